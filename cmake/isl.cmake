@@ -1,0 +1,7 @@
+# The target `isl`. Its static libraries are preferred: they start and run faster.
+find_path(ISL_INCLUDE_DIR isl/schedule_node.h REQUIRED)
+find_library(ISL_LIBRARY NAMES libisl.a isl NAMES_PER_DIR REQUIRED)
+find_library(GMP_LIBRARY NAMES libgmp.a gmp NAMES_PER_DIR REQUIRED)
+add_library(isl INTERFACE)
+target_include_directories(isl SYSTEM INTERFACE "${ISL_INCLUDE_DIR}")
+target_link_libraries(isl INTERFACE "${ISL_LIBRARY}" "${GMP_LIBRARY}")

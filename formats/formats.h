@@ -1,0 +1,29 @@
+/* Files in and out. A file is told by its content. */
+#pragma once
+
+#include "tree/program.h"
+
+typedef struct {
+    isl_ctx *ctx;
+    const GPtrArray *flags; /* -I and -D, for C. */
+} Reading;
+
+/* The programs in a file: its regions, or its trees. There is at least one. */
+GPtrArray *formats_read(const Reading *reading, const Source *file, GError **error);
+/* The program with the accesses, dependences or bodies that a second file has for it. */
+Program *formats_attach(const Reading *reading, const Program *program, const Source *file,
+                        GError **error);
+
+/* A subtree in isl's YAML, with `depth` loops outside it. */
+Node *tree_read_subtree(isl_ctx *ctx, const Source *text, unsigned depth, GError **error);
+char *tree_write(const Node *tree);
+char *jscop_write(const Program *program, const Node *tree, GError **error);
+
+/* The file of some regions, with `texts[k]` in place of region k unless that is NULL. */
+char *c_write(const Region *const *regions, char *const *texts, size_t count);
+/* Where a helper executable is: beside this program, or installed with it. NULL if it is missing.
+ */
+char *helper_path(const char *name);
+
+/* Replaces a file, or the file that a link leads to, in one step and with its permissions. */
+bool file_save(const char *path, const char *text, size_t length, GError **error);

@@ -1,0 +1,140 @@
+/* A tree as isl's YAML, in block style. */
+#include "formats/formats.h"
+#include "formats/tree_file.h"
+#include "tree/options.h"
+
+typedef struct {
+    GString *out;
+    int indent;
+    bool after_dash;
+} Writer;
+
+static void write_key(Writer *writer, const char *key)
+{
+    g_string_append_printf(writer->out, "%*s%s:", writer->after_dash ? 0 : writer->indent, "", key);
+    writer->after_dash = false;
+}
+
+/* isl reads no escapes, so a quote becomes one that it takes for ordinary text. */
+static void write_text(Writer *writer, const char *key, const char *text)
+{
+    write_key(writer, key);
+    g_string_append(writer->out, " \"");
+    for (const char *next = text; *next; next = g_utf8_next_char(next)) {
+        const gunichar character = g_utf8_get_char(next);
+        if (character == '"' || character == '\\' || !g_unichar_isprint(character) ||
+            character == 0x2028 || character == 0x2029)
+            g_string_append_printf(writer->out, character < 0x100 ? "\\x%02x" : "\\U%08x",
+                                   character);
+        else
+            g_string_append_unichar(writer->out, character);
+    }
+    g_string_append(writer->out, "\"\n");
+}
+
+static void open_child(Writer *writer)
+{
+    write_key(writer, "child");
+    g_string_append_c(writer->out, '\n');
+    writer->indent += 2;
+}
+
+static void write_band(Writer *writer, const Node *band)
+{
+    g_autofree char *schedule = node_band_text(band);
+    write_text(writer, "schedule", schedule);
+    if (band->permutable)
+        g_string_append_printf(writer->out, "%*spermutable: 1\n", writer->indent, "");
+    g_autoptr(GString) flags = g_string_new("");
+    FOR_ITEMS (const Loop, loop, band->loops)
+        g_string_append_printf(flags, "%s%d", flags->len ? ", " : "", loop->coincident);
+    if (strchr(flags->str, '1'))
+        g_string_append_printf(writer->out, "%*scoincident: [ %s ]\n", writer->indent, "",
+                               flags->str);
+    g_autoptr(isl_union_set) options =
+        band_options(band, band->formula ? copy(band->formula->set) : NULL);
+    g_autofree char *text = options ? isl_union_set_to_str(options) : NULL;
+    if (text)
+        write_text(writer, "options", text);
+}
+
+static char *loops_mark(const Node *band)
+{
+    GString *mark = g_string_new(LOOPS_MARK);
+    FOR_ITEMS (const Loop, loop, band->loops) {
+        g_string_append_printf(mark, "%s%s%s", loop == node_loop(band, 0) ? "" : " ", loop->name,
+                               loop->parallel ? ",parallel" : "");
+        if (loop->vector_bytes)
+            g_string_append_printf(mark, ",vector=%u", loop->vector_bytes);
+        if (loop->copies)
+            g_string_append_printf(mark, ",copies=%u", loop->copies);
+        if (loop->gpu != GPU_NONE)
+            g_string_append_printf(mark, ",%s.%c=%u", loop->gpu == GPU_GROUP ? "group" : "local",
+                                   "xyz"[loop->axis], loop -> group_size);
+    }
+    return g_string_free(mark, false);
+}
+
+/* `derived` is the same node as reading would name it without marks. Below a band that needs a mark
+ * it is NULL, since names depend on those outside them. */
+static void write_node(Writer writer, const Node *node, const Node *derived)
+{
+    g_autofree char *mark = node->kind == NODE_BAND ? loops_mark(node) : NULL;
+    g_autofree char *implied = mark && derived ? loops_mark(derived) : NULL;
+    if (mark && !same_text(mark, implied)) {
+        write_text(&writer, "mark", mark);
+        open_child(&writer);
+        derived = NULL;
+    }
+    if (node->kind == NODE_BAND)
+        write_band(&writer, node);
+    if (node->kind == NODE_EXPANSION)
+        write_text(&writer, "contraction", node->contraction->text);
+    if (node->kind != NODE_BAND && !node_is_list(node))
+        write_text(&writer, node_kind_name(node->kind),
+                   node->kind == NODE_MARK ? node->mark : node->formula->text);
+    if (node_is_list(node)) {
+        write_key(&writer, node_kind_name(node->kind));
+        g_string_append_c(writer.out, '\n');
+        for (size_t k = 0; k < node->children->len; k++) {
+            g_string_append_printf(writer.out, "%*s- ", writer.indent, "");
+            write_node((Writer){writer.out, writer.indent + 2, true}, node_child(node, k),
+                       derived ? node_child(derived, k) : NULL);
+        }
+        return;
+    }
+    bool is_mark = node->kind == NODE_MARK;
+    const char *const lists[][2] = {{EXPANDED_MARK, node->expanded},
+                                    {REASSOCIATED_MARK, node->reassociated}};
+    for (size_t k = 0; k < G_N_ELEMENTS(lists); k++) {
+        g_autofree char *text =
+            lists[k][1] ? g_strchomp(g_strconcat(lists[k][0], lists[k][1], NULL)) : NULL;
+        if (text) {
+            open_child(&writer);
+            write_text(&writer, "mark", text);
+            is_mark = true;
+        }
+    }
+    if (node_child(node, 0)->kind != NODE_LEAF) {
+        open_child(&writer);
+        write_node(writer, node_child(node, 0), derived ? node_child(derived, 0) : NULL);
+    } else if (is_mark) {
+        /* isl cannot read a mark without a child. */
+        g_string_append_printf(writer.out, "%*schild: { leaf }\n", writer.indent, "");
+    }
+}
+
+static void forget_traits(Node *draft, G_GNUC_UNUSED void *data)
+{
+    for (size_t k = 0; k < node_loop_count(draft); k++)
+        *node_loop(draft, k) = (Loop){.value = node_loop(draft, k)->value};
+}
+
+char *tree_write(const Node *tree)
+{
+    g_autoptr(Program) reread = program_new(tree->formula->ctx, "");
+    program_finish(reread, node_map(tree, 0, forget_traits, NULL), NULL);
+    GString *out = g_string_new(TREE_HEADER G_STRINGIFY(TREE_VERSION) "\n");
+    write_node((Writer){out, 0, false}, tree, reread->original);
+    return g_string_free(g_string_append(out, TREE_TRAILER "\n"), false);
+}

@@ -1,0 +1,46 @@
+/* Rewrites a tree so that isl's generator can do what pleach's own marks and loop kinds ask for:
+ * buffers for locals and packed arrays, the copies in and out, and full tiles kept apart. */
+#pragma once
+
+#include "tree/program.h"
+
+typedef struct {
+    bool calls;  /* Statements as calls, without bodies or buffers. */
+    bool whole;  /* One run of isl. */
+    bool braces; /* Around every body. */
+    /* A loop that runs once stays a loop, or else, outside this depth, an assignment. Depths count
+     * from 1, as CLooG's do. */
+    bool keep_once;
+    unsigned substitute_from;
+    unsigned separate_from, separate_to; /* 0 for none, and for no end. */
+} CodeOptions;
+
+static inline bool shows_single_values(const CodeOptions *options)
+{
+    return options->keep_once || options->substitute_from > 1;
+}
+
+/* Where an access goes instead: `count` of its leaf's extras, from `first` on, index the buffer. A
+ * local's own subscripts follow them. */
+typedef struct {
+    const Array *buffer;
+    guint first, count;
+} Redirect;
+
+typedef struct {
+    const Program *program;
+    Program *added; /* The buffers, and the statements that copy. */
+    Node *tree;
+    GHashTable *redirects;
+} Lowered;
+
+Lowered *lower(const Program *program, const Node *tree, const CodeOptions *options,
+               GError **error);
+void lowered_free(Lowered *lowered);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lowered, lowered_free)
+
+BORROWED const Statement *lowered_statement(const Lowered *lowered, const Tuple *tuple);
+BORROWED const Redirect *lowered_redirect(const Lowered *lowered, const Node *leaf,
+                                          const Access *access);
+/* The buffer that a mark declares, or NULL. */
+BORROWED const Array *lowered_buffer(const Lowered *lowered, const Node *mark);

@@ -1,0 +1,63 @@
+/* The state of printing Code as C, shared by the files that do it. */
+#pragma once
+
+#include "render/document.h"
+#include "render/registers.h"
+
+/* The values that an integer expression can take, and whether C computes it as a long. */
+typedef struct {
+    double low, high;
+    bool is_long;
+} Range;
+
+typedef enum { HELPER_MIN, HELPER_MAX, HELPER_FLOORD, HELPER_COUNT } Helper;
+
+typedef struct {
+    const Lowered *lowered;
+    const Program *program;
+    const CodeOptions *options;
+    bool is_for_file;
+    const char *indent, *step;
+    Document *out;
+    unsigned level;
+    GError *error;
+
+    const char *counters[COUNTER_COUNT];
+    Range ranges[COUNTER_COUNT];
+    GHashTable *parameter_ranges;
+    const char *helpers[HELPER_COUNT];
+    bool uses_helper[HELPER_COUNT];
+    GPtrArray *typedefs; /* The lines that define the vector types in use. */
+    GHashTable *own_names;
+
+    GPtrArray *path; /* The Code around the current one whose conditions hold there. */
+    GArray *registers;
+    GPtrArray *vector_buffers;
+    GHashTable *call_counts; /* How often each labelled statement occurs, or NULL to drop labels. */
+    unsigned threaded, in_simd;
+} Printer;
+
+/* print_integer.c */
+/* C for an integer expression over counters and parameters, widened wherever an int could
+ * overflow. `range` may be NULL. */
+Expr *integer_expr(Printer *printer, const Expr *expr, Range *range);
+char *integer_text(Printer *printer, const Expr *expr);
+bool range_fits_int(Range range);
+
+/* print_call.c */
+/* `declares` is set if the statement is to declare the scalar that it assigns. */
+char *call_text(Printer *printer, const Code *call, bool declares);
+/* Whether that text is one statement, which an `else` may follow. */
+bool call_is_simple(const Printer *printer, const Code *call);
+/* An element in memory, or the vector of it if `lanes` is not 0. */
+char *element_text(Printer *printer, const Element *element, unsigned lanes);
+const char *vector_type(Printer *printer, const Array *array, unsigned lanes);
+
+/* print_loops.c */
+Printer printer_new(const Lowered *lowered, const CodeOptions *options);
+void printer_clear(Printer *printer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Printer, printer_clear)
+/* A name that nothing in the program or around the current code has. Interned. */
+const char *printer_fresh_name(const Printer *printer, const char *wanted);
+void printer_line(Printer *printer, size_t node, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void print_body(Printer *printer, const GPtrArray *body, bool is_braced);

@@ -1,0 +1,18 @@
+/* Concrete values for a program's parameters. */
+#pragma once
+
+#include "tree/program.h"
+
+/* The values that the program's context and the tree's facts allow, with the given ones fixed. */
+isl_set *parameters_allowed(const Program *program, const Node *tree, const GArray *given,
+                            GError **error);
+/* The allowed values that are nearest to `preferred`, and to `preferred + spread` for the second
+ * parameter, and so on. */
+GArray *parameters_near(const Program *program, isl_set *allowed, long preferred, long spread);
+/* Both steps, keeping to values at which as many statements as possible have instances. */
+GArray *choose_parameters(const Program *program, const Node *tree, const GArray *given,
+                          long preferred, GError **error);
+/* The given values, and for other parameters those that the source fixes. */
+GArray *parameters_as_written(const Program *program, const GArray *given);
+/* Fails, naming a statement, if the subtree runs for ever at these values. */
+bool check_finite(const Place *place, const GArray *parameters, GError **error);

@@ -1,0 +1,18 @@
+# Each test_*.c is a GLib test program over the core, and each test_*.py drives the built program.
+find_package(Python3 COMPONENTS Interpreter)
+file(GLOB c_tests CONFIGURE_DEPENDS test_*.c)
+file(GLOB python_tests CONFIGURE_DEPENDS test_*.py)
+
+foreach(source IN LISTS c_tests)
+  cmake_path(GET source STEM name)
+  add_executable(${name} "${source}")
+  target_link_libraries(${name} PRIVATE core)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+foreach(source IN LISTS python_tests)
+  cmake_path(GET source STEM name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${name}
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "PLEACH=$<TARGET_FILE:pleach>")
+endforeach()

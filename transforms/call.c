@@ -1,0 +1,230 @@
+#include "transforms/call.h"
+
+static void word_clear(gpointer data)
+{
+    g_free(((Word *)data)->text);
+}
+
+void call_free(Call *call)
+{
+    source_unref(call->line);
+    g_free(call->name.text);
+    g_free(call->target.text);
+    g_array_unref(call->words);
+    g_free(call);
+}
+
+static bool read_word(const Source *line, size_t *next, Word *word, GError **error)
+{
+    const char *text = line->text;
+    const char quote = text[*next];
+    const size_t start = *next;
+    if (quote != '"' && quote != '\'') {
+        *next += strcspn(text + start, " \t\r\n");
+        *word = (Word){g_strndup(text + start, *next - start), {start, *next}, false};
+        return true;
+    }
+    g_autoptr(GString) content = g_string_new("");
+    for (++*next; text[*next] != quote; ++*next) {
+        if (!text[*next])
+            return fail_at(error, line, start, "this quote is never closed");
+        *next += quote == '"' && text[*next] == '\\' && text[*next + 1] &&
+                 strchr("\"\\", text[*next + 1]);
+        g_string_append_c(content, text[*next]);
+    }
+    *word = (Word){g_strdup(content->str), {start, ++*next}, true};
+    return true;
+}
+
+static bool take_word(Call *call, size_t position, const char *keyword, Word *taken)
+{
+    if (position >= call_count(call) || (keyword && !call_says(call, position, keyword)))
+        return false;
+    if (taken) {
+        *taken = *call_word(call, position);
+        taken->text = g_strdup(taken->text);
+    }
+    g_array_remove_index(call->words, (guint)position);
+    return true;
+}
+
+Call *call_parse(const Source *line, GError **error)
+{
+    g_autoptr(Call) call = g_new0(Call, 1);
+    call->line = source_ref(line);
+    call->words = array_of(sizeof(Word), word_clear);
+    for (size_t next = 0;
+         line->text[next += strspn(line->text + next, " \t\r\n")] && line->text[next] != '#';) {
+        Word word;
+        if (!read_word(line, &next, &word, error))
+            return NULL;
+        g_array_append_val(call->words, word);
+    }
+    call->is_forced = call_count(call) > 1 && take_word(call, 0, "force", NULL);
+    take_word(call, 0, NULL, &call->name);
+    for (size_t k = call_count(call); k-- > 0;)
+        call->reassociates |= take_word(call, k, "--reassociate", NULL);
+    if (call_count(call) >= 2 && take_word(call, call_count(call) - 2, "at", NULL))
+        take_word(call, call_count(call) - 1, NULL, &call->target);
+    return g_steal_pointer(&call);
+}
+
+Call *call_of(const char *line)
+{
+    g_autoptr(Source) source = source_new("<command>", line, strlen(line));
+    return call_parse(source, NULL);
+}
+
+char *word_quoted(const char *text)
+{
+    if (*text && !strpbrk(text, " \t\"'#\\") && !same_text(text, "at"))
+        return g_strdup(text);
+    GString *out = g_string_new(text);
+    g_string_replace(out, "\\", "\\\\", 0);
+    g_string_replace(out, "\"", "\\\"", 0);
+    return g_string_free(g_string_append_c(g_string_prepend_c(out, '"'), '"'), false);
+}
+
+char *call_text_of(const Call *call)
+{
+    GString *out = g_string_new(call->is_forced ? "force " : "");
+    g_string_append(out, call->name.text);
+    FOR_ITEMS (const Word, word, call->words)
+        g_string_append_printf(out, " %.*s", (int)(word->span.end - word->span.start),
+                               call->line->text + word->span.start);
+    return g_strdelimit(
+        g_string_free(g_string_append(out, call->reassociates ? " --reassociate" : ""), false),
+        "\r\n", ' ');
+}
+
+static bool is_open_ended(const char *token)
+{
+    return strstr(token, "...") || strstr(token, "CONDITION") || strstr(token, "EXPRESSION") ||
+           strstr(token, "COMMAND") || strstr(token, "TEXT");
+}
+
+bool call_check(const Call *call, const Syntax *syntax, GError **error)
+{
+    g_auto(GStrv) tokens = g_strsplit(syntax->arguments, " ", -1);
+    size_t least = 0;
+    size_t most = 0;
+    int depth = 0;
+    for (char **token = tokens; *token; token++) {
+        depth += (int)strspn(*token, "[");
+        least += depth == 0;
+        most = is_open_ended(*token) || most == SIZE_MAX ? SIZE_MAX : most + 1;
+        for (const char *next = *token; *next; next++)
+            depth -= *next == ']';
+    }
+    const size_t count = call_count(call);
+    if (count == 1 && most == 0 && call_says(call, 0, "at"))
+        return call_fail(call, 1, error, "a target must follow `at`");
+    return (count >= least && count <= most) ||
+           call_fail(call, MIN(count, most), error, "too %s arguments; usage: %s%s%s",
+                     count < least ? "few" : "many", syntax->name, *syntax->arguments ? " " : "",
+                     syntax->arguments);
+}
+
+GPtrArray *syntax_expects(const Syntax *syntax, size_t position)
+{
+    GPtrArray *expected = list_of(g_free);
+    g_auto(GStrv) tokens = g_strsplit(syntax->arguments, " ", -1);
+    /* Optional parts shift what follows, so all that may have arrived here counts. */
+    size_t earliest = 0;
+    for (size_t k = 0; tokens[k]; k++) {
+        const bool is_optional = strpbrk(tokens[k], "[]");
+        g_auto(GStrv) choices = g_strsplit_set(tokens[k], "[]|.", -1);
+        for (char **choice = choices;
+             earliest <= position &&
+             (position <= k || strstr(syntax->arguments, "...") || is_open_ended(tokens[k])) &&
+             *choice;
+             choice++)
+            if (**choice)
+                g_ptr_array_add(expected, g_strdup(*choice));
+        earliest += !is_optional;
+    }
+    return expected;
+}
+
+bool call_says(const Call *call, size_t position, const char *keyword)
+{
+    return position < call_count(call) && !call_word(call, position)->is_quoted &&
+           same_text(call_word(call, position)->text, keyword);
+}
+
+size_t call_offset(const Call *call, size_t position)
+{
+    if (position < call_count(call))
+        return call_word(call, position)->span.start + call_word(call, position)->is_quoted;
+    return call_count(call) ? call_word(call, call_count(call) - 1)->span.end : call->name.span.end;
+}
+
+void *call_fail(const Call *call, size_t position, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return fail_at(error, call->line, call_offset(call, position), "%s", message);
+}
+
+bool call_number(const Call *call, size_t position, const char *what, long least, long most,
+                 long *value, GError **error)
+{
+    gint64 number = 0;
+    const char *text = call_word(call, position)->text;
+    if (!g_ascii_string_to_signed(text, 10, least, most, &number, NULL))
+        return call_fail(call, position, error,
+                         "%s must be a whole number from %ld to %ld, not `%s`", what, least, most,
+                         text);
+    *value = number;
+    return true;
+}
+
+static Span span_of(const Call *call, size_t first, size_t end)
+{
+    const bool unquote = end == first + 1 && call_word(call, first)->is_quoted;
+    return (Span){call_word(call, first)->span.start + unquote,
+                  call_word(call, end - 1)->span.end - unquote};
+}
+
+char *call_rest(const Call *call, size_t first, size_t end)
+{
+    if (end <= first + 1)
+        return g_strdup(end > first ? call_word(call, first)->text : "");
+    const Span span = span_of(call, first, end);
+    return g_strndup(call->line->text + span.start, span.end - span.start);
+}
+
+Expr *call_expression(const Call *call, size_t first, size_t end, GError **error)
+{
+    return first < end ? expr_parse(call->line, span_of(call, first, end), error)
+                       : call_fail(call, first, error, "expected a condition");
+}
+
+static bool joins_next(const Call *call, size_t first, size_t position)
+{
+    const Word *word = call_word(call, position);
+    const char *next = call_word(call, position + 1)->text;
+    int open = 0;
+    for (size_t at = call_word(call, first)->span.start; at < word->span.end; at++)
+        open += (call->line->text[at] == '(') - (call->line->text[at] == ')');
+    /* "3 -5" is two numbers, and "N - 5" one expression. */
+    return !word->is_quoted &&
+           (open > 0 || strchr("+-*/%", word->text[strlen(word->text) - 1]) ||
+            (*next && (strchr("*/%", *next) || (strchr("+-", *next) && !next[1]))));
+}
+
+GPtrArray *call_expressions(const Call *call, size_t first, size_t end, GError **error)
+{
+    g_autoptr(GPtrArray) expressions = list_of(expr_unref);
+    for (size_t last = first; first < end; first = ++last) {
+        while (last + 1 < end && joins_next(call, first, last))
+            last++;
+        Expr *expr = call_expression(call, first, last + 1, error);
+        if (!expr)
+            return NULL;
+        g_ptr_array_add(expressions, expr);
+    }
+    return g_steal_pointer(&expressions);
+}

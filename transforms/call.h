@@ -1,0 +1,68 @@
+/* A command line, split into words. */
+#pragma once
+
+#include "tree/expr.h"
+
+/* How a command is written. Counts, completion, help and the reference page all come from this. */
+typedef struct {
+    const char *name;
+    /* Capitals stand for values, brackets for what may be left out, "|" for a choice and "..." for
+     * more of the same. A CONDITION, EXPRESSION, COMMAND or TEXT may be several words. */
+    const char *arguments;
+    const char *summary;
+    const char *details; /* May be NULL. */
+    /* A built-in example's name, then commands that run on it, with " | " between them. */
+    const char *example;
+    const char *key; /* "K COMMAND": in the explorer, the key K types or runs that. May be NULL. */
+} Syntax;
+
+typedef struct {
+    char *text;
+    Span span;
+    bool is_quoted;
+} Word;
+
+typedef struct {
+    Source *line;
+    Word name; /* Its text is NULL if the line is blank. */
+    GArray *words;
+    Word target; /* After `at`. */
+    bool is_forced, reassociates;
+} Call;
+
+Call *call_parse(const Source *line, GError **error);
+Call *call_of(const char *line);
+void call_free(Call *call);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Call, call_free)
+bool call_check(const Call *call, const Syntax *syntax, GError **error);
+/* The call as it would be typed, without its target. */
+char *call_text_of(const Call *call);
+/* The text as one word. */
+char *word_quoted(const char *text);
+
+static inline size_t call_count(const Call *call)
+{
+    return call->words->len;
+}
+
+static inline BORROWED const Word *call_word(const Call *call, size_t position)
+{
+    return &g_array_index(call->words, Word, position);
+}
+
+/* Whether there is a word at this position, and it is the keyword. */
+bool call_says(const Call *call, size_t position, const char *keyword);
+/* Points at the word, or past the last one. */
+void *call_fail(const Call *call, size_t position, GError **error, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+bool call_number(const Call *call, size_t position, const char *what, long least, long most,
+                 long *value, GError **error);
+/* The text from one word to before another, as typed. A single quoted word loses its quotes. */
+char *call_rest(const Call *call, size_t first, size_t end);
+/* Where that text starts in the line. */
+size_t call_offset(const Call *call, size_t position);
+Expr *call_expression(const Call *call, size_t first, size_t end, GError **error);
+/* One expression for each word, or for each run of words that operators join. */
+GPtrArray *call_expressions(const Call *call, size_t first, size_t end, GError **error);
+/* The placeholders and keywords that the syntax allows at a position. */
+GPtrArray *syntax_expects(const Syntax *syntax, size_t position);

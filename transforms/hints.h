@@ -1,0 +1,18 @@
+/* Commands that are checked to work, offered after a refusal or on request. */
+#pragma once
+
+#include "transforms/trial.h"
+
+typedef struct {
+    char *purpose;
+    GPtrArray *commands;
+} Hint;
+
+GArray *hints_new(void);
+/* Ways to get what the refused call was after. */
+GArray *hints_after_refusal(const State *state, Cursor cursor, const Call *call,
+                            const Witness *witness, const Workshop *workshop);
+/* What could be done for the loop at the cursor, or for the nests below it. */
+GArray *hints_at(const State *state, Cursor cursor, const Workshop *workshop);
+/* "a | b". */
+char *hint_text(const Hint *hint);

@@ -1,0 +1,334 @@
+#include "transforms/trial.h"
+
+#include "tree/locality.h"
+#include "tree/private.h"
+#include "tree/target.h"
+
+enum { LARGEST_SKEW = 4 };
+
+Trial trial_new(const State *state, const Workshop *workshop)
+{
+    return (Trial){state_ref(state), list_of(g_free), workshop};
+}
+
+Trial trial_copy(const Trial *trial)
+{
+    Trial result = trial_new(trial->state, trial->workshop);
+    FOR_EACH (const char, command, trial->commands)
+        g_ptr_array_add(result.commands, g_strdup(command));
+    return result;
+}
+
+void trial_clear(Trial *trial)
+{
+    state_unref(trial->state);
+    g_clear_pointer(&trial->commands, g_ptr_array_unref);
+}
+
+void trial_adopt(Trial *trial, const Trial *other)
+{
+    Trial adopted = trial_copy(other);
+    trial_clear(trial);
+    *trial = adopted;
+}
+
+char *command_at(const Node *tree, Cursor cursor, const char *command)
+{
+    g_autoptr(Place) place = place_at(tree, cursor.node);
+    g_autofree char *target = target_name(place, cursor.member);
+    return g_strconcat(command, " at ", target, NULL);
+}
+
+static bool apply(Trial *trial, Cursor cursor, bool may_force, const char *format,
+                  va_list arguments)
+{
+    g_autofree char *command = g_strdup_vprintf(format, arguments);
+    g_autoptr(Call) call = call_of(command);
+    g_autoptr(State) next =
+        call ? state_apply(trial->state, cursor, call, trial->workshop, NULL) : NULL;
+    if (!next || (state_witness(next) && !may_force))
+        return false;
+    g_autofree char *line = command_at(trial->state->tree, cursor, command);
+    g_ptr_array_add(trial->commands, g_strconcat(state_witness(next) ? "force " : "", line, NULL));
+    state_unref(trial->state);
+    trial->state = g_steal_pointer(&next);
+    return true;
+}
+
+bool trial_do(Trial *trial, Cursor cursor, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const bool done = apply(trial, cursor, false, format, arguments);
+    va_end(arguments);
+    return done;
+}
+
+bool trial_force(Trial *trial, Cursor cursor, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const bool done = apply(trial, cursor, true, format, arguments);
+    va_end(arguments);
+    return done;
+}
+
+Place *trial_place(const Trial *trial, size_t index)
+{
+    return place_at(trial->state->meaning, index);
+}
+
+const Program *trial_program(const Trial *trial)
+{
+    return program_for(trial->state->program, trial->state->meaning);
+}
+
+Cursor trial_inner(const Trial *trial, Cursor cursor, size_t steps)
+{
+    g_autoptr(Place) place = trial_place(trial, cursor.node);
+    g_auto(Nest) nest = nest_at(place, cursor.member);
+    const size_t position = MIN(nest.cursor + steps, nest.loops->len - 1);
+    return (Cursor){nest_band(&nest, position)->index,
+                    nest_depth(&nest, position) - nest_band(&nest, position)->depth};
+}
+
+size_t trial_nest_length(const Trial *trial, Cursor cursor)
+{
+    g_autoptr(Place) place = trial_place(trial, cursor.node);
+    g_auto(Nest) nest = place->node->kind == NODE_BAND ? nest_at(place, cursor.member) : (Nest){0};
+    return nest.loops ? nest_inner_count(&nest) : 0;
+}
+
+LoopFacts trial_facts(const Trial *trial, Cursor cursor, size_t count)
+{
+    g_autoptr(Place) place = trial_place(trial, cursor.node);
+    const Node *band = place->node;
+    if (cursor.member > 0) {
+        Node *inner = node_slice(band, cursor.member, node_loop_count(band) - cursor.member,
+                                 node_ref(node_child(band, 0)));
+        g_autoptr(Place) outer = place_replace(place, node_slice(band, 0, cursor.member, inner));
+        place_move(&place, place_child(outer, 0));
+    }
+    return loop_facts(trial_program(trial), place, (unsigned)count);
+}
+
+/* The search for the skew of one loop, and for the shifts of its statements. */
+typedef struct {
+    const GArray *links;
+    const GPtrArray *statements;
+    size_t loop;
+    bool is_last;
+    long *factors, *shifts;
+} Alignment;
+
+static guint position_of(const Alignment *alignment, const Tuple *statement)
+{
+    guint position = 0;
+    g_ptr_array_find((GPtrArray *)alignment->statements, statement, &position);
+    return position;
+}
+
+/* The least that the sink is ahead of the source in the skewed loop. False if there is no least. */
+static bool least_lead(const Alignment *alignment, const Distances *link, long *lead)
+{
+    isl_aff *skewed = isl_aff_zero_on_domain_space(isl_set_get_space(link->distances));
+    for (size_t k = 0; k <= alignment->loop; k++)
+        skewed = isl_aff_set_coefficient_si(skewed, isl_dim_in, (int)k,
+                                            k < alignment->loop ? (int)alignment->factors[k] : 1);
+    g_autoptr(isl_aff) owned = skewed;
+    if (!value_as_long(isl_set_min_val(link->distances, owned), lead))
+        return false;
+    /* Where the sequence runs the sink first, some loop has to put it strictly later. */
+    g_autoptr(isl_set) tied = copy(link->distances);
+    for (size_t k = 0; k < alignment->loop; k++)
+        tied = isl_set_fix_si(tied, isl_dim_set, (unsigned)k, 0);
+    long tied_lead = 0;
+    if (alignment->is_last && link->goes_back &&
+        value_as_long(isl_set_min_val(tied, owned), &tied_lead))
+        *lead = MIN(*lead, tied_lead - 1);
+    return true;
+}
+
+/* The least shifts with shift[sink] + lead >= shift[source], by Bellman and Ford's relaxation. */
+static bool find_shifts(const Alignment *alignment)
+{
+    g_autofree long *leads = g_new(long, alignment->links->len + 1);
+    for (guint k = 0; k < alignment->links->len; k++)
+        if (!least_lead(alignment, &g_array_index(alignment->links, Distances, k), &leads[k]))
+            return false;
+    memset(alignment->shifts, 0, alignment->statements->len * sizeof(long));
+    for (guint round = 0; round <= alignment->statements->len; round++) {
+        bool changed = false;
+        for (guint k = 0; k < alignment->links->len; k++) {
+            const Distances *link = &g_array_index(alignment->links, Distances, k);
+            const long needed = alignment->shifts[position_of(alignment, link->source)] - leads[k];
+            long *shift = &alignment->shifts[position_of(alignment, link->sink)];
+            changed |= *shift < needed;
+            *shift = MAX(*shift, needed);
+        }
+        if (!changed)
+            return true;
+    }
+    return false;
+}
+
+/* Tries the ways to share `total` among the factors from `first` on. */
+static bool find_factors(const Alignment *alignment, size_t first, long total)
+{
+    if (first == alignment->loop)
+        return total == 0 && find_shifts(alignment);
+    for (alignment->factors[first] = total; alignment->factors[first] >= 0;
+         alignment->factors[first]--)
+        if (find_factors(alignment, first + 1, total - alignment->factors[first]))
+            return true;
+    return false;
+}
+
+static char *loop_word(const Trial *trial, Cursor cursor, size_t steps)
+{
+    const Cursor inner = trial_inner(trial, cursor, steps);
+    g_autoptr(Place) place = trial_place(trial, inner.node);
+    return word_quoted(node_loop(place->node, inner.member)->name);
+}
+
+static bool apply_alignment(Trial *trial, Cursor cursor, const Alignment *alignment)
+{
+    for (size_t k = 0; k < alignment->loop; k++) {
+        g_autofree char *inner = loop_word(trial, cursor, alignment->loop);
+        g_autofree char *outer = loop_word(trial, cursor, k);
+        g_autofree char *factor = alignment->factors[k] > 1
+                                      ? g_strdup_printf(" %ld", alignment->factors[k])
+                                      : g_strdup("");
+        if (alignment->factors[k] != 0 &&
+            !trial_force(trial, cursor, "skew %s %s%s", inner, outer, factor))
+            return false;
+    }
+    for (guint k = 0; k < alignment->statements->len; k++) {
+        const long shift = alignment->shifts[k];
+        g_autoptr(GString) names = g_string_new("");
+        for (guint other = k; shift != 0 && other < alignment->statements->len; other++)
+            if (alignment->shifts[other] == shift) {
+                g_string_append_printf(names, " %s",
+                                       ((const Tuple *)alignment->statements->pdata[other])->name);
+                alignment->shifts[other] = 0;
+            }
+        if (shift != 0 && !trial_force(trial, trial_inner(trial, cursor, alignment->loop),
+                                       "shift %ld for%s", shift, names->str))
+            return false;
+    }
+    return true;
+}
+
+bool trial_align(Trial *trial, Cursor cursor, size_t count)
+{
+    g_auto(Trial) attempt = trial_copy(trial);
+    for (size_t loop = 0; loop < count; loop++) {
+        g_autoptr(Place) place = trial_place(&attempt, cursor.node);
+        g_autoptr(GArray) links =
+            nest_distances(trial_program(&attempt), place, place->depth + (unsigned)cursor.member,
+                           (unsigned)loop + 1);
+        g_autofree long *factors = g_new0(long, count);
+        g_autofree long *shifts = g_new0(long, place_statements(place)->len + 1);
+        const bool is_innermost = loop + 1 == trial_nest_length(&attempt, cursor);
+        const Alignment alignment = {links,   place_statements(place),
+                                     loop,    loop + 1 == count && is_innermost,
+                                     factors, shifts};
+        long total = 0;
+        while (total <= LARGEST_SKEW && !find_factors(&alignment, 0, total))
+            total++;
+        if (place->node->features & HAS_RENAMING || total > LARGEST_SKEW ||
+            !apply_alignment(&attempt, cursor, &alignment))
+            return false;
+    }
+    if (trial_is_sound(&attempt))
+        trial_adopt(trial, &attempt);
+    return trial_is_sound(&attempt);
+}
+
+typedef struct {
+    const Place *list;
+    size_t count;
+    bool *reaches; /* count by count: child i must, at least in part, run before child j. */
+} Graph;
+
+static size_t child_of(const Graph *graph, const Strand *strand)
+{
+    return node_child_holding(graph->list->node, strand->leaf->index - graph->list->index);
+}
+
+static bool is_new_edge(const Strand *source, const Strand *sink, void *data)
+{
+    const Graph *graph = data;
+    return !graph->reaches[child_of(graph, source) * graph->count + child_of(graph, sink)];
+}
+
+static bool add_edge(const Link *link, void *data)
+{
+    const Graph *graph = data;
+    graph->reaches[child_of(graph, link->source) * graph->count + child_of(graph, link->sink)] =
+        !holds(isl_map_is_empty(link->lifted));
+    return true;
+}
+
+/* Appends the children in an order that keeps each strongly connected component together. */
+static void order_components(const Graph *graph, GString *order, GString *cuts, bool *is_in_order)
+{
+    const size_t count = graph->count;
+    const bool *reaches = graph->reaches;
+    g_autofree bool *placed = g_new0(bool, count);
+    for (size_t done = 0, next = 0; done < count; next = (next + 1) % count) {
+        bool is_ready = !placed[next];
+        for (size_t other = 0; other < count; other++)
+            is_ready &=
+                placed[other] || !reaches[other * count + next] || reaches[next * count + other];
+        if (!is_ready)
+            continue;
+        if (done > 0)
+            g_string_append_printf(cuts, " %zu", done);
+        for (size_t other = 0; other < count; other++)
+            if (reaches[other * count + next] && reaches[next * count + other]) {
+                placed[other] = true;
+                *is_in_order &= other == done++;
+                g_string_append_printf(order, " %zu", other);
+            }
+        next = count - 1;
+    }
+}
+
+bool trial_distribute(Trial *trial, Cursor cursor)
+{
+    g_autoptr(Place) band = trial_place(trial, cursor.node);
+    g_autoptr(Place) list = place_ref(band);
+    while (node_is_transparent(list->node))
+        place_move(&list, place_child(list, 0));
+    const size_t count = list->node->children->len;
+    if (!node_is_list(list->node) || count < 2)
+        return false;
+    g_autofree bool *reaches = g_new0(bool, count *count);
+    Graph graph = {list, count, reaches};
+    for (size_t k = 0; k < count; k++)
+        reaches[k * count + k] = true;
+    g_autoptr(GArray) strands = place_strands(list);
+    links_visit(trial_program(trial), strands, band->depth + (unsigned)cursor.member,
+                &(LinkVisitor){is_new_edge, add_edge, &graph});
+    for (size_t via = 0; via < count; via++)
+        for (size_t from = 0; from < count; from++)
+            for (size_t to = 0; to < count; to++)
+                reaches[from * count + to] |=
+                    reaches[from * count + via] && reaches[via * count + to];
+    g_autoptr(GString) order = g_string_new("");
+    g_autoptr(GString) cuts = g_string_new("");
+    bool is_in_order = true;
+    order_components(&graph, order, cuts, &is_in_order);
+    g_auto(Trial) attempt = trial_copy(trial);
+    size_t cut_count = 0;
+    for (const char *space = cuts->str; (space = strchr(space, ' ')); space++)
+        cut_count++;
+    const bool done =
+        cut_count > 0 &&
+        (is_in_order || trial_do(&attempt, (Cursor){list->index, 0}, "order%s", order->str)) &&
+        trial_do(&attempt, cursor, "distribute%s", cut_count + 1 == count ? "" : cuts->str);
+    if (done)
+        trial_adopt(trial, &attempt);
+    return done;
+}

@@ -1,0 +1,16 @@
+/* The limits that docs/limits.md states. */
+#pragma once
+
+enum {
+    MOST_FILE_BYTES = 64 << 20,
+    MOST_TREE_DEPTH = 400,
+    MOST_BRACKET_DEPTH = 200,
+    MOST_EXPRESSION_DEPTH = 1000,
+    MOST_LOOP_DEPTH = 64,
+    MOST_MATRIX_COLUMNS = 512,
+    MOST_UNROLLED_COPIES = 4096,
+    MOST_FACTOR = 1 << 24,
+    MOST_TRACE_INSTANCES = 5000000,
+    MOST_PLOT_POINTS = 20000,
+    MOST_SCRIPT_DEPTH = 16,
+};

@@ -1,0 +1,250 @@
+#include "tree/notation.h"
+
+#include "tree/limits.h"
+
+#include <stdio.h>
+
+Snippet snippet_part(Snippet whole, size_t start, size_t end)
+{
+    return (Snippet){whole.text + start, end - start, whole.source, whole.offset + start};
+}
+
+Snippet snippet_trim(Snippet snippet)
+{
+    size_t start = 0;
+    size_t end = snippet.length;
+    while (start < end && g_ascii_isspace(snippet.text[start]))
+        start++;
+    while (end > start && g_ascii_isspace(snippet.text[end - 1]))
+        end--;
+    return snippet_part(snippet, start, end);
+}
+
+void *snippet_fail(GError **error, Snippet snippet, size_t position, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return fail_at(error, snippet.source, snippet.offset + MIN(position, snippet.length), "%s",
+                   message);
+}
+
+size_t identifier_length(const char *text)
+{
+    size_t length = 0;
+    if (g_ascii_isdigit(*text))
+        return 0;
+    while (g_ascii_isalnum(text[length]) || text[length] == '_')
+        length++;
+    return length;
+}
+
+const char *notation_name(const char *name)
+{
+    static const char *const keywords[] = {
+        "exists", "and",  "or",    "implies", "not",    "infty", "infinity", "nan",   "min", "max",
+        "rat",    "true", "false", "ceild",   "floord", "mod",   "ceil",     "floor", NULL};
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    g_autofree char *safe = g_strconcat(g_ascii_isdigit(*name) || !*name ? "_" : "", name,
+                                        g_strv_contains(keywords, lower) ? "_" : "", NULL);
+    return g_intern_string(g_strcanon(safe, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_'));
+}
+
+/* isl recurses on brackets and on chains of signs without a limit, and ignores what follows the
+ * closing bracket. */
+static bool check_brackets(Snippet text, GError **error)
+{
+    static const char openers[] = "([{";
+    static const char closers[] = ")]}";
+    size_t open[MOST_BRACKET_DEPTH];
+    size_t depth = 0;
+    size_t run = 0;
+    bool closed = false;
+    for (size_t k = 0; k < text.length; k++) {
+        const char character = text.text[k];
+        if (g_ascii_isspace(character))
+            continue;
+        if (closed)
+            return snippet_fail(error, text, k, "text after the closing `}`");
+        if (!g_ascii_isgraph(character) || strchr("\"#\\", character))
+            return snippet_fail(error, text, k, "this character has no meaning in isl's notation");
+        run = character == '-' || character == '!' ? run + 1 : 0;
+        if (depth == MOST_BRACKET_DEPTH || run == MOST_BRACKET_DEPTH)
+            return snippet_fail(error, text, k, "nested deeper than the limit of %d",
+                                MOST_BRACKET_DEPTH);
+        const char *closer = strchr(closers, character);
+        if (strchr(openers, character))
+            open[depth++] = k;
+        else if (closer && (depth == 0 || text.text[open[--depth]] != openers[closer - closers]))
+            return snippet_fail(error, text, k, "this `%c` closes nothing", character);
+        closed = character == '}' && depth == 0;
+    }
+    if (depth > 0)
+        return snippet_fail(error, text, open[depth - 1], "this `%c` is never closed",
+                            text.text[open[depth - 1]]);
+    return true;
+}
+
+/* The position of the first of `stops` that is outside all brackets, from `start` on. */
+static size_t find_outside(Snippet text, size_t start, const char *stops)
+{
+    size_t depth = 0;
+    for (size_t k = start; k < text.length; k++) {
+        const char character = text.text[k];
+        if (depth == 0 && strchr(stops, character))
+            return k;
+        depth += character == '(' || character == '[' || character == '{';
+        depth -= character == ')' || character == ']' || character == '}';
+    }
+    return text.length;
+}
+
+GArray *notation_split(Snippet text, char bracket, Snippet *parameters, GError **error)
+{
+    text = snippet_trim(text);
+    if (!check_brackets(text, error))
+        return NULL;
+    const size_t arrow = find_outside(text, 0, "-");
+    const size_t start = arrow + 1 < text.length && text.text[arrow + 1] == '>' ? arrow + 2 : 0;
+    *parameters = snippet_part(text, 0, start);
+    Snippet body = snippet_trim(snippet_part(text, start, text.length));
+    if (bracket == '[')
+        body = snippet_trim(
+            snippet_part(body, MIN(identifier_length(body.text), body.length), body.length));
+    if (body.length == 0 || body.text[0] != bracket)
+        return snippet_fail(error, body, 0, "expected `%c`, as in \"%s\"", bracket,
+                            bracket == '{' ? "[N] -> { S[i] : 0 <= i < N }"
+                                           : "[{ S[i] -> [(i)] }]");
+    const size_t end = find_outside(body, 1, "]}");
+    if (end + 1 < body.length)
+        return snippet_fail(error, body, end + 1, "text after the closing `%c`", body.text[end]);
+    body = snippet_part(body, 1, end);
+    GArray *items = array_of(sizeof(Snippet), NULL);
+    for (size_t from = 0; from <= body.length;) {
+        const size_t to = find_outside(body, from, bracket == '{' ? ";" : ",");
+        const Snippet item = snippet_trim(snippet_part(body, from, to));
+        if (item.length > 0)
+            g_array_append_val(items, item);
+        from = to + 1;
+    }
+    return items;
+}
+
+static void *read_with_isl(isl_ctx *ctx, Notation notation, const char *text)
+{
+    switch (notation) {
+    case NOTATION_SET:
+        return isl_set_read_from_str(ctx, text);
+    case NOTATION_MAP:
+        return isl_map_read_from_str(ctx, text);
+    case NOTATION_VALUE:
+        return isl_pw_aff_read_from_str(ctx, text);
+    case NOTATION_INDEX:
+        return isl_multi_pw_aff_read_from_str(ctx, text);
+    case NOTATION_UNION_SET:
+        return isl_union_set_read_from_str(ctx, text);
+    case NOTATION_UNION_MAP:
+        return isl_union_map_read_from_str(ctx, text);
+    default:
+        return isl_union_pw_multi_aff_read_from_str(ctx, text);
+    }
+}
+
+typedef struct {
+    size_t position;
+    char *cause;
+} Complaint;
+
+/* isl prints "syntax error (1, COLUMN): cause" and the token that it met. */
+static Complaint complaint_from(const char *printed, isl_ctx *ctx, Notation notation)
+{
+    static const char *const expected[] = {
+        "a set", "a map", "one affine function", "an index expression",
+        "a set", "a map", "an affine function"};
+    g_autoptr(GRegex) pattern = g_regex_new("\\(\\d+, (\\d+)\\): (.*)(\\n(got .*))?", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(pattern, printed, 0, &match)) {
+        const char *cause = isl_ctx_last_error_msg(ctx);
+        return (Complaint){0,
+                           g_strdup_printf("expected %s in isl's notation%s%s", expected[notation],
+                                           cause ? ": " : "", cause ? cause : "")};
+    }
+    g_autofree char *column = g_match_info_fetch(match, 1);
+    g_autofree char *cause = g_match_info_fetch(match, 2);
+    g_autofree char *token = g_match_info_fetch(match, 4);
+    const bool named = token && *token;
+    const bool unknown = g_str_has_prefix(cause, "unknown identifier");
+    return (Complaint){
+        MAX(strtoul(column, NULL, 10), 1) - 1,
+        g_strconcat(cause, named ? ", " : "", named ? token : "",
+                    unknown ? "; parameters are declared first, as in \"[N] -> { ... }\"" : "",
+                    NULL)};
+}
+
+/* isl reports syntax errors on the standard error stream alone, so that is captured. */
+static void *read_quietly(isl_ctx *ctx, Notation notation, char *text, Complaint *complaint)
+{
+    g_autofree char *printed = NULL;
+    size_t length = 0;
+    FILE *const real = stderr;
+    FILE *const capture = open_memstream(&printed, &length);
+    stderr = capture;
+    void *object = read_with_isl(ctx, notation, g_strdelimit(text, "\n", ' '));
+    stderr = real;
+    fclose(capture);
+    if (!object) {
+        *complaint = complaint_from(printed, ctx, notation);
+        isl_ctx_reset_error(ctx);
+    }
+    return object;
+}
+
+void *notation_read(isl_ctx *ctx, Notation notation, Snippet text, GError **error)
+{
+    if (!check_brackets(text, error))
+        return NULL;
+    g_autofree char *whole = g_strndup(text.text, text.length);
+    Complaint complaint = {0};
+    void *object = read_quietly(ctx, notation, whole, &complaint);
+    if (!object)
+        snippet_fail(error, text, complaint.position, "%s", complaint.cause);
+    g_free(complaint.cause);
+    return object;
+}
+
+void *notation_read_item(isl_ctx *ctx, Notation notation, Snippet parameters, Snippet item,
+                         size_t name_length, GError **error)
+{
+    /* A name of the same length keeps the columns, and is never one of isl's keywords. */
+    g_autofree char *name = g_strnfill(name_length, 'S');
+    g_autofree char *whole =
+        g_strdup_printf("%.*s{%s%.*s}", (int)parameters.length, parameters.text, name,
+                        (int)(item.length - name_length), item.text + name_length);
+    Complaint complaint = {0};
+    void *object = read_quietly(ctx, notation, whole, &complaint);
+    if (!object && complaint.position > 0 && complaint.position <= parameters.length)
+        snippet_fail(error, parameters, complaint.position, "%s", complaint.cause);
+    else if (!object)
+        snippet_fail(error, item,
+                     MAX(complaint.position, parameters.length + 1) - parameters.length - 1, "%s",
+                     complaint.cause);
+    g_free(complaint.cause);
+    return object;
+}
+
+size_t notation_length(const char *text)
+{
+    size_t depth = 0;
+    size_t length = 0;
+    for (bool quoted = false; text[length]; length++) {
+        const char character = text[length];
+        quoted ^= character == '"';
+        depth += !quoted && (character == '[' || character == '{');
+        if (quoted || (character != ']' && character != '}') || depth == 0 || --depth > 0)
+            continue;
+        if (!g_str_has_prefix(text + length + 1 + strspn(text + length + 1, " \n"), "->"))
+            return length + 1;
+    }
+    return length;
+}
