@@ -1,14 +1,9 @@
-/* Loops, tests, buffers and registers as C. */
+/* Loops and tests as C. */
 #include "render/printer.h"
 
 #include "tree/linear.h"
 
 #include <math.h>
-
-/* Larger buffers go on the heap: the stack of an OpenMP thread can be small. */
-enum { MOST_STACK_BYTES = 32 << 10, ALIGNMENT = 64 };
-
-static void print_code(Printer *printer, const Code *code, bool may_declare);
 
 Printer printer_new(const Lowered *lowered, const CodeOptions *options)
 {
@@ -97,32 +92,19 @@ void printer_line(Printer *printer, size_t node, const char *format, ...)
     print_text(printer, node, text);
 }
 
-static void open_block(Printer *printer, size_t node, const char *header)
+void open_block(Printer *printer, size_t node, const char *header)
 {
     printer_line(printer, node, "%s%s{", header, *header ? " " : "");
     printer->level++;
 }
 
-static void close_block(Printer *printer, size_t node)
+void close_block(Printer *printer, size_t node)
 {
     printer->level--;
     print_text(printer, node, "}");
 }
 
-static bool has_copies(const Code *code, G_GNUC_UNUSED void *data)
-{
-    return code->is_copy;
-}
-
-static bool may_hold_registers(const Printer *printer, const Code *loop)
-{
-    return !printer->options->calls && printer->program->region &&
-           (printer->lowered->tree->reassociated ||
-            (printer->lowered->tree->features & (HAS_COPIES | HAS_CONCURRENT) &&
-             body_any(loop->body, has_copies, NULL)));
-}
-
-static bool has_pragma(const Printer *printer, const Code *loop)
+bool has_pragma(const Printer *printer, const Code *loop)
 {
     return loop->loop && !loop->is_split && !printer->options->calls &&
            (loop->loop->parallel || loop->loop->vector_bytes);
@@ -229,7 +211,7 @@ static char *declare_counter(Printer *printer, const Code *loop)
                            printer->counters[loop->depth], value);
 }
 
-static void print_pragma(Printer *printer, size_t node, const char *directive)
+void print_pragma(Printer *printer, size_t node, const char *directive)
 {
     /* Without OpenMP a compiler would warn of an unknown pragma. */
     if (printer->is_for_file)
@@ -262,58 +244,6 @@ static void print_loop_pragma(Printer *printer, const Code *loop, const GArray *
     print_pragma(printer, code_origin(loop), directive->str);
 }
 
-static void load_register(Printer *printer, size_t node, const Register *found, bool is_constant)
-{
-    Register held = *found;
-    g_autofree char *wanted =
-        g_strdup_printf("%s%s%u", held.element.array->spelling, "_r", printer->registers->len);
-    held.name = ((Register *)found)->name = printer_fresh_name(printer, wanted);
-    g_autofree char *value = held.reduction ? g_strdup(*held.reduction == '*'   ? "1"
-                                                       : *held.reduction == '&' ? "~0"
-                                                                                : "0")
-                                            : element_text(printer, &held.element, held.lanes);
-    printer_line(printer, node, "%s%s %s = %s;", is_constant ? "const " : "",
-                 held.lanes ? vector_type(printer, held.element.array, held.lanes)
-                            : held.element.array->element_text,
-                 held.name, value);
-    g_ptr_array_ref(held.element.index);
-    g_array_append_val(printer->registers, held);
-}
-
-static void store_registers(Printer *printer, size_t node, const GArray *found)
-{
-    g_array_set_size(printer->registers, printer->registers->len - found->len);
-    FOR_ITEMS (const Register, held, found) {
-        g_autofree char *target =
-            held->is_written ? element_text(printer, &held->element, held->lanes) : NULL;
-        if (target && held->reduction && (printer->threaded || printer->in_simd))
-            print_pragma(printer, node, "atomic");
-        if (target)
-            printer_line(printer, node, "%s %s= %s;", target,
-                         held->reduction ? held->reduction : "", held->name);
-    }
-}
-
-static bool is_code(const Code *code, void *wanted)
-{
-    return code == wanted;
-}
-
-/* Prints an innermost loop's body, loading each shared value just before its first use. */
-static void print_sharing(Printer *printer, const Code *loop, const GArray *shared)
-{
-    printer->level++;
-    FOR_EACH (Code, code, loop->body) {
-        FOR_ITEMS (const Register, held, shared)
-            if (held->first == code || body_any(code->body, is_code, (void *)held->first) ||
-                body_any(code->otherwise, is_code, (void *)held->first))
-                load_register(printer, code_origin(code), held, true);
-        print_code(printer, code, false);
-    }
-    g_array_set_size(printer->registers, printer->registers->len - shared->len);
-    printer->level--;
-}
-
 static void print_header(Printer *printer, const Code *loop, const char *declaration, bool braced)
 {
     const char *name = printer->counters[loop->depth];
@@ -329,8 +259,7 @@ static void print_header(Printer *printer, const Code *loop, const char *declara
     line->level = (uint16_t)loop->depth;
 }
 
-static void print_plain_loop(Printer *printer, const Code *loop, const GArray *reduced,
-                             bool may_share)
+void print_plain_loop(Printer *printer, const Code *loop, const GArray *reduced, bool may_share)
 {
     g_autoptr(GArray) shared =
         may_share ? registers_within(printer->lowered, printer->path, loop, printer->registers)
@@ -355,29 +284,6 @@ static void print_plain_loop(Printer *printer, const Code *loop, const GArray *r
         print_text(printer, code_origin(loop), "}");
 }
 
-static void print_loop(Printer *printer, const Code *loop, bool may_declare)
-{
-    const size_t node = code_origin(loop);
-    const bool may_hold = may_hold_registers(printer, loop);
-    g_autoptr(Expr) guard = NULL;
-    g_autoptr(GArray) held =
-        !may_hold || !loop->start ? registers_new()
-        : has_pragma(printer, loop)
-            ? registers_reduced(printer->lowered, loop, &guard)
-            : registers_across(printer->lowered, printer->path, loop, printer->registers, &guard);
-    g_autofree char *condition = guard ? integer_text(printer, guard) : NULL;
-    g_autofree char *header = guard ? g_strdup_printf("if (%s)", condition) : g_strdup("");
-    const bool own_block = held->len > 0 && (guard || !may_declare);
-    if (own_block)
-        open_block(printer, node, header);
-    FOR_ITEMS (const Register, each, held)
-        load_register(printer, node, each, !each->is_written);
-    print_plain_loop(printer, loop, held, may_hold);
-    store_registers(printer, node, held);
-    if (own_block)
-        close_block(printer, node);
-}
-
 static void print_let(Printer *printer, const Code *code)
 {
     g_autofree char *declaration = declare_counter(printer, code);
@@ -390,49 +296,7 @@ static void print_let(Printer *printer, const Code *code)
     g_ptr_array_remove_index(printer->path, printer->path->len - 1);
 }
 
-static char *extents_text(Printer *printer, const Array *buffer, guint first, double *bytes)
-{
-    GString *out = g_string_new("");
-    *bytes = buffer->element.bytes;
-    for (guint k = first; k < buffer->extents->len; k++) {
-        const Expr *extent = buffer->extents->pdata[k];
-        g_autofree char *text = integer_text(printer, extent);
-        g_string_append_printf(out, "[%s]", text);
-        *bytes *= extent->kind == EXPR_NUMBER ? (double)extent->number : INFINITY;
-    }
-    return g_string_free(out, false);
-}
-
-static void print_heap_buffer(Printer *printer, const Code *mark, const Array *buffer,
-                              const char *extents)
-{
-    const size_t node = code_origin(mark);
-    double ignored = 0;
-    g_autofree char *rows = extents_text(printer, buffer, 1, &ignored);
-    g_autofree char *wanted = g_strconcat(buffer->spelling, "_memory", NULL);
-    const char *memory = printer_fresh_name(printer, wanted);
-    printer_line(printer, node, "char *%s = __builtin_malloc(sizeof(%s%s) + %d);", memory,
-                 buffer->element_text, extents, ALIGNMENT);
-    printer_line(printer, node, "if (!%s)\n%s__builtin_abort();", memory, printer->step);
-    printer_line(printer, node, "%s (*restrict %s)%s = (void *)(%s + (-(unsigned long)%s & %d));",
-                 buffer->element_text, buffer->spelling, rows, memory, memory, ALIGNMENT - 1);
-    print_body(printer, mark->body, true);
-    printer_line(printer, node, "__builtin_free(%s);", memory);
-}
-
-/* Whether the first statement under the mark is the declaration that the source had. */
-static bool declares_itself(const Printer *printer, const Code *mark, const Array *buffer)
-{
-    const Code *first = mark->body->len ? mark->body->pdata[0] : NULL;
-    const Statement *statement = first && first->kind == CODE_CALL
-                                     ? lowered_statement(printer->lowered, first->statement)
-                                     : NULL;
-    return statement && statement->declares && statement->declares->variable == buffer->variable &&
-           buffer->rank == 0 &&
-           !expr_mentions(statement->body->operands[1], EXPR_NAME, buffer->variable);
-}
-
-static void print_call(Printer *printer, const Code *call, bool declares)
+void print_call(Printer *printer, const Code *call, bool declares)
 {
     const Statement *statement = printer->threaded || printer->in_simd
                                      ? lowered_statement(printer->lowered, call->statement)
@@ -449,28 +313,6 @@ static void print_call(Printer *printer, const Code *call, bool declares)
     print_text(printer, code_origin(call), text);
 }
 
-static void print_buffer(Printer *printer, const Code *mark, const Array *buffer)
-{
-    double bytes = 0;
-    g_autofree char *extents = extents_text(printer, buffer, 0, &bytes);
-    if (mark->lanes)
-        g_ptr_array_add(printer->vector_buffers, (gpointer)buffer);
-    if (declares_itself(printer, mark, buffer)) {
-        print_call(printer, mark->body->pdata[0], true);
-        for (guint k = 1; k < mark->body->len; k++)
-            print_code(printer, mark->body->pdata[k], k + 1 == mark->body->len);
-    } else if (bytes > MOST_STACK_BYTES && buffer->rank > 0) {
-        print_heap_buffer(printer, mark, buffer, extents);
-    } else {
-        printer_line(printer, code_origin(mark), "%s %s%s%s;",
-                     mark->lanes ? vector_type(printer, buffer, mark->lanes) : buffer->element_text,
-                     buffer->spelling, extents,
-                     buffer->is_local ? "" : " __attribute__((aligned(64)))");
-        print_body(printer, mark->body, true);
-    }
-    g_ptr_array_remove(printer->vector_buffers, (gpointer)buffer);
-}
-
 /* A comment must not continue on the next line, by a backslash or by its trigraph. */
 static void print_remark(Printer *printer, const Code *mark, bool may_declare)
 {
@@ -482,7 +324,7 @@ static void print_remark(Printer *printer, const Code *mark, bool may_declare)
     print_body(printer, mark->body, may_declare);
 }
 
-static void print_code(Printer *printer, const Code *code, bool may_declare)
+void print_code(Printer *printer, const Code *code, bool may_declare)
 {
     const Array *buffer =
         code->kind == CODE_MARK ? lowered_buffer(printer->lowered, code->node) : NULL;

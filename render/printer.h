@@ -61,3 +61,20 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Printer, printer_clear)
 const char *printer_fresh_name(const Printer *printer, const char *wanted);
 void printer_line(Printer *printer, size_t node, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void print_body(Printer *printer, const GPtrArray *body, bool is_braced);
+/* `may_declare` is set if a declaration here needs no block of its own. */
+void print_code(Printer *printer, const Code *code, bool may_declare);
+void print_call(Printer *printer, const Code *call, bool declares);
+/* A loop, without the registers that are held across it. Those that it reduces into are given. */
+void print_plain_loop(Printer *printer, const Code *loop, const GArray *reduced, bool may_share);
+bool has_pragma(const Printer *printer, const Code *loop);
+void print_pragma(Printer *printer, size_t node, const char *directive);
+void open_block(Printer *printer, size_t node, const char *header);
+void close_block(Printer *printer, size_t node);
+
+/* print_storage.c */
+bool may_hold_registers(const Printer *printer, const Code *loop);
+/* A loop, between the loads and stores of the registers that are held across it. */
+void print_loop(Printer *printer, const Code *loop, bool may_declare);
+/* An innermost loop's body, with each shared value loaded just before its first use. */
+void print_sharing(Printer *printer, const Code *loop, const GArray *shared);
+void print_buffer(Printer *printer, const Code *mark, const Array *buffer);

@@ -243,41 +243,11 @@ char *harness_build(Harness *harness, const char *region, GError **error)
     return compiler && process_finish(compiler, error) ? g_steal_pointer(&executable) : NULL;
 }
 
-static Expr *by_model_name(const Expr *expr, void *program)
-{
-    FOR_ITEMS (const Parameter, parameter, ((const Program *)program)->parameters)
-        if (expr->kind == EXPR_NAME && parameter->spelling == expr->text)
-            return expr_name(parameter->name);
-    return NULL;
-}
-
-Expr *declared_size(const Program *program, const Variable *variable, size_t dimension)
-{
-    const char *text = variable->dimensions->pdata[dimension];
-    g_autoptr(Source) source = source_new("", text, strlen(text));
-    g_autoptr(Expr) size = expr_parse(source, (Span){0, source->length}, NULL);
-    return expr_map(size, by_model_name, (void *)program);
-}
-
-/* The elements of an array that the region touches, or NULL. */
-static isl_set *touched_by(const Program *program, const Array *array)
-{
-    isl_set *touched = NULL;
-    FOR_EACH (const Statement, statement, program->statements)
-        FOR_ITEMS (const Access, access, statement->accesses) {
-            if (access->array != array)
-                continue;
-            isl_set *part = isl_map_range(copy(access->relation));
-            touched = touched ? isl_set_union(touched, part) : part;
-        }
-    return touched;
-}
-
 isl_set *parameters_in_bounds(const Program *program)
 {
     isl_set *allowed = any_parameters(program->ctx);
     FOR_ITEMS (const Variable, variable, program->region->variables) {
-        g_autoptr(isl_set) touched = touched_by(program, program_array(program, variable->name));
+        g_autoptr(isl_set) touched = array_touched(program, program_array(program, variable->name));
         for (guint k = 1; touched && k < MIN(variable->dimensions->len, set_rank(touched)); k++) {
             g_autoptr(Expr) size = declared_size(program, variable, k);
             g_autoptr(isl_pw_aff) limit =
@@ -298,7 +268,7 @@ static InputSize size_of(const Program *program, const Variable *variable, const
 {
     const Array *array = program_array(program, variable->name);
     g_autoptr(isl_set) touched = variable->dimensions->len > 0 && array && array->rank > 0
-                                     ? set_at(touched_by(program, array), parameters)
+                                     ? set_at(array_touched(program, array), parameters)
                                      : NULL;
     long first = 0;
     long last = 0;

@@ -61,7 +61,5 @@ char *harness_element_name(const Harness *harness, size_t input, const GArray *p
                            const InputSize *size, const Saved *saved, long offset);
 /* The width of the numbers that an input is filled with. */
 unsigned saved_element_size(const Variable *variable);
-/* The size of a dimension over the parameters, or NULL if it is not declared. */
-Expr *declared_size(const Program *program, const Variable *variable, size_t dimension);
 /* The parameter values at which every subscript stays within the declared sizes. */
 isl_set *parameters_in_bounds(const Program *program);

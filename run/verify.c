@@ -24,8 +24,8 @@ static bool add_steps(const Place *place, void *data)
     for (size_t k = 0; inside && k < node_loop_count(band); k++) {
         const Loop *loop = node_loop(band, k);
         const unsigned depth = place->depth + (unsigned)k;
-        const long step =
-            MAX(loop_reach(values, 0, depth).stride, (long)(loop->vector_bytes / sizeof(float)));
+        const long step = MAX(loop_reach(values, 0, depth).stride,
+                              (long)MAX(loop->vector_bytes / sizeof(float), loop->group_size));
         const long near[] = {step - 1, step, step + 1, 2 * step + 3};
         g_array_append_vals(sizes, near, step > 1 ? G_N_ELEMENTS(near) : 0);
     }

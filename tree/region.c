@@ -10,6 +10,7 @@ Region *region_new(const Source *file)
     Region *region = g_rc_box_new0(Region);
     *region = (Region){.file = source_ref(file),
                        .variables = array_of(sizeof(Variable), variable_clear),
+                       .constants = array_of(sizeof(Constant), NULL),
                        .flags = list_of(g_free),
                        .definitions = g_string_new(""),
                        .undefinitions = g_string_new(""),
@@ -33,6 +34,7 @@ static void region_clear(gpointer data)
     g_free(region->indent);
     g_free(region->step);
     g_array_unref(region->variables);
+    g_array_unref(region->constants);
     g_ptr_array_unref(region->flags);
     g_string_free(region->definitions, true);
     g_string_free(region->undefinitions, true);
@@ -57,4 +59,33 @@ Variable *region_variable(const Region *region, const char *name)
         if (same_text(variable->name, name))
             return variable;
     return NULL;
+}
+
+static Expr *by_model_name(const Expr *expr, void *program)
+{
+    FOR_ITEMS (const Parameter, parameter, ((const Program *)program)->parameters)
+        if (expr->kind == EXPR_NAME && parameter->spelling == expr->text)
+            return expr_name(parameter->name);
+    return NULL;
+}
+
+Expr *declared_size(const Program *program, const Variable *variable, size_t dimension)
+{
+    const char *text = variable->dimensions->pdata[dimension];
+    g_autoptr(Source) source = source_new("", text, strlen(text));
+    g_autoptr(Expr) size = expr_parse(source, (Span){0, source->length}, NULL);
+    return expr_map(size, by_model_name, (void *)program);
+}
+
+isl_set *array_touched(const Program *program, const Array *array)
+{
+    isl_set *touched = NULL;
+    FOR_EACH (const Statement, statement, program->statements)
+        FOR_ITEMS (const Access, access, statement->accesses) {
+            if (access->array != array)
+                continue;
+            isl_set *part = isl_map_range(copy(access->relation));
+            touched = touched ? isl_set_union(touched, part) : part;
+        }
+    return touched;
 }

@@ -1,7 +1,7 @@
 /* Where a program lies in a C file, and what is needed to put other loops in its place. */
 #pragma once
 
-#include "tree/expr.h"
+#include "tree/program.h"
 
 /* A variable from outside the region that the region uses. All texts are interned. */
 typedef struct {
@@ -18,7 +18,12 @@ typedef struct {
     bool is_counter;  /* Only loops assign it. */
 } Variable;
 
-typedef struct Region Region;
+/* A macro or enumerator that stands for an integer. */
+typedef struct {
+    long variable; /* What names in the bodies refer to. */
+    long value;
+} Constant;
+
 struct Region {
     Source *file;
     Span span;
@@ -26,7 +31,7 @@ struct Region {
     Span function_span;
     char *indent, *step; /* Of its first line, and of each level. */
     bool needs_block;    /* It is the body of another statement. */
-    GArray *variables;
+    GArray *variables, *constants;
     GPtrArray *flags;                     /* For the compiler: -I and -D. */
     GString *definitions, *undefinitions; /* The #define and #undef lines inside it. */
     GString *declarations;                /* Of its own variables that outlive it. */
@@ -48,3 +53,8 @@ Region *region_new(const Source *file);
 Region *region_ref(const Region *region);
 void region_unref(Region *region);
 BORROWED Variable *region_variable(const Region *region, const char *name);
+
+/* The size of a dimension over the parameters, or NULL if it is not declared. */
+Expr *declared_size(const Program *program, const Variable *variable, size_t dimension);
+/* The elements of an array that the region touches, or NULL. */
+isl_set *array_touched(const Program *program, const Array *array);

@@ -335,6 +335,8 @@ void model_finish_memory(Model *model)
     g_autoptr(GArray) memories = array_of(sizeof(Memory), NULL);
     FOR_EACH (const Symbol, symbol, model->unit->symbols) {
         const Usage *usage = usage_of(model, symbol->number);
+        if (symbol->has_value)
+            g_array_append_val(region->constants, ((Constant){symbol->number, symbol->value}));
         if (!is_needed(model, symbol) || symbol->has_value ||
             (usage->is_inside && !usage->is_hoisted))
             continue;
