@@ -1,5 +1,5 @@
 /* The tree and its last edit, in words for someone who is learning. */
-#include "render/facts.h"
+#include "render/explain.h"
 #include "render/outline.h"
 #include "tree/affine.h"
 #include "tree/linear.h"

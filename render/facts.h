@@ -1,4 +1,4 @@
-/* Reports on a node: `info`, `deps`, `map` and `explain`. */
+/* Reports on a node: `info`, `deps` and `map`. */
 #pragma once
 
 #include "render/document.h"
@@ -30,8 +30,3 @@ void dependence_rows_print(Document *out, const GArray *rows);
 
 /* The subtree's schedule map in isl's notation, with one statement on each line. */
 char *schedule_text(const Place *place, const char *separator);
-
-/* What the node means, in plain words. */
-void explain_node(Document *out, const Program *program, const Place *place, size_t member);
-/* An edit as mathematics: the schedule and the distances before and after. */
-void explain_edit(Document *out, const Program *program, const Place *before, const Place *after);

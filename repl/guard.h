@@ -4,8 +4,6 @@
 
 #include "repl/config.h"
 
-/* The message goes to this descriptor, which is standard error at first. The exit status is 1. */
-void guard_report_to(int descriptor);
 /* Starts the limits anew. `place` begins the message, as "FILE:LINE:COLUMN". */
 void guard_start(const Config *config, const char *place);
 void guard_stop(void);

@@ -10,3 +10,4 @@ Document *lesson_banner(const Session *session);
 void lesson_free(Lesson *lesson);
 /* The names of the built-in lessons. */
 GPtrArray *lesson_names(void);
+char *lesson_script(const Session *session);

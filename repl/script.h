@@ -6,7 +6,9 @@
 #define SCRIPT_HEADER "# pleach script "
 enum { SCRIPT_VERSION = 1 };
 
-/* The lines of a script, each a Source that knows its place. Fails for a later format version. */
+/* Fails if the first line names a later format version. */
+bool script_check_version(const Source *line, GError **error);
+/* The lines of a script, each a Source that knows its place. */
 GPtrArray *script_lines(const Source *script, GError **error);
 /* Runs them in order, up to the first failure. */
 bool script_run(Session *session, const Source *script, Reply *reply, GError **error);

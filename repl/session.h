@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     bool is_open;
     GArray *parameters; /* Of Setting. */
+    long size;          /* What the other parameters are near; 0 leaves that to the plot. */
     PlotView view;
     unsigned cache_lines, line_length;
 } PlotChoice;
@@ -44,6 +45,7 @@ typedef struct {
 
     char *input;            /* The file's path or the example's name; NULL if nothing is open. */
     Source *file;           /* Its bytes, as last read or written. */
+    Source *loaded;         /* The text that the programs were read from. */
     GPtrArray *attachments; /* The paths given to `attach`. */
     GPtrArray *works;
     Work *work; /* The one that commands act on, or NULL. */
@@ -73,7 +75,7 @@ bool session_load(Session *session, const char *path, GPtrArray *notices, GError
 /* The same for a text at hand. */
 bool session_open(Session *session, const char *path, const Source *file, GPtrArray *notices,
                   GError **error);
-/* Starts the current work anew with this program, and makes its edits again. */
+/* Gives the current work another program with the same instances, and judges its edits anew. */
 bool session_rebase(Session *session, const Program *program, GError **error);
 
 /* These need an open program. */
@@ -91,4 +93,6 @@ void session_checkout(Session *session, Revision *revision);
 /* The revisions from the first edit to the current one. */
 GPtrArray *work_path(const Work *work);
 bool session_has_unsaved_edits(const Session *session);
+/* Whether opening another input has to be refused for that reason. */
+bool session_would_lose_edits(const Session *session);
 Experiment session_experiment(const Session *session, const GArray *given);

@@ -181,6 +181,14 @@ bool call_number(const Call *call, size_t position, const char *what, long least
     return true;
 }
 
+bool call_switch(const Call *call, size_t word, bool *on, GError **error)
+{
+    *on = word >= call_count(call) || call_says(call, word, "on") || call_says(call, word, "1") ||
+          call_says(call, word, "true");
+    return *on || call_says(call, word, "off") || call_says(call, word, "0") ||
+           call_says(call, word, "false") || call_fail(call, word, error, "expected `on` or `off`");
+}
+
 static Span span_of(const Call *call, size_t first, size_t end)
 {
     const bool unquote = end == first + 1 && call_word(call, first)->is_quoted;

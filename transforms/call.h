@@ -57,6 +57,8 @@ void *call_fail(const Call *call, size_t position, GError **error, const char *f
     G_GNUC_PRINTF(4, 5);
 bool call_number(const Call *call, size_t position, const char *what, long least, long most,
                  long *value, GError **error);
+/* Takes a last word `on` or `off`; none is `on`. */
+bool call_switch(const Call *call, size_t word, bool *on, GError **error);
 /* The text from one word to before another, as typed. A single quoted word loses its quotes. */
 char *call_rest(const Call *call, size_t first, size_t end);
 /* Where that text starts in the line. */

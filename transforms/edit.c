@@ -130,15 +130,6 @@ const Array *edit_array(const Edit *edit, size_t word, GError **error)
                      close);
 }
 
-bool edit_switch(const Edit *edit, size_t word, bool *on, GError **error)
-{
-    const Call *call = edit->call;
-    *on = word >= call_count(call) || call_says(call, word, "on") || call_says(call, word, "1") ||
-          call_says(call, word, "true");
-    return *on || call_says(call, word, "off") || call_says(call, word, "0") ||
-           call_says(call, word, "false") || call_fail(call, word, error, "expected `on` or `off`");
-}
-
 static bool is_reached(const Place *place)
 {
     FOR_EACH (const Tuple, statement, place_statements(place))

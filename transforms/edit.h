@@ -57,8 +57,6 @@ void edit_to_gap(Edit *edit);
 BORROWED const Program *edit_program(const Edit *edit);
 /* The array that a word names, among those that the statements at the cursor touch. */
 BORROWED const Array *edit_array(const Edit *edit, size_t word, GError **error);
-/* Takes a last word `on` or `off`. */
-bool edit_switch(const Edit *edit, size_t word, bool *on, GError **error);
 
 /* The subtree without the branches that nothing reaches. */
 Node *subtree_pruned(const Place *place);

@@ -12,7 +12,7 @@ static void check_claim(Edit *edit, size_t member, Fault fault)
 static bool permutable(Edit *edit, GError **error)
 {
     bool on = true;
-    if (!edit_to_band(edit, error) || !edit_switch(edit, 0, &on, error))
+    if (!edit_to_band(edit, error) || !call_switch(edit->call, 0, &on, error))
         return false;
     for (size_t k = 0; on && k < node_loop_count(edit->place->node); k++)
         check_claim(edit, k, FAULT_BACKWARDS);
@@ -36,7 +36,7 @@ static bool coincident(Edit *edit, GError **error)
                          left);
     g_autoptr(Node) draft = node_redraft(edit->place->node);
     for (size_t k = 0; k < MAX(call_count(edit->call), 1); k++) {
-        if (!edit_switch(edit, k, &node_loop(draft, edit->member + k)->coincident, error))
+        if (!call_switch(edit->call, k, &node_loop(draft, edit->member + k)->coincident, error))
             return false;
         if (node_loop(draft, edit->member + k)->coincident)
             check_claim(edit, edit->member + k, FAULT_RACE);

@@ -28,7 +28,7 @@ bool set_loop_type(Edit *edit, enum isl_ast_loop_type type, GError **error)
 {
     const bool isolated = call_says(edit->call, 0, "isolated");
     bool on = true;
-    if (!edit_to_band(edit, error) || !edit_switch(edit, isolated, &on, error))
+    if (!edit_to_band(edit, error) || !call_switch(edit->call, isolated, &on, error))
         return false;
     if (isolated && on && !edit->place->node->formula)
         return call_fail(edit->call, 0, error,

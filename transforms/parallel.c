@@ -41,7 +41,7 @@ bool privatize_for(Edit *edit)
 static bool parallel(Edit *edit, GError **error)
 {
     bool on = true;
-    if (!edit_to_band(edit, error) || !edit_switch(edit, 0, &on, error) ||
+    if (!edit_to_band(edit, error) || !call_switch(edit->call, 0, &on, error) ||
         (on && !privatize_for(edit)))
         return false;
     Node *draft = node_redraft(edit->place->node);

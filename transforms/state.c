@@ -76,6 +76,18 @@ State *state_new(const Program *program, const Node *tree)
     return state;
 }
 
+State *state_for(const Program *program, const State *state)
+{
+    State *other = g_rc_box_new0(State);
+    *other = (State){.program = program_ref(program),
+                     .tree = node_ref(state->tree),
+                     .renaming = copy(state->renaming),
+                     .cursor = state->cursor,
+                     .changed = state->changed};
+    judge(other, program->original);
+    return other;
+}
+
 bool cursor_resolve(const Node *tree, Cursor *cursor, const Call *call, const Word *target,
                     GError **error)
 {

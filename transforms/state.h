@@ -18,6 +18,8 @@ typedef struct {
 } State;
 
 State *state_new(const Program *program, const Node *tree);
+/* The same tree, judged against another program. */
+State *state_for(const Program *program, const State *state);
 State *state_ref(const State *state);
 void state_unref(State *state);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(State, state_unref)

@@ -1,0 +1,172 @@
+/* The command line. */
+#include "repl/batch.h"
+#include "repl/examples.h"
+#include "repl/interactive.h"
+#include "repl/script.h"
+
+#include <getopt.h>
+#include <isl/version.h>
+#include <locale.h>
+#include <unistd.h>
+
+static const char USAGE[] =
+    "usage: pleach [OPTION...] [FILE]\n"
+    "Explore and edit an isl schedule tree beside its code.\n"
+    "\n"
+    "FILE is C, an isl tree, map or constraints, pet, CLooG, OpenScop, JSCoP, a compiler's\n"
+    "log, a saved script, the name of a built-in example, or - for standard input.\n"
+    "\n"
+    "  -e COMMAND        run a command, and then exit\n"
+    "  -f SCRIPT         run the commands in a file, and then exit\n"
+    "  -i                stay interactive after those\n"
+    "  -I DIR            for C: look for headers there\n"
+    "  -D NAME[=VALUE]   for C: define a macro\n"
+    "  --set NAME=VALUE  give $NAME a value in commands\n"
+    "  --json            print one JSON object for each command\n"
+    "  --plain           use a plain prompt instead of the explorer\n"
+    "  --help            show this; `pleach -e help` lists the commands\n"
+    "  --version         show the version\n"
+    "\n"
+    "Commands can also come on a pipe. Exit status: 0 done, 1 error or failed assertion,\n"
+    "2 wrong usage, 3 an edit was refused as illegal.\n";
+
+typedef struct {
+    bool is_file;
+    const char *text;
+} Step;
+
+typedef struct {
+    const char *file;
+    GArray *steps;
+    bool stays, is_plain, is_finished;
+} Invocation;
+
+static Status wrong_usage(const char *message, const char *word)
+{
+    g_autofree char *shown = printable(word);
+    fprintf(stderr, "pleach: %s `%s`\nTry `pleach --help`.\n", message, shown);
+    return STATUS_USAGE;
+}
+
+static Status take_option(int option, const char *word, Invocation *invocation, Batch *batch)
+{
+    Session *session = batch->session;
+    switch (option) {
+    case 'e':
+    case 'f':
+        g_array_append_val(invocation->steps, ((Step){option == 'f', optarg}));
+        break;
+    case 'I':
+    case 'D':
+        g_ptr_array_add(session->flags, g_strdup_printf("-%c%s", option, optarg));
+        break;
+    case 's':
+        if (!strchr(optarg, '=') || *optarg == '=')
+            return wrong_usage("--set takes NAME=VALUE, not", optarg);
+        g_hash_table_insert(session->variables, g_strndup(optarg, strcspn(optarg, "=")),
+                            g_strdup(strchr(optarg, '=') + 1));
+        break;
+    case 'i':
+        invocation->stays = true;
+        break;
+    case 'p':
+        invocation->is_plain = true;
+        break;
+    case 'j':
+        batch->as_json = true;
+        break;
+    case 'h':
+        invocation->is_finished = true;
+        fputs(USAGE, stdout);
+        break;
+    case 'v':
+        invocation->is_finished = true;
+        printf("pleach %s (%.*s)\n", PLEACH_VERSION, (int)strcspn(isl_version(), "\n"),
+               isl_version());
+        break;
+    default:
+        return wrong_usage(option == ':' ? "a value must follow" : "unknown option", word);
+    }
+    return STATUS_DONE;
+}
+
+static Status parse(int count, char **words, Invocation *invocation, Batch *batch)
+{
+    static const struct option options[] = {
+        {"set", required_argument, NULL, 's'}, {"json", no_argument, NULL, 'j'},
+        {"plain", no_argument, NULL, 'p'},     {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},   {0}};
+    for (int option; (option = getopt_long(count, words, ":e:f:iI:D:h", options, NULL)) != -1;)
+        if (take_option(option, words[optind - 1], invocation, batch) != STATUS_DONE)
+            return STATUS_USAGE;
+    invocation->file = words[optind];
+    return optind + 1 < count ? wrong_usage("one FILE at most; there is also", words[optind + 1])
+                              : STATUS_DONE;
+}
+
+static bool is_script(const Source *file)
+{
+    g_autofree char *name = g_ascii_strdown(file->name, -1);
+    const char *header = g_strstr_len(file->text, sizeof SCRIPT_HEADER + 3, SCRIPT_HEADER);
+    return header || g_str_has_suffix(name, ".pleach");
+}
+
+static Status run_file(Batch *batch, const char *path, bool as_script)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Source) file = as_script ? source_read(path, &error) : input_read(path, &error);
+    if (!file)
+        return batch_fail(batch, as_script ? "source" : "load", error);
+    return as_script || is_script(file) ? batch_script(batch, file) : batch_load(batch, path, file);
+}
+
+static Status run_steps(const Invocation *invocation, Batch *batch)
+{
+    Status status = invocation->file ? run_file(batch, invocation->file, false) : STATUS_DONE;
+    size_t number = 0;
+    FOR_ITEMS (const Step, step, invocation->steps) {
+        if (status != STATUS_DONE || batch->session->wants_quit)
+            break;
+        g_autoptr(Source) command = source_new("-e", step->text, strlen(step->text));
+        command->first_line = number += !step->is_file;
+        status = step->is_file ? run_file(batch, step->text, true) : batch_script(batch, command);
+    }
+    return status;
+}
+
+/* Whether the explorer can open the file itself, with its screen already up. */
+static bool can_open_later(const char *path)
+{
+    g_autoptr(Source) file =
+        path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? source_read(path, NULL) : NULL;
+    return !path || (file && !is_script(file));
+}
+
+int main(int count, char **words)
+{
+    setlocale(LC_CTYPE, "");
+    g_autoptr(Session) session = session_new();
+    g_autoptr(GArray) steps = array_of(sizeof(Step), NULL);
+    Invocation invocation = {.steps = steps};
+    Batch batch = {.session = session};
+    Status status = parse(count, words, &invocation, &batch);
+    if (status != STATUS_DONE || invocation.is_finished)
+        return (int)status;
+    const bool goes_on = steps->len == 0 || invocation.stays;
+    const bool is_piped = same_text(invocation.file, "-");
+    const bool is_plain =
+        invocation.is_plain || !isatty(STDOUT_FILENO) || same_text(g_getenv("TERM"), "dumb");
+    if (steps->len == 0 && isatty(STDIN_FILENO) && !batch.as_json &&
+        can_open_later(invocation.file))
+        return interactive_run(g_steal_pointer(&session), invocation.file, is_plain);
+    batch.may_read_input = !goes_on && !isatty(STDIN_FILENO);
+    status = run_steps(&invocation, &batch);
+    if (!goes_on || session->wants_quit ||
+        (status != STATUS_DONE && !(session->work && isatty(STDIN_FILENO))))
+        return (int)status;
+    if (is_piped && !(isatty(STDOUT_FILENO) && freopen("/dev/tty", "r", stdin)))
+        return STATUS_DONE;
+    return isatty(STDIN_FILENO) && !batch.as_json
+               ? interactive_run(g_steal_pointer(&session), NULL, is_plain)
+               : (int)batch_stream(&batch, stdin);
+}
