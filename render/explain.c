@@ -1,29 +1,39 @@
-/* The tree and its last edit, in words for someone who is learning. */
 #include "render/explain.h"
+
+#include "render/facts.h"
 #include "render/outline.h"
 #include "tree/affine.h"
 #include "tree/linear.h"
 #include "tree/locality.h"
 #include "tree/order.h"
+#include "tree/tiles.h"
 
-enum { WIDTH = 78, MOST_SHOWN = 8 };
+enum { MOST_SHOWN = 8 };
 
-static void say(Document *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+typedef struct {
+    Document *out;
+    size_t width;
+    const Program *program;
+} Page;
 
-static void say(Document *out, const char *format, ...)
+static void say(const Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static void say(const Page *page, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    document_wrap(out, STYLE_PLAIN, "", text, WIDTH);
+    const size_t indent = strspn(text, " ");
+    document_wrap(page->out, STYLE_PLAIN, indent ? "  " : "", text + indent, page->width);
 }
 
 static char *statements_text(const Place *place)
 {
     const GPtrArray *statements = place_statements(place);
     if (statements->len > MOST_SHOWN || statements->len == 0)
-        return g_strdup_printf("%u statements", statements->len);
+        return statements->len ? g_strdup_printf("%u statements", statements->len)
+                               : g_strdup("no statement");
     GString *out = g_string_new("");
     for (guint k = 0; k < statements->len; k++)
         g_string_append_printf(out, "%s%s",
@@ -34,11 +44,18 @@ static char *statements_text(const Place *place)
     return g_string_free(out, false);
 }
 
+/* A statement that an extension or a group brings in has no names of its own. */
+static Expr *iterator_name(const Statement *statement, long position)
+{
+    if (statement && position < statement->arity)
+        return expr_name(statement->iterators[position]);
+    g_autofree char *name = g_strdup_printf("i%ld", position);
+    return expr_name(name);
+}
+
 static Expr *named_iterator(const Expr *expr, void *statement)
 {
-    return expr->kind == EXPR_ITERATOR && statement
-               ? expr_name(((const Statement *)statement)->iterators[expr->number])
-               : NULL;
+    return expr->kind == EXPR_ITERATOR ? iterator_name(statement, expr->number) : NULL;
 }
 
 static char *value_text(const Program *program, const Strand *strand, unsigned depth)
@@ -55,52 +72,106 @@ static char *instance_text(const Program *program, const Tuple *tuple)
 {
     const Statement *statement = program_statement(program, tuple);
     GString *out = g_string_append_c(g_string_new(tuple->name), '[');
-    for (unsigned k = 0; statement && k < statement->arity; k++)
-        g_string_append_printf(out, "%s%s", k ? ", " : "", statement->iterators[k]);
+    for (unsigned k = 0; k < (statement ? statement->arity : tuple->rank); k++) {
+        g_autoptr(Expr) name = iterator_name(statement, k);
+        g_string_append_printf(out, "%s%s", k ? ", " : "", name->text);
+    }
     return g_string_free(g_string_append_c(out, ']'), false);
 }
 
-static void explain_loop(Document *out, const Program *program, const Place *band, size_t member)
+static void explain_carrying(const Page *page, const Place *band, size_t member)
+{
+    const Loop *loop = node_loop(band->node, member);
+    if (!program_has_dependences(page->program)) {
+        say(page, "The input does not say what the statements touch, so it is not known whether "
+                  "the order of its iterations matters.");
+        return;
+    }
+    g_autoptr(Witness) carried = loop_carried(page->program, band, (unsigned)member);
+    if (!carried)
+        say(page,
+            "It carries no dependence: %sits iterations can run in any order, or all at once.",
+            band->depth + member > 0 ? "once the loops outside it are fixed, " : "");
+    else
+        say(page,
+            "It carries a dependence: %s must run before %s, which is in another of its "
+            "iterations%s%s. So %s.",
+            carried->source, carried->sink, carried->element ? " and also uses " : "",
+            carried->element ? carried->element : "",
+            loop_is_concurrent(loop) ? "running them at once is a race" : "it cannot be parallel");
+}
+
+static void explain_traits(const Page *page, const Loop *loop)
+{
+    if (loop->parallel)
+        say(page, "Its iterations are shared out among threads.");
+    if (loop->vector_bytes)
+        say(page, "Neighbouring iterations run together, in vectors of %u bytes.",
+            loop->vector_bytes);
+    if (loop->gpu != GPU_NONE)
+        say(page, "On the GPU, each iteration is one %s.",
+            loop->gpu == GPU_GROUP ? "work group" : "invocation of a work group");
+    if (loop->copies || loop->type == isl_ast_loop_unroll)
+        say(page, "It is unrolled: the code has a copy of its body for each iteration.");
+    if (loop->type == isl_ast_loop_separate)
+        say(page, "Its code is cut into pieces, so that the body needs no tests.");
+    if (loop->type == isl_ast_loop_atomic)
+        say(page, "Its code is one piece, with tests in the body where they are needed.");
+}
+
+static void explain_band(const Page *page, const Place *band)
+{
+    const size_t count = node_loop_count(band->node);
+    if (count > 1 && count < 64 && program_has_dependences(page->program))
+        say(page, "%s",
+            loop_facts(page->program, band, (unsigned)count).forward + 1 == (uint64_t)1 << count
+                ? "No dependence goes backwards in any loop of the band, so they can be tiled, or "
+                  "put in any order."
+                : "A dependence goes backwards in one of the band's loops, so they cannot be tiled "
+                  "as they are.");
+    if (band->node->formula)
+        say(page, "Part of the band, such as its full tiles, is isolated: it has code of its own.");
+}
+
+static void explain_loop(const Page *page, const Place *band, size_t member)
 {
     const Loop *loop = node_loop(band->node, member);
     const unsigned depth = band->depth + (unsigned)member;
     g_autofree char *statements = statements_text(band);
     g_autoptr(GArray) strands = place_strands(band);
     const size_t count = node_loop_count(band->node);
-    say(out,
-        "This band is %zu loop%s around %s. A loop gives each instance a number, and instances "
-        "with smaller numbers run first.",
-        count, count == 1 ? "" : "s", statements);
-    for (guint k = 0; k < MIN(strands->len, MOST_SHOWN); k++) {
-        const Strand *strand = &g_array_index(strands, Strand, k);
-        g_autofree char *instance = instance_text(program, strand->statement);
-        g_autofree char *value = place_values(strand->leaf, strand->statement)
-                                     ? value_text(program, strand, depth)
-                                     : g_strdup("nothing");
-        say(out, "  The loop %s gives %s the number %s.", loop->name, instance, value);
+    say(page,
+        "This band is %zu loop%s around %s. A loop gives each instance a number, and those with "
+        "smaller numbers run first. The loop `%s` gives",
+        count, count == 1 ? "" : "s", statements, loop->name);
+    g_autoptr(GHashTable) seen = pointer_table(NULL);
+    bool is_tile = false;
+    FOR_ITEMS (const Strand, strand, strands) {
+        if (g_hash_table_size(seen) == MOST_SHOWN ||
+            !place_values(strand->leaf, strand->statement) ||
+            !g_hash_table_add(seen, (gpointer)strand->statement))
+            continue;
+        g_autofree char *instance = instance_text(page->program, strand->statement);
+        g_autofree char *value = value_text(page->program, strand, depth);
+        say(page, "  %s the number %s", instance, value);
+        is_tile |= loop_is_tile(strand, depth);
     }
-    if (strands->len > 0 && loop_is_tile(&g_array_index(strands, Strand, 0), depth))
-        say(out,
-            "Neighbouring instances get the same number, so %s steps from block to block, and a "
-            "loop inside it runs through each block.",
+    if (g_hash_table_size(seen) == 0 || g_hash_table_size(seen) < place_statements(band)->len)
+        say(page, "  %s", g_hash_table_size(seen) ? "and so on" : "nothing a number");
+    if (is_tile)
+        say(page,
+            "Neighbouring instances get the same number, so `%s` steps from block to block, and "
+            "leaves the order within a block to what is inside it.",
             loop->name);
-    g_autoptr(Witness) carried =
-        program_has_dependences(program) ? loop_carried(program, band, (unsigned)member) : NULL;
-    if (carried)
-        say(out,
-            "It carries a dependence: %s must run before %s, which is in another of its "
-            "iterations. So it cannot run in parallel.",
-            carried->source, carried->sink);
-    else if (program_has_dependences(program))
-        say(out, "It carries no dependence: once the loops outside it are fixed, its iterations "
-                 "can run in any order, or all at once.");
-    else
-        say(out, "The input does not say what the statements touch, so it is not known whether its "
-                 "order matters.");
+    explain_traits(page, loop);
+    explain_carrying(page, band, member);
+    explain_band(page, band);
 }
 
-void explain_node(Document *out, const Program *program, const Place *place, size_t member)
+void explain_node(Document *out, const Program *program, const Place *place, size_t member,
+                  size_t width)
 {
+    const Page page = {out, width, program};
     const Node *node = place->node;
     g_autoptr(Place) inside = node->children->len == 1 ? place_child(place, 0) : place_ref(place);
     g_autofree char *statements = statements_text(inside);
@@ -109,10 +180,10 @@ void explain_node(Document *out, const Program *program, const Place *place, siz
                                      : NULL;
     switch (node->kind) {
     case NODE_BAND:
-        explain_loop(out, program, place, member);
+        explain_loop(&page, place, member);
         break;
     case NODE_DOMAIN:
-        say(out,
+        say(&page,
             "The domain says what runs: every instance of %s. An instance is one execution of a "
             "statement, named by the values of its iterators. The nodes below say only in which "
             "order.",
@@ -120,34 +191,34 @@ void explain_node(Document *out, const Program *program, const Place *place, siz
         break;
     case NODE_SEQUENCE:
     case NODE_SET:
-        say(out, "A %s divides %s among its %u children. %s", node_kind_name(node->kind),
+        say(&page, "A %s divides %s among its %u children. %s", node_kind_name(node->kind),
             statements, node->children->len,
             node->kind == NODE_SET ? "They may run in any order."
                                    : "For each iteration of the loops outside it, all of one child "
                                      "runs before any of the next.");
         break;
     case NODE_FILTER:
-        say(out, "A filter picks the instances that its subtree orders, here of %s: %s", statements,
-            node->formula->text);
+        say(&page, "A filter picks the instances that its subtree orders, here of %s: %s",
+            statements, node->formula->text);
         break;
     case NODE_LEAF:
-        say(out, "A leaf is where %s runs, inside %u loop%s.", statements, place->depth,
+        say(&page, "A leaf is where %s runs, inside %u loop%s.", statements, place->depth,
             place->depth == 1 ? "" : "s");
         break;
     case NODE_GUARD:
-        say(out,
+        say(&page,
             "A guard becomes an `if`: its subtree runs only where %s holds, and its code can rely "
             "on that.",
             *condition ? condition : "anything");
         break;
     case NODE_CONTEXT:
-        say(out,
+        say(&page,
             "A context states what is known%s%s. It is not tested; code and verdicts take it for "
             "granted.",
             *condition ? ": " : ", which here is nothing", condition);
         break;
     case NODE_MARK:
-        say(out, "%s",
+        say(&page, "%s",
             node_is_pack(node) ? "This mark copies what its subtree uses of an array into a "
                                  "buffer, in the order in which it is read."
             : node_is_kernel(node)
@@ -156,7 +227,7 @@ void explain_node(Document *out, const Program *program, const Place *place, siz
                 : "A mark only names its subtree. It changes nothing about what runs, or when.");
         break;
     default:
-        say(out, "%s: %s",
+        say(&page, "%s: %s",
             node->kind == NODE_EXTENSION
                 ? "An extension brings in new instances, for each iteration of the loops outside it"
                 : "An expansion opens a group: the nodes above it order whole groups, and those "
@@ -165,51 +236,104 @@ void explain_node(Document *out, const Program *program, const Place *place, siz
     }
 }
 
-static void print_side(Document *out, const char *title, const Program *program, const Place *place)
+/* The loop values and the positions in sequences, from the root to the strand's leaf. */
+static void print_schedule(const Page *page, const Strand *strand)
 {
-    g_autoptr(GArray) strands = place_strands(place);
-    document_print(out, STYLE_STRONG, "%s", title);
-    for (guint k = 0; k < MIN(strands->len, MOST_SHOWN); k++) {
-        const Strand *strand = &g_array_index(strands, Strand, k);
-        if (!place_values(strand->leaf, strand->statement))
-            continue;
-        g_autofree char *instance = instance_text(program, strand->statement);
-        g_autoptr(GString) time = g_string_new("");
-        for (const Place *below = strand->leaf; below->parent; below = below->parent) {
-            const Place *above = below->parent;
-            g_autofree char *position = node_is_list(above->node)
-                                            ? g_strdup_printf(", %zu", below->position)
-                                            : g_strdup("");
-            g_string_prepend(time, position);
-            for (unsigned depth = below->depth; depth-- > above->depth;) {
-                g_autofree char *value = value_text(program, strand, depth);
-                g_string_prepend(g_string_prepend(time, value), ", ");
-            }
+    g_autofree char *instance = instance_text(page->program, strand->statement);
+    g_autoptr(GString) time = g_string_new("");
+    for (const Place *below = strand->leaf; below->parent; below = below->parent) {
+        const Place *above = below->parent;
+        g_autofree char *position = g_strdup_printf(", %zu", below->position);
+        g_string_prepend(time, above->node->kind == NODE_SEQUENCE ? position : "");
+        for (unsigned depth = below->depth; depth-- > above->depth;) {
+            g_autofree char *value = value_text(page->program, strand, depth);
+            g_string_prepend(g_string_prepend(time, value), ", ");
         }
-        document_print(out, STYLE_PLAIN, "  %s -> (%s)", instance, time->str + MIN(time->len, 2));
     }
-    if (strands->len > MOST_SHOWN) {
-        document_print(out, STYLE_DIM, "  and %u more", strands->len - MOST_SHOWN);
+    document_print(page->out, STYLE_PLAIN, "  %s -> (%s)", instance, time->str + MIN(time->len, 2));
+    const Piece *all = formula_piece(place_tree(strand->leaf)->formula, strand->statement);
+    isl_set *own = place_instances(strand->leaf, strand->statement);
+    if (!all || holds(isl_set_is_equal(own, all->instances)))
         return;
-    }
-    g_autoptr(GArray) rows =
-        program_has_dependences(program) ? dependence_rows(program, place) : NULL;
+    g_autoptr(Expr) plain = expr_from_instances(copy(own), all->instances);
+    g_autoptr(Expr) named =
+        expr_map(plain, named_iterator, program_statement(page->program, strand->statement));
+    g_autofree char *condition = expr_format(named);
+    document_addf(page->out, STYLE_DIM, " where %s", condition);
+}
+
+static gboolean is_named(gpointer statement, G_GNUC_UNUSED gpointer strands, gpointer name)
+{
+    return same_text(((const Tuple *)statement)->name, name);
+}
+
+static bool has_name(GHashTable *statements, const char *name)
+{
+    return g_hash_table_find(statements, is_named, (gpointer)name);
+}
+
+/* One line for each two statements, whatever the kinds and arrays of their dependences. */
+static void print_distances(const Page *page, const Place *top, GHashTable *statements)
+{
+    g_autoptr(GArray) rows = dependence_rows(page->program, top);
     g_autoptr(GHashTable) seen = text_table(NULL);
-    for (guint k = 0; rows && k < rows->len; k++) {
-        const DependenceRow *row = &g_array_index(rows, DependenceRow, k);
-        if (g_hash_table_add(seen, g_strconcat(row->source, " ", row->sink, row->distance, NULL)))
-            document_print(out, row->is_broken ? STYLE_BAD : STYLE_NUMBER,
-                           "  distance %s -> %s: %s%s", row->source, row->sink, row->distance,
-                           row->is_broken ? ", broken" : "");
+    FOR_ITEMS (const DependenceRow, first, rows) {
+        if (!has_name(statements, first->source) || !has_name(statements, first->sink) ||
+            !g_hash_table_add(seen, g_strconcat(first->source, " ", first->sink, NULL)))
+            continue;
+        document_print(page->out, STYLE_DIM, "  distances from %s to %s:", first->source,
+                       first->sink);
+        FOR_ITEMS (const DependenceRow, row, rows) {
+            const char *distance =
+                same_text(row->distance, "()") ? "no shared loop" : row->distance;
+            const char *remark = row->is_broken ? " broken" : "";
+            if (same_text(row->source, first->source) && same_text(row->sink, first->sink) &&
+                g_hash_table_add(seen,
+                                 g_strconcat(row->source, " ", row->sink, distance, remark, NULL)))
+                document_addf(page->out, row->is_broken ? STYLE_BAD : STYLE_NUMBER, " %s%s",
+                              distance, remark);
+        }
     }
 }
 
-void explain_edit(Document *out, const Program *program, const Place *before, const Place *after)
+static void print_side(const Page *page, const char *title, const Node *tree,
+                       GHashTable *statements)
 {
-    print_side(out, "Before:", program, before);
-    print_side(out, "After:", program, after);
-    if (program_has_dependences(program))
-        say(out,
-            "Instances run in the lexicographic order of these vectors. A distance is the sink's "
-            "loop values less the source's, and its first entry that is not 0 must be positive.");
+    g_autoptr(Place) root = place_root(tree);
+    g_autoptr(GArray) strands = place_strands(root);
+    const Place *top = NULL;
+    unsigned count = 0;
+    document_print(page->out, STYLE_STRONG, "%s", title);
+    FOR_ITEMS (const Strand, strand, strands) {
+        if (!g_hash_table_contains(statements, strand->statement) ||
+            !place_values(strand->leaf, strand->statement) ||
+            set_is_empty(copy(place_instances(strand->leaf, strand->statement))))
+            continue;
+        if (++count > MOST_SHOWN) {
+            document_print(page->out, STYLE_DIM, "  and more; `map` and `deps` show them all");
+            return;
+        }
+        print_schedule(page, strand);
+        top = top ? place_common(top, strand->leaf) : strand->leaf;
+    }
+    if (top && program_has_dependences(page->program))
+        print_distances(page, top, statements);
+}
+
+void explain_edit(Document *out, const Program *program, const Node *before, const Place *changed,
+                  size_t width)
+{
+    const Page page = {out, width, program};
+    g_autoptr(GArray) strands = place_strands(changed);
+    g_autoptr(GHashTable) statements = strands_by_statement(strands);
+    /* Those that the edit has dropped reach the place, but no leaf. */
+    FOR_EACH (Tuple, statement, place_statements(changed))
+        g_hash_table_insert(statements, statement, g_ptr_array_new());
+    print_side(&page, "Before:", before, statements);
+    print_side(&page, "After:", place_tree(changed), statements);
+    say(&page, "Instances run in the dictionary order of their vectors.%s",
+        program_has_dependences(program)
+            ? " A distance is the sink's loop values less the source's. Its first entry that is "
+              "not 0 must be positive, and not in a parallel loop."
+            : "");
 }

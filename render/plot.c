@@ -1,4 +1,4 @@
-/* Runs the tree, and records the points, their dependences and their traffic. */
+/* Runs the tree, and records the points, what they touch and their dependences. */
 #include "render/plot.h"
 
 #include "render/c_code.h"
@@ -9,33 +9,47 @@
 #include "tree/order.h"
 #include "tree/tiles.h"
 
-enum { USUAL_SIZE = 6, COMFORTABLE_POINTS = 2600 };
+enum {
+    COMFORTABLE_POINTS = 2600,
+    MOST_STRANDS = MOST_PLOT_POINTS / 100,
+    MOST_ARROWS = 20 * MOST_PLOT_POINTS,
+};
 
 /* How to place the instances of one strand. */
 typedef struct {
     Strand strand;
     unsigned statement;
-    GPtrArray *loops;    /* Each loop's value over the iterators. */
-    GPtrArray *accesses; /* For each access, a GPtrArray of subscripts, or NULL. */
-    uint64_t tiles;      /* Which loops are tile loops. */
-    long strides[PLOT_DEPTH];
-    int concurrent; /* The depth of the outermost loop that is or could be parallel, or -1. */
+    GPtrArray *loops;                 /* Each loop's value over the iterators. */
+    GPtrArray *accesses;              /* For each access, a GPtrArray of subscripts, or NULL. */
+    int coordinates[MOST_LOOP_DEPTH]; /* The one that each loop gives, or -1. */
+    long tile_size;                   /* The longest step of its tile loops. */
+    uint64_t parallel;                /* The loops that are or could be. */
+    unsigned front_depth;             /* Of the loop whose runs are its fronts, or 0. */
 } Placer;
 
+/* What is the same at all parameter values. */
 typedef struct {
-    Plot *plot;
     const Program *program;
     const Place *place;
-    GArray *placers;
+    unsigned cursor_depth;
+    const PlotRequest *request;
+    GPtrArray *code;
+    GArray *strands, *placers;
+} Subject;
+
+typedef struct {
+    const Subject *subject;
+    Plot *plot;
+    size_t most;
     GPtrArray *placer_of; /* By point. */
     GPtrArray *values_of; /* By point: its loop values, as long[]. */
-    GHashTable *by_name, *fronts;
-    size_t most;
+    GHashTable *by_name, *fronts, *tiles;
 } Recorder;
 
 static void point_clear(gpointer data)
 {
     g_free(((Point *)data)->name);
+    g_free(((Point *)data)->runner);
 }
 
 static void placer_clear(gpointer data)
@@ -77,58 +91,72 @@ static GPtrArray *subscripts_of(const Access *access, isl_set *instances)
     return subscripts;
 }
 
-static int concurrent_depth(const Program *program, const Strand *strand)
+/* Fronts follow the outermost loop that is parallel, or else the outermost that could be. */
+static void find_parallel(const Program *program, Placer *placer)
 {
-    for (unsigned depth = 0; depth < strand->leaf->depth; depth++)
-        if (loop_is_concurrent(place_loop_at(strand->leaf, depth)))
-            return (int)depth;
-    for (unsigned depth = 0; program_has_dependences(program) && depth < strand->leaf->depth;
-         depth++) {
-        const Place *band = place_band_at(strand->leaf, depth);
-        if (loop_facts(program, band, (unsigned)node_loop_count(band->node)).parallel >>
-                (depth - band->depth) &
-            1)
-            return (int)depth;
+    const Place *leaf = placer->strand.leaf;
+    uint64_t marked = 0;
+    for (unsigned depth = 0; depth < leaf->depth; depth++) {
+        const Place *band = place_band_at(leaf, depth);
+        marked |= (uint64_t)loop_is_concurrent(place_loop_at(leaf, depth)) << depth;
+        if (band->depth == depth && program_has_dependences(program))
+            placer->parallel |=
+                loop_facts(program, band, (unsigned)node_loop_count(band->node)).parallel << depth;
     }
-    return -1;
+    placer->parallel |= marked;
+    placer->front_depth = (unsigned)MAX(g_bit_nth_lsf(marked ? marked : placer->parallel, -1), 0);
+}
+
+/* A loop that rounds is a tile loop only if a loop inside it tells its instances apart. */
+static void assign_coordinates(Placer *placer)
+{
+    const Strand *strand = &placer->strand;
+    g_autoptr(isl_set) values = strand_values(strand);
+    unsigned end = strand->leaf->depth;
+    while (end > 0 && loop_is_tile(strand, end - 1))
+        end--;
+    for (unsigned depth = 0, plain = 0, tiles = 0; depth < strand->leaf->depth; depth++) {
+        if (depth < end && tiles < PLOT_DEPTH && loop_is_tile(strand, depth)) {
+            placer->tile_size = MAX(placer->tile_size, loop_reach(values, 0, depth).stride);
+            placer->coordinates[depth] = (int)(PLOT_DEPTH + tiles++);
+        } else {
+            placer->coordinates[depth] = plain < PLOT_DEPTH ? (int)plain++ : -1;
+        }
+    }
 }
 
 static Placer placer_of(const Program *program, const Strand *strand, isl_set *instances)
 {
-    Placer placer = {*strand,
-                     0,
-                     list_of(expr_unref),
-                     list_of(free_subscripts),
-                     0,
-                     {0},
-                     concurrent_depth(program, strand)};
-    g_autoptr(isl_set) values = strand_values(strand);
-    for (unsigned depth = 0, tiles = 0; depth < strand->leaf->depth; depth++) {
+    Placer placer = {
+        .strand = *strand, .loops = list_of(expr_unref), .accesses = list_of(free_subscripts)};
+    for (unsigned depth = 0; depth < strand->leaf->depth; depth++)
         g_ptr_array_add(placer.loops,
                         expr_from_instance_value(
                             place_loop_value(strand->leaf, strand->statement, depth), instances));
-        if (depth < 64 && tiles < PLOT_DEPTH && loop_is_tile(strand, depth)) {
-            placer.tiles |= (uint64_t)1 << depth;
-            placer.strides[tiles++] = loop_reach(values, 0, depth).stride;
-        }
-    }
+    assign_coordinates(&placer);
+    find_parallel(program, &placer);
     const Statement *statement = program_statement(program, strand->statement);
     for (guint k = 0; statement && k < statement->accesses->len; k++)
         g_ptr_array_add(placer.accesses, subscripts_of(statement_access(statement, k), instances));
     return placer;
 }
 
-static void name_coordinates(Plot *plot, const Program *program, const Placer *placer,
-                             unsigned cursor_depth)
+/* A coordinate is named by the first statement that has it. */
+static void name_coordinates(Plot *plot, const Subject *subject, const Placer *placer)
 {
-    const Statement *statement = program_statement(program, placer->strand.statement);
-    unsigned count = 0;
-    for (unsigned depth = 0; depth < placer->strand.leaf->depth && count < PLOT_DEPTH; depth++)
-        if (!(placer->tiles >> depth & 1) && count++ >= plot->depth[SPACE_TRANSFORMED]) {
-            plot->names[SPACE_TRANSFORMED][plot->depth[SPACE_TRANSFORMED]++] =
-                place_loop_at(placer->strand.leaf, depth)->name;
-            plot->first_axis += depth < cursor_depth;
+    const char **loops = plot->names[SPACE_TRANSFORMED];
+    for (unsigned depth = 0; depth < placer->strand.leaf->depth; depth++) {
+        const int k = placer->coordinates[depth];
+        if (k < 0)
+            continue;
+        plot->is_parallel[k] = (!loops[k] || plot->is_parallel[k]) && placer->parallel >> depth & 1;
+        if (!loops[k] && k < PLOT_DEPTH) {
+            plot->depth[SPACE_TRANSFORMED]++;
+            plot->first_axis += depth < subject->cursor_depth;
         }
+        loops[k] = loops[k] ? loops[k] : place_loop_at(placer->strand.leaf, depth)->name;
+    }
+    const Statement *statement = program_statement(subject->program, placer->strand.statement);
     for (unsigned *k = &plot->depth[SPACE_ORIGINAL];
          statement && *k < MIN(statement->arity, PLOT_DEPTH); ++*k)
         plot->names[SPACE_ORIGINAL][*k] = statement->iterators[*k];
@@ -155,7 +183,8 @@ static void record_touches(const Recorder *recorder, const Placer *placer, const
                            Point *point)
 {
     Plot *plot = recorder->plot;
-    const Statement *statement = program_statement(recorder->program, placer->strand.statement);
+    const Statement *statement =
+        program_statement(recorder->subject->program, placer->strand.statement);
     point->first_touch = plot->touches->len;
     /* A statement reads before it writes. */
     for (int writes = 0; writes < 2; writes++)
@@ -173,47 +202,51 @@ static void record_touches(const Recorder *recorder, const Placer *placer, const
     point->touch_count = plot->touches->len - point->first_touch;
 }
 
+/* Numbers the keys from 1, in the order in which they come. */
+static unsigned number_of(GHashTable *numbers, uint64_t key)
+{
+    if (!g_hash_table_contains(numbers, hash_key(key)))
+        g_hash_table_insert(numbers, hash_key(key),
+                            GUINT_TO_POINTER(g_hash_table_size(numbers) + 1));
+    return GPOINTER_TO_UINT(g_hash_table_lookup(numbers, hash_key(key)));
+}
+
 static void locate(const Recorder *recorder, const Placer *placer, const long *values, Point *point)
 {
-    uint64_t front =
-        hash_mix(1, placer->concurrent >= 0
-                        ? place_band_at(placer->strand.leaf, (unsigned)placer->concurrent)->index
-                        : 0);
-    for (unsigned depth = 0, plain = 0, tiles = 0; depth < placer->loops->len; depth++) {
-        front = (int)depth < placer->concurrent ? hash_mix(front, (uint64_t)values[depth]) : front;
-        if (depth < 64 && placer->tiles >> depth & 1) {
-            const long number = values[depth] / placer->strides[tiles] + (1L << 20);
-            point->tile = (long)(hash_mix((uint64_t)point->tile, (uint64_t)number) >> 2 << 1 |
-                                 ((uint64_t)(point->tile + number) & 1));
-            point->colour += (unsigned)(number * (tiles++ % 2 ? 1 : 2));
-        } else if (plain < PLOT_DEPTH) {
-            point->at[SPACE_TRANSFORMED][plain++] = values[depth];
-        }
+    const Place *leaf = placer->strand.leaf;
+    uint64_t front = placer->front_depth ? place_band_at(leaf, placer->front_depth)->index : 0;
+    uint64_t tile = 0;
+    for (unsigned depth = 0; depth < leaf->depth; depth++) {
+        const int k = placer->coordinates[depth];
+        if (depth < placer->front_depth)
+            front = hash_mix(front, (uint64_t)values[depth]);
+        if (k >= 0)
+            point->at[SPACE_TRANSFORMED][k] = values[depth];
+        if (k >= PLOT_DEPTH)
+            tile = hash_mix(hash_mix(tile, place_band_at(leaf, depth)->index),
+                            (uint64_t)values[depth]);
     }
-    if (placer->concurrent >= 0 && !g_hash_table_contains(recorder->fronts, hash_key(front)))
-        g_hash_table_insert(recorder->fronts, hash_key(front),
-                            GUINT_TO_POINTER(g_hash_table_size(recorder->fronts)));
-    point->front =
-        placer->concurrent >= 0
-            ? (long)GPOINTER_TO_UINT(g_hash_table_lookup(recorder->fronts, hash_key(front)))
-            : -1;
+    point->tile = tile ? number_of(recorder->tiles, tile) : 0;
+    point->front = placer->front_depth ? (long)number_of(recorder->fronts, front) - 1 : -1;
+}
+
+static const Placer *placer_for(const Subject *subject, const Code *call)
+{
+    FOR_ITEMS (const Placer, placer, subject->placers)
+        if (placer->strand.leaf->index == call->index &&
+            placer->strand.statement == call->statement)
+            return placer;
+    return NULL;
 }
 
 static bool record(Walker *walker, const Code *call)
 {
     Recorder *recorder = walker->data;
-    const Placer *placer = NULL;
-    FOR_ITEMS (const Placer, each, recorder->placers)
-        placer =
-            each->strand.leaf->index == call->index && each->strand.statement == call->statement
-                ? each
-                : placer;
-    if (!placer)
-        return true;
-    long iterators[MOST_LOOP_DEPTH];
+    const Placer *placer = placer_for(recorder->subject, call);
+    g_autofree long *iterators = g_new0(long, call->arguments->len + 1);
     Point point = {.statement = placer->statement,
                    .leaf = call->index,
-                   .name = walk_instance(walker, recorder->program, call)};
+                   .name = walk_instance(walker, recorder->subject->program, call)};
     for (guint k = 0; k < call->arguments->len; k++)
         iterators[k] = walk_value(walker, call->arguments->pdata[k]);
     memcpy(point.at[SPACE_ORIGINAL], iterators,
@@ -248,6 +281,7 @@ static bool breaks(const Recorder *recorder, guint source, guint sink)
 typedef struct {
     const Recorder *recorder;
     const Nearest *dependence;
+    bool is_binding; /* False for a sum whose order has been freed. */
 } Tracer;
 
 static isl_stat add_arrow(isl_point *pair, void *data)
@@ -256,6 +290,7 @@ static isl_stat add_arrow(isl_point *pair, void *data)
     const Recorder *recorder = tracer->recorder;
     const Statement *from = tracer->dependence->source;
     const Statement *to = tracer->dependence->sink;
+    const Array *array = tracer->dependence->array;
     g_autoptr(isl_point) owned = pair;
     g_autofree char *source_name = point_format(owned, from->tuple->name, 0, from->arity);
     g_autofree char *sink_name = point_format(owned, to->tuple->name, from->tuple->rank, to->arity);
@@ -263,120 +298,132 @@ static isl_stat add_arrow(isl_point *pair, void *data)
     const guint sink = GPOINTER_TO_UINT(g_hash_table_lookup(recorder->by_name, sink_name));
     if (source && sink) {
         const Arrow arrow = {source - 1, sink - 1, tracer->dependence->kind,
-                             breaks(recorder, source - 1, sink - 1)};
+                             array ? array->spelling : NULL,
+                             tracer->is_binding && breaks(recorder, source - 1, sink - 1)};
         plot_point(recorder->plot, arrow.sink)->is_broken |= arrow.is_broken;
         g_array_append_val(recorder->plot->arrows, arrow);
     }
-    return recorder->plot->arrows->len < 20 * MOST_PLOT_POINTS ? isl_stat_ok : isl_stat_error;
+    return recorder->plot->arrows->len <= MOST_ARROWS ? isl_stat_ok : isl_stat_error;
 }
 
-static void add_arrows(const Recorder *recorder, const GArray *strands)
+static void add_arrows(const Recorder *recorder)
 {
-    g_autoptr(GHashTable) statements = strands_by_statement(strands);
-    g_autoptr(GArray) dependences = nearest_dependences(recorder->program, statements);
+    const Subject *subject = recorder->subject;
+    const char *freed = place_tree(subject->place)->reassociated;
+    g_autoptr(GHashTable) statements = strands_by_statement(subject->strands);
+    g_autoptr(GArray) dependences = nearest_dependences(subject->program, statements);
     FOR_ITEMS (const Nearest, dependence, dependences) {
         g_autoptr(isl_set) pairs = isl_set_project_out_all_params(
             set_at(isl_map_wrap(copy(dependence->relation)), recorder->plot->parameters));
+        const bool is_freed =
+            dependence->array && names_contain(freed, dependence->array->spelling);
         if (holds(isl_set_is_bounded(pairs)))
-            isl_set_foreach_point(pairs, add_arrow, &(Tracer){recorder, dependence});
+            isl_set_foreach_point(pairs, add_arrow, &(Tracer){recorder, dependence, !is_freed});
     }
 }
 
-/* A fully associative cache that evicts the line used longest ago. Rows start on line boundaries.
- */
-static void simulate_cache(Plot *plot)
-{
-    g_autoptr(GQueue) lines = g_queue_new();
-    unsigned misses = 0;
-    FOR_ITEMS (Point, point, plot->points) {
-        for (guint k = point->first_touch; k < point->first_touch + point->touch_count; k++) {
-            PlotTouch *touch = &g_array_index(plot->touches, PlotTouch, k);
-            const PlotArray *array = &g_array_index(plot->arrays, PlotArray, touch->array);
-            uint64_t line = hash_mix(1, touch->array);
-            for (unsigned d = 0; d < array->rank; d++)
-                line = hash_mix(line, (uint64_t)(touch->at[d] - array->low[d]) /
-                                          (d + 1 == array->rank ? plot->line_length : 1));
-            misses += touch->misses = !g_queue_remove(lines, hash_key(line));
-            g_queue_push_head(lines, hash_key(line));
-            if (g_queue_get_length(lines) > plot->cache_lines)
-                g_queue_pop_tail(lines);
-        }
-        point->misses = misses;
-    }
-}
-
-static Plot *empty_plot(TAKE GArray *parameters, const PlotRequest *request)
+static Plot *empty_plot(const Subject *subject, GArray *parameters)
 {
     Plot *plot = g_new0(Plot, 1);
-    *plot = (Plot){.parameters = parameters,
+    *plot = (Plot){.parameters = g_array_ref(parameters),
                    .statements = g_ptr_array_new(),
                    .points = array_of(sizeof(Point), point_clear),
                    .arrows = array_of(sizeof(Arrow), NULL),
                    .touches = array_of(sizeof(PlotTouch), NULL),
                    .arrays = array_of(sizeof(PlotArray), NULL),
-                   .cache_lines = request->cache_lines,
-                   .line_length = request->line_length};
+                   .cache_lines = subject->request->cache_lines,
+                   .line_length = subject->request->line_length};
+    FOR_ITEMS (Placer, placer, subject->placers) {
+        const char *name = placer->strand.statement->name;
+        if (!g_ptr_array_find(plot->statements, name, &placer->statement)) {
+            placer->statement = plot->statements->len;
+            g_ptr_array_add(plot->statements, (gpointer)name);
+        }
+        name_coordinates(plot, subject, placer);
+    }
     return plot;
 }
 
 /* The plot at one choice of parameters, or NULL if it has more than `most` points. */
-static Plot *attempt(Recorder recorder, const GPtrArray *code, const GArray *strands,
-                     unsigned cursor_depth)
+static Plot *plot_at(const Subject *subject, GArray *parameters, size_t most)
 {
-    g_autoptr(Plot) plot = recorder.plot;
-    g_autoptr(GPtrArray) placer_list = recorder.placer_of = g_ptr_array_new();
-    g_autoptr(GPtrArray) values = recorder.values_of = list_of(g_free);
-    g_autoptr(GHashTable) by_name = recorder.by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) fronts = recorder.fronts = pointer_table(NULL);
-    FOR_ITEMS (Placer, placer, recorder.placers) {
-        if (!g_ptr_array_find(plot->statements, placer->strand.statement->name,
-                              &placer->statement)) {
-            placer->statement = plot->statements->len;
-            g_ptr_array_add(plot->statements, (gpointer)placer->strand.statement->name);
-        }
-        name_coordinates(plot, recorder.program, placer, cursor_depth);
-    }
-    if (!walk(&(Walker){.parameters = plot->parameters,
-                        .visit = record,
-                        .data = &recorder,
-                        .most_steps = MOST_TRACE_INSTANCES},
-              code))
+    g_autoptr(Plot) plot = empty_plot(subject, parameters);
+    g_autoptr(GPtrArray) placers = g_ptr_array_new();
+    g_autoptr(GPtrArray) values = list_of(g_free);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) fronts = pointer_table(NULL);
+    g_autoptr(GHashTable) tiles = pointer_table(NULL);
+    Recorder recorder = {subject, plot, most, placers, values, by_name, fronts, tiles};
+    Walker walker = {.parameters = parameters,
+                     .visit = record,
+                     .data = &recorder,
+                     .most_steps = MOST_TRACE_INSTANCES};
+    if (!walk(&walker, subject->code))
         return NULL;
-    if (program_has_dependences(recorder.program))
-        add_arrows(&recorder, strands);
-    simulate_cache(plot);
-    return g_steal_pointer(&plot);
-}
-
-static void mark_witness(const Plot *plot, const Witness *witness)
-{
-    FOR_ITEMS (Point, point, plot->points)
-        point->is_witness =
-            same_text(point->name, witness->source) || same_text(point->name, witness->sink);
+    if (program_has_dependences(subject->program))
+        add_arrows(&recorder);
+    plot->tile_count = g_hash_table_size(tiles);
+    plot_simulate_cache(plot);
+    return plot->arrows->len <= MOST_ARROWS ? g_steal_pointer(&plot) : NULL;
 }
 
 /* Large enough for two tiles and for the witness. */
-static long preferred_size(const GArray *placers, const Witness *witness)
+static long preferred_size(const Subject *subject)
 {
-    long size = USUAL_SIZE;
-    FOR_ITEMS (const Placer, placer, placers)
-        for (size_t k = 0; k < PLOT_DEPTH; k++)
-            size = MAX(size, 2 * placer->strides[k]);
+    const Witness *witness = subject->request->witness;
+    long size = PLOT_SIZE;
+    FOR_ITEMS (const Placer, placer, subject->placers)
+        size = MAX(size, 2 * MIN(placer->tile_size, INT_MAX));
     for (guint k = 0; witness && k < witness->parameters->len; k++)
         size = MAX(size, g_array_index(witness->parameters, Setting, k).value);
     return MIN(size, 200);
 }
 
-Plot *plot_new(Generator *generator, const Program *program, const Place *place, size_t member,
-               const PlotRequest *request, GError **error)
+static void *fail_too_large(const GArray *parameters, GError **error)
 {
-    g_autoptr(GPtrArray) code = plain_code(generator, place_tree(place), error);
-    g_autoptr(GArray) strands = place_strands(place);
-    g_autoptr(GArray) placers = array_of(sizeof(Placer), placer_clear);
-    if (!code || strands->len > MOST_PLOT_POINTS / 100)
-        return fail(error,
-                    "there are %u statements here, and a plot takes %d; go to a smaller subtree",
-                    strands->len, MOST_PLOT_POINTS / 100);
+    g_autofree char *values = settings_format(parameters, "=", " ");
+    return fail(error, "a plot shows at most %d points and %d dependences; %s%s%s",
+                MOST_PLOT_POINTS, MOST_ARROWS, *values ? "choose smaller values than " : "", values,
+                *values ? ", or `goto` a smaller subtree"
+                        : "`goto` a smaller subtree, or cut the domain down, as in `force restrict "
+                          "i < 8`");
+}
+
+/* Shrinks the parameters that are left open until the plot has a comfortable size. */
+static Plot *plot_fitted(const Subject *subject, const GArray *given, GError **error)
+{
+    const long wanted = subject->request->size;
+    for (long size = wanted ? wanted : preferred_size(subject);;
+         size = size > PLOT_SIZE ? MAX(size * 3 / 4, PLOT_SIZE) : size - 1) {
+        g_autoptr(GArray) parameters =
+            choose_parameters(subject->program, place_tree(subject->place), given, size, error);
+        if (!parameters || !check_finite(subject->place, parameters, error))
+            return NULL;
+        const bool is_last = wanted || size <= 3 || parameters->len == given->len;
+        Plot *plot = plot_at(subject, parameters, is_last ? MOST_PLOT_POINTS : COMFORTABLE_POINTS);
+        if (plot)
+            plot->size = size;
+        if (plot || is_last)
+            return plot ? plot : fail_too_large(parameters, error);
+    }
+}
+
+/* Removes the code that leads to no point, so that the rest of the program costs nothing. */
+static bool keep_points(GPtrArray *body, const Subject *subject)
+{
+    for (guint k = body ? body->len : 0; k-- > 0;) {
+        const Code *code = body->pdata[k];
+        const bool leads = keep_points(code->body, subject);
+        if (!keep_points(code->otherwise, subject) && !leads &&
+            !(code->kind == CODE_CALL && placer_for(subject, code)))
+            g_ptr_array_remove_index(body, k);
+    }
+    return body && body->len > 0;
+}
+
+static GArray *placers_of(const Program *program, const GArray *strands)
+{
+    GArray *placers = array_of(sizeof(Placer), placer_clear);
     FOR_ITEMS (const Strand, strand, strands) {
         const Statement *statement = program_statement(program, strand->statement);
         isl_set *instances = place_instances(strand->leaf, strand->statement);
@@ -384,28 +431,30 @@ Plot *plot_new(Generator *generator, const Program *program, const Place *place,
             !(statement && statement->is_bookkeeping))
             g_array_append_vals(placers, (Placer[]){placer_of(program, strand, instances)}, 1);
     }
-    g_autoptr(Place) root = place_root(place_tree(place));
-    for (long size = preferred_size(placers, request->witness);;
-         size = size > USUAL_SIZE ? MAX(size * 3 / 4, USUAL_SIZE) : size - 1) {
-        g_autoptr(GArray) parameters =
-            choose_parameters(program, root->node, request->parameters, size, error);
-        if (!parameters || !check_finite(root, parameters, error))
-            return NULL;
-        const bool is_last = size <= 3 || parameters->len == request->parameters->len;
-        Recorder recorder = {.plot = empty_plot(g_array_ref(parameters), request),
-                             .program = program,
-                             .place = place,
-                             .placers = placers,
-                             .most = is_last ? MOST_PLOT_POINTS : COMFORTABLE_POINTS};
-        Plot *plot = attempt(recorder, code, strands, place->depth + (unsigned)member);
-        if (plot && request->witness)
-            mark_witness(plot, request->witness);
-        g_autofree char *values = settings_format(parameters, "=", " ");
-        if (plot || is_last)
-            return plot ? plot
-                        : fail(error, "a plot shows at most %d points; %s%s", MOST_PLOT_POINTS,
-                               *values ? "choose smaller values than "
-                                       : "go to a smaller subtree, or `force restrict` the domain",
-                               values);
-    }
+    return placers;
+}
+
+Plot *plot_new(Generator *generator, const Program *program, const Place *place, size_t member,
+               const PlotRequest *request, GError **error)
+{
+    g_autoptr(GArray) strands = place_strands(place);
+    if (strands->len > MOST_STRANDS)
+        return fail(error,
+                    "there are %u statements here, and a plot takes %d; `goto` a smaller subtree",
+                    strands->len, MOST_STRANDS);
+    g_autoptr(GPtrArray) code = plain_code(generator, place_tree(place), error);
+    if (!code)
+        return NULL;
+    g_autoptr(GArray) placers = placers_of(program, strands);
+    const Subject subject = {program, place,  place->depth + (unsigned)member, request, code,
+                             strands, placers};
+    keep_points(code, &subject);
+    g_autoptr(Plot) plot = plot_fitted(&subject, request->parameters, error);
+    if (!plot || !request->witness || plot_mark_witness(plot, request->witness) ||
+        request->parameters->len > 0 || request->size)
+        return g_steal_pointer(&plot);
+    /* Some dependences join other instances at other sizes. */
+    g_autoptr(Plot) exact = plot_fitted(&subject, request->witness->parameters, NULL);
+    return exact && plot_mark_witness(exact, request->witness) ? g_steal_pointer(&exact)
+                                                               : g_steal_pointer(&plot);
 }

@@ -1,143 +1,308 @@
 /* The two-dimensional cuts through a plot. */
 #include "render/plot.h"
 
+/* Gaps up to this are shown as gaps, so that `scale` can be seen. */
+enum { WIDEST_GAP = 4 };
+#define MOST_CELLS (1L << 40)
+
 static void plane_clear(gpointer data)
 {
     Plane *plane = data;
     g_array_unref(plane->members);
     g_free(plane->has);
+    g_hash_table_unref(plane->cells);
+    g_free(plane->colours);
     g_free(plane->caption);
+    g_free(plane->axes[0].name);
+    g_free(plane->axes[1].name);
 }
 
-static int axis_named(const Plot *plot, Space space, const char *name)
+const Point *plot_current(const Plot *plot, const PlotView *view)
 {
-    for (unsigned k = 0; name && k < plot->depth[space]; k++)
-        if (same_text(plot->names[space][k], name))
-            return (int)k;
+    return view->step >= 0 && plot->points->len > 0
+               ? plot_point(plot, MIN((size_t)view->step, plot->points->len - 1))
+               : NULL;
+}
+
+GPtrArray *plot_axis_names(const Plot *plot, Space space)
+{
+    GPtrArray *names = g_ptr_array_new();
+    for (int k = 0; k < PLOT_COORDINATES; k++)
+        if (plot->names[space][k])
+            g_ptr_array_add(names, (gpointer)plot->names[space][k]);
+    return names;
+}
+
+static int coordinate_named(const Plane *plane, const char *name)
+{
+    for (int k = 0; name && k < PLOT_COORDINATES; k++)
+        if (same_text(plane->plot->names[plane->space][k], name))
+            return k;
     return -1;
 }
 
-bool plot_has_axis(const Plot *plot, const char *name)
+static long value_along(const Plane *plane, const Point *point, int axis)
 {
-    return axis_named(plot, SPACE_TRANSFORMED, name) >= 0 ||
-           axis_named(plot, SPACE_ORIGINAL, name) >= 0;
+    const int coordinate = plane->axes[axis].coordinate;
+    return coordinate < 0 ? (long)point->statement : point->at[plane->space][coordinate];
 }
 
-long plane_coordinate(const Plane *plane, const Point *point, int axis)
+static unsigned long distance_between(long low, long high)
 {
-    return plane->axes[axis] < 0 ? (long)point->statement
-                                 : point->at[plane->space][plane->axes[axis]];
+    return (unsigned long)high - (unsigned long)low;
 }
 
-/* By default the cursor's loop and the next. The original space takes the iterators of those names.
- */
-static void choose_axes(const Plot *plot, const PlotView *view, Plane *plane)
+long plane_cell(const Plane *plane, const Point *point, int axis)
 {
-    const int depth = (int)plot->depth[plane->space];
-    const int last = (int)plot->depth[SPACE_TRANSFORMED] - 2;
-    const int first = MAX(MIN((int)plot->first_axis, last), 0);
-    for (int axis = 0; axis < 2; axis++) {
-        const char *usual = last >= 0 ? plot->names[SPACE_TRANSFORMED][first + axis] : NULL;
-        plane->axes[axis] =
-            axis_named(plot, plane->space, view->axes[axis] ? view->axes[axis] : usual);
+    const Axis *side = &plane->axes[axis];
+    return (long)MIN(distance_between(side->low, value_along(plane, point, axis)) /
+                         (unsigned long)side->stride,
+                     MOST_CELLS);
+}
+
+static gpointer cell_key(const Plane *plane, const Point *point, long down, long across)
+{
+    return hash_key(hash_mix(hash_mix(1, (uint64_t)(plane_cell(plane, point, 0) + down)),
+                             (uint64_t)(plane_cell(plane, point, 1) + across)));
+}
+
+const Point *plane_neighbour(const Plane *plane, const Point *point, int side)
+{
+    const long way = side & 2 ? 1 : -1;
+    return g_hash_table_lookup(plane->cells,
+                               cell_key(plane, point, side & 1 ? 0 : way, side & 1 ? way : 0));
+}
+
+bool plane_owns_cell(const Plane *plane, const Point *point)
+{
+    return g_hash_table_lookup(plane->cells, cell_key(plane, point, 0, 0)) == point;
+}
+
+bool plane_steps(const Plane *plane, const Arrow *arrow, long steps[2])
+{
+    if (!plane->has[arrow->source] || !plane->has[arrow->sink])
+        return false;
+    for (int axis = 0; axis < 2; axis++)
+        steps[axis] = plane_cell(plane, plot_point(plane->plot, arrow->sink), axis) -
+                      plane_cell(plane, plot_point(plane->plot, arrow->source), axis);
+    return steps[0] || steps[1];
+}
+
+char *plane_label(const Plane *plane, int axis, long cell)
+{
+    const Axis *side = &plane->axes[axis];
+    const long value = (long)((unsigned long)side->low + (unsigned long)cell * side->stride);
+    if (side->coordinate < 0)
+        return printable(plane->plot->statements->pdata[value]);
+    return *side->name ? g_strdup_printf("%ld", value) : g_strdup("");
+}
+
+/* The named loops, or else the cursor's and the next. The original space takes the iterators of
+ * those names, in their own order. */
+static void choose_axes(Plane *plane, const PlotView *view)
+{
+    const Plot *plot = plane->plot;
+    const int first = MAX(MIN((int)plot->first_axis, (int)plot->depth[SPACE_TRANSFORMED] - 2), 0);
+    int down = coordinate_named(plane, view->axes[0]);
+    int across = coordinate_named(plane, view->axes[1]);
+    if (down < 0 || across < 0) {
+        const int outer = coordinate_named(plane, plot->names[SPACE_TRANSFORMED][first]);
+        const int inner = coordinate_named(plane, plot->names[SPACE_TRANSFORMED][first + 1]);
+        down = MIN(outer, inner);
+        across = MAX(outer, inner);
     }
-    if (plane->axes[0] < 0 || plane->axes[1] < 0 || plane->axes[0] == plane->axes[1]) {
-        plane->axes[0] = MIN(first, depth - 2) < 0 ? -1 : MIN(first, depth - 2);
-        plane->axes[1] = plane->axes[0] + 1;
-    } else if (plane->space == SPACE_ORIGINAL && !view->axes[0] &&
-               plane->axes[0] > plane->axes[1]) {
-        const int outer = plane->axes[1];
-        plane->axes[1] = plane->axes[0];
-        plane->axes[0] = outer;
+    if (down < 0 || down == across) {
+        down = MAX(MIN(first, (int)plot->depth[plane->space] - 2), -1);
+        across = down + 1;
     }
+    plane->axes[0].coordinate = down;
+    plane->axes[1].coordinate = across;
 }
 
-static uint64_t slice_of(const Plot *plot, const Plane *plane, const Point *point)
+static unsigned long common_divisor(unsigned long first, unsigned long second)
+{
+    return second ? common_divisor(second, first % second) : first;
+}
+
+/* An axis spans the points of all planes, so that it stays put from one to the next. */
+static void measure_axis(Plane *plane, int axis)
+{
+    const Plot *plot = plane->plot;
+    Axis *side = &plane->axes[axis];
+    const char *name = side->coordinate < 0 ? NULL : plot->names[plane->space][side->coordinate];
+    const bool is_parallel =
+        name && plane->space == SPACE_TRANSFORMED && plot->is_parallel[side->coordinate];
+    side->name = g_strconcat(name ? name : "", is_parallel ? "∥" : "", NULL);
+    side->low = LONG_MAX;
+    unsigned long stride = 0;
+    FOR_ITEMS (const Point, point, plot->points)
+        side->low = MIN(side->low, value_along(plane, point, axis));
+    FOR_ITEMS (const Point, point, plot->points)
+        stride =
+            common_divisor(distance_between(side->low, value_along(plane, point, axis)), stride);
+    side->stride = name && stride > (side->coordinate < PLOT_DEPTH ? WIDEST_GAP : 0)
+                       ? (long)MIN(stride, LONG_MAX)
+                       : 1;
+    FOR_ITEMS (const Point, point, plot->points)
+        side->count = MAX(side->count, plane_cell(plane, point, axis) + 1);
+}
+
+/* Whether a coordinate is fixed throughout the plane. Along tile loops a cell is a whole tile. */
+static bool is_fixed(const Plane *plane, int coordinate)
+{
+    const int down = plane->axes[0].coordinate;
+    const int across = plane->axes[1].coordinate;
+    return plane->plot->names[plane->space][coordinate] && coordinate != down &&
+           coordinate != across && (coordinate >= PLOT_DEPTH) == (MAX(down, across) >= PLOT_DEPTH);
+}
+
+static gpointer slice_of(const Plane *plane, const Point *point)
 {
     uint64_t slice = 1;
-    for (int k = 0; k < (int)plot->depth[plane->space]; k++)
-        slice = k == plane->axes[0] || k == plane->axes[1]
-                    ? slice
-                    : hash_mix(slice, (uint64_t)point->at[plane->space][k]);
-    return slice;
+    for (int k = 0; k < PLOT_COORDINATES; k++)
+        if (is_fixed(plane, k))
+            slice = hash_mix(slice, (uint64_t)point->at[plane->space][k]);
+    return hash_key(slice);
 }
 
-/* A point of the plane to show: the one that runs now, or the witness, or the first of the slice.
- */
-static const Point *leading_point(const Plot *plot, const PlotView *view, const Plane *plane,
-                                  guint *number, guint *count)
+/* The point whose plane says the most: the witness, or else one that runs too early. */
+static const Point *most_telling(const Plot *plot)
+{
+    const Point *broken = NULL;
+    FOR_ITEMS (const Point, point, plot->points) {
+        if (point->is_witness)
+            return point;
+        broken = !broken && point->is_broken ? point : broken;
+    }
+    return broken ? broken : plot_point(plot, 0);
+}
+
+/* Numbers the slices, and gives a point of the one that the view asks for. */
+static const Point *choose_slice(Plane *plane, const PlotView *view)
 {
     g_autoptr(GHashTable) numbers = pointer_table(NULL);
     g_autoptr(GPtrArray) firsts = g_ptr_array_new();
-    const Point *leader = view->step >= 0 ? plot_point(plot, (size_t)view->step) : NULL;
-    FOR_ITEMS (const Point, point, plot->points) {
-        gpointer slice = hash_key(slice_of(plot, plane, point));
+    FOR_ITEMS (Point, point, plane->plot->points) {
+        gpointer slice = slice_of(plane, point);
         if (!g_hash_table_contains(numbers, slice)) {
+            g_ptr_array_add(firsts, point);
             g_hash_table_insert(numbers, slice, GUINT_TO_POINTER(firsts->len));
-            g_ptr_array_add(firsts, (gpointer)point);
         }
-        leader = !leader && point->is_witness && view->slice == 0 ? point : leader;
     }
-    *count = firsts->len;
-    leader = leader ? leader : firsts->pdata[(view->slice % (long)*count + *count) % *count];
-    *number =
-        GPOINTER_TO_UINT(g_hash_table_lookup(numbers, hash_key(slice_of(plot, plane, leader))));
+    const Point *leader = plot_current(plane->plot, view);
+    if (!leader)
+        leader = view->slice > 0 ? firsts->pdata[MIN(view->slice, (long)firsts->len) - 1]
+                                 : most_telling(plane->plot);
+    plane->slices = firsts->len;
+    plane->slice = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, slice_of(plane, leader)));
     return leader;
 }
 
-static Plane plane_of(const Plot *plot, const PlotView *view, Space space, const Point **shown)
+/* The points that are in the leader's slice of `cut`, which may be the plane itself. */
+static void gather_members(Plane *plane, const Plane *cut, const Point *leader)
 {
-    Plane plane = {.space = space,
-                   .members = array_of(sizeof(guint), NULL),
-                   .has = g_new0(bool, plot->points->len + 1)};
-    GString *caption = g_string_new(space == SPACE_ORIGINAL ? "original" : "transformed");
-    choose_axes(plot, view, &plane);
-    guint number = 0;
-    guint count = 0;
-    const Point *leader = *shown              ? *shown
-                          : plot->points->len ? leading_point(plot, view, &plane, &number, &count)
-                                              : NULL;
-    for (guint k = 0; k < plot->points->len; k++) {
-        const Point *point = plot_point(plot, k);
-        for (int axis = 0; axis < 2; axis++) {
-            plane.low[axis] =
-                MIN(k ? plane.low[axis] : LONG_MAX, plane_coordinate(&plane, point, axis));
-            plane.high[axis] =
-                MAX(k ? plane.high[axis] : LONG_MIN, plane_coordinate(&plane, point, axis));
-        }
-        if ((plane.has[k] = slice_of(plot, &plane, point) == slice_of(plot, &plane, leader)))
-            g_array_append_val(plane.members, k);
+    gpointer slice = slice_of(cut, leader);
+    long front = -1;
+    for (guint k = 0; k < plane->plot->points->len; k++) {
+        Point *point = plot_point(plane->plot, k);
+        plane->has[k] = slice_of(cut, point) == slice;
+        if (!plane->has[k])
+            continue;
+        g_array_append_val(plane->members, k);
+        gpointer cell = cell_key(plane, point, 0, 0);
+        const Point *owner = g_hash_table_lookup(plane->cells, cell);
+        if (!owner || (point->tile && !owner->tile))
+            g_hash_table_insert(plane->cells, cell, point);
+        plane->has_fronts |= front >= 0 && point->front >= 0 && point->front != front;
+        front = MAX(front, point->front);
     }
-    for (int k = 0; leader && k < (int)plot->depth[space]; k++)
-        if (k != plane.axes[0] && k != plane.axes[1])
-            g_string_append_printf(caption, " %s=%ld", plot->names[space][k], leader->at[space][k]);
-    if (count > 1)
-        g_string_append_printf(caption, " (%u of %u)", number + 1, count);
-    plane.caption = g_string_free(caption, false);
-    *shown = leader;
-    return plane;
+}
+
+/* A colour that is not taken, and if possible of a parity that is not, going round from `first`. */
+static uint8_t free_colour(unsigned taken, unsigned first)
+{
+    enum { EVEN = 0x55, ODD = 0xaa };
+    const unsigned avoided[] = {(taken & EVEN ? EVEN : 0U) | (taken & ODD ? ODD : 0U), taken};
+    for (unsigned k = 0; k < 2 * PALETTE_SIZE; k++)
+        if (!(avoided[k / PALETTE_SIZE] >> (first + k) % PALETTE_SIZE & 1))
+            return (first + k) % PALETTE_SIZE;
+    return first % PALETTE_SIZE;
+}
+
+static int by_tile(gconstpointer first, gconstpointer second)
+{
+    return (int)(*(const Point *const *)first)->tile - (int)(*(const Point *const *)second)->tile;
+}
+
+/* Each tile in turn avoids the colours of its earlier neighbours. */
+static void colour_tiles(const Plane *plane)
+{
+    g_autoptr(GPtrArray) tiled = g_ptr_array_new();
+    FOR_ITEMS (const guint, member, plane->members)
+        if (plot_point(plane->plot, *member)->tile)
+            g_ptr_array_add(tiled, plot_point(plane->plot, *member));
+    g_ptr_array_sort(tiled, by_tile);
+    for (guint k = 0, taken = 0, done = 0; k < tiled->len; k++) {
+        const Point *point = tiled->pdata[k];
+        for (int side = 0; side < 4; side++) {
+            const Point *other = plane_neighbour(plane, point, side);
+            if (other && other->tile && other->tile < point->tile)
+                taken |= 1U << plane->colours[other->tile];
+        }
+        if (k + 1 == tiled->len || ((const Point *)tiled->pdata[k + 1])->tile != point->tile) {
+            plane->colours[point->tile] = free_colour(taken, done++);
+            taken = 0;
+        }
+    }
+}
+
+static char *caption_of(const Plane *plane, const Point *leader)
+{
+    GString *out = g_string_new(plane->space == SPACE_ORIGINAL ? "original" : "transformed");
+    for (int k = 0; leader && k < PLOT_COORDINATES; k++)
+        if (is_fixed(plane, k))
+            g_string_append_printf(out, " %s=%ld", plane->plot->names[plane->space][k],
+                                   leader->at[plane->space][k]);
+    if (plane->slices > 1)
+        g_string_append_printf(out, " (%u of %u)", plane->slice, plane->slices);
+    return g_string_free(out, false);
+}
+
+/* Puts a plane before the others. The first one chooses the `leader`, and with it the points. */
+static void add_plane(GArray *planes, const Plot *plot, const PlotView *view, Space space,
+                      const Point **leader)
+{
+    Plane plane = {.plot = plot,
+                   .space = space,
+                   .members = array_of(sizeof(guint), NULL),
+                   .cells = pointer_table(NULL),
+                   .colours = g_new0(uint8_t, plot->tile_count + 1),
+                   .has = g_new0(bool, plot->points->len + 1)};
+    choose_axes(&plane, view);
+    measure_axis(&plane, 0);
+    measure_axis(&plane, 1);
+    if (!*leader && plot->points->len > 0)
+        *leader = choose_slice(&plane, view);
+    const Plane *first = planes->len ? &g_array_index(planes, Plane, 0) : NULL;
+    if (*leader)
+        gather_members(&plane, first ? first : &plane, *leader);
+    if (first)
+        memcpy(plane.colours, first->colours, plot->tile_count + 1);
+    else
+        colour_tiles(&plane);
+    plane.caption = caption_of(&plane, first ? NULL : *leader);
+    g_array_prepend_val(planes, plane);
 }
 
 GArray *plot_planes(const Plot *plot, const PlotView *view)
 {
     GArray *planes = array_of(sizeof(Plane), plane_clear);
-    const Point *shown = NULL;
+    const Point *leader = NULL;
     /* A tree without loops has only its iterators to go by. */
     const Space space = plot->depth[SPACE_TRANSFORMED] ? view->space : SPACE_ORIGINAL;
-    g_array_append_vals(
-        planes,
-        (Plane[]){plane_of(plot, view, space == SPACE_ORIGINAL ? SPACE_ORIGINAL : SPACE_TRANSFORMED,
-                           &shown)},
-        1);
-    if (space == SPACE_BOTH)
-        g_array_prepend_vals(planes, (Plane[]){plane_of(plot, view, SPACE_ORIGINAL, &shown)}, 1);
+    if (space != SPACE_ORIGINAL)
+        add_plane(planes, plot, view, SPACE_TRANSFORMED, &leader);
+    if (space != SPACE_TRANSFORMED)
+        add_plane(planes, plot, view, SPACE_ORIGINAL, &leader);
     return planes;
-}
-
-bool plot_has_fronts(const Plot *plot)
-{
-    FOR_ITEMS (const Point, point, plot->points)
-        if (point->front > 0)
-            return true;
-    return false;
 }

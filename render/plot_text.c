@@ -1,290 +1,342 @@
 /* A plot in characters. Everything that colour shows, a glyph shows too. */
-#include "render/plot.h"
+#include "render/plot_canvas.h"
 
-enum { MARGIN = 5, GAP = 3, WIDEST_GRID = 16, TALLEST = 400 };
+enum { GAP = 3, TALLEST = 400, MOST_LANES = 6, MOST_HOOKS = 8, LONGEST_LABEL = 12 };
 
-typedef struct {
-    gunichar glyph;
-    Style style;
-} Cell;
-
-typedef struct {
-    long width, height;
-    Cell *cells;
-} Canvas;
-
-static void put(const Canvas *canvas, long row, long column, gunichar glyph, Style style)
+static Mark number_mark(long number)
 {
-    if (row >= 0 && row < canvas->height && column >= 0 && column < canvas->width)
-        canvas->cells[row * canvas->width + column] = (Cell){glyph, style};
+    Mark mark;
+    g_snprintf(mark.text, sizeof mark.text, "%ld", number);
+    return mark;
 }
 
-static long put_text(const Canvas *canvas, long row, long column, Style style, const char *format,
-                     ...) G_GNUC_PRINTF(5, 6);
+/* How parallel fronts are told apart, besides by colour. */
+typedef enum { FRONTS_UNSEEN, FRONTS_ARE_ROWS, FRONTS_BY_DIGIT, FRONTS_BY_FILL } FrontStyle;
 
-static long put_text(const Canvas *canvas, long row, long column, Style style, const char *format,
-                     ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    for (const char *next = text; *next; next = g_utf8_next_char(next))
-        put(canvas, row, column++, g_utf8_get_char(next), style);
-    return column;
-}
-
-static gunichar nth(const char *glyphs, long position)
-{
-    return g_utf8_get_char(g_utf8_offset_to_pointer(glyphs, position));
-}
-
-/* Neighbouring tiles alternate between the filled and the hollow form. */
-static gunichar glyph_of(unsigned statement, bool is_hollow)
-{
-    return statement < 4 ? nth("●○■□▲△◆◇", 2 * statement + is_hollow)
-                         : (gunichar)(is_hollow ? 'e' : 'E') + (statement - 4) % 22;
-}
+static const char *const FRONT_NOTES[] = {"", "rows: parallel fronts", "digits: parallel fronts",
+                                          "filled and hollow: parallel fronts"};
 
 /* Where a plane goes on the canvas, and which part of it shows. */
 typedef struct {
-    long left, width, rows, columns;
-    long pitch[2], origin[2];
-    unsigned lanes; /* Side by side in one cell, one for each statement. */
+    const Canvas *canvas;
+    const Plane *plane;
+    const PlotView *view;
+    long left, margin;
+    long lanes, lane_width; /* Each statement has its own place in a cell. */
+    long body;              /* The width of the lanes together. */
+    long pitch[2], origin[2], shown[2];
+    FrontStyle fronts;
 } Frame;
 
-static Frame frame_for(const Plot *plot, const Plane *plane, const Point *focus, long width,
-                       long height)
+static char *corner_text(const Plane *plane)
 {
-    Frame frame = {.lanes = plane->axes[0] < 0 ? 1 : MIN(plot->statements->len, 3)};
-    const double extents[] = {(double)plane->high[0] - (double)plane->low[0] + 1,
-                              (double)plane->high[1] - (double)plane->low[1] + 1};
-    const bool is_roomy = extents[0] * 2 - 1 <= (double)height &&
-                          extents[1] * (frame.lanes + 3) <= (double)(width - MARGIN);
-    frame.pitch[0] = is_roomy ? 2 : 1;
-    frame.pitch[1] =
-        frame.lanes + (extents[1] * (frame.lanes + 3) <= (double)(width - MARGIN)
-                           ? 3
-                           : extents[1] * (frame.lanes + 1) <= (double)(width - MARGIN));
-    const long room[] = {MAX((height + frame.pitch[0] - 1) / frame.pitch[0], 1),
-                         MAX((width - MARGIN) / frame.pitch[1], 1)};
+    const char *down = plane->axes[0].name;
+    return g_strconcat(down, *down ? "\\" : "", plane->axes[1].name, NULL);
+}
+
+static long margin_of(const Plane *plane)
+{
+    const Axis *down = &plane->axes[0];
+    g_autofree char *corner = corner_text(plane);
+    long widest = text_columns(corner);
+    for (long cell = 0; cell < down->count;
+         cell += down->coordinate < 0 ? 1 : MAX(down->count - 1, 1)) {
+        g_autofree char *label = plane_label(plane, 0, cell);
+        widest = MAX(widest, MIN(text_columns(label), LONGEST_LABEL));
+    }
+    return widest + 2;
+}
+
+static const Point *focus_of(const Plane *plane, const PlotView *view)
+{
+    const Point *focus = plot_current(plane->plot, view);
+    FOR_ITEMS (const guint, member, plane->members)
+        if (!focus && plot_point(plane->plot, *member)->is_witness)
+            focus = plot_point(plane->plot, *member);
+    return focus || plane->members->len == 0
+               ? focus
+               : plot_point(plane->plot, g_array_index(plane->members, guint, 0));
+}
+
+static bool fronts_are_rows(const Plane *plane)
+{
+    for (guint k = 1; k < plane->members->len; k++) {
+        const Point *before = plot_point(plane->plot, g_array_index(plane->members, guint, k - 1));
+        const Point *point = plot_point(plane->plot, g_array_index(plane->members, guint, k));
+        if (point->front < 0 || (before->front == point->front) !=
+                                    (plane_cell(plane, before, 0) == plane_cell(plane, point, 0)))
+            return false;
+    }
+    return true;
+}
+
+static FrontStyle front_style(const Frame *frame)
+{
+    if (!frame->plane->has_fronts || frame->view->is_numbered)
+        return FRONTS_UNSEEN;
+    if (fronts_are_rows(frame->plane))
+        return FRONTS_ARE_ROWS;
+    if (frame->pitch[1] > frame->body + 1)
+        return FRONTS_BY_DIGIT;
+    return frame->plane->plot->tile_count ? FRONTS_UNSEEN : FRONTS_BY_FILL;
+}
+
+/* Cells stand as far apart as the room allows. If they do not fit at all, those around the point of
+ * interest show. */
+static void fit_frame(Frame *frame, long width, long height)
+{
+    const Plane *plane = frame->plane;
+    const Mark last = number_mark(plane->plot->points->len);
+    const bool is_numbered = frame->view->is_numbered;
+    frame->margin = margin_of(plane);
+    frame->lanes =
+        plane->axes[0].coordinate < 0 ? 1 : CLAMP(plane->plot->statements->len, 1, MOST_LANES);
+    frame->lane_width = is_numbered ? text_columns(last.text) + 1 : 1;
+    frame->body = frame->lanes * frame->lane_width - is_numbered;
+    const long room[] = {height, width - frame->margin};
+    const long spare = room[1] / MAX(plane->axes[1].count, 1) - frame->body;
+    const bool has_arrows = plane->plot->arrows->len > 0;
+    const bool is_roomy = spare >= 3 && (has_arrows || plane->has_fronts || frame->lanes > 1);
+    frame->pitch[0] = has_arrows && plane->axes[0].count * 2 - 1 <= height && spare > 0 ? 2 : 1;
+    frame->pitch[1] = frame->body + (is_roomy ? 3 : spare > 0 || frame->body > 1);
+    frame->fronts = front_style(frame);
+    const Point *focus = focus_of(plane, frame->view);
     for (int axis = 0; axis < 2; axis++) {
-        const long shown = (long)MIN(extents[axis], (double)room[axis]);
-        const long centre = focus ? plane_coordinate(plane, focus, axis) : plane->low[axis];
-        frame.origin[axis] =
-            CLAMP(centre - shown / 2, plane->low[axis], plane->high[axis] - shown + 1);
-        *(axis ? &frame.columns : &frame.rows) = shown;
-    }
-    frame.width = MAX(MARGIN + frame.columns * frame.pitch[1], (long)strlen(plane->caption));
-    return frame;
-}
-
-static bool position_of(const Frame *frame, const Plane *plane, const Point *point, long *row,
-                        long *column)
-{
-    const long down = plane_coordinate(plane, point, 0) - frame->origin[0];
-    const long across = plane_coordinate(plane, point, 1) - frame->origin[1];
-    *row = 2 + MIN(down, frame->rows) * frame->pitch[0];
-    *column = frame->left + MARGIN + MIN(across, frame->columns) * frame->pitch[1];
-    return down >= 0 && down < frame->rows && across >= 0 && across < frame->columns;
-}
-
-static void draw_axes(const Canvas *canvas, const Plot *plot, const Plane *plane,
-                      const Frame *frame)
-{
-    const bool is_cut = frame->rows - 1 < plane->high[0] - plane->low[0] ||
-                        frame->columns - 1 < plane->high[1] - plane->low[1];
-    const char *across = plot->depth[plane->space] ? plot->names[plane->space][plane->axes[1]] : "";
-    put_text(canvas, 0, put_text(canvas, 0, frame->left, STYLE_STRONG, "%s", plane->caption),
-             STYLE_DIM, "%s", is_cut ? " (part)" : "");
-    put_text(canvas, 1, frame->left, STYLE_LOOP, "%.2s\\%.2s",
-             plane->axes[0] < 0 ? "" : plot->names[plane->space][plane->axes[0]], across);
-    for (long k = 0, free = frame->left + MARGIN; k < frame->columns; k++) {
-        const long column = frame->left + MARGIN + k * frame->pitch[1];
-        if (column >= free && (frame->pitch[1] > 2 || (frame->origin[1] + k) % 4 == 0))
-            free = put_text(canvas, 1, column, STYLE_DIM, "%ld", frame->origin[1] + k) + 1;
-    }
-    for (long k = 0; k < frame->rows; k++) {
-        if (plane->axes[0] >= 0)
-            put_text(canvas, 2 + k * frame->pitch[0], frame->left, STYLE_DIM, "%3ld",
-                     frame->origin[0] + k);
-        else if (plot->points->len > 0)
-            put_text(canvas, 2 + k * frame->pitch[0], frame->left, STYLE_DIM, "%.4s",
-                     (const char *)plot->statements->pdata[frame->origin[0] + k]);
+        const long count = plane->axes[axis].count;
+        const long fitting = (room[axis] + (axis ? 0 : frame->pitch[0] - 1)) / frame->pitch[axis];
+        frame->shown[axis] = MIN(count, MAX(fitting, 1));
+        const long start = focus ? plane_cell(plane, focus, axis) - frame->shown[axis] / 2 : 0;
+        frame->origin[axis] = CLAMP(start, 0, count - frame->shown[axis]);
     }
 }
 
-/* An arrow stands beside its source, and points the way to its sink. */
-static void draw_arrows(const Canvas *canvas, const Plot *plot, const Plane *plane,
-                        const Frame *frame, bool broken)
+/* The row and the first column of the point's cell, if that shows. */
+static bool position_of(const Frame *frame, const Point *point, long *row, long *column)
 {
-    FOR_ITEMS (const Arrow, arrow, plot->arrows) {
-        long row = 0;
-        long column = 0;
-        if (arrow->is_broken != broken || !plane->has[arrow->source] || !plane->has[arrow->sink] ||
-            !position_of(frame, plane, plot_point(plot, arrow->source), &row, &column))
+    const long down = plane_cell(frame->plane, point, 0) - frame->origin[0];
+    const long across = plane_cell(frame->plane, point, 1) - frame->origin[1];
+    *row = 2 + down * frame->pitch[0];
+    *column = frame->left + frame->margin + across * frame->pitch[1];
+    return down >= 0 && down < frame->shown[0] && across >= 0 && across < frame->shown[1];
+}
+
+/* The last column of the point's lane, from the start of its cell. */
+static long lane_end(const Frame *frame, const Point *point)
+{
+    return (point->statement % frame->lanes + 1) * frame->lane_width - 1 - frame->view->is_numbered;
+}
+
+static void draw_column_labels(const Frame *frame)
+{
+    g_autofree char *first = plane_label(frame->plane, 1, frame->origin[1]);
+    g_autofree char *last = plane_label(frame->plane, 1, frame->origin[1] + frame->shown[1] - 1);
+    const long every = MAX(text_columns(first), text_columns(last)) / frame->pitch[1] + 1;
+    for (long k = 0; k<frame->shown[1]; k += every> 1 ? MAX(every, 4) : 1) {
+        g_autofree char *label = plane_label(frame->plane, 1, frame->origin[1] + k);
+        const long indent = frame->view->is_numbered ? frame->body - text_columns(label) : 0;
+        canvas_put(frame->canvas, 1,
+                   frame->left + frame->margin + k * frame->pitch[1] + MAX(indent, 0), STYLE_DIM,
+                   label);
+    }
+}
+
+static const char *cut_notice(const Frame *frame)
+{
+    const Axis *axes = frame->plane->axes;
+    return frame->shown[0] < axes[0].count || frame->shown[1] < axes[1].count ? " (part)" : "";
+}
+
+static long frame_width(const Frame *frame)
+{
+    return MAX(text_columns(frame->plane->caption) + text_columns(cut_notice(frame)),
+               frame->margin + frame->shown[1] * frame->pitch[1] - 1);
+}
+
+static void draw_axes(const Frame *frame)
+{
+    const Plane *plane = frame->plane;
+    const long end = canvas_put(frame->canvas, 0, frame->left, STYLE_STRONG, plane->caption);
+    canvas_put(frame->canvas, 0, end, STYLE_WARNING, cut_notice(frame));
+    g_autofree char *corner = corner_text(plane);
+    canvas_put(frame->canvas, 1, frame->left, STYLE_LOOP, corner);
+    if (frame->shown[1] > 0)
+        draw_column_labels(frame);
+    for (long k = 0; k < frame->shown[0]; k++) {
+        g_autofree char *whole = plane_label(plane, 0, frame->origin[0] + k);
+        g_autofree char *label =
+            g_utf8_substring(whole, 0, MIN(text_columns(whole), frame->margin - 2));
+        canvas_put(frame->canvas, 2 + k * frame->pitch[0],
+                   frame->left + frame->margin - 2 - text_columns(label), STYLE_DIM, label);
+    }
+}
+
+static bool is_long(const long steps[2])
+{
+    return labs(steps[0]) > 1 || labs(steps[1]) > 1;
+}
+
+static bool is_blank(const Canvas *canvas, long row, long first, long last)
+{
+    for (long column = first; column <= last; column++)
+        if (!canvas_cell(canvas, row, column) || canvas_cell(canvas, row, column)->glyph)
+            return false;
+    return true;
+}
+
+/* Below a single row there is room to draw a long arrow in full. */
+static bool draw_hook(const Frame *frame, long from, long to, Style style)
+{
+    const Canvas *canvas = frame->canvas;
+    for (long row = 3; row < MIN(canvas->height, 3 + MOST_HOOKS); row++) {
+        const Cell *start = canvas_cell(canvas, row, from);
+        const Cell *end = canvas_cell(canvas, row, to);
+        if (start && end && start->glyph == g_utf8_get_char(from < to ? "└" : "┘") &&
+            end->glyph == g_utf8_get_char("↑"))
+            return true;
+        if (!is_blank(canvas, row, MIN(from, to), MAX(from, to)))
             continue;
-        long signs[2];
-        for (int axis = 0; axis < 2; axis++) {
-            const long distance = plane_coordinate(plane, plot_point(plot, arrow->sink), axis) -
-                                  plane_coordinate(plane, plot_point(plot, arrow->source), axis);
-            signs[axis] = (distance > 0) - (distance < 0);
-        }
-        if ((signs[0] || signs[1]) &&
-            (signs[0] ? frame->pitch[0] > 1 : frame->pitch[1] > frame->lanes))
-            put(canvas, row + signs[0],
-                column + (signs[1] < 0   ? -1
-                          : signs[1] > 0 ? (long)frame->lanes + (frame->pitch[1] > frame->lanes + 1)
-                                         : 0),
-                nth("↖↑↗← →↙↓↘", 3 * signs[0] + signs[1] + 4), broken ? STYLE_BAD : STYLE_DIM);
+        for (long column = MIN(from, to); column < MAX(from, to); column++)
+            canvas_put(canvas, row, column, style, "─");
+        canvas_put(canvas, row, from, style, from < to ? "└" : "┘");
+        canvas_put(canvas, row, to, style, "↑");
+        return true;
     }
+    return false;
 }
 
-static void draw_points(const Canvas *canvas, const Plot *plot, const Plane *plane,
-                        const Frame *frame, long step)
+/* An arrow stands beside its source, and points the way to its sink. It is double if that is not a
+ * neighbour. */
+static void draw_arrow(const Frame *frame, const Arrow *arrow, const long steps[2])
 {
-    const bool shows_fronts = plot_has_fronts(plot);
-    FOR_ITEMS (const guint, member, plane->members) {
-        const Point *point = plot_point(plot, *member);
-        long row = 0;
-        long column = 0;
-        if (!position_of(frame, plane, point, &row, &column))
-            continue;
-        Cell cell = {glyph_of(point->statement, point->tile & 1),
-                     point->tile ? STYLE_PALETTE + point->colour % PALETTE_SIZE
-                     : shows_fronts && point->front >= 0
-                         ? STYLE_PALETTE + (unsigned)point->front % PALETTE_SIZE
-                         : STYLE_PLAIN};
-        if (shows_fronts && point->front >= 0 && frame->pitch[1] > frame->lanes + 1)
-            put(canvas, row, column + frame->lanes, '0' + (gunichar)(point->front % 10), STYLE_DIM);
-        if (point->is_broken || point->is_witness)
-            cell = (Cell){point->is_witness ? nth("★", 0) : '!', STYLE_BAD};
-        if (step >= 0 && *member >= step)
-            cell = *member == step ? (Cell){'@', STYLE_CURRENT} : (Cell){nth("·", 0), STYLE_DIM};
-        put(canvas, row, column + point->statement % frame->lanes, cell.glyph, cell.style);
-    }
-}
-
-/* The last two dimensions of an array, around the element that the instance touches first. */
-static long draw_array(const Canvas *canvas, const Plot *plot, const Point *point,
-                       const PlotTouch *first, long left, long height)
-{
-    const PlotArray *array = &g_array_index(plot->arrays, PlotArray, first->array);
-    const int across = (int)array->rank - 1;
-    const int down = across - 1;
-    const long rows =
-        down < 0 ? 1 : MIN(array->high[down] - array->low[down] + 1, MIN(height, WIDEST_GRID));
-    const long columns = MIN(array->high[across] - array->low[across] + 1, WIDEST_GRID);
-    const long top = down < 0 ? 0
-                              : CLAMP(first->at[down] - rows / 2, array->low[down],
-                                      array->high[down] - rows + 1);
-    const long start = CLAMP(first->at[across] - columns / 2, array->low[across],
-                             array->high[across] - columns + 1);
-    const long end = put_text(canvas, 1, left, STYLE_STRONG, "%s", array->name);
-    for (long k = 0; k < rows * columns; k++)
-        put(canvas, 2 + k / columns, left + k % columns, nth("·", 0), STYLE_DIM);
-    for (guint k = point->first_touch; k < point->first_touch + point->touch_count; k++) {
-        const PlotTouch *touch = &g_array_index(plot->touches, PlotTouch, k);
-        const long row = down < 0 ? 0 : touch->at[down] - top;
-        if (touch->array == first->array && row >= 0 && row < rows && touch->at[across] >= start &&
-            touch->at[across] < start + columns)
-            put(canvas, 2 + row, left + touch->at[across] - start,
-                (gunichar) "rwRW"[touch->writes + 2 * touch->misses],
-                touch -> misses ? STYLE_BAD : STYLE_GOOD);
-    }
-    return MAX(left + columns, end) + 2;
-}
-
-static void draw_arrays(const Canvas *canvas, const Plot *plot, const Point *point, long left,
-                        long height)
-{
-    for (guint array = 0; array < plot->arrays->len; array++)
-        for (guint k = point->first_touch; k < point->first_touch + point->touch_count; k++)
-            if (g_array_index(plot->touches, PlotTouch, k).array == array) {
-                left = draw_array(canvas, plot, point, &g_array_index(plot->touches, PlotTouch, k),
-                                  left, height);
-                break;
-            }
-}
-
-static void add_canvas(Document *out, const Canvas *canvas)
-{
-    long height = canvas->height;
-    for (long cell = height * canvas->width; cell > 0 && !canvas->cells[cell - 1].glyph; cell--)
-        height = (cell - 2) / canvas->width + 1;
-    for (long row = 0; row < height; row++) {
-        const Cell *cells = &canvas->cells[row * canvas->width];
-        long length = canvas->width;
-        while (length > 0 && !cells[length - 1].glyph)
-            length--;
-        document_line(out, 0, 0);
-        for (long column = 0; column < length; column++) {
-            char bytes[8] = {0};
-            g_unichar_to_utf8(cells[column].glyph ? cells[column].glyph : ' ', bytes);
-            document_add(out, cells[column].style, bytes);
-        }
-    }
-}
-
-static void add_legend(Document *out, const Plot *plot, const PlotView *view)
-{
-    size_t broken = 0;
-    FOR_ITEMS (const Arrow, arrow, plot->arrows)
-        broken += arrow->is_broken;
-    g_autofree char *parameters = settings_format(plot->parameters, "=", " ");
-    document_line(out, 0, 0);
-    for (guint k = 0; k < MIN(plot->statements->len, 8); k++) {
-        char bytes[8] = {0};
-        g_unichar_to_utf8(glyph_of(k, false), bytes);
-        document_addf(out, STYLE_PLAIN, "%s %s  ", bytes, (const char *)plot->statements->pdata[k]);
-    }
-    document_addf(out, STYLE_DIM, "%s%s%u points · %u dependences%s", parameters,
-                  *parameters ? " · " : "", plot->points->len, plot->arrows->len,
-                  plot_has_fronts(plot) ? " · digits: parallel fronts" : "");
-    if (broken > 0)
-        document_addf(out, STYLE_BAD, " · ! %zu broken, ★ witness", broken);
-    const Point *last =
-        plot->points->len
-            ? plot_point(plot, view->step >= 0 ? (size_t)view->step : plot->points->len - 1)
-            : NULL;
-    if (!last || (view->step < 0 && plot->touches->len == 0))
+    const Point *source = plot_point(frame->plane->plot, arrow->source);
+    const Style style = arrow->is_broken ? STYLE_BAD : STYLE_DIM;
+    const long between = frame->pitch[1] - frame->body;
+    long row = 0;
+    long column = 0;
+    long end = 0;
+    if (is_long(steps) && frame->plane->axes[0].count == 1 &&
+        position_of(frame, plot_point(frame->plane->plot, arrow->sink), &row, &end) &&
+        position_of(frame, source, &row, &column) &&
+        draw_hook(frame, column + frame->body - 1, end + frame->body - 1, style))
         return;
-    document_line(out, 0, 0);
-    if (view->step >= 0)
-        document_addf(out, STYLE_STRONG, "@ %s, step %ld of %u · ", last->name, view->step + 1,
-                      plot->points->len);
-    document_addf(out, STYLE_DIM, "%u misses in %u accesses%s (cache: %u lines of %u)",
-                  last->misses, last->first_touch + last->touch_count,
-                  view->step >= 0 ? "; R W miss, r w hit" : "", plot->cache_lines,
-                  plot->line_length);
+    if (!position_of(frame, source, &row, &column) ||
+        (steps[0] ? frame->pitch[0] < 2 : between == 0))
+        return;
+    const long down = CLAMP(steps[0], -1, 1);
+    const long across = CLAMP(steps[1], -1, 1);
+    column += across < 0 ? -1 : across > 0 ? frame->body + between / 2 : lane_end(frame, source);
+    canvas_put(frame->canvas, row + down, column, style,
+               nth_glyph(is_long(steps) ? "⇖⇑⇗⇐ ⇒⇙⇓⇘" : "↖↑↗← →↙↓↘", 3 * down + across + 4).text);
+}
+
+static void draw_arrows(const Frame *frame, bool broken)
+{
+    FOR_ITEMS (const Arrow, arrow, frame->plane->plot->arrows) {
+        long steps[2];
+        if (arrow->is_broken == broken && plane_steps(frame->plane, arrow, steps))
+            draw_arrow(frame, arrow, steps);
+    }
+}
+
+static Style point_style(const Frame *frame, const Point *point)
+{
+    if (point->is_broken || point->is_witness)
+        return STYLE_BAD;
+    if (point->tile)
+        return STYLE_PALETTE + frame->plane->colours[point->tile];
+    return frame->plane->has_fronts && point->front >= 0
+               ? STYLE_PALETTE + (unsigned)point->front % PALETTE_SIZE
+               : STYLE_PLAIN;
+}
+
+static Mark point_mark(const Frame *frame, const Point *point)
+{
+    if (frame->view->is_numbered)
+        return number_mark(point - plot_point(frame->plane->plot, 0) + 1);
+    if (point->is_broken || point->is_witness)
+        return point->is_witness ? (Mark){"★"} : (Mark){"!"};
+    return statement_mark(point->statement, frame->fronts == FRONTS_BY_FILL
+                                                ? point->front % 2 > 0
+                                                : frame->plane->colours[point->tile] % 2);
+}
+
+static void draw_point(const Frame *frame, const Point *point, const Point *current)
+{
+    long row = 0;
+    long column = 0;
+    if (!position_of(frame, point, &row, &column))
+        return;
+    const bool is_to_come = current && point > current;
+    const Mark mark = point == current ? (Mark){"@"}
+                      : is_to_come     ? (Mark){"."}
+                                       : point_mark(frame, point);
+    canvas_put(frame->canvas, row, column + lane_end(frame, point) + 1 - text_columns(mark.text),
+               point == current ? STYLE_CURRENT
+               : is_to_come     ? STYLE_DIM
+                                : point_style(frame, point),
+               mark.text);
+    if (frame->fronts == FRONTS_BY_DIGIT && point->front >= 0)
+        canvas_put(frame->canvas, row, column + frame->body, STYLE_DIM,
+                   number_mark(point->front % 10).text);
+}
+
+/* Of the points that share a place, the first shows, unless another matters more. */
+static void draw_points(const Frame *frame)
+{
+    const Plane *plane = frame->plane;
+    const Point *current = plot_current(plane->plot, frame->view);
+    for (int pass = 0; pass < 3; pass++)
+        for (guint k = plane->members->len; k-- > 0;) {
+            const Point *point = plot_point(plane->plot, g_array_index(plane->members, guint, k));
+            if (pass == (point == current ? 2 : point->is_witness || point->is_broken))
+                draw_point(frame, point, current);
+        }
+}
+
+/* Sets the frames side by side, and gives the column after them. */
+static long lay_out(Frame *frames, size_t count, long width, long height)
+{
+    long left = 0;
+    for (size_t k = 0; k < count; k++) {
+        frames[k].left = left;
+        fit_frame(&frames[k], (width - left) / (long)(count - k) - (k + 1 < count ? GAP : 0),
+                  height - 2);
+        left += frame_width(&frames[k]) + GAP;
+    }
+    return left;
 }
 
 Document *plot_text(const Plot *plot, const PlotView *view, size_t width, size_t height)
 {
-    const long rows = height ? MAX((long)height - 4, 1) : TALLEST;
-    g_autofree Cell *cells = g_new0(Cell, (size_t)(rows + 2) * width);
-    const Canvas canvas = {(long)width, rows + 2, cells};
     g_autoptr(GArray) planes = plot_planes(plot, view);
-    const Point *current = view->step >= 0 ? plot_point(plot, (size_t)view->step) : NULL;
-    const Point *focus = current;
-    FOR_ITEMS (const Point, point, plot->points)
-        focus = !focus && point->is_witness ? point : focus;
-    const long share = ((long)width - (current ? (long)width / 3 : 0)) / planes->len - GAP;
-    long left = 0;
-    FOR_ITEMS (const Plane, plane, planes) {
-        Frame frame = frame_for(plot, plane, focus, share, rows);
-        frame.left = left;
-        draw_axes(&canvas, plot, plane, &frame);
-        draw_arrows(&canvas, plot, plane, &frame, false);
-        draw_arrows(&canvas, plot, plane, &frame, true);
-        draw_points(&canvas, plot, plane, &frame, view->step);
-        left += frame.width + GAP +
-                (long)strlen(" (part)") * (frame.width < (long)strlen(plane->caption) + 7);
+    const Point *current = plot->touches->len ? plot_current(plot, view) : NULL;
+    const long room = (long)width - (current ? (long)width / 3 : 0);
+    Canvas canvas = {(long)width, height ? (long)height : TALLEST, NULL};
+    Frame frames[2] = {0};
+    for (guint k = 0; k < planes->len; k++)
+        frames[k] =
+            (Frame){.canvas = &canvas, .plane = &g_array_index(planes, Plane, k), .view = view};
+    /* The legend depends on the frames' columns, and their rows on the legend. In a pane too small
+     * for both, the points matter more. */
+    lay_out(frames, planes->len, room, canvas.height);
+    g_autoptr(Document) legend =
+        plot_legend(frames[planes->len - 1].plane, view,
+                    FRONT_NOTES[MAX(frames[0].fronts, frames[1].fronts)], (long)width);
+    const bool has_legend = (long)document_length(legend) + 4 <= canvas.height;
+    canvas.height -= has_legend ? (long)document_length(legend) : 0;
+    const long end = lay_out(frames, planes->len, room, canvas.height);
+    g_autofree Cell *cells = canvas.cells = g_new0(Cell, (size_t)canvas.height * width + 1);
+    for (const Frame *frame = frames; frame < frames + planes->len; frame++) {
+        draw_axes(frame);
+        draw_arrows(frame, false);
+        draw_arrows(frame, true);
+        draw_points(frame);
     }
     if (current)
-        draw_arrays(&canvas, plot, current, left, rows);
+        canvas_arrays(&canvas, plot, current, 1, end, canvas.height - 1);
     Document *out = document_new();
-    add_canvas(out, &canvas);
-    add_legend(out, plot, view);
+    canvas_print(&canvas, out);
+    if (has_legend)
+        document_append(out, legend);
     return out;
 }

@@ -76,18 +76,30 @@ long instance_value(const GArray *parameters, const long *iterators, const Expr 
     return value_of(&(Values){parameters, NULL, iterators}, expr);
 }
 
-static bool walk_code(Walker *walker, const Code *code)
+static bool walk_loop(Walker *walker, const Code *code)
 {
     long *counter = &walker->counters[code->depth];
+    const size_t start = walker->span;
+    size_t longest = start;
+    for (*counter = walk_value(walker, code->start); walk_value(walker, code->condition);
+         *counter = apply("+", *counter, code->step)) {
+        if (code->loop && loop_is_concurrent(code->loop))
+            walker->span = start;
+        if (++walker->steps > walker->most_steps || !walk(walker, code->body))
+            return false;
+        longest = MAX(longest, walker->span);
+    }
+    walker->span = longest;
+    return true;
+}
+
+static bool walk_code(Walker *walker, const Code *code)
+{
     switch (code->kind) {
     case CODE_FOR:
-        for (*counter = walk_value(walker, code->start); walk_value(walker, code->condition);
-             *counter += code->step)
-            if (++walker->steps > walker->most_steps || !walk(walker, code->body))
-                return false;
-        return true;
+        return walk_loop(walker, code);
     case CODE_LET:
-        *counter = walk_value(walker, code->start);
+        walker->counters[code->depth] = walk_value(walker, code->start);
         return walk(walker, code->body);
     case CODE_IF:
         return walk(walker, walk_value(walker, code->condition) ? code->body : code->otherwise);
@@ -95,6 +107,7 @@ static bool walk_code(Walker *walker, const Code *code)
         return walker->enter && !walker->enter(code) ? walker->visit(walker, code)
                                                      : walk(walker, code->body);
     default:
+        walker->span++;
         return walker->visit(walker, code);
     }
 }

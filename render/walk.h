@@ -15,6 +15,8 @@ struct Walker {
     size_t most_steps;
     long counters[COUNTER_COUNT];
     size_t steps;
+    /* The calls so far, where the iterations of a parallel loop count as only the longest one. */
+    size_t span;
 };
 
 /* False if a visit stopped it or the steps ran out. */

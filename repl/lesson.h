@@ -10,4 +10,5 @@ Document *lesson_banner(const Session *session);
 void lesson_free(Lesson *lesson);
 /* The names of the built-in lessons. */
 GPtrArray *lesson_names(void);
+/* A script that starts the lesson and gives the student's answers, or NULL outside a lesson. */
 char *lesson_script(const Session *session);
