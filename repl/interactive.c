@@ -1,6 +1,13 @@
 #include "repl/interactive.h"
-int interactive_run(Session *session, G_GNUC_UNUSED const char *file, G_GNUC_UNUSED bool plain)
+
+#include "repl/plain.h"
+#include "repl/tui/tui.h"
+
+int interactive_run(Session *session, const char *file, bool plain)
 {
-    session_free(session);
-    return STATUS_USAGE;
+    Desk *desk = desk_new(session, file);
+    /* A terminal that cannot show the explorer can still show the REPL. */
+    if (plain || !tui_run(desk))
+        plain_run(desk);
+    return (int)desk_close(desk);
 }

@@ -1,0 +1,76 @@
+/* What the process at the keyboard asks of a worker, and what comes back. */
+#pragma once
+
+#include "repl/session.h"
+
+/* The documents that a job can send. A later one replaces an earlier one of its kind. */
+typedef enum {
+    PART_RESULT,   /* What the job is for, such as a command's output, or why it failed. */
+    PART_PROGRESS, /* What is going on meanwhile. */
+    PART_STATUS,
+    PART_REMARK, /* The verdict on an edit, as one line. */
+    PART_BANNER,
+    PART_OUTLINE,
+    PART_CODE,
+    PART_JOURNAL,
+    PART_MEASURED, /* What `bench` found, for the history. */
+    PART_COUNT,
+} Part;
+
+/* One revision, also among the copies of a session that have gone on to other edits. */
+typedef struct {
+    guint work;
+    size_t number;
+    uint64_t tree;
+} RevisionName;
+
+typedef struct {
+    Status status;
+    Cursor cursor;
+    RevisionName revision;
+    uint64_t input; /* Names the journals of what is open; 0 if none is to be kept. */
+    uint64_t text;  /* A hash of the input's bytes. */
+    size_t leaves, hints;
+    long step;
+    size_t steps, lit; /* Of a plot: its points, and the leaf of the one that runs. */
+    bool is_open, is_new_input, is_new_tree, has_dependences, has_plot, is_unsaved, wants_quit;
+    bool is_only_preview; /* The command itself would not leave the session like this. */
+    bool wants_files;     /* Of a completion. */
+} Outcome;
+
+/* What a worker holds, and passes on to those that it forks. */
+typedef struct {
+    Session *session;
+    Plot *plot;
+} Host;
+
+typedef struct Request Request;
+typedef void Job(Host *host, const Request *request, const char *text, Outcome *outcome);
+
+/* All processes are forks of one, so the address of a function means the same to each. */
+struct Request {
+    Job *job;
+    Cursor cursor;
+    long step;
+    size_t width, height;
+    size_t radius; /* See Extent. */
+    RevisionName revision;
+    bool is_preview, wants_outline;
+};
+
+/* These may change the session, and describe it afterwards. */
+Job job_start;   /* Opens the file in `text`, if that is not empty. */
+Job job_command; /* Runs the line in `text`. */
+Job job_restore; /* Replays the journal at the path in `text`. */
+Job job_note;    /* Keeps `text` as what was measured for the request's revision. */
+
+/* These only look. */
+Job job_code, job_analysis, job_facts;
+Job job_plot;  /* Leaves the plot in the host. */
+Job job_frame; /* Draws the host's plot. */
+Job job_menu;  /* The edits that apply at the cursor, each in STYLE_STRONG on a line. */
+/* `text` is a line up to a word, a line end, and the start of that word. Gives the whole words. */
+Job job_complete;
+
+/* Starts the limits for a job that only looks, and takes over the request's cursor and step. */
+void job_begin(Host *host, const Request *request, const char *name);

@@ -1,0 +1,101 @@
+/* The jobs that fill the explorer's panes. */
+#include "render/diff.h"
+#include "render/facts.h"
+#include "repl/guard.h"
+#include "repl/plotting.h"
+#include "repl/view.h"
+#include "repl/worker.h"
+
+void job_begin(Host *host, const Request *request, const char *name)
+{
+    Session *session = host->session;
+    guard_start(&session->config, name);
+    session->plot.view.step = request->step;
+    if (session->work && request->cursor.node < session_state(session)->tree->size) {
+        const Node *node = node_descend(session_state(session)->tree, request->cursor.node);
+        const size_t member = request->cursor.member;
+        session->work->cursor =
+            (Cursor){request->cursor.node, member < node_loop_count(node) ? member : 0};
+    }
+}
+
+static void send_failure(const GError *error, Outcome *outcome)
+{
+    Document *message = document_new();
+    document_print(message, STYLE_BAD, "%s", error->message);
+    worker_send(PART_RESULT, message);
+    outcome->status = STATUS_ERROR;
+}
+
+/* Only the subtree that the edit changed is marked, since one of the two may be partly pending. */
+static Document *changes_marked(const Document *before, const Document *after, const State *state)
+{
+    Document *marked = diff_marked(before, after);
+    const size_t end = state->changed + node_descend(state->tree, state->changed)->size;
+    FOR_ITEMS (Line, line, marked->lines)
+        if (line->node < state->changed || line->node >= end)
+            line->flags &= ~(uint32_t)LINE_CHANGED;
+    return marked;
+}
+
+void job_code(Host *host, const Request *request, G_GNUC_UNUSED const char *text, Outcome *outcome)
+{
+    job_begin(host, request, "code");
+    Session *session = host->session;
+    const Revision *revision = session->work->current;
+    const CodeOptions *options = &session->config.print;
+    const Extent extent = {.focus = request->cursor.node, .radius = request->radius};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Document) code = view_code(session, revision->state, options, extent, &error);
+    if (!code) {
+        send_failure(error, outcome);
+        return;
+    }
+    /* The code before the edit may take long, and is only needed for the marks. */
+    worker_send(PART_CODE, document_ref(code));
+    g_autoptr(Document) before =
+        revision->parent ? view_code(session, revision->parent->state, options, extent, NULL)
+                         : NULL;
+    if (before)
+        worker_send(PART_CODE, changes_marked(before, code, revision->state));
+}
+
+void job_analysis(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
+                  G_GNUC_UNUSED Outcome *outcome)
+{
+    job_begin(host, request, "tree");
+    worker_send(PART_OUTLINE, view_outline(session_state(host->session), true));
+    isl_ctx_reset_error(host->session->ctx);
+}
+
+void job_facts(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
+               G_GNUC_UNUSED Outcome *outcome)
+{
+    job_begin(host, request, "info");
+    g_autoptr(GArray) facts = view_facts(host->session, host->session->work->cursor);
+    Document *out = document_new();
+    facts_print(out, facts);
+    worker_send(PART_RESULT, out);
+}
+
+void job_frame(Host *host, const Request *request, G_GNUC_UNUSED const char *text, Outcome *outcome)
+{
+    const Plot *plot = host->plot;
+    PlotView view = host->session->plot.view;
+    view.step = MIN(request->step, (long)plot->points->len - 1);
+    worker_send(PART_RESULT, plot_text(plot, &view, request->width, request->height));
+    outcome->steps = plot->points->len;
+    outcome->lit = view.step < 0 ? 0 : plot_point(plot, (size_t)view.step)->leaf;
+}
+
+void job_plot(Host *host, const Request *request, const char *text, Outcome *outcome)
+{
+    job_begin(host, request, "plot");
+    const Session *session = host->session;
+    g_autoptr(GError) error = NULL;
+    host->plot = session_plot(session, session_state(session), session->work->cursor, &error);
+    if (host->plot)
+        job_frame(host, request, text, outcome);
+    else
+        send_failure(error, outcome);
+}

@@ -1,0 +1,199 @@
+#include "repl/journal.h"
+
+#include "repl/examples.h"
+#include "repl/script.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Comments after the script. The last is there only once a `save` has replaced the input, and holds
+ * the text to which the edits apply. */
+#define EDITS_FIELD "\n# edits "
+#define INPUT_FIELD "\n# input "
+#define LOADED_FIELD "\n# loaded "
+#define SUFFIX ".pleach"
+
+char *state_folder(void)
+{
+    const char *chosen = g_getenv("XDG_STATE_HOME");
+    return chosen && g_path_is_absolute(chosen)
+               ? g_build_filename(chosen, "pleach", NULL)
+               : g_build_filename(g_get_home_dir(), ".local", "state", "pleach", NULL);
+}
+
+uint64_t journal_key(const Session *session)
+{
+    const bool is_piped = same_text(session->input, "-");
+    g_autofree char *path =
+        is_piped || input_is_example(session->input) ? NULL : realpath(session->input, NULL);
+    return hash_text(path ? path : is_piped ? session->loaded->text : session->input) | 1;
+}
+
+char *journal_text(const Session *session)
+{
+    size_t edits = 0;
+    FOR_EACH (const Work, work, session->works)
+        edits += work->revisions->len - 1;
+    if (edits == 0)
+        return NULL;
+    g_autofree char *script = script_of_session(session, NULL, true);
+    g_autofree char *loaded =
+        session->loaded == session->file
+            ? NULL
+            : g_base64_encode((const guchar *)session->loaded->text, session->loaded->length);
+    return g_strdup_printf("%s" EDITS_FIELD "%zu" INPUT_FIELD "%" PRIu64 "%s%s", script, edits,
+                           hash_text(session->file->text), loaded ? LOADED_FIELD : "",
+                           loaded ? loaded : "");
+}
+
+static uint64_t number_after(const char *text, const char *field)
+{
+    const char *found = strstr(text, field);
+    return found ? g_ascii_strtoull(found + strlen(field), NULL, 10) : 0;
+}
+
+/* Goes back to the text that the journal's session had loaded, before it saved over it. */
+static bool open_as_loaded(Session *session, const char *encoded, GError **error)
+{
+    gsize length = 0;
+    g_autofree char *text = (char *)g_base64_decode(encoded, &length);
+    g_autoptr(Source) saved = source_ref(session->file);
+    g_autoptr(Source) loaded = source_new(saved->name, text, length);
+    if (!session_open(session, session->input, loaded, NULL, error))
+        return false;
+    source_unref(session->file);
+    session->file = g_steal_pointer(&saved);
+    return true;
+}
+
+bool journal_restore(Session *session, const char *path, Reply *reply, GError **error)
+{
+    g_autoptr(Source) script = source_read(path, error);
+    if (!script)
+        return false;
+    const char *loaded = strstr(script->text, LOADED_FIELD);
+    const bool is_as_saved =
+        number_after(script->text, INPUT_FIELD) == hash_text(session->file->text);
+    return (!loaded || !is_as_saved ||
+            open_as_loaded(session, loaded + strlen(LOADED_FIELD), error)) &&
+           script_run(session, script, reply, error);
+}
+
+static char *name_prefix(uint64_t key)
+{
+    return g_strdup_printf("%016" PRIx64 "-", key);
+}
+
+Journal *journal_new(uint64_t key)
+{
+    g_autofree char *folder = state_folder();
+    g_autofree char *prefix = name_prefix(key);
+    g_autofree char *unique = g_uuid_string_random();
+    Journal *journal = g_new(Journal, 1);
+    *journal = (Journal){g_strconcat(folder, "/", prefix, unique, SUFFIX, NULL), -1, NULL, 0};
+    return journal;
+}
+
+/* NULL if its session still runs. */
+static Journal *journal_claim(const char *folder, const char *name)
+{
+    Journal *journal = g_new0(Journal, 1);
+    journal->path = g_build_filename(folder, name, NULL);
+    journal->file = open(journal->path, O_RDONLY | O_CLOEXEC);
+    /* A running session may have replaced the file, and so let go of this one, since it was opened.
+     */
+    struct stat status;
+    if (journal->file < 0 || flock(journal->file, LOCK_EX | LOCK_NB) != 0 ||
+        fstat(journal->file, &status) != 0 || status.st_nlink == 0 ||
+        !g_file_get_contents(journal->path, &journal->text, NULL, NULL)) {
+        journal_close(journal, true);
+        return NULL;
+    }
+    journal->written = status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
+    return journal;
+}
+
+Journal *journal_left_behind(uint64_t key)
+{
+    g_autofree char *folder = state_folder();
+    g_autofree char *prefix = name_prefix(key);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    Journal *latest = NULL;
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        Journal *journal = g_str_has_prefix(name, prefix) && g_str_has_suffix(name, SUFFIX)
+                               ? journal_claim(folder, name)
+                               : NULL;
+        const bool is_later = journal && (!latest || journal->written > latest->written);
+        journal_close(is_later ? latest : journal, true);
+        latest = is_later ? journal : latest;
+    }
+    return latest;
+}
+
+static bool write_whole(int file, const char *text)
+{
+    for (size_t left = strlen(text); left > 0;) {
+        const ssize_t count = write(file, text, left);
+        if (count <= 0)
+            return false;
+        text += count;
+        left -= (size_t)count;
+    }
+    return true;
+}
+
+/* This runs between two keys, so it does not wait for the disk. */
+bool journal_write(Journal *journal, const char *text, GError **error)
+{
+    if (same_text(journal->text, text))
+        return true;
+    g_autofree char *folder = g_path_get_dirname(journal->path);
+    g_autofree char *draft = g_strconcat(journal->path, "~", NULL);
+    const int file = g_mkdir_with_parents(folder, 0700) == 0
+                         ? open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+                         : -1;
+    if (file >= 0)
+        flock(file, LOCK_EX | LOCK_NB);
+    if (file < 0 || !write_whole(file, text) || rename(draft, journal->path) != 0) {
+        fail(error, "cannot write the journal in %s: %s", folder, g_strerror(errno));
+        unlink(draft);
+        if (file >= 0)
+            close(file);
+        return false;
+    }
+    if (journal->file >= 0)
+        close(journal->file);
+    journal->file = file;
+    g_free(journal->text);
+    journal->text = g_strdup(text);
+    return true;
+}
+
+char *journal_question(const Journal *journal, uint64_t input)
+{
+    g_autoptr(GDateTime) written =
+        g_date_time_new_from_unix_local(journal->written / G_USEC_PER_SEC);
+    g_autofree char *when = g_date_time_format(written, "%F %R");
+    const uint64_t edits = number_after(journal->text, EDITS_FIELD);
+    return g_strdup_printf(
+        "Restore %" PRIu64 " edit%s from %s%s?", edits, edits == 1 ? "" : "s", when,
+        number_after(journal->text, INPUT_FIELD) == input ? "" : " (the file has changed since)");
+}
+
+void journal_close(Journal *journal, bool keep)
+{
+    if (!journal)
+        return;
+    if (!keep && journal->file >= 0)
+        unlink(journal->path);
+    if (journal->file >= 0)
+        close(journal->file);
+    g_free(journal->path);
+    g_free(journal->text);
+    g_free(journal);
+}

@@ -1,0 +1,76 @@
+#include "repl/prompt.h"
+
+#include <stdio.h>
+
+#include <readline/history.h>
+#include <readline/readline.h>
+
+enum { MOST_REMEMBERED = 1000, COMPLETION_MILLISECONDS = 2000 };
+
+/* Readline's callbacks take no data. */
+static const Desk *completing_desk;
+static const Worker *completer;
+
+static char *next_match(const char *start, int count)
+{
+    static size_t files;
+    const Document *words = completer->parts[PART_RESULT];
+    if ((size_t)count < document_length(words))
+        return document_text_at(words, (size_t)count);
+    files = (size_t)count == document_length(words) ? 0 : files + 1;
+    return completer->outcome.wants_files ? rl_filename_completion_function(start, (int)files)
+                                          : NULL;
+}
+
+static char **complete(const char *start, int position, G_GNUC_UNUSED int end)
+{
+    const bool is_quoted = position > 0 && strchr("\"'", rl_line_buffer[position - 1]);
+    g_autofree char *text =
+        g_strdup_printf("%.*s\n%s", position - is_quoted, rl_line_buffer, start);
+    g_autoptr(Worker) worker =
+        scene_ask(completing_desk->current, (Request){.job = job_complete}, text);
+    worker_wait(worker, COMPLETION_MILLISECONDS);
+    rl_attempted_completion_over = true;
+    completer = worker;
+    char **matches = worker->state == WORKER_DONE ? rl_completion_matches(start, next_match) : NULL;
+    completer = NULL;
+    rl_completion_suppress_append = matches && g_str_has_suffix(matches[0], "=");
+    return matches;
+}
+
+static char *history_path(void)
+{
+    g_autofree char *folder = state_folder();
+    return g_build_filename(folder, "history", NULL);
+}
+
+void prompt_open(const Desk *desk)
+{
+    completing_desk = desk;
+    rl_readline_name = "pleach";
+    rl_attempted_completion_function = complete;
+    rl_completer_word_break_characters = " \t";
+    rl_completer_quote_characters = "\"'";
+    rl_filename_quote_characters = " \t#'";
+    rl_change_environment = false;
+    rl_catch_sigwinch = false;
+    rl_variable_bind("show-all-if-ambiguous", "on");
+    g_autofree char *path = history_path();
+    history_truncate_file(path, MOST_REMEMBERED);
+    stifle_history(MOST_REMEMBERED);
+    read_history(path);
+}
+
+void prompt_remember(const char *line)
+{
+    const HIST_ENTRY *last = history_get(history_base + history_length - 1);
+    if (last && same_text(last->line, line))
+        return;
+    add_history(line);
+    g_autofree char *folder = state_folder();
+    g_autofree char *path = history_path();
+    /* Appending keeps the lines of other sessions. */
+    if (append_history(1, path) != 0 && !g_file_test(path, G_FILE_TEST_EXISTS) &&
+        g_mkdir_with_parents(folder, 0700) == 0)
+        write_history(path);
+}

@@ -1,0 +1,10 @@
+/* Readline as both fronts use it: with completion, and a history that is saved. */
+#pragma once
+
+#include "repl/desk.h"
+
+#define PROMPT "pleach> "
+
+void prompt_open(const Desk *desk);
+/* Adds a line to the history, and to its file at once. */
+void prompt_remember(const char *line);

@@ -1,0 +1,243 @@
+#include "repl/scene.h"
+
+enum {
+    FIRST_RADIUS = 48,
+    RADIUS_GROWTH = 16,
+    /* Code and analysis take turns, so that each inherits the other's caches, but neither waits
+     * longer than this. */
+    TURN_MILLISECONDS = 100,
+};
+
+static void picture_clear(gpointer data)
+{
+    Picture *picture = data;
+    document_unref(picture->outline);
+    document_unref(picture->code);
+    document_unref(picture->trouble);
+    worker_free(picture->coder);
+    worker_free(picture->analyst);
+}
+
+void scene_free(Scene *scene)
+{
+    if (!scene)
+        return;
+    Document *documents[] = {scene->output, scene->status, scene->remark,
+                             scene->banner, scene->facts,  scene->plot};
+    Worker *workers[] = {scene->engine, scene->reporter, scene->plotter, scene->framer};
+    for (size_t k = 0; k < G_N_ELEMENTS(documents); k++)
+        document_unref(documents[k]);
+    for (size_t k = 0; k < G_N_ELEMENTS(workers); k++)
+        worker_free(workers[k]);
+    if (scene->picture)
+        g_rc_box_release_full(scene->picture, picture_clear);
+    g_free(scene->line);
+    g_free(scene);
+}
+
+Scene *scene_first(Session *session)
+{
+    Scene *scene = g_new0(Scene, 1);
+    scene->cursor = session->work ? session->work->cursor : (Cursor){0};
+    scene->step = session->plot.view.step;
+    scene->engine = worker_first(session);
+    scene->is_ready = true;
+    return scene;
+}
+
+Worker *scene_ask(const Scene *scene, Request request, const char *text)
+{
+    request.cursor = scene->cursor;
+    request.step = scene->step;
+    return worker_fork(scene->engine, &request, text);
+}
+
+Scene *scene_after(const Scene *before, Request request, const char *line)
+{
+    Scene *scene = g_new0(Scene, 1);
+    scene->line = g_strdup(line);
+    scene->engine = scene_ask(before, request, line);
+    scene->id = scene->engine->id;
+    scene->request = scene->engine->request;
+    return scene;
+}
+
+/* A ring that would hold most of the tree is not worth a job of its own. */
+static size_t ring(const Scene *scene, size_t radius)
+{
+    return radius * 4 < scene->outcome.leaves ? radius : 0;
+}
+
+bool scene_is_ready(Scene *scene, const Scene *before)
+{
+    Worker *engine = scene->engine;
+    if (scene->is_ready || engine->state == WORKER_BUSY)
+        return scene->is_ready;
+    scene->outcome = engine->outcome;
+    scene->cursor = scene->outcome.cursor;
+    scene->step = scene->outcome.is_new_tree ? -1 : scene->outcome.step;
+    worker_take(engine, PART_RESULT, &scene->output);
+    worker_take(engine, PART_STATUS, &scene->status);
+    worker_take(engine, PART_REMARK, &scene->remark);
+    worker_take(engine, PART_BANNER, &scene->banner);
+    if (scene->outcome.is_new_tree) {
+        scene->picture = g_rc_box_new0(Picture);
+        scene->picture->id = scene->id;
+        scene->picture->is_analysed = !scene->outcome.has_dependences;
+        worker_take(engine, PART_OUTLINE, &scene->picture->outline);
+        scene_generate_here(scene);
+    } else if (scene->outcome.is_open && before->picture) {
+        scene->picture = g_rc_box_acquire(before->picture);
+    }
+    return scene->is_ready = true;
+}
+
+void scene_generate_here(Scene *scene)
+{
+    Picture *picture = scene->picture;
+    if (!picture || picture->is_whole)
+        return;
+    g_clear_pointer(&picture->coder, worker_free);
+    g_clear_pointer(&picture->trouble, document_unref);
+    picture->radius = ring(scene, FIRST_RADIUS);
+    picture->focus = scene->cursor.node;
+}
+
+static bool has_ended(const Worker *worker)
+{
+    return worker && worker->state != WORKER_BUSY;
+}
+
+static bool has_succeeded(const Worker *worker)
+{
+    return worker->state == WORKER_DONE && worker->outcome.status == STATUS_DONE;
+}
+
+/* A worker that has only looked holds the same session as its parent, with warmer caches. */
+static void promote(Scene *scene, Worker **worker)
+{
+    if (has_succeeded(*worker) && (*worker)->parent == scene->engine->id) {
+        worker_free(scene->engine);
+        scene->engine = g_steal_pointer(worker);
+    }
+    g_clear_pointer(worker, worker_free);
+}
+
+static void collect_code(Scene *scene)
+{
+    Picture *picture = scene->picture;
+    Worker *coder = picture->coder;
+    worker_take(coder, PART_CODE, &picture->code);
+    if (!has_ended(coder))
+        return;
+    worker_take(coder, PART_RESULT, &picture->trouble);
+    picture->is_whole = !picture->trouble && picture->radius == 0;
+    picture->radius = ring(scene, picture->radius * RADIUS_GROWTH);
+    promote(scene, &picture->coder);
+}
+
+static bool has_had_its_turn(const Worker *worker)
+{
+    return !worker || worker_milliseconds(worker) >= TURN_MILLISECONDS;
+}
+
+static void refresh_picture(Scene *scene)
+{
+    Picture *picture = scene->picture;
+    collect_code(scene);
+    worker_take(picture->analyst, PART_OUTLINE, &picture->outline);
+    if (has_ended(picture->analyst)) {
+        picture->is_analysed = true;
+        /* Of two that have run side by side, the coder's caches are worth more. */
+        if (picture->coder)
+            g_clear_pointer(&picture->analyst, worker_free);
+        else
+            promote(scene, &picture->analyst);
+    }
+    const bool wants_code = !picture->is_whole && !picture->trouble && !picture->coder;
+    const bool is_first_ring = wants_code && (!picture->code || picture->radius == FIRST_RADIUS);
+    if (!picture->is_analysed && !picture->analyst && !is_first_ring &&
+        has_had_its_turn(picture->coder))
+        picture->analyst = scene_ask(scene, (Request){.job = job_analysis}, "");
+    if (is_first_ring || (wants_code && has_had_its_turn(picture->analyst)))
+        picture->coder =
+            scene_ask(scene, (Request){.job = job_code, .radius = picture->radius}, "");
+}
+
+static bool is_elsewhere(const Scene *scene, const Worker *worker)
+{
+    return !worker || !same_cursor(worker->request.cursor, scene->cursor);
+}
+
+static void refresh_facts(Scene *scene)
+{
+    if (is_elsewhere(scene, scene->reporter)) {
+        worker_free(scene->reporter);
+        scene->reporter = scene_ask(scene, (Request){.job = job_facts}, "");
+    }
+    worker_take(scene->reporter, PART_RESULT, &scene->facts);
+}
+
+static void collect_frame(Scene *scene, Worker *worker)
+{
+    if (has_ended(worker) && worker_take(worker, PART_RESULT, &scene->plot)) {
+        scene->framed = worker->request;
+        scene->steps = worker->outcome.steps;
+        scene->lit = worker->outcome.lit;
+    }
+}
+
+/* The plotter keeps the points, and each further frame is drawn by a fork of it. */
+static void refresh_plot(Scene *scene, Wishes wishes)
+{
+    Request request = {.job = job_plot, .width = wishes.plot_width, .height = wishes.plot_height};
+    if (is_elsewhere(scene, scene->plotter)) {
+        g_clear_pointer(&scene->framer, worker_free);
+        worker_free(scene->plotter);
+        scene->plotter = scene_ask(scene, request, "");
+    }
+    collect_frame(scene, scene->plotter);
+    collect_frame(scene, scene->framer);
+    if (has_ended(scene->framer))
+        g_clear_pointer(&scene->framer, worker_free);
+    request.job = job_frame;
+    request.step = scene->step;
+    if (has_succeeded(scene->plotter) && !scene->framer &&
+        (scene->framed.step != request.step || scene->framed.width != request.width ||
+         scene->framed.height != request.height))
+        scene->framer = worker_fork(scene->plotter, &request, "");
+}
+
+void scene_refresh(Scene *scene, Wishes wishes)
+{
+    if (!scene->picture)
+        return;
+    if (wishes.plot_height)
+        refresh_plot(scene, wishes);
+    if (wishes.facts)
+        refresh_facts(scene);
+    refresh_picture(scene);
+}
+
+bool scene_is_settled(const Scene *scene, Wishes wishes)
+{
+    const Picture *picture = scene->picture;
+    return !picture || (picture->is_analysed && (picture->trouble || picture->code) &&
+                        (!picture->coder || picture->radius != ring(scene, FIRST_RADIUS)) &&
+                        (!wishes.facts || scene->facts) && (!wishes.plot_height || scene->plot));
+}
+
+bool scene_interrupt(Scene *scene)
+{
+    const Picture *picture = scene->picture;
+    if (!picture)
+        return false;
+    Worker *workers[] = {picture->coder, picture->analyst, scene->plotter, scene->reporter};
+    bool any = false;
+    for (size_t k = 0; k < G_N_ELEMENTS(workers); k++)
+        if (workers[k] && workers[k]->state == WORKER_BUSY) {
+            worker_interrupt(workers[k]);
+            any = true;
+        }
+    return any;
+}

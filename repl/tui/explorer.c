@@ -1,0 +1,249 @@
+/* The explorer's one loop: wait, take what has arrived, answer keys, paint, start jobs. */
+#include "repl/tui/explorer.h"
+
+#include "repl/prompt.h"
+#include "repl/tui/line.h"
+#include "repl/tui/tui.h"
+
+enum {
+    /* Keys that are typed ahead of a command's result wait this long, so that they act on it. */
+    DEFERRAL_MILLISECONDS = 250,
+    /* A new scene gets this long to be whole before it is painted, so that it comes in one piece.
+     */
+    HOLD_MILLISECONDS = 40,
+    TICK_MILLISECONDS = 50,
+};
+
+typedef struct {
+    Explorer explorer;
+    GArray *keys;            /* That have not been answered yet. */
+    unsigned arrived, scene; /* The last scenes that became current, and that were painted. */
+    gint64 held_until;
+} Driver;
+
+Scene *explorer_scene(const Explorer *explorer)
+{
+    Scene *preview = explorer->desk->preview;
+    return preview && preview->picture && preview->outcome.status == STATUS_DONE
+               ? preview
+               : explorer->desk->current;
+}
+
+void explorer_follow(Explorer *explorer)
+{
+    const Scene *current = explorer->desk->current;
+    if (!current->picture || (explorer->focus == FOCUS_PLOT && !current->outcome.has_plot))
+        explorer->focus = current->picture ? FOCUS_TREE : FOCUS_PROMPT;
+    panel_follow(explorer);
+    layout_arrange(explorer);
+    tree_follow(explorer);
+    code_follow(explorer);
+    plot_follow(explorer);
+}
+
+void explorer_move(Explorer *explorer, Cursor cursor)
+{
+    Scene *scene = explorer->desk->current;
+    /* The lines that the user has seen are not the current tree's. */
+    if (explorer_scene(explorer)->picture != scene->picture || same_cursor(scene->cursor, cursor))
+        return;
+    scene->cursor = cursor;
+    scene->step = -1;
+    explorer->plot.next_step = 0;
+    if (explorer->panel.shows_facts)
+        panel_close(&explorer->panel);
+    tree_follow(explorer);
+}
+
+void explorer_note(Explorer *explorer, Style style, const char *text)
+{
+    document_unref(explorer->note);
+    explorer->note = document_new();
+    document_print(explorer->note, style, "%s", text);
+}
+
+void explorer_run(Explorer *explorer, const char *command)
+{
+    Desk *desk = explorer->desk;
+    if (g_str_has_suffix(command, " ")) {
+        explorer->focus = FOCUS_PROMPT;
+        line_set(PROMPT, command);
+    } else if (desk->running &&
+               !same_cursor(desk->running->request.cursor, desk->current->cursor) &&
+               explorer->focus != FOCUS_PROMPT) {
+        explorer_note(explorer, STYLE_WARNING,
+                      "the tree may still change under the cursor: wait, or press Ctrl-C");
+    } else {
+        desk_submit(desk, command);
+    }
+}
+
+/* Says what a command did where it printed nothing, or else which keys go on from there. */
+static void note_arrival(Explorer *explorer, const Scene *scene)
+{
+    const size_t hints = MIN(scene->outcome.hints, 9);
+    g_clear_pointer(&explorer->note, document_unref);
+    if (hints > 0) {
+        g_autofree char *keys = hints == 1 ? g_strdup("1 applies the hint")
+                                           : g_strdup_printf("1 to %zu apply a hint", hints);
+        explorer_note(explorer, STYLE_STRONG, keys);
+    } else if (scene->remark) {
+        explorer->note = document_ref(scene->remark);
+    }
+}
+
+static void take_output(Driver *driver)
+{
+    Explorer *explorer = &driver->explorer;
+    Desk *desk = explorer->desk;
+    const Scene *scene = desk->current;
+    g_autoptr(Document) output = g_steal_pointer(&desk->output);
+    const bool has_arrived = scene->id != driver->arrived && scene->request.job != job_note;
+    driver->arrived = scene->id;
+    if (has_arrived)
+        note_arrival(explorer, scene);
+    if (document_length(output) > 0) {
+        panel_show(&explorer->panel, desk->output_title, g_steal_pointer(&output));
+        explorer->panel.is_menu = has_arrived && same_text(scene->line, "load") && !*line_text();
+    } else if (has_arrived) {
+        panel_close(&explorer->panel);
+    }
+    if (has_arrived && scene->request.job == job_start && !scene->picture && !desk->running)
+        desk_submit(desk, "load");
+}
+
+static void advance(Driver *driver)
+{
+    Desk *desk = driver->explorer.desk;
+    desk->width = (size_t)MAX(COLS - 2, 1);
+    desk->height = (size_t)LINES;
+    desk_advance(desk);
+    if (desk->is_over)
+        return;
+    take_output(driver);
+    explorer_follow(&driver->explorer);
+}
+
+static bool must_wait(const Explorer *explorer, Key key)
+{
+    const Scene *running = explorer->desk->running;
+    return running && worker_milliseconds(running->engine) < DEFERRAL_MILLISECONDS &&
+           !key_is_text(explorer, key);
+}
+
+static void update_preview(Explorer *explorer)
+{
+    g_autofree char *chosen = panel_command(&explorer->panel);
+    g_autofree char *line = g_strchomp(g_strdup(chosen                   ? chosen
+                                                : explorer->is_searching ? ""
+                                                                         : line_text()));
+    desk_preview(explorer->desk, line);
+}
+
+static void answer_keys(Driver *driver)
+{
+    Explorer *explorer = &driver->explorer;
+    guint count = 0;
+    while (count < driver->keys->len && !explorer->desk->is_over) {
+        const Key key = g_array_index(driver->keys, Key, count);
+        if (must_wait(explorer, key) && key.code != CONTROL('c'))
+            break;
+        count++;
+        keys_handle(explorer, key);
+        /* The next key must not find a preview of a line that is gone. */
+        if (!*line_text() && !explorer->panel.is_menu)
+            update_preview(explorer);
+        advance(driver);
+        if (explorer->focus != FOCUS_PROMPT && !explorer->desk->running &&
+            driver->scene == explorer_scene(explorer)->id)
+            driver->held_until = 0;
+    }
+    g_array_remove_range(driver->keys, 0, count);
+}
+
+static Wishes wishes_of(const Explorer *explorer)
+{
+    /* Two rows are left for the legend to wrap into. */
+    const Area plot = explorer->plot.pane.area;
+    return (Wishes){.facts = explorer->panel.shows_facts,
+                    .plot_width = plot.height ? (size_t)MAX(plot.width - 1, 1) : 0,
+                    .plot_height = plot.height ? (size_t)MAX(plot.height - 2, 1) : 0};
+}
+
+static void refresh_scenes(Explorer *explorer)
+{
+    Scene *shown = explorer_scene(explorer);
+    scene_refresh(shown, wishes_of(explorer));
+    if (shown != explorer->desk->current)
+        scene_refresh(explorer->desk->current, (Wishes){0});
+}
+
+static void paint(Driver *driver)
+{
+    Explorer *explorer = &driver->explorer;
+    const Scene *scene = explorer_scene(explorer);
+    const gint64 now = g_get_monotonic_time();
+    if (scene->id != driver->scene && !driver->held_until)
+        driver->held_until = now + HOLD_MILLISECONDS * G_TIME_SPAN_MILLISECOND;
+    driver->scene = scene->id;
+    if (now >= driver->held_until || scene_is_settled(scene, wishes_of(explorer)))
+        driver->held_until = 0;
+    layout_paint(explorer, !driver->held_until);
+}
+
+static int milliseconds_to_wait(const Driver *driver)
+{
+    const gint64 times[] = {driver->held_until, driver->explorer.plot.next_step};
+    gint64 wait = workers_are_busy() ? TICK_MILLISECONDS : G_MAXINT;
+    for (size_t k = 0; k < G_N_ELEMENTS(times); k++)
+        if (times[k])
+            wait =
+                CLAMP((times[k] - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND + 1, 0, wait);
+    return (int)wait;
+}
+
+static void turn(Driver *driver)
+{
+    Explorer *explorer = &driver->explorer;
+    advance(driver);
+    answer_keys(driver);
+    if (explorer->desk->is_over)
+        return;
+    update_preview(explorer);
+    plot_play(explorer);
+    explorer_follow(explorer);
+    refresh_scenes(explorer);
+    explorer_follow(explorer);
+    paint(driver);
+    const Events events = desk_wait(explorer->desk, true, milliseconds_to_wait(driver));
+    if (events.is_resized) {
+        terminal_resize();
+        driver->held_until = 0;
+    }
+    if (events.has_input)
+        terminal_read(driver->keys);
+    if (events.is_interrupted)
+        g_array_append_val(driver->keys, (Key){.code = CONTROL('c')});
+}
+
+bool tui_run(Desk *desk)
+{
+    if (!terminal_open())
+        return false;
+    line_open(desk);
+    desk->has_panes = true;
+    Driver driver = {.explorer.desk = desk, .keys = array_of(sizeof(Key), NULL)};
+    while (!desk->is_over)
+        turn(&driver);
+    Explorer *explorer = &driver.explorer;
+    g_array_unref(driver.keys);
+    tree_clear(&explorer->tree);
+    panel_close(&explorer->panel);
+    document_unref(explorer->code.code);
+    document_unref(explorer->plot.plot);
+    document_unref(explorer->note);
+    g_free(explorer->search);
+    line_close();
+    terminal_close();
+    return true;
+}

@@ -1,0 +1,161 @@
+/* What the files of the explorer share: its state, and the functions of each pane. */
+#pragma once
+
+#include "repl/desk.h"
+#include "repl/tui/paint.h"
+
+/* In the order in which Tab visits them. */
+typedef enum { FOCUS_PROMPT, FOCUS_TREE, FOCUS_CODE, FOCUS_PLOT, FOCUS_COUNT } Focus;
+
+typedef struct {
+    Area area;  /* Its title is on the row above. The height is 0 if it is hidden. */
+    size_t top; /* The first row of its content that shows. */
+    int left;
+    bool is_changed; /* Its area is not what it was when it last followed the scene. */
+} Pane;
+
+/* An outline with some of its lines folded. */
+typedef struct {
+    Document *outline;
+    bool *folded;
+    GArray *rows; /* The lines that are not hidden, as size_t. */
+} Folding;
+
+/* What the cursor covers, in the outline and in the code. */
+typedef struct {
+    Cursor cursor;
+    size_t line;       /* Of the outline. */
+    size_t first, end; /* The nodes. */
+    unsigned depth;    /* Of its loop, if it is on one. */
+    bool is_on_loop;
+} Selection;
+
+typedef struct {
+    Pane pane;
+    Folding own, previewed;
+    Folding *shown; /* One of those, or NULL. */
+    Selection selection;
+    size_t lit; /* The leaf of the instance that runs, or 0. */
+} TreePane;
+
+typedef struct {
+    Pane pane;
+    Document *code;
+    bool is_stale; /* It is of an earlier tree, while the new one's is generated. */
+    size_t line;   /* Where the keys of this pane are. */
+    /* What it was last scrolled to. */
+    Cursor cursor;
+    size_t lit;
+    unsigned picture;
+} CodePane;
+
+typedef struct {
+    Pane pane;
+    Document *plot;
+    gint64 next_step; /* When it is due, or 0 if the plot does not play. */
+} PlotPane;
+
+/* Below the panes: what a command printed, a menu, or the details of the node at the cursor. */
+typedef struct {
+    Pane pane;
+    char *title;
+    Document *output;
+    bool is_menu;      /* Each line of the output has a command in STYLE_STRONG. */
+    bool is_brief;     /* The output goes at the next key. */
+    bool is_set_aside; /* The user has turned to the panes. */
+    Worker *source;    /* Of a menu that has not arrived. */
+    size_t choice;
+    size_t end; /* The first line that did not fit. */
+    bool shows_facts;
+} Panel;
+
+typedef struct {
+    Desk *desk;
+    Focus focus;
+    TreePane tree;
+    CodePane code;
+    PlotPane plot;
+    Panel panel;
+    Area banner, message;
+    bool is_zoomed;
+    int divider;    /* How far the user has moved the one after the first column. */
+    Document *note; /* What the last key or command had to say. */
+    char *search;
+    bool is_searching;
+    size_t search_start;
+} Explorer;
+
+/* The preview if there is one that worked, and otherwise the current scene. */
+BORROWED Scene *explorer_scene(const Explorer *explorer);
+/* Brings layout and panes up to date with that scene. */
+void explorer_follow(Explorer *explorer);
+void explorer_move(Explorer *explorer, Cursor cursor);
+void explorer_note(Explorer *explorer, Style style, const char *text);
+/* Runs a command as if it had been typed or, if it ends in a space, starts to type it. */
+void explorer_run(Explorer *explorer, const char *command);
+
+void keys_handle(Explorer *explorer, Key key);
+/* Whether the key means the same whatever the running command brings. */
+bool key_is_text(const Explorer *explorer, Key key);
+Document *keys_help(void);
+/* The most useful ones where the keyboard is. */
+BORROWED const char *keys_reminder(const Explorer *explorer);
+void mouse_handle(Explorer *explorer, MEVENT event);
+
+void layout_arrange(Explorer *explorer);
+/* Without `all`, the panes stay as they are on the screen. */
+void layout_paint(Explorer *explorer, bool all);
+/* What stands above the prompt. */
+Document *message_of(const Explorer *explorer);
+
+/* The area without its first columns. */
+static inline Area area_row(Area area, int row, int margin)
+{
+    return (Area){area.top + row, area.left + margin, 1, area.width - margin};
+}
+
+void pane_scroll(Pane *pane, long rows, size_t length);
+/* Scrolls as little as shows these rows, or else the first of them. */
+void pane_reveal(Pane *pane, size_t first, size_t last, size_t length);
+/* Moves a position by some steps, staying below `length`. */
+size_t stepped(size_t position, long steps, size_t length);
+/* The next line from `start` on, going round, that holds the text. SIZE_MAX if there is none. */
+size_t line_holding(const Document *document, const char *text, size_t start, bool backwards);
+
+void tree_follow(Explorer *explorer);
+void tree_paint(const Explorer *explorer);
+void tree_clear(TreePane *tree);
+size_t tree_row_count(const TreePane *tree);
+void tree_step(Explorer *explorer, long rows);
+/* Through the loops of a band, and on to its child or back to its parent. */
+void tree_step_across(Explorer *explorer, bool inwards);
+void tree_select_line(Explorer *explorer, size_t line);
+void tree_toggle_fold(Explorer *explorer);
+void tree_click(Explorer *explorer, int row, int column);
+/* The cursor for a line of code. */
+Cursor tree_cursor_for(const TreePane *tree, const Line *code);
+
+void code_follow(Explorer *explorer);
+void code_paint(const Explorer *explorer);
+void code_select_line(Explorer *explorer, size_t line);
+
+void plot_follow(Explorer *explorer);
+void plot_paint(const Explorer *explorer);
+/* False if the key is none of the plot's. */
+bool plot_handle(Explorer *explorer, Key key);
+/* Takes a step if one is due. */
+void plot_play(Explorer *explorer);
+
+void panel_show(Panel *panel, const char *title, TAKE Document *output);
+void panel_close(Panel *panel);
+void panel_open_menu(Explorer *explorer);
+void panel_follow(Explorer *explorer);
+/* What it shows, or NULL. */
+BORROWED const Document *panel_content(const Explorer *explorer, const char **title);
+void panel_paint(Explorer *explorer);
+/* False if there is nothing to scroll. */
+bool panel_scroll(Explorer *explorer, long rows);
+/* The command that is chosen in the menu, or NULL. */
+char *panel_command(const Panel *panel);
+/* False if the key is none of the menu's. */
+bool panel_handle_menu(Explorer *explorer, Key key);

@@ -1,0 +1,95 @@
+/* What the explorer says about its keys. */
+#include "repl/tui/explorer.h"
+
+enum { KEYS_COLUMNS = 13, ENTRY_COLUMNS = 38, BINDING_COLUMNS = 19 };
+
+typedef struct {
+    const char *keys, *meaning;
+} Entry;
+
+/* An entry without keys is a heading. */
+static const Entry ENTRIES[] = {
+    {NULL, "In a pane or on an empty line"},
+    {"Tab  :", "next pane; prompt"},
+    {"F2", "menu of edits"},
+    {"+ -", "last edit's number"},
+    {"1 to 9", "apply that hint"},
+    {"/", "search"},
+    {"PgUp PgDn", "scroll"},
+    {"Esc", "close or clear"},
+    {"Ctrl-C", "stop what runs"},
+    {NULL, "In the tree and the code"},
+    {"↑ ↓  k j", "move"},
+    {"← →  h l", "outer, inner loop"},
+    {"H L", "scroll sideways"},
+    {"Space", "fold"},
+    {"n N", "next, previous match"},
+    {"Enter  e", "menu of edits"},
+    {"i  g", "details; plot"},
+    {"z  [ ]", "zoom; move divider"},
+    {"Home End", "first, last line"},
+    {"q", "quit"},
+    {NULL, "In the plot"},
+    {"Space", "play, pause"},
+    {"← →", "step"},
+    {"↑ ↓", "previous, next slice"},
+    {"< >", "smaller, larger"},
+    {"o t b", "original, new, both"},
+    {"a  # .", "axes; order, points"},
+};
+
+/* Adds a cell to a table that is as wide as the screen. `column` is how much of its row is used. */
+static void add_cell(Document *out, int *column, Entry entry, int keys_columns, int columns)
+{
+    if (*column == 0 || *column + columns > COLS - 2) {
+        document_print(out, STYLE_PLAIN, "  ");
+        *column = 0;
+    }
+    const bool is_last = *column + 2 * columns > COLS - 2;
+    document_addf(out, STYLE_STRONG, "%s%*s", entry.keys,
+                  keys_columns - columns_of(entry.keys, strlen(entry.keys)), "");
+    const int padding = columns - keys_columns - columns_of(entry.meaning, strlen(entry.meaning));
+    document_addf(out, STYLE_PLAIN, "%s%*s", entry.meaning, is_last ? 0 : MAX(padding, 1), "");
+    *column += columns;
+}
+
+Document *keys_help(void)
+{
+    Document *out = document_new();
+    int column = 0;
+    for (size_t k = 0; k < G_N_ELEMENTS(ENTRIES); k++) {
+        if (ENTRIES[k].keys) {
+            add_cell(out, &column, ENTRIES[k], KEYS_COLUMNS, ENTRY_COLUMNS);
+            continue;
+        }
+        document_print(out, STYLE_KEYWORD, "%s", ENTRIES[k].meaning);
+        column = 0;
+    }
+    document_print(out, STYLE_KEYWORD, "Commands, in a pane (`help` lists all)");
+    column = 0;
+    g_autoptr(GPtrArray) syntaxes = all_syntaxes();
+    FOR_EACH (const Syntax, syntax, syntaxes)
+        if (syntax->key) {
+            const char key[] = {*syntax->key, '\0'};
+            g_autofree char *command =
+                g_strconcat(syntax->key + 2, g_str_has_suffix(syntax->key, " ") ? "…" : "", NULL);
+            add_cell(out, &column, (Entry){key, command}, 2, BINDING_COLUMNS);
+        }
+    return out;
+}
+
+const char *keys_reminder(const Explorer *explorer)
+{
+    static const char *const by_focus[] = {
+        [FOCUS_PROMPT] = "type a command to preview it · Tab tree · F2 edits · `help` · `lesson`",
+        [FOCUS_TREE] = "↑↓ move · ←→ loop · Enter edits · u undo · Space fold · i info · g plot",
+        [FOCUS_CODE] = "↑↓ move · ←→ scroll · Enter edits · / search · z zoom · Tab on",
+        [FOCUS_PLOT] =
+            "Space play · ←→ step · ↑↓ slice · o t b space · < > size · a axes · z zoom"};
+    if (explorer->is_searching)
+        return "Enter keeps the match, and then n and N go on · Esc goes back";
+    if (!explorer->desk->current->picture)
+        return "↑↓ choose · Enter open · or type `load FILE`, `lesson` or `help`";
+    return explorer->panel.is_menu ? "↑↓ choose · Enter run · Tab edit · Esc close"
+                                   : by_focus[explorer->focus];
+}

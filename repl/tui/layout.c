@@ -1,0 +1,218 @@
+/* Where each pane goes, and all that is painted between them. */
+#include "repl/tui/explorer.h"
+#include "repl/tui/line.h"
+
+enum {
+    MOST_MESSAGE_ROWS = 3,
+    LEAST_PANE_ROWS = 3,
+    LEAST_PANE_COLUMNS = 12,
+    WIDEST_TREE = 48,
+    THREE_COLUMNS_FROM = 150,
+    LEAST_ROWS = 8,
+    LEAST_COLUMNS = 30,
+};
+
+static void place(Pane *pane, Area area)
+{
+    area.height = MAX(area.height, 0);
+    pane->is_changed = area.height != pane->area.height || area.width != pane->area.width;
+    pane->area = area;
+}
+
+static int first_column_width(Explorer *explorer, int usual)
+{
+    explorer->divider =
+        CLAMP(explorer->divider, LEAST_PANE_COLUMNS - usual, COLS - LEAST_PANE_COLUMNS - usual);
+    return usual + explorer->divider;
+}
+
+/* Takes columns from the left of an area, and one more for the line after them. */
+static Area cut_left(Area *area, int width)
+{
+    const Area left = {area->top, area->left, area->height, MIN(width, area->width)};
+    area->left += left.width + 1;
+    area->width = MAX(area->width - left.width - 1, 0);
+    return left;
+}
+
+static void arrange_panes(Explorer *explorer, Area rest)
+{
+    const Scene *scene = explorer_scene(explorer);
+    const bool has_plot = scene->picture && scene->outcome.has_plot;
+    const int tree_width = first_column_width(explorer, has_plot && COLS < THREE_COLUMNS_FROM
+                                                            ? COLS * 2 / 5
+                                                            : MIN(COLS * 2 / 5, WIDEST_TREE));
+    Area areas[FOCUS_COUNT] = {0};
+    if (explorer->is_zoomed && explorer->focus != FOCUS_PROMPT) {
+        areas[explorer->focus] = rest;
+    } else if (has_plot && COLS < THREE_COLUMNS_FROM) {
+        /* A plot needs height most, so the other two share a column. */
+        const Area left = cut_left(&rest, tree_width);
+        const int rows =
+            CLAMP((int)document_length(scene->picture->outline), 1, MAX(left.height / 2 - 1, 1));
+        areas[FOCUS_TREE] = (Area){left.top, 0, MIN(rows, left.height), left.width};
+        areas[FOCUS_CODE] = (Area){left.top + rows + 1, 0, left.height - rows - 1, left.width};
+        areas[FOCUS_PLOT] = rest;
+    } else {
+        areas[FOCUS_TREE] = cut_left(&rest, tree_width);
+        areas[FOCUS_CODE] = has_plot ? cut_left(&rest, rest.width / 2) : rest;
+        areas[FOCUS_PLOT] = has_plot ? rest : (Area){0};
+    }
+    place(&explorer->tree.pane, areas[FOCUS_TREE]);
+    place(&explorer->code.pane, areas[FOCUS_CODE]);
+    place(&explorer->plot.pane, areas[FOCUS_PLOT]);
+}
+
+/* Output gets most of the room while it is read, and gives way when the user goes on. */
+static int panel_height(const Explorer *explorer, int room)
+{
+    const Panel *panel = &explorer->panel;
+    const char *title = NULL;
+    const Document *content = panel_content(explorer, &title);
+    if (content && content == explorer->desk->progress)
+        return wrapped_height(content, 1, COLS - 1, room / 2);
+    if (!panel->output)
+        return panel->shows_facts ? room / 2 : 0;
+    if (panel->is_menu)
+        return MIN((int)document_length(content), room / 2);
+    const bool is_read = !explorer->desk->preview && !panel->is_set_aside;
+    return wrapped_height(content, 0, COLS - 1, is_read ? room - LEAST_PANE_ROWS : room / 3);
+}
+
+void layout_arrange(Explorer *explorer)
+{
+    g_autoptr(Document) message = message_of(explorer);
+    const int message_rows =
+        wrapped_height(message, 0, COLS - 1, CLAMP(LINES / 6, 1, MOST_MESSAGE_ROWS));
+    explorer->message = (Area){LINES - 1 - message_rows, 1, message_rows, COLS - 1};
+    explorer->banner = (Area){
+        1, 1, wrapped_height(explorer->desk->current->banner, 0, COLS - 1, LINES / 4), COLS - 1};
+    const int top = explorer->banner.height + 2;
+    const int room = explorer->message.top - 1 - top;
+    const int panel_rows = panel_height(explorer, room);
+    place(&explorer->panel.pane, (Area){explorer->message.top - panel_rows, 0, panel_rows, COLS});
+    arrange_panes(explorer, (Area){top, 0, room - panel_rows, COLS});
+}
+
+static void paint_rule_above(Area area)
+{
+    for (int column = area.left; column < area.left + area.width; column++)
+        paint_text(area.top - 1, column, A_DIM, "─");
+}
+
+/* On that rule, a title at the start and a remark at the end. */
+static void paint_labels(Area area, const char *title, attr_t attributes, const char *remark)
+{
+    const int row = area.top - 1;
+    const int remark_width = *remark ? columns_of(remark, strlen(remark)) + 3 : 0;
+    const bool has_remark = remark_width > 0 && remark_width + LEAST_PANE_COLUMNS <= area.width;
+    g_autofree char *padded = g_strconcat(" ", remark, " ", NULL);
+    if (has_remark)
+        paint_text(row, area.left + area.width - remark_width, A_DIM, padded);
+    g_autoptr(Document) heading = document_new();
+    document_print(heading, STYLE_PLAIN, " %s ", title);
+    g_auto(Stroke) stroke = stroke_of(heading, 0);
+    stroke_mark(&stroke, 0, stroke.length, attributes);
+    paint_stroke((Area){row, area.left, 1, area.width - (has_remark ? remark_width : 0)}, &stroke,
+                 0);
+}
+
+/* "21-40 of 310", if not all of them show. */
+static char *range_text(size_t top, size_t end, size_t length, const char *before)
+{
+    return top == 0 && end >= length ? g_strdup("")
+                                     : g_strdup_printf("%s%zu-%zu of %zu", before, top + 1,
+                                                       MAX(MIN(end, length), top + 1), length);
+}
+
+static void paint_frame(const Explorer *explorer, const Pane *pane, Focus focus, const char *title,
+                        size_t length, const char *state)
+{
+    const Area area = pane->area;
+    g_autofree char *range = range_text(pane->top, pane->top + (size_t)area.height, length, "");
+    if (area.height == 0)
+        return;
+    paint_rule_above(area);
+    paint_labels(area, title, explorer->focus == focus ? A_BOLD | A_REVERSE : A_BOLD,
+                 state ? state : range);
+    for (int row = -1; area.left > 0 && row <= area.height; row++)
+        paint_text(area.top + row, area.left - 1, A_DIM,
+                   row < 0             ? "┬"
+                   : row < area.height ? "│"
+                                       : "┴");
+}
+
+static const char *code_state(const Picture *picture)
+{
+    if (!picture || picture->is_whole)
+        return NULL;
+    return picture->trouble ? "stopped · Ctrl-L tries again" : "generating…";
+}
+
+static void paint_frames(const Explorer *explorer)
+{
+    const Panel *panel = &explorer->panel;
+    const Scene *scene = explorer_scene(explorer);
+    const char *title = NULL;
+    const Document *content = panel_content(explorer, &title);
+    g_autofree char *range = range_text(panel->pane.top, panel->end, document_length(content),
+                                        panel->is_menu ? "" : "PgUp PgDn · ");
+    const bool is_plotting = scene->plotter && scene->plotter->state == WORKER_BUSY;
+    paint_rule_above(panel->pane.area);
+    paint_frame(explorer, &explorer->tree.pane, FOCUS_TREE, "tree", tree_row_count(&explorer->tree),
+                NULL);
+    paint_frame(explorer, &explorer->code.pane, FOCUS_CODE, "code",
+                document_length(explorer->code.code), code_state(scene->picture));
+    paint_frame(explorer, &explorer->plot.pane, FOCUS_PLOT, "plot", 0,
+                is_plotting                ? "working…"
+                : explorer->plot.next_step ? "playing"
+                                           : NULL);
+    if (panel->pane.area.height > 0)
+        paint_labels(panel->pane.area, title, A_BOLD, range);
+}
+
+static void paint_status(const Explorer *explorer)
+{
+    const Desk *desk = explorer->desk;
+    const char *corner = explorer_scene(explorer) != desk->current ? "preview"
+                         : desk->background                        ? "bench runs"
+                                                                   : "? help";
+    const int left = COLS - 1 - (int)strlen(corner);
+    if (desk->current->status)
+        paint_line((Area){0, 1, 1, left - 2}, desk->current->status, 0);
+    paint_text(0, left, *corner == '?' ? A_DIM : terminal_attributes(STYLE_WARNING), corner);
+}
+
+static void paint_all_but_prompt(Explorer *explorer)
+{
+    erase();
+    paint_status(explorer);
+    paint_wrapped(explorer->banner, explorer->desk->current->banner, 0);
+    tree_paint(explorer);
+    code_paint(explorer);
+    plot_paint(explorer);
+    panel_paint(explorer);
+    paint_frames(explorer);
+    g_autoptr(Document) message = message_of(explorer);
+    paint_wrapped(explorer->message, message, 0);
+}
+
+void layout_paint(Explorer *explorer, bool all)
+{
+    if (LINES < LEAST_ROWS || COLS < LEAST_COLUMNS) {
+        erase();
+        paint_text(0, 0, A_NORMAL, "the window is too small");
+    } else if (all) {
+        paint_all_but_prompt(explorer);
+    }
+    const bool is_typing = explorer->focus == FOCUS_PROMPT || explorer->is_searching;
+    g_autofree char *chosen = panel_command(&explorer->panel);
+    move(LINES - 1, 0);
+    clrtoeol();
+    const int point = line_paint(LINES - 1, is_typing);
+    if (chosen)
+        paint_text(LINES - 1, point, A_DIM, chosen);
+    curs_set(is_typing);
+    move(LINES - 1, point);
+    refresh();
+}

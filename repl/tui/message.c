@@ -1,0 +1,102 @@
+/* The line above the prompt, which says the most pressing of what there is to say. */
+#include "repl/tui/explorer.h"
+#include "repl/tui/line.h"
+
+/* A command that ends sooner is not worth a mention. */
+enum { NOTICED_MILLISECONDS = 200 };
+
+static void add_first_line(Document *out, const Document *from)
+{
+    if (document_length(from) == 0)
+        return;
+    const char *text = from->text->str;
+    const char *styles = from->styles->str;
+    for (size_t start = 0, end = 0; text[start] != '\n'; start = end) {
+        while (text[end] != '\n' && styles[end] == styles[start])
+            end++;
+        document_addf(out, (Style)styles[start], "%.*s", (int)(end - start), text + start);
+    }
+}
+
+static void add_work(Document *out, const Desk *desk, const Scene *busy)
+{
+    const gint64 milliseconds = worker_milliseconds(busy->engine);
+    g_autoptr(Call) call = busy->request.job == job_command ? call_of(busy->line) : NULL;
+    const char *name = call && call->name.text            ? call->name.text
+                       : busy->request.job == job_restore ? "restoring"
+                                                          : "opening";
+    document_addf(out, STYLE_WARNING, "%c %s %" G_GINT64_FORMAT " s",
+                  "-\\|/"[milliseconds / 125 % 4], name, milliseconds / 1000);
+    if (desk->progress) {
+        document_add(out, STYLE_PLAIN, " · ");
+        add_first_line(out, desk->progress);
+    }
+    if (desk->waiting.length)
+        document_addf(out, STYLE_DIM, " · %u waiting", desk->waiting.length);
+    document_add(out, STYLE_DIM,
+                 busy->engine->is_interrupted ? " · stopping; Ctrl-C again gives up"
+                                              : " · Ctrl-C stops");
+}
+
+static bool add_usage(Document *out, const char *line)
+{
+    g_autoptr(Call) call = call_of(line);
+    const Syntax *syntax = call ? syntax_named(call->name.text) : NULL;
+    if (syntax) {
+        document_addf(out, STYLE_PLAIN, "%s%s%s", syntax->name, *syntax->arguments ? " " : "",
+                      syntax->arguments);
+        document_addf(out, STYLE_DIM, " · %s", syntax->summary);
+    }
+    return syntax;
+}
+
+static bool add_preview(Document *out, const Desk *desk)
+{
+    const Scene *preview = desk->preview;
+    const Scene *next = desk->next_preview;
+    if (next && worker_milliseconds(next->engine) >= NOTICED_MILLISECONDS) {
+        document_add(out, STYLE_DIM, "preview: working…");
+        return true;
+    }
+    if (!preview || (!preview->remark && preview->outcome.status == STATUS_DONE))
+        return false;
+    document_add(out, STYLE_DIM, "preview: ");
+    if (preview->remark) {
+        add_first_line(out, preview->remark);
+    } else {
+        /* What is half typed is not wrong yet. */
+        g_autofree char *complaint =
+            document_text_at(preview->output, document_length(preview->output) - 1);
+        document_add(out, STYLE_WARNING, complaint);
+    }
+    return true;
+}
+
+static void add_question(Document *out, const Desk *desk)
+{
+    document_addf(out, STYLE_WARNING, "%s ", desk->question_text);
+    document_add(out, STYLE_STRONG,
+                 desk->question == QUESTION_QUIT ? "y quits · n stays"
+                                                 : "y restores · n discards · Esc later");
+}
+
+Document *message_of(const Explorer *explorer)
+{
+    const Desk *desk = explorer->desk;
+    const bool is_typing = *line_text() && !explorer->is_searching;
+    Document *out = document_new();
+    document_line(out, 0, 0);
+    if (desk->question && !is_typing)
+        add_question(out, desk);
+    else if (desk->running && worker_milliseconds(desk->running->engine) >= NOTICED_MILLISECONDS)
+        add_work(out, desk, desk->running);
+    else if (add_preview(out, desk) || (is_typing && add_usage(out, line_text())))
+        return out;
+    else if (explorer->note && !is_typing)
+        add_first_line(out, explorer->note);
+    else if (desk->background)
+        add_work(out, desk, desk->background);
+    else
+        document_add(out, STYLE_DIM, keys_reminder(explorer));
+    return out;
+}

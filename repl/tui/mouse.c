@@ -1,0 +1,65 @@
+/* Clicks and the wheel. */
+#include "repl/tui/explorer.h"
+#include "repl/tui/line.h"
+
+enum { WHEEL_ROWS = 3 };
+
+static bool is_in(const Pane *pane, MEVENT event)
+{
+    const Area area = pane->area;
+    return event.y >= area.top && event.y < area.top + area.height && event.x >= area.left &&
+           event.x < area.left + area.width;
+}
+
+static void turn_wheel(Explorer *explorer, MEVENT event, long rows)
+{
+    if (is_in(&explorer->tree.pane, event))
+        pane_scroll(&explorer->tree.pane, rows, tree_row_count(&explorer->tree));
+    else if (is_in(&explorer->code.pane, event))
+        pane_scroll(&explorer->code.pane, rows, document_length(explorer->code.code));
+    else if (is_in(&explorer->panel.pane, event))
+        panel_scroll(explorer, rows);
+}
+
+/* A click chooses an entry, and a second one runs it. */
+static void click_menu(Explorer *explorer, MEVENT event)
+{
+    Panel *panel = &explorer->panel;
+    const size_t entry = panel->pane.top + (size_t)(event.y - panel->pane.area.top);
+    if (!is_in(&panel->pane, event))
+        panel_close(panel);
+    else if (entry == panel->choice)
+        panel_handle_menu(explorer, (Key){.code = '\r'});
+    else
+        panel->choice = stepped(entry, 0, document_length(panel->output));
+}
+
+static void click_pane(Explorer *explorer, MEVENT event)
+{
+    const Pane *tree = &explorer->tree.pane;
+    const Pane *code = &explorer->code.pane;
+    if (is_in(tree, event)) {
+        explorer->focus = FOCUS_TREE;
+        tree_click(explorer, event.y - tree->area.top, event.x - tree->area.left);
+    } else if (is_in(code, event)) {
+        explorer->focus = FOCUS_CODE;
+        code_select_line(explorer, code->top + (size_t)(event.y - code->area.top));
+    } else {
+        explorer->focus = is_in(&explorer->plot.pane, event) ? FOCUS_PLOT : FOCUS_PROMPT;
+    }
+}
+
+void mouse_handle(Explorer *explorer, MEVENT event)
+{
+    const bool is_click = event.bstate & (BUTTON1_PRESSED | BUTTON3_PRESSED);
+    if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED)) {
+        turn_wheel(explorer, event, event.bstate & BUTTON4_PRESSED ? -WHEEL_ROWS : WHEEL_ROWS);
+    } else if (is_click && explorer->panel.is_menu) {
+        click_menu(explorer, event);
+    } else if (is_click && !*line_text() && explorer->desk->current->picture) {
+        /* While a line is typed the panes may show a preview, which has no cursor to move. */
+        click_pane(explorer, event);
+        if (event.bstate & BUTTON3_PRESSED)
+            panel_open_menu(explorer);
+    }
+}

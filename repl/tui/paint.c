@@ -1,0 +1,161 @@
+#include "repl/tui/paint.h"
+
+#include <wchar.h>
+
+/* Styles are worked out for a whole line, but no more of one than this is painted. */
+enum { LONGEST_STROKE = 1 << 14 };
+
+Stroke stroke_of(const Document *document, size_t index)
+{
+    const Line *line = document_at(document, index);
+    const size_t length = MIN(line->length, LONGEST_STROKE);
+    g_autofree uint8_t *styles = document_styles_at(document, index);
+    Stroke stroke = {g_strndup(document->text->str + line->start, length),
+                     g_new(attr_t, length + 1), length};
+    for (size_t at = 0; at < length; at++)
+        stroke.attributes[at] = terminal_attributes(styles[at]);
+    for (const char *end = stroke.text; !g_utf8_validate(end, stroke.text + length - end, &end);)
+        stroke.text[end - stroke.text] = '?';
+    return stroke;
+}
+
+void stroke_clear(Stroke *stroke)
+{
+    g_free(stroke->text);
+    g_free(stroke->attributes);
+}
+
+void stroke_mark(Stroke *stroke, size_t start, size_t end, attr_t attributes)
+{
+    for (size_t at = start; at < MIN(end, stroke->length); at++)
+        stroke->attributes[at] = attributes | (attributes & A_COLOR ? 0 : stroke->attributes[at]);
+}
+
+void stroke_mark_matches(Stroke *stroke, const char *text)
+{
+    for (const char *found = stroke->text; text && *text && (found = strstr(found, text));
+         found++) {
+        const size_t start = (size_t)(found - stroke->text);
+        stroke_mark(stroke, start, start + strlen(text), A_UNDERLINE | A_BOLD);
+    }
+}
+
+static wchar_t shown_for(const char *character)
+{
+    const gunichar glyph = g_utf8_get_char_validated(character, -1);
+    if (glyph == '\t')
+        return ' ';
+    if (!g_unichar_validate(glyph) || g_unichar_iscntrl(glyph))
+        return '?';
+    if (glyph < 0x80 || !g_get_charset(NULL))
+        return (wchar_t)(unsigned char)ascii_glyph(glyph);
+    return wcwidth((wchar_t)glyph) < 0 || g_unichar_type(glyph) == G_UNICODE_FORMAT
+               ? '?'
+               : (wchar_t)glyph;
+}
+
+static const char *after(const char *character)
+{
+    return g_utf8_find_next_char(character, NULL);
+}
+
+int columns_of(const char *text, size_t length)
+{
+    int columns = 0;
+    for (const char *next = text; next < text + length; next = after(next))
+        columns += wcwidth(shown_for(next));
+    return columns;
+}
+
+/* Returns its width. */
+static int paint_character(int row, int column, attr_t attributes, const char *character)
+{
+    const wchar_t shown = shown_for(character);
+    const int width = wcwidth(shown);
+    if (column + width <= COLS && move(row, column) == OK) {
+        attrset(attributes);
+        addnwstr(&shown, 1);
+    }
+    return width;
+}
+
+int paint_text(int row, int column, attr_t attributes, const char *text)
+{
+    for (; *text && column < COLS; text = after(text))
+        column += paint_character(row, column, attributes, text);
+    return column;
+}
+
+void paint_stroke(Area area, const Stroke *stroke, int skipped)
+{
+    const int end = area.left + area.width;
+    int column = area.left - skipped;
+    for (const char *next = stroke->text; area.width > 0 && next < stroke->text + stroke->length;
+         next = after(next)) {
+        const int width = wcwidth(shown_for(next));
+        if (column + width > end) {
+            paint_text(area.top, end - 1, A_DIM, "…");
+            return;
+        }
+        if (column >= area.left)
+            paint_character(area.top, column, stroke->attributes[next - stroke->text], next);
+        column += width;
+    }
+}
+
+void paint_line(Area area, const Document *document, size_t index)
+{
+    g_auto(Stroke) stroke = stroke_of(document, index);
+    paint_stroke(area, &stroke, 0);
+}
+
+/* The length of the first row of a text, which is at least one character. */
+static size_t row_length(const char *text, int width)
+{
+    const char *space = NULL;
+    const char *next = text;
+    for (int column = 0; *next; next = after(next)) {
+        space = *next == ' ' && column > width / 3 ? next : space;
+        column += wcwidth(shown_for(next));
+        if (column > width && next > text)
+            break;
+    }
+    return (size_t)((*next && space ? space : next) - text);
+}
+
+/* Returns the rows that the line takes, or one more than the area has. */
+static int wrap_line(Area area, const Document *document, size_t index, bool paints)
+{
+    g_auto(Stroke) stroke = stroke_of(document, index);
+    const int hanging = MIN((int)strspn(stroke.text, " ") + 2, area.width / 2);
+    int rows = 0;
+    for (size_t start = 0; rows == 0 || (start < stroke.length && rows <= area.height); rows++) {
+        const int indent = rows ? hanging : 0;
+        const size_t length = row_length(stroke.text + start, area.width - indent);
+        if (paints && rows < area.height)
+            paint_stroke((Area){area.top + rows, area.left + indent, 1, area.width - indent},
+                         &(Stroke){stroke.text + start, stroke.attributes + start, length}, 0);
+        start += length + strspn(stroke.text + start + length, " ");
+    }
+    return rows;
+}
+
+size_t paint_wrapped(Area area, const Document *document, size_t first)
+{
+    for (; area.height > 0 && first < document_length(document); first++) {
+        const int rows = wrap_line(area, document, first, true);
+        if (rows > area.height)
+            break;
+        area.top += rows;
+        area.height -= rows;
+    }
+    return first;
+}
+
+int wrapped_height(const Document *document, size_t first, int width, int most)
+{
+    int rows = 0;
+    for (; rows < most && first < document_length(document); first++)
+        rows += wrap_line((Area){.height = most, .width = width}, document, first, false);
+    return MAX(MIN(rows, most), 0);
+}

@@ -1,0 +1,37 @@
+/* Text onto the screen. Whatever a name holds, only characters that the locale can show get there.
+ */
+#pragma once
+
+#include "repl/tui/terminal.h"
+
+typedef struct {
+    int top, left, height, width;
+} Area;
+
+/* One line as valid UTF-8, with the attributes of each byte. */
+typedef struct {
+    char *text;
+    attr_t *attributes;
+    size_t length;
+} Stroke;
+
+Stroke stroke_of(const Document *document, size_t index);
+void stroke_clear(Stroke *stroke);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stroke, stroke_clear)
+/* Adds attributes to some bytes. With a colour they replace the old ones. */
+void stroke_mark(Stroke *stroke, size_t start, size_t end, attr_t attributes);
+/* Underlines each occurrence of a text, which may be NULL. */
+void stroke_mark_matches(Stroke *stroke, const char *text);
+/* The columns that the first `length` bytes take. */
+int columns_of(const char *text, size_t length);
+
+/* Paints the first row of the area with the stroke, less `skipped` columns at its start. */
+void paint_stroke(Area area, const Stroke *stroke, int skipped);
+void paint_line(Area area, const Document *document, size_t index);
+/* Returns the column after the text. */
+int paint_text(int row, int column, attr_t attributes, const char *text);
+/* Paints lines from `first` on, broken at spaces, and returns the first that is not shown in full.
+ */
+size_t paint_wrapped(Area area, const Document *document, size_t first);
+/* The rows that this takes, but no more than `most`. */
+int wrapped_height(const Document *document, size_t first, int width, int most);

@@ -1,0 +1,83 @@
+/* The plot pane: stepping and playing, and the keys that change what it shows. */
+#include "repl/tui/explorer.h"
+
+/* A run takes about this long, within what the eye can follow and the screen can show. */
+enum { RUN_MILLISECONDS = 20000, SLOWEST_MILLISECONDS = 300, FASTEST_MILLISECONDS = 16 };
+
+void plot_follow(Explorer *explorer)
+{
+    PlotPane *plot = &explorer->plot;
+    const Scene *scene = explorer_scene(explorer);
+    if (scene->plot || !scene->outcome.has_plot) {
+        Document *shown = scene->outcome.has_plot ? document_ref(scene->plot) : NULL;
+        document_unref(plot->plot);
+        plot->plot = shown;
+    }
+    if (!scene->outcome.has_plot)
+        plot->next_step = 0;
+}
+
+void plot_paint(const Explorer *explorer)
+{
+    const Area area = explorer->plot.pane.area;
+    paint_wrapped((Area){area.top, area.left + 1, area.height, area.width - 1}, explorer->plot.plot,
+                  0);
+}
+
+/* The whole plot is the position before the first instance and after the last. */
+static void step(Scene *scene, long by)
+{
+    const long positions = (long)scene->steps + 1;
+    scene->step = (MIN(scene->step, positions - 2) + 1 + by + positions) % positions - 1;
+}
+
+void plot_play(Explorer *explorer)
+{
+    Scene *scene = explorer_scene(explorer);
+    const gint64 now = g_get_monotonic_time();
+    if (!explorer->plot.next_step || now < explorer->plot.next_step)
+        return;
+    const long pause = CLAMP(RUN_MILLISECONDS / MAX((long)scene->steps, 1), FASTEST_MILLISECONDS,
+                             SLOWEST_MILLISECONDS);
+    explorer->plot.next_step = now + pause * G_TIME_SPAN_MILLISECOND;
+    /* No instance is skipped on a slow machine. */
+    if (!scene->plot || scene->framer)
+        return;
+    step(scene, 1);
+    if (scene->step < 0)
+        explorer->plot.next_step = 0;
+}
+
+bool plot_handle(Explorer *explorer, Key key)
+{
+    static const struct {
+        int codes[2];
+        const char *command;
+    } bindings[] = {{{KEY_DOWN, 'j'}, "plot slice next"},
+                    {{KEY_UP, 'k'}, "plot slice previous"},
+                    {{'>', '>'}, "plot larger"},
+                    {{'<', '<'}, "plot smaller"},
+                    {{'o', 'o'}, "plot original"},
+                    {{'t', 't'}, "plot transformed"},
+                    {{'b', 'b'}, "plot both"},
+                    {{'#', '#'}, "plot order"},
+                    {{'.', '.'}, "plot points"},
+                    {{'a', 'a'}, "plot axes "}};
+    for (size_t k = 0; k < G_N_ELEMENTS(bindings); k++)
+        if (key.code == bindings[k].codes[0] || key.code == bindings[k].codes[1]) {
+            explorer_run(explorer, bindings[k].command);
+            return true;
+        }
+    Scene *scene = explorer_scene(explorer);
+    const bool starts = key.code == ' ' && !explorer->plot.next_step;
+    if (key.code == KEY_RIGHT || key.code == 'l')
+        step(scene, 1);
+    else if (key.code == KEY_LEFT || key.code == 'h')
+        step(scene, -1);
+    else if (key.code == KEY_HOME || key.code == KEY_END)
+        scene->step = key.code == KEY_HOME && scene->steps ? 0 : -1;
+    else if (key.code != ' ')
+        return false;
+    explorer->plot.next_step = starts ? g_get_monotonic_time() : 0;
+    return true;
+}

@@ -1,0 +1,120 @@
+#include "repl/tui/terminal.h"
+
+#include "repl/palette.h"
+
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+/* How long a lone escape waits to become the start of a key's sequence, unless ESCDELAY says. */
+enum { ESCAPE_MILLISECONDS = 10, ANSI_COLOURS = 8 };
+
+static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
+
+/* Signal handlers can reach nothing but statics, and cannot call ncurses. */
+static SCREEN *screen;
+static struct termios first_modes;
+static struct sigaction first_actions[G_N_ELEMENTS(CRASHES)];
+static char farewell[256];
+static attr_t attributes[STYLE_COUNT];
+
+static void restore_crash_actions(void)
+{
+    for (size_t k = 0; k < G_N_ELEMENTS(CRASHES); k++)
+        sigaction(CRASHES[k], &first_actions[k], NULL);
+}
+
+static void on_crash(int number)
+{
+    G_GNUC_UNUSED const ssize_t written = write(STDOUT_FILENO, farewell, strlen(farewell));
+    tcsetattr(STDIN_FILENO, TCSANOW, &first_modes);
+    restore_crash_actions();
+    raise(number);
+}
+
+static void prepare_for_crashes(void)
+{
+    const char *const resets[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
+    g_strlcpy(farewell, has_mouse() ? "\033[?1006;1000l" : "", sizeof farewell);
+    for (size_t k = 0; k < G_N_ELEMENTS(resets); k++)
+        if (tigetstr(resets[k]))
+            g_strlcat(farewell, tigetstr(resets[k]), sizeof farewell);
+    for (size_t k = 0; k < G_N_ELEMENTS(CRASHES); k++)
+        sigaction(CRASHES[k], &(struct sigaction){.sa_handler = on_crash, .sa_flags = SA_ONSTACK},
+                  &first_actions[k]);
+}
+
+static void prepare_styles(void)
+{
+    const bool has_palette = look_of(STYLE_GOOD).colour && has_colors() && start_color() == OK &&
+                             use_default_colors() == OK;
+    for (short colour = 1; has_palette && colour < ANSI_COLOURS; colour++)
+        init_pair(colour, colour, -1);
+    for (Style style = 0; style < STYLE_COUNT; style++) {
+        const Look look = look_of(style);
+        attributes[style] = (has_palette ? COLOR_PAIR(look.colour) : 0) |
+                            (look.is_bold ? A_BOLD : 0) | (look.is_dim ? A_DIM : 0) |
+                            (look.is_reversed ? A_REVERSE : 0);
+    }
+}
+
+bool terminal_open(void)
+{
+    tcgetattr(STDIN_FILENO, &first_modes);
+    if (!(screen = newterm(NULL, stdout, stdin)))
+        return false;
+    if (!tigetstr("cup")) {
+        endwin();
+        delscreen(screen);
+        return false;
+    }
+    /* Ctrl-C then comes in its place among the keys, and flushes none of them. */
+    raw();
+    noecho();
+    nonl();
+    keypad(stdscr, true);
+    nodelay(stdscr, true);
+    typeahead(-1);
+    if (!g_getenv("ESCDELAY"))
+        set_escdelay(ESCAPE_MILLISECONDS);
+    mousemask(BUTTON1_PRESSED | BUTTON3_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    mouseinterval(0);
+    prepare_styles();
+    prepare_for_crashes();
+    return true;
+}
+
+void terminal_close(void)
+{
+    restore_crash_actions();
+    endwin();
+    delscreen(screen);
+}
+
+void terminal_resize(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0)
+        resize_term(size.ws_row, size.ws_col);
+    clearok(curscr, true);
+}
+
+void terminal_read(GArray *keys)
+{
+    for (int code; (code = getch()) != ERR;) {
+        Key key = {.code = code};
+        const int next = code == KEY_ESCAPE ? getch() : ERR;
+        if (next == KEY_ESCAPE || next >= KEY_MIN)
+            ungetch(next);
+        else if (next != ERR)
+            key = (Key){.code = next, .is_meta = true};
+        if (code != KEY_RESIZE && (code != KEY_MOUSE || getmouse(&key.mouse) == OK))
+            g_array_append_val(keys, key);
+    }
+}
+
+attr_t terminal_attributes(Style style)
+{
+    return attributes[style];
+}

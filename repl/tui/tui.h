@@ -1,0 +1,7 @@
+/* The explorer. */
+#pragma once
+
+#include "repl/desk.h"
+
+/* Returns when the desk is over, or at once with false if the terminal will not do. */
+bool tui_run(Desk *desk);
