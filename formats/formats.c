@@ -72,7 +72,7 @@ static Reader *reader_for(const char *text)
     if (g_str_has_prefix(content, "<OpenScop>") || strstr(text, "\n<OpenScop>"))
         return read_openscop;
     if (*content && strchr("cCfF", *content) &&
-        matches("^[A-Za-z]+[ \t]*(#.*)?\n(\\s|#.*)*[0-9]", content))
+        matches("^[A-Za-z]+[ \t]*(#.*)?\n(\\s|#.*)*+[0-9[{]", content))
         return read_cloog;
     if (matches("^(\\[[\\w\\s,']*\\]\\s*->\\s*)?\\{", content))
         return read_schedule_map;

@@ -155,6 +155,14 @@ static bool read_row(Lines *lines, const Header *header, size_t row, isl_mat **m
     return true;
 }
 
+static isl_map *map_of_rows(TAKE isl_space *space, TAKE isl_mat *equalities,
+                            TAKE isl_mat *inequalities)
+{
+    return isl_map_from_basic_map(isl_basic_map_from_constraint_matrices(
+        space, equalities, inequalities, isl_dim_out, isl_dim_in, isl_dim_div, isl_dim_param,
+        isl_dim_cst));
+}
+
 static isl_map *read_one(Lines *lines, const GPtrArray *numbers, const char *what, unsigned inputs,
                          int parameters)
 {
@@ -168,14 +176,47 @@ static isl_map *read_one(Lines *lines, const GPtrArray *numbers, const char *wha
         row++;
     isl_space *space =
         isl_space_alloc(lines->ctx, (unsigned)header.parameters, inputs, (unsigned)header.outputs);
-    isl_map *map = isl_map_from_basic_map(isl_basic_map_from_constraint_matrices(
-        space, matrices[0], matrices[1], isl_dim_out, isl_dim_in, isl_dim_div, isl_dim_param,
-        isl_dim_cst));
+    isl_map *map = map_of_rows(space, matrices[0], matrices[1]);
     return row == header.rows ? map : isl_map_free(map);
+}
+
+/* CLooG also takes isl's notation, in which it goes by positions and ignores every name. */
+static isl_map *read_in_notation(Lines *lines, const char *what, unsigned inputs, int parameters)
+{
+    const char *start = lines->source->text + lines->next;
+    const Snippet text = {start, notation_length(start), lines->source, lines->next};
+    lines->last = lines->next;
+    lines->next += text.length;
+    g_autoptr(isl_map) map = notation_read(lines->ctx, NOTATION_MAP, text, lines->error);
+    if (!map)
+        return NULL;
+    const unsigned count = map_rank(map, isl_dim_param);
+    if ((parameters >= 0 && count != (unsigned)parameters) || map_rank(map, isl_dim_in) != inputs)
+        return lines_fail(
+            lines,
+            "%s has %u parameters and %u input dimensions, which do not fit the rest of the file",
+            what, count, map_rank(map, isl_dim_in));
+    g_autoptr(isl_basic_map_list) parts = isl_map_get_basic_map_list(map);
+    isl_map *bare =
+        isl_map_empty(isl_space_alloc(lines->ctx, count, inputs, map_rank(map, isl_dim_out)));
+    for (int k = 0; k < isl_basic_map_list_size(parts); k++) {
+        g_autoptr(isl_basic_map) part = isl_basic_map_list_get_at(parts, k);
+        bare = isl_map_union(
+            bare, map_of_rows(
+                      isl_map_get_space(bare),
+                      isl_basic_map_equalities_matrix(part, isl_dim_out, isl_dim_in, isl_dim_div,
+                                                      isl_dim_param, isl_dim_cst),
+                      isl_basic_map_inequalities_matrix(part, isl_dim_out, isl_dim_in, isl_dim_div,
+                                                        isl_dim_param, isl_dim_cst)));
+    }
+    return bare;
 }
 
 isl_map *matrix_read(Lines *lines, const char *what, unsigned inputs, int parameters)
 {
+    g_autofree char *next = lines_peek(lines);
+    if (next && (*next == '[' || *next == '{'))
+        return read_in_notation(lines, what, inputs, parameters);
     g_autoptr(GPtrArray) numbers = take_integers(lines, what);
     size_t count = 1;
     if (!numbers || numbers->len > 1)

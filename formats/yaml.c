@@ -158,7 +158,7 @@ static Source *without_tabs(const Source *source)
     bool leading = true;
     for (const char *next = source->text; *next; next++) {
         const size_t width = leading && *next == '\t' ? TAB_WIDTH - column % TAB_WIDTH : 0;
-        g_string_append_printf(text, "%*s%.*s", (int)width, "", width == 0, next);
+        g_string_append_len(text, width ? "        " : next, (gssize)MAX(width, 1));
         column = *next == '\n' ? 0 : column + MAX(width, 1);
         leading = *next == '\n' || (leading && (*next == ' ' || *next == '\t'));
     }
@@ -188,15 +188,15 @@ Yaml *yaml_read_isl(const Source *source, GError **error)
     for (const char *line = source->text; *line;) {
         const char *key = line + strspn(line, " \t-");
         const char *colon = key + strspn(key, G_CSET_a_2_z "_-");
-        const char *value = colon + (*colon == ':' ? 1 + strspn(colon + 1, " \t") : 0);
+        const char *value = colon + (*colon == ':' ? 1 + strspn(colon + 1, " \t\n") : 0);
         g_autofree char *name = colon > key && *colon == ':' && (*value == '{' || *value == '[')
                                     ? g_strndup(key, (size_t)(colon - key))
                                     : NULL;
         const char *rest =
             name && !g_strv_contains(structured, name) ? value + notation_length(value) : line;
         if (rest > line)
-            g_string_append_printf(text, "%.*s \"%.*s\"", (int)(colon + 1 - line), line,
-                                   (int)(rest - value), value);
+            g_string_append_printf(text, "%.*s%s\"%.*s\"", (int)(value - line), line,
+                                   value == colon + 1 ? " " : "", (int)(rest - value), value);
         line = rest + strcspn(rest, "\n");
         line += *line == '\n';
         g_string_append_len(text, rest, line - rest);

@@ -72,13 +72,14 @@ static const GPtrArray *generated(Run *run, const Unit *unit, const Place *place
         return body;
     }
     g_clear_pointer(&body, g_ptr_array_unref);
-    if (!strstr(isl_ctx_last_error_msg(place->ctx) ? isl_ctx_last_error_msg(place->ctx) : "",
-                "unrolling"))
-        return fail_isl(run->error, place->ctx, "isl cannot generate code for this tree");
-    isl_ctx_reset_error(place->ctx);
-    return fail(run->error,
-                "a loop can be unrolled in full only if a constant bounds its iterations; "
-                "give a factor, as in `unroll 4`");
+    const char *cause = isl_ctx_last_error_msg(place->ctx);
+    if (cause && strstr(cause, "unrolling"))
+        fail(run->error, "a loop can be unrolled in full only if a constant bounds its iterations; "
+                         "give a factor, as in `unroll 4`");
+    else if (cause && strstr(cause, "unbounded"))
+        fail(run->error,
+             "a loop has no first iteration, so no code can run it; `restrict` can bound it");
+    return fail_isl(run->error, place->ctx, "isl cannot generate code for this tree");
 }
 
 /* The most copies of its body that unrolling makes of one loop around a strand. */

@@ -85,6 +85,13 @@ static bool may_not_generate(const State *state)
     return false;
 }
 
+static bool generates(Session *session, const State *state, size_t node, GError **error)
+{
+    const Extent extent = {.focus = node, .radius = node_descend(state->tree, node)->leaves};
+    g_autoptr(Document) code = view_code(session, state, &session->config.print, extent, error);
+    return code;
+}
+
 static void *refuse(Session *session, const State *state, Cursor cursor, const Call *call,
                     const Witness *witness, Reply *reply, GError **error)
 {
@@ -121,13 +128,12 @@ State *dispatch_edit(Session *session, const State *state, Cursor cursor, const 
         cursor_resolve(state->tree, &cursor, call, &call->target, NULL);
         return refuse(session, state, cursor, call, state_witness(next), reply, error);
     }
-    if (may_not_generate(next)) {
-        const size_t width = node_descend(next->tree, next->changed)->leaves;
-        g_autoptr(Document) code =
-            view_code(session, next, &session->config.print,
-                      (Extent){.focus = next->changed, .radius = width}, error);
-        if (!code)
-            return error_locate(error, call->line, call->name.span.start);
+    g_autoptr(GError) failure = NULL;
+    /* An input that has no code may take several edits to get some. */
+    if (may_not_generate(next) && !generates(session, next, next->changed, &failure) &&
+        generates(session, state, next->changed, NULL)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return error_locate(error, call->line, call->name.span.start);
     }
     reply_verdict(reply, next->verdict.kind, next->verdict.witness);
     return g_steal_pointer(&next);
