@@ -188,8 +188,8 @@ Document *document_unpack(GVariant *packed)
 
 char ascii_glyph(gunichar glyph)
 {
-    static const char glyphs[] = "─│├└┬┴┼∥·▸▌▾…×→←↑↓↗↖↘↙╱╲●○■□▲△◆◇★█▓▒░≥≤";
-    static const char plain[] = "-||`+++*->|v~x><^v/\\\\//\\o0#%^A$&*#%+.><";
+    static const char glyphs[] = "─│├└┬┴┼∥·▸▌▾…×→←↑↓↗↖↘↙╱╲●○■□▲△◆◇★█▓▒░≥≤⇖⇑⇗⇐⇒⇙⇓⇘┘";
+    static const char plain[] = "-||`+++*->|v~x><^v/\\\\//\\o0#%^A$&*#%+.><\\^/<>/v\\'";
     if (glyph < 0x80)
         return (char)glyph;
     const char *found = g_utf8_strchr(glyphs, -1, glyph);

@@ -6,6 +6,7 @@
 #include "render/walk.h"
 #include "tree/affine.h"
 #include "tree/locality.h"
+#include "tree/names.h"
 #include "tree/order.h"
 #include "tree/tiles.h"
 
@@ -23,8 +24,9 @@ typedef struct {
     GPtrArray *accesses;              /* For each access, a GPtrArray of subscripts, or NULL. */
     int coordinates[MOST_LOOP_DEPTH]; /* The one that each loop gives, or -1. */
     long tile_size;                   /* The longest step of its tile loops. */
-    uint64_t parallel;                /* The loops that are or could be. */
-    unsigned front_depth;             /* Of the loop whose runs are its fronts, or 0. */
+    uint64_t rounding, implied; /* The loops that round, and those that inner ones determine. */
+    uint64_t parallel;          /* The loops that are or could be. */
+    unsigned front_depth;       /* Of the loop whose runs are its fronts, or 0. */
 } Placer;
 
 /* What is the same at all parameter values. */
@@ -107,16 +109,53 @@ static void find_parallel(const Program *program, Placer *placer)
     placer->front_depth = (unsigned)MAX(g_bit_nth_lsf(marked ? marked : placer->parallel, -1), 0);
 }
 
+/* Whether the loop's value follows from those of the loops inside it. */
+static bool is_implied(isl_set *values, unsigned depth)
+{
+    const unsigned inner = set_rank(values) - depth - 1;
+    isl_map *all = isl_map_move_dims(isl_map_from_range(copy(values)), isl_dim_in, 0, isl_dim_out,
+                                     depth + 1, inner);
+    g_autoptr(isl_map) own = keep_outputs(all, depth, 1);
+    return holds(isl_map_is_single_valued(own));
+}
+
 /* A loop that rounds is a tile loop only if a loop inside it tells its instances apart. */
-static void assign_coordinates(Placer *placer)
+static void find_tiles(Placer *placer)
 {
     const Strand *strand = &placer->strand;
     g_autoptr(isl_set) values = strand_values(strand);
-    unsigned end = strand->leaf->depth;
-    while (end > 0 && loop_is_tile(strand, end - 1))
-        end--;
-    for (unsigned depth = 0, plain = 0, tiles = 0; depth < strand->leaf->depth; depth++) {
-        if (depth < end && tiles < PLOT_DEPTH && loop_is_tile(strand, depth)) {
+    bool has_points = false;
+    for (unsigned depth = strand->leaf->depth; depth-- > 0;) {
+        const bool rounds = loop_is_tile(strand, depth);
+        placer->rounding |= (uint64_t)(rounds && has_points) << depth;
+        placer->implied |= (uint64_t)(!rounds && has_points && is_implied(values, depth)) << depth;
+        has_points |= !rounds;
+    }
+}
+
+/* Statements that share a band agree on its tile loops: one rounds, and for the others the loop
+ * adds nothing. The second also holds of tiles of size 1, in a band with larger ones. */
+static bool counts_tiles(const GArray *placers, const Place *band, unsigned depth)
+{
+    const uint64_t members = (UINT64_MAX >> (64 - node_loop_count(band->node))) << band->depth;
+    bool rounds = false;
+    FOR_ITEMS (const Placer, placer, placers) {
+        const Place *leaf = placer->strand.leaf;
+        if (leaf->depth <= depth || place_band_at(leaf, depth)->index != band->index)
+            continue;
+        if (!((placer->rounding | placer->implied) >> depth & 1))
+            return false;
+        rounds |= (placer->rounding & members) != 0;
+    }
+    return rounds;
+}
+
+static void assign_coordinates(Placer *placer, const GArray *placers)
+{
+    const Place *leaf = placer->strand.leaf;
+    g_autoptr(isl_set) values = strand_values(&placer->strand);
+    for (unsigned depth = 0, plain = 0, tiles = 0; depth < leaf->depth; depth++) {
+        if (tiles < PLOT_DEPTH && counts_tiles(placers, place_band_at(leaf, depth), depth)) {
             placer->tile_size = MAX(placer->tile_size, loop_reach(values, 0, depth).stride);
             placer->coordinates[depth] = (int)(PLOT_DEPTH + tiles++);
         } else {
@@ -133,7 +172,7 @@ static Placer placer_of(const Program *program, const Strand *strand, isl_set *i
         g_ptr_array_add(placer.loops,
                         expr_from_instance_value(
                             place_loop_value(strand->leaf, strand->statement, depth), instances));
-    assign_coordinates(&placer);
+    find_tiles(&placer);
     find_parallel(program, &placer);
     const Statement *statement = program_statement(program, strand->statement);
     for (guint k = 0; statement && k < statement->accesses->len; k++)
@@ -157,9 +196,11 @@ static void name_coordinates(Plot *plot, const Subject *subject, const Placer *p
         loops[k] = loops[k] ? loops[k] : place_loop_at(placer->strand.leaf, depth)->name;
     }
     const Statement *statement = program_statement(subject->program, placer->strand.statement);
-    for (unsigned *k = &plot->depth[SPACE_ORIGINAL];
-         statement && *k < MIN(statement->arity, PLOT_DEPTH); ++*k)
-        plot->names[SPACE_ORIGINAL][*k] = statement->iterators[*k];
+    isl_set *instances = place_instances(placer->strand.leaf, placer->strand.statement);
+    const unsigned arity = MIN(statement ? statement->arity : set_rank(instances), PLOT_DEPTH);
+    for (unsigned *k = &plot->depth[SPACE_ORIGINAL]; *k < arity; ++*k)
+        plot->names[SPACE_ORIGINAL][*k] =
+            statement ? statement->iterators[*k] : dimension_name(instances, *k);
 }
 
 static unsigned array_position(Plot *plot, const Array *array, unsigned rank, const long *at)
@@ -220,8 +261,10 @@ static void locate(const Recorder *recorder, const Placer *placer, const long *v
         const int k = placer->coordinates[depth];
         if (depth < placer->front_depth)
             front = hash_mix(front, (uint64_t)values[depth]);
-        if (k >= 0)
-            point->at[SPACE_TRANSFORMED][k] = values[depth];
+        if (k < 0)
+            continue;
+        point->at[SPACE_TRANSFORMED][k] = values[depth];
+        point->has[SPACE_TRANSFORMED] |= 1U << k;
         if (k >= PLOT_DEPTH)
             tile = hash_mix(hash_mix(tile, place_band_at(leaf, depth)->index),
                             (uint64_t)values[depth]);
@@ -249,8 +292,10 @@ static bool record(Walker *walker, const Code *call)
                    .name = walk_instance(walker, recorder->subject->program, call)};
     for (guint k = 0; k < call->arguments->len; k++)
         iterators[k] = walk_value(walker, call->arguments->pdata[k]);
-    memcpy(point.at[SPACE_ORIGINAL], iterators,
-           MIN(call->arguments->len, PLOT_DEPTH) * sizeof(long));
+    const Statement *statement = program_statement(recorder->subject->program, call->statement);
+    const unsigned arity = MIN(statement ? statement->arity : call->arguments->len, PLOT_DEPTH);
+    memcpy(point.at[SPACE_ORIGINAL], iterators, arity * sizeof(long));
+    point.has[SPACE_ORIGINAL] = (1U << arity) - 1;
     long *values = g_new(long, placer->loops->len + 1);
     for (guint depth = 0; depth < placer->loops->len; depth++)
         values[depth] = instance_value(walker->parameters, iterators, placer->loops->pdata[depth]);
@@ -344,6 +389,22 @@ static Plot *empty_plot(const Subject *subject, GArray *parameters)
     return plot;
 }
 
+/* Whether tiles lie on top of each other, as they do where the loops in each start from 0. */
+static bool tiles_overlap(const Plot *plot)
+{
+    g_autoptr(GHashTable) owners = pointer_table(NULL);
+    FOR_ITEMS (const Point, point, plot->points) {
+        uint64_t place = hash_mix(point->statement + 1, point->leaf);
+        for (int k = 0; k < PLOT_DEPTH; k++)
+            place = hash_mix(place, (uint64_t)point->at[SPACE_TRANSFORMED][k]);
+        const Point *owner = g_hash_table_lookup(owners, hash_key(place));
+        if (owner && owner->tile != point->tile)
+            return true;
+        g_hash_table_insert(owners, hash_key(place), (gpointer)point);
+    }
+    return false;
+}
+
 /* The plot at one choice of parameters, or NULL if it has more than `most` points. */
 static Plot *plot_at(const Subject *subject, GArray *parameters, size_t most)
 {
@@ -363,6 +424,7 @@ static Plot *plot_at(const Subject *subject, GArray *parameters, size_t most)
     if (program_has_dependences(subject->program))
         add_arrows(&recorder);
     plot->tile_count = g_hash_table_size(tiles);
+    plot->tiles_overlap = plot->tile_count > 1 && tiles_overlap(plot);
     plot_simulate_cache(plot);
     return plot->arrows->len <= MOST_ARROWS ? g_steal_pointer(&plot) : NULL;
 }
@@ -431,6 +493,8 @@ static GArray *placers_of(const Program *program, const GArray *strands)
             !(statement && statement->is_bookkeeping))
             g_array_append_vals(placers, (Placer[]){placer_of(program, strand, instances)}, 1);
     }
+    FOR_ITEMS (Placer, placer, placers)
+        assign_coordinates(placer, placers);
     return placers;
 }
 

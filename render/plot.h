@@ -15,6 +15,7 @@ typedef struct {
     unsigned statement; /* Its position among the plot's. */
     size_t leaf;
     long at[2][PLOT_COORDINATES]; /* By Space: the values of its loops, and of its iterators. */
+    uint32_t has[2];              /* Which of those it has, as bits. The others are 0. */
     unsigned tile;                /* Counting from 1 in the order in which they start, or 0. */
     /* The instances in one run of a parallel loop that has loops around it are a front. They count
      * from 0, and this is -1 outside any. */
@@ -52,6 +53,7 @@ typedef struct {
     unsigned depth[2];                      /* How many plain ones there are. */
     bool is_parallel[PLOT_COORDINATES];     /* The loop runs in parallel, or could. */
     unsigned tile_count;
+    bool tiles_overlap;  /* Then each is a slice of its own. */
     unsigned first_axis; /* The coordinate of the cursor's loop. */
     GArray *points;      /* In the order in which they run. */
     GArray *arrows, *touches, *arrays;
@@ -135,6 +137,7 @@ bool plane_owns_cell(const Plane *plane, const Point *point);
 /* How many cells the arrow goes down and across. False unless it joins two cells of the plane. */
 bool plane_steps(const Plane *plane, const Arrow *arrow, long steps[2]);
 char *plane_label(const Plane *plane, int axis, long cell);
+char *plane_longest_label(const Plane *plane, int axis);
 /* The names that can be axes. */
 GPtrArray *plot_axis_names(const Plot *plot, Space space);
 

@@ -97,6 +97,22 @@ char *plane_label(const Plane *plane, int axis, long cell)
     return *side->name ? g_strdup_printf("%ld", value) : g_strdup("");
 }
 
+char *plane_longest_label(const Plane *plane, int axis)
+{
+    const Axis *side = &plane->axes[axis];
+    char *longest = g_strdup("");
+    /* The longest number is at one of the ends. */
+    for (long cell = 0; cell < side->count;
+         cell += side->coordinate < 0 ? 1 : MAX(side->count - 1, 1)) {
+        g_autofree char *label = plane_label(plane, axis, cell);
+        if (strlen(label) > strlen(longest)) {
+            g_free(longest);
+            longest = g_steal_pointer(&label);
+        }
+    }
+    return longest;
+}
+
 /* The named loops, or else the cursor's and the next. The original space takes the iterators of
  * those names, in their own order. */
 static void choose_axes(Plane *plane, const PlotView *view)
@@ -152,8 +168,10 @@ static bool is_fixed(const Plane *plane, int coordinate)
 {
     const int down = plane->axes[0].coordinate;
     const int across = plane->axes[1].coordinate;
+    const bool of_tiles = MAX(down, across) >= PLOT_DEPTH;
     return plane->plot->names[plane->space][coordinate] && coordinate != down &&
-           coordinate != across && (coordinate >= PLOT_DEPTH) == (MAX(down, across) >= PLOT_DEPTH);
+           coordinate != across &&
+           (coordinate < PLOT_DEPTH ? !of_tiles : of_tiles || plane->plot->tiles_overlap);
 }
 
 static gpointer slice_of(const Plane *plane, const Point *point)

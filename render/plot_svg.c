@@ -110,14 +110,8 @@ static double text_width(const char *text)
 
 static double longest_label(const Plane *plane, int axis)
 {
-    const Axis *side = &plane->axes[axis];
-    double longest = LETTER;
-    for (long cell = 0; cell < side->count;
-         cell += side->coordinate < 0 ? 1 : MAX(side->count - 1, 1)) {
-        g_autofree char *label = plane_label(plane, axis, cell);
-        longest = MAX(longest, text_width(label));
-    }
-    return longest;
+    g_autofree char *label = plane_longest_label(plane, axis);
+    return MAX(text_width(label), LETTER);
 }
 
 static void add_axis(const Sheet *sheet, int axis)

@@ -1,7 +1,7 @@
 /* A plot in characters. Everything that colour shows, a glyph shows too. */
 #include "render/plot_canvas.h"
 
-enum { GAP = 3, TALLEST = 400, MOST_LANES = 6, MOST_HOOKS = 8, LONGEST_LABEL = 12 };
+enum { GAP = 3, TALLEST = 400, MOST_LANES = 6, MOST_HOOKS = 8, LONGEST_LABEL = 20 };
 
 static Mark number_mark(long number)
 {
@@ -34,17 +34,16 @@ static char *corner_text(const Plane *plane)
     return g_strconcat(down, *down ? "\\" : "", plane->axes[1].name, NULL);
 }
 
+static long widest_label(const Plane *plane, int axis)
+{
+    g_autofree char *label = plane_longest_label(plane, axis);
+    return text_columns(label);
+}
+
 static long margin_of(const Plane *plane)
 {
-    const Axis *down = &plane->axes[0];
     g_autofree char *corner = corner_text(plane);
-    long widest = text_columns(corner);
-    for (long cell = 0; cell < down->count;
-         cell += down->coordinate < 0 ? 1 : MAX(down->count - 1, 1)) {
-        g_autofree char *label = plane_label(plane, 0, cell);
-        widest = MAX(widest, MIN(text_columns(label), LONGEST_LABEL));
-    }
-    return widest + 2;
+    return MAX(text_columns(corner), MIN(widest_label(plane, 0), LONGEST_LABEL)) + 2;
 }
 
 static const Point *focus_of(const Plane *plane, const PlotView *view)
@@ -98,7 +97,10 @@ static void fit_frame(Frame *frame, long width, long height)
     const bool has_arrows = plane->plot->arrows->len > 0;
     const bool is_roomy = spare >= 3 && (has_arrows || plane->has_fronts || frame->lanes > 1);
     frame->pitch[0] = has_arrows && plane->axes[0].count * 2 - 1 <= height && spare > 0 ? 2 : 1;
-    frame->pitch[1] = frame->body + (is_roomy ? 3 : spare > 0 || frame->body > 1);
+    const long labelled = MAX(widest_label(plane, 1) + 1 - frame->body, 1);
+    frame->pitch[1] = frame->body + (is_roomy            ? 3
+                                     : spare >= labelled ? labelled
+                                                         : spare > 0 || frame->body > 1);
     frame->fronts = front_style(frame);
     const Point *focus = focus_of(plane, frame->view);
     for (int axis = 0; axis < 2; axis++) {
@@ -128,9 +130,7 @@ static long lane_end(const Frame *frame, const Point *point)
 
 static void draw_column_labels(const Frame *frame)
 {
-    g_autofree char *first = plane_label(frame->plane, 1, frame->origin[1]);
-    g_autofree char *last = plane_label(frame->plane, 1, frame->origin[1] + frame->shown[1] - 1);
-    const long every = MAX(text_columns(first), text_columns(last)) / frame->pitch[1] + 1;
+    const long every = widest_label(frame->plane, 1) / frame->pitch[1] + 1;
     for (long k = 0; k<frame->shown[1]; k += every> 1 ? MAX(every, 4) : 1) {
         g_autofree char *label = plane_label(frame->plane, 1, frame->origin[1] + k);
         const long indent = frame->view->is_numbered ? frame->body - text_columns(label) : 0;

@@ -201,7 +201,7 @@ static bool add_line(Reader *reader, const Source *line, const Call *call, GErro
 {
     static const char *const of_goal[] = {"clue", "answer", "expect", NULL};
     static const char *const of_text[] = {"goal", "clue", "answer", NULL};
-    static const char *const barred[] = {"lesson", "grade", "quit", NULL};
+    static const char *const barred[] = {"lesson", "grade", "source", "quit", NULL};
     const char *name = call->name.text;
     const Syntax *syntax = syntax_named(name);
     g_autofree char *text = call_prose(call);

@@ -105,6 +105,18 @@ long coefficient_of(isl_pw_aff *function, unsigned position)
     return coefficient;
 }
 
+long rounding_of(isl_pw_aff *function)
+{
+    g_autoptr(isl_aff) piece = first_piece(function);
+    isl_val *divisor = isl_val_zero(isl_pw_aff_get_ctx(function));
+    for (int k = 0; piece && k < isl_aff_dim(piece, isl_dim_div); k++)
+        divisor =
+            isl_val_gcd(divisor, isl_val_floor(isl_aff_get_coefficient_val(piece, isl_dim_div, k)));
+    long result = 0;
+    value_as_long(isl_val_abs(divisor), &result);
+    return result;
+}
+
 bool is_dimension(isl_pw_aff *function, unsigned *position)
 {
     if (isl_pw_aff_n_piece(function) != 1)

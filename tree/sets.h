@@ -35,6 +35,8 @@ bool value_as_long(TAKE isl_val *value, long *result);
 bool function_as_long(TAKE isl_pw_aff *function, long *result);
 /* The coefficient of an input in the first piece of a function, outside any division. */
 long coefficient_of(isl_pw_aff *function, unsigned position);
+/* The greatest common divisor of the coefficients of its divisions there, or 0 if it has none. */
+long rounding_of(isl_pw_aff *function);
 /* Whether a function is exactly one of its inputs, and which. */
 bool is_dimension(isl_pw_aff *function, unsigned *position);
 

@@ -70,6 +70,8 @@ static bool check_finished(const Lesson *lesson, GError **error)
 
 static bool lesson(Session *session, const Call *call, Reply *reply, GError **error)
 {
+    if (session->lesson && session->lesson->is_busy)
+        return fail(error, "a lesson cannot use `lesson`");
     if (call_count(call) == 0) {
         list_lessons(session, reply);
         return true;

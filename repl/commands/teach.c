@@ -158,7 +158,9 @@ static bool move_view(Order *order, const Plot *plot, const Call *call, GError *
 static json_t *json_coordinates(const Plot *plot, const Point *point, Space space, int first)
 {
     json_t *list = json_array();
-    for (int k = first; k < first + PLOT_DEPTH && plot->names[space][k]; k++)
+    for (int k = first;
+         k < first + PLOT_DEPTH && plot->names[space][k] && (!point || point->has[space] >> k & 1);
+         k++)
         json_array_append_new(list, point ? json_integer(point->at[space][k])
                                           : json_text(plot->names[space][k]));
     return list;
