@@ -1,0 +1,220 @@
+/* One shader: `main` is printed first, and then the declarations that it turned out to need. */
+#include "render/glsl/writer.h"
+#include "tree/affine.h"
+#include "tree/linear.h"
+
+void kernel_free(Kernel *kernel)
+{
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        expr_unref(kernel->first[axis]);
+        expr_unref(kernel->last[axis]);
+    }
+    g_array_unref(kernel->pushes);
+    g_ptr_array_unref(kernel->storages);
+    document_unref(kernel->text);
+    g_free(kernel);
+}
+
+/* A host loop that isl has left out, because it runs once, has no counter to go by. */
+static void find_groups(Writer *writer, Kernel *kernel, unsigned axis)
+{
+    g_autoptr(isl_set) tiles = copy(kernel->grid->tiles[axis]);
+    for (unsigned depth = 0; depth < kernel->mark->depth; depth++)
+        tiles = writer->counters[depth] ? set_bind(tiles, counter_names() + depth, 1)
+                                        : isl_set_project_out(tiles, isl_dim_set, 0, 1);
+    kernel->first[axis] = set_bound(tiles, false);
+    kernel->last[axis] = set_bound(tiles, true);
+    if (kernel->first[axis] && kernel->last[axis])
+        return;
+    g_autoptr(Expr) none = cannot(writer, NULL, "the loop %s has no end, so no groups can cover it",
+                                  kernel->grid->loops[axis]);
+    kernel->first[axis] = kernel->first[axis] ? kernel->first[axis] : expr_ref(none);
+    kernel->last[axis] = kernel->last[axis] ? kernel->last[axis] : expr_ref(none);
+}
+
+static char *scaled_text(Writer *writer, long factor, TAKE Expr *expr)
+{
+    g_autoptr(Expr) product = expr_simplify(expr_binary("*", expr_number(factor), expr));
+    return glsl_integer_text(writer, product, 0);
+}
+
+/* A group goes on to further tiles if the device could not start as many as there are. */
+static void print_group_loop(Writer *writer, size_t node, unsigned axis, bool is_innermost)
+{
+    const Kernel *kernel = writer->kernel;
+    const long step = kernel->grid->steps[axis];
+    const char *name = names_declare(writer, kernel->grid->loops[axis]);
+    g_autofree char *first = scaled_text(writer, step, expr_ref(kernel->first[axis]));
+    /* t <= step * floor(e / step) says the same of a multiple t as t <= e. */
+    const Expr *last = kernel->last[axis];
+    const bool is_quotient =
+        expr_is(last, EXPR_CALL, "floord") && last->operands[1]->number == step;
+    g_autofree char *end = scaled_text(writer, is_quotient ? 1 : step,
+                                       expr_ref(is_quotient ? last->operands[0] : last));
+    g_autofree char *factor = step > 1 ? g_strdup_printf("%ld * ", step) : g_strdup("");
+    const bool from_zero = same_text(first, "0");
+    writer_line(
+        writer, node,
+        "for (int %s = %s%s%sint(gl_WorkGroupID.%c); %s <= %s; %s += %sint(gl_NumWorkGroups.%c))%s",
+        name, from_zero ? "" : first, from_zero ? "" : " + ", factor, "xyz"[axis], name, end, name,
+        factor, "xyz"[axis], is_innermost ? " {" : "");
+    g_hash_table_insert(writer->axes, (gpointer)axis_parameter(GPU_GROUP, axis), (gpointer)name);
+    writer->level++;
+}
+
+static void print_main(Writer *writer, size_t node)
+{
+    const Kernel *kernel = writer->kernel;
+    unsigned loops = 0;
+    for (unsigned axis = 0; axis < AXES; axis++)
+        loops += kernel->grid->loops[axis] != NULL;
+    writer_line(writer, node, "\nvoid main()\n{");
+    writer->level = 1;
+    for (unsigned axis = AXES; axis-- > 0;)
+        if (kernel->grid->loops[axis])
+            print_group_loop(writer, node, axis, writer->level == loops);
+    print_codes(writer, kernel->mark->body, true);
+    writer->level = loops;
+    if (loops > 0)
+        writer_line(writer, node, "}");
+    writer->level = 0;
+    /* Once Mesa's software device has run 65,535 iterations in an invocation, it ends every loop
+     * after one. A loop whose length no compiler knows shows whether that has happened. */
+    if (writer->mode != SHADERS_PLAIN)
+        writer_line(writer, node,
+                    "  int pleach_rounds = 0;\n"
+                    "  while (pleach_rounds < pleach_log[%d])\n    pleach_rounds++;\n"
+                    "  if (pleach_rounds != pleach_log[%d])\n    pleach_log[%d] = 1;",
+                    LOG_ROUNDS, LOG_ROUNDS, LOG_WAS_CUT);
+    writer_line(writer, node, "}");
+}
+
+static int widest_first(gconstpointer first, gconstpointer second)
+{
+    const Push *left = first;
+    const Push *right = second;
+    return left->bytes != right->bytes ? (int)right->bytes - (int)left->bytes
+           : left->kind != right->kind ? (int)left->kind - (int)right->kind
+                                       : strcmp(left->name, right->name);
+}
+
+static void print_pushes(Writer *writer, size_t node)
+{
+    GArray *pushes = writer->kernel->pushes;
+    if (pushes->len == 0)
+        return;
+    g_array_sort(pushes, widest_first);
+    writer_line(writer, node, "\nlayout(push_constant) uniform pleach_constants {");
+    unsigned offset = 0;
+    FOR_ITEMS (Push, push, pushes) {
+        push->offset = offset;
+        offset += push->bytes;
+        writer_line(writer, node, "  %s %s;",
+                    push->scalar ? glsl_type(writer, push->scalar->array->element) : "int",
+                    push->name);
+    }
+    writer_line(writer, node, "};");
+}
+
+static bool is_written_here(const Code *code, void *data)
+{
+    const Writer *writer = ((void **)data)[0];
+    const Storage *storage = ((void **)data)[1];
+    const Lowered *lowered = writer->shaders->lowered;
+    const Statement *statement =
+        code->kind == CODE_CALL ? lowered_statement(lowered, code->statement) : NULL;
+    for (guint k = 0; statement && k < statement->accesses->len; k++) {
+        const Access *access = statement_access(statement, k);
+        const Redirect *redirect = lowered_redirect(lowered, code->node, access);
+        if (access->writes && (redirect ? redirect->buffer : access->array) == storage->array)
+            return true;
+    }
+    return false;
+}
+
+/* `precise` keeps a driver from fusing or reordering the operations that lead to an element. */
+static void print_storage(Writer *writer, size_t node, const Storage *storage)
+{
+    const char *type = glsl_type(writer, storage->array->element);
+    const bool writes =
+        body_any(writer->kernel->mark->body, is_written_here, (const void *[]){writer, storage});
+    const char *precise = writes && storage->array->element.kind == TYPE_FLOAT ? "precise " : "";
+    const bool is_single = storage->extents->len == 0 && storage->kind <= STORAGE_SCRATCH;
+    g_autofree char *dimensions =
+        storage->kind == STORAGE_SHARED ? storage_dimensions(storage) : NULL;
+    if (dimensions)
+        writer_line(writer, node, "%sshared %s %s%s;", precise, type, storage->name, dimensions);
+    else if (storage_is_buffer(storage))
+        writer_line(writer, node, "layout(std430, binding = %u) %sbuffer pleach_%u { %s%s %s%s; };",
+                    storage->binding,
+                    !writes               ? "readonly "
+                    : writer->has_barrier ? "coherent "
+                                          : "",
+                    storage->binding, precise, type, storage->name, is_single ? "" : "[]");
+}
+
+static int by_binding(gconstpointer first, gconstpointer second)
+{
+    const Storage *left = *(const Storage *const *)first;
+    const Storage *right = *(const Storage *const *)second;
+    return storage_is_buffer(left) != storage_is_buffer(right)
+               ? storage_is_buffer(right) - storage_is_buffer(left)
+               : (int)left->binding - (int)right->binding;
+}
+
+static void print_declarations(Writer *writer, size_t node)
+{
+    const unsigned *size = writer->kernel->grid->size;
+    writer_line(writer, node, "#version 450");
+    FOR_EACH (const char, extension, writer->extensions)
+        writer_line(writer, node, "#extension GL_EXT_shader_%s : require", extension);
+    writer_line(writer, node, "layout(local_size_x = %u, local_size_y = %u, local_size_z = %u) in;",
+                size[0], size[1], size[2]);
+    print_pushes(writer, node);
+    if (writer->mode != SHADERS_PLAIN)
+        writer_line(writer, node,
+                    "layout(std430, binding = 0) buffer pleach_0 { int pleach_log[]; };");
+    if (writer->mode == SHADERS_TRACED)
+        writer_line(writer, node, "int pleach_barriers = 0;");
+    g_ptr_array_sort(writer->kernel->storages, by_binding);
+    FOR_EACH (const Storage, storage, writer->kernel->storages)
+        print_storage(writer, node, storage);
+    if (writer->definitions->len > 0)
+        writer_line(writer, node, "%.*s", (int)writer->definitions->len - 1,
+                    writer->definitions->str);
+}
+
+const Kernel *kernel_add(Writer *writer, const Code *mark, const Grid *grid)
+{
+    Kernel *kernel = g_new(Kernel, 1);
+    *kernel = (Kernel){.mark = mark,
+                       .grid = grid,
+                       .pushes = array_of(sizeof(Push), NULL),
+                       .storages = g_ptr_array_new(),
+                       .text = document_new()};
+    g_ptr_array_add(writer->shaders->kernels, kernel);
+    for (unsigned axis = 0; axis < AXES; axis++)
+        if (grid->loops[axis])
+            find_groups(writer, kernel, axis);
+    g_autoptr(Document) code = document_new();
+    g_autoptr(GPtrArray) extensions = g_ptr_array_new();
+    g_autoptr(GHashTable) functions = text_table(NULL);
+    g_autoptr(GHashTable) axes = pointer_table(NULL);
+    g_autoptr(GString) definitions = g_string_new("");
+    g_autoptr(GPtrArray) scope = g_ptr_array_copy(writer->scope, NULL, NULL);
+    Writer inner = *writer;
+    inner.kernel = kernel;
+    inner.out = code;
+    inner.level = 0;
+    inner.scope = scope;
+    inner.axes = axes;
+    inner.extensions = extensions;
+    inner.functions = functions;
+    inner.definitions = definitions;
+    print_main(&inner, writer_origin(writer, mark));
+    inner.out = kernel->text;
+    print_declarations(&inner, writer_origin(writer, mark));
+    document_append(kernel->text, code);
+    writer->error = inner.error;
+    return kernel;
+}

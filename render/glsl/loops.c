@@ -1,0 +1,217 @@
+/* Loops, tests, sections and barriers, for a shader and for the description of the host. */
+#include "render/glsl/writer.h"
+
+void writer_line(Writer *writer, size_t node, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_auto(GStrv) lines = g_strsplit(*text ? text : "\n", "\n", -1);
+    for (char **line = lines; *line && (*text || line == lines); line++) {
+        document_line(writer->out, node, LINE_CODE);
+        document_addf(writer->out, STYLE_PLAIN, "%*s%s", **line ? 2 * (int)writer->level : 0, "",
+                      *line);
+    }
+}
+
+size_t writer_origin(const Writer *writer, const Code *code)
+{
+    const Shaders *shaders = writer->shaders;
+    const Node *node = code->node;
+    if (node && node->origin && shaders->lowered->tree != shaders->arranged)
+        node = node_descend(shaders->arranged, node->origin - 1);
+    return node && node->origin ? node->origin - 1 : 0;
+}
+
+/* Whether the body is sure to be printed as one statement that declares nothing. */
+static bool is_one_statement(const Writer *writer, const GPtrArray *body)
+{
+    const Code *only = body->len == 1 ? body->pdata[0] : NULL;
+    if (!only || only->kind != CODE_CALL)
+        return only && (only->kind == CODE_FOR || (only->kind == CODE_IF && !only->otherwise));
+    const Statement *statement = lowered_statement(writer->shaders->lowered, only->statement);
+    if (!statement || writer->mode == SHADERS_TRACED || !writer->program->region)
+        return writer->mode != SHADERS_TRACED;
+    FOR_ITEMS (const Access, access, statement->accesses)
+        if (access->outlet)
+            return false;
+    return statement->body->kind < EXPR_BLOCK && !statement->declares;
+}
+
+static void print_nested(Writer *writer, const GPtrArray *body, bool is_last)
+{
+    const guint scope = writer->scope->len;
+    writer->level++;
+    print_codes(writer, body, is_last);
+    writer->level--;
+    g_ptr_array_set_size(writer->scope, (gint)scope);
+}
+
+static void print_if(Writer *writer, const Code *code, bool is_last)
+{
+    const size_t node = writer_origin(writer, code);
+    const bool braced = code->otherwise || !is_one_statement(writer, code->body);
+    g_autoptr(Expr) test = glsl_test(writer, code->condition);
+    g_autofree char *condition = expr_format(test);
+    writer_line(writer, node, "if (%s)%s", condition, braced ? " {" : "");
+    print_nested(writer, code->body, is_last);
+    if (code->otherwise) {
+        writer_line(writer, node, "} else {");
+        print_nested(writer, code->otherwise, is_last);
+    }
+    if (braced)
+        writer_line(writer, node, "}");
+}
+
+static void print_loop(Writer *writer, const Code *loop, bool is_last)
+{
+    const size_t node = writer_origin(writer, loop);
+    const guint scope = writer->scope->len;
+    g_autofree char *start = glsl_integer_text(writer, loop->start, 0);
+    const char *name = names_declare(writer, loop->loop ? loop->loop->name : "c");
+    writer->counters[loop->depth] = name;
+    if (loop->kind == CODE_LET) {
+        writer_line(writer, node, "const int %s = %s;", name, start);
+        print_codes(writer, loop->body, is_last);
+    } else {
+        const bool braced = !is_one_statement(writer, loop->body);
+        g_autoptr(Expr) test = glsl_test(writer, loop->condition);
+        g_autofree char *condition = expr_format(test);
+        g_autofree char *step =
+            loop->step == 1 ? g_strdup("++") : g_strdup_printf(" += %ld", loop->step);
+        writer_line(writer, node, "for (int %s = %s; %s; %s%s)%s", name, start, condition, name,
+                    step, braced ? " {" : "");
+        print_nested(writer, loop->body, false);
+        if (braced)
+            writer_line(writer, node, "}");
+        g_ptr_array_set_size(writer->scope, (gint)scope);
+    }
+    writer->counters[loop->depth] = NULL;
+}
+
+static void print_buffer(Writer *writer, const Code *mark, const Array *buffer, bool is_last)
+{
+    const char *type = writer->mode == SHADERS_TRACED ? NULL : glsl_type(writer, buffer->element);
+    const Storage *storage = type ? storage_declare(writer, buffer) : NULL;
+    const bool is_for_group =
+        storage && (storage->kind == STORAGE_SHARED || storage->kind == STORAGE_GROUP_SLICES);
+    const bool declares = storage && storage->kind == STORAGE_PRIVATE;
+    /* isl may have made several copies of the mark in one block. */
+    const bool is_again = declares && g_ptr_array_find(writer->scope, storage->name, NULL);
+    if (declares && !is_again) {
+        g_autofree char *dimensions = storage_dimensions(storage);
+        g_ptr_array_add(writer->scope, (gpointer)storage->name);
+        writer_line(writer, writer_origin(writer, mark), "%s%s %s%s;",
+                    buffer->element.kind == TYPE_FLOAT ? "precise " : "", type, storage->name,
+                    dimensions);
+    }
+    writer->group_storages += is_for_group;
+    print_codes(writer, mark->body, is_last);
+    writer->group_storages -= is_for_group;
+}
+
+static void declare_invocation(Writer *writer, size_t node, const Section *section, unsigned axis)
+{
+    g_autofree char *local = g_strdup_printf("local_%c", "xyz"[axis]);
+    const char *name =
+        names_declare(writer, section->is_value[axis] ? section->loops[axis] : local);
+    g_autoptr(GString) line = g_string_new("");
+    if (section->is_value[axis])
+        g_string_printf(
+            line, "%s + ",
+            (const char *)g_hash_table_lookup(writer->axes, axis_parameter(GPU_GROUP, axis)));
+    if (section->is_value[axis] && section->steps[axis] > 1)
+        g_string_append_printf(line, "%ld * ", section->steps[axis]);
+    writer_line(writer, node, "const int %s = %sint(gl_LocalInvocationID.%c);", name, line->str,
+                "xyz"[axis]);
+    g_hash_table_insert(writer->axes, (gpointer)axis_parameter(GPU_INVOCATION, axis),
+                        (gpointer)name);
+}
+
+static void print_section(Writer *writer, const Code *mark, const Section *section, bool is_alone)
+{
+    const size_t node = writer_origin(writer, mark);
+    const guint scope = writer->scope->len;
+    g_autoptr(GString) idle = g_string_new("");
+    for (unsigned axis = 0; axis < AXES; axis++)
+        if (!section->loops[axis] && writer->kernel->grid->size[axis] > 1)
+            g_string_append_printf(idle, "%sgl_LocalInvocationID.%c == 0", idle->len ? " && " : "",
+                                   "xyz"[axis]);
+    const bool has_block = idle->len > 0 || !is_alone;
+    if (has_block)
+        writer_line(writer, node, idle->len ? "if (%s) {" : "%s{", idle->str);
+    writer->level += has_block;
+    for (unsigned axis = AXES; axis-- > 0;)
+        if (section->loops[axis])
+            declare_invocation(writer, node, section, axis);
+    writer->section = section;
+    print_codes(writer, mark->body, true);
+    writer->section = NULL;
+    for (unsigned axis = 0; axis < AXES; axis++)
+        g_hash_table_remove(writer->axes, axis_parameter(GPU_INVOCATION, axis));
+    writer->level -= has_block;
+    if (has_block) {
+        writer_line(writer, node, "}");
+        g_ptr_array_set_size(writer->scope, (gint)scope);
+    }
+}
+
+static bool starts_by_copying_in(const Writer *writer, const Code *code)
+{
+    for (; code && code->kind == CODE_MARK; code = code->body->len ? code->body->pdata[0] : NULL)
+        if (bound_section(&writer->shaders->bound, code->node))
+            return bound_section(&writer->shaders->bound, code->node)->is_copy_in;
+    return false;
+}
+
+/* After the last section too if the group shares memory, since it may go on to another tile. */
+static void print_barrier(Writer *writer, const Code *mark, const Code *next, bool is_last)
+{
+    const unsigned *size = writer->kernel->grid->size;
+    if ((is_last && !writer->group_storages) || size[0] * size[1] * size[2] == 1 ||
+        (starts_by_copying_in(writer, mark) && starts_by_copying_in(writer, next)))
+        return;
+    writer->has_barrier = true;
+    writer_line(writer, writer_origin(writer, mark), "groupMemoryBarrier();\nbarrier();%s",
+                writer->mode == SHADERS_TRACED ? "\npleach_barriers++;" : "");
+}
+
+static void print_mark(Writer *writer, const GPtrArray *body, guint position, bool is_last)
+{
+    const Shaders *shaders = writer->shaders;
+    const Code *mark = body->pdata[position];
+    const Array *buffer = lowered_buffer(shaders->lowered, mark->node);
+    const Grid *grid = bound_grid(&shaders->bound, mark->node);
+    const Section *section = bound_section(&shaders->bound, mark->node);
+    if (buffer) {
+        print_buffer(writer, mark, buffer, is_last);
+    } else if (grid) {
+        print_dispatch(writer, mark, grid);
+    } else if (section) {
+        print_section(writer, mark, section, is_last && body->len == 1);
+        print_barrier(writer, mark, position + 1 < body->len ? body->pdata[position + 1] : NULL,
+                      is_last);
+    } else {
+        /* A backslash would continue the comment on the next line. */
+        g_autofree char *text = g_strdelimit(printable(mark->node->mark), "\\\n", ' ');
+        writer_line(writer, writer_origin(writer, mark), "// %s", text);
+        print_codes(writer, mark->body, is_last);
+    }
+}
+
+void print_codes(Writer *writer, const GPtrArray *body, bool is_last)
+{
+    for (guint k = 0; k < body->len; k++) {
+        const Code *code = body->pdata[k];
+        const bool ends = is_last && k + 1 == body->len;
+        if (code->kind == CODE_MARK)
+            print_mark(writer, body, k, ends);
+        else if (code->kind == CODE_IF)
+            print_if(writer, code, ends);
+        else if (code->kind == CODE_CALL)
+            print_statement(writer, code);
+        else
+            print_loop(writer, code, ends);
+    }
+}

@@ -1,0 +1,344 @@
+/* C's expressions in GLSL. The reader has spelled out every conversion, so each value is translated
+ * to exactly its C type. Conditions are translated to bool, which GLSL keeps apart from int. */
+#include "render/glsl/writer.h"
+#include "tree/region.h"
+
+static const Type INT = {TYPE_SIGNED, sizeof(int), "int"};
+
+Expr *cannot(Writer *writer, const Expr *where, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const Statement *statement = writer->statement;
+    while (where && where->span.end == 0)
+        where = where->count ? where->operands[0] : NULL;
+    if (!writer->error && statement && statement->span.end > 0 && writer->program->region)
+        fail_at(&writer->error, writer->program->region->file,
+                (where ? where->span : statement->span).start, "%s cannot run in a shader: %s",
+                statement->tuple->name, reason);
+    else if (!writer->error)
+        fail(&writer->error, "%s", reason);
+    return expr_number(0);
+}
+
+const char *glsl_type(Writer *writer, Type type)
+{
+    static const struct {
+        unsigned bytes;
+        const char *with_sign, *without, *extensions[2];
+    } integers[] = {
+        {1, "int8_t", "uint8_t", {"explicit_arithmetic_types_int8", "8bit_storage"}},
+        {2, "int16_t", "uint16_t", {"explicit_arithmetic_types_int16", "16bit_storage"}},
+        {4, "int", "uint", {NULL}},
+        {8, "int64_t", "uint64_t", {"explicit_arithmetic_types_int64"}}};
+    if (type.kind == TYPE_FLOAT) {
+        writer->shaders->uses_float |= type.bytes == 4;
+        writer->shaders->uses_double |= type.bytes == 8;
+        return type.bytes == 4 ? "float" : type.bytes == 8 ? "double" : NULL;
+    }
+    for (size_t k = 0; type_is_integer(type) && k < G_N_ELEMENTS(integers); k++) {
+        if (integers[k].bytes != type.bytes)
+            continue;
+        for (size_t e = 0; writer->kernel && e < 2 && integers[k].extensions[e]; e++)
+            if (!g_ptr_array_find(writer->extensions, integers[k].extensions[e], NULL))
+                g_ptr_array_add(writer->extensions, (gpointer)integers[k].extensions[e]);
+        return type.kind == TYPE_SIGNED ? integers[k].with_sign : integers[k].without;
+    }
+    return NULL;
+}
+
+static bool same_type(Type first, Type second)
+{
+    return first.kind == second.kind && first.bytes == second.bytes;
+}
+
+static Expr *constructed(Writer *writer, Type type, TAKE Expr *value)
+{
+    return expr_unary(EXPR_CALL, glsl_type(writer, type), value);
+}
+
+/* The integer with these bits, or that value as a floating-point number. */
+static Expr *number(Writer *writer, Type type, long value)
+{
+    if (type.bytes < sizeof(int))
+        return constructed(writer, type, expr_number(value));
+    glsl_type(writer, type);
+    const bool is_wide = type.bytes == sizeof(long);
+    g_autofree char *text =
+        type.kind == TYPE_FLOAT    ? g_strdup_printf("%ld.0%s", value, is_wide ? "lf" : "")
+        : type.kind == TYPE_SIGNED ? g_strdup_printf("%ld%s", value, is_wide ? "l" : "")
+        : is_wide                  ? g_strdup_printf("%luul", (unsigned long)value)
+                                   : g_strdup_printf("%uu", (unsigned)value);
+    return expr_new(EXPR_LITERAL, text, 0);
+}
+
+static Expr *converted(Writer *writer, TAKE Expr *value, Type from, Type to)
+{
+    if (same_type(from, to))
+        return value;
+    if (to.kind == TYPE_BOOL)
+        value = expr_binary("!=", value, number(writer, from, 0));
+    return constructed(writer, to, value);
+}
+
+static Expr *literal(Writer *writer, const Expr *expr)
+{
+    const size_t length = strlen(expr->text);
+    g_autofree char *text = expr->type.bytes == sizeof(float) ? g_strndup(expr->text, length - 1)
+                                                              : g_strconcat(expr->text, "lf", NULL);
+    glsl_type(writer, expr->type);
+    return expr_new(EXPR_LITERAL, text, 0);
+}
+
+/* The reader leaves the value of `sizeof` in the text, and a number past LONG_MAX in the source. */
+static Expr *other(Writer *writer, const Expr *expr)
+{
+    const char *digits =
+        expr->text ? expr->text : writer->program->region->file->text + expr->span.start;
+    if (type_is_integer(expr->type) && g_ascii_isdigit(*digits) && (expr->text || !expr->count))
+        return number(writer, expr->type, (long)strtoul(digits, NULL, 0));
+    return cannot(writer, expr, "GLSL has nothing like this expression");
+}
+
+static Expr *parameter_named(Writer *writer, const Expr *expr)
+{
+    g_autofree char *spelling = expr_format(expr);
+    FOR_ITEMS (const Parameter, parameter, writer->program->parameters)
+        if (same_text(parameter->spelling, spelling)) {
+            g_autoptr(Expr) name = expr_name(parameter->name);
+            return converted(writer, glsl_integer(writer, name), INT, expr->type);
+        }
+    return NULL;
+}
+
+static Expr *subscript(Writer *writer, const Expr *expr)
+{
+    return converted(writer, glsl_value(writer, expr), expr->type, INT);
+}
+
+/* Adds the subscripts of a[i][j] or *(a + i), outermost first, and gives what they apply to. */
+static const Expr *add_subscripts(Writer *writer, const Expr *expr, GPtrArray *index)
+{
+    expr = expr_bare(expr);
+    const Expr *sum = expr_is(expr, EXPR_PREFIX, "*") ? expr_bare(expr->operands[0]) : NULL;
+    const Expr *pair = sum ? sum : expr;
+    if (sum ? !expr_is(sum, EXPR_BINARY, "+") : expr->kind != EXPR_SUBSCRIPT)
+        return expr;
+    const bool is_swapped = type_is_integer(pair->operands[0]->type);
+    const Expr *base = add_subscripts(writer, pair->operands[is_swapped], index);
+    g_ptr_array_add(index, subscript(writer, pair->operands[!is_swapped]));
+    return base;
+}
+
+/* A variable that the statement declares, a constant, or a parameter that needs no access. */
+static Expr *unmodelled(Writer *writer, const Expr *expr)
+{
+    g_autoptr(GPtrArray) index = list_of(expr_unref);
+    const Expr *base = add_subscripts(writer, expr, index);
+    const char *own = base->kind == EXPR_NAME
+                          ? g_hash_table_lookup(writer->internals, GSIZE_TO_POINTER(base->number))
+                          : NULL;
+    Expr *result = own ? expr_name(own) : parameter_named(writer, expr);
+    for (guint k = 0; own && k < index->len; k++)
+        result = expr_pair(EXPR_SUBSCRIPT, NULL, result, expr_ref(index->pdata[k]));
+    FOR_ITEMS (const Constant, constant, writer->program->region->constants)
+        if (!result && expr->kind == EXPR_NAME && constant->variable == expr->number)
+            result = number(writer, expr->type, constant->value);
+    return result ? result : cannot(writer, expr, "it is not known which array this is part of");
+}
+
+static Expr *accessed(Writer *writer, const Expr *expr)
+{
+    const Access *access = statement_access(writer->statement, expr->access - 1);
+    const Array *array = access->array;
+    Expr *parameter = !array->is_local && (expr->kind == EXPR_MEMBER || expr->kind == EXPR_NAME)
+                          ? parameter_named(writer, expr)
+                          : NULL;
+    if (parameter)
+        return parameter;
+    if (!type_is_number(array->element) || !same_type(array->element, expr->type))
+        return cannot(writer, expr, "a buffer holds numbers of one type, and %s holds %s",
+                      array->spelling, array->element.spelling);
+    g_auto(Element) element = element_of(writer->shaders->lowered, writer->call, access);
+    if (element.is_exact)
+        return exact_element(writer, &element, access->writes);
+    g_autoptr(GPtrArray) index = list_of(expr_unref);
+    FOR_EACH (const Expr, leading, element.index)
+        g_ptr_array_add(index, glsl_integer(writer, leading));
+    const Expr *base = add_subscripts(writer, expr, index);
+    g_autofree char *spelling = expr_format(base);
+    if (base->kind == EXPR_NAME ? base->number != array->variable
+                                : !same_text(spelling, array->spelling))
+        return cannot(writer, expr, "GLSL has no pointers; subscript %s itself", array->spelling);
+    return storage_element(writer, element.array, index, access->writes);
+}
+
+static Expr *arithmetic(Writer *writer, const char *operation, Type type, TAKE Expr *left,
+                        TAKE Expr *right)
+{
+    if (type.kind != TYPE_SIGNED || !strchr("/%", *operation))
+        return expr_binary(operation, left, right);
+    return expr_pair(
+        EXPR_CALL,
+        library_function(writer, *operation == '/' ? "div" : "rem", glsl_type(writer, type)), left,
+        right);
+}
+
+static bool has_effect(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr_is_assignment(expr) || expr_is_step(expr);
+}
+
+/* C computes `x op= y` in the type that `x op y` would have, and GLSL in that of x. */
+static Expr *assignment(Writer *writer, const Expr *expr)
+{
+    const Expr *target = expr->operands[0];
+    const Expr *source = expr->operands[1];
+    g_autofree char *operation = g_strndup(expr->text, strlen(expr->text) - 1);
+    const Type promoted = target->type.bytes < sizeof(int) ? INT : target->type;
+    const Type type = *operation == '<' || *operation == '>' ? promoted : source->type;
+    Expr *left = glsl_value(writer, target);
+    Expr *right = glsl_value(writer, source);
+    if (!*operation ||
+        (same_type(type, target->type) && (type.kind != TYPE_SIGNED || !strchr("/%", *operation))))
+        return expr_binary(expr->text, left, right);
+    if (expr_any(target, has_effect, NULL))
+        expr_unref(
+            cannot(writer, target, "this would be evaluated twice; move its side effect out"));
+    Expr *value = arithmetic(writer, operation, type,
+                             converted(writer, expr_ref(left), target->type, type), right);
+    return expr_binary("=", left, converted(writer, value, type, target->type));
+}
+
+static Expr *math_call(Writer *writer, const Expr *expr, const char *name)
+{
+    const Type type = expr->count ? expr->operands[0]->type : expr->type;
+    const char *function =
+        glsl_type(writer, type) ? library_function(writer, name, glsl_type(writer, type)) : NULL;
+    if (!function)
+        return NULL;
+    Expr *result = expr_new(EXPR_CALL, function, expr->count);
+    for (unsigned k = 0; k < expr->count; k++)
+        result->operands[k] = glsl_value(writer, expr->operands[k]);
+    return converted(writer, result, type, expr->type);
+}
+
+static Expr *call(Writer *writer, const Expr *expr)
+{
+    static const char *const aliases[][2] = {{"lround", "round"}, {"llround", "round"},
+                                             {"lrint", "rint"},   {"llrint", "rint"},
+                                             {"scalbn", "ldexp"}, {"huge_val", "inf"}};
+    if (!expr->text || expr->number != EFFECT_NONE)
+        return cannot(writer, expr, "it calls %s, and a shader can call only C's math functions",
+                      expr->text ? expr->text : "through a pointer");
+    const char *name = expr->text;
+    name += g_str_has_prefix(name, "__builtin_") ? strlen("__builtin_") : 0;
+    if (same_text(name, "expect"))
+        return glsl_value(writer, expr->operands[0]);
+    const Type type = expr->count ? expr->operands[0]->type : expr->type;
+    const bool has_suffix = type.kind == TYPE_FLOAT && type.bytes == sizeof(float) &&
+                            g_str_has_suffix(name, "f") && !same_text(name, "isinf");
+    g_autofree char *stem = g_strndup(name, strlen(name) - has_suffix);
+    name = stem;
+    for (size_t k = 0; k < G_N_ELEMENTS(aliases); k++)
+        name = same_text(stem, aliases[k][0]) ? aliases[k][1] : name;
+    Expr *result = math_call(writer, expr, name);
+    return result ? result : cannot(writer, expr, "GLSL has nothing for %s", expr->text);
+}
+
+static Expr *cast(Writer *writer, const Expr *expr)
+{
+    const Expr *operand = expr->operands[0];
+    const bool keeps_value = expr->type.kind == TYPE_FLOAT || expr->type.bytes == sizeof(long) ||
+                             (same_type(expr->type, operand->type) && operand->type.bytes > 1);
+    if (operand->kind == EXPR_NUMBER && keeps_value)
+        return number(writer, expr->type, operand->number);
+    if (expr->type.kind == TYPE_BOOL)
+        return constructed(writer, expr->type, glsl_condition(writer, operand));
+    return converted(writer, glsl_value(writer, operand), operand->type, expr->type);
+}
+
+static bool is_condition(const Expr *expr)
+{
+    return expr_is_comparison(expr) || expr_is(expr, EXPR_BINARY, "&&") ||
+           expr_is(expr, EXPR_BINARY, "||") || expr_is(expr, EXPR_PREFIX, "!");
+}
+
+Expr *glsl_condition(Writer *writer, const Expr *expr)
+{
+    if (!is_condition(expr)) {
+        Expr *value = glsl_value(writer, expr);
+        return expr_binary("!=", value,
+                           glsl_type(writer, expr->type) ? number(writer, expr->type, 0)
+                                                         : expr_number(0));
+    }
+    Expr *result = expr_like(expr);
+    for (unsigned k = 0; k < expr->count; k++)
+        result->operands[k] =
+            (expr_is_comparison(expr) ? glsl_value : glsl_condition)(writer, expr->operands[k]);
+    return result;
+}
+
+static Expr *operation(Writer *writer, const Expr *expr)
+{
+    if (expr_is_assignment(expr))
+        return assignment(writer, expr);
+    if (expr_is_step(expr) && expr->type.kind == TYPE_BOOL)
+        return cannot(writer, expr, "a _Bool cannot be stepped; assign to it");
+    if (expr->kind == EXPR_BINARY) {
+        Expr *left = glsl_value(writer, expr->operands[0]);
+        return arithmetic(writer, expr->text, expr->type, left,
+                          glsl_value(writer, expr->operands[1]));
+    }
+    Expr *result = expr_like(expr);
+    for (unsigned k = 0; k < expr->count; k++)
+        result->operands[k] = (expr->kind == EXPR_CHOICE && k == 0 ? glsl_condition : glsl_value)(
+            writer, expr->operands[k]);
+    return result;
+}
+
+static Expr *without_type(Writer *writer, const Expr *expr)
+{
+    if (expr->kind == EXPR_CALL && expr->number != EFFECT_NONE)
+        return call(writer, expr);
+    if (expr->type.kind == TYPE_POINTER || expr->type.kind == TYPE_ARRAY)
+        return cannot(writer, expr, "GLSL has no pointers");
+    return cannot(writer, expr, "GLSL has no type for %s", expr->type.spelling);
+}
+
+Expr *glsl_value(Writer *writer, const Expr *expr)
+{
+    if (!glsl_type(writer, expr->type))
+        return without_type(writer, expr);
+    if (is_condition(expr))
+        return constructed(writer, INT, glsl_condition(writer, expr));
+    if (expr->access)
+        return accessed(writer, expr);
+    switch (expr->kind) {
+    case EXPR_NUMBER:
+        return number(writer, expr->type, expr->number);
+    case EXPR_LITERAL:
+        return literal(writer, expr);
+    case EXPR_ITERATOR:
+        return converted(writer, glsl_integer(writer, writer->call->arguments->pdata[expr->number]),
+                         INT, expr->type);
+    case EXPR_NAME:
+    case EXPR_SUBSCRIPT:
+    case EXPR_MEMBER:
+        return unmodelled(writer, expr);
+    case EXPR_CALL:
+        return call(writer, expr);
+    case EXPR_CAST:
+        return cast(writer, expr);
+    case EXPR_PREFIX:
+        return *expr->text == '*' ? unmodelled(writer, expr) : operation(writer, expr);
+    case EXPR_POSTFIX:
+    case EXPR_BINARY:
+    case EXPR_CHOICE:
+        return operation(writer, expr);
+    default:
+        return other(writer, expr);
+    }
+}

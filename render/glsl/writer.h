@@ -1,0 +1,93 @@
+/* The state of printing GLSL, shared by the files that do it. They translate to Expr whose names
+ * and calls are GLSL's, since the two languages write operators and statements alike. */
+#pragma once
+
+#include "render/element.h"
+#include "render/glsl/shaders.h"
+
+typedef struct {
+    Shaders *shaders;
+    const Program *program;
+    ShaderMode mode;
+    const char *stem;
+    GError *error; /* The first one. Printing goes on, with whatever stands in. */
+    Document *out;
+    unsigned level;
+
+    GHashTable *globals; /* From each Array and each parameter's name to its name in GLSL. */
+    GHashTable *taken;   /* Those names. */
+    GPtrArray *scope;    /* The other names that are visible. */
+    const char *counters[COUNTER_COUNT];
+    GHashTable *axes; /* From the parameter of a mapped loop to its name, where it is visible. */
+
+    /* In a kernel. */
+    Kernel *kernel;
+    const Section *section;
+    unsigned group_storages; /* How many of the buffers around here the group shares. */
+    bool has_barrier;
+    GPtrArray *extensions;
+    GHashTable *functions; /* The signatures of those in `definitions`. */
+    GString *definitions;
+
+    /* In a statement. */
+    const Code *call;
+    const Statement *statement;
+    GHashTable *internals; /* From the variables that it declares to their names. */
+} Writer;
+
+/* names.c */
+void names_reserve(Writer *writer);
+/* A name that hides nothing and that GLSL allows, which is added to the scope. Interned. */
+const char *names_declare(Writer *writer, const char *wanted);
+
+/* library.c */
+/* What to call for a function of C, without its suffix, on a GLSL type. NULL if there is nothing.
+ */
+const char *library_function(Writer *writer, const char *name, const char *type);
+bool library_defines(const char *name);
+
+/* storage.c */
+void storage_free(Storage *storage);
+/* Decides where a buffer that is declared at the current place lives. */
+BORROWED Storage *storage_declare(Writer *writer, const Array *buffer);
+/* `index` is in GLSL, and has a subscript for each dimension. */
+Expr *storage_element(Writer *writer, const Array *array, const GPtrArray *index, bool writes);
+Expr *exact_element(Writer *writer, const Element *element, bool writes);
+/* "[16][16]". */
+char *storage_dimensions(const Storage *storage);
+
+/* integer.c */
+/* Expressions over counters and parameters, as an int and as a bool. */
+Expr *glsl_integer(Writer *writer, const Expr *expr);
+Expr *glsl_test(Writer *writer, const Expr *expr);
+char *glsl_integer_text(Writer *writer, const Expr *expr, int binding);
+/* Gives the kernel the push constant, unless it has it. */
+Expr *pushed(Writer *writer, const Push *push);
+
+/* value.c */
+/* Notes that the current statement cannot be translated, at `where` if that is not NULL. Gives an
+ * expression to stand in. */
+Expr *cannot(Writer *writer, const Expr *where, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* NULL if GLSL has no such type. */
+const char *glsl_type(Writer *writer, Type type);
+Expr *glsl_value(Writer *writer, const Expr *expr);
+Expr *glsl_condition(Writer *writer, const Expr *expr);
+
+/* statement.c */
+void print_statement(Writer *writer, const Code *call);
+
+/* loops.c */
+/* A line end in the text starts another line. */
+void writer_line(Writer *writer, size_t node, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* The index of the user's node that code comes from. */
+size_t writer_origin(const Writer *writer, const Code *code);
+/* `is_last` says that nothing in the kernel runs after the body. */
+void print_codes(Writer *writer, const GPtrArray *body, bool is_last);
+
+/* kernel.c */
+/* Adds the kernel that a mark starts to the shaders. */
+BORROWED const Kernel *kernel_add(Writer *writer, const Code *mark, const Grid *grid);
+void kernel_free(Kernel *kernel);
+
+/* shaders.c */
+void print_dispatch(Writer *writer, const Code *mark, const Grid *grid);

@@ -1,0 +1,117 @@
+#include "transforms/gpu_schedule.h"
+
+#include "tree/options.h"
+#include "tree/private.h"
+
+enum { MOST_SCHEDULER_OPERATIONS = 20000000, LARGEST_COEFFICIENT = 4, LARGEST_SHIFT = 16 };
+
+static bool add_dependences(const Link *link, void *data)
+{
+    isl_union_map **all = data;
+    *all = isl_union_map_add_map(*all, link_instances(link, copy(link->lifted)));
+    return true;
+}
+
+Node *gpu_rescheduled(const Program *program, const Place *place)
+{
+    isl_ctx *ctx = place->ctx;
+    g_autoptr(GArray) strands = place_strands(place);
+    g_autoptr(isl_union_map) dependences = isl_union_map_empty_ctx(ctx);
+    links_visit(program, strands, place->depth,
+                &(LinkVisitor){.visit = add_dependences, .data = &dependences});
+    dependences = isl_union_map_coalesce(dependences);
+    if (isl_failed(ctx))
+        return NULL;
+    isl_schedule_constraints *wishes =
+        isl_schedule_constraints_on_domain(place_all_instances(place));
+    wishes = isl_schedule_constraints_set_validity(wishes, copy(dependences));
+    wishes = isl_schedule_constraints_set_coincidence(wishes, copy(dependences));
+    wishes = isl_schedule_constraints_set_proximity(wishes, copy(dependences));
+    /* The options belong to the context, and others schedule in it too. */
+    static const struct {
+        int (*get)(isl_ctx *);
+        isl_stat (*set)(isl_ctx *, int);
+        int value;
+    } options[] = {
+#define OPTION(name, value) \
+    {isl_options_get_schedule_##name, isl_options_set_schedule_##name, value}
+        OPTION(outer_coincidence, 1),
+        OPTION(maximize_coincidence, 1),
+        OPTION(maximize_band_depth, 1),
+        OPTION(whole_component, 0),
+        OPTION(max_coefficient, LARGEST_COEFFICIENT),
+        OPTION(max_constant_term, LARGEST_SHIFT),
+#undef OPTION
+    };
+    int before[G_N_ELEMENTS(options)];
+    for (size_t k = 0; k < G_N_ELEMENTS(options); k++) {
+        before[k] = options[k].get(ctx);
+        options[k].set(ctx, options[k].value);
+    }
+    isl_ctx_reset_operations(ctx);
+    isl_ctx_set_max_operations(ctx, MOST_SCHEDULER_OPERATIONS);
+    isl_schedule *schedule = isl_schedule_constraints_compute_schedule(wishes);
+    isl_ctx_set_max_operations(ctx, 0);
+    for (size_t k = 0; k < G_N_ELEMENTS(options); k++)
+        options[k].set(ctx, before[k]);
+    g_autoptr(Node) tree = schedule ? node_from_isl(schedule) : NULL;
+    isl_ctx_reset_error(ctx);
+    return tree ? node_ref(node_child(tree, 0)) : NULL;
+}
+
+static Node *expanding(const Node *tree, const Array *array)
+{
+    Node *draft = node_redraft(tree);
+    draft->expanded = names_with(draft->expanded, array->name);
+    return node_seal(draft);
+}
+
+/* The tree with the expansions that make one loop parallel, or as it is if there are none. */
+static Node *freeing(const Program *program, const Node *tree, Cursor loop)
+{
+    g_autoptr(Node) attempt = node_ref(tree);
+    for (;;) {
+        g_autoptr(Place) band = place_at(attempt, loop.node);
+        g_autoptr(Witness) carried =
+            loop_carried(program_for(program, attempt), band, (unsigned)loop.member);
+        if (!carried)
+            return g_steal_pointer(&attempt);
+        const Array *reused = NULL;
+        FOR_EACH (const Array, array, program->arrays)
+            if (!reused && array->spelling == carried->array &&
+                !names_contain(attempt->expanded, array->name) &&
+                array_can_expand(program, array, NULL))
+                reused = array;
+        if (!reused)
+            return node_ref(tree);
+        g_autoptr(Node) before = attempt;
+        attempt = expanding(before, reused);
+    }
+}
+
+typedef struct {
+    const Edit *edit;
+    Node *tree;
+} Privatizer;
+
+static bool free_loops(const Place *place, void *data)
+{
+    Privatizer *privatizer = data;
+    const Program *program = privatizer->edit->program;
+    for (size_t k = 0; k < node_loop_count(place->node); k++) {
+        g_autoptr(Node) before = privatizer->tree;
+        privatizer->tree = freeing(program, before, (Cursor){place->index, k});
+    }
+    return true;
+}
+
+bool gpu_privatize(Edit *edit)
+{
+    if (!edit->program->region)
+        return true;
+    g_autoptr(Place) root = place_root(place_tree(edit->place));
+    Privatizer privatizer = {edit, node_ref(root->node)};
+    place_walk(edit->place, 0, free_loops, &privatizer);
+    g_autoptr(Node) tree = privatizer.tree;
+    return tree == root->node || edit_restyle(edit, root, node_ref(tree));
+}
