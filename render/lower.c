@@ -287,6 +287,16 @@ static bool can_pack(const GArray *group, const Place *place)
     return true;
 }
 
+static bool group_has(const GArray *group, const GArray *uses, size_t position)
+{
+    const Use *wanted = position < uses->len ? &g_array_index(uses, Use, position) : NULL;
+    FOR_ITEMS (const Use, use, group)
+        if (wanted && use->access == wanted->access &&
+            use->strand.leaf->index == wanted->strand.leaf->index)
+            return true;
+    return false;
+}
+
 static bool plan_packing(Lowering *lowering, Packing *packing)
 {
     const Program *program = lowering->result->program;
@@ -306,7 +316,7 @@ static bool plan_packing(Lowering *lowering, Packing *packing)
         const bool is_packed =
             g_hash_table_contains(lowering->result->redirects,
                                   key_of(first->strand.leaf->index, (uintptr_t)first->access));
-        if ((wanted && wanted != k + 1) || is_packed || !can_pack(group, place))
+        if ((wanted && !group_has(group, uses, wanted - 1)) || is_packed || !can_pack(group, place))
             continue;
         g_autoptr(GPtrArray) names = g_ptr_array_new();
         const Array *buffer =

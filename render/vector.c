@@ -3,6 +3,7 @@
 #include "render/element.h"
 #include "render/passes.h"
 #include "tree/linear.h"
+#include "tree/locality.h"
 
 typedef struct {
     const Lowered *lowered;
@@ -63,10 +64,7 @@ static Variation variation_of(const Inspection *inspection, const Expr *expr)
     }
     if (most != ONE_PER_LANE)
         return most;
-    const bool is_arithmetic =
-        (expr->kind == EXPR_BINARY && strchr("+-*/&|^%", expr->text[0]) && !expr->text[1]) ||
-        expr_is(expr, EXPR_PREFIX, "-") || (expr->kind == EXPR_CAST && !expr->text);
-    return is_arithmetic && all_spread && expr->type.spelling == inspection->type.spelling
+    return all_spread && !expr_is_assignment(expr) && has_vector_form(expr, inspection->type)
                ? ONE_PER_LANE
                : NO_VECTOR;
 }
@@ -75,12 +73,12 @@ static bool is_vector_statement(Inspection *inspection, const Code *call)
 {
     const Statement *statement = lowered_statement(inspection->lowered, call->statement);
     const Expr *body = statement ? statement->body : NULL;
-    if (!body || !expr_is_assignment(body) || strchr("<>", body->text[0]) || call->lanes)
+    if (!body || !expr_is_assignment(body) || call->lanes)
         return false;
     inspection->call = call;
     inspection->statement = statement;
     const Type type = inspection->type = body->operands[0]->type;
-    if (!type_is_number(type) || (type.bytes != 4 && type.bytes != 8))
+    if (!has_vector_form(body, type))
         return false;
     inspection->widest = MAX(inspection->widest, type.bytes);
     const Variation value = variation_of(inspection, body->operands[1]);

@@ -1,5 +1,7 @@
 #include "transforms/call.h"
 
+#include "transforms/choices.h"
+
 static void word_clear(gpointer data)
 {
     g_free(((Word *)data)->text);
@@ -173,7 +175,12 @@ bool call_number(const Call *call, size_t position, const char *what, long least
 {
     gint64 number = 0;
     const char *text = call_word(call, position)->text;
-    if (!g_ascii_string_to_signed(text, 10, least, most, &number, NULL))
+    g_autoptr(GArray) choices = *text == '{' ? choices_read(text, error) : NULL;
+    if (*text == '{' && !choices)
+        return error_locate(error, call->line, call_offset(call, position));
+    g_autofree char *first =
+        choices ? g_strdup_printf("%ld", g_array_index(choices, long, 0)) : g_strdup(text);
+    if (!g_ascii_string_to_signed(first, 10, least, most, &number, NULL))
         return call_fail(call, position, error,
                          "%s must be a whole number from %ld to %ld, not `%s`", what, least, most,
                          text);

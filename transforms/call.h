@@ -55,6 +55,7 @@ bool call_says(const Call *call, size_t position, const char *keyword);
 /* Points at the word, or past the last one. */
 void *call_fail(const Call *call, size_t position, GError **error, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+/* Of choices such as {16,32}, this takes the first. */
 bool call_number(const Call *call, size_t position, const char *what, long least, long most,
                  long *value, GError **error);
 /* Takes a last word `on` or `off`; none is `on`. */

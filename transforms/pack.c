@@ -20,6 +20,6 @@ const Transform transform_pack = {
     {"pack", "ARRAY [NUMBER]", "Copy what the subtree uses of an array into an aligned buffer",
      "The buffer is laid out in the order in which the loops read it, also after later edits, and "
      "is written back if it changed. References to different parts get a buffer each; a number "
-     "picks one, counting from 1.",
+     "picks the part with that reference in it, counting from 1.",
      "matmul.c | tile 64 64 at Sum:j | pack b at Sum:j", "P pack "},
     pack};

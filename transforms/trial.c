@@ -8,7 +8,7 @@ enum { LARGEST_SKEW = 4 };
 
 Trial trial_new(const State *state, const Workshop *workshop)
 {
-    return (Trial){state_ref(state), list_of(g_free), workshop};
+    return (Trial){state_ref(state), list_of(g_free), list_of(state_unref), workshop};
 }
 
 Trial trial_copy(const Trial *trial)
@@ -16,6 +16,8 @@ Trial trial_copy(const Trial *trial)
     Trial result = trial_new(trial->state, trial->workshop);
     FOR_EACH (const char, command, trial->commands)
         g_ptr_array_add(result.commands, g_strdup(command));
+    FOR_EACH (const State, state, trial->states)
+        g_ptr_array_add(result.states, state_ref(state));
     return result;
 }
 
@@ -23,6 +25,7 @@ void trial_clear(Trial *trial)
 {
     state_unref(trial->state);
     g_clear_pointer(&trial->commands, g_ptr_array_unref);
+    g_clear_pointer(&trial->states, g_ptr_array_unref);
 }
 
 void trial_adopt(Trial *trial, const Trial *other)
@@ -39,6 +42,14 @@ char *command_at(const Node *tree, Cursor cursor, const char *command)
     return g_strconcat(command, " at ", target, NULL);
 }
 
+static void add_step(Trial *trial, Cursor cursor, const char *command, const State *next)
+{
+    g_ptr_array_add(trial->commands, command_at(trial->state->tree, cursor, command));
+    g_ptr_array_add(trial->states, state_ref(next));
+    state_unref(trial->state);
+    trial->state = state_ref(next);
+}
+
 static bool apply(Trial *trial, Cursor cursor, bool may_force, const char *format,
                   va_list arguments)
 {
@@ -46,12 +57,47 @@ static bool apply(Trial *trial, Cursor cursor, bool may_force, const char *forma
     g_autoptr(Call) call = call_of(command);
     g_autoptr(State) next =
         call ? state_apply(trial->state, cursor, call, trial->workshop, NULL) : NULL;
+    isl_ctx_reset_error(trial->state->program->ctx);
     if (!next || (state_witness(next) && !may_force))
         return false;
-    g_autofree char *line = command_at(trial->state->tree, cursor, command);
-    g_ptr_array_add(trial->commands, g_strconcat(state_witness(next) ? "force " : "", line, NULL));
-    state_unref(trial->state);
-    trial->state = g_steal_pointer(&next);
+    g_autofree char *line = g_strconcat(state_witness(next) ? "force " : "", command, NULL);
+    add_step(trial, cursor, line, next);
+    return true;
+}
+
+static bool replay_line(Trial *trial, Cursor *cursor, const Source *line, GError **error)
+{
+    g_autoptr(Call) call = call_parse(line, error);
+    if (!call || !call->name.text)
+        return call;
+    const bool is_goto = same_text(call->name.text, "goto") && call_count(call) == 1;
+    if (!is_goto && !transform_named(call->name.text))
+        return fail_at(error, line, call->name.span.start, "`%s` is neither an edit nor `goto`",
+                       call->name.text);
+    g_autoptr(State) next =
+        is_goto ? NULL : state_apply(trial->state, *cursor, call, trial->workshop, error);
+    if (!(is_goto || next) || !cursor_resolve(trial->state->tree, cursor, call,
+                                              is_goto ? call_word(call, 0) : &call->target, error))
+        return false;
+    if (is_goto)
+        return true;
+    if (state_witness(next) && !call->is_forced) {
+        g_autofree char *sentence = witness_describe(state_witness(next));
+        return fail_at(error, line, call->name.span.start, "illegal: %s", sentence);
+    }
+    g_autofree char *command = call_text_of(call);
+    add_step(trial, *cursor, command, next);
+    *cursor = next->cursor;
+    return true;
+}
+
+bool trial_replay(Trial *trial, Cursor cursor, const GPtrArray *lines, GError **error)
+{
+    FOR_EACH (const char, line, lines) {
+        g_autoptr(Source) source = source_new("<command>", line, strlen(line));
+        if (!replay_line(trial, &cursor, source, error))
+            return false;
+    }
     return true;
 }
 

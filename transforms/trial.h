@@ -8,6 +8,7 @@
 typedef struct {
     State *state;
     GPtrArray *commands; /* Each with its target, so that it can be replayed. */
+    GPtrArray *states;   /* After each command. */
     const Workshop *workshop;
 } Trial;
 
@@ -22,6 +23,8 @@ void trial_adopt(Trial *trial, const Trial *other);
 bool trial_do(Trial *trial, Cursor cursor, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* The same, but forced if it would be refused. */
 bool trial_force(Trial *trial, Cursor cursor, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Runs the lines of a script from a cursor: edits, and `goto`. It stops at the first that fails. */
+bool trial_replay(Trial *trial, Cursor cursor, const GPtrArray *lines, GError **error);
 static inline bool trial_is_sound(const Trial *trial)
 {
     return trial->state->verdict.kind != VERDICT_ILLEGAL;

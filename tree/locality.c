@@ -18,6 +18,17 @@ bool loop_is_tile(const Strand *strand, unsigned depth)
     return is_involved;
 }
 
+bool has_vector_form(const Expr *expr, Type type)
+{
+    if (!type_is_number(type) || (type.bytes != 4 && type.bytes != 8))
+        return false;
+    if (expr_is_assignment(expr))
+        return !strchr("<>", expr->text[0]);
+    return expr->type.spelling == type.spelling &&
+           ((expr->kind == EXPR_BINARY && strchr("+-*/&|^%", expr->text[0]) && !expr->text[1]) ||
+            expr_is(expr, EXPR_PREFIX, "-") || (expr->kind == EXPR_CAST && !expr->text));
+}
+
 StepKind access_step(const Strand *strand, const Access *access, unsigned depth, char **text)
 {
     isl_map *all = place_values(strand->leaf, strand->statement);

@@ -20,6 +20,9 @@ double footprint_bytes(const Program *program, const Place *place, unsigned dept
 /* Whether the loop only groups the values of other loops, as a tile loop does. */
 bool loop_is_tile(const Strand *strand, unsigned depth);
 
+/* Whether C's vector types have this operation or assignment, on numbers of this type. */
+bool has_vector_form(const Expr *expr, Type type);
+
 /* The dependences from one strand to another, as differences in some loops. */
 typedef struct {
     const Tuple *source, *sink;

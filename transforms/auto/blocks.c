@@ -1,0 +1,228 @@
+/* Blocks for permutable nests whose outer loops all carry dependences. */
+#include "transforms/auto/model.h"
+
+#include "tree/names.h"
+
+#include <math.h>
+
+/* A solver's block is a multiple of many register tiles. Without reuse, rows should be long. */
+enum { SOLVER_BLOCK = 48, STREAMED_BLOCK = 256, LONGEST_WHOLE_ROW = 640 };
+
+void run_in_fronts(Model *model, const Profile *profile, const long *sizes, unsigned count)
+{
+    unsigned best = 0;
+    double widest = 0;
+    for (unsigned loop = 0; loop + 1 < count; loop++) {
+        const double width = fmin(profile->lengths[loop] / (double)sizes[loop],
+                                  profile->lengths[loop + 1] / (double)sizes[loop + 1]);
+        best = width > widest ? loop : best;
+        widest = fmax(widest, width);
+    }
+    if (widest > 1)
+        trial_do(model->trial, trial_inner(model->trial, (Cursor){profile->at, 0}, best),
+                 "wavefront");
+}
+
+static double tile_bytes(const Profile *unskewed, const long *sizes)
+{
+    double extents[MOST_NEST];
+    for (unsigned loop = 0; loop < unskewed->count; loop++)
+        extents[loop] = loop == 0               ? 1
+                        : loop < unskewed->wide ? fmin((double)sizes[loop], unskewed->lengths[loop])
+                                                : unskewed->lengths[loop];
+    return profile_bytes(unskewed, extents);
+}
+
+/* One step of a tile stays in the first cache if it is a line, and otherwise in the second. Gives
+ * the number of loops to tile. */
+static unsigned choose_time_tile(Model *model, const Profile *profile, const Profile *unskewed,
+                                 long *sizes)
+{
+    const size_t *caches = model->machine->cache_bytes;
+    const unsigned inner = profile->wide - 1;
+    const long unit = 2 * model_lanes(model, profile);
+    const double length = profile->lengths[inner];
+    for (unsigned loop = 0; loop <= inner; loop++)
+        sizes[loop] = 1;
+    const double line = 0.6 * (double)caches[0] / tile_bytes(unskewed, sizes);
+    const bool is_whole = inner > 2 && length <= LONGEST_WHOLE_ROW;
+    sizes[inner] =
+        is_whole
+            ? (long)length
+            : model_size(model, profile, "time tile width",
+                         inner == 1 ? fmin(line, length / 4)
+                                    : fmax(fmin(2048 / profile->element_bytes, length / 4), 128),
+                         unit);
+    if (inner > 1) {
+        const double rows = 0.3 * (double)caches[1] / tile_bytes(unskewed, sizes);
+        const long side = model_size(model, profile, "time tile height",
+                                     fmin(floor(pow(rows, 1.0 / (inner - 1)) / 8) * 8, 64), 8);
+        for (unsigned loop = 1; loop < inner; loop++)
+            sizes[loop] = side;
+    }
+    const double steps = profile->lengths[0];
+    const double most = inner == 1   ? fmax(fmin(steps / 4 / model->machine->threads, 128), 4)
+                        : inner == 2 ? 32
+                                     : 12;
+    sizes[0] = model_size(model, profile, "time tile steps", even_share(steps, most, 1), 1);
+    return inner + !is_whole;
+}
+
+bool block_time(Model *model, const Profile *profile, const Profile *unskewed, Around around)
+{
+    const double bytes = profile_bytes(unskewed, unskewed->lengths);
+    const size_t *caches = model->machine->cache_bytes;
+    if (profile->wide < 2 || unskewed->wide != profile->wide ||
+        !model_switch(model, profile, "time tiles",
+                      bytes > (double)caches[profile->wide > 2] || profile->strands == 1))
+        return false;
+    long sizes[MOST_NEST];
+    const unsigned count = choose_time_tile(model, profile, unskewed, sizes);
+    if (!model_tile(model, profile, 0, sizes, count))
+        return false;
+    if (model_wants_threads(model, profile, around))
+        run_in_fronts(model, profile, sizes, count);
+    around.is_threaded = around.is_blocked = true;
+    improve_inside(model, profile->at, profile->names[0], around);
+    return true;
+}
+
+/* The loop's value, as a condition has to spell it. */
+static char *value_text(const Model *model, const Place *place, const char *name)
+{
+    g_autoptr(GArray) strands = place_strands(place);
+    const Place *leaf = g_array_index(strands, Strand, 0).leaf;
+    bool is_negated = false;
+    for (unsigned depth = 0; depth < leaf->depth; depth++)
+        if (place_loop_at(leaf, depth)->name == name)
+            is_negated = loop_counts_down(model->trial->state->program, place_loop_at(leaf, depth));
+    return g_strconcat(is_negated ? "-" : "", name, NULL);
+}
+
+static size_t part_at(const Model *model, size_t list, size_t position)
+{
+    return list + node_descend(model->trial->state->tree, list)->offsets[position] + 1;
+}
+
+static bool is_coincident(const Model *model, size_t at, unsigned loop)
+{
+    const Cursor cursor = {at, 0};
+    return trial_nest_length(model->trial, cursor) > loop &&
+           has_bit(trial_facts(model->trial, cursor, loop + 1).coincident, loop);
+}
+
+/* Runs the instances with `loop < bound + offset` first, if that leaves work on both sides. */
+static bool cut(Model *model, size_t at, const char *loop, const char *bound, long offset)
+{
+    g_autoptr(Place) place = trial_place(model->trial, at);
+    g_autofree char *left = value_text(model, place, loop);
+    g_autofree char *right = value_text(model, place, bound);
+    g_autofree char *added = offset > 1 ? g_strdup_printf(" + %ld", offset) : g_strdup("");
+    g_auto(Trial) before = trial_copy(model->trial);
+    if (!trial_do(model->trial, (Cursor){at, 0}, "filter %s %s %s%s", left,
+                  offset == 1 ? "<=" : "<", right, added))
+        return false;
+    for (size_t k = 0; k < 2; k++) {
+        g_autoptr(Place) part = trial_place(model->trial, part_at(model, at, k));
+        g_autoptr(isl_union_set) instances = place_all_instances(part);
+        if (!fails(isl_union_set_is_empty(instances))) {
+            trial_adopt(model->trial, &before);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Cuts each loop that is not coincident at the edges of a block of `size` iterations of the loop
+ * `pivot` outside. Gives the number of loops that became coincident in a part. */
+static unsigned cut_loops(Model *model, const Profile *profile, size_t at, unsigned first,
+                          const char *pivot, long size)
+{
+    if (first == profile->wide)
+        return 0;
+    const char *name = profile->names[first];
+    g_auto(Trial) before = trial_copy(model->trial);
+    if (is_coincident(model, at, first))
+        return cut_loops(model, profile, at, first + 1, pivot, size);
+    const bool has_after = cut(model, at, name, pivot, size);
+    const bool has_before = cut(model, has_after ? part_at(model, at, 0) : at, name, pivot, 0);
+    const size_t upper = has_after ? part_at(model, at, 0) : at;
+    size_t parts[3];
+    size_t count = 0;
+    if (has_after)
+        parts[count++] = part_at(model, at, 1);
+    parts[count++] = has_before ? part_at(model, upper, 1) : upper;
+    if (has_before)
+        parts[count++] = part_at(model, upper, 0);
+    const bool helps = (has_after && is_coincident(model, parts[0], first)) ||
+                       (has_before && is_coincident(model, parts[count - 1], first));
+    if (!helps) {
+        trial_adopt(model->trial, &before);
+        return cut_loops(model, profile, at, first + 1, pivot, size);
+    }
+    /* From the last part to the first, so that each is still where it was. */
+    unsigned found = 1;
+    for (size_t k = 0; k < count; k++)
+        found += cut_loops(model, profile, parts[k], first + 1, pivot, size);
+    return found;
+}
+
+bool block_solver(Model *model, const Profile *profile, Around around)
+{
+    unsigned sum = MOST_NEST;
+    FOR_ITEMS (const Reference, reference, profile->references)
+        for (unsigned loop = 0; reference->writes && loop < profile->wide; loop++)
+            if (reference_step(reference, loop) == STEP_NONE) {
+                if (sum != MOST_NEST && sum != loop)
+                    return false;
+                sum = loop;
+            }
+    const bool has_reuse = profile_has_reuse(profile);
+    const uint64_t others = ((1U << profile->wide) - 1) & ~((uint64_t)1 << sum);
+    if (sum == MOST_NEST || around.is_blocked || !(others & ~profile->facts.coincident) ||
+        profile->extents[sum] < 4 * SOLVER_BLOCK)
+        return false;
+    g_auto(Trial) before = trial_copy(model->trial);
+    unsigned order[MOST_NEST] = {sum};
+    for (unsigned k = 1; k < profile->wide; k++)
+        order[k] = k - (k <= sum);
+    const long block = has_reuse
+                           ? model_size(model, profile, "block", SOLVER_BLOCK, SOLVER_BLOCK / 2)
+                           : model_size(model, profile, "block", STREAMED_BLOCK, 32);
+    Profile ordered = *profile;
+    for (unsigned k = 0; k < profile->wide; k++)
+        ordered.names[k] = profile->names[order[k]];
+    const char *blocks = model_reorder(model, profile, order, profile->wide)
+                             ? model_strip(model, &ordered, 0, block)
+                             : NULL;
+    if (!blocks || cut_loops(model, &ordered, profile->at + 1, 1, blocks, block) == 0) {
+        trial_adopt(model->trial, &before);
+        return false;
+    }
+    around.is_blocked = around.is_split = true;
+    around.block = block;
+    improve(model, profile->at + 1, around);
+    return true;
+}
+
+/* Whether a row or column of an array that the nest writes is read by all of the nest. */
+static bool reads_pivots(const Profile *profile)
+{
+    const Reference *target = profile_target(profile);
+    FOR_ITEMS (const Reference, reference, profile->references)
+        if (target && reference != target && reference->array == target->array)
+            return true;
+    return false;
+}
+
+bool cut_at_pivots(Model *model, const Profile *profile, Around around)
+{
+    g_autoptr(Place) place = trial_place(model->trial, profile->at);
+    if (around.is_blocked || place->depth == 0 || !reads_pivots(profile) ||
+        cut_loops(model, profile, profile->at, 0, place_loop_at(place, place->depth - 1)->name,
+                  1) == 0)
+        return false;
+    around.is_blocked = around.is_split = true;
+    improve(model, profile->at, around);
+    return true;
+}

@@ -1,0 +1,273 @@
+/* Goes through a tree from the outside in, and finds the recipe for each nest. */
+#include "transforms/auto/model.h"
+
+#include "transforms/auto/tell.h"
+#include "tree/private.h"
+
+enum { STRIP_ROWS = 8, MOST_SCHEDULED_STRANDS = 16 };
+/* Nests with less than this share of the instances, or fewer than these in a run, are left alone.
+ */
+static const double LEAST_SHARE = 1e-4, LEAST_WORK = 24, LEAST_PROGRAM = 2e4;
+
+void improve_inside(Model *model, size_t at, const char *loop, Around around)
+{
+    Cursor cursor = model_loop(model, at, loop);
+    const Node *band = node_descend(model->trial->state->tree, cursor.node);
+    if (cursor.member + 1 < node_loop_count(band) && !trial_do(model->trial, cursor, "split 1"))
+        return;
+    around.is_split = false;
+    improve(model, cursor.node + 1, around);
+}
+
+static bool walks_columns(const Profile *profile)
+{
+    double balance = 0;
+    FOR_ITEMS (const Reference, reference, profile->references) {
+        const StepKind inner = reference_step(reference, profile->wide - 1);
+        for (unsigned loop = 0; loop < profile->shared; loop++)
+            balance += inner == STEP_FAR && reference_step(reference, loop) == STEP_NEIGHBOUR;
+        balance -= inner == STEP_NEIGHBOUR && reference_step(reference, 0) == STEP_FAR;
+    }
+    return balance > 0;
+}
+
+/* Takes the nests in an imperfect one apart: altogether where the order of loops matters, and
+ * otherwise a few rows at a time, so that each row is still in the cache for the next nest. */
+static bool distribute(Model *model, const Profile *profile, Around around)
+{
+    Trial *trial = model->trial;
+    const Cursor cursor = {profile->at, 0};
+    const bool has_reuse = profile_has_reuse(profile);
+    const bool is_parallel = has_bit(profile->facts.parallel, 0);
+    if (profile->strands < 2 || (profile_is_perfect(profile) &&
+                                 (profile->has_temporaries || !(has_reuse || around.is_blocked))))
+        return false;
+    const bool is_whole = has_reuse || around.is_blocked || walks_columns(profile) ||
+                          profile->extents[0] <= 2 * STRIP_ROWS;
+    if (!is_whole && is_parallel && profile->shared > 1)
+        return false;
+    g_auto(Trial) before = trial_copy(trial);
+    if (!trial_distribute(trial, cursor))
+        return false;
+    around.is_split = true;
+    const bool wants_threads = !is_whole && model_wants_threads(model, profile, around);
+    if (is_whole || !model_switch(model, profile, "strips", is_parallel || !wants_threads)) {
+        improve(model, profile->at, around);
+        return true;
+    }
+    trial_adopt(trial, &before);
+    const char *strip =
+        model_strip(model, profile, 0, model_size(model, profile, "strip", STRIP_ROWS, STRIP_ROWS));
+    if (!strip)
+        return false;
+    around.is_threaded |= is_parallel && wants_threads && trial_do(trial, cursor, "parallel");
+    around.is_blocked = true;
+    improve_inside(model, profile->at, strip, around);
+    return true;
+}
+
+static void descend(Model *model, const Profile *profile, Around around)
+{
+    if (has_bit(profile->facts.parallel, 0) && profile->extents[0] >= model->machine->threads &&
+        model_wants_threads(model, profile, around))
+        around.is_threaded = trial_do(model->trial, (Cursor){profile->at, 0}, "parallel");
+    improve_inside(model, profile->at, profile->names[0], around);
+}
+
+static void improve_permutable(Model *model, const Profile *profile, Around around)
+{
+    if (block_solver(model, profile, around) || cut_at_pivots(model, profile, around))
+        return;
+    order_by_strides(model, profile);
+    g_auto(Profile) ordered = model_profile(model, profile->at);
+    tune_sweep(model, &ordered, around);
+}
+
+/* The depth of the goal's first band, less the loops that are outside the place already. */
+static unsigned new_depth(const Node *goal, const Profile *profile, const Place *place)
+{
+    unsigned rank = 0;
+    FOR_EACH (const Tuple, statement, place_statements(place))
+        rank = statement->name == profile->subject ? statement->rank : rank;
+    const unsigned outside = rank - MIN(rank, profile->count);
+    return (unsigned)MAX(node_loop_count(goal), outside) - outside;
+}
+
+/* Uses a band that isl's scheduler finds around all loops of the busiest statement. */
+static bool use_full_band(Model *model, const Profile *original, const Node *goal, Around around)
+{
+    g_auto(Trial) before = trial_copy(model->trial);
+    if (!tell_subtree(model->trial, original->at, goal))
+        return false;
+    g_auto(Profile) profile = model_profile(model, original->at);
+    if (profile.count > 0 && profile_is_permutable(&profile)) {
+        if (block_solver(model, &profile, around) ||
+            (profile_has_reuse(original) && block_time(model, &profile, original, around)))
+            return true;
+        if (!profile_has_reuse(original) && model_wants_threads(model, &profile, around)) {
+            tune_sweep(model, &profile, around);
+            return true;
+        }
+    }
+    trial_adopt(model->trial, &before);
+    return false;
+}
+
+static bool is_busiest_concurrent(const Model *model, const Profile *profile)
+{
+    g_autoptr(Place) place = trial_place(model->trial, profile->at);
+    g_autoptr(GArray) strands = place_strands(place);
+    FOR_ITEMS (const Strand, strand, strands)
+        for (unsigned depth = place->depth; depth < strand->leaf->depth; depth++)
+            if (strand->statement->name == profile->subject &&
+                loop_is_concurrent(place_loop_at(strand->leaf, depth)))
+                return true;
+    return false;
+}
+
+/* Tiles a band of two loops that has more inside it, which nothing else could speed up. */
+static bool use_outer_band(Model *model, const Profile *original, const Node *goal, Around around)
+{
+    if (!tell_subtree(model->trial, original->at, goal))
+        return false;
+    g_auto(Profile) profile = model_profile(model, original->at);
+    if (profile.shared < 2)
+        return false;
+    const long side = model_size(model, &profile, "side", 32, 8);
+    const long sizes[] = {side, side};
+    if (!model_tile(model, &profile, 0, sizes, 2))
+        return false;
+    if (model_wants_threads(model, &profile, around))
+        run_in_fronts(model, &profile, sizes, 2);
+    return true;
+}
+
+/* Whether some operand stays while the element that is written moves, as in a solver's update. */
+static bool spreads_operands(const Profile *profile)
+{
+    const Reference *target = profile_target(profile);
+    FOR_ITEMS (const Reference, reference, profile->references)
+        for (unsigned loop = 0; target && loop < profile->wide; loop++)
+            if (reference_step(reference, loop) == STEP_NONE &&
+                reference_step(target, loop) != STEP_NONE)
+                return true;
+    return false;
+}
+
+static void improve_tangled(Model *model, const Profile *profile, Around around)
+{
+    const bool may_skew = !around.is_blocked && profile->wide > 1 &&
+                          profile->strands <= MOST_SCHEDULED_STRANDS &&
+                          profile->work >= LEAST_PROGRAM &&
+                          (!has_bit(profile->facts.parallel, 0) ||
+                           (profile_has_reuse(profile) && spreads_operands(profile)));
+    g_autoptr(Place) place = trial_place(model->trial, profile->at);
+    g_autoptr(Node) goal =
+        may_skew ? scheduler_propose(trial_program(model->trial), place, true) : NULL;
+    const unsigned depth = goal ? new_depth(goal, profile, place) : 0;
+    if (depth >= profile->wide && model_switch(model, profile, "skew", true) &&
+        use_full_band(model, profile, goal, around))
+        return;
+    g_auto(Trial) before = trial_copy(model->trial);
+    descend(model, profile, around);
+    if (depth < 2 || depth >= profile->wide ||
+        !model_switch(model, profile, "fronts", !is_busiest_concurrent(model, profile)))
+        return;
+    g_auto(Trial) descended = trial_copy(model->trial);
+    trial_adopt(model->trial, &before);
+    if (!use_outer_band(model, profile, goal, around))
+        trial_adopt(model->trial, &descended);
+}
+
+static void improve_nest(Model *model, size_t at, Around around)
+{
+    g_auto(Profile) profile = model_profile(model, at);
+    if (profile.count == 0 || profile.weight < LEAST_SHARE * model->weight ||
+        profile.work < LEAST_WORK || distribute(model, &profile, around) ||
+        tile_contraction(model, &profile, around))
+        return;
+    if (profile_is_permutable(&profile)) {
+        improve_permutable(model, &profile, around);
+        return;
+    }
+    if (profile_is_perfect(&profile) && order_by_strides(model, &profile)) {
+        profile_clear(&profile);
+        profile = model_profile(model, at);
+    }
+    improve_tangled(model, &profile, around);
+}
+
+void improve(Model *model, size_t at, Around around)
+{
+    if (!around.is_split && !around.is_blocked)
+        fuse_neighbours(model, at);
+    g_autoptr(Place) place = trial_place(model->trial, at);
+    if (place->node->kind == NODE_BAND) {
+        if (!auto_would_repeat(place))
+            improve_nest(model, at, around);
+        return;
+    }
+    for (size_t k = 0; k < place->node->children->len; k++) {
+        g_autoptr(Place) now = trial_place(model->trial, at);
+        g_autoptr(Place) child = place_child(now, k);
+        improve(model, child->index, around);
+    }
+}
+
+/* A temporary array is worth expanding if it collects a sum that runs over a further loop. */
+static bool is_worth_expanding(const Statement *statement, const Access *access)
+{
+    return access->writes && !access->array->is_local &&
+           (access->array->rank == 0 ||
+            (access->reads && statement->tuple->rank >= access->array->rank + 2));
+}
+
+static void expand_temporaries(Model *model, size_t at)
+{
+    g_autoptr(Place) place = trial_place(model->trial, at);
+    g_autoptr(GHashTable) tried = pointer_table(NULL);
+    const Program *program = model->trial->state->program;
+    FOR_EACH (const Tuple, tuple, place_statements(place)) {
+        const Statement *statement = program_statement(program, tuple);
+        for (guint k = 0; statement && tuple->rank > 0 && k < statement->accesses->len; k++) {
+            const Access *access = statement_access(statement, k);
+            if (is_worth_expanding(statement, access) &&
+                g_hash_table_add(tried, (gpointer)access->array) &&
+                !names_contain(place_tree(place)->expanded, access->array->name))
+                trial_do(model->trial, (Cursor){at, 0}, "expand %s", access->array->name);
+        }
+    }
+}
+
+GArray *auto_by_model(Trial *trial, size_t at, const GArray *sizes, const GArray *choices)
+{
+    g_autoptr(Place) root = trial_place(trial, 0);
+    Model model = {trial,
+                   trial->workshop,
+                   sizes,
+                   choices,
+                   array_of(sizeof(Knob), NULL),
+                   instances_below(root, sizes)};
+    if (model.weight < LEAST_PROGRAM || root->node->features & HAS_RENAMING ||
+        trial->state->renaming)
+        return model.knobs;
+    g_auto(Trial) before = trial_copy(trial);
+    expand_temporaries(&model, at);
+    const guint prepared = trial->commands->len;
+    improve(&model, at, (Around){0});
+    if (trial->commands->len == prepared || !trial_is_sound(trial))
+        trial_adopt(trial, &before);
+    return model.knobs;
+}
+
+bool auto_would_repeat(const Place *place)
+{
+    if (place->node->features & (HAS_COPIES | HAS_PACK | HAS_CONCURRENT | HAS_KERNEL))
+        return true;
+    g_autoptr(GArray) strands = place_strands(place);
+    FOR_ITEMS (const Strand, strand, strands)
+        for (unsigned depth = place->depth; depth < strand->leaf->depth; depth++)
+            if (loop_is_tile(strand, depth))
+                return true;
+    return false;
+}

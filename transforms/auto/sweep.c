@@ -1,0 +1,244 @@
+/* A permutable nest that streams through memory. */
+#include "transforms/auto/model.h"
+
+#include <math.h>
+
+enum { CHAINS = 8, SHARING_ROWS = 4, LEAST_JAMMED_LENGTH = 64, SQUARE_TILE = 64 };
+/* What an innermost loop costs for each reference that moves far, and if it has no vectors. */
+static const double FAR_COST = 8, SERIAL_COST = 3;
+
+static double innermost_cost(const Model *model, const Profile *profile, unsigned loop)
+{
+    double cost = has_bit(profile->facts.coincident, loop) ? 0 : SERIAL_COST;
+    FOR_ITEMS (const Reference, reference, profile->references) {
+        const StepKind step = reference_step(reference, loop);
+        cost += (step == STEP_FAR ? FAR_COST : step != STEP_NONE) * (1 + reference->writes);
+    }
+    return cost + (profile->extents[loop] < (double)model_lanes(model, profile) ? FAR_COST : 0);
+}
+
+/* Larger for a loop that moves earlier subscripts. Negative if some reference stays where it is. */
+static long distance_of(const Profile *profile, unsigned loop)
+{
+    long distance = 0;
+    FOR_ITEMS (const Reference, reference, profile->references) {
+        unsigned first = 0;
+        while (first < reference->array->rank && reference->steps[loop][first] == 0)
+            first++;
+        if (first == reference->array->rank)
+            return -1;
+        distance += reference->array->rank - first;
+    }
+    return distance;
+}
+
+bool order_by_strides(Model *model, const Profile *profile)
+{
+    const unsigned count = profile->wide;
+    const bool is_free = profile_is_permutable(profile);
+    unsigned best = count - 1;
+    for (unsigned loop = count - 1; loop-- > 0;)
+        if ((is_free || has_bit(profile->facts.coincident, loop)) &&
+            innermost_cost(model, profile, loop) < innermost_cost(model, profile, best))
+            best = loop;
+    if (best != count - 1 && !model_switch(model, profile, "interchange", true))
+        best = count - 1;
+    unsigned order[MOST_NEST];
+    for (unsigned k = 0; k < count; k++)
+        order[k] = k + 1 == count ? best : k + (k >= best);
+    for (unsigned k = 1; is_free && k + 1 < count; k++)
+        for (unsigned place = k;
+             place > 0 && distance_of(profile, order[place - 1]) >= 0 &&
+             distance_of(profile, order[place - 1]) < distance_of(profile, order[place]);
+             place--) {
+            const unsigned moved = order[place];
+            order[place] = order[place - 1];
+            order[place - 1] = moved;
+        }
+    const guint before = model->trial->commands->len;
+    model_reorder(model, profile, order, count);
+    return model->trial->commands->len > before;
+}
+
+static bool any_step(const Profile *profile, unsigned loop, StepKind kind)
+{
+    FOR_ITEMS (const Reference, reference, profile->references)
+        if (reference_step(reference, loop) == kind)
+            return true;
+    return false;
+}
+
+/* The most iterations of a loop for which what the loops outside it come back to fits in `bytes`.
+ */
+static double most_cached(const Profile *profile, unsigned loop, double bytes)
+{
+    double each = 0;
+    FOR_ITEMS (const Reference, reference, profile->references) {
+        bool is_reused = false;
+        for (unsigned outer = 0; outer < loop; outer++)
+            is_reused |= reference_step(reference, outer) == STEP_NONE;
+        if (is_reused && reference_step(reference, loop) != STEP_NONE)
+            each += reference_bytes(reference, profile, profile->lengths) / profile->lengths[loop];
+    }
+    return each > 0 ? bytes / each : INFINITY;
+}
+
+/* Gives each thread a share of a coincident loop. The first loop needs no tiles for that. */
+static bool share_loop(Model *model, const Profile *profile, unsigned loop)
+{
+    if (loop == 0 && profile->wide > 1)
+        return trial_do(model->trial, (Cursor){profile->at, 0}, "parallel");
+    const size_t *caches = model->machine->cache_bytes;
+    const bool is_innermost = loop + 1 == profile->wide;
+    const long unit = is_innermost ? 2 * model_lanes(model, profile) : CHAINS;
+    double most = most_cached(profile, loop, 0.7 * (double)caches[0]);
+    if (most < (is_innermost ? 512 : 2 * CHAINS))
+        most =
+            fmax(most_cached(profile, loop, 0.5 * (double)caches[1]), is_innermost ? 256 : CHAINS);
+    const double extent = profile->extents[loop];
+    most = fmin(most, has_bit(profile->ragged, loop) ? extent / 8 : extent);
+    const char *shares =
+        model_strip(model, profile, loop,
+                    model_size(model, profile, "share",
+                               even_share(extent, most, model->machine->threads), unit));
+    return shares && model_do(model, profile->at, shares, "parallel");
+}
+
+static bool needs_tiles(const Model *model, const Profile *profile)
+{
+    const unsigned inner = profile->wide - 1;
+    const double cache = (double)model->machine->cache_bytes[1];
+    return inner > 0 && profile_bytes(profile, profile->lengths) > cache &&
+           (any_step(profile, inner, STEP_FAR) || profile_has_reuse(profile) ||
+            most_cached(profile, inner, cache / 2) < profile->lengths[inner]);
+}
+
+static void choose_tiles(Model *model, const Profile *profile, unsigned sharers, long *sizes)
+{
+    const unsigned inner = profile->wide - 1;
+    const double longest = any_step(profile, inner, STEP_FAR) ? 4 * SQUARE_TILE
+                           : inner > 1                        ? 512
+                                                              : 1024;
+    const double length = profile->lengths[inner];
+    const long height = model_size(model, profile, "tile height", SQUARE_TILE, CHAINS);
+    for (unsigned loop = 0; loop < inner; loop++)
+        sizes[loop] = height;
+    sizes[inner] = model_size(
+        model, profile, "tile width",
+        even_share(length, sharers > 1 ? fmax(fmin(longest, length / 2 / sharers), 128) : longest,
+                   sharers),
+        2 * model_lanes(model, profile));
+}
+
+static void tile_and_share(Model *model, const Profile *profile, Around around)
+{
+    const bool wants_threads = model_wants_threads(model, profile, around);
+    unsigned shared = 0;
+    while (shared < profile->wide &&
+           !(has_bit(profile->facts.coincident, shared) &&
+             profile->extents[shared] >=
+                 (shared + 1 == profile->wide ? 64 : 1) * model->machine->threads))
+        shared++;
+    const bool needs_fronts =
+        wants_threads && shared == profile->wide && profile->wide > 1 && profile->work >= 1e6;
+    const bool is_tiled =
+        needs_fronts || (!around.is_blocked && profile->wide > 1 &&
+                         model_switch(model, profile, "tiles", needs_tiles(model, profile)));
+    long sizes[MOST_NEST];
+    if (is_tiled)
+        choose_tiles(model, profile, needs_fronts ? model->machine->threads : 1, sizes);
+    if (!is_tiled || !model_tile(model, profile, 0, sizes, profile->wide)) {
+        if (wants_threads && shared < profile->wide)
+            share_loop(model, profile, shared);
+    } else if (needs_fronts) {
+        run_in_fronts(model, profile, sizes, profile->wide);
+    } else if (wants_threads && shared < profile->wide) {
+        const char *tiles = model_made(model, shared);
+        if (shared == 0 || trial_do(model->trial, (Cursor){profile->at, 0}, "interchange %s %s",
+                                    model_made(model, 0), tiles))
+            model_do(model, profile->at, tiles, "parallel");
+    }
+}
+
+static bool has_vectors(const Profile *profile, unsigned loop)
+{
+    FOR_ITEMS (const Reference, reference, profile->references)
+        if (reference_step(reference, loop) >= STEP_FAR)
+            return false;
+    return true;
+}
+
+/* How many rows to jam so that they share what they load or store. */
+static long sharing_rows(const Profile *profile)
+{
+    const unsigned inner = profile->wide - 1;
+    long rows = 1;
+    FOR_ITEMS (const Reference, reference, profile->references) {
+        if (reference_step(reference, inner) == STEP_NONE)
+            continue;
+        if (reference_step(reference, inner - 1) == STEP_NONE)
+            rows = MAX(rows, reference->writes ? CHAINS : SHARING_ROWS);
+        else if (reference->accesses > 3 && !reference->writes)
+            rows = MAX(rows, 2);
+    }
+    return rows;
+}
+
+/* Vectorizes the loop of that name at a node. False if its iterations depend on one another. */
+static bool vectorize(Model *model, const Profile *profile, size_t at)
+{
+    const unsigned inner = profile->wide - 1;
+    const Cursor cursor = model_loop(model, at, profile->names[inner]);
+    if (!has_bit(trial_facts(model->trial, cursor, 1).parallel, 0))
+        return false;
+    const long lanes = model_lanes(model, profile);
+    if (!has_vectors(profile, inner) || profile->lengths[inner] < (double)lanes ||
+        !model_switch(model, profile, "vectorize", true))
+        return true;
+    if (profile->lengths[inner] < 8 * (double)lanes && model->machine->vector_bytes > 32)
+        trial_do(model->trial, cursor, "vectorize 32");
+    else
+        trial_do(model->trial, cursor, "vectorize");
+    return true;
+}
+
+/* Gives the statements of the body loops of their own. The node that has them, or 0. */
+static size_t distribute_body(Model *model, const Profile *profile)
+{
+    const Cursor cursor = model_loop(model, profile->at, profile->names[profile->wide - 1]);
+    if (profile->strands < 2 || profile->has_temporaries)
+        return 0;
+    const bool is_parallel = has_bit(trial_facts(model->trial, cursor, 1).parallel, 0);
+    return (!is_parallel || model_switch(model, profile, "distribute", false)) &&
+                   trial_distribute(model->trial, cursor)
+               ? model->trial->state->cursor.node
+               : 0;
+}
+
+void tune_sweep(Model *model, const Profile *profile, Around around)
+{
+    const unsigned inner = profile->wide - 1;
+    tile_and_share(model, profile, around);
+    const size_t list = distribute_body(model, profile);
+    const size_t pieces = list ? node_descend(model->trial->state->tree, list)->children->len : 1;
+    bool is_serial = false;
+    for (size_t k = 0; k < pieces; k++)
+        is_serial |= !vectorize(
+            model, profile,
+            list ? list + node_descend(model->trial->state->tree, list)->offsets[k] : profile->at);
+    if (inner == 0 || profile->lengths[inner] < LEAST_JAMMED_LENGTH ||
+        profile->wide < profile->count)
+        return;
+    /* Rows that are jammed wait for their own results at the same time. */
+    const long preferred =
+        is_serial || !has_vectors(profile, inner) ? CHAINS : sharing_rows(profile);
+    const long rows =
+        model_size(model, profile, "jam", fmin((double)preferred, profile->lengths[inner - 1]), 1);
+    const char *outer = profile->names[inner - 1];
+    const Cursor cursor = model_loop(model, profile->at, outer);
+    if (rows < 2)
+        return;
+    if (is_serial && !list && !has_bit(trial_facts(model->trial, cursor, 1).parallel, 0))
+        trial_do(model->trial, cursor, "skew %s %s", profile->names[inner], outer);
+    trial_do(model->trial, cursor, "jam %ld", rows);
+}
