@@ -104,6 +104,15 @@ void document_append(Document *document, const Document *more)
     g_string_append_len(document->styles, more->styles->str, (gssize)more->styles->len);
 }
 
+void document_add_from(Document *document, const Document *from, Span bytes)
+{
+    const gssize end = (gssize)document->text->len - 1;
+    const gssize length = (gssize)(bytes.end - bytes.start);
+    g_string_insert_len(document->text, end, from->text->str + bytes.start, length);
+    g_string_insert_len(document->styles, end, from->styles->str + bytes.start, length);
+    document_at(document, document->lines->len - 1)->length += (uint32_t)length;
+}
+
 char *document_text_at(const Document *document, size_t index)
 {
     const Line *line = document_at(document, index);

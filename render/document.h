@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tree/error.h"
+#include "tree/expr.h"
 
 typedef enum {
     STYLE_PLAIN,
@@ -60,6 +61,8 @@ void document_print(Document *document, Style style, const char *format, ...) G_
 void document_wrap(Document *document, Style style, const char *indent, const char *text,
                    size_t width);
 void document_append(Document *document, const Document *more);
+/* Adds some bytes of one line of another document to the last line, in their styles. */
+void document_add_from(Document *document, const Document *from, Span bytes);
 
 static inline size_t document_length(const Document *document)
 {

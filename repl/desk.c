@@ -7,10 +7,12 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+/* What is typed ahead of a command acts on its result. After this long, it need not wait. */
+enum { BACKGROUND_MILLISECONDS = 300 };
+
 /* A job that waits for its turn. */
 typedef struct {
     Job *job;
-    RevisionName revision;
     char *text;
 } Errand;
 
@@ -20,10 +22,9 @@ static void errand_free(gpointer data)
     g_free(data);
 }
 
-static void enqueue(Desk *desk, Job *job, RevisionName revision, const char *text)
+static void enqueue(Desk *desk, Job *job, const char *text)
 {
-    g_queue_push_tail(&desk->waiting,
-                      g_memdup2(&(Errand){job, revision, g_strdup(text)}, sizeof(Errand)));
+    g_queue_push_tail(&desk->waiting, g_memdup2(&(Errand){job, g_strdup(text)}, sizeof(Errand)));
 }
 
 static BORROWED Document *output_of(Desk *desk)
@@ -44,7 +45,7 @@ Desk *desk_new(Session *session, const char *file)
     desk->signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
     /* A journal that outgrows a limit is a failed write, like one on a full disk. */
     signal(SIGXFSZ, SIG_IGN);
-    enqueue(desk, job_start, (RevisionName){0}, file ? file : "");
+    enqueue(desk, job_start, file ? file : "");
     return desk;
 }
 
@@ -61,6 +62,9 @@ Status desk_close(Desk *desk)
         g_autofree char *text = text_for_locale(desk->output->text->str);
         fputs(text, stderr);
     }
+    if (desk->is_cut_off && desk->unwritten)
+        journal_write(desk->journal, desk->unwritten->text->str, NULL);
+    document_unref(desk->unwritten);
     journal_close(desk->journal, desk->is_cut_off);
     journal_close(desk->offered, true);
     forget_previews(desk);
@@ -70,7 +74,6 @@ Status desk_close(Desk *desk)
     workers_reap(true);
     g_queue_clear_full(&desk->waiting, errand_free);
     document_unref(desk->output);
-    document_unref(desk->progress);
     g_free(desk->output_title);
     g_free(desk->question_text);
     close(desk->signals);
@@ -125,7 +128,7 @@ void desk_answer(Desk *desk, Answer answer)
     if (question == QUESTION_QUIT) {
         desk->is_over = answer == ANSWER_YES;
     } else if (question == QUESTION_RESTORE && answer == ANSWER_YES) {
-        enqueue(desk, job_restore, (RevisionName){0}, desk->offered->path);
+        enqueue(desk, job_restore, desk->offered->path);
     } else if (question == QUESTION_RESTORE) {
         journal_close(g_steal_pointer(&desk->offered), answer == ANSWER_LATER);
         if (answer == ANSWER_NO)
@@ -145,9 +148,11 @@ static void keep_journal(Desk *desk, const Scene *before)
     const Scene *scene = desk->current;
     const Outcome *outcome = &scene->outcome;
     const bool is_restored = scene->request.job == job_restore;
-    if (outcome->is_new_input || outcome->input != before->outcome.input)
+    if (outcome->is_new_input || outcome->input != before->outcome.input) {
         journal_close(g_steal_pointer(&desk->journal),
                       before->outcome.is_unsaved && !says_discard(scene->line));
+        g_clear_pointer(&desk->unwritten, document_unref);
+    }
     if (is_restored && outcome->status == STATUS_DONE) {
         journal_close(desk->journal, false);
         desk->journal = g_steal_pointer(&desk->offered);
@@ -161,10 +166,11 @@ static void keep_journal(Desk *desk, const Scene *before)
     desk->journal = desk->journal ? desk->journal : journal_new(outcome->input);
     g_autoptr(GError) error = NULL;
     const bool fails = !journal_write(desk->journal, text->text->str, &error);
-    if (fails && !desk->journal_fails)
+    if (fails && !desk->unwritten)
         document_print(output_of(desk), STYLE_WARNING, "%s; `save` your edits elsewhere",
                        error->message);
-    desk->journal_fails = fails;
+    document_unref(desk->unwritten);
+    desk->unwritten = fails ? g_steal_pointer(&text) : NULL;
 }
 
 static void arrive(Desk *desk, TAKE Scene *scene)
@@ -175,29 +181,40 @@ static void arrive(Desk *desk, TAKE Scene *scene)
         scene->cursor = before->cursor;
     desk->current = scene;
     forget_previews(desk);
-    if (scene->outcome.is_new_input)
+    if (scene->outcome.is_new_input && desk->background) {
+        document_print(output_of(desk), STYLE_WARNING, "`%s` was cancelled",
+                       desk->background->line);
         g_clear_pointer(&desk->background, scene_free);
+    }
     keep_journal(desk, before);
+    if (desk->question == QUESTION_QUIT)
+        desk_answer(desk, ANSWER_LATER);
     if (!scene->outcome.wants_quit)
         return;
     g_queue_clear_full(&desk->waiting, errand_free);
-    desk->is_over = !scene->outcome.is_unsaved;
-    if (!desk->is_over)
+    if (scene->outcome.is_unsaved)
         ask(desk, QUESTION_QUIT, g_strdup("There are unsaved edits. Quit anyway?"));
+    else if (desk->background)
+        ask(desk, QUESTION_QUIT,
+            g_strdup_printf("`%s` still runs. Quit anyway?", desk->background->line));
+    else
+        desk->is_over = true;
 }
 
 static Request request_for(const Desk *desk, Job *job)
 {
     return (Request){
-        .job = job, .width = desk->width, .height = desk->height, .wants_outline = desk->has_panes};
+        .job = job, .width = desk->width, .height = desk->height, .has_panes = desk->has_panes};
 }
 
-static void take_output(Desk *desk, const Scene *scene, TAKE char *title)
+static void take_output(Desk *desk, const Scene *scene)
 {
-    g_autofree char *own = title;
-    if (!desk->output || document_length(scene->output) > 0) {
+    if (!desk->output || (document_length(scene->output) > 0 && scene->request.job != job_graft)) {
         g_free(desk->output_title);
-        desk->output_title = g_steal_pointer(&own);
+        desk->output_title = g_strdup(scene->request.job == job_command ? scene->line
+                                      : !scene->choices                 ? "notes"
+                                      : scene->picture                  ? "region"
+                                                                        : "examples");
     }
     document_append(output_of(desk), scene->output);
 }
@@ -206,42 +223,44 @@ static void finish_running(Desk *desk)
 {
     g_autoptr(Scene) scene = g_steal_pointer(&desk->running);
     Job *job = scene->request.job;
-    const bool has_died = scene->engine->state == WORKER_DEAD;
-    g_clear_pointer(&desk->progress, document_unref);
+    scene_complete(scene, desk->current);
     if (scene->outcome.is_only_preview) {
         desk->running = scene_after(desk->current, request_for(desk, job), scene->line);
         return;
     }
-    take_output(desk, scene, job == job_command ? g_strdup(scene->line) : g_strdup("notes"));
+    if (job == job_graft) {
+        take_output(desk, desk->background);
+        g_clear_pointer(&desk->background, scene_free);
+    }
+    take_output(desk, scene);
     if (job == job_start && scene->outcome.status != STATUS_DONE)
         cut_off(desk);
-    else if (!has_died)
+    else if (scene->engine->state != WORKER_DEAD)
         arrive(desk, g_steal_pointer(&scene));
     /* A journal that did not replay in full stays for another try. */
     if (job == job_restore && desk->question == QUESTION_NONE)
         journal_close(g_steal_pointer(&desk->offered), true);
 }
 
+/* It comes to the front again if no other command has run meanwhile. */
 static void finish_background(Desk *desk)
 {
-    g_autoptr(Scene) scene = g_steal_pointer(&desk->background);
-    g_autoptr(Document) measured = NULL;
-    g_clear_pointer(&desk->progress, document_unref);
-    take_output(desk, scene,
-                scene->outcome.is_open ? g_strdup_printf("%s · revision %zu", scene->line,
-                                                         scene->outcome.revision.number)
-                                       : g_strdup(scene->line));
-    if (scene->outcome.status == STATUS_DONE &&
-        worker_take(scene->engine, PART_MEASURED, &measured)) {
-        g_autofree char *text = document_text_at(measured, 0);
-        enqueue(desk, job_note, scene->outcome.revision, text);
+    Scene *scene = desk->background;
+    g_autoptr(Document) growth = NULL;
+    if (scene->origin == desk->current->id || scene->engine->state == WORKER_DEAD) {
+        desk->running = g_steal_pointer(&desk->background);
+        return;
     }
+    worker_take(scene->engine, PART_GROWTH, &growth);
+    scene_complete(scene, desk->current);
+    desk->running = scene_after(desk->current, request_for(desk, job_graft), growth->text->str);
 }
 
-static bool names_command(const char *line, const char *name)
+static bool runs_others(const Errand *errand)
 {
-    g_autoptr(Call) call = call_of(line);
-    return call && same_text(call->name.text, name);
+    g_autoptr(Call) call = errand->job == job_command ? call_of(errand->text) : NULL;
+    const Command *command = call ? command_named(call->name.text) : NULL;
+    return command && command->traits & RUNS_OTHERS;
 }
 
 static bool is_preview_of(const Desk *desk, const Scene *preview, const char *line)
@@ -255,12 +274,8 @@ static void start(Desk *desk, const Errand *errand)
 {
     const bool is_command = errand->job == job_command;
     Request request = request_for(desk, errand->job);
-    request.revision = errand->revision;
-    if (is_command && desk->has_panes && names_command(errand->text, "bench")) {
-        /* Two at once would spoil each other's times. */
-        scene_free(desk->background);
-        desk->background = scene_after(desk->current, request, errand->text);
-    } else if (is_command && is_preview_of(desk, desk->next_preview, errand->text)) {
+    request.may_go_behind = desk->has_panes && desk->current->picture && runs_others(errand);
+    if (is_command && is_preview_of(desk, desk->next_preview, errand->text)) {
         desk->running = g_steal_pointer(&desk->next_preview);
     } else if (is_command && is_preview_of(desk, desk->preview, errand->text) &&
                desk->preview->outcome.status == STATUS_DONE &&
@@ -271,28 +286,39 @@ static void start(Desk *desk, const Errand *errand)
     }
 }
 
+/* False if there is nothing to do but wait. */
+static bool take_step(Desk *desk)
+{
+    const Errand *next = desk->question ? NULL : g_queue_peek_head(&desk->waiting);
+    const bool is_back = desk->background && scene_has_ended(desk->background);
+    if (desk->running && scene_has_ended(desk->running)) {
+        finish_running(desk);
+    } else if (desk->running) {
+        if (!desk->running->request.may_go_behind || !g_queue_is_empty(&desk->waiting) ||
+            worker_milliseconds(desk->running->engine) < BACKGROUND_MILLISECONDS)
+            return false;
+        desk->background = g_steal_pointer(&desk->running);
+    } else if (is_back) {
+        finish_background(desk);
+    } else if (next && !(desk->background && runs_others(next))) {
+        /* Two of those at once would spoil each other's times. */
+        start(desk, next);
+        errand_free(g_queue_pop_head(&desk->waiting));
+    } else {
+        return false;
+    }
+    return true;
+}
+
 void desk_advance(Desk *desk)
 {
-    if (desk->next_preview && scene_is_ready(desk->next_preview, desk->current)) {
+    if (desk->next_preview && scene_has_ended(desk->next_preview)) {
         scene_free(desk->preview);
         desk->preview = g_steal_pointer(&desk->next_preview);
+        scene_complete(desk->preview, desk->current);
     }
-    if (desk->background && scene_is_ready(desk->background, desk->current))
-        finish_background(desk);
-    while (!desk->is_over) {
-        if (desk->running && scene_is_ready(desk->running, desk->current)) {
-            finish_running(desk);
-        } else if (!desk->running && !desk->question && !g_queue_is_empty(&desk->waiting)) {
-            Errand *errand = g_queue_pop_head(&desk->waiting);
-            start(desk, errand);
-            errand_free(errand);
-        } else {
-            break;
-        }
-    }
-    const Scene *busy = desk->running ? desk->running : desk->background;
-    if (busy)
-        worker_take(busy->engine, PART_PROGRESS, &desk->progress);
+    while (!desk->is_over && take_step(desk))
+        continue;
     if (desk->current->engine->state == WORKER_DEAD && !desk->is_over) {
         document_print(output_of(desk), STYLE_BAD,
                        "pleach: the process that held the session has ended%s",
@@ -305,7 +331,7 @@ void desk_submit(Desk *desk, const char *line)
 {
     if (desk->question)
         desk_answer(desk, ANSWER_LATER);
-    enqueue(desk, job_command, (RevisionName){0}, line);
+    enqueue(desk, job_command, line);
     desk_advance(desk);
 }
 

@@ -12,19 +12,18 @@ typedef enum { QUESTION_NONE, QUESTION_RESTORE, QUESTION_QUIT } Question;
 typedef struct {
     Scene *current;
     Scene *running;    /* The command that will give the next one, or NULL. */
-    Scene *background; /* A `bench` that the other commands do not wait for, or NULL. */
+    Scene *background; /* One that runs other programs, and that the rest do not wait for. */
     Scene *preview;    /* The last one that has ended, or NULL. */
     Scene *next_preview;
     GQueue waiting;
 
     Document *output;   /* What commands have printed since the front last took it, or NULL. */
     char *output_title; /* The last of them. */
-    Document *progress; /* Of the command that runs or the one in the background, or NULL. */
     Question question;
     char *question_text;
 
     Journal *journal, *offered;
-    bool journal_fails;
+    Document *unwritten; /* What the journal should hold, if writing it has failed. */
     bool has_panes;
     size_t width, height; /* The room that output has. */
     int signals;

@@ -1,4 +1,5 @@
 /* The jobs that may change the session. */
+#include "repl/growth.h"
 #include "repl/guard.h"
 #include "repl/journal.h"
 #include "repl/lesson.h"
@@ -11,10 +12,22 @@ enum { MOST_LEAVES_REMARKED = 16 };
 
 /* What the session showed before the job. */
 typedef struct {
-    State *state;
     Source *loaded;
-    CodeOptions print;
+    uint64_t look;
 } Before;
+
+/* Revisions are told by their commands, since a preview's number is given out again. */
+static uint64_t look_hash(const Session *session)
+{
+    uint64_t hash = hash_mix(stand_of(session).work, session->attachments->len);
+    for (const Revision *revision = session->work->current; revision; revision = revision->parent)
+        hash = hash_mix(hash_mix(hash, hash_text(revision->command)), revision->state->tree->hash);
+    for (const Option *option = OPTIONS; option->name; option++) {
+        g_autofree char *value = option->shapes_code ? config_get(&session->config, option) : NULL;
+        hash = hash_mix(hash, hash_text(value));
+    }
+    return hash;
+}
 
 static void send_text(Part part, const char *text)
 {
@@ -27,7 +40,9 @@ static void send_text(Part part, const char *text)
 
 static void send_progress(const char *text, G_GNUC_UNUSED void *data)
 {
-    send_text(PART_PROGRESS, text);
+    g_auto(GStrv) parts = g_strsplit(text, "\n", 2);
+    send_text(PART_PROGRESS, parts[0]);
+    send_text(PART_DETAILS, parts[0] ? parts[1] : NULL);
 }
 
 static Before begin(Host *host, const Request *request)
@@ -39,8 +54,7 @@ static Before begin(Host *host, const Request *request)
     session->progress = send_progress;
     session->width = request->width;
     session->height = request->height;
-    return (Before){session->work ? state_ref(session_state(session)) : NULL,
-                    session->work ? source_ref(session->loaded) : NULL, session->config.print};
+    return session->work ? (Before){source_ref(session->loaded), look_hash(session)} : (Before){0};
 }
 
 /* Says how the innermost loop of the deepest statement at the cursor moves through memory. */
@@ -100,9 +114,6 @@ static void describe_work(const Session *session, const Request *request, Outcom
     const Work *work = session->work;
     const State *state = session_state(session);
     outcome->cursor = work->cursor;
-    outcome->revision.number = work->current->number;
-    outcome->revision.tree = state->tree->hash;
-    g_ptr_array_find(session->works, work, &outcome->revision.work);
     outcome->input = session->lesson ? 0 : journal_key(session);
     outcome->text = outcome->is_new_input ? hash_text(session->file->text) : 0;
     outcome->leaves = state->tree->leaves;
@@ -110,10 +121,9 @@ static void describe_work(const Session *session, const Request *request, Outcom
     outcome->has_plot = session->plot.is_open;
     g_autofree char *journal = session->lesson ? NULL : journal_text(session);
     send_text(PART_JOURNAL, journal);
-    send_text(PART_MEASURED, work->current->measured);
-    if (request->wants_outline && outcome->is_new_tree)
+    if (request->has_panes && outcome->is_new_tree)
         worker_send(PART_OUTLINE, view_outline(state, false));
-    if (request->wants_outline && outcome->is_new_tree && !outcome->is_new_input)
+    if (outcome->is_new_tree && !outcome->is_new_input)
         worker_send(PART_REMARK, remark_on(session));
 }
 
@@ -135,7 +145,10 @@ static void finish(const Session *session, const Request *request, TAKE Before b
         document_print(reply->output, STYLE_WARNING, "%s", notice);
     if (error)
         add_error(reply->output, error, request->is_preview);
-    worker_send(PART_RESULT, document_ref(reply->output));
+    if (outcome->is_menu)
+        worker_send(PART_RESULT, document_ref(reply->output));
+    else
+        job_send_result(request, reply->output);
     worker_send(PART_STATUS, view_status(session));
     if (session->lesson)
         worker_send(PART_BANNER, lesson_banner(session));
@@ -146,25 +159,41 @@ static void finish(const Session *session, const Request *request, TAKE Before b
     outcome->is_unsaved = !session->lesson && session_has_unsaved_edits(session);
     outcome->is_open = session->work;
     outcome->is_new_input = session->work && session->loaded != before.loaded;
-    outcome->is_new_tree =
-        session->work && (session_state(session) != before.state ||
-                          memcmp(&before.print, &session->config.print, sizeof before.print) != 0);
+    outcome->look = session->work ? look_hash(session) : 0;
+    outcome->is_new_tree = outcome->is_new_input || outcome->look != before.look;
     if (session->work)
         describe_work(session, request, outcome);
-    g_clear_pointer(&before.state, state_unref);
     g_clear_pointer(&before.loaded, source_unref);
+}
+
+/* Makes a menu of what the line has listed or, if it has opened a file with several regions or
+ * trees, of those. */
+static bool offer_choices(Session *session, const Request *request, Before before, const char *line,
+                          Reply *reply)
+{
+    if (!request->has_panes || request->is_preview)
+        return false;
+    if (session->works->len > 1 && session->loaded != before.loaded &&
+        document_length(reply->output) == 0)
+        dispatch_text(session, line = "region", reply, NULL);
+    Document *choices = job_choices(line, reply);
+    if (choices)
+        worker_send(PART_CHOICES, choices);
+    return choices;
 }
 
 void job_start(Host *host, const Request *request, const char *text, Outcome *outcome)
 {
     Session *session = host->session;
     Before before = begin(host, request);
-    g_clear_pointer(&before.state, state_unref);
     g_clear_pointer(&before.loaded, source_unref);
     g_auto(Reply) reply = reply_new();
     g_autoptr(GError) error = NULL;
     if (*text)
         session_load(session, text, reply.notices, &error);
+    if (!session->work && !error && request->has_panes)
+        dispatch_text(session, "load", &reply, NULL);
+    outcome->is_menu = offer_choices(session, request, before, session->work ? "" : "load", &reply);
     finish(session, request, before, &reply, error, outcome);
 }
 
@@ -192,8 +221,14 @@ void job_command(Host *host, const Request *request, const char *text, Outcome *
     g_autofree char *line = g_strconcat(objection ? "force " : "", text, NULL);
     g_auto(Reply) reply = reply_new();
     g_autoptr(GError) error = NULL;
-    dispatch_text(session, line, &reply, &error);
-    outcome->is_only_preview |= request->is_preview && error;
+    const bool may_grow = request->may_go_behind && session->work;
+    const Stand stand = may_grow ? stand_of(session) : (Stand){0};
+    outcome->is_menu = dispatch_text(session, line, &reply, &error) &&
+                       offer_choices(session, request, before, line, &reply);
+    g_autofree char *growth = may_grow ? growth_since(session, stand) : NULL;
+    send_text(PART_GROWTH, growth);
+    /* Nor does it say in full what is wrong, or offer the regions of a file. */
+    outcome->is_only_preview |= request->is_preview && (error || session->loaded != before.loaded);
     finish(session, request, before, &reply, error, outcome);
     if (objection)
         worker_send(PART_REMARK, remark_against(objection));
@@ -209,18 +244,11 @@ void job_restore(Host *host, const Request *request, const char *text, Outcome *
     finish(host->session, request, before, &reply, error, outcome);
 }
 
-void job_note(Host *host, const Request *request, const char *text, Outcome *outcome)
+void job_graft(Host *host, const Request *request, const char *text, Outcome *outcome)
 {
     const Before before = begin(host, request);
-    const GPtrArray *works = host->session->works;
-    const RevisionName name = request->revision;
-    const Work *work = name.work < works->len ? works->pdata[name.work] : NULL;
-    Revision *revision =
-        work && name.number < work->revisions->len ? work->revisions->pdata[name.number] : NULL;
-    if (revision && revision->state->tree->hash == name.tree) {
-        g_free(revision->measured);
-        revision->measured = g_strdup(text);
-    }
     g_auto(Reply) reply = reply_new();
-    finish(host->session, request, before, &reply, NULL, outcome);
+    g_autoptr(GError) error = NULL;
+    growth_graft(host->session, text, &reply, &error);
+    finish(host->session, request, before, &reply, error, outcome);
 }

@@ -6,6 +6,8 @@
 #include "repl/view.h"
 #include "repl/worker.h"
 
+enum { MOST_LINES_SHOWN = 100000, MOST_ROWS_IN_LINE = 3 };
+
 void job_begin(Host *host, const Request *request, const char *name)
 {
     Session *session = host->session;
@@ -17,6 +19,36 @@ void job_begin(Host *host, const Request *request, const char *name)
         session->work->cursor =
             (Cursor){request->cursor.node, member < node_loop_count(node) ? member : 0};
     }
+}
+
+/* Panes scroll by lines, so one that is longer than `most` bytes becomes several. */
+static void add_in_pieces(Document *out, const Document *from, size_t index, size_t most)
+{
+    const Line *line = document_at(from, index);
+    const char *text = from->text->str + line->start;
+    size_t start = 0;
+    do {
+        const char *space = line->length - start > most
+                                ? memchr(text + start + most, ' ', line->length - start - most)
+                                : NULL;
+        const size_t end = space ? (size_t)(space - text) : line->length;
+        document_line(out, line->node, line->flags);
+        document_add(out, STYLE_PLAIN, start ? " " : "");
+        document_add_from(out, from, (Span){line->start + start, line->start + end});
+        start = end;
+    } while (start < line->length);
+}
+
+void job_send_result(const Request *request, const Document *result)
+{
+    Document *shown = request->has_panes ? document_new() : document_ref(result);
+    const size_t length = request->has_panes ? document_length(result) : 0;
+    for (size_t k = 0; k < MIN(length, MOST_LINES_SHOWN); k++)
+        add_in_pieces(shown, result, k, MAX(request->width, 40) * MOST_ROWS_IN_LINE);
+    if (length > MOST_LINES_SHOWN)
+        document_print(shown, STYLE_WARNING, "and %zu more lines, which `pleach -e` would print",
+                       length - MOST_LINES_SHOWN);
+    worker_send(PART_RESULT, shown);
 }
 
 static void send_failure(const GError *error, Outcome *outcome)
@@ -73,9 +105,9 @@ void job_facts(Host *host, const Request *request, G_GNUC_UNUSED const char *tex
 {
     job_begin(host, request, "info");
     g_autoptr(GArray) facts = view_facts(host->session, host->session->work->cursor);
-    Document *out = document_new();
+    g_autoptr(Document) out = document_new();
     facts_print(out, facts);
-    worker_send(PART_RESULT, out);
+    job_send_result(request, out);
 }
 
 void job_frame(Host *host, const Request *request, G_GNUC_UNUSED const char *text, Outcome *outcome)

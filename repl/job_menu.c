@@ -1,4 +1,5 @@
-/* Finds the edits that apply at the cursor, by trying each. */
+/* Menus: the edits that apply at the cursor, found by trying each, and the lists that commands
+ * print. */
 #include "repl/worker.h"
 
 typedef enum { FIT_SOUND, FIT_NEEDS_WORDS, FIT_ILLEGAL, FIT_NONE } Fit;
@@ -64,38 +65,102 @@ static Fit fit_of(const Session *session, const char *command, bool needs_words)
                                                                : FIT_SOUND;
 }
 
-static void add_entry(Document *out, const Syntax *syntax, const char *command, Fit fit)
+typedef struct {
+    const Syntax *syntax;
+    char *command; /* It ends in a space if the user has to go on. */
+    Fit fit;
+} Entry;
+
+static void entry_clear(gpointer entry)
 {
-    enum { COMMAND_COLUMNS = 22 };
-    document_print(out, STYLE_KEYWORD, "%c ", syntax->key ? *syntax->key : ' ');
-    if (fit == FIT_NEEDS_WORDS) {
-        document_addf(out, STYLE_STRONG, "%s ", syntax->name);
-        document_addf(out, STYLE_DIM, "%-*s", COMMAND_COLUMNS - 1 - (int)strlen(syntax->name),
-                      "...");
-    } else {
-        document_add(out, STYLE_STRONG, command);
-        document_addf(out, STYLE_PLAIN, "%*s", MAX(COMMAND_COLUMNS - (int)strlen(command), 1), "");
-    }
-    document_add(out, STYLE_BAD, fit == FIT_ILLEGAL ? "illegal: " : "");
-    document_add(out, STYLE_PLAIN, syntax->summary);
+    g_free(((Entry *)entry)->command);
+}
+
+/* Among those that fit as well, the edits that have a key are the everyday ones. */
+static int compare_entries(gconstpointer first, gconstpointer second)
+{
+    const Entry *a = first;
+    const Entry *b = second;
+    return a->fit != b->fit ? (int)a->fit - (int)b->fit : !a->syntax->key - !b->syntax->key;
+}
+
+static Entry entry_for(const Session *session, const Syntax *syntax)
+{
+    bool needs_words = false;
+    g_autofree char *command = usual_command(session, syntax, &needs_words);
+    return (Entry){syntax, needs_words ? g_strconcat(syntax->name, " ", NULL) : g_strdup(command),
+                   fit_of(session, command, needs_words)};
+}
+
+static void add_entry(Document *out, const Entry *entry)
+{
+    enum { COMMAND_COLUMNS = 18 };
+    document_print(out, STYLE_KEYWORD, "%c ", entry->syntax->key ? *entry->syntax->key : ' ');
+    document_add(out, STYLE_STRONG, entry->command);
+    document_addf(out, STYLE_DIM, "%-*s", MAX(COMMAND_COLUMNS - (int)strlen(entry->command), 1),
+                  entry->fit == FIT_NEEDS_WORDS ? "..." : "");
+    document_add(out, STYLE_BAD, entry->fit == FIT_ILLEGAL ? "illegal: " : "");
+    document_add(out, STYLE_PLAIN, entry->syntax->summary);
 }
 
 void job_menu(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
               G_GNUC_UNUSED Outcome *outcome)
 {
     job_begin(host, request, "menu");
-    Document *groups[FIT_NONE] = {document_new(), document_new(), document_new()};
+    g_autoptr(GArray) entries = array_of(sizeof(Entry), entry_clear);
     for (const Transform *const *transform = TRANSFORMS; *transform; transform++) {
-        bool needs_words = false;
-        g_autofree char *command =
-            usual_command(host->session, &(*transform)->syntax, &needs_words);
-        const Fit fit = fit_of(host->session, command, needs_words);
-        if (fit != FIT_NONE)
-            add_entry(groups[fit], &(*transform)->syntax, command, fit);
+        const Entry entry = entry_for(host->session, &(*transform)->syntax);
+        g_array_append_val(entries, entry);
     }
-    for (Fit fit = FIT_SOUND + 1; fit < FIT_NONE; fit++) {
-        document_append(groups[FIT_SOUND], groups[fit]);
-        document_unref(groups[fit]);
+    g_array_sort(entries, compare_entries);
+    Document *menu = document_new();
+    Document *choices = document_new();
+    FOR_ITEMS (const Entry, entry, entries)
+        if (entry->fit != FIT_NONE) {
+            add_entry(menu, entry);
+            document_print(choices, STYLE_PLAIN, "%s", entry->command);
+        }
+    worker_send(PART_RESULT, menu);
+    worker_send(PART_CHOICES, choices);
+}
+
+/* A command that prints one line for each item of one of its fields. */
+typedef struct {
+    const char *command, *field;
+    const char *chooser;
+    size_t first; /* The number of the first item, where they have no names. */
+} Listing;
+
+static void add_choice(Document *out, const Listing *listing, const Reply *reply, size_t position)
+{
+    const json_t *item = json_array_get(json_object_get(reply->fields, listing->field), position);
+    const char *name =
+        json_string_value(json_is_string(item) ? item : json_object_get(item, "name"));
+    if (json_is_true(json_object_get(item, "open")) ||
+        json_equal(json_object_get(item, "revision"), json_object_get(reply->fields, "revision")))
+        document_line(out, 0, LINE_CHOSEN);
+    else if (name)
+        document_print(out, STYLE_PLAIN, "%s %s", listing->chooser, name);
+    else
+        document_print(out, STYLE_PLAIN, "%s %zu", listing->chooser, listing->first + position);
+}
+
+Document *job_choices(const char *line, const Reply *reply)
+{
+    static const Listing listings[] = {{"load", "examples", "load", 0},
+                                       {"lesson", "lessons", "lesson", 0},
+                                       {"region", "regions", "region", 1},
+                                       {"history", "revisions", "checkout", 0}};
+    g_autoptr(Call) call = call_of(line);
+    for (const Listing *listing = listings; call && listing < listings + G_N_ELEMENTS(listings);
+         listing++) {
+        const size_t count = json_array_size(json_object_get(reply->fields, listing->field));
+        if (count < 2 || !same_text(call->name.text, listing->command))
+            continue;
+        Document *choices = document_new();
+        for (size_t k = 0; k < count; k++)
+            add_choice(choices, listing, reply, k);
+        return choices;
     }
-    worker_send(PART_RESULT, groups[FIT_SOUND]);
+    return NULL;
 }

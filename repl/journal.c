@@ -13,10 +13,14 @@
 
 /* Comments after the script. The last is there only once a `save` has replaced the input, and holds
  * the text to which the edits apply. */
+#define MEASURED_FIELD "\n# measured "
 #define EDITS_FIELD "\n# edits "
 #define INPUT_FIELD "\n# input "
 #define LOADED_FIELD "\n# loaded "
 #define SUFFIX ".pleach"
+
+/* Each file of a journal claims this much more of the disk than it fills. */
+enum { RESERVE_BYTES = 1 << 16 };
 
 char *state_folder(void)
 {
@@ -41,12 +45,19 @@ char *journal_text(const Session *session)
         edits += work->revisions->len - 1;
     if (edits == 0)
         return NULL;
-    g_autofree char *script = script_of_session(session, NULL, true);
+    g_autoptr(GString) script = g_string_new("");
+    g_autofree char *commands = script_of_session(session, NULL, true);
+    g_string_append(script, commands);
+    for (guint k = 0; k < session->works->len; k++)
+        FOR_EACH (const Revision, revision, ((const Work *)session->works->pdata[k])->revisions)
+            if (revision->measured)
+                g_string_append_printf(script, MEASURED_FIELD "%u %zu %.*s", k, revision->number,
+                                       (int)strcspn(revision->measured, "\n"), revision->measured);
     g_autofree char *loaded =
         session->loaded == session->file
             ? NULL
             : g_base64_encode((const guchar *)session->loaded->text, session->loaded->length);
-    return g_strdup_printf("%s" EDITS_FIELD "%zu" INPUT_FIELD "%" PRIu64 "%s%s", script, edits,
+    return g_strdup_printf("%s" EDITS_FIELD "%zu" INPUT_FIELD "%" PRIu64 "%s%s", script->str, edits,
                            hash_text(session->file->text), loaded ? LOADED_FIELD : "",
                            loaded ? loaded : "");
 }
@@ -71,6 +82,22 @@ static bool open_as_loaded(Session *session, const char *encoded, GError **error
     return true;
 }
 
+static void restore_measurements(const Session *session, const char *text)
+{
+    while ((text = strstr(text, MEASURED_FIELD))) {
+        char *end = NULL;
+        const size_t position = strtoul(text + strlen(MEASURED_FIELD), &end, 10);
+        const size_t number = strtoul(end, &end, 10);
+        const Work *work = position < session->works->len ? session->works->pdata[position] : NULL;
+        text = end + (*end == ' ');
+        if (!work || number >= work->revisions->len)
+            continue;
+        Revision *revision = work->revisions->pdata[number];
+        g_free(revision->measured);
+        revision->measured = g_strndup(text, strcspn(text, "\n"));
+    }
+}
+
 bool journal_restore(Session *session, const char *path, Reply *reply, GError **error)
 {
     g_autoptr(Source) script = source_read(path, error);
@@ -79,9 +106,12 @@ bool journal_restore(Session *session, const char *path, Reply *reply, GError **
     const char *loaded = strstr(script->text, LOADED_FIELD);
     const bool is_as_saved =
         number_after(script->text, INPUT_FIELD) == hash_text(session->file->text);
-    return (!loaded || !is_as_saved ||
-            open_as_loaded(session, loaded + strlen(LOADED_FIELD), error)) &&
-           script_run(session, script, reply, error);
+    if ((loaded && is_as_saved && !open_as_loaded(session, loaded + strlen(LOADED_FIELD), error)) ||
+        !script_run(session, script, reply, error))
+        return false;
+    if (is_as_saved)
+        restore_measurements(session, script->text);
+    return true;
 }
 
 static char *name_prefix(uint64_t key)
@@ -147,30 +177,59 @@ static bool write_whole(int file, const char *text)
     return true;
 }
 
+static char *draft_path(const Journal *journal)
+{
+    return g_strconcat(journal->path, "~", NULL);
+}
+
+/* The file for the next version, with its room on the disk. -1 if it cannot be made. */
+static int open_draft(const Journal *journal, size_t length)
+{
+    g_autofree char *folder = g_path_get_dirname(journal->path);
+    g_autofree char *draft = draft_path(journal);
+    const int file = g_mkdir_with_parents(folder, 0700) == 0
+                         ? open(draft, O_WRONLY | O_CREAT | O_CLOEXEC, 0600)
+                         : -1;
+    if (file >= 0)
+        fallocate(file, FALLOC_FL_KEEP_SIZE, 0,
+                  (off_t)(length / RESERVE_BYTES + 2) * RESERVE_BYTES);
+    return file;
+}
+
+static bool replace_with(Journal *journal, const char *text)
+{
+    g_autofree char *draft = draft_path(journal);
+    const int file = open_draft(journal, strlen(text));
+    if (file < 0)
+        return false;
+    flock(file, LOCK_EX | LOCK_NB);
+    const bool is_written = write_whole(file, text) && rename(draft, journal->path) == 0;
+    const int cause = errno;
+    const int spent = is_written ? journal->file : file;
+    if (is_written)
+        journal->file = file;
+    else
+        unlink(draft);
+    if (spent >= 0)
+        close(spent);
+    errno = cause;
+    return is_written;
+}
+
 /* This runs between two keys, so it does not wait for the disk. */
 bool journal_write(Journal *journal, const char *text, GError **error)
 {
     if (same_text(journal->text, text))
         return true;
     g_autofree char *folder = g_path_get_dirname(journal->path);
-    g_autofree char *draft = g_strconcat(journal->path, "~", NULL);
-    const int file = g_mkdir_with_parents(folder, 0700) == 0
-                         ? open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
-                         : -1;
-    if (file >= 0)
-        flock(file, LOCK_EX | LOCK_NB);
-    if (file < 0 || !write_whole(file, text) || rename(draft, journal->path) != 0) {
-        fail(error, "cannot write the journal in %s: %s", folder, g_strerror(errno));
-        unlink(draft);
-        if (file >= 0)
-            close(file);
-        return false;
-    }
-    if (journal->file >= 0)
-        close(journal->file);
-    journal->file = file;
+    if (!replace_with(journal, text))
+        return fail(error, "cannot write the journal in %s: %s", folder, g_strerror(errno));
     g_free(journal->text);
     journal->text = g_strdup(text);
+    /* The next version takes the room that the last has left, before the disk can fill up. */
+    const int next = open_draft(journal, strlen(text));
+    if (next >= 0)
+        close(next);
     return true;
 }
 
@@ -189,8 +248,12 @@ void journal_close(Journal *journal, bool keep)
 {
     if (!journal)
         return;
+    g_autofree char *draft = draft_path(journal);
     if (!keep && journal->file >= 0)
         unlink(journal->path);
+    /* Only a journal that this session holds has a text. */
+    if (journal->text)
+        unlink(draft);
     if (journal->file >= 0)
         close(journal->file);
     g_free(journal->path);

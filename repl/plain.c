@@ -66,9 +66,10 @@ static void run_commands(Desk *desk)
     struct winsize size = {0};
     ioctl(STDIN_FILENO, TIOCGWINSZ, &size);
     desk->width = size.ws_col ? size.ws_col : USUAL_WIDTH;
+    const unsigned before = desk->current->id;
     bool needs_clearing = false;
     for (desk_advance(desk); desk->running && !desk->is_over; desk_advance(desk)) {
-        g_autoptr(Document) progress = g_steal_pointer(&desk->progress);
+        g_autoptr(Document) progress = g_steal_pointer(&desk->running->progress);
         if (progress)
             print_progress(progress, desk->width);
         const bool is_interrupted = desk_wait(desk, false, -1).is_interrupted;
@@ -81,6 +82,8 @@ static void run_commands(Desk *desk)
     if (desk->is_cut_off)
         return;
     print_document(desk->output);
+    if (desk->current->id != before)
+        print_document(desk->current->remark);
     g_clear_pointer(&desk->output, document_unref);
     fflush(stdout);
 }

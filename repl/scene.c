@@ -2,6 +2,10 @@
 
 enum {
     FIRST_RADIUS = 48,
+    NARROW_RADIUS = 3,
+    SLOW_MILLISECONDS = 300,
+    ALBUM_BYTES = 8 << 20,
+    FEWEST_IN_ALBUM = 3,
     RADIUS_GROWTH = 16,
     /* Code and analysis take turns, so that each inherits the other's caches, but neither waits
      * longer than this. */
@@ -18,19 +22,25 @@ static void picture_clear(gpointer data)
     worker_free(picture->analyst);
 }
 
+static void picture_unref(gpointer picture)
+{
+    g_rc_box_release_full(picture, picture_clear);
+}
+
 void scene_free(Scene *scene)
 {
     if (!scene)
         return;
-    Document *documents[] = {scene->output, scene->status, scene->remark,
-                             scene->banner, scene->facts,  scene->plot};
+    Document *documents[] = {scene->output,  scene->status,   scene->remark,
+                             scene->banner,  scene->facts,    scene->plot,
+                             scene->choices, scene->progress, scene->details};
     Worker *workers[] = {scene->engine, scene->reporter, scene->plotter, scene->framer};
     for (size_t k = 0; k < G_N_ELEMENTS(documents); k++)
         document_unref(documents[k]);
     for (size_t k = 0; k < G_N_ELEMENTS(workers); k++)
         worker_free(workers[k]);
-    if (scene->picture)
-        g_rc_box_release_full(scene->picture, picture_clear);
+    g_clear_pointer(&scene->picture, picture_unref);
+    g_clear_pointer(&scene->album, g_ptr_array_unref);
     g_free(scene->line);
     g_free(scene);
 }
@@ -58,6 +68,7 @@ Scene *scene_after(const Scene *before, Request request, const char *line)
     scene->line = g_strdup(line);
     scene->engine = scene_ask(before, request, line);
     scene->id = scene->engine->id;
+    scene->origin = before->id;
     scene->request = scene->engine->request;
     return scene;
 }
@@ -68,28 +79,69 @@ static size_t ring(const Scene *scene, size_t radius)
     return radius * 4 < scene->outcome.leaves ? radius : 0;
 }
 
-bool scene_is_ready(Scene *scene, const Scene *before)
+static size_t first_ring(const Scene *scene)
+{
+    return ring(scene, scene->picture->is_slow ? NARROW_RADIUS : FIRST_RADIUS);
+}
+
+static size_t bytes_of(const Document *document)
+{
+    return document ? 2 * document->text->len + document_length(document) * sizeof(Line) : 0;
+}
+
+static void album_add(GPtrArray *album, Picture *picture)
+{
+    if (g_ptr_array_find(album, picture, NULL))
+        return;
+    g_ptr_array_add(album, g_rc_box_acquire(picture));
+    const size_t room = ALBUM_BYTES / (bytes_of(picture->outline) + bytes_of(picture->code) + 1);
+    const size_t most = CLAMP(room, FEWEST_IN_ALBUM, 100);
+    if (album->len > most)
+        g_ptr_array_remove_range(album, 0, album->len - (guint)most);
+}
+
+static void find_picture(Scene *scene, const Scene *before)
+{
+    const Outcome *outcome = &scene->outcome;
+    scene->input = outcome->is_new_input ? scene->id : before->input;
+    scene->album = outcome->is_new_input ? list_of(picture_unref) : g_ptr_array_ref(before->album);
+    Picture *known = outcome->is_new_tree ? NULL : before->picture;
+    FOR_EACH (Picture, picture, scene->album)
+        known = !known && picture->look == outcome->look ? picture : known;
+    if (known) {
+        scene->picture = g_rc_box_acquire(known);
+        return;
+    }
+    scene->picture = g_rc_box_new(Picture);
+    *scene->picture =
+        (Picture){.id = scene->id, .look = outcome->look, .is_analysed = !outcome->has_dependences};
+    worker_take(scene->engine, PART_OUTLINE, &scene->picture->outline);
+    scene_generate_here(scene);
+}
+
+bool scene_has_ended(Scene *scene)
+{
+    worker_take(scene->engine, PART_PROGRESS, &scene->progress);
+    worker_take(scene->engine, PART_DETAILS, &scene->details);
+    return scene->is_ready || scene->engine->state != WORKER_BUSY;
+}
+
+void scene_complete(Scene *scene, const Scene *before)
 {
     Worker *engine = scene->engine;
-    if (scene->is_ready || engine->state == WORKER_BUSY)
-        return scene->is_ready;
+    if (scene->is_ready)
+        return;
+    scene->is_ready = true;
     scene->outcome = engine->outcome;
     scene->cursor = scene->outcome.cursor;
     scene->step = scene->outcome.is_new_tree ? -1 : scene->outcome.step;
     worker_take(engine, PART_RESULT, &scene->output);
+    worker_take(engine, PART_CHOICES, &scene->choices);
     worker_take(engine, PART_STATUS, &scene->status);
     worker_take(engine, PART_REMARK, &scene->remark);
     worker_take(engine, PART_BANNER, &scene->banner);
-    if (scene->outcome.is_new_tree) {
-        scene->picture = g_rc_box_new0(Picture);
-        scene->picture->id = scene->id;
-        scene->picture->is_analysed = !scene->outcome.has_dependences;
-        worker_take(engine, PART_OUTLINE, &scene->picture->outline);
-        scene_generate_here(scene);
-    } else if (scene->outcome.is_open && before->picture) {
-        scene->picture = g_rc_box_acquire(before->picture);
-    }
-    return scene->is_ready = true;
+    if (scene->outcome.is_open && before->id == scene->origin)
+        find_picture(scene, before);
 }
 
 void scene_generate_here(Scene *scene)
@@ -99,7 +151,7 @@ void scene_generate_here(Scene *scene)
         return;
     g_clear_pointer(&picture->coder, worker_free);
     g_clear_pointer(&picture->trouble, document_unref);
-    picture->radius = ring(scene, FIRST_RADIUS);
+    picture->radius = first_ring(scene);
     picture->focus = scene->cursor.node;
 }
 
@@ -145,6 +197,12 @@ static void refresh_picture(Scene *scene)
 {
     Picture *picture = scene->picture;
     collect_code(scene);
+    if (picture->coder && !picture->code && !picture->is_slow && ring(scene, NARROW_RADIUS) &&
+        !picture->coder->is_interrupted &&
+        worker_milliseconds(picture->coder) >= SLOW_MILLISECONDS) {
+        picture->is_slow = true;
+        scene_generate_here(scene);
+    }
     worker_take(picture->analyst, PART_OUTLINE, &picture->outline);
     if (has_ended(picture->analyst)) {
         picture->is_analysed = true;
@@ -155,13 +213,16 @@ static void refresh_picture(Scene *scene)
             promote(scene, &picture->analyst);
     }
     const bool wants_code = !picture->is_whole && !picture->trouble && !picture->coder;
-    const bool is_first_ring = wants_code && (!picture->code || picture->radius == FIRST_RADIUS);
+    const bool is_first_ring =
+        wants_code && (!picture->code || picture->radius == first_ring(scene));
     if (!picture->is_analysed && !picture->analyst && !is_first_ring &&
         has_had_its_turn(picture->coder))
         picture->analyst = scene_ask(scene, (Request){.job = job_analysis}, "");
     if (is_first_ring || (wants_code && has_had_its_turn(picture->analyst)))
         picture->coder =
             scene_ask(scene, (Request){.job = job_code, .radius = picture->radius}, "");
+    if (picture->is_whole && picture->is_analysed)
+        album_add(scene->album, picture);
 }
 
 static bool is_elsewhere(const Scene *scene, const Worker *worker)
@@ -169,11 +230,12 @@ static bool is_elsewhere(const Scene *scene, const Worker *worker)
     return !worker || !same_cursor(worker->request.cursor, scene->cursor);
 }
 
-static void refresh_facts(Scene *scene)
+static void refresh_facts(Scene *scene, size_t width)
 {
     if (is_elsewhere(scene, scene->reporter)) {
         worker_free(scene->reporter);
-        scene->reporter = scene_ask(scene, (Request){.job = job_facts}, "");
+        scene->reporter =
+            scene_ask(scene, (Request){.job = job_facts, .width = width, .has_panes = true}, "");
     }
     worker_take(scene->reporter, PART_RESULT, &scene->facts);
 }
@@ -214,17 +276,18 @@ void scene_refresh(Scene *scene, Wishes wishes)
         return;
     if (wishes.plot_height)
         refresh_plot(scene, wishes);
-    if (wishes.facts)
-        refresh_facts(scene);
+    if (wishes.facts_width)
+        refresh_facts(scene, wishes.facts_width);
     refresh_picture(scene);
 }
 
 bool scene_is_settled(const Scene *scene, Wishes wishes)
 {
     const Picture *picture = scene->picture;
-    return !picture || (picture->is_analysed && (picture->trouble || picture->code) &&
-                        (!picture->coder || picture->radius != ring(scene, FIRST_RADIUS)) &&
-                        (!wishes.facts || scene->facts) && (!wishes.plot_height || scene->plot));
+    return !picture ||
+           (picture->is_analysed && (picture->trouble || picture->code) &&
+            (!picture->coder || picture->radius != first_ring(scene)) &&
+            (!wishes.facts_width || scene->facts) && (!wishes.plot_height || scene->plot));
 }
 
 bool scene_interrupt(Scene *scene)

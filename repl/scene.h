@@ -7,25 +7,31 @@
 /* One tree's outline and code. Scenes share it until a command changes the tree. */
 typedef struct {
     unsigned id;
+    uint64_t look; /* As in Outcome. */
     Document *outline;
     Document *code;    /* NULL until the first of it has been generated. */
     Document *trouble; /* Why there is no more code, or NULL. */
     /* Code comes in ever wider rings around the cursor. This is the next; 0 is all of it. */
     size_t radius;
     size_t focus; /* The node around which the rings began. */
+    bool is_slow; /* The first ring took so long that it gave way to a narrow one. */
     bool is_whole, is_analysed;
     Worker *coder, *analyst;
 } Picture;
 
 typedef struct {
-    unsigned id;
+    unsigned id, origin; /* Its own, and that of the scene that it started from. */
+    unsigned input;      /* That of the scene that opened the input. */
     char *line;
     Request request;
     Worker *engine;
     bool is_ready; /* The command has ended, and the rest is filled in. */
     Outcome outcome;
-    Document *output, *status, *remark, *banner;
+    Document *progress, *details; /* Until then: one line, and any further ones. */
+    Document *output, *choices, *status, *remark, *banner;
     Picture *picture; /* NULL if nothing is open. */
+    /* The finished pictures of this input, the latest last. Going back to one generates nothing. */
+    GPtrArray *album;
 
     /* The user moves these without a command. */
     Cursor cursor;
@@ -39,7 +45,7 @@ typedef struct {
 
 /* What is on the screen beside tree and code. */
 typedef struct {
-    bool facts;
+    size_t facts_width;             /* 0 if there are no details. */
     size_t plot_width, plot_height; /* 0 if there is no plot. */
 } Wishes;
 
@@ -52,8 +58,11 @@ static inline bool same_cursor(Cursor first, Cursor second)
 Scene *scene_first(TAKE Session *session);
 /* Starts a job that may change the session, at the cursor and step of `before`. */
 Scene *scene_after(const Scene *before, Request request, const char *line);
-/* Whether that job has ended. If its worker died, there is only `output`. */
-bool scene_is_ready(Scene *scene, const Scene *before);
+/* Whether that job has ended. Until then, this takes its progress. */
+bool scene_has_ended(Scene *scene);
+/* Fills in a scene that has ended. If its worker died, there is only `output`; if it did not start
+ * from `before`, there is no picture. */
+void scene_complete(Scene *scene, const Scene *before);
 void scene_free(Scene *scene);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scene, scene_free)
 /* Starts a job that only looks. */

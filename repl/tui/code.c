@@ -1,7 +1,7 @@
 /* The code pane, which keeps the lines of the selected node in view. */
 #include "repl/tui/explorer.h"
 
-enum { GUTTER = 2 };
+enum { GUTTER = 2, MOST_ROWS = 5, NOTICED_MILLISECONDS = 500 };
 
 static bool is_selected(const Selection *selection, const Line *line)
 {
@@ -57,6 +57,9 @@ void code_follow(Explorer *explorer)
     code->is_stale = !picture || !picture->code;
     if (!picture || (code->is_stale && (picture->trouble || scene->outcome.is_new_input)))
         g_clear_pointer(&code->code, document_unref);
+    code->pane.wrapped = code->is_flat ? NULL : code->code;
+    code->pane.columns = code->pane.area.width - GUTTER;
+    code->pane.most_rows = MOST_ROWS;
     if (code->is_stale)
         return;
     const bool is_new = code->code != picture->code;
@@ -69,6 +72,7 @@ void code_follow(Explorer *explorer)
     if (is_new) {
         document_unref(code->code);
         code->code = document_ref(picture->code);
+        code->pane.wrapped = code->is_flat ? NULL : code->code;
     }
     if (is_new || has_moved)
         reveal_selection(explorer, was_shown ? first : SIZE_MAX);
@@ -79,6 +83,7 @@ void code_follow(Explorer *explorer)
     code->cursor = scene->cursor;
     code->picture = picture->id;
     code->lit = lit;
+    code->pane.is_changed = false;
 }
 
 void code_select_line(Explorer *explorer, size_t line)
@@ -92,42 +97,74 @@ void code_select_line(Explorer *explorer, size_t line)
     explorer_move(explorer, code->cursor);
 }
 
-static void paint_row(const Explorer *explorer, int position, size_t index)
+void code_slide(CodePane *code, int columns)
 {
-    const CodePane *code = &explorer->code;
-    const Selection *selection = &explorer->tree.selection;
-    const Line *line = document_at(code->code, index);
-    const Area area = area_row(code->pane.area, position, GUTTER);
-    g_auto(Stroke) stroke = stroke_of(code->code, index);
-    const size_t indent = strspn(stroke.text, " \t");
-    if (code->is_stale) {
-        stroke_mark(&stroke, 0, stroke.length, A_DIM);
-        paint_stroke(area, &stroke, code->pane.left);
-        return;
-    }
-    const bool is_lit = code->lit && line->node == code->lit;
-    if (is_lit)
-        stroke_mark(&stroke, indent, stroke.length, terminal_attributes(STYLE_CURRENT));
-    else if (explorer->focus == FOCUS_CODE && index == code->line)
-        stroke_mark(&stroke, indent, stroke.length, A_REVERSE);
+    const size_t length = document_length(code->code);
+    int reach = 0;
+    for (size_t k = code->pane.top;
+         k < MIN(code->pane.top + (size_t)code->pane.area.height, length); k++)
+        reach = MAX(reach, (int)document_at(code->code, k)->length);
+    pane_slide(&code->pane, columns, reach);
+    code->is_flat = code->pane.left > 0;
+}
+
+static void paint_gutter(const Explorer *explorer, Area area, const Line *line, bool is_lit)
+{
     if (is_lit || line->flags & LINE_CHANGED)
         paint_text(area.top, area.left - GUTTER,
                    terminal_attributes(is_lit ? STYLE_CURRENT : STYLE_GOOD), is_lit ? "@" : "+");
-    if (is_selected(selection, line))
-        paint_text(area.top, area.left - 1, terminal_attributes(STYLE_LOOP), "▌");
+    for (int row = 0; row < area.height && is_selected(&explorer->tree.selection, line); row++)
+        paint_text(area.top + row, area.left - 1, terminal_attributes(STYLE_LOOP), "▌");
+}
+
+static void paint_code_line(const Explorer *explorer, Area area, size_t index)
+{
+    const CodePane *code = &explorer->code;
+    const Line *line = document_at(code->code, index);
+    const bool is_lit = code->lit && line->node == code->lit;
+    g_auto(Stroke) stroke = stroke_of(code->code, index);
+    const size_t indent = strspn(stroke.text, " \t");
+    if (code->is_stale)
+        stroke_mark(&stroke, 0, stroke.length, A_DIM);
+    else if (is_lit)
+        stroke_mark(&stroke, indent, stroke.length, terminal_attributes(STYLE_CURRENT));
+    else if (explorer->focus == FOCUS_CODE && index == code->line)
+        stroke_mark(&stroke, indent, stroke.length, A_REVERSE);
+    if (!code->is_stale)
+        paint_gutter(explorer, area, line, is_lit);
     stroke_mark_matches(&stroke, explorer->search);
-    paint_stroke(area, &stroke, code->pane.left);
+    if (code->is_flat)
+        paint_stroke(area, &stroke, code->pane.left);
+    else
+        paint_stroke_wrapped(area, &stroke);
+}
+
+static void paint_absence(Area area, const Picture *picture)
+{
+    const gint64 milliseconds = picture->coder ? worker_milliseconds(picture->coder) : 0;
+    g_autoptr(Document) waiting = document_new();
+    if (milliseconds >= NOTICED_MILLISECONDS)
+        document_print(
+            waiting, STYLE_DIM,
+            "isl has worked on this code for %d s. The tree can be edited meanwhile, and "
+            "Ctrl-C stops it.",
+            (int)(milliseconds / 1000));
+    paint_wrapped((Area){area.top, area.left + 1, area.height, area.width - 1},
+                  picture->trouble ? picture->trouble : waiting, 0);
 }
 
 void code_paint(const Explorer *explorer)
 {
     const CodePane *code = &explorer->code;
     const Picture *picture = explorer_scene(explorer)->picture;
-    Area area = code->pane.area;
-    const Area inside = {area.top, area.left + 1, area.height, area.width - 1};
-    if (picture && picture->trouble && !code->code)
-        paint_wrapped(inside, picture->trouble, 0);
-    for (int k = 0; k < area.height && code->pane.top + (size_t)k < document_length(code->code);
-         k++)
-        paint_row(explorer, k, code->pane.top + (size_t)k);
+    if (picture && !code->code)
+        paint_absence(code->pane.area, picture);
+    size_t index = code->pane.top;
+    for (int row = 0; row < code->pane.area.height && index < document_length(code->code);
+         index++) {
+        Area area = area_row(code->pane.area, row, GUTTER);
+        area.height = MIN(pane_rows_of(&code->pane, index), code->pane.area.height - row);
+        paint_code_line(explorer, area, index);
+        row += area.height;
+    }
 }

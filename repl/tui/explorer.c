@@ -35,8 +35,11 @@ void explorer_follow(Explorer *explorer)
     if (!current->picture || (explorer->focus == FOCUS_PLOT && !current->outcome.has_plot))
         explorer->focus = current->picture ? FOCUS_TREE : FOCUS_PROMPT;
     panel_follow(explorer);
+    /* The layout depends on how wide the tree is, and the tree's scrolling on the layout. */
+    tree_follow(explorer);
     layout_arrange(explorer);
     tree_follow(explorer);
+    panel_fit(explorer);
     code_follow(explorer);
     plot_follow(explorer);
 }
@@ -55,6 +58,25 @@ void explorer_move(Explorer *explorer, Cursor cursor)
     tree_follow(explorer);
 }
 
+void explorer_drop_preview(Explorer *explorer)
+{
+    desk_preview(explorer->desk, "");
+    explorer_follow(explorer);
+}
+
+void explorer_type(Explorer *explorer, const char *text)
+{
+    explorer->returns_to = explorer->focus;
+    explorer->focus = FOCUS_PROMPT;
+    line_set(PROMPT, text);
+}
+
+char *explorer_offer(const Explorer *explorer)
+{
+    return explorer->proposal ? g_strdup(explorer->proposal->key + 2)
+                              : panel_command(&explorer->panel);
+}
+
 void explorer_note(Explorer *explorer, Style style, const char *text)
 {
     document_unref(explorer->note);
@@ -66,8 +88,7 @@ void explorer_run(Explorer *explorer, const char *command)
 {
     Desk *desk = explorer->desk;
     if (g_str_has_suffix(command, " ")) {
-        explorer->focus = FOCUS_PROMPT;
-        line_set(PROMPT, command);
+        explorer_type(explorer, command);
     } else if (desk->running &&
                !same_cursor(desk->running->request.cursor, desk->current->cursor) &&
                explorer->focus != FOCUS_PROMPT) {
@@ -98,18 +119,18 @@ static void take_output(Driver *driver)
     Desk *desk = explorer->desk;
     const Scene *scene = desk->current;
     g_autoptr(Document) output = g_steal_pointer(&desk->output);
-    const bool has_arrived = scene->id != driver->arrived && scene->request.job != job_note;
+    const bool has_arrived = scene->id != driver->arrived;
     driver->arrived = scene->id;
     if (has_arrived)
         note_arrival(explorer, scene);
-    if (document_length(output) > 0) {
+    const bool is_menu = has_arrived && scene->choices && !*line_text() && !explorer->proposal &&
+                         document_length(output) == document_length(scene->output);
+    if (document_length(output) > 0)
         panel_show(&explorer->panel, desk->output_title, g_steal_pointer(&output));
-        explorer->panel.is_menu = has_arrived && same_text(scene->line, "load") && !*line_text();
-    } else if (has_arrived) {
+    else if (has_arrived || (desk->running && desk->running->details))
         panel_close(&explorer->panel);
-    }
-    if (has_arrived && scene->request.job == job_start && !scene->picture && !desk->running)
-        desk_submit(desk, "load");
+    if (is_menu)
+        panel_make_menu(&explorer->panel, document_ref(scene->choices));
 }
 
 static void advance(Driver *driver)
@@ -133,11 +154,11 @@ static bool must_wait(const Explorer *explorer, Key key)
 
 static void update_preview(Explorer *explorer)
 {
-    g_autofree char *chosen = panel_command(&explorer->panel);
+    g_autofree char *chosen = explorer_offer(explorer);
     g_autofree char *line = g_strchomp(g_strdup(chosen                   ? chosen
                                                 : explorer->is_searching ? ""
                                                                          : line_text()));
-    desk_preview(explorer->desk, line);
+    desk_preview(explorer->desk, chosen && g_str_has_suffix(chosen, " ") ? "" : line);
 }
 
 static void answer_keys(Driver *driver)
@@ -151,7 +172,7 @@ static void answer_keys(Driver *driver)
         count++;
         keys_handle(explorer, key);
         /* The next key must not find a preview of a line that is gone. */
-        if (!*line_text() && !explorer->panel.is_menu)
+        if (!*line_text() && !explorer->proposal && !panel_is_menu(&explorer->panel))
             update_preview(explorer);
         advance(driver);
         if (explorer->focus != FOCUS_PROMPT && !explorer->desk->running &&
@@ -165,7 +186,7 @@ static Wishes wishes_of(const Explorer *explorer)
 {
     /* Two rows are left for the legend to wrap into. */
     const Area plot = explorer->plot.pane.area;
-    return (Wishes){.facts = explorer->panel.shows_facts,
+    return (Wishes){.facts_width = explorer->panel.shows_facts ? explorer->desk->width : 0,
                     .plot_width = plot.height ? (size_t)MAX(plot.width - 1, 1) : 0,
                     .plot_height = plot.height ? (size_t)MAX(plot.height - 2, 1) : 0};
 }

@@ -9,9 +9,15 @@ typedef enum { FOCUS_PROMPT, FOCUS_TREE, FOCUS_CODE, FOCUS_PLOT, FOCUS_COUNT } F
 
 typedef struct {
     Area area;  /* Its title is on the row above. The height is 0 if it is hidden. */
-    size_t top; /* The first row of its content that shows. */
+    size_t top; /* The first line of its content that shows. */
     int left;
     bool is_changed; /* Its area is not what it was when it last followed the scene. */
+    /* Where it was scrolled to before it lost some of its height, to go back there afterwards. */
+    size_t top_when_tall;
+    bool is_squeezed;
+    /* Its content, if a line of that may take up to `most_rows` rows of `columns`. Else NULL. */
+    BORROWED const Document *wrapped;
+    int columns, most_rows;
 } Pane;
 
 /* An outline with some of its lines folded. */
@@ -35,13 +41,16 @@ typedef struct {
     Folding own, previewed;
     Folding *shown; /* One of those, or NULL. */
     Selection selection;
-    size_t lit; /* The leaf of the instance that runs, or 0. */
+    size_t lit;     /* The leaf of the instance that runs, or 0. */
+    unsigned input; /* That of the scene that it last followed. */
+    int widest;     /* The columns of the longest line since this input was opened. */
 } TreePane;
 
 typedef struct {
     Pane pane;
     Document *code;
     bool is_stale; /* It is of an earlier tree, while the new one's is generated. */
+    bool is_flat;  /* Long lines are cut, not wrapped, as the user has scrolled sideways. */
     size_t line;   /* Where the keys of this pane are. */
     /* What it was last scrolled to. */
     Cursor cursor;
@@ -60,12 +69,11 @@ typedef struct {
     Pane pane;
     char *title;
     Document *output;
-    bool is_menu;      /* Each line of the output has a command in STYLE_STRONG. */
+    Document *choices; /* Of a menu: the command for each of the output's first lines. */
     bool is_brief;     /* The output goes at the next key. */
     bool is_set_aside; /* The user has turned to the panes. */
     Worker *source;    /* Of a menu that has not arrived. */
     size_t choice;
-    size_t end; /* The first line that did not fit. */
     bool shows_facts;
 } Panel;
 
@@ -80,6 +88,9 @@ typedef struct {
     bool is_zoomed;
     int divider;    /* How far the user has moved the one after the first column. */
     Document *note; /* What the last key or command had to say. */
+    /* The edit of the last key, which is previewed until Enter applies it, or NULL. */
+    const Syntax *proposal;
+    Focus returns_to; /* Once the line that a key has started is entered. */
     char *search;
     bool is_searching;
     size_t search_start;
@@ -90,9 +101,16 @@ BORROWED Scene *explorer_scene(const Explorer *explorer);
 /* Brings layout and panes up to date with that scene. */
 void explorer_follow(Explorer *explorer);
 void explorer_move(Explorer *explorer, Cursor cursor);
+/* Shows the current scene again at once, so that the next key can move its cursor. */
+void explorer_drop_preview(Explorer *explorer);
 void explorer_note(Explorer *explorer, Style style, const char *text);
 /* Runs a command as if it had been typed or, if it ends in a space, starts to type it. */
 void explorer_run(Explorer *explorer, const char *command);
+
+/* Puts the text on the prompt, and the keyboard there until that is entered. */
+void explorer_type(Explorer *explorer, const char *text);
+/* The command that a key or a menu offers, to be shown on the prompt, or NULL. */
+char *explorer_offer(const Explorer *explorer);
 
 void keys_handle(Explorer *explorer, Key key);
 /* Whether the key means the same whatever the running command brings. */
@@ -100,10 +118,17 @@ bool key_is_text(const Explorer *explorer, Key key);
 Document *keys_help(void);
 /* The most useful ones where the keyboard is. */
 BORROWED const char *keys_reminder(const Explorer *explorer);
+/* False if the key is none of those that move in the tree and the code. */
+bool motion_handle(Explorer *explorer, Key key);
+/* The same for the shifted arrows, which move the cursor wherever the keyboard is. */
+bool motion_handle_anywhere(Explorer *explorer, Key key);
+void motion_turn_page(Explorer *explorer, long pages);
+void search_start(Explorer *explorer);
+void search_handle(Explorer *explorer, Key key);
 void mouse_handle(Explorer *explorer, MEVENT event);
 
 void layout_arrange(Explorer *explorer);
-/* Without `all`, the panes stay as they are on the screen. */
+/* Without `all`, only the status and the prompt change. */
 void layout_paint(Explorer *explorer, bool all);
 /* What stands above the prompt. */
 Document *message_of(const Explorer *explorer);
@@ -114,13 +139,18 @@ static inline Area area_row(Area area, int row, int margin)
     return (Area){area.top + row, area.left + margin, 1, area.width - margin};
 }
 
-void pane_scroll(Pane *pane, long rows, size_t length);
-/* Scrolls as little as shows these rows, or else the first of them. */
+void pane_place(Pane *pane, Area area);
+int pane_rows_of(const Pane *pane, size_t line);
+/* The line on a row of the pane. For the row after its last, the first that does not show in full.
+ */
+size_t pane_line_at(const Pane *pane, int row, size_t length);
+void pane_scroll(Pane *pane, long lines, size_t length);
+/* Scrolls sideways, no further than the lines in view reach. */
+void pane_slide(Pane *pane, int columns, int reach);
+/* Scrolls as little as shows these lines, or else the first of them. */
 void pane_reveal(Pane *pane, size_t first, size_t last, size_t length);
 /* Moves a position by some steps, staying below `length`. */
 size_t stepped(size_t position, long steps, size_t length);
-/* The next line from `start` on, going round, that holds the text. SIZE_MAX if there is none. */
-size_t line_holding(const Document *document, const char *text, size_t start, bool backwards);
 
 void tree_follow(Explorer *explorer);
 void tree_paint(const Explorer *explorer);
@@ -129,8 +159,13 @@ size_t tree_row_count(const TreePane *tree);
 void tree_step(Explorer *explorer, long rows);
 /* Through the loops of a band, and on to its child or back to its parent. */
 void tree_step_across(Explorer *explorer, bool inwards);
+/* To the next band, or the one before. */
+void tree_step_to_band(Explorer *explorer, int direction);
+void tree_slide(TreePane *tree, int columns);
 void tree_select_line(Explorer *explorer, size_t line);
 void tree_toggle_fold(Explorer *explorer);
+/* Folds every line at the depth of the selected one or, if that is folded, unfolds all. */
+void tree_toggle_all(Explorer *explorer);
 void tree_click(Explorer *explorer, int row, int column);
 /* The cursor for a line of code. */
 Cursor tree_cursor_for(const TreePane *tree, const Line *code);
@@ -138,6 +173,7 @@ Cursor tree_cursor_for(const TreePane *tree, const Line *code);
 void code_follow(Explorer *explorer);
 void code_paint(const Explorer *explorer);
 void code_select_line(Explorer *explorer, size_t line);
+void code_slide(CodePane *code, int columns);
 
 void plot_follow(Explorer *explorer);
 void plot_paint(const Explorer *explorer);
@@ -147,12 +183,21 @@ bool plot_handle(Explorer *explorer, Key key);
 void plot_play(Explorer *explorer);
 
 void panel_show(Panel *panel, const char *title, TAKE Document *output);
+void panel_make_menu(Panel *panel, TAKE Document *choices);
 void panel_close(Panel *panel);
 void panel_open_menu(Explorer *explorer);
 void panel_follow(Explorer *explorer);
+
+static inline bool panel_is_menu(const Panel *panel)
+{
+    return panel->choices || panel->source;
+}
+
 /* What it shows, or NULL. */
 BORROWED const Document *panel_content(const Explorer *explorer, const char **title);
-void panel_paint(Explorer *explorer);
+/* Scrolls it to suit its content and its area. */
+void panel_fit(Explorer *explorer);
+void panel_paint(const Explorer *explorer);
 /* False if there is nothing to scroll. */
 bool panel_scroll(Explorer *explorer, long rows);
 /* The command that is chosen in the menu, or NULL. */

@@ -18,17 +18,20 @@ static const Entry ENTRIES[] = {
     {"PgUp PgDn", "scroll"},
     {"Esc", "close or clear"},
     {"Ctrl-C", "stop what runs"},
+    {"Shift-↑↓←→", "move the cursor"},
+    {"Ctrl-L", "redraw, retry code"},
     {NULL, "In the tree and the code"},
     {"↑ ↓  k j", "move"},
     {"← →  h l", "outer, inner loop"},
+    {"{ }", "previous, next band"},
     {"H L", "scroll sideways"},
-    {"Space", "fold"},
+    {"Space  Z", "fold; fold all"},
     {"n N", "next, previous match"},
     {"Enter  e", "menu of edits"},
     {"i  g", "details; plot"},
     {"z  [ ]", "zoom; move divider"},
+    {"u R  q", "undo, redo; quit"},
     {"Home End", "first, last line"},
-    {"q", "quit"},
     {NULL, "In the plot"},
     {"Space", "play, pause"},
     {"← →", "step"},
@@ -65,11 +68,12 @@ Document *keys_help(void)
         document_print(out, STYLE_KEYWORD, "%s", ENTRIES[k].meaning);
         column = 0;
     }
-    document_print(out, STYLE_KEYWORD, "Commands, in a pane (`help` lists all)");
+    document_print(out, STYLE_KEYWORD,
+                   "In a pane, these preview a command, and Enter applies it (`help` lists all)");
     column = 0;
     g_autoptr(GPtrArray) syntaxes = all_syntaxes();
     FOR_EACH (const Syntax, syntax, syntaxes)
-        if (syntax->key) {
+        if (syntax->key && transform_named(syntax->name)) {
             const char key[] = {*syntax->key, '\0'};
             g_autofree char *command =
                 g_strconcat(syntax->key + 2, g_str_has_suffix(syntax->key, " ") ? "…" : "", NULL);
@@ -82,7 +86,8 @@ const char *keys_reminder(const Explorer *explorer)
 {
     static const char *const by_focus[] = {
         [FOCUS_PROMPT] = "type a command to preview it · Tab tree · F2 edits · `help` · `lesson`",
-        [FOCUS_TREE] = "↑↓ move · ←→ loop · Enter edits · u undo · Space fold · i info · g plot",
+        [FOCUS_TREE] =
+            "↑↓ move · ←→ loop · } next band · Enter edits · : command · u undo · i info",
         [FOCUS_CODE] = "↑↓ move · ←→ scroll · Enter edits · / search · z zoom · Tab on",
         [FOCUS_PLOT] =
             "Space play · ←→ step · ↑↓ slice · o t b space · < > size · a axes · z zoom"};
@@ -90,6 +95,6 @@ const char *keys_reminder(const Explorer *explorer)
         return "Enter keeps the match, and then n and N go on · Esc goes back";
     if (!explorer->desk->current->picture)
         return "↑↓ choose · Enter open · or type `load FILE`, `lesson` or `help`";
-    return explorer->panel.is_menu ? "↑↓ choose · Enter run · Tab edit · Esc close"
-                                   : by_focus[explorer->focus];
+    return panel_is_menu(&explorer->panel) ? "↑↓ choose · Enter run · → edit · Esc close"
+                                           : by_focus[explorer->focus];
 }

@@ -3,83 +3,36 @@
 #include "repl/tui/explorer.h"
 #include "repl/tui/line.h"
 
-#include <signal.h>
-
-enum { SIDEWAYS_COLUMNS = 8, DIVIDER_COLUMNS = 4 };
-
-static Pane *focused_pane(Explorer *explorer)
-{
-    return explorer->focus == FOCUS_TREE ? &explorer->tree.pane : &explorer->code.pane;
-}
+enum { DIVIDER_COLUMNS = 4 };
 
 static void cycle_focus(Explorer *explorer, int by)
 {
     const Scene *scene = explorer->desk->current;
     const int count = !scene->picture ? 1 : scene->outcome.has_plot ? FOCUS_COUNT : FOCUS_PLOT;
     explorer->focus = (Focus)(((int)explorer->focus + by + count) % count);
+    explorer->returns_to = FOCUS_PROMPT;
     explorer->panel.is_set_aside = true;
 }
 
-static void search_from(Explorer *explorer, size_t start, bool backwards)
+/* The keyboard goes back to the pane in which a key started the line. */
+static void leave_line(Explorer *explorer)
 {
-    const bool in_tree = explorer->focus == FOCUS_TREE;
-    const Document *document = in_tree ? explorer->tree.shown->outline : explorer->code.code;
-    const size_t found =
-        explorer->search ? line_holding(document, explorer->search, start, backwards) : SIZE_MAX;
-    if (found == SIZE_MAX)
-        explorer_note(explorer, STYLE_WARNING, explorer->search ? "no match" : "/ starts a search");
-    else if (in_tree)
-        tree_select_line(explorer, found);
-    else
-        code_select_line(explorer, found);
+    explorer->focus = explorer->returns_to ? explorer->returns_to : explorer->focus;
+    explorer->returns_to = FOCUS_PROMPT;
 }
 
-static size_t focused_line(const Explorer *explorer)
+static void clear_line(Explorer *explorer)
 {
-    return explorer->focus == FOCUS_TREE ? explorer->tree.selection.line : explorer->code.line;
-}
-
-static void search_on(Explorer *explorer, bool backwards)
-{
-    const size_t length = document_length(
-        explorer->focus == FOCUS_TREE ? explorer->tree.shown->outline : explorer->code.code);
-    search_from(explorer, focused_line(explorer) + (backwards ? length - 1 : 1), backwards);
-}
-
-static void start_search(Explorer *explorer)
-{
-    explorer->focus = explorer->focus == FOCUS_CODE ? FOCUS_CODE : FOCUS_TREE;
-    explorer->is_searching = true;
-    explorer->search_start = focused_line(explorer);
-    line_set("/", "");
-}
-
-static void end_search(Explorer *explorer)
-{
-    explorer->is_searching = false;
     line_set(PROMPT, "");
-}
-
-static void handle_search(Explorer *explorer, Key key)
-{
-    const bool is_abandoned = key.code == KEY_ESCAPE || key.code == CONTROL('c');
-    g_autofree char *entered = is_abandoned || key.code == '\t' ? NULL : line_feed(key);
-    const char *text = is_abandoned ? "" : entered ? entered : line_text();
-    g_free(explorer->search);
-    explorer->search = g_strdup(text);
-    search_from(explorer, explorer->search_start, false);
-    if (!*text)
-        g_clear_pointer(&explorer->search, g_free);
-    if (is_abandoned || entered)
-        end_search(explorer);
+    leave_line(explorer);
 }
 
 static void interrupt(Explorer *explorer)
 {
     Desk *desk = explorer->desk;
     if (!desk->running && (*line_text() || line_is_engaged()))
-        line_set(PROMPT, "");
-    else if (!desk->running && explorer->panel.is_menu)
+        clear_line(explorer);
+    else if (!desk->running && panel_is_menu(&explorer->panel))
         panel_close(&explorer->panel);
     else if (!desk->running && explorer->plot.next_step)
         explorer->plot.next_step = 0;
@@ -90,7 +43,7 @@ static void interrupt(Explorer *explorer)
 static void step_back(Explorer *explorer)
 {
     if (*line_text())
-        line_set(PROMPT, "");
+        clear_line(explorer);
     else if (explorer->panel.output)
         panel_close(&explorer->panel);
     else if (explorer->search)
@@ -135,7 +88,7 @@ static bool handle_anywhere(Explorer *explorer, Key key)
         mouse_handle(explorer, key.mouse);
         return true;
     default:
-        return false;
+        return !panel_is_menu(&explorer->panel) && motion_handle_anywhere(explorer, key);
     }
 }
 
@@ -158,7 +111,7 @@ static bool handle_when_not_typing(Explorer *explorer, Key key)
     else if (key.code == '+' || key.code == '=' || key.code == '-')
         explorer_run(explorer, key.code == '-' ? "adjust -" : "adjust +");
     else if (key.code == '/' && explorer->tree.shown)
-        start_search(explorer);
+        search_start(explorer);
     else if (key.code == ':')
         explorer->focus = FOCUS_PROMPT;
     else if (key.code == CONTROL('d'))
@@ -170,70 +123,66 @@ static bool handle_when_not_typing(Explorer *explorer, Key key)
     return true;
 }
 
-static void move_by(Explorer *explorer, long rows)
-{
-    explorer->panel.is_set_aside = true;
-    if (explorer->focus == FOCUS_TREE)
-        tree_step(explorer, rows);
-    else
-        code_select_line(explorer,
-                         stepped(explorer->code.line, rows, document_length(explorer->code.code)));
-}
-
-static void turn_page(Explorer *explorer, long pages)
-{
-    Pane *pane = focused_pane(explorer);
-    const bool in_tree = explorer->focus == FOCUS_TREE;
-    const long rows = pages * MAX(pane->area.height - 1, 1);
-    const bool is_reading = explorer->focus == FOCUS_PROMPT ||
-                            (explorer->panel.output && !explorer->panel.is_set_aside);
-    if (is_reading && panel_scroll(explorer, pages * explorer->panel.pane.area.height))
-        return;
-    pane_scroll(pane, rows,
-                in_tree ? tree_row_count(&explorer->tree) : document_length(explorer->code.code));
-    if (in_tree || explorer->focus == FOCUS_CODE)
-        move_by(explorer, rows);
-}
-
-static bool handle_motion(Explorer *explorer, Key key)
-{
-    Pane *pane = focused_pane(explorer);
-    const bool is_right = key.code == KEY_RIGHT || key.code == 'l';
-    const bool is_left = key.code == KEY_LEFT || key.code == 'h';
-    if (key.code == KEY_DOWN || key.code == 'j')
-        move_by(explorer, 1);
-    else if (key.code == KEY_UP || key.code == 'k')
-        move_by(explorer, -1);
-    else if (key.code == KEY_HOME || key.code == KEY_END)
-        move_by(explorer, key.code == KEY_HOME ? -G_MAXINT : G_MAXINT);
-    else if ((is_right || is_left) && explorer->focus == FOCUS_TREE)
-        tree_step_across(explorer, is_right);
-    else if (is_right || key.code == KEY_SRIGHT || key.code == 'L')
-        pane->left += SIDEWAYS_COLUMNS;
-    else if (is_left || key.code == KEY_SLEFT || key.code == 'H')
-        pane->left = MAX(pane->left - SIDEWAYS_COLUMNS, 0);
-    else if (key.code == 'n' || key.code == 'N')
-        search_on(explorer, key.code == 'N');
-    else if (key.code == ' ')
-        tree_toggle_fold(explorer);
-    else
-        return false;
-    return true;
-}
-
-static void run_bound_command(Explorer *explorer, Key key)
+static bool starts_command(const char *text)
 {
     g_autoptr(GPtrArray) syntaxes = all_syntaxes();
     FOR_EACH (const Syntax, syntax, syntaxes)
-        if (syntax->key && *syntax->key == key.code) {
+        if (g_str_has_prefix(syntax->name, text))
+            return true;
+    return g_str_has_prefix("force", text);
+}
+
+/* Someone who types a command in a pane has only forgotten the colon. */
+static bool go_on_at_prompt(Explorer *explorer, const char *typed)
+{
+    if (!*typed || !starts_command(typed))
+        return false;
+    explorer_type(explorer, typed);
+    explorer->returns_to = FOCUS_PROMPT;
+    return true;
+}
+
+static void handle_bound_key(Explorer *explorer, Key key)
+{
+    g_autoptr(GPtrArray) syntaxes = all_syntaxes();
+    FOR_EACH (const Syntax, syntax, syntaxes) {
+        if (!syntax->key || *syntax->key != key.code)
+            continue;
+        if (transform_named(syntax->name))
+            explorer->proposal = syntax;
+        else
             explorer_run(explorer, syntax->key + 2);
-            return;
-        }
+        return;
+    }
+    if (key.code < KEY_MIN)
+        go_on_at_prompt(explorer, (char[]){(char)key.code, '\0'});
+}
+
+/* False if the key only drops the proposal, and keeps its own meaning. */
+static bool handle_proposal(Explorer *explorer, Key key)
+{
+    const Syntax *syntax = g_steal_pointer(&explorer->proposal);
+    const char *command = syntax->key + 2;
+    const char letter = key.code < KEY_MIN && g_ascii_isgraph(key.code) ? (char)key.code : '\0';
+    if (letter && go_on_at_prompt(explorer, (char[]){*syntax->key, letter, '\0'}))
+        return true;
+    if (key.code == '\r' || key.code == '\n') {
+        explorer_run(explorer, command);
+    } else if (key.code == '\t') {
+        explorer_type(explorer, command);
+    } else if (g_ascii_isdigit(letter) || (letter && g_str_has_suffix(command, " "))) {
+        g_autofree char *start = g_strdup_printf("%s %c", syntax->name, letter);
+        explorer_type(explorer, start);
+    } else {
+        explorer_drop_preview(explorer);
+        return key.code == KEY_ESCAPE || key.code == KEY_BACKSPACE || key.code == CONTROL('c');
+    }
+    return true;
 }
 
 static void handle_in_pane(Explorer *explorer, Key key)
 {
-    if (explorer->focus == FOCUS_PLOT ? plot_handle(explorer, key) : handle_motion(explorer, key))
+    if (explorer->focus == FOCUS_PLOT ? plot_handle(explorer, key) : motion_handle(explorer, key))
         return;
     switch (key.code) {
     case '\r':
@@ -259,7 +208,7 @@ static void handle_in_pane(Explorer *explorer, Key key)
         explorer_run(explorer, "quit");
         break;
     default:
-        run_bound_command(explorer, key);
+        handle_bound_key(explorer, key);
     }
 }
 
@@ -275,15 +224,36 @@ static void handle_in_prompt(Explorer *explorer, Key key)
         prompt_remember(entered);
         explorer_run(explorer, entered);
     }
+    if (entered)
+        leave_line(explorer);
+}
+
+/* What is pasted is text for the prompt, whatever its characters would do as keys. */
+static void handle_pasted(Explorer *explorer, Key key)
+{
+    const bool ends_line = key.code == '\r' || key.code == '\n';
+    explorer->proposal = NULL;
+    if (!explorer->is_searching)
+        explorer->focus = FOCUS_PROMPT;
+    if (panel_is_menu(&explorer->panel))
+        panel_close(&explorer->panel);
+    if (!ends_line)
+        line_insert(key.code == '\t' ? ' ' : (char)key.code);
+    if (explorer->is_searching)
+        search_handle(explorer, (Key){.code = ends_line ? '\r' : '\t'});
+    else if (ends_line)
+        handle_in_prompt(explorer, (Key){.code = '\r'});
 }
 
 void keys_handle(Explorer *explorer, Key key)
 {
     const bool at_prompt = explorer->focus == FOCUS_PROMPT;
+    if (key.is_pasted) {
+        handle_pasted(explorer, key);
+        return;
+    }
     if (key.code == CONTROL('z')) {
-        /* ncurses gives the terminal back, and takes it again when the program continues. */
-        kill(0, SIGTSTP);
-        terminal_resize();
+        terminal_suspend();
         return;
     }
     if (key.is_meta && !(at_prompt && *line_text())) {
@@ -295,19 +265,20 @@ void keys_handle(Explorer *explorer, Key key)
     if (explorer->panel.is_brief)
         panel_close(&explorer->panel);
     if (explorer->is_searching) {
-        handle_search(explorer, key);
+        search_handle(explorer, key);
         return;
     }
-    if ((explorer->desk->question && handle_question(explorer, key)) ||
+    if ((explorer->proposal && handle_proposal(explorer, key)) ||
+        (explorer->desk->question && handle_question(explorer, key)) ||
         handle_anywhere(explorer, key) ||
-        (explorer->panel.is_menu && panel_handle_menu(explorer, key)))
+        (panel_is_menu(&explorer->panel) && panel_handle_menu(explorer, key)))
         return;
     const bool is_readlines =
         at_prompt && (line_is_engaged() || (key.code == KEY_ESCAPE && line_wants_escape()));
     if (!is_readlines && key.code == KEY_ESCAPE)
         step_back(explorer);
     else if (key.code == KEY_NPAGE || key.code == KEY_PPAGE)
-        turn_page(explorer, key.code == KEY_NPAGE ? 1 : -1);
+        motion_turn_page(explorer, key.code == KEY_NPAGE ? 1 : -1);
     else if (!is_readlines && !*line_text() && handle_when_not_typing(explorer, key))
         return;
     else if (at_prompt)
@@ -318,6 +289,8 @@ void keys_handle(Explorer *explorer, Key key)
 
 bool key_is_text(const Explorer *explorer, Key key)
 {
+    if (key.is_pasted)
+        return true;
     if (explorer->focus != FOCUS_PROMPT || key.code == '\t' || key.code == KEY_MOUSE)
         return false;
     return *line_text() ||

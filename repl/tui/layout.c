@@ -6,17 +6,18 @@ enum {
     MOST_MESSAGE_ROWS = 3,
     LEAST_PANE_ROWS = 3,
     LEAST_PANE_COLUMNS = 12,
-    WIDEST_TREE = 48,
+    NARROWEST_TREE = 24,
+    TREE_GRAIN = 4,
     THREE_COLUMNS_FROM = 150,
     LEAST_ROWS = 8,
     LEAST_COLUMNS = 30,
 };
 
-static void place(Pane *pane, Area area)
+/* The tree gets what its lines need, in steps, so that few edits move the divider. */
+static int tree_width_for(const TreePane *tree)
 {
-    area.height = MAX(area.height, 0);
-    pane->is_changed = area.height != pane->area.height || area.width != pane->area.width;
-    pane->area = area;
+    const int needed = (tree->widest / TREE_GRAIN + 1) * TREE_GRAIN;
+    return MIN(MAX(needed, MAX(NARROWEST_TREE, COLS / 5)), COLS * 9 / 20);
 }
 
 static int first_column_width(Explorer *explorer, int usual)
@@ -39,9 +40,10 @@ static void arrange_panes(Explorer *explorer, Area rest)
 {
     const Scene *scene = explorer_scene(explorer);
     const bool has_plot = scene->picture && scene->outcome.has_plot;
-    const int tree_width = first_column_width(explorer, has_plot && COLS < THREE_COLUMNS_FROM
-                                                            ? COLS * 2 / 5
-                                                            : MIN(COLS * 2 / 5, WIDEST_TREE));
+    const int tree_width = first_column_width(
+        explorer, has_plot && COLS < THREE_COLUMNS_FROM
+                      ? COLS * 2 / 5
+                      : MIN(tree_width_for(&explorer->tree), has_plot ? COLS / 4 : COLS));
     Area areas[FOCUS_COUNT] = {0};
     if (explorer->is_zoomed && explorer->focus != FOCUS_PROMPT) {
         areas[explorer->focus] = rest;
@@ -58,9 +60,9 @@ static void arrange_panes(Explorer *explorer, Area rest)
         areas[FOCUS_CODE] = has_plot ? cut_left(&rest, rest.width / 2) : rest;
         areas[FOCUS_PLOT] = has_plot ? rest : (Area){0};
     }
-    place(&explorer->tree.pane, areas[FOCUS_TREE]);
-    place(&explorer->code.pane, areas[FOCUS_CODE]);
-    place(&explorer->plot.pane, areas[FOCUS_PLOT]);
+    pane_place(&explorer->tree.pane, areas[FOCUS_TREE]);
+    pane_place(&explorer->code.pane, areas[FOCUS_CODE]);
+    pane_place(&explorer->plot.pane, areas[FOCUS_PLOT]);
 }
 
 /* Output gets most of the room while it is read, and gives way when the user goes on. */
@@ -69,28 +71,30 @@ static int panel_height(const Explorer *explorer, int room)
     const Panel *panel = &explorer->panel;
     const char *title = NULL;
     const Document *content = panel_content(explorer, &title);
-    if (content && content == explorer->desk->progress)
-        return wrapped_height(content, 1, COLS - 1, room / 2);
     if (!panel->output)
-        return panel->shows_facts ? room / 2 : 0;
-    if (panel->is_menu)
-        return MIN((int)document_length(content), room / 2);
+        return content && !panel->shows_facts ? wrapped_height(content, COLS - 1, room / 2)
+               : panel->shows_facts           ? room / 2
+                                              : 0;
+    if (panel_is_menu(panel))
+        return MIN((int)document_length(content),
+                   explorer->desk->current->picture ? room / 2 : room * 3 / 5);
     const bool is_read = !explorer->desk->preview && !panel->is_set_aside;
-    return wrapped_height(content, 0, COLS - 1, is_read ? room - LEAST_PANE_ROWS : room / 3);
+    return wrapped_height(content, COLS - 1, is_read ? room - LEAST_PANE_ROWS : room / 3);
 }
 
 void layout_arrange(Explorer *explorer)
 {
     g_autoptr(Document) message = message_of(explorer);
     const int message_rows =
-        wrapped_height(message, 0, COLS - 1, CLAMP(LINES / 6, 1, MOST_MESSAGE_ROWS));
+        wrapped_height(message, COLS - 1, CLAMP(LINES / 6, 1, MOST_MESSAGE_ROWS));
     explorer->message = (Area){LINES - 1 - message_rows, 1, message_rows, COLS - 1};
     explorer->banner = (Area){
-        1, 1, wrapped_height(explorer->desk->current->banner, 0, COLS - 1, LINES / 4), COLS - 1};
+        1, 1, wrapped_height(explorer->desk->current->banner, COLS - 1, LINES / 4), COLS - 1};
     const int top = explorer->banner.height + 2;
     const int room = explorer->message.top - 1 - top;
     const int panel_rows = panel_height(explorer, room);
-    place(&explorer->panel.pane, (Area){explorer->message.top - panel_rows, 0, panel_rows, COLS});
+    pane_place(&explorer->panel.pane,
+               (Area){explorer->message.top - panel_rows, 0, panel_rows, COLS});
     arrange_panes(explorer, (Area){top, 0, room - panel_rows, COLS});
 }
 
@@ -118,18 +122,20 @@ static void paint_labels(Area area, const char *title, attr_t attributes, const 
 }
 
 /* "21-40 of 310", if not all of them show. */
-static char *range_text(size_t top, size_t end, size_t length, const char *before)
+static char *range_text(const Pane *pane, size_t length, const char *before)
 {
-    return top == 0 && end >= length ? g_strdup("")
-                                     : g_strdup_printf("%s%zu-%zu of %zu", before, top + 1,
-                                                       MAX(MIN(end, length), top + 1), length);
+    const size_t end = pane_line_at(pane, pane->area.height, length);
+    return pane->top == 0 && end >= length
+               ? g_strdup("")
+               : g_strdup_printf("%s%zu-%zu of %zu", before, pane->top + 1, MAX(end, pane->top + 1),
+                                 length);
 }
 
 static void paint_frame(const Explorer *explorer, const Pane *pane, Focus focus, const char *title,
                         size_t length, const char *state)
 {
     const Area area = pane->area;
-    g_autofree char *range = range_text(pane->top, pane->top + (size_t)area.height, length, "");
+    g_autofree char *range = range_text(pane, length, "");
     if (area.height == 0)
         return;
     paint_rule_above(area);
@@ -155,8 +161,8 @@ static void paint_frames(const Explorer *explorer)
     const Scene *scene = explorer_scene(explorer);
     const char *title = NULL;
     const Document *content = panel_content(explorer, &title);
-    g_autofree char *range = range_text(panel->pane.top, panel->end, document_length(content),
-                                        panel->is_menu ? "" : "PgUp PgDn · ");
+    g_autofree char *range = range_text(&panel->pane, document_length(content),
+                                        panel_is_menu(panel) ? "" : "PgUp PgDn · ");
     const bool is_plotting = scene->plotter && scene->plotter->state == WORKER_BUSY;
     paint_rule_above(panel->pane.area);
     paint_frame(explorer, &explorer->tree.pane, FOCUS_TREE, "tree", tree_row_count(&explorer->tree),
@@ -174,13 +180,23 @@ static void paint_frames(const Explorer *explorer)
 static void paint_status(const Explorer *explorer)
 {
     const Desk *desk = explorer->desk;
-    const char *corner = explorer_scene(explorer) != desk->current ? "preview"
-                         : desk->background                        ? "bench runs"
-                                                                   : "? help";
-    const int left = COLS - 1 - (int)strlen(corner);
+    g_autofree char *running =
+        desk->background ? g_strdup_printf("%.*s runs", (int)strcspn(desk->background->line, " "),
+                                           desk->background->line)
+                         : NULL;
+    const char *state = explorer_scene(explorer) != desk->current ? "preview"
+                        : running                                 ? running
+                        : desk->current->outcome.is_unsaved       ? "unsaved"
+                                                                  : "";
+    const int help = COLS - 1 - (int)strlen("? help");
+    const int left = help - 2 - (int)strlen(state);
+    move(0, 0);
+    clrtoeol();
     if (desk->current->status)
         paint_line((Area){0, 1, 1, left - 2}, desk->current->status, 0);
-    paint_text(0, left, *corner == '?' ? A_DIM : terminal_attributes(STYLE_WARNING), corner);
+    paint_text(0, left, same_text(state, "unsaved") ? A_DIM : terminal_attributes(STYLE_WARNING),
+               state);
+    paint_text(0, help, A_DIM, "? help");
 }
 
 static void paint_all_but_prompt(Explorer *explorer)
@@ -204,14 +220,19 @@ void layout_paint(Explorer *explorer, bool all)
         paint_text(0, 0, A_NORMAL, "the window is too small");
     } else if (all) {
         paint_all_but_prompt(explorer);
+    } else {
+        paint_status(explorer);
     }
     const bool is_typing = explorer->focus == FOCUS_PROMPT || explorer->is_searching;
-    g_autofree char *chosen = panel_command(&explorer->panel);
+    g_autofree char *chosen = explorer_offer(explorer);
     move(LINES - 1, 0);
     clrtoeol();
     const int point = line_paint(LINES - 1, is_typing);
-    if (chosen)
-        paint_text(LINES - 1, point, A_DIM, chosen);
+    const int end = chosen ? paint_text(LINES - 1, point, A_BOLD, chosen) : 0;
+    if (explorer->proposal)
+        paint_text(LINES - 1, end, A_DIM,
+                   g_str_has_suffix(chosen, " ") ? "  type the rest · Esc drops it"
+                                                 : "   Enter applies · Tab edits · Esc drops it");
     curs_set(is_typing);
     move(LINES - 1, point);
     refresh();

@@ -74,11 +74,10 @@ static const char *sequence_of(int code)
         int code;
         const char *name, *bytes;
     } keys[] = {
-        {KEY_UP, NULL, "\033[A"},   {KEY_DOWN, NULL, "\033[B"}, {KEY_RIGHT, NULL, "\033[C"},
-        {KEY_LEFT, NULL, "\033[D"}, {KEY_HOME, NULL, "\033[H"}, {KEY_END, NULL, "\033[F"},
-        {KEY_DC, NULL, "\033[3~"},  {KEY_ENTER, NULL, "\r"},    {KEY_BACKSPACE, NULL, "\177"},
-        {0, "kRIT5", "\033f"},      {0, "kLFT5", "\033b"},      {0, "kRIT3", "\033f"},
-        {0, "kLFT3", "\033b"}};
+        {KEY_UP, NULL, "\033[A"},   {KEY_DOWN, NULL, "\033[B"},    {KEY_RIGHT, NULL, "\033[C"},
+        {KEY_LEFT, NULL, "\033[D"}, {KEY_HOME, NULL, "\033[H"},    {KEY_END, NULL, "\033[F"},
+        {KEY_DC, NULL, "\033[3~"},  {KEY_BACKSPACE, NULL, "\177"}, {0, "kRIT5", "\033f"},
+        {0, "kLFT5", "\033b"},      {0, "kRIT3", "\033f"},         {0, "kLFT3", "\033b"}};
     for (size_t k = 0; k < G_N_ELEMENTS(keys); k++)
         if (keys[k].name ? same_text(keyname(code), keys[k].name) : keys[k].code == code)
             return keys[k].bytes;
@@ -93,6 +92,12 @@ char *line_feed(Key key)
         rl_callback_read_char();
     unread = "";
     return g_steal_pointer(&entered);
+}
+
+void line_insert(char byte)
+{
+    if (!g_ascii_iscntrl(byte))
+        rl_insert_text((char[]){byte, '\0'});
 }
 
 Document *line_take_matches(void)

@@ -8,6 +8,8 @@ void line_open(const Desk *desk);
 void line_close(void);
 /* Returns the line if the key has ended it. */
 char *line_feed(Key key);
+/* Inserts a byte, unless it is a control character. */
+void line_insert(char byte);
 /* The words that the last key could complete to, or NULL. */
 Document *line_take_matches(void);
 BORROWED const char *line_text(void);

@@ -7,15 +7,8 @@ enum { NOTICED_MILLISECONDS = 200 };
 
 static void add_first_line(Document *out, const Document *from)
 {
-    if (document_length(from) == 0)
-        return;
-    const char *text = from->text->str;
-    const char *styles = from->styles->str;
-    for (size_t start = 0, end = 0; text[start] != '\n'; start = end) {
-        while (text[end] != '\n' && styles[end] == styles[start])
-            end++;
-        document_addf(out, (Style)styles[start], "%.*s", (int)(end - start), text + start);
-    }
+    if (document_length(from) > 0)
+        document_add_from(out, from, (Span){0, document_at(from, 0)->length});
 }
 
 static void add_work(Document *out, const Desk *desk, const Scene *busy)
@@ -24,12 +17,13 @@ static void add_work(Document *out, const Desk *desk, const Scene *busy)
     g_autoptr(Call) call = busy->request.job == job_command ? call_of(busy->line) : NULL;
     const char *name = call && call->name.text            ? call->name.text
                        : busy->request.job == job_restore ? "restoring"
+                       : busy->request.job == job_graft   ? "taking the result"
                                                           : "opening";
     document_addf(out, STYLE_WARNING, "%c %s %" G_GINT64_FORMAT " s",
                   "-\\|/"[milliseconds / 125 % 4], name, milliseconds / 1000);
-    if (desk->progress) {
+    if (busy->progress) {
         document_add(out, STYLE_PLAIN, " · ");
-        add_first_line(out, desk->progress);
+        add_first_line(out, busy->progress);
     }
     if (desk->waiting.length)
         document_addf(out, STYLE_DIM, " · %u waiting", desk->waiting.length);
@@ -84,13 +78,17 @@ Document *message_of(const Explorer *explorer)
 {
     const Desk *desk = explorer->desk;
     const bool is_typing = *line_text() && !explorer->is_searching;
+    const char *offer = explorer->proposal ? explorer->proposal->name : NULL;
     Document *out = document_new();
     document_line(out, 0, 0);
     if (desk->question && !is_typing)
         add_question(out, desk);
     else if (desk->running && worker_milliseconds(desk->running->engine) >= NOTICED_MILLISECONDS)
         add_work(out, desk, desk->running);
-    else if (add_preview(out, desk) || (is_typing && add_usage(out, line_text())))
+    else if (desk->background && desk->waiting.length)
+        add_work(out, desk, desk->background);
+    else if (add_preview(out, desk) ||
+             ((is_typing || offer) && add_usage(out, offer ? offer : line_text())))
         return out;
     else if (explorer->note && !is_typing)
         add_first_line(out, explorer->note);

@@ -31,19 +31,22 @@ static void click_menu(Explorer *explorer, MEVENT event)
     else if (entry == panel->choice)
         panel_handle_menu(explorer, (Key){.code = '\r'});
     else
-        panel->choice = stepped(entry, 0, document_length(panel->output));
+        panel->choice = stepped(entry, 0, document_length(panel->choices));
 }
 
 static void click_pane(Explorer *explorer, MEVENT event)
 {
     const Pane *tree = &explorer->tree.pane;
     const Pane *code = &explorer->code.pane;
-    if (is_in(tree, event)) {
+    if (event.y == 0 && event.x >= COLS - 1 - (int)strlen("? help")) {
+        panel_show(&explorer->panel, "keys", keys_help());
+    } else if (is_in(tree, event)) {
         explorer->focus = FOCUS_TREE;
         tree_click(explorer, event.y - tree->area.top, event.x - tree->area.left);
     } else if (is_in(code, event)) {
         explorer->focus = FOCUS_CODE;
-        code_select_line(explorer, code->top + (size_t)(event.y - code->area.top));
+        code_select_line(explorer, pane_line_at(code, event.y - code->area.top,
+                                                document_length(explorer->code.code)));
     } else {
         explorer->focus = is_in(&explorer->plot.pane, event) ? FOCUS_PLOT : FOCUS_PROMPT;
     }
@@ -54,7 +57,7 @@ void mouse_handle(Explorer *explorer, MEVENT event)
     const bool is_click = event.bstate & (BUTTON1_PRESSED | BUTTON3_PRESSED);
     if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED)) {
         turn_wheel(explorer, event, event.bstate & BUTTON4_PRESSED ? -WHEEL_ROWS : WHEEL_ROWS);
-    } else if (is_click && explorer->panel.is_menu) {
+    } else if (is_click && panel_is_menu(&explorer->panel)) {
         click_menu(explorer, event);
     } else if (is_click && !*line_text() && explorer->desk->current->picture) {
         /* While a line is typed the panes may show a preview, which has no cursor to move. */

@@ -11,7 +11,7 @@ Stroke stroke_of(const Document *document, size_t index)
     const size_t length = MIN(line->length, LONGEST_STROKE);
     g_autofree uint8_t *styles = document_styles_at(document, index);
     Stroke stroke = {g_strndup(document->text->str + line->start, length),
-                     g_new(attr_t, length + 1), length};
+                     g_new(attr_t, length + 1), length, line->flags & LINE_CODE};
     for (size_t at = 0; at < length; at++)
         stroke.attributes[at] = terminal_attributes(styles[at]);
     for (const char *end = stroke.text; !g_utf8_validate(end, stroke.text + length - end, &end);)
@@ -31,9 +31,14 @@ void stroke_mark(Stroke *stroke, size_t start, size_t end, attr_t attributes)
         stroke->attributes[at] = attributes | (attributes & A_COLOR ? 0 : stroke->attributes[at]);
 }
 
+const char *text_find(const char *within, const char *text)
+{
+    return strpbrk(text, G_CSET_A_2_Z) ? strstr(within, text) : strcasestr(within, text);
+}
+
 void stroke_mark_matches(Stroke *stroke, const char *text)
 {
-    for (const char *found = stroke->text; text && *text && (found = strstr(found, text));
+    for (const char *found = stroke->text; text && *text && (found = text_find(found, text));
          found++) {
         const size_t start = (size_t)(found - stroke->text);
         stroke_mark(stroke, start, start + strlen(text), A_UNDERLINE | A_BOLD);
@@ -109,13 +114,26 @@ void paint_line(Area area, const Document *document, size_t index)
     paint_stroke(area, &stroke, 0);
 }
 
+/* How good a place the space at `text` is to break a line. */
+static int break_merit(const char *text, bool is_code)
+{
+    if (!is_code)
+        return 1;
+    return text[-1] == ';'                                                   ? 4
+           : (text[-1] == '&' || text[-1] == '|')                            ? 3
+           : text[-1] == ',' || (strchr("+-*", text[-1]) && text[-2] == ' ') ? 2
+                                                                             : 1;
+}
+
 /* The length of the first row of a text, which is at least one character. */
-static size_t row_length(const char *text, int width)
+static size_t row_length(const char *text, int width, bool is_code)
 {
     const char *space = NULL;
     const char *next = text;
     for (int column = 0; *next; next = after(next)) {
-        space = *next == ' ' && column > width / 3 ? next : space;
+        if (*next == ' ' && column > MAX(width / 3, 1) && next[-1] != ' ' &&
+            (!space || break_merit(next, is_code) >= break_merit(space, is_code)))
+            space = next;
         column += wcwidth(shown_for(next));
         if (column > width && next > text)
             break;
@@ -123,39 +141,55 @@ static size_t row_length(const char *text, int width)
     return (size_t)((*next && space ? space : next) - text);
 }
 
-/* Returns the rows that the line takes, or one more than the area has. */
-static int wrap_line(Area area, const Document *document, size_t index, bool paints)
+/* Returns the rows that the stroke takes, or one more than the area has. */
+static int wrap_stroke(Area area, const Stroke *stroke, bool paints)
 {
-    g_auto(Stroke) stroke = stroke_of(document, index);
-    const int hanging = MIN((int)strspn(stroke.text, " ") + 2, area.width / 2);
+    /* Indentation gives way to the text where it would take more than half the room. */
+    size_t start = strspn(stroke->text, " ");
+    const int first = MIN((int)start, area.width / 2);
+    const int hanging = MIN(first + (stroke->is_code ? 4 : 2), area.width * 2 / 3);
     int rows = 0;
-    for (size_t start = 0; rows == 0 || (start < stroke.length && rows <= area.height); rows++) {
-        const int indent = rows ? hanging : 0;
-        const size_t length = row_length(stroke.text + start, area.width - indent);
+    for (; rows == 0 || (start < stroke->length && rows <= area.height); rows++) {
+        const int indent = rows ? hanging : first;
+        const size_t length =
+            row_length(stroke->text + start, area.width - indent, stroke->is_code);
+        const Stroke row = {stroke->text + start, stroke->attributes + start,
+                            rows + 1 == area.height ? stroke->length - start : length, false};
         if (paints && rows < area.height)
-            paint_stroke((Area){area.top + rows, area.left + indent, 1, area.width - indent},
-                         &(Stroke){stroke.text + start, stroke.attributes + start, length}, 0);
-        start += length + strspn(stroke.text + start + length, " ");
+            paint_stroke((Area){area.top + rows, area.left + indent, 1, area.width - indent}, &row,
+                         0);
+        start += length + strspn(stroke->text + start + length, " ");
     }
     return rows;
 }
 
-size_t paint_wrapped(Area area, const Document *document, size_t first)
+void paint_stroke_wrapped(Area area, const Stroke *stroke)
+{
+    wrap_stroke(area, stroke, true);
+}
+
+int wrapped_rows(const Document *document, size_t index, int width, int most)
+{
+    if ((long)document_at(document, index)->length <= width)
+        return 1;
+    g_auto(Stroke) stroke = stroke_of(document, index);
+    return wrap_stroke((Area){.height = most, .width = width}, &stroke, false);
+}
+
+void paint_wrapped(Area area, const Document *document, size_t first)
 {
     for (; area.height > 0 && first < document_length(document); first++) {
-        const int rows = wrap_line(area, document, first, true);
-        if (rows > area.height)
-            break;
+        g_auto(Stroke) stroke = stroke_of(document, first);
+        const int rows = wrap_stroke(area, &stroke, true);
         area.top += rows;
         area.height -= rows;
     }
-    return first;
 }
 
-int wrapped_height(const Document *document, size_t first, int width, int most)
+int wrapped_height(const Document *document, int width, int most)
 {
     int rows = 0;
-    for (; rows < most && first < document_length(document); first++)
-        rows += wrap_line((Area){.height = most, .width = width}, document, first, false);
+    for (size_t k = 0; rows < most && k < document_length(document); k++)
+        rows += wrapped_rows(document, k, width, most);
     return MAX(MIN(rows, most), 0);
 }

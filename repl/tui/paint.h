@@ -13,6 +13,7 @@ typedef struct {
     char *text;
     attr_t *attributes;
     size_t length;
+    bool is_code;
 } Stroke;
 
 Stroke stroke_of(const Document *document, size_t index);
@@ -20,6 +21,8 @@ void stroke_clear(Stroke *stroke);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stroke, stroke_clear)
 /* Adds attributes to some bytes. With a colour they replace the old ones. */
 void stroke_mark(Stroke *stroke, size_t start, size_t end, attr_t attributes);
+/* The first occurrence of a text. One in lower case matches either case. */
+const char *text_find(const char *within, const char *text);
 /* Underlines each occurrence of a text, which may be NULL. */
 void stroke_mark_matches(Stroke *stroke, const char *text);
 /* The columns that the first `length` bytes take. */
@@ -30,8 +33,11 @@ void paint_stroke(Area area, const Stroke *stroke, int skipped);
 void paint_line(Area area, const Document *document, size_t index);
 /* Returns the column after the text. */
 int paint_text(int row, int column, attr_t attributes, const char *text);
-/* Paints lines from `first` on, broken at spaces, and returns the first that is not shown in full.
- */
-size_t paint_wrapped(Area area, const Document *document, size_t first);
+/* Paints it over as many rows of the area as it needs. */
+void paint_stroke_wrapped(Area area, const Stroke *stroke);
+/* The rows that a line takes, but no more than one above `most`. */
+int wrapped_rows(const Document *document, size_t index, int width, int most);
+/* Paints lines from `first` on, broken at spaces. */
+void paint_wrapped(Area area, const Document *document, size_t first);
 /* The rows that this takes, but no more than `most`. */
-int wrapped_height(const Document *document, size_t first, int width, int most);
+int wrapped_height(const Document *document, int width, int most);

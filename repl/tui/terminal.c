@@ -10,6 +10,10 @@
 /* How long a lone escape waits to become the start of a key's sequence, unless ESCDELAY says. */
 enum { ESCAPE_MILLISECONDS = 10, ANSI_COLOURS = 8 };
 
+enum { KEY_PASTE_START = KEY_MAX + 1000, KEY_PASTE_END };
+static const char MARK_PASTES[] = "\033[?2004h";
+static const char DO_NOT_MARK_PASTES[] = "\033[?2004l";
+
 static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
 
 /* Signal handlers can reach nothing but statics, and cannot call ncurses. */
@@ -19,6 +23,11 @@ static struct sigaction first_actions[G_N_ELEMENTS(CRASHES)];
 static char farewell[256];
 static attr_t attributes[STYLE_COUNT];
 
+static void send_control(const char *text)
+{
+    G_GNUC_UNUSED const ssize_t written = write(STDOUT_FILENO, text, strlen(text));
+}
+
 static void restore_crash_actions(void)
 {
     for (size_t k = 0; k < G_N_ELEMENTS(CRASHES); k++)
@@ -27,7 +36,8 @@ static void restore_crash_actions(void)
 
 static void on_crash(int number)
 {
-    G_GNUC_UNUSED const ssize_t written = write(STDOUT_FILENO, farewell, strlen(farewell));
+    send_control(DO_NOT_MARK_PASTES);
+    send_control(farewell);
     tcsetattr(STDIN_FILENO, TCSANOW, &first_modes);
     restore_crash_actions();
     raise(number);
@@ -80,6 +90,9 @@ bool terminal_open(void)
         set_escdelay(ESCAPE_MILLISECONDS);
     mousemask(BUTTON1_PRESSED | BUTTON3_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     mouseinterval(0);
+    define_key("\033[200~", KEY_PASTE_START);
+    define_key("\033[201~", KEY_PASTE_END);
+    send_control(MARK_PASTES);
     prepare_styles();
     prepare_for_crashes();
     return true;
@@ -88,8 +101,18 @@ bool terminal_open(void)
 void terminal_close(void)
 {
     restore_crash_actions();
+    send_control(DO_NOT_MARK_PASTES);
     endwin();
     delscreen(screen);
+}
+
+void terminal_suspend(void)
+{
+    send_control(DO_NOT_MARK_PASTES);
+    /* ncurses catches the signal, and does the rest. */
+    kill(0, SIGTSTP);
+    send_control(MARK_PASTES);
+    terminal_resize();
 }
 
 void terminal_resize(void)
@@ -100,16 +123,30 @@ void terminal_resize(void)
     clearok(curscr, true);
 }
 
+/* An escape with a byte right after it is one key. */
+static Key key_from(int code)
+{
+    const int next = code == KEY_ESCAPE ? getch() : ERR;
+    if (next == KEY_ESCAPE || next >= KEY_MIN)
+        ungetch(next);
+    else if (next != ERR)
+        return (Key){.code = next, .is_meta = true};
+    return (Key){.code = code == KEY_ENTER ? '\r' : code == 0x7f ? KEY_BACKSPACE : code};
+}
+
 void terminal_read(GArray *keys)
 {
+    static bool is_pasting;
     for (int code; (code = getch()) != ERR;) {
-        Key key = {.code = code};
-        const int next = code == KEY_ESCAPE ? getch() : ERR;
-        if (next == KEY_ESCAPE || next >= KEY_MIN)
-            ungetch(next);
-        else if (next != ERR)
-            key = (Key){.code = next, .is_meta = true};
-        if (code != KEY_RESIZE && (code != KEY_MOUSE || getmouse(&key.mouse) == OK))
+        if (code == KEY_PASTE_START || code == KEY_PASTE_END) {
+            is_pasting = code == KEY_PASTE_START;
+            continue;
+        }
+        /* Ctrl-C is the way out of a paste whose end was lost. */
+        is_pasting &= code != CONTROL('c');
+        Key key = is_pasting ? (Key){.code = code, .is_pasted = true} : key_from(code);
+        if (is_pasting ? code < KEY_MIN
+                       : code != KEY_RESIZE && (code != KEY_MOUSE || getmouse(&key.mouse) == OK))
             g_array_append_val(keys, key);
     }
 }

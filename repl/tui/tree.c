@@ -15,6 +15,7 @@ void tree_clear(TreePane *tree)
     folding_clear(&tree->own);
     folding_clear(&tree->previewed);
     tree->shown = NULL;
+    tree->widest = 0;
 }
 
 static void list_rows(Folding *folding)
@@ -184,6 +185,19 @@ static void reveal_cursor(TreePane *tree)
         start + MIN(LEAST_SHOWN, tree->pane.area.width / 2) - (tree->pane.area.width - GUTTER), 0);
 }
 
+static int line_width(const Document *outline, size_t index)
+{
+    const Line *line = document_at(outline, index);
+    return (int)g_utf8_strlen(outline->text->str + line->start, line->length);
+}
+
+static void widen_for(TreePane *tree, const Document *outline)
+{
+    for (size_t k = 0; k < document_length(outline); k++)
+        if ((long)document_at(outline, k)->length + GUTTER > tree->widest)
+            tree->widest = MAX(tree->widest, line_width(outline, k) + GUTTER);
+}
+
 void tree_follow(Explorer *explorer)
 {
     TreePane *tree = &explorer->tree;
@@ -196,10 +210,15 @@ void tree_follow(Explorer *explorer)
     }
     tree->shown = scene->picture == own ? &tree->own : &tree->previewed;
     const bool is_new = tree->shown->outline != scene->picture->outline;
+    const bool is_other_input = scene->input != tree->input;
+    tree->input = scene->input;
+    tree->widest = is_other_input ? 0 : tree->widest;
+    if (is_new || is_other_input)
+        widen_for(tree, scene->picture->outline);
     if (is_new)
         folding_set(tree->shown, scene->picture->outline,
-                    scene->outcome.is_new_input && scene->picture != own ? &(Folding){0}
-                                                                         : &tree->own);
+                    is_other_input ? &(Folding){0} : &tree->own);
+    tree->pane.columns = tree->pane.area.width - GUTTER;
     if (is_new || tree->shown != before || tree->pane.is_changed ||
         !same_cursor(scene->cursor, tree->selection.cursor)) {
         tree->selection = selection_at(tree->shown, scene->cursor);
@@ -210,6 +229,7 @@ void tree_follow(Explorer *explorer)
     if (lit && lit != tree->lit)
         pane_reveal(&tree->pane, row, row, tree->shown->rows->len);
     tree->lit = lit;
+    tree->pane.is_changed = false;
 }
 
 size_t tree_row_count(const TreePane *tree)
@@ -275,6 +295,23 @@ void tree_step(Explorer *explorer, long rows)
     reveal_cursor(tree);
 }
 
+void tree_step_to_band(Explorer *explorer, int direction)
+{
+    const Document *outline = explorer->tree.shown->outline;
+    size_t line = explorer->tree.selection.line + (size_t)direction;
+    while (line < document_length(outline) && document_at(outline, line)->loops == 0)
+        line += (size_t)direction;
+    if (line < document_length(outline))
+        tree_select_line(explorer, line);
+    else
+        explorer_note(explorer, STYLE_DIM, "there is no other band that way");
+}
+
+void tree_slide(TreePane *tree, int columns)
+{
+    pane_slide(&tree->pane, columns, tree->widest - GUTTER);
+}
+
 void tree_step_across(Explorer *explorer, bool inwards)
 {
     const Folding *folding = explorer->tree.shown;
@@ -307,6 +344,18 @@ void tree_toggle_fold(Explorer *explorer)
     folding->folded[line] = !folding->folded[line];
     list_rows(folding);
     pane_scroll(&tree->pane, 0, folding->rows->len);
+}
+
+void tree_toggle_all(Explorer *explorer)
+{
+    TreePane *tree = &explorer->tree;
+    Folding *folding = tree->shown;
+    const unsigned level = document_at(folding->outline, tree->selection.line)->level;
+    const bool folds = !folding->folded[tree->selection.line];
+    for (size_t k = 0; k < document_length(folding->outline); k++)
+        folding->folded[k] = folds && document_at(folding->outline, k)->level == level;
+    list_rows(folding);
+    reveal_cursor(tree);
 }
 
 void tree_click(Explorer *explorer, int row, int column)
