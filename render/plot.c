@@ -2,13 +2,11 @@
 #include "render/plot.h"
 
 #include "render/c_code.h"
+#include "render/plot_placer.h"
 #include "render/sizes.h"
 #include "render/walk.h"
-#include "tree/affine.h"
-#include "tree/locality.h"
 #include "tree/names.h"
 #include "tree/order.h"
-#include "tree/tiles.h"
 
 enum {
     COMFORTABLE_POINTS = 2600,
@@ -16,26 +14,13 @@ enum {
     MOST_ARROWS = 20 * MOST_PLOT_POINTS,
 };
 
-/* How to place the instances of one strand. */
-typedef struct {
-    Strand strand;
-    unsigned statement;
-    GPtrArray *loops;                 /* Each loop's value over the iterators. */
-    GPtrArray *accesses;              /* For each access, a GPtrArray of subscripts, or NULL. */
-    int coordinates[MOST_LOOP_DEPTH]; /* The one that each loop gives, or -1. */
-    long tile_size;                   /* The longest step of its tile loops. */
-    uint64_t rounding, implied; /* The loops that round, and those that inner ones determine. */
-    uint64_t parallel;          /* The loops that are or could be. */
-    unsigned front_depth;       /* Of the loop whose runs are its fronts, or 0. */
-} Placer;
-
 /* What is the same at all parameter values. */
 typedef struct {
     const Program *program;
     const Place *place;
     unsigned cursor_depth;
     const PlotRequest *request;
-    GPtrArray *code;
+    Generator *generator;
     GArray *strands, *placers;
 } Subject;
 
@@ -54,12 +39,6 @@ static void point_clear(gpointer data)
     g_free(((Point *)data)->runner);
 }
 
-static void placer_clear(gpointer data)
-{
-    g_ptr_array_unref(((Placer *)data)->loops);
-    g_ptr_array_unref(((Placer *)data)->accesses);
-}
-
 void plot_free(Plot *plot)
 {
     if (!plot)
@@ -70,114 +49,8 @@ void plot_free(Plot *plot)
     g_array_unref(plot->arrows);
     g_array_unref(plot->touches);
     g_array_unref(plot->arrays);
+    g_free(plot->remark);
     g_free(plot);
-}
-
-static void free_subscripts(GPtrArray *subscripts)
-{
-    if (subscripts)
-        g_ptr_array_unref(subscripts);
-}
-
-static GPtrArray *subscripts_of(const Access *access, isl_set *instances)
-{
-    const unsigned own = access->array->rank - access->array->private_rank;
-    if (own == 0 || own > PLOT_RANK || !holds(isl_map_is_single_valued(access->relation)) ||
-        !access->is_certain)
-        return NULL;
-    g_autoptr(isl_pw_multi_aff) function = isl_pw_multi_aff_from_map(copy(access->relation));
-    GPtrArray *subscripts = list_of(expr_unref);
-    for (unsigned k = access->array->private_rank; k < access->array->rank; k++)
-        g_ptr_array_add(subscripts, expr_from_instance_value(
-                                        isl_pw_multi_aff_get_at(function, (int)k), instances));
-    return subscripts;
-}
-
-/* Fronts follow the outermost loop that is parallel, or else the outermost that could be. */
-static void find_parallel(const Program *program, Placer *placer)
-{
-    const Place *leaf = placer->strand.leaf;
-    uint64_t marked = 0;
-    for (unsigned depth = 0; depth < leaf->depth; depth++) {
-        const Place *band = place_band_at(leaf, depth);
-        marked |= (uint64_t)loop_is_concurrent(place_loop_at(leaf, depth)) << depth;
-        if (band->depth == depth && program_has_dependences(program))
-            placer->parallel |=
-                loop_facts(program, band, (unsigned)node_loop_count(band->node)).parallel << depth;
-    }
-    placer->parallel |= marked;
-    placer->front_depth = (unsigned)MAX(g_bit_nth_lsf(marked ? marked : placer->parallel, -1), 0);
-}
-
-/* Whether the loop's value follows from those of the loops inside it. */
-static bool is_implied(isl_set *values, unsigned depth)
-{
-    const unsigned inner = set_rank(values) - depth - 1;
-    isl_map *all = isl_map_move_dims(isl_map_from_range(copy(values)), isl_dim_in, 0, isl_dim_out,
-                                     depth + 1, inner);
-    g_autoptr(isl_map) own = keep_outputs(all, depth, 1);
-    return holds(isl_map_is_single_valued(own));
-}
-
-/* A loop that rounds is a tile loop only if a loop inside it tells its instances apart. */
-static void find_tiles(Placer *placer)
-{
-    const Strand *strand = &placer->strand;
-    g_autoptr(isl_set) values = strand_values(strand);
-    bool has_points = false;
-    for (unsigned depth = strand->leaf->depth; depth-- > 0;) {
-        const bool rounds = loop_is_tile(strand, depth);
-        placer->rounding |= (uint64_t)(rounds && has_points) << depth;
-        placer->implied |= (uint64_t)(!rounds && has_points && is_implied(values, depth)) << depth;
-        has_points |= !rounds;
-    }
-}
-
-/* Statements that share a band agree on its tile loops: one rounds, and for the others the loop
- * adds nothing. The second also holds of tiles of size 1, in a band with larger ones. */
-static bool counts_tiles(const GArray *placers, const Place *band, unsigned depth)
-{
-    const uint64_t members = (UINT64_MAX >> (64 - node_loop_count(band->node))) << band->depth;
-    bool rounds = false;
-    FOR_ITEMS (const Placer, placer, placers) {
-        const Place *leaf = placer->strand.leaf;
-        if (leaf->depth <= depth || place_band_at(leaf, depth)->index != band->index)
-            continue;
-        if (!((placer->rounding | placer->implied) >> depth & 1))
-            return false;
-        rounds |= (placer->rounding & members) != 0;
-    }
-    return rounds;
-}
-
-static void assign_coordinates(Placer *placer, const GArray *placers)
-{
-    const Place *leaf = placer->strand.leaf;
-    g_autoptr(isl_set) values = strand_values(&placer->strand);
-    for (unsigned depth = 0, plain = 0, tiles = 0; depth < leaf->depth; depth++) {
-        if (tiles < PLOT_DEPTH && counts_tiles(placers, place_band_at(leaf, depth), depth)) {
-            placer->tile_size = MAX(placer->tile_size, loop_reach(values, 0, depth).stride);
-            placer->coordinates[depth] = (int)(PLOT_DEPTH + tiles++);
-        } else {
-            placer->coordinates[depth] = plain < PLOT_DEPTH ? (int)plain++ : -1;
-        }
-    }
-}
-
-static Placer placer_of(const Program *program, const Strand *strand, isl_set *instances)
-{
-    Placer placer = {
-        .strand = *strand, .loops = list_of(expr_unref), .accesses = list_of(free_subscripts)};
-    for (unsigned depth = 0; depth < strand->leaf->depth; depth++)
-        g_ptr_array_add(placer.loops,
-                        expr_from_instance_value(
-                            place_loop_value(strand->leaf, strand->statement, depth), instances));
-    find_tiles(&placer);
-    find_parallel(program, &placer);
-    const Statement *statement = program_statement(program, strand->statement);
-    for (guint k = 0; statement && k < statement->accesses->len; k++)
-        g_ptr_array_add(placer.accesses, subscripts_of(statement_access(statement, k), instances));
-    return placer;
 }
 
 /* A coordinate is named by the first statement that has it. */
@@ -243,13 +116,11 @@ static void record_touches(const Recorder *recorder, const Placer *placer, const
     point->touch_count = plot->touches->len - point->first_touch;
 }
 
-/* Numbers the keys from 1, in the order in which they come. */
-static unsigned number_of(GHashTable *numbers, uint64_t key)
+unsigned number_in(GHashTable *numbers, gpointer key)
 {
-    if (!g_hash_table_contains(numbers, hash_key(key)))
-        g_hash_table_insert(numbers, hash_key(key),
-                            GUINT_TO_POINTER(g_hash_table_size(numbers) + 1));
-    return GPOINTER_TO_UINT(g_hash_table_lookup(numbers, hash_key(key)));
+    if (!g_hash_table_contains(numbers, key))
+        g_hash_table_insert(numbers, key, GUINT_TO_POINTER(g_hash_table_size(numbers) + 1));
+    return GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key));
 }
 
 static void locate(const Recorder *recorder, const Placer *placer, const long *values, Point *point)
@@ -269,8 +140,9 @@ static void locate(const Recorder *recorder, const Placer *placer, const long *v
             tile = hash_mix(hash_mix(tile, place_band_at(leaf, depth)->index),
                             (uint64_t)values[depth]);
     }
-    point->tile = tile ? number_of(recorder->tiles, tile) : 0;
-    point->front = placer->front_depth ? (long)number_of(recorder->fronts, front) - 1 : -1;
+    point->tile = tile ? number_in(recorder->tiles, hash_key(tile)) : 0;
+    point->front =
+        placer->front_depth ? (long)number_in(recorder->fronts, hash_key(front)) - 1 : -1;
 }
 
 static const Placer *placer_for(const Subject *subject, const Code *call)
@@ -351,19 +223,42 @@ static isl_stat add_arrow(isl_point *pair, void *data)
     return recorder->plot->arrows->len <= MOST_ARROWS ? isl_stat_ok : isl_stat_error;
 }
 
-static void add_arrows(const Recorder *recorder)
+/* Of each statement, the instances that are plotted. */
+static isl_union_set *plotted_instances(const Subject *subject, const Node *tree)
+{
+    isl_union_set *all = no_instances(subject->program->ctx);
+    FOR_ITEMS (const Placer, placer, subject->placers) {
+        g_autoptr(Place) leaf = place_at(tree, placer->strand.leaf->index);
+        isl_set *own = place_instances(leaf, placer->strand.statement);
+        all = own ? isl_union_set_add_set(all, copy(own)) : all;
+    }
+    return all;
+}
+
+static isl_set *instances_in(isl_union_set *all, isl_map *relation, enum isl_dim_type side)
+{
+    isl_space *space = isl_map_get_space(relation);
+    return isl_union_set_extract_set(all, side == isl_dim_in ? isl_space_domain(space)
+                                                             : isl_space_range(space));
+}
+
+static void add_arrows(const Recorder *recorder, const Node *tree)
 {
     const Subject *subject = recorder->subject;
+    g_autoptr(isl_union_set) plotted = plotted_instances(subject, tree);
     const char *freed = place_tree(subject->place)->reassociated;
     g_autoptr(GHashTable) statements = strands_by_statement(subject->strands);
     g_autoptr(GArray) dependences = nearest_dependences(subject->program, statements);
     FOR_ITEMS (const Nearest, dependence, dependences) {
-        g_autoptr(isl_set) pairs = isl_set_project_out_all_params(
-            set_at(isl_map_wrap(copy(dependence->relation)), recorder->plot->parameters));
+        isl_map *all = dependence->relation;
+        isl_map *shown = isl_map_intersect_range(
+            isl_map_intersect_domain(copy(all), instances_in(plotted, all, isl_dim_in)),
+            instances_in(plotted, all, isl_dim_out));
+        g_autoptr(isl_set) pairs =
+            isl_set_project_out_all_params(set_at(isl_map_wrap(shown), recorder->plot->parameters));
         const bool is_freed =
             dependence->array && names_contain(freed, dependence->array->spelling);
-        if (holds(isl_set_is_bounded(pairs)))
-            isl_set_foreach_point(pairs, add_arrow, &(Tracer){recorder, dependence, !is_freed});
+        isl_set_foreach_point(pairs, add_arrow, &(Tracer){recorder, dependence, !is_freed});
     }
 }
 
@@ -377,7 +272,8 @@ static Plot *empty_plot(const Subject *subject, GArray *parameters)
                    .touches = array_of(sizeof(PlotTouch), NULL),
                    .arrays = array_of(sizeof(PlotArray), NULL),
                    .cache_lines = subject->request->cache_lines,
-                   .line_length = subject->request->line_length};
+                   .line_length = subject->request->line_length,
+                   .window = subject->request->window};
     FOR_ITEMS (Placer, placer, subject->placers) {
         const char *name = placer->strand.statement->name;
         if (!g_ptr_array_find(plot->statements, name, &placer->statement)) {
@@ -405,8 +301,22 @@ static bool tiles_overlap(const Plot *plot)
     return false;
 }
 
+/* Removes the code that leads to no point, so that the rest of the program costs nothing. */
+static bool keep_points(GPtrArray *body, const Subject *subject)
+{
+    for (guint k = body ? body->len : 0; k-- > 0;) {
+        const Code *code = body->pdata[k];
+        const bool leads = keep_points(code->body, subject);
+        if (!keep_points(code->otherwise, subject) && !leads &&
+            !(code->kind == CODE_CALL && placer_for(subject, code)))
+            g_ptr_array_remove_index(body, k);
+    }
+    return body && body->len > 0;
+}
+
 /* The plot at one choice of parameters, or NULL if it has more than `most` points. */
-static Plot *plot_at(const Subject *subject, GArray *parameters, size_t most)
+static Plot *plot_at(const Subject *subject, const Node *tree, const GPtrArray *code,
+                     GArray *parameters, size_t most)
 {
     g_autoptr(Plot) plot = empty_plot(subject, parameters);
     g_autoptr(GPtrArray) placers = g_ptr_array_new();
@@ -419,10 +329,10 @@ static Plot *plot_at(const Subject *subject, GArray *parameters, size_t most)
                      .visit = record,
                      .data = &recorder,
                      .most_steps = MOST_TRACE_INSTANCES};
-    if (!walk(&walker, subject->code))
+    if (!walk(&walker, code))
         return NULL;
     if (program_has_dependences(subject->program))
-        add_arrows(&recorder);
+        add_arrows(&recorder, tree);
     plot->tile_count = g_hash_table_size(tiles);
     plot->tiles_overlap = plot->tile_count > 1 && tiles_overlap(plot);
     plot_simulate_cache(plot);
@@ -441,14 +351,65 @@ static long preferred_size(const Subject *subject)
     return MIN(size, 200);
 }
 
-static void *fail_too_large(const GArray *parameters, GError **error)
+static void *fail_too_large(const Subject *subject, const GArray *parameters, GError **error)
 {
     g_autofree char *values = settings_format(parameters, "=", " ");
-    return fail(error, "a plot shows at most %d points and %d dependences; %s%s%s",
-                MOST_PLOT_POINTS, MOST_ARROWS, *values ? "choose smaller values than " : "", values,
-                *values ? ", or `goto` a smaller subtree"
-                        : "`goto` a smaller subtree, or cut the domain down, as in `force restrict "
-                          "i < 8`");
+    return fail(
+        error,
+        "a plot shows at most %d points and %d dependences; %s%s%s%s, or `goto` a smaller subtree",
+        MOST_PLOT_POINTS, MOST_ARROWS, *values ? "choose smaller values than " : "", values,
+        *values ? ", " : "",
+        subject->request->window ? "make the window smaller"
+                                 : "show a corner with `plot window 6`");
+}
+
+/* The instances in which no iterator is `width` or more away from its value in the first one. */
+static isl_set *corner_of(TAKE isl_set *instances, long width)
+{
+    g_autoptr(isl_point) first =
+        fails(isl_set_is_empty(instances)) ? smallest_point(instances) : NULL;
+    for (unsigned k = 0; first && k < set_rank(instances); k++) {
+        isl_val *centre = isl_point_get_coordinate_val(first, isl_dim_set, (int)k);
+        instances = isl_set_lower_bound_val(instances, isl_dim_set, k,
+                                            isl_val_sub_ui(copy(centre), (unsigned long)width - 1));
+        instances = isl_set_upper_bound_val(instances, isl_dim_set, k,
+                                            isl_val_add_ui(centre, (unsigned long)width - 1));
+    }
+    return instances;
+}
+
+/* The tree with only the instances in the window, if there is one. */
+static Node *tree_to_run(const Subject *subject, const GArray *parameters)
+{
+    const Node *root = place_tree(subject->place);
+    if (!subject->request->window)
+        return node_ref(root);
+    isl_union_set *kept = no_instances(subject->program->ctx);
+    FOR_ITEMS (const Piece, piece, root->formula->pieces) {
+        isl_set *here = place_instances(subject->place, piece->statement);
+        kept = isl_union_set_add_set(
+            kept, corner_of(set_at(copy(here ? here : piece->instances), parameters),
+                            subject->request->window));
+    }
+    Node *draft = node_redraft(root);
+    draft_set_formula(draft, formula_of_instances(kept));
+    return node_seal(draft);
+}
+
+/* The loops that lead to the plot's points, unless those have no end. */
+static GPtrArray *code_to_run(const Subject *subject, const Node *tree, const GArray *parameters,
+                              GError **error)
+{
+    if (!tree)
+        return fail_isl(error, subject->program->ctx, "isl cannot make this window");
+    g_autoptr(Place) place = place_at(tree, subject->place->index);
+    const Tuple *endless = endless_statement(place, parameters);
+    if (endless)
+        return fail(error, "%s has no end of instances; show a corner with `plot window 6`",
+                    endless->name);
+    GPtrArray *code = plain_code(subject->generator, tree, error);
+    keep_points(code, subject);
+    return code;
 }
 
 /* Shrinks the parameters that are left open until the plot has a comfortable size. */
@@ -459,43 +420,19 @@ static Plot *plot_fitted(const Subject *subject, const GArray *given, GError **e
          size = size > PLOT_SIZE ? MAX(size * 3 / 4, PLOT_SIZE) : size - 1) {
         g_autoptr(GArray) parameters =
             choose_parameters(subject->program, place_tree(subject->place), given, size, error);
-        if (!parameters || !check_finite(subject->place, parameters, error))
+        g_autoptr(Node) tree = parameters ? tree_to_run(subject, parameters) : NULL;
+        g_autoptr(GPtrArray) code =
+            parameters ? code_to_run(subject, tree, parameters, error) : NULL;
+        if (!code)
             return NULL;
         const bool is_last = wanted || size <= 3 || parameters->len == given->len;
-        Plot *plot = plot_at(subject, parameters, is_last ? MOST_PLOT_POINTS : COMFORTABLE_POINTS);
+        Plot *plot = plot_at(subject, tree, code, parameters,
+                             is_last ? MOST_PLOT_POINTS : COMFORTABLE_POINTS);
         if (plot)
             plot->size = size;
         if (plot || is_last)
-            return plot ? plot : fail_too_large(parameters, error);
+            return plot ? plot : fail_too_large(subject, parameters, error);
     }
-}
-
-/* Removes the code that leads to no point, so that the rest of the program costs nothing. */
-static bool keep_points(GPtrArray *body, const Subject *subject)
-{
-    for (guint k = body ? body->len : 0; k-- > 0;) {
-        const Code *code = body->pdata[k];
-        const bool leads = keep_points(code->body, subject);
-        if (!keep_points(code->otherwise, subject) && !leads &&
-            !(code->kind == CODE_CALL && placer_for(subject, code)))
-            g_ptr_array_remove_index(body, k);
-    }
-    return body && body->len > 0;
-}
-
-static GArray *placers_of(const Program *program, const GArray *strands)
-{
-    GArray *placers = array_of(sizeof(Placer), placer_clear);
-    FOR_ITEMS (const Strand, strand, strands) {
-        const Statement *statement = program_statement(program, strand->statement);
-        isl_set *instances = place_instances(strand->leaf, strand->statement);
-        if (instances && fails(isl_set_is_empty(instances)) &&
-            !(statement && statement->is_bookkeeping))
-            g_array_append_vals(placers, (Placer[]){placer_of(program, strand, instances)}, 1);
-    }
-    FOR_ITEMS (Placer, placer, placers)
-        assign_coordinates(placer, placers);
-    return placers;
 }
 
 Plot *plot_new(Generator *generator, const Program *program, const Place *place, size_t member,
@@ -506,13 +443,9 @@ Plot *plot_new(Generator *generator, const Program *program, const Place *place,
         return fail(error,
                     "there are %u statements here, and a plot takes %d; `goto` a smaller subtree",
                     strands->len, MOST_STRANDS);
-    g_autoptr(GPtrArray) code = plain_code(generator, place_tree(place), error);
-    if (!code)
-        return NULL;
     g_autoptr(GArray) placers = placers_of(program, strands);
-    const Subject subject = {program, place,  place->depth + (unsigned)member, request, code,
+    const Subject subject = {program, place,  place->depth + (unsigned)member, request, generator,
                              strands, placers};
-    keep_points(code, &subject);
     g_autoptr(Plot) plot = plot_fitted(&subject, request->parameters, error);
     if (!plot || !request->witness || plot_mark_witness(plot, request->witness) ||
         request->parameters->len > 0 || request->size)

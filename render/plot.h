@@ -59,6 +59,8 @@ typedef struct {
     GArray *arrows, *touches, *arrays;
     unsigned cache_lines, line_length;
     long size; /* What the parameters that were left open are near. */
+    long window;
+    char *remark; /* What the legend should add, or NULL. */
 } Plot;
 
 typedef struct {
@@ -66,6 +68,7 @@ typedef struct {
     long size;                /* What the others should be near, or 0 to leave that to the plot. */
     const Witness *witness;   /* May be NULL. */
     unsigned cache_lines, line_length;
+    long window; /* How many values of each iterator to show, or 0 for all. */
 } PlotRequest;
 
 Plot *plot_new(Generator *generator, const Program *program, const Place *place, size_t member,
@@ -83,6 +86,8 @@ static inline BORROWED Point *plot_point(const Plot *plot, size_t position)
     return &g_array_index(plot->points, Point, position);
 }
 
+/* Numbers the keys from 1, in the order in which they come. */
+unsigned number_in(GHashTable *numbers, gpointer key);
 /* Marks the witness's instances, if they are in the plot and conflict at its parameter values. */
 bool plot_mark_witness(const Plot *plot, const Witness *witness);
 /* Decides which touches miss, and counts them up in the points. */
@@ -93,17 +98,30 @@ gpointer plot_line_of(const Plot *plot, unsigned array, const long *at);
 /* The set of the lines that are in the cache once a point has run. */
 GHashTable *plot_cached_lines(const Plot *plot, const Point *point);
 
+/* What points show as: a shape, their place in the order of execution, or where they ran. */
+typedef enum { LABELS_NONE, LABELS_ORDER, LABELS_GROUP, LABELS_INVOCATION } Labels;
+
 /* How a plot is looked at. */
 typedef struct {
     Space space;
     const char *axes[2]; /* Down and across, by name. NULL leaves the choice to the plot. */
     long slice;          /* Which plane, from 1 in the order in which they start; 0 for the best. */
     long step;           /* The position of the point that runs now, or -1. */
-    bool is_numbered;    /* Points show as their places in the order of execution. */
+    Labels labels;
 } PlotView;
 
 /* The point that runs now, or NULL. A step past the end is the last. */
 BORROWED const Point *plot_current(const Plot *plot, const PlotView *view);
+
+/* What stands for a point. */
+typedef struct {
+    char text[24];
+} Mark;
+
+/* For a view with labels. It is "-" for a point that did not run on a GPU. */
+Mark point_label(const Plot *plot, const PlotView *view, const Point *point);
+const char *labels_meaning(Labels labels);
+long widest_point_label(const Plot *plot, const PlotView *view);
 
 /* One side of a plane: `count` cells for the values low, low + stride, and so on. */
 typedef struct {

@@ -18,11 +18,6 @@ static inline long text_columns(const char *text)
     return g_utf8_strlen(text, -1);
 }
 
-/* What stands for a point. */
-typedef struct {
-    char text[24];
-} Mark;
-
 Mark nth_glyph(const char *glyphs, long position);
 /* Neighbouring tiles alternate between the filled and the hollow form. */
 Mark statement_mark(unsigned statement, bool is_hollow);

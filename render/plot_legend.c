@@ -71,11 +71,15 @@ static char *sources_text(const Plot *plot, const Point *point)
 
 static void note_contents(Legend *legend, const Plot *plot, const PlotView *view)
 {
-    for (guint k = 0; !view->is_numbered && k < MIN(plot->statements->len, MOST_LISTED); k++)
+    for (guint k = 0; !view->labels && k < MIN(plot->statements->len, MOST_LISTED); k++)
         note(legend, STYLE_PLAIN,
              g_strconcat(statement_mark(k, false).text, " ", plot->statements->pdata[k], NULL));
     note(legend, STYLE_PLAIN, settings_format(plot->parameters, "=", " "));
     note(legend, STYLE_DIM, counted(plot->points->len, "point", "points"));
+    if (plot->window)
+        note(legend, STYLE_WARNING, g_strdup_printf("window of %ld", plot->window));
+    note(legend, STYLE_DIM, g_strdup(labels_meaning(view->labels)));
+    note(legend, STYLE_WARNING, g_strdup(plot->remark ? plot->remark : ""));
     size_t broken = 0;
     bool has_witness = false;
     FOR_ITEMS (const Point, point, plot->points)
@@ -87,10 +91,9 @@ static void note_contents(Legend *legend, const Plot *plot, const PlotView *view
     if (plot->arrows->len > 0)
         note(legend, STYLE_DIM, counted(plot->arrows->len, "dependence", "dependences"));
     if (broken > 0)
-        note(
-            legend, STYLE_BAD,
-            g_strdup_printf("%zu broken%s", broken, view->is_numbered ? "" : ": ! runs too early"));
-    if (has_witness && !view->is_numbered)
+        note(legend, STYLE_BAD,
+             g_strdup_printf("%zu broken%s", broken, view->labels ? "" : ": ! runs too early"));
+    if (has_witness && !view->labels)
         note(legend, STYLE_BAD, g_strdup("★ witness"));
 }
 

@@ -24,6 +24,37 @@ const Point *plot_current(const Plot *plot, const PlotView *view)
                : NULL;
 }
 
+Mark point_label(const Plot *plot, const PlotView *view, const Point *point)
+{
+    Mark mark = {"-"};
+    const char *key = view->labels == LABELS_GROUP ? "group (" : "invocation (";
+    const char *found = point->runner ? strstr(point->runner, key) : NULL;
+    if (view->labels == LABELS_ORDER) {
+        g_snprintf(mark.text, sizeof mark.text, "%td", point - plot_point(plot, 0) + 1);
+    } else if (found) {
+        g_autoptr(GString) numbers = g_string_new(found + strlen(key));
+        g_string_truncate(numbers, strcspn(numbers->str, ")"));
+        g_string_replace(numbers, " ", "", 0);
+        g_strlcpy(mark.text, numbers->str, sizeof mark.text);
+    }
+    return mark;
+}
+
+const char *labels_meaning(Labels labels)
+{
+    static const char *const meanings[] = {"", "numbers: the order", "numbers: work groups",
+                                           "numbers: invocations in their groups"};
+    return meanings[labels];
+}
+
+long widest_point_label(const Plot *plot, const PlotView *view)
+{
+    size_t widest = 1;
+    FOR_ITEMS (const Point, point, plot->points)
+        widest = MAX(widest, strlen(point_label(plot, view, point).text));
+    return (long)widest;
+}
+
 GPtrArray *plot_axis_names(const Plot *plot, Space space)
 {
     GPtrArray *names = g_ptr_array_new();
@@ -183,7 +214,7 @@ static gpointer slice_of(const Plane *plane, const Point *point)
     return hash_key(slice);
 }
 
-/* The point whose plane says the most: the witness, or else one that runs too early. */
+/* The witness, or else a point that runs too early, or NULL. */
 static const Point *most_telling(const Plot *plot)
 {
     const Point *broken = NULL;
@@ -192,28 +223,36 @@ static const Point *most_telling(const Plot *plot)
             return point;
         broken = !broken && point->is_broken ? point : broken;
     }
-    return broken ? broken : plot_point(plot, 0);
+    return broken;
 }
 
-/* Numbers the slices, and gives a point of the one that the view asks for. */
+typedef struct {
+    const Point *deepest; /* The first of its points with the most coordinates. */
+    size_t count;
+} Slice;
+
+/* Numbers the slices, and gives a point of the one that the view asks for. Left to itself, it takes
+ * one that shows what is wrong, or else the fullest. */
 static const Point *choose_slice(Plane *plane, const PlotView *view)
 {
     g_autoptr(GHashTable) numbers = pointer_table(NULL);
-    g_autoptr(GPtrArray) firsts = g_ptr_array_new();
-    FOR_ITEMS (Point, point, plane->plot->points) {
-        gpointer slice = slice_of(plane, point);
-        if (!g_hash_table_contains(numbers, slice)) {
-            g_ptr_array_add(firsts, point);
-            g_hash_table_insert(numbers, slice, GUINT_TO_POINTER(firsts->len));
-        }
+    g_autoptr(GArray) slices = array_of(sizeof(Slice), NULL);
+    FOR_ITEMS (const Point, point, plane->plot->points) {
+        const unsigned number = number_in(numbers, slice_of(plane, point));
+        g_array_set_size(slices, g_hash_table_size(numbers));
+        Slice *slice = &g_array_index(slices, Slice, number - 1);
+        if (slice->count++ == 0 || point->has[plane->space] > slice->deepest->has[plane->space])
+            slice->deepest = point;
     }
+    const Slice *chosen =
+        &g_array_index(slices, Slice, CLAMP(view->slice, 1, (long)slices->len) - 1);
+    FOR_ITEMS (const Slice, slice, slices)
+        chosen = !view->slice && slice->count > chosen->count ? slice : chosen;
     const Point *leader = plot_current(plane->plot, view);
-    if (!leader)
-        leader = view->slice > 0 ? firsts->pdata[MIN(view->slice, (long)firsts->len) - 1]
-                                 : most_telling(plane->plot);
-    plane->slices = firsts->len;
-    plane->slice = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, slice_of(plane, leader)));
-    return leader;
+    leader = leader || view->slice ? leader : most_telling(plane->plot);
+    plane->slices = slices->len;
+    plane->slice = number_in(numbers, slice_of(plane, leader ? leader : chosen->deepest));
+    return g_array_index(slices, Slice, plane->slice - 1).deepest;
 }
 
 /* The points that are in the leader's slice of `cut`, which may be the plane itself. */
@@ -278,7 +317,7 @@ static char *caption_of(const Plane *plane, const Point *leader)
 {
     GString *out = g_string_new(plane->space == SPACE_ORIGINAL ? "original" : "transformed");
     for (int k = 0; leader && k < PLOT_COORDINATES; k++)
-        if (is_fixed(plane, k))
+        if (is_fixed(plane, k) && leader->has[plane->space] >> k & 1)
             g_string_append_printf(out, " %s=%ld", plane->plot->names[plane->space][k],
                                    leader->at[plane->space][k]);
     if (plane->slices > 1)

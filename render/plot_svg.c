@@ -19,6 +19,7 @@ typedef struct {
     const Plane *plane;
     const PlotView *view;
     double left, pitch;
+    long label_length;
 } Sheet;
 
 typedef struct {
@@ -51,9 +52,8 @@ static Spot spot_of(const Sheet *sheet, const Point *point)
 
 static double radius_of(const Sheet *sheet)
 {
-    return MAX(sheet->pitch * (sheet->view->is_numbered ? 0.25 : 0.14) *
-                   (shares_cells(sheet) ? 0.68 : 1),
-               1.5);
+    return MAX(
+        sheet->pitch * (sheet->view->labels ? 0.25 : 0.14) * (shares_cells(sheet) ? 0.68 : 1), 1.5);
 }
 
 static const Point *member_at(const Sheet *sheet, size_t position)
@@ -225,11 +225,11 @@ static void add_front_bands(const Sheet *sheet)
     }
 }
 
-static void add_number(GString *out, Spot at, double size, const char *colour, long number)
+static void add_number(GString *out, Spot at, double size, const char *colour, const char *number)
 {
     g_string_append_printf(out,
                            "<text x=\"%.1f\" y=\"%.1f\" font-size=\"%.1f\" fill=\"%s\" "
-                           "text-anchor=\"middle\">%ld</text>\n",
+                           "text-anchor=\"middle\">%s</text>\n",
                            at.x, at.y + 0.36 * size, size, colour, number);
 }
 
@@ -248,7 +248,8 @@ static void add_front_numbers(const Sheet *sheet)
                                "<circle class=\"front\" cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\" "
                                "fill=\"white\" stroke=\"" INK "\"/>",
                                at.x, at.y, radius);
-        add_number(sheet->out, at, 1.2 * radius, INK, point->front);
+        g_autofree char *number = g_strdup_printf("%ld", point->front);
+        add_number(sheet->out, at, 1.2 * radius, INK, number);
     }
 }
 
@@ -330,9 +331,9 @@ static void add_point(const Sheet *sheet, guint member, bool animated)
             "keyTimes=\"0;%.6f\" dur=\"%.1fs\" repeatCount=\"indefinite\"/>",
             0.9 * (member + 1) / count, CLAMP(count / 5, 3, 20));
     add_shape(sheet->out, point->statement, at, radius, colour_of(plot, point->statement));
-    if (sheet->view->is_numbered)
-        add_number(sheet->out, at, radius * (plot->points->len < 100 ? 1.1 : 0.85), "white",
-                   point - plot_point(plot, 0) + 1);
+    if (sheet->view->labels)
+        add_number(sheet->out, at, radius * MIN(1.1, 2.6 / (double)sheet->label_length), "white",
+                   point_label(plot, sheet->view, point).text);
     g_string_append(sheet->out, "</g>\n");
 }
 
@@ -411,7 +412,7 @@ static bool add_plane(const Sheet *sheet, bool animated)
     /* Where points share a place, the first is on top. */
     for (guint k = sheet->plane->members->len; k-- > 0;)
         add_point(sheet, k, animated);
-    if (sheet->plane->has_fronts && !has_bands && !sheet->view->is_numbered)
+    if (sheet->plane->has_fronts && !has_bands && !sheet->view->labels)
         add_front_numbers(sheet);
     return has_bands;
 }
@@ -422,8 +423,12 @@ char *plot_svg(const Plot *plot, const PlotView *view, bool animated)
     long longest = 1;
     FOR_ITEMS (const Plane, plane, planes)
         longest = MAX(longest, MAX(plane->axes[0].count, plane->axes[1].count));
-    Sheet sheet = {g_string_new(""), NULL, view, 0,
-                   MIN((double)LARGEST_SIDE / (double)longest, WIDEST_PITCH)};
+    Sheet sheet = {g_string_new(""),
+                   NULL,
+                   view,
+                   0,
+                   MIN((double)LARGEST_SIDE / (double)longest, WIDEST_PITCH),
+                   view->labels ? widest_point_label(plot, view) : 0};
     double bottom = 0;
     bool has_bands = false;
     bool has_numbers = false;
@@ -432,7 +437,7 @@ char *plot_svg(const Plot *plot, const PlotView *view, bool animated)
         sheet.left += BORDER + 14 + longest_label(plane, 0);
         const bool is_banded = add_plane(&sheet, animated);
         has_bands |= is_banded;
-        has_numbers |= plane->has_fronts && !is_banded && !view->is_numbered;
+        has_numbers |= plane->has_fronts && !is_banded && !view->labels;
         bottom = MAX(bottom, edge_of(&sheet, 0) +
                                  MAX(*plane->axes[0].name ? 44 : 0, room_for_arcs(&sheet)));
         sheet.left = MAX(edge_of(&sheet, 1) + 26 + text_width(plane->axes[1].name),
@@ -440,5 +445,9 @@ char *plot_svg(const Plot *plot, const PlotView *view, bool animated)
     }
     Legend legend = {sheet.out, {BORDER, bottom + LEGEND_ROW + 6}, sheet.left + BORDER};
     add_legend(&legend, plot, has_bands, has_numbers);
+    if (view->labels)
+        legend_entry(&legend, labels_meaning(view->labels), 0);
+    if (plot->window)
+        legend_entry(&legend, "a corner of the domain", 0);
     return svg_finish(sheet.out, legend.width, legend.next.y + BORDER);
 }

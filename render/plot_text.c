@@ -71,7 +71,7 @@ static bool fronts_are_rows(const Plane *plane)
 
 static FrontStyle front_style(const Frame *frame)
 {
-    if (!frame->plane->has_fronts || frame->view->is_numbered)
+    if (!frame->plane->has_fronts || frame->view->labels)
         return FRONTS_UNSEEN;
     if (fronts_are_rows(frame->plane))
         return FRONTS_ARE_ROWS;
@@ -80,23 +80,34 @@ static FrontStyle front_style(const Frame *frame)
     return frame->plane->plot->tile_count ? FRONTS_UNSEEN : FRONTS_BY_FILL;
 }
 
+/* In any slice, so that the rows stay put from one to the next. */
+static bool has_arrows_between_rows(const Plane *plane)
+{
+    FOR_ITEMS (const Arrow, arrow, plane->plot->arrows)
+        if (plane_cell(plane, plot_point(plane->plot, arrow->source), 0) !=
+            plane_cell(plane, plot_point(plane->plot, arrow->sink), 0))
+            return true;
+    return false;
+}
+
 /* Cells stand as far apart as the room allows. If they do not fit at all, those around the point of
  * interest show. */
 static void fit_frame(Frame *frame, long width, long height)
 {
     const Plane *plane = frame->plane;
-    const Mark last = number_mark(plane->plot->points->len);
-    const bool is_numbered = frame->view->is_numbered;
+    const bool is_labelled = frame->view->labels;
     frame->margin = margin_of(plane);
     frame->lanes =
         plane->axes[0].coordinate < 0 ? 1 : CLAMP(plane->plot->statements->len, 1, MOST_LANES);
-    frame->lane_width = is_numbered ? text_columns(last.text) + 1 : 1;
-    frame->body = frame->lanes * frame->lane_width - is_numbered;
+    frame->lane_width = is_labelled ? widest_point_label(plane->plot, frame->view) + 1 : 1;
+    frame->body = frame->lanes * frame->lane_width - is_labelled;
     const long room[] = {height, width - frame->margin};
     const long spare = room[1] / MAX(plane->axes[1].count, 1) - frame->body;
     const bool has_arrows = plane->plot->arrows->len > 0;
     const bool is_roomy = spare >= 3 && (has_arrows || plane->has_fronts || frame->lanes > 1);
-    frame->pitch[0] = has_arrows && plane->axes[0].count * 2 - 1 <= height && spare > 0 ? 2 : 1;
+    frame->pitch[0] =
+        plane->axes[0].count * 2 - 1 <= height && spare > 0 && has_arrows_between_rows(plane) ? 2
+                                                                                              : 1;
     const long labelled = MAX(widest_label(plane, 1) + 1 - frame->body, 1);
     frame->pitch[1] = frame->body + (is_roomy            ? 3
                                      : spare >= labelled ? labelled
@@ -125,7 +136,8 @@ static bool position_of(const Frame *frame, const Point *point, long *row, long 
 /* The last column of the point's lane, from the start of its cell. */
 static long lane_end(const Frame *frame, const Point *point)
 {
-    return (point->statement % frame->lanes + 1) * frame->lane_width - 1 - frame->view->is_numbered;
+    return (point->statement % frame->lanes + 1) * frame->lane_width - 1 -
+           (frame->view->labels != LABELS_NONE);
 }
 
 static void draw_column_labels(const Frame *frame)
@@ -133,7 +145,7 @@ static void draw_column_labels(const Frame *frame)
     const long every = widest_label(frame->plane, 1) / frame->pitch[1] + 1;
     for (long k = 0; k<frame->shown[1]; k += every> 1 ? MAX(every, 4) : 1) {
         g_autofree char *label = plane_label(frame->plane, 1, frame->origin[1] + k);
-        const long indent = frame->view->is_numbered ? frame->body - text_columns(label) : 0;
+        const long indent = frame->view->labels ? frame->body - text_columns(label) : 0;
         canvas_put(frame->canvas, 1,
                    frame->left + frame->margin + k * frame->pitch[1] + MAX(indent, 0), STYLE_DIM,
                    label);
@@ -251,8 +263,8 @@ static Style point_style(const Frame *frame, const Point *point)
 
 static Mark point_mark(const Frame *frame, const Point *point)
 {
-    if (frame->view->is_numbered)
-        return number_mark(point - plot_point(frame->plane->plot, 0) + 1);
+    if (frame->view->labels)
+        return point_label(frame->plane->plot, frame->view, point);
     if (point->is_broken || point->is_witness)
         return point->is_witness ? (Mark){"★"} : (Mark){"!"};
     return statement_mark(point->statement, frame->fronts == FRONTS_BY_FILL

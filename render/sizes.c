@@ -98,15 +98,21 @@ GArray *choose_parameters(const Program *program, const Node *tree, const GArray
     return parameters_near(program, allowed, preferred, 0);
 }
 
-bool check_finite(const Place *place, const GArray *parameters, GError **error)
+const Tuple *endless_statement(const Place *place, const GArray *parameters)
 {
     FOR_EACH (const Tuple, statement, place_statements(place)) {
         g_autoptr(isl_set) instances = set_at(copy(place_instances(place, statement)), parameters);
         if (instances && fails(isl_set_is_bounded(instances)) && fails(isl_set_is_empty(instances)))
-            return fail(error,
-                        "%s has no end of instances; bound it first, as in `force restrict \"{ "
-                        "%s[...] : ... }\"`",
-                        statement->name, statement->name);
+            return statement;
     }
-    return true;
+    return NULL;
+}
+
+bool check_finite(const Place *place, const GArray *parameters, GError **error)
+{
+    const Tuple *endless = endless_statement(place, parameters);
+    return !endless || fail(error,
+                            "%s has no end of instances; bound it first, as in `force restrict \"{ "
+                            "%s[...] : ... }\"`",
+                            endless->name, endless->name);
 }

@@ -14,5 +14,7 @@ GArray *choose_parameters(const Program *program, const Node *tree, const GArray
                           long preferred, GError **error);
 /* The given values, and for other parameters those that the source fixes. */
 GArray *parameters_as_written(const Program *program, const GArray *given);
-/* Fails, naming a statement, if the subtree runs for ever at these values. */
+/* A statement in the subtree that runs for ever at these values, or NULL. */
+BORROWED const Tuple *endless_statement(const Place *place, const GArray *parameters);
+/* Fails if there is one. */
 bool check_finite(const Place *place, const GArray *parameters, GError **error);

@@ -1,6 +1,7 @@
 #include "repl/plotting.h"
 
 #include "repl/view.h"
+#include "run/device.h"
 #include "tree/private.h"
 
 enum { MOST_CACHE_LINES = 4096, LONGEST_LINE = 1024 };
@@ -12,12 +13,29 @@ Plot *session_plot_with(const Session *session, const State *state, Cursor curso
     const PlotRequest request = {
         .parameters = choice->parameters,
         .size = choice->size,
+        .window = choice->window,
         .witness = witness || state != session_state(session) ? witness : session->witness,
         .cache_lines = choice->cache_lines ? choice->cache_lines : USUAL_CACHE_LINES,
         .line_length = choice->line_length ? choice->line_length : USUAL_LINE_LENGTH};
     g_autoptr(Place) place = place_at(state->meaning, cursor.node);
     return plot_new(session->generator, program_for(state->program, state->meaning), place,
                     cursor.member, &request, error);
+}
+
+void plot_add_runners(const Session *session, const State *state, Plot *plot)
+{
+    if (!(state->meaning->features & HAS_KERNEL) || state->verdict.witness || plot->window)
+        return;
+    const Experiment experiment = session_experiment(session, plot->parameters);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GHashTable) runners =
+        device_trace(&experiment, state->meaning, plot->parameters, &failure);
+    if (!runners)
+        plot->remark =
+            g_strdelimit(g_strconcat("not run on a GPU: ", failure->message, NULL), "\n", ' ');
+    for (guint k = 0; runners && k < plot->points->len; k++)
+        plot_point(plot, k)->runner =
+            g_strdup(g_hash_table_lookup(runners, plot_point(plot, k)->name));
 }
 
 GArray *settings_for(const State *state, const GArray *settings)
@@ -35,7 +53,10 @@ Plot *session_plot(const Session *session, const State *state, Cursor cursor, GE
 {
     PlotChoice choice = session->plot;
     g_autoptr(GArray) known = choice.parameters = settings_for(state, session->plot.parameters);
-    return session_plot_with(session, state, cursor, &choice, error);
+    Plot *plot = session_plot_with(session, state, cursor, &choice, error);
+    if (plot)
+        plot_add_runners(session, state, plot);
+    return plot;
 }
 
 bool plot_read_cache(PlotChoice *choice, const Call *call, size_t word, GError **error)

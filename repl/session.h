@@ -31,6 +31,7 @@ typedef struct {
     bool is_open;
     GArray *parameters; /* Of Setting. */
     long size;          /* What the other parameters are near; 0 leaves that to the plot. */
+    long window;        /* As in PlotRequest. */
     PlotView view;
     unsigned cache_lines, line_length;
 } PlotChoice;

@@ -201,6 +201,22 @@ class Appearance(Case):
         glyphs = grid(self.output("transpose", "tile 4 4 at S:i", "tile 2 2 at S:i", "plot n=8"))
         self.assertEqual(glyphs, {(i, j): "●○"[(i // 2 + j // 2) % 2] for i in range(8) for j in range(8)})
 
+    def test_tile_loops_are_no_axes(self):
+        for example, edits, plain in [
+                ("heat", ["skew i t 2 at S:t", "tile 2 2 at S:t"], ["t", "i"]),
+                ("transpose", ["tile 1 4 at S:i"], ["i", "j"]),
+                ("matmul", ["fuse 2 at Init:i", "tile 2 2 at Init:i"], ["i", "j", "k"])]:
+            with self.subTest(edits=edits):
+                self.assertEqual(self.replies(example, *edits, "plot at /")[-1]["coordinates"]["transformed"], plain)
+
+    def test_tiles_whose_loops_start_from_zero_are_slices(self):
+        plot = self.replies("transpose", "tile 2 2 at S:i", "mod 2 2 at S:i", "plot n=4 slice 2 at /")[-1]
+        self.assertEqual([point["original"] for point in plot["points"] if point["shown"]], [[0, 2], [0, 3], [1, 2], [1, 3]])
+
+    def test_the_fullest_slice_shows_first(self):
+        plot = self.replies("seidel", "skew j i at S:t", "plot n=5 steps=2 axes t i")[-1]
+        self.assertEqual(sum(point["shown"] for point in plot["points"]), 6)
+
     def test_a_step_shows_the_instance_and_its_elements(self):
         plot = self.replies("transpose", "plot n=4 cache 2 2 step 2", "plot step next")[-1]
         self.assertEqual(plot["current"], "S[0, 2]")
@@ -248,6 +264,8 @@ class Refusals(Case):
                 (["plot axes i"], "two different loops"),
                 (["plot n=2 step 13"], "only 12 steps"),
                 (["plot n=2 slice 3"], "only 2 slices"),
+                (["plot window"], "after `window` comes"),
+                (["plot groups"], "no GPU kernel"),
                 (["plot step"], "after `step` comes a number"),
                 (["plot cache 0 4"], "the number of lines must be"),
                 (["plot orginal"], "did you mean `original`"),
@@ -264,7 +282,17 @@ class Refusals(Case):
     def test_large_constant_bounds(self):
         path = self.write("big.st", 'domain: "{ S[i, j] : 0 <= i, j < 100000 }"\n'
                           'child: { schedule: "[{ S[i, j] -> [i] }, { S[i, j] -> [j] }]" }\n')
-        self.assertIn("force restrict", self.failure(1, path, "plot"))
+        self.assertIn("`plot window 6`", self.failure(1, path, "plot"))
+        plots = self.replies(path, "reverse at S:i", "plot window 3", "plot smaller")[1:]
+        self.assertEqual([point["original"] for point in plots[0]["points"]], [[i, j] for i in (2, 1, 0) for j in (0, 1, 2)])
+        self.assertEqual(len(plots[1]["points"]), 4)
+
+    def test_a_window_on_an_endless_loop_has_its_arrows(self):
+        path = self.write("open.st", 'domain: "{ S[i] : i >= 5 }"\nchild: { schedule: "[{ S[i] -> [i] }]" }\n'
+                          'reads: "{ S[i] -> a[i - 2] }"\nwrites: "{ S[i] -> a[i] }"\n')
+        plot = self.replies(path, "plot window 4")[0]
+        self.assertEqual({(arrow["source"], arrow["sink"]) for arrow in plot["arrows"]},
+                         {("S[5]", "S[7]"), ("S[6]", "S[8]")})
 
 
 class Figures(Case):

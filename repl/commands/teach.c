@@ -8,7 +8,7 @@ typedef struct {
     PlotChoice choice;
     int steps, slices, growth;               /* From `next`, `previous`, `larger` and `smaller`. */
     size_t axes_word, step_word, slice_word; /* One past the keyword, or 0. */
-    size_t parameter_word;
+    size_t parameter_word, labels_word;
 } Order;
 
 static void order_clear(Order *order)
@@ -19,9 +19,18 @@ static void order_clear(Order *order)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Order, order_clear)
 
 static const char *const SPACES[] = {"transformed", "original", "both", NULL};
-static const char *const KEYWORDS[] = {"transformed", "original", "both", "order", "points",
-                                       "axes",        "slice",    "step", "cache", "larger",
-                                       "smaller",     "reset",    "off"};
+static const char *const LABELS[] = {"points", "order", "groups", "invocations", NULL};
+static const char *const KEYWORDS[] = {
+    "groups", "invocations", "window", "transformed", "original", "both",    "order", "points",
+    "axes",   "slice",       "step",   "cache",       "larger",   "smaller", "reset", "off"};
+
+static unsigned position_in(const char *const *words, const char *word)
+{
+    unsigned position = 0;
+    while (!same_text(words[position], word))
+        position++;
+    return position;
+}
 
 /* A number from 1, `next`, `previous` or `off`, which gives 0. */
 static bool read_position(const Call *call, size_t word, long *number, int *move, GError **error)
@@ -51,6 +60,17 @@ static bool read_step(Order *order, const Call *call, size_t word, GError **erro
     return is_read;
 }
 
+static bool read_window(PlotChoice *choice, const Call *call, size_t word, GError **error)
+{
+    choice->window = 0;
+    if (word >= call_count(call))
+        return call_fail(
+            call, word, error,
+            "after `window` comes the number of values that each iterator takes, or `off`");
+    return call_says(call, word, "off") ||
+           call_number(call, word, "the window", 1, MOST_PLOT_POINTS, &choice->window, error);
+}
+
 static bool read_axes(Order *order, const Call *call, size_t word, GError **error)
 {
     if (word + 2 > call_count(call) ||
@@ -68,10 +88,10 @@ static bool read_plain_word(Order *order, const Call *call, size_t word, GError 
     PlotChoice *choice = &order->choice;
     const char *text = call_word(call, word)->text;
     if (g_strv_contains(SPACES, text)) {
-        for (choice->view.space = 0; !same_text(SPACES[choice->view.space], text);)
-            choice->view.space++;
-    } else if (same_text(text, "order") || same_text(text, "points")) {
-        choice->view.is_numbered = same_text(text, "order");
+        choice->view.space = position_in(SPACES, text);
+    } else if (g_strv_contains(LABELS, text)) {
+        choice->view.labels = position_in(LABELS, text);
+        order->labels_word = word + 1;
     } else if (same_text(text, "larger") || same_text(text, "smaller")) {
         order->growth += same_text(text, "larger") ? 1 : -1;
     } else if (same_text(text, "reset")) {
@@ -102,6 +122,8 @@ static bool read_order(Order *order, const Call *call, GError **error)
         } else if (call_says(call, word, "cache")) {
             is_read = plot_read_cache(&order->choice, call, word + 1, error);
             word += 2;
+        } else if (call_says(call, word, "window")) {
+            is_read = read_window(&order->choice, call, ++word, error);
         } else if (call_says(call, word, "step")) {
             is_read = read_step(order, call, ++word, error);
         } else if (call_says(call, word, "slice")) {
@@ -208,6 +230,7 @@ static void add_fields(Reply *reply, const Plot *plot, const PlotView *view)
     reply_set(reply, "points", points);
     reply_set(reply, "arrows", arrows);
     reply_set(reply, "current", json_text(current ? current->name : NULL));
+    reply_set(reply, "remark", json_text(plot->remark));
     reply_set(reply, "slice", json_integer(plane->slice));
     reply_set(reply, "slices", json_integer(plane->slices));
     reply_set(reply, "accesses", json_integer(plot->touches->len));
@@ -220,6 +243,7 @@ static void grow(PlotChoice *choice, const Plot *plot, int growth)
     FOR_ITEMS (Setting, setting, choice->parameters)
         setting->value += growth;
     choice->size = MAX(plot->size + growth, 1);
+    choice->window = choice->window ? MAX(choice->window + growth, 1) : 0;
 }
 
 static Plot *plot_for(const Session *session, Order *order, GError **error)
@@ -247,12 +271,20 @@ static bool plot(Session *session, const Call *call, Reply *reply, GError **erro
     g_autoptr(Plot) made = plot_for(session, &order, error);
     if (!made && order.parameter_word)
         return error_locate(error, call->line, call_offset(call, order.parameter_word - 1));
+    if (made && order.choice.view.labels >= LABELS_GROUP &&
+        !(session_state(session)->meaning->features & HAS_KERNEL) && order.labels_word)
+        return call_fail(call, order.labels_word - 1, error,
+                         "this tree has no GPU kernel; `gpu` makes one");
     if (!made || !check_axes(&order, made, call, error) || !move_view(&order, made, call, error))
         return false;
     g_array_unref(session->plot.parameters);
     session->plot = order.choice;
     session->plot.is_open = true;
     g_array_ref(session->plot.parameters);
+    /* The explorer draws it in a pane. */
+    if (session->height > 0)
+        return true;
+    plot_add_runners(session, session_state(session), made);
     g_autoptr(Document) text = plot_text(made, &order.choice.view, session->width, session->height);
     document_append(reply->output, text);
     if (!session->is_interactive)
@@ -281,14 +313,17 @@ static bool explain(Session *session, G_GNUC_UNUSED const Call *call, Reply *rep
 
 const Command TEACH_COMMANDS[] = {
     {{"plot",
-      "[NAME=VALUE|original|transformed|both|order|points|axes|slice|step|cache|larger|smaller|"
-      "reset|off]...",
+      "[NAME=VALUE|original|transformed|both|points|order|groups|invocations|axes|slice|step|"
+      "cache|window|larger|smaller|reset|off]...",
       "Draw the instances below the cursor as points, and their dependences as arrows",
       "Settings last until `reset` or the next `load`. `original`, `transformed` and `both` choose "
-      "the coordinates, and `order` numbers the points as they run, until `points`. `axes LOOP "
+      "the coordinates, and `order` numbers the points as they run, until `points`; `groups` and "
+      "`invocations` label them with where they ran on a GPU. `axes LOOP "
       "LOOP` chooses the plane; `slice` and `step` take a number, `next`, `previous` or `off`, and "
       "go through the other loops and through the execution. `cache LINES LENGTH` sets the "
-      "simulated cache. `larger` and `smaller` change every parameter by one. `off` closes the "
+      "simulated cache. `window COUNT` shows only the first values of each iterator, for a domain "
+      "that is too large or has no end. `larger` and `smaller` change every parameter by one. "
+      "`off` closes the "
       "explorer's pane.",
       "warping | wavefront at S:i | plot both n=5 m=5 | plot step 7", NULL},
      NEEDS_PROGRAM,
