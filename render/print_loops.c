@@ -344,7 +344,7 @@ void print_code(Printer *printer, const Code *code, bool may_declare)
     else if (code->kind == CODE_CALL)
         print_call(printer, code, false);
     else
-        print_text(printer, code->index, "// …");
+        print_text(printer, code->index, "// ...");
     if (own_block)
         close_block(printer, code_origin(code));
 }
