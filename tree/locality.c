@@ -5,13 +5,17 @@
 
 enum { MOST_VECTORS = 12 };
 
+/* isl writes 2 floor((2t + i) / 2) as 2t + 2 floor(i / 2), so an iterator may stand outside the
+ * divisions if its coefficient is a multiple of the tile size. */
 bool loop_is_tile(const Strand *strand, unsigned depth)
 {
     const Piece *piece =
         formula_piece(place_loop_at(strand->leaf, depth)->value, strand->statement);
+    const long size = piece ? rounding_of(piece->value) : 0;
     bool is_involved = false;
     for (unsigned k = 0; piece && k < strand->statement->rank; k++) {
-        if (coefficient_of(piece->value, k) != 0)
+        const long coefficient = coefficient_of(piece->value, k);
+        if (size > 1 ? coefficient % size != 0 : coefficient != 0)
             return false;
         is_involved |= holds(isl_pw_aff_involves_dims(piece->value, isl_dim_in, k, 1));
     }
