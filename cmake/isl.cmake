@@ -5,3 +5,8 @@ find_library(GMP_LIBRARY NAMES libgmp.a gmp NAMES_PER_DIR REQUIRED)
 add_library(isl INTERFACE)
 target_include_directories(isl SYSTEM INTERFACE "${ISL_INCLUDE_DIR}")
 target_link_libraries(isl INTERFACE "${ISL_LIBRARY}" "${GMP_LIBRARY}")
+
+# These calls go to tree/integers.c first.
+foreach(name add sub mul addmul submul gcd lcm divexact fdiv_q cdiv_q fdiv_r set set_si clear cmp cmpabs)
+  target_link_options(isl INTERFACE "LINKER:--wrap=__gmpz_${name}")
+endforeach()

@@ -9,6 +9,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 PLEACH = str(Path(os.environ.get("PLEACH", ROOT / "build" / "pleach")).resolve())
+# Without sanitizers, which cannot run under valgrind or under a limit on memory.
+RELEASE = str(Path(os.environ.get("PLEACH_RELEASE", PLEACH)).resolve())
 SAMPLES = ROOT / "tests" / "samples"
 
 

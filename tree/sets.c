@@ -1,10 +1,13 @@
 #include "tree/sets.h"
 
+#include "tree/integers.h"
+
 #include <isl/local_space.h>
 #include <isl/options.h>
 
 isl_ctx *context_new(void)
 {
+    integers_start();
     isl_ctx *ctx = isl_ctx_alloc();
     isl_options_set_on_error(ctx, ISL_ON_ERROR_CONTINUE);
     /* A counter holds its loop's value, so that a tile loop steps by its size. */

@@ -1,0 +1,179 @@
+/* Nearly all of isl's integers fit a machine word, and GMP's general routines took over a third of
+ * its time. The linker sends a static isl's calls here (see cmake/isl.cmake), and what does not fit
+ * a word goes on to GMP. The layout of mpz_t is the one in the chapter "Integer Internals" of GMP's
+ * manual. */
+#include "tree/integers.h"
+
+#include <glib.h>
+#include <gmp.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef union Cell Cell;
+union Cell {
+    Cell *next;
+    mp_limb_t limbs[2];
+};
+
+enum { CELLS_IN_SLAB = 2048 };
+
+/* GMP's memory functions take no argument for a state. The first cell of a slab links the slabs. */
+static Cell *free_cells, *slabs;
+
+G_GNUC_NO_INLINE static Cell *new_slab(void)
+{
+    Cell *slab = g_new(Cell, CELLS_IN_SLAB);
+    slab->next = slabs;
+    slabs = slab;
+    for (size_t k = 1; k < CELLS_IN_SLAB; k++)
+        slab[k].next = k + 1 < CELLS_IN_SLAB ? &slab[k + 1] : NULL;
+    return &slab[1];
+}
+
+static inline void *take(size_t size)
+{
+    if (size > sizeof(Cell))
+        return g_malloc(size);
+    Cell *cell = G_LIKELY(free_cells) ? free_cells : new_slab();
+    free_cells = cell->next;
+    return cell;
+}
+
+static inline void give_back(void *block, size_t size)
+{
+    if (size > sizeof(Cell)) {
+        g_free(block);
+        return;
+    }
+    ((Cell *)block)->next = free_cells;
+    free_cells = block;
+}
+
+static void *resize(void *block, size_t old_size, size_t size)
+{
+    void *moved = memcpy(take(size), block, MIN(old_size, size));
+    give_back(block, old_size);
+    return moved;
+}
+
+void integers_start(void)
+{
+    mp_set_memory_functions(take, resize, give_back);
+}
+
+/* Not 0 unless the integer is so small that a sum of two products of such fits a long. Its first
+ * limb can always be read. There is no branch here, since isl's values are hard to predict. */
+static inline mp_limb_t excess(mpz_srcptr number)
+{
+    return ((unsigned)(number->_mp_size + 1) > 2) | number->_mp_d[0] >> (GMP_LIMB_BITS / 2 - 1);
+}
+
+static inline long small(mpz_srcptr number)
+{
+    return (long)number->_mp_d[0] * number->_mp_size;
+}
+
+static inline void overwrite(mpz_ptr result, long value)
+{
+    result->_mp_size = (value > 0) - (value < 0);
+    result->_mp_d[0] = value < 0 ? -(mp_limb_t)value : (mp_limb_t)value;
+}
+
+G_GNUC_NO_INLINE static void store_first(mpz_ptr result, long value)
+{
+    result->_mp_d = take(sizeof(Cell));
+    result->_mp_alloc = G_N_ELEMENTS(free_cells->limbs);
+    overwrite(result, value);
+}
+
+static inline void store(mpz_ptr result, long value)
+{
+    if (G_LIKELY(result->_mp_alloc))
+        overwrite(result, value);
+    else
+        store_first(result, value);
+}
+
+static inline long quotient(long dividend, long divisor)
+{
+    return divisor == 1 ? dividend : (int)dividend / (int)divisor;
+}
+
+static inline long floor_quotient(long dividend, long divisor)
+{
+    const long truncated = quotient(dividend, divisor);
+    return truncated - (truncated * divisor != dividend && (dividend < 0) != (divisor < 0));
+}
+
+static inline long common_divisor(long first, long second)
+{
+    unsigned larger = (unsigned)labs(first);
+    for (unsigned smaller = (unsigned)labs(second), rest; smaller; larger = smaller, smaller = rest)
+        rest = smaller == 1 ? 0 : larger % smaller;
+    return larger;
+}
+
+/* Declares GMP's own function and starts the definition of ours. */
+#define WRAP(type, name, ...)               \
+    type __real___gmpz_##name(__VA_ARGS__); \
+    type __wrap___gmpz_##name(__VA_ARGS__)
+
+/* result = `value`, an expression over the small operands a and b, wherever `applies`. */
+#define WRAP_BINARY(name, applies, value)                                 \
+    WRAP(void, name, mpz_ptr result, mpz_srcptr first, mpz_srcptr second) \
+    {                                                                     \
+        if (G_LIKELY(!(excess(first) | excess(second)))) {                \
+            const long a = small(first), b = small(second);               \
+            if (applies) {                                                \
+                store(result, value);                                     \
+                return;                                                   \
+            }                                                             \
+        }                                                                 \
+        __real___gmpz_##name(result, first, second);                      \
+    }
+
+WRAP_BINARY(add, true, a + b)
+WRAP_BINARY(sub, true, a - b)
+WRAP_BINARY(mul, true, (a * b))
+WRAP_BINARY(addmul, !excess(result), small(result) + a * b)
+WRAP_BINARY(submul, !excess(result), small(result) - a * b)
+WRAP_BINARY(gcd, true, common_divisor(a, b))
+WRAP_BINARY(lcm, b != 0, labs(quotient(a, common_divisor(a, b)) * b))
+WRAP_BINARY(divexact, b != 0, quotient(a, b))
+WRAP_BINARY(fdiv_q, b != 0, floor_quotient(a, b))
+WRAP_BINARY(cdiv_q, b != 0, -floor_quotient(-a, b))
+WRAP_BINARY(fdiv_r, b != 0, a - floor_quotient(a, b) * b)
+
+WRAP(void, set, mpz_ptr result, mpz_srcptr value)
+{
+    if (G_LIKELY(!excess(value)))
+        store(result, small(value));
+    else
+        __real___gmpz_set(result, value);
+}
+
+WRAP(void, set_si, mpz_ptr result, long value)
+{
+    store(result, value);
+}
+
+WRAP(void, clear, mpz_ptr number)
+{
+    if (number->_mp_alloc)
+        give_back(number->_mp_d, (size_t)number->_mp_alloc * sizeof(mp_limb_t));
+}
+
+WRAP(int, cmpabs, mpz_srcptr first, mpz_srcptr second)
+{
+    if (G_UNLIKELY(excess(first) | excess(second)))
+        return __real___gmpz_cmpabs(first, second);
+    return (int)(labs(small(first)) - labs(small(second)));
+}
+
+WRAP(int, cmp, mpz_srcptr first, mpz_srcptr second)
+{
+    if (G_UNLIKELY(excess(first) | excess(second)))
+        return __real___gmpz_cmp(first, second);
+    return (small(first) > small(second)) - (small(first) < small(second));
+}
