@@ -150,7 +150,8 @@ static Merit merit_of(const Mapper *mapper, const Place *place)
         }
         /* The first mapped loop matters most. */
         merit.reached += mapped > 0 ? weight * (1 + mapped - on_host / 8) : 0;
-        merit.possible += weight * (1 + (double)MIN(mapper->most, strand->statement->rank));
+        const size_t loops = MIN(strand->statement->rank, strand->leaf->depth - place->depth);
+        merit.possible += loops > 0 ? weight * (1 + (double)MIN(mapper->most, loops)) : 0;
     }
     return merit;
 }

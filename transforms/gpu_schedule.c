@@ -1,7 +1,9 @@
 #include "transforms/gpu_schedule.h"
 
+#include "tree/names.h"
 #include "tree/options.h"
 #include "tree/private.h"
+#include "tree/tiles.h"
 
 enum { MOST_SCHEDULER_OPERATIONS = 20000000, LARGEST_COEFFICIENT = 4, LARGEST_SHIFT = 16 };
 
@@ -10,6 +12,47 @@ static bool add_dependences(const Link *link, void *data)
     isl_union_map **all = data;
     *all = isl_union_map_add_map(*all, link_instances(link, copy(link->lifted)));
     return true;
+}
+
+static bool is_sum(const Formula *value)
+{
+    FOR_ITEMS (const Piece, piece, value->pieces) {
+        unsigned terms = 0;
+        for (unsigned k = 0; k < piece->statement->rank; k++)
+            terms += coefficient_of(piece->value, k) != 0;
+        if (terms > 1)
+            return true;
+    }
+    return false;
+}
+
+/* Whether the loops outside leave the loop more than one value. */
+static bool varies(const Place *band, size_t member)
+{
+    g_autoptr(Place) inside = place_child(band, 0);
+    g_autoptr(isl_set) values = place_range(inside);
+    const unsigned depth = band->depth + (unsigned)member;
+    return loop_reach(values, depth, depth).count != 1;
+}
+
+/* The scheduler does not know of the loops outside, and finds them again. A loop that sums several
+ * iterators is named as a wavefront. */
+static Node *tidied(const Program *program, const Place *place)
+{
+    Node *draft = node_redraft(place->node);
+    for (size_t k = 0; k < draft->children->len; k++) {
+        g_autoptr(Place) child = place_child(place, k);
+        draft_set_child(draft, k, tidied(program, child));
+    }
+    for (size_t k = node_loop_count(draft); k-- > 0;)
+        if (!varies(place, k))
+            g_array_remove_index(draft->loops, (guint)k);
+        else if (is_sum(node_loop(draft, k)->value))
+            node_loop(draft, k)->name = name_derived(program, "wave", "");
+    if (draft->kind != NODE_BAND || draft->loops->len > 0)
+        return node_seal(draft);
+    g_autoptr(Node) emptied = draft;
+    return node_ref(node_child(emptied, 0));
 }
 
 Node *gpu_rescheduled(const Program *program, const Place *place)
@@ -56,7 +99,8 @@ Node *gpu_rescheduled(const Program *program, const Place *place)
         options[k].set(ctx, before[k]);
     g_autoptr(Node) tree = schedule ? node_from_isl(schedule) : NULL;
     isl_ctx_reset_error(ctx);
-    return tree ? node_ref(node_child(tree, 0)) : NULL;
+    g_autoptr(Place) found = tree ? place_replace(place, node_ref(node_child(tree, 0))) : NULL;
+    return found ? tidied(program, found) : NULL;
 }
 
 static Node *expanding(const Node *tree, const Array *array)
