@@ -23,10 +23,10 @@ static Revision *work_add(Work *work, Revision *parent, const State *state, cons
     return revision;
 }
 
-static Work *work_new(const Program *program)
+static Work *work_new(const Program *program, const Node *tree)
 {
     Work *work = g_new0(Work, 1);
-    g_autoptr(State) state = state_new(program, program->original);
+    g_autoptr(State) state = state_new(program, tree);
     work->program = program_ref(program);
     work->revisions = list_of(revision_free);
     work->saved = work->current = work_add(work, NULL, state, NULL);
@@ -121,7 +121,7 @@ bool session_open(Session *session, const char *path, const Source *file, GPtrAr
     guint chosen = 0;
     for (guint k = 0; k < programs->len; k++) {
         const Program *program = programs->pdata[k];
-        g_ptr_array_add(session->works, work_new(program));
+        g_ptr_array_add(session->works, work_new(program, program->original));
         /* In a C file the deepest nest is most likely the kernel. */
         if (program->region &&
             deepest_statement(program) > deepest_statement(programs->pdata[chosen]))
@@ -149,7 +149,7 @@ bool session_load(Session *session, const char *path, GPtrArray *notices, GError
 bool session_rebase(Session *session, const Program *program, GError **error)
 {
     const Work *old = session->work;
-    g_autoptr(Work) work = work_new(program);
+    g_autoptr(Work) work = work_new(program, ((Revision *)old->revisions->pdata[0])->state->tree);
     for (guint k = 1; k < old->revisions->len; k++) {
         const Revision *revision = old->revisions->pdata[k];
         Revision *parent = work->revisions->pdata[revision->parent->number];

@@ -25,3 +25,5 @@ find_library(ISL_SHARED_LIBRARY isl)
 add_executable(baseline EXCLUDE_FROM_ALL baseline.c)
 target_include_directories(baseline SYSTEM PRIVATE "${ISL_INCLUDE_DIR}")
 target_link_libraries(baseline PRIVATE "${ISL_SHARED_LIBRARY}")
+
+add_subdirectory(fuzz)

@@ -11,16 +11,21 @@ static gboolean tuple_equal(gconstpointer first, gconstpointer second)
     return tuple_compare(first, second) == 0;
 }
 
-const Tuple *tuple_get(const char *name, unsigned rank)
+/* The statement with this name and the shape of the space. */
+static const Tuple *tuple_named(const char *name, isl_space *space)
 {
     /* Like GLib's interned strings, tuples last as long as the process. */
     static GHashTable *interned;
     if (!interned)
         interned = g_hash_table_new(tuple_hash, tuple_equal);
-    Tuple wanted = {name ? name : "", rank};
+    g_autoptr(isl_space) parts =
+        holds(isl_space_is_wrapping(space)) ? isl_space_unwrap(copy(space)) : NULL;
+    Tuple wanted = {name ? name : "", (unsigned)count_of(isl_space_dim(space, isl_dim_set)),
+                    parts ? isl_space_get_tuple_name(parts, isl_dim_out) : NULL};
     Tuple *tuple = g_hash_table_lookup(interned, &wanted);
     if (!tuple) {
         wanted.name = g_intern_string(wanted.name);
+        wanted.inner = g_intern_string(wanted.inner);
         tuple = g_memdup2(&wanted, sizeof wanted);
         g_hash_table_add(interned, tuple);
     }
@@ -30,8 +35,8 @@ const Tuple *tuple_get(const char *name, unsigned rank)
 const Tuple *tuple_of(isl_space *space)
 {
     const bool named = holds(isl_space_has_tuple_name(space, isl_dim_set));
-    const Tuple *tuple = tuple_get(named ? isl_space_get_tuple_name(space, isl_dim_set) : "",
-                                   (unsigned)count_of(isl_space_dim(space, isl_dim_set)));
+    const Tuple *tuple =
+        tuple_named(named ? isl_space_get_tuple_name(space, isl_dim_set) : "", space);
     isl_space_free(space);
     return tuple;
 }
@@ -39,7 +44,9 @@ const Tuple *tuple_of(isl_space *space)
 int tuple_compare(const Tuple *first, const Tuple *second)
 {
     const int order = first->name == second->name ? 0 : strverscmp(first->name, second->name);
-    return order ? order : (int)first->rank - (int)second->rank;
+    if (order || first->rank != second->rank)
+        return order ? order : (int)first->rank - (int)second->rank;
+    return g_strcmp0(first->inner, second->inner);
 }
 
 /* Compares array elements that start with a statement. */
@@ -144,8 +151,7 @@ static bool read_piece(Formula *formula, Snippet parameters, Snippet item, GHash
     if (holds(isl_space_is_params(space)))
         return snippet_fail(error, item, 0, "expected a statement, as in S[i]");
     g_autofree char *name = g_strndup(item.text, name_length);
-    Piece piece = {.statement =
-                       tuple_get(name, (unsigned)count_of(isl_space_dim(space, isl_dim_set)))};
+    Piece piece = {.statement = tuple_named(name, space)};
     if (formula->kind == FORMULA_INSTANCES)
         piece.instances = name_length ? isl_set_set_tuple_name(copy(shape->piece.instances), name)
                                       : copy(shape->piece.instances);

@@ -11,9 +11,9 @@
 typedef struct {
     const char *name; /* Empty for an unnamed tuple. */
     unsigned rank;
+    const char *inner; /* In PPCG's read[[i] -> A[j]] the array, since there is one for each. */
 } Tuple;
 
-const Tuple *tuple_get(const char *name, unsigned rank);
 const Tuple *tuple_of(TAKE isl_space *space);
 /* The order in which statements are listed: S2 before S10. */
 int tuple_compare(const Tuple *first, const Tuple *second);

@@ -1,0 +1,22 @@
+# libFuzzer targets; docs/limits.md says how to run them.
+option(PLEACH_FUZZ "Link the libFuzzer targets; needs clang and PLEACH_SANITIZE" OFF)
+if(PLEACH_FUZZ)
+  target_compile_options(core PRIVATE -fsanitize=fuzzer-no-link)
+endif()
+
+function(add_fuzzer name source)
+  if(PLEACH_FUZZ)
+    add_executable(fuzz_${name} ${source})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${source})
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE core)
+endfunction()
+
+foreach(format tree log schedule_map constraints pet cloog openscop jscop c)
+  add_fuzzer(${format} reader.c)
+  target_compile_definitions(fuzz_${format} PRIVATE READER=read_${format})
+endforeach()
+add_fuzzer(attach attach.c)
+add_fuzzer(script script.c)

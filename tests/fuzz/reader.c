@@ -1,0 +1,42 @@
+/* Any bytes give READER's programs or an error with a place, and a tree that opens can be saved. */
+#include "formats/readers.h"
+#include "render/outline.h"
+#include "tests/fuzz/fuzz.h"
+
+static void check_saved(const Reading *reading, const Program *program)
+{
+    g_autoptr(Document) shown = outline(program, program->original, &(Verdict){0}, false);
+    g_autofree char *text = tree_write(program->original);
+    if (isl_failed(reading->ctx))
+        return;
+    isl_ctx_reset_operations(reading->ctx);
+    isl_ctx_set_max_operations(reading->ctx, 100 * FUZZ_OPERATIONS);
+    g_autoptr(Source) saved = source_new("saved", text, strlen(text));
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) again = formats_read(reading, saved, &error);
+    if (!again)
+        g_error("%s\n%s", error_format(error), text);
+}
+
+static void check_input(isl_ctx *ctx, const Source *file)
+{
+    g_autoptr(Source) clean = source_clean(file);
+    g_autoptr(GPtrArray) flags = g_ptr_array_new();
+    g_autoptr(GPtrArray) programs = list_of(program_unref);
+    g_autoptr(GError) error = NULL;
+    const Reading reading = {ctx, flags};
+    const bool done = READER(&reading, clean, programs, &error);
+    fuzz_check_outcome(done, error);
+    if (done && programs->len > 0)
+        check_saved(&reading, programs->pdata[0]);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autoptr(Source) file = fuzz_source(data, size);
+    isl_ctx *ctx = context_new();
+    isl_ctx_set_max_operations(ctx, FUZZ_OPERATIONS);
+    check_input(ctx, file);
+    isl_ctx_free(ctx);
+    return 0;
+}
