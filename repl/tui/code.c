@@ -1,7 +1,7 @@
 /* The code pane, which keeps the lines of the selected node in view. */
 #include "repl/tui/explorer.h"
 
-enum { GUTTER = 2, MOST_ROWS = 5, NOTICED_MILLISECONDS = 500 };
+enum { GUTTER = 2, MOST_ROWS = 6, NOTICED_MILLISECONDS = 500 };
 
 static bool is_selected(const Selection *selection, const Line *line)
 {

@@ -32,6 +32,9 @@ static const Entry ENTRIES[] = {
     {"z  [ ]", "zoom; move divider"},
     {"u R  q", "undo, redo; quit"},
     {"Home End", "first, last line"},
+};
+
+static const Entry PLOT_ENTRIES[] = {
     {NULL, "In the plot"},
     {"Space", "play, pause"},
     {"← →", "step"},
@@ -56,21 +59,26 @@ static void add_cell(Document *out, int *column, Entry entry, int keys_columns, 
     *column += columns;
 }
 
+static void add_entries(Document *out, const Entry *entries, size_t count)
+{
+    int column = 0;
+    for (const Entry *entry = entries; entry < entries + count; entry++) {
+        if (entry->keys) {
+            add_cell(out, &column, *entry, KEYS_COLUMNS, ENTRY_COLUMNS);
+        } else {
+            document_print(out, STYLE_KEYWORD, "%s", entry->meaning);
+            column = 0;
+        }
+    }
+}
+
 Document *keys_help(void)
 {
     Document *out = document_new();
     int column = 0;
-    for (size_t k = 0; k < G_N_ELEMENTS(ENTRIES); k++) {
-        if (ENTRIES[k].keys) {
-            add_cell(out, &column, ENTRIES[k], KEYS_COLUMNS, ENTRY_COLUMNS);
-            continue;
-        }
-        document_print(out, STYLE_KEYWORD, "%s", ENTRIES[k].meaning);
-        column = 0;
-    }
+    add_entries(out, ENTRIES, G_N_ELEMENTS(ENTRIES));
     document_print(out, STYLE_KEYWORD,
-                   "In a pane, these preview a command, and Enter applies it (`help` lists all)");
-    column = 0;
+                   "In a pane, these preview an edit, and Enter applies it (`help` lists all)");
     g_autoptr(GPtrArray) syntaxes = all_syntaxes();
     FOR_EACH (const Syntax, syntax, syntaxes)
         if (syntax->key && transform_named(syntax->name)) {
@@ -79,6 +87,7 @@ Document *keys_help(void)
                 g_strconcat(syntax->key + 2, g_str_has_suffix(syntax->key, " ") ? "…" : "", NULL);
             add_cell(out, &column, (Entry){key, command}, 2, BINDING_COLUMNS);
         }
+    add_entries(out, PLOT_ENTRIES, G_N_ELEMENTS(PLOT_ENTRIES));
     return out;
 }
 

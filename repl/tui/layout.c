@@ -79,7 +79,9 @@ static int panel_height(const Explorer *explorer, int room)
         return MIN((int)document_length(content),
                    explorer->desk->current->picture ? room / 2 : room * 3 / 5);
     const bool is_read = !explorer->desk->preview && !panel->is_set_aside;
-    return wrapped_height(content, COLS - 1, is_read ? room - LEAST_PANE_ROWS : room / 3);
+    const int rows = wrapped_height(content, COLS - 1, is_read ? room + 1 : room / 3);
+    /* It takes the place of panes that it would leave too small, with the row of their titles. */
+    return rows > room - LEAST_PANE_ROWS && is_read ? room + 1 : rows;
 }
 
 void layout_arrange(Explorer *explorer)

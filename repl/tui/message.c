@@ -19,8 +19,9 @@ static void add_work(Document *out, const Desk *desk, const Scene *busy)
                        : busy->request.job == job_restore ? "restoring"
                        : busy->request.job == job_graft   ? "taking the result"
                                                           : "opening";
-    document_addf(out, STYLE_WARNING, "%c %s %" G_GINT64_FORMAT " s",
-                  "-\\|/"[milliseconds / 125 % 4], name, milliseconds / 1000);
+    document_addf(out, STYLE_WARNING, "%c %s", "-\\|/"[milliseconds / 125 % 4], name);
+    if (!busy->progress)
+        document_addf(out, STYLE_WARNING, " %" G_GINT64_FORMAT " s", milliseconds / 1000);
     if (busy->progress) {
         document_add(out, STYLE_PLAIN, " · ");
         add_first_line(out, busy->progress);

@@ -114,15 +114,11 @@ void paint_line(Area area, const Document *document, size_t index)
     paint_stroke(area, &stroke, 0);
 }
 
-/* How good a place the space at `text` is to break a line. */
-static int break_merit(const char *text, bool is_code)
+/* How good a place to break code the space at `text` is, within this many brackets. */
+static int break_merit(const char *text, int depth)
 {
-    if (!is_code)
-        return 1;
-    return text[-1] == ';'                                                   ? 4
-           : (text[-1] == '&' || text[-1] == '|')                            ? 3
-           : text[-1] == ',' || (strchr("+-*", text[-1]) && text[-2] == ' ') ? 2
-                                                                             : 1;
+    const bool follows_operator = strchr("&|+-*,=", text[-1]);
+    return text[-1] == ';' ? G_MAXINT : follows_operator - 2 * depth;
 }
 
 /* The length of the first row of a text, which is at least one character. */
@@ -130,10 +126,13 @@ static size_t row_length(const char *text, int width, bool is_code)
 {
     const char *space = NULL;
     const char *next = text;
-    for (int column = 0; *next; next = after(next)) {
-        if (*next == ' ' && column > MAX(width / 3, 1) && next[-1] != ' ' &&
-            (!space || break_merit(next, is_code) >= break_merit(space, is_code)))
-            space = next;
+    for (int column = 0, depth = 0, best = G_MININT; *next; next = after(next)) {
+        depth += (strchr("([", *next) != NULL) - (strchr(")]", *next) != NULL);
+        if (*next == ' ' && column > width / (is_code ? 4 : 3) && next[-1] != ' ') {
+            const int merit = is_code ? break_merit(next, depth) : 0;
+            space = merit >= best ? next : space;
+            best = MAX(best, merit);
+        }
         column += wcwidth(shown_for(next));
         if (column > width && next > text)
             break;
