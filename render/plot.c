@@ -265,15 +265,17 @@ static void add_arrows(const Recorder *recorder, const Node *tree)
 static Plot *empty_plot(const Subject *subject, GArray *parameters)
 {
     Plot *plot = g_new0(Plot, 1);
-    *plot = (Plot){.parameters = g_array_ref(parameters),
-                   .statements = g_ptr_array_new(),
-                   .points = array_of(sizeof(Point), point_clear),
-                   .arrows = array_of(sizeof(Arrow), NULL),
-                   .touches = array_of(sizeof(PlotTouch), NULL),
-                   .arrays = array_of(sizeof(PlotArray), NULL),
-                   .cache_lines = subject->request->cache_lines,
-                   .line_length = subject->request->line_length,
-                   .window = subject->request->window};
+    *plot =
+        (Plot){.parameters = g_array_ref(parameters),
+               .statements = g_ptr_array_new(),
+               .points = array_of(sizeof(Point), point_clear),
+               .arrows = array_of(sizeof(Arrow), NULL),
+               .touches = array_of(sizeof(PlotTouch), NULL),
+               .arrays = array_of(sizeof(PlotArray), NULL),
+               .cache_lines = subject->request->cache_lines,
+               .line_length = subject->request->line_length,
+               .is_edited = place_tree(subject->place)->hash != subject->program->original->hash,
+               .window = subject->request->window};
     FOR_ITEMS (Placer, placer, subject->placers) {
         const char *name = placer->strand.statement->name;
         if (!g_ptr_array_find(plot->statements, name, &placer->statement)) {

@@ -53,6 +53,7 @@ typedef struct {
     unsigned depth[2];                      /* How many plain ones there are. */
     bool is_parallel[PLOT_COORDINATES];     /* The loop runs in parallel, or could. */
     unsigned tile_count;
+    bool is_edited;
     bool tiles_overlap;  /* Then each is a slice of its own. */
     unsigned first_axis; /* The coordinate of the cursor's loop. */
     GArray *points;      /* In the order in which they run. */

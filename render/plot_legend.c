@@ -69,6 +69,16 @@ static char *sources_text(const Plot *plot, const Point *point)
     return g_strdup(text->str);
 }
 
+/* Dependences of several kinds between the same two instances are one arrow. */
+static size_t count_pairs(const Plot *plot, bool only_broken)
+{
+    g_autoptr(GHashTable) pairs = pointer_table(NULL);
+    FOR_ITEMS (const Arrow, arrow, plot->arrows)
+        if (arrow->is_broken || !only_broken)
+            g_hash_table_add(pairs, hash_key(hash_mix(hash_mix(1, arrow->source), arrow->sink)));
+    return g_hash_table_size(pairs);
+}
+
 static void note_contents(Legend *legend, const Plot *plot, const PlotView *view)
 {
     for (guint k = 0; !view->labels && k < MIN(plot->statements->len, MOST_LISTED); k++)
@@ -80,16 +90,14 @@ static void note_contents(Legend *legend, const Plot *plot, const PlotView *view
         note(legend, STYLE_WARNING, g_strdup_printf("window of %ld", plot->window));
     note(legend, STYLE_DIM, g_strdup(labels_meaning(view->labels)));
     note(legend, STYLE_WARNING, g_strdup(plot->remark ? plot->remark : ""));
-    size_t broken = 0;
     bool has_witness = false;
     FOR_ITEMS (const Point, point, plot->points)
         has_witness |= point->is_witness;
-    FOR_ITEMS (const Arrow, arrow, plot->arrows)
-        broken += arrow->is_broken;
+    const size_t broken = count_pairs(plot, true);
     if (plot->tile_count > 0)
         note(legend, STYLE_DIM, counted(plot->tile_count, "tile", "tiles"));
     if (plot->arrows->len > 0)
-        note(legend, STYLE_DIM, counted(plot->arrows->len, "dependence", "dependences"));
+        note(legend, STYLE_DIM, counted(count_pairs(plot, false), "dependence", "dependences"));
     if (broken > 0)
         note(legend, STYLE_BAD,
              g_strdup_printf("%zu broken%s", broken, view->labels ? "" : ": ! runs too early"));

@@ -315,7 +315,9 @@ static void colour_tiles(const Plane *plane)
 
 static char *caption_of(const Plane *plane, const Point *leader)
 {
-    GString *out = g_string_new(plane->space == SPACE_ORIGINAL ? "original" : "transformed");
+    GString *out = g_string_new(plane->space == SPACE_ORIGINAL ? "original"
+                                : plane->plot->is_edited       ? "transformed"
+                                                               : "as loaded");
     for (int k = 0; leader && k < PLOT_COORDINATES; k++)
         if (is_fixed(plane, k) && leader->has[plane->space] >> k & 1)
             g_string_append_printf(out, " %s=%ld", plane->plot->names[plane->space][k],

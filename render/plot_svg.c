@@ -225,12 +225,16 @@ static void add_front_bands(const Sheet *sheet)
     }
 }
 
-static void add_number(GString *out, Spot at, double size, const char *colour, const char *number)
+/* Its halo has the colour of the shape behind it, in case it is wider than that. */
+static void add_number(GString *out, Spot at, double size, const char *colour, const char *halo,
+                       const char *number)
 {
-    g_string_append_printf(out,
-                           "<text x=\"%.1f\" y=\"%.1f\" font-size=\"%.1f\" fill=\"%s\" "
-                           "text-anchor=\"middle\">%s</text>\n",
-                           at.x, at.y + 0.36 * size, size, colour, number);
+    g_string_append_printf(
+        out,
+        "<text x=\"%.1f\" y=\"%.1f\" font-size=\"%.1f\" fill=\"%s\" "
+        "stroke=\"%s\" stroke-width=\"%.1f\" stroke-linejoin=\"round\" paint-order=\"stroke\" "
+        "text-anchor=\"middle\">%s</text>\n",
+        at.x, at.y + 0.36 * size, size, colour, halo, size / 3, number);
 }
 
 /* A front that is not a line has its number at the start of each of its tiles. */
@@ -249,7 +253,7 @@ static void add_front_numbers(const Sheet *sheet)
                                "fill=\"white\" stroke=\"" INK "\"/>",
                                at.x, at.y, radius);
         g_autofree char *number = g_strdup_printf("%ld", point->front);
-        add_number(sheet->out, at, 1.2 * radius, INK, number);
+        add_number(sheet->out, at, 1.2 * radius, INK, "none", number);
     }
 }
 
@@ -333,7 +337,7 @@ static void add_point(const Sheet *sheet, guint member, bool animated)
     add_shape(sheet->out, point->statement, at, radius, colour_of(plot, point->statement));
     if (sheet->view->labels)
         add_number(sheet->out, at, radius * MIN(1.1, 2.6 / (double)sheet->label_length), "white",
-                   point_label(plot, sheet->view, point).text);
+                   colour_of(plot, point->statement), point_label(plot, sheet->view, point).text);
     g_string_append(sheet->out, "</g>\n");
 }
 

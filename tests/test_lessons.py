@@ -34,6 +34,10 @@ ATTEMPTS = {
     "full-tiles": [(["reply 9"], ["reply four"]),
                    (["filter i < 4 and j < 4 at S:it"],
                     ["filter i < n - n % 4 and j < n - n % 4 at S:it"])],
+    "scheduler": [(["reply (1, 0)"], ["reply 1 1"]),
+                  (["parallel at S:j"], ['schedule "{ S[i, j] -> [i + j, -j] }" at S:i', "parallel"]),
+                  (["shift 1 at B:i"], ["shift 2 at B:i", "fuse at A:i"]),
+                  (["auto isl at /"], ["skew i t 2 at S:t", "tile 2 2 at S:t", "wavefront"])],
 }
 
 OWN_LESSON = """# Turn it round

@@ -190,7 +190,7 @@ class Agreement(Case):
 
 class Appearance(Case):
     def test_arrows_point_along_the_dependence(self):
-        self.assertIn("transformed\ni\\j∥  0   1\n   1  ●   ●\n         ↙\n   2  ●   ●\n", self.output("slant", "plot n=3"))
+        self.assertIn("as loaded\ni\\j∥  0   1\n   1  ●   ●\n         ↙\n   2  ●   ●\n", self.output("slant", "plot n=3"))
 
     def test_broken_dependences_need_no_colour(self):
         glyphs = grid(self.output("slant", "force interchange at S:i", "plot n=4"))

@@ -46,17 +46,29 @@ static Traffic traffic_of(const Program *program, const Array *array, const GPtr
     return traffic;
 }
 
-/* From each source to the sinks that it reaches before the element is certainly overwritten. */
-static isl_union_map *reaching(const Traffic *traffic, isl_union_map *sources, isl_union_map *sinks,
-                               isl_union_map **exposed)
+static isl_union_flow *flow_of(const Traffic *traffic, isl_union_map *sources, isl_union_map *sinks,
+                               TAKE isl_union_map *kills)
 {
     isl_union_access_info *access = isl_union_access_info_from_sink(copy(sinks));
     access = isl_union_access_info_set_may_source(access, copy(sources));
-    access = sources == traffic->writes
-                 ? isl_union_access_info_set_must_source(access, copy(traffic->overwrites))
-                 : isl_union_access_info_set_kill(access, copy(traffic->overwrites));
-    isl_union_flow *flow = isl_union_access_info_compute_flow(
+    access = sources == traffic->writes ? isl_union_access_info_set_must_source(access, kills)
+                                        : isl_union_access_info_set_kill(access, kills);
+    return isl_union_access_info_compute_flow(
         isl_union_access_info_set_schedule_map(access, copy(traffic->schedule)));
+}
+
+/* From each source to the sinks that it reaches before the element is certainly overwritten. A loop
+ * without end has no last write, which isl calls invalid; then every earlier source counts. */
+static isl_union_map *reaching(const Traffic *traffic, isl_union_map *sources, isl_union_map *sinks,
+                               isl_union_map **exposed)
+{
+    isl_ctx *ctx = isl_union_map_get_ctx(traffic->writes);
+    const bool was_sound = ctx && !isl_failed(ctx);
+    isl_union_flow *flow = flow_of(traffic, sources, sinks, copy(traffic->overwrites));
+    if (!flow && was_sound && isl_ctx_last_error(ctx) == isl_error_invalid) {
+        isl_ctx_reset_error(ctx);
+        flow = flow_of(traffic, sources, sinks, isl_union_map_empty_ctx(ctx));
+    }
     isl_union_map *found = isl_union_flow_get_may_dependence(flow);
     if (exposed)
         *exposed = isl_union_flow_get_may_no_source(flow);
