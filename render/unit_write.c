@@ -191,8 +191,13 @@ static void write_node(Writer *writer, const Place *place)
                       inner_part(writer, node->formula->set));
         else
             write_renaming(writer, node);
-        g_string_append(text, ", child: ");
+        /* isl may split a band between its statements and repeat the marks below it in each part,
+         * but never across an extension. pleach's own marks declare things, and must stay whole. */
+        const bool stays_whole =
+            node->kind == NODE_MARK && node->leaves > 1 && g_str_has_prefix(node->mark, "pleach ");
+        g_string_append(text, stays_whole ? ", child: { extension: \"{ }\", child: " : ", child: ");
         write_node(writer, first);
+        g_string_append(text, stays_whole ? " }" : "");
     }
     g_string_append(text, " }");
 }
