@@ -29,7 +29,9 @@ long canvas_put(const Canvas *canvas, long row, long column, Style style, const 
 /* Adds its rows, without the blanks at their ends and at the bottom. */
 void canvas_print(const Canvas *canvas, Document *out);
 
-Document *plot_legend(const Plane *plane, const PlotView *view, const char *remark, long width);
+/* A brief one leaves out the counts and what else can be done without. */
+Document *plot_legend(const Plane *plane, const PlotView *view, const char *remark, long width,
+                      bool is_brief);
 /* Draws a grid for each array that the point touches, from a row and a column on, and in further
  * rows of grids when one is full. None is taller than `height`. */
 void canvas_arrays(const Canvas *canvas, const Plot *plot, const Point *point, long top, long left,

@@ -7,6 +7,7 @@ enum { MOST_LISTED = 8, MOST_NAMED = 3 };
 typedef struct {
     Document *out;
     long width, used;
+    bool is_brief; /* It has no dim notes. */
 } Legend;
 
 static void note(Legend *legend, Style style, TAKE char *text)
@@ -15,7 +16,7 @@ static void note(Legend *legend, Style style, TAKE char *text)
     g_autofree char *safe = printable(owned);
     const long length = MIN(text_columns(safe), legend->width);
     g_autofree char *fitting = g_utf8_substring(safe, 0, length);
-    if (length == 0)
+    if (length == 0 || (legend->is_brief && style == STYLE_DIM))
         return;
     if (legend->used == 0 || legend->used + 2 + length > legend->width) {
         document_line(legend->out, 0, 0);
@@ -123,7 +124,7 @@ static void note_progress(Legend *legend, const Plot *plot, const Point *current
     if (plot->touches->len == 0)
         return;
     g_autofree char *misses = counted(last->misses, "miss", "misses");
-    note(legend, STYLE_DIM,
+    note(legend, STYLE_PLAIN,
          g_strdup_printf("%s in %u accesses", misses, last->first_touch + last->touch_count));
     note(legend, STYLE_DIM,
          g_strdup_printf("(cache: %u lines of %u)", plot->cache_lines, plot->line_length));
@@ -131,9 +132,10 @@ static void note_progress(Legend *legend, const Plot *plot, const Point *current
         note(legend, STYLE_DIM, g_strdup("R W miss, r w hit, = cached"));
 }
 
-Document *plot_legend(const Plane *plane, const PlotView *view, const char *remark, long width)
+Document *plot_legend(const Plane *plane, const PlotView *view, const char *remark, long width,
+                      bool is_brief)
 {
-    Legend legend = {document_new(), width, 0};
+    Legend legend = {document_new(), width, 0, is_brief};
     note_contents(&legend, plane->plot, view);
     note(&legend, STYLE_DIM, g_strdup(remark));
     note(&legend, STYLE_DIM, lengths_text(plane));

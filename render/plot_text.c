@@ -318,6 +318,11 @@ static long lay_out(Frame *frames, size_t count, long width, long height)
     return left;
 }
 
+static long rows_needed(const Frame *frame)
+{
+    return 3 + (frame->plane->axes[0].count - 1) * frame->pitch[0];
+}
+
 Document *plot_text(const Plot *plot, const PlotView *view, size_t width, size_t height)
 {
     g_autoptr(GArray) planes = plot_planes(plot, view);
@@ -331,9 +336,14 @@ Document *plot_text(const Plot *plot, const PlotView *view, size_t width, size_t
     /* The legend depends on the frames' columns, and their rows on the legend. In a pane too small
      * for both, the points matter more. */
     lay_out(frames, planes->len, room, canvas.height);
+    const char *remark = FRONT_NOTES[MAX(frames[0].fronts, frames[1].fronts)];
+    const Plane *plane = frames[planes->len - 1].plane;
+    g_autoptr(Document) full = plot_legend(plane, view, remark, (long)width, false);
+    const long needed = MAX(rows_needed(&frames[0]), rows_needed(&frames[planes->len - 1]));
     g_autoptr(Document) legend =
-        plot_legend(frames[planes->len - 1].plane, view,
-                    FRONT_NOTES[MAX(frames[0].fronts, frames[1].fronts)], (long)width);
+        height == 0 || needed + (long)document_length(full) <= canvas.height
+            ? document_ref(full)
+            : plot_legend(plane, view, remark, (long)width, true);
     const bool has_legend = (long)document_length(legend) + 4 <= canvas.height;
     canvas.height -= has_legend ? (long)document_length(legend) : 0;
     const long end = lay_out(frames, planes->len, room, canvas.height);

@@ -346,8 +346,10 @@ static bool has_misses(const Inquiry *inquiry, GError **error)
     }
     if (!inquiry->program->has_accesses)
         return fail(error, "the input does not say what its statements touch");
-    g_autoptr(Plot) plot = session_plot_with(inquiry->session, session_state(inquiry->session),
-                                             (Cursor){0}, &choice, error);
+    const Session *session = inquiry->session;
+    g_autoptr(Plot) plot =
+        session_plot_with(session, session_state(session),
+                          call->target.text ? session->work->cursor : (Cursor){0}, &choice, error);
     return plot &&
            compare(inquiry, "the number of misses", plot_misses(plot), plot->parameters, error);
 }

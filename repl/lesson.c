@@ -171,6 +171,9 @@ static bool set_goal(Session *session, Reply *reply, GError **error)
     lesson->start = footing_of(session);
     lesson->clues_given = 0;
     g_hash_table_remove(session->variables, REPLY_VARIABLE);
+    /* The explorer keeps the goal in its banner. */
+    if (goal && session->height > 0)
+        return true;
     add_gap(reply->output);
     if (goal)
         lesson_print_goal(reply->output, session);
@@ -357,8 +360,8 @@ bool lesson_start(Session *session, Plan *plan, Reply *reply, GError **error)
         return false;
     }
     g_clear_pointer(&before, lesson_free);
-    prose_print(opening.output, session, STYLE_PLAIN, "",
-                "Try any command. `clue` helps, and `answer` shows one way.");
+    prose_print(opening.output, session, STYLE_DIM, "Try any command.",
+                "`clue` helps, and `answer` shows one way.");
     document_append(reply->output, opening.output);
     advance(session, reply);
     lesson->is_busy = false;

@@ -7,6 +7,8 @@
 #include "tree/resource.h"
 
 #define FOLDER "scripts/lessons/"
+/* No printable text has it. */
+#define GLUE '\x1f'
 
 char *call_prose(const Call *call)
 {
@@ -26,12 +28,30 @@ Source *line_after_name(const Call *call)
     return line;
 }
 
+/* The text with GLUE for each space at which a line should not end: in a short command between
+ * backquotes, or in brackets. */
+static char *glued(const char *text)
+{
+    enum { LONGEST_UNBROKEN = 32 };
+    char *result = g_strdup(text);
+    for (char *start = result; (start = strpbrk(start, "`[(")); start++) {
+        char *end = strchr(start + 1, *start == '`' ? '`' : *start == '[' ? ']' : ')');
+        for (char *at = start; end && end - start < LONGEST_UNBROKEN && at < end; at++)
+            *at = *at == ' ' ? GLUE : *at;
+        start = end && *start == '`' ? end : start;
+    }
+    return result;
+}
+
 void prose_print(Document *out, const Session *session, Style style, const char *label,
                  const char *text)
 {
     const size_t start = out->text->len;
     g_autofree char *whole = g_strconcat(label, *label && *text ? " " : "", text, NULL);
-    document_wrap(out, STYLE_PLAIN, "", whole, MIN(session->width, PROSE_WIDTH));
+    g_autofree char *safe = printable(whole);
+    g_autofree char *unbroken = glued(safe);
+    document_wrap(out, STYLE_PLAIN, "", unbroken, MIN(session->width, PROSE_WIDTH));
+    g_strdelimit(out->text->str + start, (char[]){GLUE, 0}, ' ');
     bool is_command = false;
     for (size_t at = start; at < out->text->len; at++) {
         const bool is_quote = out->text->str[at] == '`';

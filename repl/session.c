@@ -115,7 +115,7 @@ bool session_open(Session *session, const char *path, const Source *file, GPtrAr
     session->input = input;
     session->file = bytes;
     session->loaded = source_ref(bytes);
-    session->plot.size = 0;
+    session->plot.size = session->plot.window = 0;
     g_array_set_size(session->plot.parameters, 0);
     session->plot.view = (PlotView){.step = -1};
     guint chosen = 0;

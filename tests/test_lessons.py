@@ -16,6 +16,7 @@ ATTEMPTS = {
                     (["reverse j at S:i"], ["force reverse at S:i"]),
                     (["force parallel at S:0"], ["reverse at S:0", "vectorize at S:j"])],
     "interchange": [(["interchange at A:i"], ["tile 4 4 at B:i", "reorder j i at B:i"]),
+                    (["reply y"], ["reply v[j]"]),
                     (["reorder k j i at Sum:i"], ["reorder k i j at Sum:i"])],
     "fusion": [(["force fuse at A:i"], ["shift -3 at A:i", "fuse"]),
                (["distribute at A:i"], ["separate at B:i"])],
@@ -23,20 +24,25 @@ ATTEMPTS = {
                      (["force parallel at Use:i"],
                       ["filter Make at Use:i", "parallel at Use:i", "vectorize at Make:i"])],
     "tiling": [(["tile 3 3 at S:i"], ["tile 4 at S:j", "interchange i jt at S:i"]),
+               (["reply 4"], ["reply eight"]),
                (["tile 12 12 12 at Sum:i"], ["reorder i k j at Sum:i", "tile 4 4 4 at Sum:i"])],
     "skewing": [(["skew i t -1 at S:t"], ["shift 2t + 1 at S:i"]),
                 (["tile 4 at S:i"], ["tile 32 32 at S:t"])],
     "wavefronts": [(["skew i j 2 at S:i", "parallel at S:j"], ["interchange at S:i", "wavefront"]),
+                   (["reply 9"], ["reply five"]),
                    (["wavefront at S:i"], ["tile 8 8 at S:i", "skew it jt", "parallel at S:jt"])],
     "filters": [(["filter 2 * i < n at S:i", "parallel at /0/0/0"],
                  ["filter i <= (n - 1) / 2 at S:i", "parallel at /0/1/0", "parallel at /0/0/0"]),
+                (["reply 1"], ["reply two"]),
                 (["parallel at S:i"], ["guard n < 100 at S:i", "parallel at /0/1/0/0"])],
     "full-tiles": [(["reply 9"], ["reply four"]),
                    (["filter i < 4 and j < 4 at S:it"],
                     ["filter i < n - n % 4 and j < n - n % 4 at S:it"])],
     "scheduler": [(["reply (1, 0)"], ["reply 1 1"]),
                   (["parallel at S:j"], ['schedule "{ S[i, j] -> [i + j, -j] }" at S:i', "parallel"]),
+                  (["reply 4"], ["reply seven"]),
                   (["shift 1 at B:i"], ["shift 2 at B:i", "fuse at A:i"]),
+                  (["reply 2"], ["reply one"]),
                   (["auto isl at /"], ["skew i t 2 at S:t", "tile 2 2 at S:t", "wavefront"])],
 }
 
@@ -177,6 +183,10 @@ class Lecturer(LessonCase):
         self.assertEqual(texts[1:3], ["Clue 1 of 2: One.\n", "Clue 2 of 2: Two.\n"])
         self.assertIn("no more clues", texts[3])
         self.assertIn("Well done.", texts[4])
+
+    def test_lines_do_not_end_inside_a_command(self):
+        text = self.output("prefix", "say " + "word " * 14 + "`reply S[1, 0]` and (1, -1)")
+        self.assertEqual(text.splitlines()[1], "`reply S[1, 0]` and (1, -1)")
 
     def test_a_script_saved_outside_the_lesson(self):
         self.output("course/own.st", "scale -2 at S:i", "save student.pleach")

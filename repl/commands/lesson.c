@@ -302,7 +302,8 @@ const Command LESSON_COMMANDS[] = {
       "runs in parallel. `contiguous S`: its innermost loop has stride 0 or 1. `branchless`: no "
       "loop "
       "holds an `if`. `span <= 9 n=6`: the steps in time, with enough threads. `misses < 99 n=8 "
-      "[cache LINES LENGTH]`: in the plot's cache. `cursor TARGET`. `reply ANSWER...`.",
+      "[cache LINES LENGTH]`: in the plot's cache, for all or below a target. `cursor TARGET`. "
+      "`reply ANSWER...`.",
       "matmul | tile 4 4 at Init:i | expect tiled Init 2 | expect distributed Init Sum", NULL},
      NEEDS_PROGRAM | ONLY_LOOKS,
      expect},
