@@ -8,7 +8,7 @@ import unittest
 from collections import OrderedDict
 from xml.etree import ElementTree
 
-from support import PLEACH, Case, flags
+from support import PLEACH, ROOT, Case, flags
 
 SVG = "{http://www.w3.org/2000/svg}"
 ITERATORS = "ijk"
@@ -316,6 +316,12 @@ class Figures(Case):
         starts = {group.find(SVG + "title").text: float(group.find(SVG + "animate").get("keyTimes").split(";")[1])
                   for group in root.iter(SVG + "g")}
         self.assertEqual(sorted(starts, key=starts.get), self.output("triangle", edit, "trace n=4").splitlines())
+
+    def test_the_manual_has_what_the_program_draws(self):
+        self.figure("heat", "skew i t at S:t", "tile 3 3 at S:t", "plot both steps=6 n=8")
+        self.assertEqual((self.folder / "figure.svg").read_text(), (ROOT / "docs/images/skewed-tiles.svg").read_text())
+        self.assertIn(self.output("heat", "skew i t at S:t", "tile 2 3 at S:t", "plot both steps=4 n=8"),
+                      (ROOT / "docs/teaching.md").read_text())
 
     def test_names_stay_text(self):
         mark = "</text><script>alert(1)</script> & ]]> <!-- \x1b[2J \uffff"
