@@ -134,7 +134,10 @@ void scene_complete(Scene *scene, const Scene *before)
     scene->is_ready = true;
     scene->outcome = engine->outcome;
     scene->cursor = scene->outcome.cursor;
-    scene->step = scene->outcome.is_new_tree ? -1 : scene->outcome.step;
+    /* A step in the old tree's execution means nothing in a new one. */
+    const bool keeps_step = !scene->outcome.is_new_tree || scene->outcome.is_new_input ||
+                            scene->outcome.step != scene->request.step;
+    scene->step = keeps_step ? scene->outcome.step : -1;
     worker_take(engine, PART_RESULT, &scene->output);
     worker_take(engine, PART_CHOICES, &scene->choices);
     worker_take(engine, PART_STATUS, &scene->status);

@@ -149,7 +149,7 @@ static bool must_wait(const Explorer *explorer, Key key)
 {
     const Scene *running = explorer->desk->running;
     return running && worker_milliseconds(running->engine) < DEFERRAL_MILLISECONDS &&
-           !key_is_text(explorer, key);
+           key_needs_result(explorer, key);
 }
 
 static void update_preview(Explorer *explorer)
@@ -167,7 +167,7 @@ static void answer_keys(Driver *driver)
     guint count = 0;
     while (count < driver->keys->len && !explorer->desk->is_over) {
         const Key key = g_array_index(driver->keys, Key, count);
-        if (must_wait(explorer, key) && key.code != CONTROL('c'))
+        if (must_wait(explorer, key))
             break;
         count++;
         keys_handle(explorer, key);
@@ -184,11 +184,10 @@ static void answer_keys(Driver *driver)
 
 static Wishes wishes_of(const Explorer *explorer)
 {
-    /* Two rows are left for the legend to wrap into. */
     const Area plot = explorer->plot.pane.area;
     return (Wishes){.facts_width = explorer->panel.shows_facts ? explorer->desk->width : 0,
                     .plot_width = plot.height ? (size_t)MAX(plot.width - 1, 1) : 0,
-                    .plot_height = plot.height ? (size_t)MAX(plot.height - 2, 1) : 0};
+                    .plot_height = (size_t)plot.height};
 }
 
 static void refresh_scenes(Explorer *explorer)

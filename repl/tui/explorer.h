@@ -113,8 +113,8 @@ void explorer_type(Explorer *explorer, const char *text);
 char *explorer_offer(const Explorer *explorer);
 
 void keys_handle(Explorer *explorer, Key key);
-/* Whether the key means the same whatever the running command brings. */
-bool key_is_text(const Explorer *explorer, Key key);
+/* Whether what the key means depends on what the running command brings. */
+bool key_needs_result(const Explorer *explorer, Key key);
 Document *keys_help(void);
 /* The most useful ones where the keyboard is. */
 BORROWED const char *keys_reminder(const Explorer *explorer);
