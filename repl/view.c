@@ -60,7 +60,7 @@ Document *view_code(Session *session, const State *state, const CodeOptions *opt
     /* Bodies are written over the program's own instances. */
     const bool with_bodies = !options->calls && program_has_bodies(state->program);
     const Node *tree = with_bodies ? state->meaning : state->tree;
-    Document *code = with_bodies && tree->features & HAS_KERNEL
+    Document *code = !options->calls && tree->features & HAS_KERNEL
                          ? shaders_code(session, state, error)
                          : c_code(session->generator, program_for(state->program, tree), tree,
                                   options, extent, error);

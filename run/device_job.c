@@ -66,12 +66,10 @@ static long evaluated(const Host *host, const Expr *expr)
     return expr ? instance_value(host->run->parameters, NULL, expr) : 0;
 }
 
-static bool add_word(const Host *host, long value, const char *name)
+/* It fits, since no parameter is beyond what the shaders allow. */
+static void add_word(const Host *host, long value)
 {
-    const int32_t word = (int32_t)value;
-    g_byte_array_append(host->words, (const guint8 *)&word, sizeof word);
-    return word == value ||
-           fail(host->error, "shaders count in 32 bits, and %s is %ld", name, value);
+    g_byte_array_append(host->words, (const guint8 *)&(int32_t){(int32_t)value}, sizeof(int32_t));
 }
 
 static bool add_push(const Walker *walker, const Push *push)
@@ -82,12 +80,10 @@ static bool add_push(const Walker *walker, const Push *push)
         return memory &&
                g_byte_array_append(host->words, (const guint8 *)memory->bytes, push->bytes);
     }
-    return add_word(host,
-                    push->kind == PUSH_COUNTER ? walker->counters[push->depth]
-                    : push->kind == PUSH_DISPATCH
-                        ? host->run->dispatches->len
-                        : settings_find(host->run->parameters, push->parameter)->value,
-                    push->name);
+    add_word(host, push->kind == PUSH_COUNTER    ? walker->counters[push->depth]
+                   : push->kind == PUSH_DISPATCH ? host->run->dispatches->len
+                       : settings_find(host->run->parameters, push->parameter)->value);
+    return true;
 }
 
 static bool add_dispatch(Walker *walker, const Code *mark)
@@ -103,9 +99,10 @@ static bool add_dispatch(Walker *walker, const Code *mark)
             if (dispatch.groups[axis] <= 0)
                 return true;
         }
-    bool is_well = add_word(host, position, "the number of a kernel");
+    add_word(host, position);
     for (unsigned axis = 0; axis < AXES; axis++)
-        is_well = is_well && add_word(host, dispatch.groups[axis], "the number of groups");
+        add_word(host, dispatch.groups[axis]);
+    bool is_well = true;
     FOR_ITEMS (const Push, push, dispatch.kernel->pushes)
         is_well = is_well && add_push(walker, push);
     g_array_append_val(host->run->dispatches, dispatch);
@@ -119,6 +116,12 @@ static bool is_on_host(const Code *mark)
 
 static bool plan_dispatches(Host *host)
 {
+    const long largest = host->shaders->largest_parameter;
+    FOR_ITEMS (const Setting, setting, host->run->parameters)
+        if (setting->value > largest || setting->value < -largest)
+            return fail(host->error,
+                        "shaders count in 32 bits, which these may overflow once %s is beyond %ld",
+                        setting->name, setting->value < 0 ? -largest : largest);
     Walker walker = {.parameters = host->run->parameters,
                      .visit = add_dispatch,
                      .enter = is_on_host,

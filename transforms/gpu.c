@@ -1,13 +1,15 @@
 /* Maps nests to kernels: a mark, tile loops that count work groups, and inside them the loops that
  * count a group's invocations. */
-#include "transforms/gpu_schedule.h"
+#include "transforms/gpu.h"
 #include "transforms/nest.h"
 #include "tree/locality.h"
 #include "tree/names.h"
 
 #include <math.h>
 
-enum { AXES = 3, MOST_INVOCATIONS = 1024, MOST_ALONG_Z = 64 };
+enum { MOST_ALONG_Z = 64 };
+
+#define MAPPED_ALREADY "this is mapped already; `undo` or `gpu off` takes that back"
 
 typedef struct {
     const Program *program;
@@ -17,18 +19,9 @@ typedef struct {
     bool may_reschedule;
 } Mapper;
 
-static bool is_gpu_loop(const Place *place, void *found)
+static bool node_is_mapped(const Node *node)
 {
-    for (size_t k = 0; k < node_loop_count(place->node); k++)
-        *(bool *)found |= node_loop(place->node, k)->gpu != GPU_NONE;
-    return !*(bool *)found;
-}
-
-static bool has_gpu_loops(const Place *place)
-{
-    bool found = false;
-    place_walk(place, HAS_CONCURRENT, is_gpu_loop, &found);
-    return found;
+    return node_has_loops_of(node, 0, GPU_GROUP) || node_has_loops_of(node, 0, GPU_INVOCATION);
 }
 
 static unsigned highest_rank(const Place *place)
@@ -68,15 +61,18 @@ static long neighbourliness(const Program *program, const Place *band, unsigned 
     return score;
 }
 
-/* Gives each loop its axis and size: x to the most neighbourly, y and z from the inside out. */
-static void assign_axes(const Mapper *mapper, const Place *band, Loop *loops, size_t count)
+/* Every device takes 128 invocations in a group. */
+static const unsigned USUAL_SIZES[AXES][AXES] = {{128}, {16, 8}, {8, 4, 4}};
+
+/* Gives each loop its axis and size: x to the one whose invocations, at `depths`, are the most
+ * neighbourly, and y and z from the inside out. */
+static void assign_axes(const Mapper *mapper, const Place *band, const unsigned *depths, Loop *loops,
+                        size_t count)
 {
-    /* Every device takes 128 invocations in a group. */
-    static const unsigned usual[AXES][AXES] = {{128}, {16, 8}, {8, 4, 4}};
     size_t along_x = 0;
     long best = LONG_MIN;
     for (size_t k = 0; k < count; k++) {
-        const long score = neighbourliness(mapper->program, band, band->depth + (unsigned)k);
+        const long score = neighbourliness(mapper->program, band, depths[k]);
         along_x = score >= best ? k : along_x;
         best = MAX(best, score);
     }
@@ -84,8 +80,76 @@ static void assign_axes(const Mapper *mapper, const Place *band, Loop *loops, si
     for (size_t k = count, others = 0; k-- > 0;) {
         loops[k].axis = k == along_x ? 0 : (unsigned)(swaps ? 2 - others++ : ++others);
         loops[k].group_size =
-            mapper->sizes[k] ? (unsigned)mapper->sizes[k] : usual[count - 1][loops[k].axis];
+            mapper->sizes[k] ? (unsigned)mapper->sizes[k] : USUAL_SIZES[count - 1][loops[k].axis];
     }
+}
+
+static void set_level(Loop *loop, GpuLevel level, const Loop *group)
+{
+    *loop = (Loop){.name = loop->name,
+                   .value = loop->value,
+                   .coincident = loop->coincident,
+                   .gpu = level,
+                   .axis = group->axis,
+                   .group_size = group->group_size};
+}
+
+/* The position in the nest of the parallel loop that another one tiles, or 0. */
+static size_t point_loop(const Mapper *mapper, const Nest *nest, size_t tile)
+{
+    const long size = nest_stride(nest, tile);
+    for (size_t k = tile + 1; size > 1 && k < nest->loops->len; k++) {
+        const Loop *loop = nest_loop(nest, k);
+        const Place *band = nest_band(nest, k);
+        const unsigned member = nest_depth(nest, k) - band->depth;
+        g_autoptr(Formula) rounded = value_rounded(loop->value, size, 0);
+        if (rounded && rounded->hash == nest_loop(nest, tile)->value->hash)
+            return !loop->copies && (!mapper->trusts_flags || loop->coincident) &&
+                           loop_facts(mapper->program, band, member + 1).parallel >> member & 1
+                       ? k
+                       : 0;
+    }
+    return 0;
+}
+
+/* The subtree with the loops of its nest as `loops` has them. */
+static Node *with_loops(const Node *node, const Loop *loops)
+{
+    if (!node_is_transparent(node))
+        return node_ref(node);
+    Node *draft = node_redraft(node);
+    for (size_t k = 0; k < node_loop_count(node); k++)
+        if (loops[k].gpu != GPU_NONE)
+            set_level(node_loop(draft, k), loops[k].gpu, &loops[k]);
+    draft_set_child(draft, 0, with_loops(node_child(node, 0), loops + node_loop_count(node)));
+    return node_seal(draft);
+}
+
+/* A kernel whose groups are the tiles that the nest has already, or NULL if it has none. Where a
+ * tile is too large for a group, each invocation takes several of its points. */
+static Node *kernel_of_tiles(const Mapper *mapper, const Place *band, size_t most)
+{
+    g_auto(Nest) nest = nest_at(band, 0);
+    Mapper sized = *mapper;
+    unsigned depths[AXES];
+    size_t count = 0;
+    double invocations = 1;
+    for (size_t point = 0; count < most && (point = point_loop(mapper, &nest, nest.cursor + count));
+         count++) {
+        depths[count] = nest_depth(&nest, point);
+        sized.sizes[count] = MAX(nest_stride(&nest, nest.cursor + count) / nest_stride(&nest, point), 1);
+        invocations *= (double)sized.sizes[count];
+    }
+    if (count == 0)
+        return NULL;
+    Loop *loops = nest_loop(&nest, nest.cursor);
+    assign_axes(invocations <= MOST_INVOCATIONS ? &sized : mapper, band, depths, loops, count);
+    for (size_t k = 0; k < count; k++) {
+        loops[k].gpu = GPU_GROUP;
+        loops[k].group_size = (unsigned)MIN(loops[k].group_size, sized.sizes[k]);
+        set_level(&loops[depths[k] - band->depth], GPU_INVOCATION, &loops[k]);
+    }
+    return node_mark(KERNEL_MARK, with_loops(band->node, loops));
 }
 
 /* The subtree with its first `count` loops counting invocations, in bands of their own. */
@@ -99,15 +163,8 @@ static Node *with_invocations(const Node *node, const Loop *groups, size_t count
         return node_with_child(node, 0, inner);
     g_autoptr(Node) band = node_slice(node, 0, own, inner);
     Node *draft = band ? node_redraft(band) : NULL;
-    for (size_t k = 0; draft && k < own; k++) {
-        Loop *loop = node_loop(draft, k);
-        *loop = (Loop){.name = loop->name,
-                       .value = loop->value,
-                       .coincident = loop->coincident,
-                       .gpu = GPU_INVOCATION,
-                       .axis = groups[k].axis,
-                       .group_size = groups[k].group_size};
-    }
+    for (size_t k = 0; draft && k < own; k++)
+        set_level(node_loop(draft, k), GPU_INVOCATION, &groups[k]);
     return draft ? node_seal(draft) : NULL;
 }
 
@@ -116,7 +173,7 @@ static Node *kernel_of(const Mapper *mapper, const Place *band, size_t count)
     g_auto(Nest) nest = nest_at(band, 0);
     g_autoptr(GArray) loops = g_array_set_size(loops_new(), (guint)count);
     Loop *groups = &g_array_index(loops, Loop, 0);
-    assign_axes(mapper, band, groups, count);
+    assign_axes(mapper, band, (unsigned[]){band->depth, band->depth + 1, band->depth + 2}, groups, count);
     for (size_t k = 0; k < count; k++) {
         const Loop *point = nest_loop(&nest, nest.cursor + k);
         const long span = groups[k].group_size * nest_stride(&nest, nest.cursor + k);
@@ -158,6 +215,39 @@ static Merit merit_of(const Mapper *mapper, const Place *place)
 
 static Node *mapped(const Mapper *mapper, const Place *place);
 
+static bool is_serial_kernel(const Node *filter)
+{
+    return node_is_kernel(node_child(filter, 0)) && !node_is_mapped(filter);
+}
+
+/* Children of a list from `first` to before `end`, which are serial kernels, as just one. */
+static Node *serial_run(const Node *list, size_t first, size_t end)
+{
+    GPtrArray *filters = list_of(node_unref);
+    isl_union_set *instances = no_instances(node_child(list, first)->formula->ctx);
+    for (size_t k = first; k < end; k++) {
+        const Node *filter = node_child(list, k);
+        instances = isl_union_set_union(instances, formula_instances(filter->formula));
+        g_ptr_array_add(filters,
+                        node_with_child(filter, 0, node_ref(node_child(node_child(filter, 0), 0))));
+    }
+    return node_over(NODE_FILTER, formula_of_instances(instances),
+                     node_mark(KERNEL_MARK, node_list(list->kind, filters)));
+}
+
+/* Neighbours that one invocation runs need only one dispatch. */
+static Node *serial_runs_joined(const Node *list)
+{
+    GPtrArray *filters = list_of(node_unref);
+    for (size_t first = 0, end; first < list->children->len; first = MAX(end, first + 1)) {
+        for (end = first; end < list->children->len && is_serial_kernel(node_child(list, end));)
+            end++;
+        g_ptr_array_add(filters, end > first + 1 ? serial_run(list, first, end)
+                                                 : node_ref(node_child(list, first)));
+    }
+    return node_list(list->kind, filters);
+}
+
 /* The subtree with its kernels further in, or as one kernel of one invocation if it has no parallel
  * loop. */
 static Node *mapped_inside(const Mapper *mapper, const Place *place)
@@ -174,12 +264,12 @@ static Node *mapped_inside(const Mapper *mapper, const Place *place)
         g_autoptr(Place) child = place_child(outer, k);
         draft_set_child(draft, k, mapped(mapper, child));
     }
-    g_autoptr(Place) result = place_replace(place, node_seal(draft));
-    if (!result)
-        return NULL;
-    return node->kind == NODE_FILTER || has_gpu_loops(result)
-               ? node_ref(result->node)
-               : node_mark(KERNEL_MARK, node_ref(node));
+    g_autoptr(Node) result = node_seal(draft);
+    if (!result || node->kind == NODE_FILTER)
+        return node_ref(result);
+    if (!node_is_mapped(result))
+        return node_mark(KERNEL_MARK, node_ref(node));
+    return node_is_list(result) ? serial_runs_joined(result) : node_ref(result);
 }
 
 static Place *mapped_anew(const Mapper *mapper, const Place *band)
@@ -197,7 +287,14 @@ static Place *mapped_anew(const Mapper *mapper, const Place *band)
 static Node *mapped(const Mapper *mapper, const Place *place)
 {
     const bool is_band = place->node->kind == NODE_BAND;
+    if (node_is_kernel(place->node))
+        return node_ref(place->node);
+    if (place->node->features & HAS_KERNEL)
+        return mapped_inside(mapper, place);
     const size_t count = is_band ? parallel_count(mapper, place) : 0;
+    Node *tiled = count && !mapper->sizes[0] ? kernel_of_tiles(mapper, place, count) : NULL;
+    if (tiled)
+        return tiled;
     g_autoptr(Place) kept = place_replace(place, count ? kernel_of(mapper, place, count)
                                                        : mapped_inside(mapper, place));
     if (!kept || !is_band || !mapper->may_reschedule ||
@@ -241,17 +338,14 @@ static void unmap(Node *draft, G_GNUC_UNUSED void *data)
 static bool gpu_off(Edit *edit, GError **error)
 {
     g_autoptr(Place) root = place_root(place_tree(edit->place));
-    if (!(root->node->features & HAS_KERNEL) && !has_gpu_loops(root))
+    if (!(root->node->features & HAS_KERNEL) && !node_is_mapped(root->node))
         return fail(error, "nothing is mapped");
     return edit_replace(edit, root, node_map(root->node, 0, unmap, NULL));
 }
 
-static bool is_mapped(const Place *place)
+bool place_is_in_kernel(const Place *place)
 {
-    bool found = place->node->features & HAS_KERNEL || has_gpu_loops(place);
-    for (; place; place = place->parent)
-        found |= node_is_kernel(place->node);
-    return found;
+    return place && (node_is_kernel(place->node) || place_is_in_kernel(place->parent));
 }
 
 static bool keep_first_band(const Place *place, void *found)
@@ -280,8 +374,8 @@ static bool gpu(Edit *edit, GError **error)
     Mapper mapper = {0};
     if (!read_sizes(edit->call, &mapper, error))
         return false;
-    if (is_mapped(edit->place))
-        return fail(error, "this is mapped already; `undo` or `gpu off` takes that back");
+    if (place_is_in_kernel(edit->place))
+        return fail(error, MAPPED_ALREADY);
     if (place_tree(edit->place)->features & HAS_RENAMING)
         return fail(error, "a tree with extension or expansion nodes cannot be mapped");
     const bool is_whole = !edit->place->parent;
@@ -295,11 +389,14 @@ static bool gpu(Edit *edit, GError **error)
     g_autoptr(Place) result = is_whole && has_dependences
                                   ? NULL
                                   : place_replace(edit->place, mapped(&mapper, edit->place));
-    if (has_dependences && (!result || has_gpu_loops(result))) {
+    if (has_dependences && (!result || node_is_mapped(result->node))) {
         mapper.may_reschedule = true;
         place_move(&result, place_replace(edit->place, mapped(&mapper, edit->place)));
     }
-    if (result && !has_gpu_loops(result))
+    if (result && edit->place->node->features & HAS_KERNEL &&
+        result->node->hash == edit->place->node->hash)
+        return fail(error, MAPPED_ALREADY);
+    if (result && !node_is_mapped(result->node))
         return map_regardless(edit, &mapper, error);
     return result && edit_replace(edit, edit->place, node_ref(result->node));
 }
@@ -308,6 +405,7 @@ const Transform transform_gpu = {
     {"gpu", "[SIZE...|off]", "Map parallel loops to the work groups of Vulkan compute shaders",
      "Up to three loops of each nest at or below the cursor are tiled by the sizes, from the "
      "outermost inwards. The tile loops count work groups and the loops inside them invocations; "
+     "without sizes, tiles that a nest has already become its groups. Sequential "
      "loops outside a kernel stay on the host. From the root, a nest without parallel loops is "
      "rescheduled to get some. `off` makes all loops sequential again.",
      "matmul.c | gpu 16 16", NULL},

@@ -1,4 +1,4 @@
-#include "transforms/gpu_schedule.h"
+#include "transforms/gpu.h"
 
 #include "tree/names.h"
 #include "tree/options.h"

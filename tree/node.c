@@ -79,6 +79,19 @@ void node_unref(Node *node)
         g_rc_box_release_full(node, node_clear);
 }
 
+bool node_has_loops_of(const Node *node, size_t member, GpuLevel level)
+{
+    if (!(node->features & HAS_CONCURRENT))
+        return false;
+    for (size_t k = member; k < node_loop_count(node); k++)
+        if (node_loop(node, k)->gpu == level)
+            return true;
+    FOR_EACH (const Node, child, node->children)
+        if (node_has_loops_of(child, 0, level))
+            return true;
+    return false;
+}
+
 bool node_is_anchored(const Node *node)
 {
     return node->kind == NODE_CONTEXT || node->kind == NODE_GUARD || node->kind == NODE_EXTENSION ||

@@ -20,6 +20,7 @@ typedef enum {
 const char *node_kind_name(NodeKind kind);
 
 typedef enum { GPU_NONE, GPU_GROUP, GPU_INVOCATION } GpuLevel;
+enum { AXES = 3, MOST_INVOCATIONS = 1024 }; /* Of a work group. */
 
 /* What stays with a loop when edits move it. */
 typedef struct {
@@ -152,6 +153,8 @@ static inline bool node_is_kernel(const Node *node)
 /* The position of the child that holds the node `index` steps on in pre-order, and that node. */
 size_t node_child_holding(const Node *node, size_t index);
 BORROWED const Node *node_descend(const Node *node, size_t index);
+/* Whether the subtree has a mapped loop of this level, from a band's `member` inwards. */
+bool node_has_loops_of(const Node *node, size_t member, GpuLevel level);
 bool node_is_anchored(const Node *node);
 char *node_band_text(const Node *band);
 

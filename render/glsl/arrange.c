@@ -18,19 +18,6 @@ typedef struct {
     size_t member, index;
 } Spot;
 
-bool has_loops_of(const Node *node, size_t member, GpuLevel level)
-{
-    if (!(node->features & HAS_CONCURRENT))
-        return false;
-    for (size_t k = member; k < node_loop_count(node); k++)
-        if (node_loop(node, k)->gpu == level)
-            return true;
-    FOR_EACH (const Node, child, node->children)
-        if (has_loops_of(child, 0, level))
-            return true;
-    return false;
-}
-
 long mapped_step(const Place *band, size_t member)
 {
     const Loop *loop = node_loop(band->node, member);
@@ -127,7 +114,7 @@ static Node *in_group(Spot spot, const Sinking *sinking)
     if (loop && loop->gpu == GPU_INVOCATION)
         return in_group(spot_below(spot, 0), &(Sinking){sinking, loop, NULL, spot.index});
     if (spot.node->kind == NODE_FILTER || spot.node->features & HAS_PACK ||
-        has_loops_of(spot.node, spot.member, GPU_INVOCATION))
+        node_has_loops_of(spot.node, spot.member, GPU_INVOCATION))
         return kept(spot, sinking, in_group);
     return band_of(sinking, GPU_INVOCATION, unchanged(spot, NULL));
 }
@@ -144,7 +131,7 @@ static Node *on_host(Spot spot, const Sinking *sinking)
 {
     const Node *node = spot.node;
     const Loop *loop = loop_at(spot);
-    const bool has_groups = has_loops_of(node, spot.member, GPU_GROUP);
+    const bool has_groups = node_has_loops_of(node, spot.member, GPU_GROUP);
     const bool has_started = is_sinking(sinking, GPU_GROUP) || is_sinking(sinking, GPU_INVOCATION);
     if (node->kind == NODE_FILTER)
         return kept(spot, sinking, on_host);

@@ -16,7 +16,5 @@
 
 /* Each node's `origin` leads to the node of `tree` that it comes from. */
 Node *arranged(const Node *tree, GError **error);
-/* Whether the subtree has a loop of this level, from a band's `member` inwards. */
-bool has_loops_of(const Node *node, size_t member, GpuLevel level);
 /* The distance between the values that neighbouring groups, or invocations, have in a loop. */
 long mapped_step(const Place *band, size_t member);

@@ -104,13 +104,17 @@ static Node *with_origin(TAKE Node *node, const Place *place)
     return node;
 }
 
-static Node *tied(TAKE Tie *tie, const char *prefix, guint number, TAKE Node *child)
+static Node *tied(TAKE Tie *tie, TAKE Node *child)
 {
-    g_autofree char *mark = g_strdup_printf("%s%u", prefix, number);
     Node *node =
         with_origin(node_over(NODE_FILTER, formula_of_instances(tie->filter), child), tie->place);
-    node = with_origin(node_over(NODE_CONTEXT, formula_of_set(tie->context), node), tie->place);
-    return with_origin(node_mark(mark, node), tie->place);
+    return with_origin(node_over(NODE_CONTEXT, formula_of_set(tie->context), node), tie->place);
+}
+
+static Node *marked(const Place *place, const char *prefix, guint number, TAKE Node *child)
+{
+    g_autofree char *mark = g_strdup_printf("%s%u", prefix, number);
+    return with_origin(node_mark(mark, child), place);
 }
 
 /* Visits the loops of a level in the bands and marks from `place` down. Lowering may have put
@@ -210,12 +214,21 @@ static const Statement *copy_at(const Binder *binder, const Place *place)
                                 : NULL;
 }
 
+static Section *add_section(const Binder *binder)
+{
+    g_ptr_array_add(binder->bound->sections, g_new0(Section, 1));
+    return last_section(binder);
+}
+
+static Node *as_last_section(const Binder *binder, TAKE Tie *tie, const Node *node)
+{
+    return marked(tie->place, SECTION_MARK, binder->bound->sections->len - 1, tied(tie, node_ref(node)));
+}
+
 static Node *section_at(Binder *binder, const Place *place)
 {
     const Statement *copier = copy_at(binder, place);
-    Section *section = g_new0(Section, 1);
-    g_ptr_array_add(binder->bound->sections, section);
-    section->is_copy_in = copier && statement_access(copier, 0)->writes;
+    add_section(binder)->is_copy_in = copier && statement_access(copier, 0)->writes;
     Tie tie = tie_at(place);
     /* The whole group shares a copy, with its innermost loop along x. */
     size_t left = copier ? node_loop_count(place->node) : 0;
@@ -223,7 +236,7 @@ static Node *section_at(Binder *binder, const Place *place)
         if (binder->grid->size[axis] > 1)
             tie_cyclic(binder, &tie, node_loop(place->node, --left), axis, 1);
     visit_loops(place, GPU_INVOCATION, tie_invocation, binder, &tie);
-    return tied(&tie, SECTION_MARK, binder->bound->sections->len - 1, node_ref(place->node));
+    return as_last_section(binder, &tie, place->node);
 }
 
 static Node *with_children(Binder *binder, const Place *place,
@@ -237,14 +250,19 @@ static Node *with_children(Binder *binder, const Place *place,
     return with_origin(node_seal(draft), place);
 }
 
+static bool counts(const Node *node, GpuLevel level)
+{
+    return node->kind == NODE_BAND && node_loop(node, 0)->gpu == level;
+}
+
 static Node *bind_group(Binder *binder, const Place *place)
 {
     const Node *node = place->node;
-    const bool starts = node->kind == NODE_BAND && node_loop(node, 0)->gpu == GPU_INVOCATION;
+    const bool starts = counts(node, GPU_INVOCATION);
     const bool is_uniform = node->kind == NODE_FILTER || node->features & HAS_RENAMING ||
                             (place->parent->node->kind == NODE_EXTENSION) ||
-                            has_loops_of(node, 0, GPU_GROUP) ||
-                            has_loops_of(node, 0, GPU_INVOCATION);
+                            node_has_loops_of(node, 0, GPU_GROUP) ||
+                            node_has_loops_of(node, 0, GPU_INVOCATION);
     return is_uniform && !starts ? with_children(binder, place, bind_group)
                                  : section_at(binder, place);
 }
@@ -271,7 +289,16 @@ static Node *bind_host(Binder *binder, const Place *place)
     Tie tie = tie_at(place);
     visit_loops(place, GPU_GROUP, tie_group, binder, &tie);
     g_autoptr(Place) inside = place_child(place, 0);
-    return tied(&tie, GRID_MARK, binder->bound->grids->len - 1, bind_group(binder, inside));
+    const Node *below_groups = inside->node;
+    while (counts(below_groups, GPU_GROUP))
+        below_groups = node_child(below_groups, 0);
+    const guint number = binder->bound->grids->len - 1;
+    if (!counts(below_groups, GPU_INVOCATION))
+        return marked(place, GRID_MARK, number, tied(&tie, bind_group(binder, inside)));
+    /* With no barrier to keep uniform, one context lets isl make one guard. */
+    add_section(binder);
+    visit_loops(place, GPU_INVOCATION, tie_invocation, binder, &tie);
+    return marked(place, GRID_MARK, number, as_last_section(binder, &tie, inside->node));
 }
 
 /* isl would give each statement its own copy of a mark wherever one wholly precedes another, but it

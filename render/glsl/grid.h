@@ -7,8 +7,6 @@
 
 #include "render/lower.h"
 
-enum { AXES = 3 };
-
 /* The work groups of one kernel. Along an axis, a group takes the values of its loop from a
  * multiple of `step` on. */
 typedef struct {

@@ -1,5 +1,6 @@
 /* Bounds, guards and affine subscripts, which a shader computes in ints. */
 #include "render/glsl/writer.h"
+#include "tree/linear.h"
 
 Expr *pushed(Writer *writer, const Push *push)
 {
@@ -83,4 +84,41 @@ char *glsl_integer_text(Writer *writer, const Expr *expr, int binding)
     GString *out = g_string_new("");
     expr_print(out, value, binding);
     return g_string_free(out, false);
+}
+
+/* How far inside an atom changes: 0 for what a dispatch leaves fixed. */
+static long rank_of(const Writer *writer, const Expr *atom)
+{
+    if (atom->kind == EXPR_COUNTER)
+        return writer->kernel && atom->number < writer->kernel->mark->depth ? 0 : 2 + atom->number;
+    return atom->kind == EXPR_NAME && g_hash_table_contains(writer->axes, atom->text);
+}
+
+/* isl writes `n >= i + 1` where people write `i < n`. */
+static Expr *turned(const Expr *expr, void *writer)
+{
+    if (!expr_is(expr, EXPR_BINARY, ">="))
+        return NULL;
+    g_auto(Linear) sum = linear_of(expr->operands[0]);
+    linear_add(&sum, expr->operands[1], -1);
+    const Term *lead = NULL;
+    FOR_ITEMS (const Term, term, sum.terms)
+        lead = rank_of(writer, term->atom) > (lead ? rank_of(writer, lead->atom) : 0) ? term : lead;
+    if (!lead || lead->factor > 0)
+        return NULL;
+    g_auto(Linear) left = {array_of(sizeof(Term), NULL), 0};
+    g_auto(Linear) right = {array_of(sizeof(Term), NULL), sum.constant + (sum.constant < 0)};
+    FOR_ITEMS (const Term, term, sum.terms)
+        if (term->factor < 0 && rank_of(writer, term->atom) > 0)
+            linear_add(&left, term->atom, -term->factor);
+        else
+            linear_add(&right, term->atom, term->factor);
+    return expr_binary(sum.constant < 0 ? "<" : "<=", linear_expr(&left), linear_expr(&right));
+}
+
+char *glsl_test_text(Writer *writer, const Expr *expr)
+{
+    g_autoptr(Expr) readable = expr_map(expr, turned, writer);
+    g_autoptr(Expr) test = glsl_test(writer, readable);
+    return expr_format(test);
 }

@@ -3,6 +3,8 @@
 #include "tree/affine.h"
 #include "tree/linear.h"
 
+enum { LONG_CLAUSES = 24 };
+
 void kernel_free(Kernel *kernel)
 {
     for (unsigned axis = 0; axis < AXES; axis++) {
@@ -32,10 +34,21 @@ static void find_groups(Writer *writer, Kernel *kernel, unsigned axis)
     kernel->last[axis] = kernel->last[axis] ? kernel->last[axis] : expr_ref(none);
 }
 
-static char *scaled_text(Writer *writer, long factor, TAKE Expr *expr)
+static Expr *times(long factor, const Expr *expr)
 {
-    g_autoptr(Expr) product = expr_simplify(expr_binary("*", expr_number(factor), expr));
-    return glsl_integer_text(writer, product, 0);
+    return expr_simplify(expr_binary("*", expr_number(factor), expr_ref(expr)));
+}
+
+/* What the loop over an axis tests. Of a multiple t, t <= step * floor(e / step) says t <= e. */
+static Expr *group_test(const Kernel *kernel, unsigned axis)
+{
+    const Expr *last = kernel->last[axis];
+    const long step = kernel->grid->steps[axis];
+    return expr_binary(">=",
+                       expr_is(last, EXPR_CALL, "floord") && last->operands[1]->number == step
+                           ? expr_ref(last->operands[0])
+                           : times(step, last),
+                       expr_name(axis_parameter(GPU_GROUP, axis)));
 }
 
 /* A group goes on to further tiles if the device could not start as many as there are. */
@@ -44,22 +57,34 @@ static void print_group_loop(Writer *writer, size_t node, unsigned axis, bool is
     const Kernel *kernel = writer->kernel;
     const long step = kernel->grid->steps[axis];
     const char *name = names_declare(writer, kernel->grid->loops[axis]);
-    g_autofree char *first = scaled_text(writer, step, expr_ref(kernel->first[axis]));
-    /* t <= step * floor(e / step) says the same of a multiple t as t <= e. */
-    const Expr *last = kernel->last[axis];
-    const bool is_quotient =
-        expr_is(last, EXPR_CALL, "floord") && last->operands[1]->number == step;
-    g_autofree char *end = scaled_text(writer, is_quotient ? 1 : step,
-                                       expr_ref(is_quotient ? last->operands[0] : last));
+    g_hash_table_insert(writer->axes, (gpointer)axis_parameter(GPU_GROUP, axis), (gpointer)name);
+    g_autoptr(Expr) start = times(step, kernel->first[axis]);
+    g_autoptr(Expr) test = group_test(kernel, axis);
+    g_autofree char *first = glsl_integer_text(writer, start, 0);
+    g_autofree char *condition = glsl_test_text(writer, test);
     g_autofree char *factor = step > 1 ? g_strdup_printf("%ld * ", step) : g_strdup("");
     const bool from_zero = same_text(first, "0");
-    writer_line(
-        writer, node,
-        "for (int %s = %s%s%sint(gl_WorkGroupID.%c); %s <= %s; %s += %sint(gl_NumWorkGroups.%c))%s",
-        name, from_zero ? "" : first, from_zero ? "" : " + ", factor, "xyz"[axis], name, end, name,
-        factor, "xyz"[axis], is_innermost ? " {" : "");
-    g_hash_table_insert(writer->axes, (gpointer)axis_parameter(GPU_GROUP, axis), (gpointer)name);
+    const char *gap = strlen(first) + strlen(condition) > LONG_CLAUSES ? "\n     " : " ";
+    writer_line(writer, node,
+                "for (int %s = %s%s%sint(gl_WorkGroupID.%c);%s%s;%s%s += %sint(gl_NumWorkGroups.%c))%s",
+                name, from_zero ? "" : first, from_zero ? "" : " + ", factor, "xyz"[axis], gap,
+                condition, gap, name, factor, "xyz"[axis], is_innermost ? " {" : "");
     writer->level++;
+}
+
+/* The kernel's code, without a guard around it that only repeats what the group loops test. */
+static const GPtrArray *unguarded(const Writer *writer)
+{
+    const Kernel *kernel = writer->kernel;
+    const Code *only = kernel->mark->body->len == 1 ? kernel->mark->body->pdata[0] : NULL;
+    if (!only || only->kind != CODE_IF)
+        return kernel->mark->body;
+    g_autoptr(Expr) failing = expr_unary(EXPR_PREFIX, "!", expr_ref(only->condition));
+    for (unsigned axis = 0; axis < AXES; axis++)
+        if (kernel->grid->loops[axis])
+            failing = expr_binary("&&", failing, group_test(kernel, axis));
+    isl_set *cases = affine_condition(&(Affine){.ctx = writer->program->ctx}, failing, NULL);
+    return cases && set_is_empty(cases) ? only->body : kernel->mark->body;
 }
 
 static void print_main(Writer *writer, size_t node)
@@ -73,7 +98,7 @@ static void print_main(Writer *writer, size_t node)
     for (unsigned axis = AXES; axis-- > 0;)
         if (kernel->grid->loops[axis])
             print_group_loop(writer, node, axis, writer->level == loops);
-    print_codes(writer, kernel->mark->body, true);
+    print_codes(writer, unguarded(writer), true);
     writer->level = loops;
     if (loops > 0)
         writer_line(writer, node, "}");
@@ -132,13 +157,12 @@ static bool is_written_here(const Code *code, void *data)
     return false;
 }
 
-/* `precise` keeps a driver from fusing or reordering the operations that lead to an element. */
 static void print_storage(Writer *writer, size_t node, const Storage *storage)
 {
     const char *type = glsl_type(writer, storage->array->element);
     const bool writes =
         body_any(writer->kernel->mark->body, is_written_here, (const void *[]){writer, storage});
-    const char *precise = writes && storage->array->element.kind == TYPE_FLOAT ? "precise " : "";
+    const char *precise = writes ? precision_of(storage->array->element) : "";
     const bool is_single = storage->extents->len == 0 && storage->kind <= STORAGE_SCRATCH;
     g_autofree char *dimensions =
         storage->kind == STORAGE_SHARED ? storage_dimensions(storage) : NULL;

@@ -15,6 +15,13 @@ void writer_line(Writer *writer, size_t node, const char *format, ...)
     }
 }
 
+/* A backslash would continue the comment on the next line. */
+char *glsl_comment(const char *text)
+{
+    g_autofree char *line = g_strdelimit(printable(text), "\\\n", ' ');
+    return g_strconcat("// ", line, NULL);
+}
+
 size_t writer_origin(const Writer *writer, const Code *code)
 {
     const Shaders *shaders = writer->shaders;
@@ -24,19 +31,38 @@ size_t writer_origin(const Writer *writer, const Code *code)
     return node && node->origin ? node->origin - 1 : 0;
 }
 
-/* Whether the body is sure to be printed as one statement that declares nothing. */
-static bool is_one_statement(const Writer *writer, const GPtrArray *body)
+/* The elements that an invocation can keep in variables throughout a loop. */
+static GArray *held_across(const Writer *writer, const Code *loop, Expr **guard)
 {
-    const Code *only = body->len == 1 ? body->pdata[0] : NULL;
-    if (!only || only->kind != CODE_CALL)
-        return only && (only->kind == CODE_FOR || (only->kind == CODE_IF && !only->otherwise));
-    const Statement *statement = lowered_statement(writer->shaders->lowered, only->statement);
+    return writer->section && writer->program->region && writer->mode != SHADERS_TRACED
+               ? registers_across(writer->shaders->lowered, writer->path, loop, writer->registers, guard)
+               : registers_new();
+}
+
+static bool is_one_call(const Writer *writer, const Code *call)
+{
+    const Statement *statement = lowered_statement(writer->shaders->lowered, call->statement);
     if (!statement || writer->mode == SHADERS_TRACED || !writer->program->region)
         return writer->mode != SHADERS_TRACED;
     FOR_ITEMS (const Access, access, statement->accesses)
         if (access->outlet)
             return false;
     return statement->body->kind < EXPR_BLOCK && !statement->declares;
+}
+
+/* Whether the body is sure to be printed as one statement that declares nothing. */
+static bool is_one_statement(const Writer *writer, const GPtrArray *body)
+{
+    const Code *only = body->len == 1 ? body->pdata[0] : NULL;
+    if (!only || only->kind == CODE_LET)
+        return false;
+    if (only->kind == CODE_MARK)
+        return mark_starts_grid(only->node);
+    if (only->kind != CODE_FOR)
+        return only->kind == CODE_CALL ? is_one_call(writer, only) : !only->otherwise;
+    g_autoptr(Expr) guard = NULL;
+    g_autoptr(GArray) held = held_across(writer, only, &guard);
+    return held->len == 0;
 }
 
 static void print_nested(Writer *writer, const GPtrArray *body, bool is_last)
@@ -48,14 +74,23 @@ static void print_nested(Writer *writer, const GPtrArray *body, bool is_last)
     g_ptr_array_set_size(writer->scope, (gint)scope);
 }
 
+/* The header of a loop or test and its body. Gives whether a brace is left open. */
+static bool print_headed(Writer *writer, const Code *code, const char *header, bool is_last)
+{
+    g_ptr_array_add(writer->path, (gpointer)code);
+    const bool braced = code->otherwise || !is_one_statement(writer, code->body);
+    writer_line(writer, writer_origin(writer, code), "%s%s", header, braced ? " {" : "");
+    print_nested(writer, code->body, is_last);
+    g_ptr_array_remove_index(writer->path, writer->path->len - 1);
+    return braced;
+}
+
 static void print_if(Writer *writer, const Code *code, bool is_last)
 {
     const size_t node = writer_origin(writer, code);
-    const bool braced = code->otherwise || !is_one_statement(writer, code->body);
-    g_autoptr(Expr) test = glsl_test(writer, code->condition);
-    g_autofree char *condition = expr_format(test);
-    writer_line(writer, node, "if (%s)%s", condition, braced ? " {" : "");
-    print_nested(writer, code->body, is_last);
+    g_autofree char *condition = glsl_test_text(writer, code->condition);
+    g_autofree char *header = g_strdup_printf("if (%s)", condition);
+    const bool braced = print_headed(writer, code, header, is_last);
     if (code->otherwise) {
         writer_line(writer, node, "} else {");
         print_nested(writer, code->otherwise, is_last);
@@ -75,19 +110,54 @@ static void print_loop(Writer *writer, const Code *loop, bool is_last)
         writer_line(writer, node, "const int %s = %s;", name, start);
         print_codes(writer, loop->body, is_last);
     } else {
-        const bool braced = !is_one_statement(writer, loop->body);
-        g_autoptr(Expr) test = glsl_test(writer, loop->condition);
-        g_autofree char *condition = expr_format(test);
+        g_autofree char *condition = glsl_test_text(writer, loop->condition);
         g_autofree char *step =
             loop->step == 1 ? g_strdup("++") : g_strdup_printf(" += %ld", loop->step);
-        writer_line(writer, node, "for (int %s = %s; %s; %s%s)%s", name, start, condition, name,
-                    step, braced ? " {" : "");
-        print_nested(writer, loop->body, false);
-        if (braced)
+        g_autofree char *header =
+            g_strdup_printf("for (int %s = %s; %s; %s%s)", name, start, condition, name, step);
+        if (print_headed(writer, loop, header, false))
             writer_line(writer, node, "}");
         g_ptr_array_set_size(writer->scope, (gint)scope);
     }
     writer->counters[loop->depth] = NULL;
+}
+
+static void load_register(Writer *writer, size_t node, Register *held)
+{
+    const Array *array = held->element.array;
+    g_autoptr(Expr) element = exact_element(writer, &held->element, false);
+    g_autofree char *value = expr_format(element);
+    g_autofree char *wanted = g_strdup_printf("%s_r%u", array->name, writer->registers->len);
+    held->name = names_declare(writer, wanted);
+    writer_line(writer, node, "%s%s %s = %s;", held->is_written ? precision_of(array->element) : "const ",
+                glsl_type(writer, array->element), held->name, value);
+    g_ptr_array_ref(held->element.index);
+    g_array_append_vals(writer->registers, held, 1);
+}
+
+/* A loop, between the loads and stores of the elements that are held across it. */
+static void print_holding(Writer *writer, const Code *loop)
+{
+    const size_t node = writer_origin(writer, loop);
+    g_autoptr(Expr) guard = NULL;
+    g_autoptr(GArray) registers = held_across(writer, loop, &guard);
+    g_autofree char *condition = guard ? glsl_test_text(writer, guard) : NULL;
+    if (guard)
+        writer_line(writer, node, "if (%s) {", condition);
+    writer->level += guard != NULL;
+    FOR_ITEMS (Register, held, registers)
+        load_register(writer, node, held);
+    print_loop(writer, loop, false);
+    g_array_set_size(writer->registers, writer->registers->len - registers->len);
+    FOR_ITEMS (const Register, held, registers) {
+        g_autoptr(Expr) element = held->is_written ? exact_element(writer, &held->element, true) : NULL;
+        g_autofree char *target = element ? expr_format(element) : NULL;
+        if (target)
+            writer_line(writer, node, "%s = %s;", target, held->name);
+    }
+    writer->level -= guard != NULL;
+    if (guard)
+        writer_line(writer, node, "}");
 }
 
 static void print_buffer(Writer *writer, const Code *mark, const Array *buffer, bool is_last)
@@ -103,7 +173,7 @@ static void print_buffer(Writer *writer, const Code *mark, const Array *buffer, 
         g_autofree char *dimensions = storage_dimensions(storage);
         g_ptr_array_add(writer->scope, (gpointer)storage->name);
         writer_line(writer, writer_origin(writer, mark), "%s%s %s%s;",
-                    buffer->element.kind == TYPE_FLOAT ? "precise " : "", type, storage->name,
+                    precision_of(buffer->element), type, storage->name,
                     dimensions);
     }
     writer->group_storages += is_for_group;
@@ -193,9 +263,8 @@ static void print_mark(Writer *writer, const GPtrArray *body, guint position, bo
         print_barrier(writer, mark, position + 1 < body->len ? body->pdata[position + 1] : NULL,
                       is_last);
     } else {
-        /* A backslash would continue the comment on the next line. */
-        g_autofree char *text = g_strdelimit(printable(mark->node->mark), "\\\n", ' ');
-        writer_line(writer, writer_origin(writer, mark), "// %s", text);
+        g_autofree char *comment = glsl_comment(mark->node->mark);
+        writer_line(writer, writer_origin(writer, mark), "%s", comment);
         print_codes(writer, mark->body, is_last);
     }
 }
@@ -211,6 +280,8 @@ void print_codes(Writer *writer, const GPtrArray *body, bool is_last)
             print_if(writer, code, ends);
         else if (code->kind == CODE_CALL)
             print_statement(writer, code);
+        else if (code->kind == CODE_FOR)
+            print_holding(writer, code);
         else
             print_loop(writer, code, ends);
     }

@@ -133,6 +133,9 @@ static void describe_kernel(Writer *writer, guint position)
 static void describe_conditions(Writer *writer, const Node *tree)
 {
     const Region *region = writer->program->region;
+    if (writer->program->parameters->len > 0)
+        writer_line(writer, 0, "// Valid only where no parameter is beyond +-%ld.",
+                    writer->shaders->largest_parameter);
     if (!region)
         return;
     g_autoptr(isl_set) assumed =
@@ -187,7 +190,11 @@ static bool print_all(Shaders *shaders, const Node *tree, ShaderMode mode, const
     g_autoptr(GHashTable) axes = pointer_table(NULL);
     g_autoptr(GHashTable) internals = pointer_table(NULL);
     g_autoptr(GPtrArray) scope = g_ptr_array_new();
+    g_autoptr(GPtrArray) path = g_ptr_array_new();
+    g_autoptr(GArray) registers = registers_new();
     Writer writer = {.shaders = shaders,
+                     .path = path,
+                     .registers = registers,
                      .program = shaders->lowered->program,
                      .mode = mode,
                      .stem = stem,
@@ -200,6 +207,8 @@ static bool print_all(Shaders *shaders, const Node *tree, ShaderMode mode, const
     names_reserve(&writer);
     print_codes(&writer, shaders->host, true);
     writer.out = shaders->description;
+    if (!writer.error && !(shaders->largest_parameter = largest_parameter(shaders)))
+        fail(&writer.error, "shaders count in 32 bits, and these loops may need more");
     if (!writer.error)
         describe(&writer, tree, dispatches);
     if (writer.error)

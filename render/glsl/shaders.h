@@ -86,6 +86,7 @@ typedef struct {
     GPtrArray *kernels;
     GPtrArray *storages;
     Document *description; /* The buffers and dispatches, in words. */
+    long largest_parameter; /* In magnitude. Beyond it, an int may overflow. */
     bool uses_float, uses_double;
 } Shaders;
 

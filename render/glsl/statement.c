@@ -57,7 +57,7 @@ static Expr *declaration(Writer *writer, const Expr *expr)
             writer, name,
             "an array that one statement declares needs constant sizes and no initializer");
     g_autofree char *text =
-        g_strconcat(element.type.kind == TYPE_FLOAT ? "precise " : "", type, dimensions, NULL);
+        g_strconcat(precision_of(element.type), type, dimensions, NULL);
     const char *own = names_declare(writer, name->text);
     g_hash_table_insert(writer->internals, GSIZE_TO_POINTER(name->number), (gpointer)own);
     Expr *result = expr_new(EXPR_DECLARATION, text, expr->count);
@@ -132,10 +132,9 @@ static void print_outlet(Writer *writer, const Access *access, const Access *sto
     g_auto(Element) from = element_of(lowered, writer->call, access);
     g_auto(Element) to = element_of(lowered, writer->call, store);
     g_autoptr(Expr) last = call_value(writer->call, access->outlet);
-    g_autoptr(Expr) test = glsl_test(writer, last);
     Expr *target = exact_element(writer, &to, true);
     g_autoptr(Expr) copying = expr_binary("=", target, exact_element(writer, &from, false));
-    g_autofree char *condition = expr_format(test);
+    g_autofree char *condition = glsl_test_text(writer, last);
     g_autofree char *text = expr_format(copying);
     writer_line(writer, writer_origin(writer, writer->call), "if (%s)\n  %s;", condition, text);
 }
@@ -157,14 +156,35 @@ static void print_work(Writer *writer)
 }
 
 /* A function with a parameter for each iterator. */
-static void define_function(Writer *writer, const char *name, const char *lines)
+static void define_function(Writer *writer, const char *name, const char *const *iterators,
+                            const char *lines)
 {
     if (!g_hash_table_add(writer->functions, g_strdup(name)))
         return;
+    g_autoptr(GPtrArray) scope = g_ptr_array_new();
+    Writer inside = {.taken = writer->taken, .scope = scope};
     g_string_append_printf(writer->definitions, "\nvoid %s(", name);
-    for (unsigned k = 0; k < writer->statement->arity; k++)
-        g_string_append_printf(writer->definitions, "%sint i%u", k ? ", " : "", k);
+    for (unsigned k = 0; k < writer->statement->arity; k++) {
+        g_autofree char *numbered = g_strdup_printf("pleach_i%u", k);
+        g_string_append_printf(writer->definitions, "%sint %s", k ? ", " : "",
+                               iterators ? names_declare(&inside, iterators[k]) : numbered);
+    }
     g_string_append_printf(writer->definitions, ")\n{\n%s}\n", lines);
+}
+
+/* Only C input has the types that a body needs, so the user fills these in. */
+static const char *stub(Writer *writer)
+{
+    const Statement *own = writer->statement;
+    const char *name = g_hash_table_lookup(writer->globals, own);
+    g_autofree char *body = own->source ? g_strndup(own->source->text + own->span.start,
+                                                    own->span.end - own->span.start)
+                            : own->body ? expr_format(own->body)
+                                        : NULL;
+    g_autofree char *comment = body ? glsl_comment(body) : NULL;
+    g_autofree char *lines = body ? g_strdup_printf("  %s\n", comment) : g_strdup("");
+    define_function(writer, name, own->iterators, lines);
+    return name;
 }
 
 static const char *recorder(Writer *writer)
@@ -186,9 +206,9 @@ static const char *recorder(Writer *writer)
     g_string_append_printf(
         lines, "  pleach_log[at++] = pleach_barriers;\n  pleach_log[at++] = %u;\n", position);
     for (unsigned k = 0; k < arity; k++)
-        g_string_append_printf(lines, "  pleach_log[at++] = i%u;\n", k);
+        g_string_append_printf(lines, "  pleach_log[at++] = pleach_i%u;\n", k);
     g_autofree char *name = g_strdup_printf("pleach_record_%u", position);
-    define_function(writer, name, lines->str);
+    define_function(writer, name, NULL, lines->str);
     return g_intern_string(name);
 }
 
@@ -213,10 +233,7 @@ void print_statement(Writer *writer, const Code *call)
     } else if (writer->program->region) {
         print_work(writer);
     } else {
-        /* Only C input has the types that a body needs, so the user fills these in. */
-        const char *name = g_hash_table_lookup(writer->globals, writer->statement);
-        define_function(writer, name, "");
-        print_as_call(writer, name);
+        print_as_call(writer, stub(writer));
     }
     writer->statement = NULL;
 }

@@ -207,6 +207,9 @@ Expr *storage_element(Writer *writer, const Array *array, const GPtrArray *index
 
 Expr *exact_element(Writer *writer, const Element *element, bool writes)
 {
+    const Register *held = registers_find(writer->registers, element, 0);
+    if (held)
+        return expr_name(held->name);
     g_autoptr(GPtrArray) index = list_of(expr_unref);
     g_autoptr(Expr) flat = element->array->strides ? element_expr(element, 0) : NULL;
     if (flat)

@@ -2,8 +2,8 @@
  * and calls are GLSL's, since the two languages write operators and statements alike. */
 #pragma once
 
-#include "render/element.h"
 #include "render/glsl/shaders.h"
+#include "render/registers.h"
 
 typedef struct {
     Shaders *shaders;
@@ -19,8 +19,10 @@ typedef struct {
     GPtrArray *scope;    /* The other names that are visible. */
     const char *counters[COUNTER_COUNT];
     GHashTable *axes; /* From the parameter of a mapped loop to its name, where it is visible. */
+    GPtrArray *path; /* The Code around the current one whose conditions hold there. */
 
     /* In a kernel. */
+    GArray *registers;
     Kernel *kernel;
     const Section *section;
     unsigned group_storages; /* How many of the buffers around here the group shares. */
@@ -34,6 +36,12 @@ typedef struct {
     const Statement *statement;
     GHashTable *internals; /* From the variables that it declares to their names. */
 } Writer;
+
+/* `precise` keeps a driver from fusing or reordering the operations that lead to a variable. */
+static inline const char *precision_of(Type type)
+{
+    return type.kind == TYPE_FLOAT || type.kind == TYPE_RECORD ? "precise " : "";
+}
 
 /* names.c */
 void names_reserve(Writer *writer);
@@ -60,6 +68,7 @@ char *storage_dimensions(const Storage *storage);
 /* Expressions over counters and parameters, as an int and as a bool. */
 Expr *glsl_integer(Writer *writer, const Expr *expr);
 Expr *glsl_test(Writer *writer, const Expr *expr);
+char *glsl_test_text(Writer *writer, const Expr *expr);
 char *glsl_integer_text(Writer *writer, const Expr *expr, int binding);
 /* Gives the kernel the push constant, unless it has it. */
 Expr *pushed(Writer *writer, const Push *push);
@@ -79,6 +88,7 @@ void print_statement(Writer *writer, const Code *call);
 /* loops.c */
 /* A line end in the text starts another line. */
 void writer_line(Writer *writer, size_t node, const char *format, ...) G_GNUC_PRINTF(3, 4);
+char *glsl_comment(const char *text);
 /* The index of the user's node that code comes from. */
 size_t writer_origin(const Writer *writer, const Code *code);
 /* `is_last` says that nothing in the kernel runs after the body. */
@@ -88,6 +98,10 @@ void print_codes(Writer *writer, const GPtrArray *body, bool is_last);
 /* Adds the kernel that a mark starts to the shaders. */
 BORROWED const Kernel *kernel_add(Writer *writer, const Code *mark, const Grid *grid);
 void kernel_free(Kernel *kernel);
+
+/* magnitude.c */
+/* A power of two up to which parameters make no int overflow, or 0 if one may in any case. */
+long largest_parameter(const Shaders *shaders);
 
 /* shaders.c */
 void print_dispatch(Writer *writer, const Code *mark, const Grid *grid);

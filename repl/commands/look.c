@@ -178,7 +178,7 @@ static bool trace(Session *session, const Call *call, Reply *reply, GError **err
     g_autoptr(GPtrArray) loops = plain_code(session->generator, root, error);
     const Experiment experiment = session_experiment(session, given);
     g_autoptr(GHashTable) runners = NULL;
-    if (!loops || (root->features & HAS_KERNEL && program->region &&
+    if (!loops || (root->features & HAS_KERNEL &&
                    !(runners = device_trace(&experiment, root, parameters, error))))
         return false;
     g_autoptr(Document) out = document_new();
