@@ -212,8 +212,20 @@ static void lay_out_by_loops(GArray *uses, unsigned depth, const GArray *loops, 
     }
 }
 
+/* A group's invocations copy and read neighbours together if the subscripts keep their order. */
+static GPtrArray *layout_shared(GArray *uses, unsigned depth, GPtrArray *names)
+{
+    GPtrArray *extents = list_of(expr_unref);
+    for (unsigned k = 0; k < g_array_index(uses, Use, 0).access->array->rank; k++)
+        if (add_subscript_axis(uses, extents, depth, k))
+            g_ptr_array_add(names, "e");
+    return extents;
+}
+
 GPtrArray *layout_packed(GArray *uses, unsigned depth, GPtrArray *names)
 {
+    if (place_tree(g_array_index(uses, Use, 0).strand.leaf)->features & HAS_KERNEL)
+        return layout_shared(uses, depth, names);
     GPtrArray *extents = list_of(expr_unref);
     g_autoptr(GArray) loops = reading_loops(uses, depth);
     if (loops) {

@@ -261,8 +261,7 @@ GArray *registers_across(const Lowered *lowered, const GPtrArray *path, const Co
     FOR_ITEMS (const Touch, touch, survey.touches) {
         Register candidate;
         size_t uses = 0;
-        if (!survey.has_copies || survey.has_doubt || !is_candidate(touch, held, found) ||
-            !is_invariant(touch, loop))
+        if (survey.has_doubt || !is_candidate(touch, held, found) || !is_invariant(touch, loop))
             continue;
         if (!is_in_only_nest(touch) || !gather(&survey, touch, &candidate, &uses))
             continue;

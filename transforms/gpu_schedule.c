@@ -1,18 +1,12 @@
 #include "transforms/gpu.h"
 
+#include "transforms/auto/tell.h"
 #include "tree/names.h"
 #include "tree/options.h"
 #include "tree/private.h"
 #include "tree/tiles.h"
 
 enum { MOST_SCHEDULER_OPERATIONS = 20000000, LARGEST_COEFFICIENT = 4, LARGEST_SHIFT = 16 };
-
-static bool add_dependences(const Link *link, void *data)
-{
-    isl_union_map **all = data;
-    *all = isl_union_map_add_map(*all, link_instances(link, copy(link->lifted)));
-    return true;
-}
 
 static bool is_sum(const Formula *value)
 {
@@ -58,11 +52,7 @@ static Node *tidied(const Program *program, const Place *place)
 Node *gpu_rescheduled(const Program *program, const Place *place)
 {
     isl_ctx *ctx = place->ctx;
-    g_autoptr(GArray) strands = place_strands(place);
-    g_autoptr(isl_union_map) dependences = isl_union_map_empty_ctx(ctx);
-    links_visit(program, strands, place->depth,
-                &(LinkVisitor){.visit = add_dependences, .data = &dependences});
-    dependences = isl_union_map_coalesce(dependences);
+    g_autoptr(isl_union_map) dependences = dependences_below(program, place);
     if (isl_failed(ctx))
         return NULL;
     isl_schedule_constraints *wishes =

@@ -1,4 +1,4 @@
-#include "transforms/edit.h"
+#include "transforms/gpu.h"
 
 static bool pack(Edit *edit, GError **error)
 {
@@ -9,6 +9,8 @@ static bool pack(Edit *edit, GError **error)
     if (!array ||
         (call_count(edit->call) > 1 &&
          !call_number(edit->call, 1, "the number of a reference", 1, INT_MAX, &group, error)))
+        return false;
+    if (!gpu_fit_pack(edit, array))
         return false;
     edit_to_gap(edit);
     g_autofree char *mark = group ? g_strdup_printf(PACK_MARK "%s %ld", array->name, group)

@@ -222,7 +222,8 @@ static Section *add_section(const Binder *binder)
 
 static Node *as_last_section(const Binder *binder, TAKE Tie *tie, const Node *node)
 {
-    return marked(tie->place, SECTION_MARK, binder->bound->sections->len - 1, tied(tie, node_ref(node)));
+    return marked(tie->place, SECTION_MARK, binder->bound->sections->len - 1,
+                  tied(tie, node_ref(node)));
 }
 
 static Node *section_at(Binder *binder, const Place *place)
@@ -301,22 +302,11 @@ static Node *bind_host(Binder *binder, const Place *place)
     return marked(place, GRID_MARK, number, as_last_section(binder, &tie, inside->node));
 }
 
-/* isl would give each statement its own copy of a mark wherever one wholly precedes another, but it
- * keeps together what is below an extension. */
-static void keep_whole(Node *draft, void *ctx)
-{
-    if (draft->kind == NODE_MARK && g_str_has_prefix(draft->mark, "pleach "))
-        draft_set_child(draft, 0,
-                        node_over(NODE_EXTENSION, formula_of_map(isl_union_map_empty_ctx(ctx)),
-                                  node_ref(node_child(draft, 0))));
-}
-
 Bound bound_new(const Lowered *lowered)
 {
     Bound bound = {NULL, list_of(grid_free), list_of(g_free)};
     g_autoptr(Place) root = place_root(lowered->tree);
-    g_autoptr(Node) tree = bind_host(&(Binder){.lowered = lowered, .bound = &bound}, root);
-    bound.tree = node_map(tree, 0, keep_whole, root->ctx);
+    bound.tree = bind_host(&(Binder){.lowered = lowered, .bound = &bound}, root);
     return bound;
 }
 

@@ -15,7 +15,7 @@ static bool add_pairs(const Link *link, void *data)
     return true;
 }
 
-static isl_union_map *dependences_below(const Program *program, const Place *place)
+isl_union_map *dependences_below(const Program *program, const Place *place)
 {
     g_autoptr(GArray) strands = place_strands(place);
     isl_union_map *all = isl_union_map_empty_ctx(place->ctx);
