@@ -92,27 +92,53 @@ static bool generates(Session *session, const State *state, size_t node, GError 
     return code;
 }
 
-static void *refuse(Session *session, const State *state, Cursor cursor, const Call *call,
-                    const Witness *witness, Reply *reply, GError **error)
+/* Makes them the session's hints, and gives them as further lines of a message. */
+static char *offer_hints(Session *session, TAKE GArray *hints, Reply *reply)
 {
     g_array_unref(session->hints);
-    session->hints =
-        state == session_state(session)
-            ? hints_after_refusal(state, cursor, call, witness, &session->config.workshop)
-            : hints_new();
+    session->hints = hints;
     isl_ctx_reset_error(session->ctx);
-    witness_unref(session->witness);
-    session->witness = witness_ref(witness);
-    reply_verdict(reply, VERDICT_ILLEGAL, witness);
-    reply_hints(reply, session->hints);
-    g_autofree char *sentence = witness_describe(witness);
-    g_autoptr(GString) ways = g_string_new("");
-    for (guint k = 0; k < session->hints->len; k++) {
-        const Hint *hint = &g_array_index(session->hints, Hint, k);
+    reply_hints(reply, hints);
+    GString *ways = g_string_new("");
+    for (guint k = 0; k < hints->len; k++) {
+        const Hint *hint = &g_array_index(hints, Hint, k);
         g_autofree char *commands = hint_text(hint);
         g_string_append_printf(ways, "\nhint %u: %s: %s", k + 1, hint->purpose, commands);
     }
-    fail_at(error, call->line, call->name.span.start, "illegal: %s%s", sentence, ways->str);
+    return g_string_free(ways, false);
+}
+
+static void *add_hints_to(GError *failure, Session *session, Cursor cursor, const Call *call,
+                          Reply *reply)
+{
+    const State *state = session_state(session);
+    isl_ctx_reset_error(session->ctx);
+    if (!cursor_resolve(state->tree, &cursor, call, &call->target, NULL))
+        return NULL;
+    g_autoptr(GArray) hints =
+        hints_after_refusal(state, cursor, call, NULL, &session->config.workshop);
+    if (hints->len == 0)
+        return NULL;
+    g_autofree char *ways = offer_hints(session, g_steal_pointer(&hints), reply);
+    g_autofree char *message = failure->message;
+    failure->message = g_strconcat(message, ways, NULL);
+    return NULL;
+}
+
+static void *refuse(Session *session, const State *state, Cursor cursor, const Call *call,
+                    const Witness *witness, Reply *reply, GError **error)
+{
+    witness_unref(session->witness);
+    session->witness = witness_ref(witness);
+    reply_verdict(reply, VERDICT_ILLEGAL, witness);
+    g_autofree char *ways = offer_hints(
+        session,
+        state == session_state(session)
+            ? hints_after_refusal(state, cursor, call, witness, &session->config.workshop)
+            : hints_new(),
+        reply);
+    g_autofree char *sentence = witness_describe(witness);
+    fail_at(error, call->line, call->name.span.start, "illegal: %s%s", sentence, ways);
     if (error)
         (*error)->code = STATUS_ILLEGAL;
     return NULL;
@@ -123,7 +149,9 @@ State *dispatch_edit(Session *session, const State *state, Cursor cursor, const 
 {
     g_autoptr(State) next = state_apply(state, cursor, call, &session->config.workshop, error);
     if (!next)
-        return NULL;
+        return error && *error && state == session_state(session)
+                   ? add_hints_to(*error, session, cursor, call, reply)
+                   : NULL;
     if (state_witness(next) && !call->is_forced) {
         cursor_resolve(state->tree, &cursor, call, &call->target, NULL);
         return refuse(session, state, cursor, call, state_witness(next), reply, error);

@@ -9,7 +9,8 @@ typedef struct {
 } Hint;
 
 GArray *hints_new(void);
-/* Ways to get what the refused call was after. */
+/* Ways to get what the refused call was after. Without a witness, it has failed for want of
+ * perfectly nested loops, or for a reason that no hint helps with. */
 GArray *hints_after_refusal(const State *state, Cursor cursor, const Call *call,
                             const Witness *witness, const Workshop *workshop);
 /* What could be done for the loop at the cursor, or for the nests below it. */

@@ -1,10 +1,7 @@
 #include "transforms/trial.h"
 
-#include "tree/locality.h"
 #include "tree/private.h"
 #include "tree/target.h"
-
-enum { LARGEST_SKEW = 4 };
 
 Trial trial_new(const State *state, const Workshop *workshop)
 {
@@ -158,137 +155,11 @@ LoopFacts trial_facts(const Trial *trial, Cursor cursor, size_t count)
     return loop_facts(trial_program(trial), place, (unsigned)count);
 }
 
-/* The search for the skew of one loop, and for the shifts of its statements. */
-typedef struct {
-    const GArray *links;
-    const GPtrArray *statements;
-    size_t loop;
-    bool is_last;
-    long *factors, *shifts;
-} Alignment;
-
-static guint position_of(const Alignment *alignment, const Tuple *statement)
-{
-    guint position = 0;
-    g_ptr_array_find((GPtrArray *)alignment->statements, statement, &position);
-    return position;
-}
-
-/* The least that the sink is ahead of the source in the skewed loop. False if there is no least. */
-static bool least_lead(const Alignment *alignment, const Distances *link, long *lead)
-{
-    isl_aff *skewed = isl_aff_zero_on_domain_space(isl_set_get_space(link->distances));
-    for (size_t k = 0; k <= alignment->loop; k++)
-        skewed = isl_aff_set_coefficient_si(skewed, isl_dim_in, (int)k,
-                                            k < alignment->loop ? (int)alignment->factors[k] : 1);
-    g_autoptr(isl_aff) owned = skewed;
-    if (!value_as_long(isl_set_min_val(link->distances, owned), lead))
-        return false;
-    /* Where the sequence runs the sink first, some loop has to put it strictly later. */
-    g_autoptr(isl_set) tied = copy(link->distances);
-    for (size_t k = 0; k < alignment->loop; k++)
-        tied = isl_set_fix_si(tied, isl_dim_set, (unsigned)k, 0);
-    long tied_lead = 0;
-    if (alignment->is_last && link->goes_back &&
-        value_as_long(isl_set_min_val(tied, owned), &tied_lead))
-        *lead = MIN(*lead, tied_lead - 1);
-    return true;
-}
-
-/* The least shifts with shift[sink] + lead >= shift[source], by Bellman and Ford's relaxation. */
-static bool find_shifts(const Alignment *alignment)
-{
-    g_autofree long *leads = g_new(long, alignment->links->len + 1);
-    for (guint k = 0; k < alignment->links->len; k++)
-        if (!least_lead(alignment, &g_array_index(alignment->links, Distances, k), &leads[k]))
-            return false;
-    memset(alignment->shifts, 0, alignment->statements->len * sizeof(long));
-    for (guint round = 0; round <= alignment->statements->len; round++) {
-        bool changed = false;
-        for (guint k = 0; k < alignment->links->len; k++) {
-            const Distances *link = &g_array_index(alignment->links, Distances, k);
-            const long needed = alignment->shifts[position_of(alignment, link->source)] - leads[k];
-            long *shift = &alignment->shifts[position_of(alignment, link->sink)];
-            changed |= *shift < needed;
-            *shift = MAX(*shift, needed);
-        }
-        if (!changed)
-            return true;
-    }
-    return false;
-}
-
-/* Tries the ways to share `total` among the factors from `first` on. */
-static bool find_factors(const Alignment *alignment, size_t first, long total)
-{
-    if (first == alignment->loop)
-        return total == 0 && find_shifts(alignment);
-    for (alignment->factors[first] = total; alignment->factors[first] >= 0;
-         alignment->factors[first]--)
-        if (find_factors(alignment, first + 1, total - alignment->factors[first]))
-            return true;
-    return false;
-}
-
-static char *loop_word(const Trial *trial, Cursor cursor, size_t steps)
+char *trial_loop_word(const Trial *trial, Cursor cursor, size_t steps)
 {
     const Cursor inner = trial_inner(trial, cursor, steps);
     g_autoptr(Place) place = trial_place(trial, inner.node);
     return word_quoted(node_loop(place->node, inner.member)->name);
-}
-
-static bool apply_alignment(Trial *trial, Cursor cursor, const Alignment *alignment)
-{
-    for (size_t k = 0; k < alignment->loop; k++) {
-        g_autofree char *inner = loop_word(trial, cursor, alignment->loop);
-        g_autofree char *outer = loop_word(trial, cursor, k);
-        g_autofree char *factor = alignment->factors[k] > 1
-                                      ? g_strdup_printf(" %ld", alignment->factors[k])
-                                      : g_strdup("");
-        if (alignment->factors[k] != 0 &&
-            !trial_force(trial, cursor, "skew %s %s%s", inner, outer, factor))
-            return false;
-    }
-    for (guint k = 0; k < alignment->statements->len; k++) {
-        const long shift = alignment->shifts[k];
-        g_autoptr(GString) names = g_string_new("");
-        for (guint other = k; shift != 0 && other < alignment->statements->len; other++)
-            if (alignment->shifts[other] == shift) {
-                g_string_append_printf(names, " %s",
-                                       ((const Tuple *)alignment->statements->pdata[other])->name);
-                alignment->shifts[other] = 0;
-            }
-        if (shift != 0 && !trial_force(trial, trial_inner(trial, cursor, alignment->loop),
-                                       "shift %ld for%s", shift, names->str))
-            return false;
-    }
-    return true;
-}
-
-bool trial_align(Trial *trial, Cursor cursor, size_t count)
-{
-    g_auto(Trial) attempt = trial_copy(trial);
-    for (size_t loop = 0; loop < count; loop++) {
-        g_autoptr(Place) place = trial_place(&attempt, cursor.node);
-        g_autoptr(GArray) links =
-            nest_distances(trial_program(&attempt), place, place->depth + (unsigned)cursor.member,
-                           (unsigned)loop + 1);
-        g_autofree long *factors = g_new0(long, count);
-        g_autofree long *shifts = g_new0(long, place_statements(place)->len + 1);
-        const bool is_innermost = loop + 1 == trial_nest_length(&attempt, cursor);
-        const Alignment alignment = {links,   place_statements(place),
-                                     loop,    loop + 1 == count && is_innermost,
-                                     factors, shifts};
-        long total = 0;
-        while (total <= LARGEST_SKEW && !find_factors(&alignment, 0, total))
-            total++;
-        if (place->node->features & HAS_RENAMING || total > LARGEST_SKEW ||
-            !apply_alignment(&attempt, cursor, &alignment))
-            return false;
-    }
-    if (trial_is_sound(&attempt))
-        trial_adopt(trial, &attempt);
-    return trial_is_sound(&attempt);
 }
 
 typedef struct {

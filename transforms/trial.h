@@ -34,6 +34,8 @@ Place *trial_place(const Trial *trial, size_t index);
 BORROWED const Program *trial_program(const Trial *trial);
 /* The loop that is `steps` inside the one at the cursor, in the same nest. */
 Cursor trial_inner(const Trial *trial, Cursor cursor, size_t steps);
+/* The name of that loop, as a word of a command. */
+char *trial_loop_word(const Trial *trial, Cursor cursor, size_t steps);
 size_t trial_nest_length(const Trial *trial, Cursor cursor);
 /* Bit k is set if the loop k steps inside the cursor's is parallel, or can be tiled with those
  * before. */
