@@ -10,3 +10,9 @@ target_link_libraries(isl INTERFACE "${ISL_LIBRARY}" "${GMP_LIBRARY}")
 foreach(name add sub mul addmul submul gcd lcm divexact fdiv_q cdiv_q fdiv_r set set_si clear cmp cmpabs)
   target_link_options(isl INTERFACE "LINKER:--wrap=__gmpz_${name}")
 endforeach()
+# These go to tree/pool.c.
+foreach(name isl_malloc_or_die isl_calloc_or_die isl_realloc_or_die free)
+  target_link_options(isl INTERFACE "LINKER:--wrap=${name}")
+endforeach()
+# isl is linked after the core, so the core's wrappers have to be asked for.
+target_link_options(isl INTERFACE "LINKER:--undefined=integers_start,--undefined=pool_start")

@@ -1,16 +1,20 @@
 #include "render/generator.h"
 
+#include "render/crew.h"
 #include "render/guards.h"
-#include "render/unit.h"
+#include "render/part.h"
 #include "tree/affine.h"
 #include "tree/tiles.h"
 
 /* With fewer leaves, loops whose children differ in their bounds are left to isl, which may split
  * them to advantage. */
 enum { LEAVES_WORTH_OPENING = 8 };
+/* After so much time in isl, the remaining parts are worth the start of other processes. */
+enum { MICROSECONDS_ALONE = 8000 };
 
 /* The loops of a band around one call, and what holds inside them. NULL if isl has to see more. */
 typedef struct {
+    isl_set *values; /* Of the loops, until they are generated. */
     GPtrArray *loops;
     isl_set *inside;
     bool is_uniform;
@@ -23,15 +27,32 @@ struct Generator {
     size_t runs;
 };
 
+/* A subtree that is one run of isl. */
+typedef struct {
+    Place *place;
+    Unit unit;
+    gpointer key;
+} Part;
+
 typedef struct {
     Generator *generator;
     Extent extent;
     GError **error;
+    gint64 spent;    /* Microseconds in isl's generator. */
+    GArray *put_off; /* Of Part: those left out of this pass, or NULL if none may be. */
 } Run;
+
+static void part_clear(gpointer data)
+{
+    Part *part = data;
+    place_unref(part->place);
+    unit_clear(&part->unit);
+}
 
 static void frame_free(Frame *frame)
 {
     g_clear_pointer(&frame->loops, g_ptr_array_unref);
+    isl_set_free(frame->values);
     isl_set_free(frame->inside);
     g_free(frame);
 }
@@ -57,21 +78,35 @@ size_t generator_runs(const Generator *generator)
     return generator->runs;
 }
 
+static char *unit_key(const Unit *unit, const Place *place)
+{
+    return g_strdup_printf("%u %s", place->depth, unit->text->str);
+}
+
+static GPtrArray *run_isl(const Unit *unit, const Place *place)
+{
+    GPtrArray *body = isl_failed(place->ctx)
+                          ? NULL
+                          : unit_generate(place->ctx, unit->text->str, place->depth, unit->loops);
+    if (isl_failed(place->ctx))
+        g_clear_pointer(&body, g_ptr_array_unref);
+    return body;
+}
+
 static const GPtrArray *generated(Run *run, const Unit *unit, const Place *place)
 {
-    g_autofree char *key = g_strdup_printf("%u %s", place->depth, unit->text->str);
+    g_autofree char *key = unit_key(unit, place);
     GPtrArray *body = g_hash_table_lookup(run->generator->units, key);
     if (body)
         return body;
     run->generator->runs++;
-    body = isl_failed(place->ctx)
-               ? NULL
-               : unit_generate(place->ctx, unit->text->str, place->depth, unit->loops);
-    if (body && !isl_failed(place->ctx)) {
+    const gint64 start = g_get_monotonic_time();
+    body = run_isl(unit, place);
+    run->spent += g_get_monotonic_time() - start;
+    if (body) {
         g_hash_table_insert(run->generator->units, g_steal_pointer(&key), body);
         return body;
     }
-    g_clear_pointer(&body, g_ptr_array_unref);
     const char *cause = isl_ctx_last_error_msg(place->ctx);
     if (cause && strstr(cause, "unrolling"))
         fail(run->error, "a loop can be unrolled in full only if a constant bounds its iterations; "
@@ -102,8 +137,9 @@ static long copies_of(const Strand *strand, unsigned depth, isl_set *context)
 }
 
 /* isl cannot be stopped while it unrolls, so the copies are counted first. */
-static bool check_unrolling(Run *run, const GArray *strands, isl_set *context)
+static bool check_unrolling(Run *run, const Place *place, isl_set *context)
 {
+    g_autoptr(GArray) strands = place_strands(place);
     FOR_ITEMS (const Strand, strand, strands) {
         double copies = 1;
         for (unsigned depth = 0; depth < strand->leaf->depth; depth++)
@@ -117,115 +153,69 @@ static bool check_unrolling(Run *run, const GArray *strands, isl_set *context)
     return true;
 }
 
-/* Puts a subtree's statements and nodes into the code of its unit, with indices relative to it. */
-typedef struct {
-    const Place *top;
-    const Unit *unit;
-    GHashTable *leaves; /* The first of each statement. */
-} Binder;
-
-static void bind_body(const Binder *binder, GPtrArray *into, const GPtrArray *body,
-                      const Place *leaf);
-
-static void bind_to_band(const Binder *binder, Code *code)
+static bool finish_part(Run *run, const Part *part)
 {
-    const Code *call = body_first_call(code->body);
-    g_autoptr(Place) leaf =
-        place_descend(binder->top, binder->top->index + (call ? call->index : 0));
-    const Code *first = code->body->len ? code->body->pdata[0] : NULL;
-    const bool is_loop = code->kind != CODE_IF && code->depth < leaf->depth;
-    const Place *owner = is_loop ? place_band_at(leaf, code->depth) : leaf;
-    code->index = owner->index - binder->top->index;
-    if (code->kind == CODE_IF && first) {
-        const GPtrArray *ending =
-            code->otherwise && code->otherwise->len ? code->otherwise : code->body;
-        g_autoptr(Place) from = place_descend(binder->top, binder->top->index + first->index);
-        g_autoptr(Place) to = place_descend(
-            binder->top, binder->top->index + ((Code *)ending->pdata[ending->len - 1])->index);
-        code->index = place_common(from, to)->index - binder->top->index;
-    }
-    code->member = is_loop ? code->depth - owner->depth : 0;
+    const GPtrArray *body = generated(run, &part->unit, part->place);
+    if (body)
+        g_hash_table_insert(run->generator->parts, part->key,
+                            part_bind(body, &part->unit, part->place));
+    return body;
 }
 
-static void bind_code(const Binder *binder, GPtrArray *into, const Code *code, const Place *leaf)
+static bool make_part(Run *run, const Place *place, isl_set *context, gpointer key)
 {
-    g_autoptr(Place) marked = code->kind == CODE_MARK
-                                  ? place_descend(binder->top, binder->top->index + code->index)
-                                  : NULL;
-    if (marked && marked->node->kind == NODE_LEAF) {
-        bind_body(binder, into, code->body, marked);
-        return;
+    if (place->node->features & (HAS_UNROLL | HAS_COPIES) && !check_unrolling(run, place, context))
+        return false;
+    Part part = {place_ref(place), unit_of_subtree(place, context), key};
+    if (run->put_off && run->spent > MICROSECONDS_ALONE) {
+        g_array_append_val(run->put_off, part);
+        return true;
     }
-    Code shallow = *code;
-    shallow.body = shallow.otherwise = NULL;
-    Code *bound = code_copy(&shallow, NULL, NULL);
-    if (code->body)
-        bind_body(binder, bound->body = body_new(), code->body, leaf);
-    if (code->otherwise)
-        bind_body(binder, bound->otherwise = body_new(), code->otherwise, leaf);
-    if (code->kind == CODE_CALL) {
-        bound->statement = binder->unit->statements->pdata[code->step];
-        leaf = leaf ? leaf : g_hash_table_lookup(binder->leaves, bound->statement);
-        bound->index = leaf->index - binder->top->index;
-        bound->depth = leaf->depth;
-    } else if (marked) {
-        bound->depth = marked->depth;
-    } else {
-        bind_to_band(binder, bound);
-    }
-    g_ptr_array_add(into, bound);
+    const bool made = finish_part(run, &part);
+    part_clear(&part);
+    return made;
 }
 
-static void bind_body(const Binder *binder, GPtrArray *into, const GPtrArray *body,
-                      const Place *leaf)
+static GPtrArray *run_job(size_t position, void *data)
 {
-    FOR_EACH (const Code, code, body)
-        bind_code(binder, into, code, leaf);
+    const Part *part = ((GPtrArray *)data)->pdata[position];
+    return run_isl(&part->unit, part->place);
 }
 
-static GPtrArray *generate_part(Run *run, const Place *place, isl_set *context)
+static bool finish_parts(Run *run, const GArray *parts)
 {
-    g_autoptr(GArray) strands = place_strands(place);
-    if (place->node->features & (HAS_UNROLL | HAS_COPIES) &&
-        !check_unrolling(run, strands, context))
-        return NULL;
-    g_auto(Unit) unit = unit_of_subtree(place, context);
-    const GPtrArray *body = generated(run, &unit, place);
-    if (!body)
-        return NULL;
-    g_autoptr(GHashTable) leaves = pointer_table(NULL);
-    FOR_ITEMS (const Strand, strand, strands)
-        g_hash_table_insert(leaves, (gpointer)strand->statement, strand->leaf);
-    GPtrArray *bound = body_new();
-    bind_body(&(Binder){place, &unit, leaves}, bound, body, NULL);
-    return bound;
-}
-
-/* Makes the relative indices of a part those of the tree that it is now in. */
-static void settle_part(GPtrArray *body, const Place *top)
-{
-    for (guint k = 0; body && k < body->len; k++) {
-        Code *code = body->pdata[k];
-        code->node = node_descend(top->node, code->index);
-        code->index += top->index;
-        if ((code->kind == CODE_FOR || code->kind == CODE_LET) && code->node->kind == NODE_BAND)
-            code->loop = node_loop(code->node, code->member);
-        settle_part(code->body, top);
-        settle_part(code->otherwise, top);
+    Generator *generator = run->generator;
+    g_autoptr(GHashTable) seen = text_table(NULL);
+    g_autoptr(GPtrArray) fresh = g_ptr_array_new();
+    FOR_ITEMS (Part, part, parts) {
+        g_autofree char *key = unit_key(&part->unit, part->place);
+        if (!g_hash_table_contains(generator->units, key) &&
+            g_hash_table_add(seen, g_steal_pointer(&key)))
+            g_ptr_array_add(fresh, part);
     }
+    g_autoptr(GPtrArray) bodies = crew_run(fresh->len, run_job, fresh);
+    for (guint k = 0; k < fresh->len; k++) {
+        const Part *part = fresh->pdata[k];
+        generator->runs += bodies->pdata[k] != NULL;
+        if (bodies->pdata[k])
+            g_hash_table_insert(generator->units, unit_key(&part->unit, part->place),
+                                g_steal_pointer(&bodies->pdata[k]));
+    }
+    FOR_ITEMS (const Part, part, parts)
+        if (!finish_part(run, part))
+            return false;
+    return true;
 }
 
 static bool add_part(Run *run, GPtrArray *into, const Place *place, isl_set *context)
 {
     gpointer key = hash_key(hash_mix(hash_mix(place->hash, place->node->hash), run->extent.whole));
-    GPtrArray *part = g_hash_table_lookup(run->generator->parts, key);
-    if (!part && (part = generate_part(run, place, context)))
-        g_hash_table_insert(run->generator->parts, key, part);
-    GPtrArray *body = body_copy(part, NULL, NULL);
-    settle_part(body, place);
-    if (body)
-        g_ptr_array_extend_and_steal(into, body);
-    return body;
+    if (!g_hash_table_contains(run->generator->parts, key) && !make_part(run, place, context, key))
+        return false;
+    const GPtrArray *part = g_hash_table_lookup(run->generator->parts, key);
+    if (part)
+        g_ptr_array_extend_and_steal(into, part_settle(part, place));
+    return true;
 }
 
 /* The values that a band's loops take for each statement, without the constraints that do not
@@ -236,7 +226,6 @@ static isl_set *shared_values(const Place *place, isl_set *context, bool *is_uni
     g_autoptr(Place) inside = place_child(place, 0);
     g_autoptr(isl_set) widest = NULL;
     g_autoptr(isl_set) previous = NULL;
-    *is_uniform = true;
     FOR_EACH (const Tuple, statement, place_statements(inside)) {
         isl_map *values = place_values(inside, statement);
         if (!values)
@@ -276,30 +265,32 @@ static bool is_plain_nest(const GPtrArray *body, size_t count)
     return code->kind == CODE_FOR && count > 0 && is_plain_nest(code->body, count - 1);
 }
 
-static const Frame *frame_of(Run *run, const Place *place, isl_set *context)
+static Frame *frame_of(Run *run, const Place *place, isl_set *context)
 {
     gpointer key = hash_key(hash_mix(place->hash, place->node->own_hash));
     Frame *frame = g_hash_table_lookup(run->generator->frames, key);
     if (frame)
         return frame;
     frame = g_new0(Frame, 1);
-    const size_t count = node_loop_count(place->node);
-    g_autoptr(isl_set) values =
-        count ? shared_values(place, context, &frame->is_uniform)
-              : set_bind(copy(place->node->formula->set), counter_names(), place->depth);
-    frame->is_uniform |= count == 0;
-    if (values) {
-        g_auto(Unit) unit = unit_of_loops(values, context);
-        const GPtrArray *loops = generated(&(Run){run->generator, run->extent, NULL}, &unit, place);
-        if (loops && is_plain_nest(loops, count)) {
-            frame->loops = g_ptr_array_ref((GPtrArray *)loops);
-            frame->inside =
-                isl_set_params(set_bind(copy(values), counter_names() + place->depth, count));
-            frame->inside = isl_set_coalesce(isl_set_intersect(frame->inside, copy(context)));
-        }
-    }
+    frame->is_uniform = true;
+    frame->values = node_loop_count(place->node)
+                        ? shared_values(place, context, &frame->is_uniform)
+                        : set_bind(copy(place->node->formula->set), counter_names(), place->depth);
     g_hash_table_insert(run->generator->frames, key, frame);
     return frame;
+}
+
+static void generate_frame(Run *run, Frame *frame, const Place *place, isl_set *context)
+{
+    g_autoptr(isl_set) values = g_steal_pointer(&frame->values);
+    const size_t count = node_loop_count(place->node);
+    g_auto(Unit) unit = unit_of_loops(values, context);
+    const GPtrArray *loops = generated(&(Run){.generator = run->generator}, &unit, place);
+    if (!loops || !is_plain_nest(loops, count))
+        return;
+    frame->loops = g_ptr_array_ref((GPtrArray *)loops);
+    frame->inside = isl_set_params(set_bind(copy(values), counter_names() + place->depth, count));
+    frame->inside = isl_set_coalesce(isl_set_intersect(frame->inside, copy(context)));
 }
 
 /* The frame of a band or guard that is worth taking apart, or NULL. */
@@ -316,11 +307,12 @@ static const Frame *opening(Run *run, const Place *place, isl_set *context)
             return NULL;
         separates |= loop->type == isl_ast_loop_separate;
     }
-    const Frame *frame = frame_of(run, place, context);
-    return frame->loops &&
-                   (frame->is_uniform || (!separates && node->leaves >= LEAVES_WORTH_OPENING))
-               ? frame
-               : NULL;
+    Frame *frame = frame_of(run, place, context);
+    if (!frame->is_uniform && (separates || node->leaves < LEAVES_WORTH_OPENING))
+        return NULL;
+    if (frame->values)
+        generate_frame(run, frame, place, context);
+    return frame->loops ? frame : NULL;
 }
 
 static void fill_frame(GPtrArray *into, const Code *outer, TAKE GPtrArray *inner,
@@ -419,7 +411,13 @@ GPtrArray *generator_run(Generator *generator, const Node *tree, Extent extent, 
     g_autoptr(Place) root = place_root(tree);
     g_autoptr(isl_set) context = isl_set_universe(copy(tree->formula->parameters));
     g_autoptr(GPtrArray) body = body_new();
-    return add_child(&(Run){generator, extent, error}, body, root, 0, context)
-               ? g_steal_pointer(&body)
-               : NULL;
+    g_autoptr(GArray) put_off = array_of(sizeof(Part), part_clear);
+    Run run = {generator, extent, error, 0, put_off};
+    bool done = add_child(&run, body, root, 0, context);
+    if (done && put_off->len > 0) {
+        run.put_off = NULL;
+        g_ptr_array_set_size(body, 0);
+        done = finish_parts(&run, put_off) && add_child(&run, body, root, 0, context);
+    }
+    return done ? g_steal_pointer(&body) : NULL;
 }

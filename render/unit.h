@@ -9,7 +9,9 @@
 #include "tree/place.h"
 
 typedef struct {
-    GString *text; /* The tree, then a line for each extra: its leaf, its position, its value. */
+    /* A line each for the context, the instances, the tree over all values of its statements, and
+     * every extra: its leaf, its position, its value. */
+    GString *text;
     GPtrArray *statements; /* The Tuple that each number stands for. */
     GHashTable *numbers;
     unsigned loops; /* No more than this many are nested in it. */

@@ -128,11 +128,24 @@ static void take_over(GPtrArray *body, isl_ast_node *node)
     }
 }
 
+/* The context and the instances stand apart from the tree because isl's reader is slow on them. */
+static isl_schedule *schedule_from(isl_ctx *ctx, char *const *lines)
+{
+    isl_set *context = notation_read(ctx, NOTATION_SET, snippet_of(lines[0], NULL, 0), NULL);
+    isl_union_set *instances =
+        notation_read(ctx, NOTATION_UNION_SET, snippet_of(lines[1], NULL, 0), NULL);
+    g_autoptr(isl_schedule) tree = isl_schedule_read_from_str(ctx, lines[2]);
+    g_autoptr(isl_schedule_node) top = isl_schedule_node_child(isl_schedule_get_root(tree), 0);
+    top = isl_schedule_node_insert_filter(top, isl_union_set_coalesce(instances));
+    top = isl_schedule_node_insert_context(top, context);
+    return isl_schedule_node_get_schedule(top);
+}
+
 GPtrArray *unit_generate(isl_ctx *ctx, const char *text, unsigned depth, unsigned loops)
 {
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     g_autoptr(GArray) extras = array_of(sizeof(Extra), extra_clear);
-    for (char **line = lines + 1; *line; line++) {
+    for (char **line = lines + 3; *line; line++) {
         char *rest = NULL;
         Extra extra = {.leaf = strtoul(*line, &rest, 10)};
         extra.position = (guint)strtoul(rest, &rest, 10);
@@ -150,7 +163,6 @@ GPtrArray *unit_generate(isl_ctx *ctx, const char *text, unsigned depth, unsigne
         build = isl_ast_build_set_after_each_mark(build, leave_mark, &progress);
         build = isl_ast_build_set_at_each_domain(build, attach_extras, &progress);
     }
-    isl_ast_node *root =
-        isl_ast_build_node_from_schedule(build, isl_schedule_read_from_str(ctx, lines[0]));
+    isl_ast_node *root = isl_ast_build_node_from_schedule(build, schedule_from(ctx, lines));
     return root ? body_from(root) : NULL;
 }

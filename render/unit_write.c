@@ -202,12 +202,16 @@ static void write_node(Writer *writer, const Place *place)
     g_string_append(text, " }");
 }
 
-/* Leaves the text open for the child of the context. */
-static void write_top(Unit *unit, TAKE isl_union_set *domain, isl_set *context)
+/* Leaves the text open for the child of the root. */
+static void write_top(Unit *unit, TAKE isl_union_set *instances, isl_set *context)
 {
-    g_string_append(unit->text, "{ ");
-    write_instances(unit, "domain", isl_union_set_align_params(domain, isl_set_get_space(context)));
-    write_set(unit, ", child: { context", isl_set_from_params(copy(context)));
+    isl_union_set *domain = isl_union_set_align_params(instances, isl_set_get_space(context));
+    g_autoptr(isl_set) known = isl_set_from_params(copy(context));
+    g_autofree char *context_text = isl_set_to_str(known);
+    g_autofree char *domain_text = isl_union_set_to_str(domain);
+    g_string_printf(unit->text, "%s\n%s\n{ ", context_text ? context_text : "",
+                    domain_text ? domain_text : "");
+    write_instances(unit, "domain", isl_union_set_universe(domain));
     g_string_append(unit->text, ", child: ");
 }
 
@@ -235,7 +239,7 @@ Unit unit_of_subtree(const Place *place, isl_set *context)
     }
     write_top(&writer.unit, domain, context);
     write_node(&writer, place);
-    g_string_append_printf(writer.unit.text, " } }%s", extras->str);
+    g_string_append_printf(writer.unit.text, " }%s", extras->str);
     return writer.unit;
 }
 
@@ -252,6 +256,6 @@ Unit unit_of_loops(isl_set *values, isl_set *context)
         write_key(&unit, "{ schedule", isl_multi_union_pw_aff_to_str(band));
     else
         g_string_append(unit.text, "{ leaf");
-    g_string_append(unit.text, " } } }");
+    g_string_append(unit.text, " } }");
     return unit;
 }

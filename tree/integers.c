@@ -4,57 +4,36 @@
  * manual. */
 #include "tree/integers.h"
 
+#include "tree/pool.h"
+
 #include <glib.h>
 #include <gmp.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 
-typedef union Cell Cell;
-union Cell {
-    Cell *next;
-    mp_limb_t limbs[2];
-};
+enum { FIRST_LIMBS = 2 };
 
-enum { CELLS_IN_SLAB = 2048 };
-
-/* GMP's memory functions take no argument for a state. The first cell of a slab links the slabs. */
-static Cell *free_cells, *slabs;
-
-G_GNUC_NO_INLINE static Cell *new_slab(void)
+/* GMP cannot go on without memory. */
+static void *needed(void *limbs)
 {
-    Cell *slab = g_new(Cell, CELLS_IN_SLAB);
-    slab->next = slabs;
-    slabs = slab;
-    for (size_t k = 1; k < CELLS_IN_SLAB; k++)
-        slab[k].next = k + 1 < CELLS_IN_SLAB ? &slab[k + 1] : NULL;
-    return &slab[1];
+    if (G_UNLIKELY(!limbs))
+        abort();
+    return limbs;
 }
 
-static inline void *take(size_t size)
+static void *take(size_t size)
 {
-    if (size > sizeof(Cell))
-        return g_malloc(size);
-    Cell *cell = G_LIKELY(free_cells) ? free_cells : new_slab();
-    free_cells = cell->next;
-    return cell;
+    return needed(pool_take(size));
 }
 
-static inline void give_back(void *block, size_t size)
+static void *resize(void *limbs, G_GNUC_UNUSED size_t old_size, size_t size)
 {
-    if (size > sizeof(Cell)) {
-        g_free(block);
-        return;
-    }
-    ((Cell *)block)->next = free_cells;
-    free_cells = block;
+    return needed(pool_resize(limbs, size));
 }
 
-static void *resize(void *block, size_t old_size, size_t size)
+static void give_back(void *limbs, G_GNUC_UNUSED size_t size)
 {
-    void *moved = memcpy(take(size), block, MIN(old_size, size));
-    give_back(block, old_size);
-    return moved;
+    pool_give_back(limbs);
 }
 
 void integers_start(void)
@@ -82,8 +61,8 @@ static inline void overwrite(mpz_ptr result, long value)
 
 G_GNUC_NO_INLINE static void store_first(mpz_ptr result, long value)
 {
-    result->_mp_d = take(sizeof(Cell));
-    result->_mp_alloc = G_N_ELEMENTS(free_cells->limbs);
+    result->_mp_d = take(FIRST_LIMBS * sizeof(mp_limb_t));
+    result->_mp_alloc = FIRST_LIMBS;
     overwrite(result, value);
 }
 
@@ -161,7 +140,7 @@ WRAP(void, set_si, mpz_ptr result, long value)
 WRAP(void, clear, mpz_ptr number)
 {
     if (number->_mp_alloc)
-        give_back(number->_mp_d, (size_t)number->_mp_alloc * sizeof(mp_limb_t));
+        pool_give_back(number->_mp_d);
 }
 
 WRAP(int, cmpabs, mpz_srcptr first, mpz_srcptr second)

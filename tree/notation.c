@@ -1,5 +1,6 @@
 #include "tree/notation.h"
 
+#include "tree/conjunction.h"
 #include "tree/limits.h"
 
 #include <stdio.h>
@@ -40,14 +41,21 @@ size_t identifier_length(const char *text)
     return length;
 }
 
-const char *notation_name(const char *name)
+bool notation_is_keyword(const char *name, size_t length)
 {
     static const char *const keywords[] = {
-        "exists", "and",  "or",    "implies", "not",    "infty", "infinity", "nan",   "min", "max",
-        "rat",    "true", "false", "ceild",   "floord", "mod",   "ceil",     "floor", NULL};
-    g_autofree char *lower = g_ascii_strdown(name, -1);
+        "exists", "and", "or",   "implies", "not",   "infty",  "infinity", "nan",  "min",
+        "max",    "rat", "true", "false",   "ceild", "floord", "mod",      "ceil", "floor"};
+    for (size_t k = 0; length > 1 && k < G_N_ELEMENTS(keywords); k++)
+        if (strlen(keywords[k]) == length && g_ascii_strncasecmp(keywords[k], name, length) == 0)
+            return true;
+    return false;
+}
+
+const char *notation_name(const char *name)
+{
     g_autofree char *safe = g_strconcat(g_ascii_isdigit(*name) || !*name ? "_" : "", name,
-                                        g_strv_contains(keywords, lower) ? "_" : "", NULL);
+                                        notation_is_keyword(name, strlen(name)) ? "_" : "", NULL);
     return g_intern_string(g_strcanon(safe, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_'));
 }
 
@@ -185,6 +193,9 @@ static Complaint complaint_from(const char *printed, isl_ctx *ctx, Notation nota
 /* isl reports syntax errors on the standard error stream alone, so that is captured. */
 static void *read_quietly(isl_ctx *ctx, Notation notation, char *text, Complaint *complaint)
 {
+    void *plain = conjunction_read(ctx, notation, text);
+    if (plain)
+        return plain;
     g_autofree char *printed = NULL;
     size_t length = 0;
     FILE *const real = stderr;

@@ -44,5 +44,6 @@ void *notation_read_item(isl_ctx *ctx, Notation notation, Snippet parameters, Sn
 size_t notation_length(const char *text);
 /* The length of the identifier that starts the text. */
 size_t identifier_length(const char *text);
+bool notation_is_keyword(const char *name, size_t length);
 /* The name, changed if isl could not read it back as the name of a dimension. Interned. */
 const char *notation_name(const char *name);

@@ -1,12 +1,14 @@
 #include "tree/sets.h"
 
 #include "tree/integers.h"
+#include "tree/pool.h"
 
 #include <isl/local_space.h>
 #include <isl/options.h>
 
 isl_ctx *context_new(void)
 {
+    pool_start();
     integers_start();
     isl_ctx *ctx = isl_ctx_alloc();
     isl_options_set_on_error(ctx, ISL_ON_ERROR_CONTINUE);
