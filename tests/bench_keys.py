@@ -23,7 +23,6 @@ from terminal import PATIENCE, family_of, megabytes_of
 
 SLOW = SWIM.parent.parent / "cloog" / "urgent-scop7.cloog"
 HOME, DOWN, UP, RIGHT, ERASE = "\033[1~", "\033OB", "\033OA", "\033OC", "\177"
-REVERSED = "7m"  # How the selected node is painted.
 
 
 class Explorer:
@@ -94,10 +93,10 @@ def report(work: str, seconds: list[float]) -> None:
 
 
 def moves(explorer: Explorer, count: int) -> list[float]:
-    """Only the keys after which a worker still computes count."""
+    """Only the keys after which a worker still computes count. Each repaints the whole screen."""
     times: list[float] = []
     while len(times) < count:
-        seconds = explorer.time(DOWN if len(times) % 200 < 100 else UP, REVERSED, 0.002)
+        seconds = explorer.time((DOWN if len(times) % 200 < 100 else UP) + "\f", "▸", 0.002)
         if not explorer.is_busy():
             break
         times.append(seconds)
@@ -115,9 +114,9 @@ def typing(explorer: Explorer, line: str, rounds: int) -> list[float]:
 
 def moves_after_edits(explorer: Explorer, target: str) -> list[float]:
     times = []
-    for size in range(3, 43):
-        explorer.time(f":checkout 0\rtile {size} at {target}\r\t")
-        explorer.drain(0.005)
+    for size in range(3, 23):
+        explorer.time_all(":checkout 0\r")
+        explorer.time(f"tile {size} at {target}\r\t")
         times += moves(explorer, 10)
         explorer.settle()
     return times

@@ -16,7 +16,10 @@ enum {
 
 typedef struct {
     Explorer explorer;
-    GArray *keys;            /* That have not been answered yet. */
+    GArray *keys; /* That have not been answered yet. */
+    /* The moves made just after the running command began. They show at once, and are made again
+     * from where it leaves the cursor. */
+    GArray *early_moves;
     unsigned arrived, scene; /* The last scenes that became current, and that were painted. */
     gint64 held_until;
 } Driver;
@@ -50,6 +53,11 @@ void explorer_move(Explorer *explorer, Cursor cursor)
     /* The lines that the user has seen are not the current tree's. */
     if (explorer_scene(explorer)->picture != scene->picture || same_cursor(scene->cursor, cursor))
         return;
+    /* Commands that wait are meant for where the cursor is now. */
+    if (explorer->desk->waiting.length > (explorer->desk->running ? 0U : 1U)) {
+        explorer_note(explorer, STYLE_WARNING, "commands wait to run here; Ctrl-C drops them");
+        return;
+    }
     scene->cursor = cursor;
     scene->step = -1;
     explorer->plot.next_step = 0;
@@ -133,9 +141,25 @@ static void take_output(Driver *driver)
         panel_make_menu(&explorer->panel, document_ref(scene->choices));
 }
 
+static bool has_just_started(const Scene *running)
+{
+    return running && worker_milliseconds(running->engine) < DEFERRAL_MILLISECONDS;
+}
+
+static void repeat_early_moves(Driver *driver)
+{
+    Explorer *explorer = &driver->explorer;
+    const Scene *scene = explorer->desk->current;
+    if (scene->picture && explorer->focus == FOCUS_TREE &&
+        (scene->outcome.is_new_tree || !same_cursor(scene->outcome.cursor, scene->request.cursor)))
+        FOR_ITEMS (const Key, key, driver->early_moves)
+            motion_handle(explorer, *key);
+}
+
 static void advance(Driver *driver)
 {
     Desk *desk = driver->explorer.desk;
+    const unsigned before = driver->arrived;
     desk->width = (size_t)MAX(COLS - 2, 1);
     desk->height = (size_t)LINES;
     desk_advance(desk);
@@ -143,13 +167,10 @@ static void advance(Driver *driver)
         return;
     take_output(driver);
     explorer_follow(&driver->explorer);
-}
-
-static bool must_wait(const Explorer *explorer, Key key)
-{
-    const Scene *running = explorer->desk->running;
-    return running && worker_milliseconds(running->engine) < DEFERRAL_MILLISECONDS &&
-           key_needs_result(explorer, key);
+    if (driver->arrived != before)
+        repeat_early_moves(driver);
+    if (driver->arrived != before || !has_just_started(desk->running))
+        g_array_set_size(driver->early_moves, 0);
 }
 
 static void update_preview(Explorer *explorer)
@@ -167,8 +188,12 @@ static void answer_keys(Driver *driver)
     guint count = 0;
     while (count < driver->keys->len && !explorer->desk->is_over) {
         const Key key = g_array_index(driver->keys, Key, count);
-        if (must_wait(explorer, key))
+        const bool is_early = has_just_started(explorer->desk->running);
+        if (is_early &&
+            (key_needs_result(explorer, key) || (driver->early_moves->len > 0 && key.code == '\t')))
             break;
+        if (is_early && key_moves(explorer, key))
+            g_array_append_val(driver->early_moves, key);
         count++;
         keys_handle(explorer, key);
         /* The next key must not find a preview of a line that is gone. */
@@ -252,11 +277,14 @@ bool tui_run(Desk *desk)
         return false;
     line_open(desk);
     desk->has_panes = true;
-    Driver driver = {.explorer.desk = desk, .keys = array_of(sizeof(Key), NULL)};
+    Driver driver = {.explorer.desk = desk,
+                     .keys = array_of(sizeof(Key), NULL),
+                     .early_moves = array_of(sizeof(Key), NULL)};
     while (!desk->is_over)
         turn(&driver);
     Explorer *explorer = &driver.explorer;
     g_array_unref(driver.keys);
+    g_array_unref(driver.early_moves);
     tree_clear(&explorer->tree);
     panel_close(&explorer->panel);
     document_unref(explorer->code.code);

@@ -118,6 +118,8 @@ bool key_needs_result(const Explorer *explorer, Key key);
 Document *keys_help(void);
 /* The most useful ones where the keyboard is. */
 BORROWED const char *keys_reminder(const Explorer *explorer);
+/* Whether the key does nothing but move the cursor. */
+bool key_moves(const Explorer *explorer, Key key);
 /* False if the key is none of those that move in the tree and the code. */
 bool motion_handle(Explorer *explorer, Key key);
 /* The same for the shifted arrows, which move the cursor wherever the keyboard is. */

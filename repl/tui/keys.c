@@ -287,24 +287,15 @@ void keys_handle(Explorer *explorer, Key key)
         handle_in_pane(explorer, key);
 }
 
-/* Whether the command leaves the tree and the cursor as they are, at least for a while. */
-static bool keeps_cursor(const Scene *running)
-{
-    g_autoptr(Call) call = call_of(running->line);
-    const Command *command = call ? command_named(call->name.text) : NULL;
-    return command && command->traits & (ONLY_LOOKS | RUNS_OTHERS) && !call->target.text &&
-           !same_text(call->name.text, "goto") && !same_text(call->name.text, "find");
-}
-
 bool key_needs_result(const Explorer *explorer, Key key)
 {
     const Desk *desk = explorer->desk;
-    if (key.is_pasted || key.code == CONTROL('c'))
+    if (key.is_pasted || key.code == CONTROL('c') || key.code == CONTROL('l'))
         return false;
     if (key.code == '\t')
         return *line_text() || explorer->focus >= FOCUS_CODE || !desk->current->picture;
     if (explorer->focus != FOCUS_PROMPT || key.code == KEY_MOUSE)
-        return !keeps_cursor(desk->running);
+        return !key_moves(explorer, key) || desk->waiting.length > 0;
     /* On an empty line, these two may answer a question, and others than letters are keys. */
     return !*line_text() &&
            (key.code < 'a' || key.code > 'z' || key.code == 'y' || key.code == 'n');

@@ -107,6 +107,18 @@ static void slide(Explorer *explorer, bool to_right)
         code_slide(&explorer->code, columns);
 }
 
+bool key_moves(const Explorer *explorer, Key key)
+{
+    const int codes[] = {KEY_UP, KEY_DOWN, KEY_LEFT, KEY_RIGHT, KEY_HOME, KEY_END,
+                         'h',    'j',      'k',      'l',       '{',      '}'};
+    bool moves = false;
+    for (size_t k = 0; k < G_N_ELEMENTS(codes); k++)
+        moves |= key.code == codes[k];
+    return moves && !key.is_meta && !key.is_pasted && !explorer->is_searching &&
+           !explorer->proposal && !panel_is_menu(&explorer->panel) &&
+           (explorer->focus == FOCUS_TREE || explorer->focus == FOCUS_CODE);
+}
+
 bool motion_handle(Explorer *explorer, Key key)
 {
     const bool is_right = key.code == KEY_RIGHT || key.code == 'l';
