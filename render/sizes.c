@@ -9,10 +9,9 @@ static long nearest_value(isl_set *allowed, const char *name, long preferred)
     g_autoptr(isl_set) values = set_unbind(copy(allowed), &name, 1);
     isl_val *wanted = isl_val_int_from_si(isl_set_get_ctx(allowed), preferred);
     long value = preferred;
-    if (!value_as_long(
-            isl_set_dim_min_val(isl_set_lower_bound_val(copy(values), isl_dim_set, 0, wanted), 0),
-            &value))
-        value_as_long(isl_set_dim_max_val(copy(values), 0), &value);
+    if (!value_as_long(set_least(isl_set_lower_bound_val(copy(values), isl_dim_set, 0, wanted), 0),
+                       &value))
+        value_as_long(set_greatest(copy(values), 0), &value);
     return value;
 }
 

@@ -31,6 +31,38 @@ bool map_is_empty(isl_map *map)
     return empty;
 }
 
+static isl_stat add_unless_empty(isl_basic_set *part, void *data)
+{
+    isl_set **kept = data;
+    if (holds(isl_basic_set_is_empty(part)))
+        isl_basic_set_free(part);
+    else
+        *kept = isl_set_union(*kept, isl_set_from_basic_set(part));
+    return isl_stat_ok;
+}
+
+/* isl 0.25 takes the optimum of an empty first disjunct to be 0, and compares the others with that.
+ */
+static isl_set *without_empty_parts(TAKE isl_set *set)
+{
+    if (isl_set_n_basic_set(set) < 2)
+        return set;
+    g_autoptr(isl_set) whole = set;
+    isl_set *kept = isl_set_empty(isl_set_get_space(whole));
+    isl_set_foreach_basic_set(whole, add_unless_empty, &kept);
+    return kept;
+}
+
+isl_val *set_least(isl_set *set, unsigned position)
+{
+    return isl_set_dim_min_val(without_empty_parts(set), (int)position);
+}
+
+isl_val *set_greatest(isl_set *set, unsigned position)
+{
+    return isl_set_dim_max_val(without_empty_parts(set), (int)position);
+}
+
 isl_set *any_parameters(isl_ctx *ctx)
 {
     return isl_set_universe(isl_space_params_alloc(ctx, 0));
@@ -258,6 +290,7 @@ static isl_set *minimize(isl_set *set, unsigned first, unsigned count)
     isl_aff *size = isl_aff_zero_on_domain_space(isl_set_get_space(set));
     for (unsigned k = first; k < first + count; k++)
         set = choose_sign(set, k, &size);
+    set = without_empty_parts(set);
     size = isl_aff_add_constant_val(size, isl_val_neg(isl_set_min_val(set, size)));
     return isl_set_intersect(set, isl_set_from_basic_set(isl_aff_zero_basic_set(size)));
 }
@@ -270,11 +303,11 @@ isl_point *smallest_point(isl_set *set)
     flat = minimize(flat, 0, parameters);
     isl_point *point = isl_point_zero(isl_set_get_space(set));
     for (unsigned k = 0; k < set_rank(flat); k++) {
-        isl_val *least = isl_set_dim_min_val(copy(flat), (int)k);
+        isl_val *least = set_least(copy(flat), k);
         if (k < parameters || !holds(isl_val_is_int(least))) {
             isl_val_free(least);
             flat = minimize(flat, k, 1);
-            least = isl_set_dim_min_val(copy(flat), (int)k);
+            least = set_least(copy(flat), k);
         }
         flat = isl_set_fix_val(flat, isl_dim_set, k, copy(least));
         point = k < parameters ? isl_point_set_coordinate_val(point, isl_dim_param, (int)k, least)

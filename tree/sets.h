@@ -24,6 +24,11 @@ static inline unsigned map_rank(isl_map *map, enum isl_dim_type side)
 bool set_is_empty(TAKE isl_set *set);
 bool map_is_empty(TAKE isl_map *map);
 
+/* The bounds of one dimension over all parameter values. isl's own functions for this are wrong
+ * for some unions. */
+isl_val *set_least(TAKE isl_set *set, unsigned position);
+isl_val *set_greatest(TAKE isl_set *set, unsigned position);
+
 isl_set *any_parameters(isl_ctx *ctx);
 /* The function that gives dimension `position` of a set space. */
 isl_pw_aff *dimension_of(TAKE isl_space *space, unsigned position);

@@ -13,7 +13,7 @@ Reach loop_reach(isl_set *values, unsigned fixed, unsigned loop)
         return (Reach){1, 1};
     if (!value_as_long(isl_set_get_stride(steps, 0), &reach.stride) || reach.stride < 1)
         reach.stride = 1;
-    if (value_as_long(isl_set_dim_max_val(copy(steps), 0), &longest) && longest < LONG_MAX)
+    if (value_as_long(set_greatest(copy(steps), 0), &longest) && longest < LONG_MAX)
         reach.count = longest / reach.stride + 1;
     return reach;
 }
