@@ -218,11 +218,21 @@ static bool add_part(Run *run, GPtrArray *into, const Place *place, isl_set *con
     return true;
 }
 
+/* The set without the constraints that concern only parameters. A bound on a local variable can
+ * look like one of those and yet be all that ends a loop. */
+static isl_set *own_constraints(TAKE isl_set *values)
+{
+    g_autoptr(isl_set) all = isl_set_remove_redundancies(values);
+    g_autoptr(isl_set) own =
+        isl_set_drop_constraints_not_involving_dims(copy(all), isl_dim_set, 0, set_rank(all));
+    const bool loses_bound = holds(isl_set_involves_locals(all)) && !holds(isl_set_is_bounded(own));
+    return loses_bound ? g_steal_pointer(&all) : g_steal_pointer(&own);
+}
+
 /* The values that a band's loops take for each statement, without the constraints that do not
  * concern them. Their union, if it is convex and one statement takes all of it. */
 static isl_set *shared_values(const Place *place, isl_set *context, bool *is_uniform)
 {
-    const unsigned count = (unsigned)node_loop_count(place->node);
     g_autoptr(Place) inside = place_child(place, 0);
     g_autoptr(isl_set) widest = NULL;
     g_autoptr(isl_set) previous = NULL;
@@ -231,9 +241,7 @@ static isl_set *shared_values(const Place *place, isl_set *context, bool *is_uni
         if (!values)
             continue;
         g_autoptr(isl_set) range =
-            set_bind(isl_map_range(copy(values)), counter_names(), place->depth);
-        range = isl_set_drop_constraints_not_involving_dims(isl_set_remove_redundancies(range),
-                                                            isl_dim_set, 0, count);
+            own_constraints(set_bind(isl_map_range(copy(values)), counter_names(), place->depth));
         if (previous && holds(isl_set_plain_is_equal(range, previous)))
             continue;
         isl_set_free(previous);
