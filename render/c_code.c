@@ -35,6 +35,8 @@ static GPtrArray *finished_code(Generator *generator, const Lowered *lowered,
         body = pass_single_values(body, tree, options);
     if (body && has_bodies && !program->region)
         body = body_rewrite(body, add_if_it_acts, (void *)lowered);
+    if (body && tree->features & HAS_COPIES)
+        body = pass_full_blocks(body);
     if (body && tree->features & (HAS_COPIES | HAS_CONCURRENT))
         body = has_bodies && program->region ? pass_vectorize(body, lowered) : pass_unroll(body);
     return body && has_bodies ? pass_count_down(body, program) : body;

@@ -64,8 +64,9 @@ bool element_is_contiguous(const Element *element)
 
 static Expr *in_lane(const Expr *expr, void *lane)
 {
-    return expr->kind == EXPR_COUNTER && expr->number == LANE ? expr_number(*(const long *)lane)
-                                                              : NULL;
+    return expr->kind == EXPR_COUNTER && expr->number == LANE && *(const long *)lane != ANY_LANE
+               ? expr_number(*(const long *)lane)
+               : NULL;
 }
 
 Expr *element_expr(const Element *element, long lane)

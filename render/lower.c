@@ -1,9 +1,9 @@
 #include "render/lower.h"
 
 #include "render/buffer.h"
+#include "tree/locality.h"
 #include "tree/names.h"
 #include "tree/private.h"
-#include "tree/tiles.h"
 
 #define BUFFER_MARK "pleach buffer "
 
@@ -11,8 +11,6 @@ typedef struct {
     Lowered *result;
     const CodeOptions *options;
     GHashTable *extras; /* From a leaf's index to its GPtrArray of Formula. */
-    GHashTable
-        *isolated; /* From a band's index and a depth to the values at which tiles are full. */
     GError **error;
 } Lowering;
 
@@ -40,6 +38,12 @@ const Redirect *lowered_redirect(const Lowered *lowered, const Node *leaf, const
     return leaf->origin ? g_hash_table_lookup(lowered->redirects,
                                               key_of(leaf->origin - 1, (uintptr_t)access))
                         : NULL;
+}
+
+const Expr *lowered_outlet(const Lowered *lowered, const Node *leaf, const Access *access)
+{
+    const Redirect *redirect = access->outlet ? lowered_redirect(lowered, leaf, access) : NULL;
+    return !redirect || redirect->has_outlet ? access->outlet : NULL;
 }
 
 const Array *lowered_buffer(const Lowered *lowered, const Node *mark)
@@ -81,7 +85,9 @@ static const Array *add_buffer(Lowering *lowering, const GArray *uses, const cha
     program_note_name(lowering->result->added, spelling, NAME_USED);
     FOR_ITEMS (const Use, use, uses) {
         GPtrArray *extras = extras_of(lowering, use->strand.leaf);
-        const Redirect redirect = {buffer, extras->len, use->index->len};
+        const Redirect redirect = {
+            buffer, extras->len, use->index->len,
+            strand_has_outlet(lowering->result->program, &use->strand, use->access)};
         FOR_EACH (isl_pw_aff, index, use->index) {
             Formula *extra = formula_of_value(isl_union_pw_aff_from_pw_aff(copy(index)));
             if (extra)
@@ -366,63 +372,18 @@ static Node *lower_pack(Lowering *lowering, const Place *place, const GPtrArray 
     return node;
 }
 
-/* Files the full tiles of each run of copy loops under the deepest loop that they depend on. */
-static void find_full_tiles(Lowering *lowering, const Place *root)
-{
-    g_autoptr(GArray) strands = place_strands(root);
-    FOR_ITEMS (const Strand, strand, strands)
-        for (unsigned first = 1, end; first < strand->leaf->depth; first = end + 1) {
-            for (end = first;
-                 end < strand->leaf->depth && place_loop_at(strand->leaf, end)->copies;)
-                end++;
-            g_autoptr(isl_set) values = end > first ? strand_values(strand) : NULL;
-            if (!values)
-                continue;
-            values = isl_set_project_out(values, isl_dim_set, end, set_rank(values) - end);
-            g_autoptr(isl_set) full = full_tiles(values, first);
-            if (!full)
-                continue;
-            full = isl_set_gist(full, isl_set_remove_divs(isl_set_project_out(
-                                          copy(values), isl_dim_set, first, end - first)));
-            unsigned count = first;
-            while (count > 0 && fails(isl_set_involves_dims(full, isl_dim_set, count - 1, 1)))
-                count--;
-            if (count == 0)
-                continue;
-            gpointer key = key_of(place_band_at(strand->leaf, count - 1)->index, count - 1);
-            gpointer known = NULL;
-            g_hash_table_steal_extended(lowering->isolated, key, NULL, &known);
-            g_hash_table_insert(lowering->isolated, key,
-                                full_tiles_meet(known, isl_set_project_out(copy(full), isl_dim_set,
-                                                                           count, first - count)));
-        }
-}
-
-static isl_set *full_at(const Lowering *lowering, const Place *band, size_t member)
-{
-    return band->node->formula
-               ? NULL
-               : g_hash_table_lookup(lowering->isolated, key_of(band->index, band->depth + member));
-}
-
-/* Lowers the band's loops from `member` on. They are split where a buffer or an isolation may go.
- */
+/* Lowers the band's loops from `member` on. They are split where a buffer may go. */
 static Node *lower_band(Lowering *lowering, const Place *place, size_t member,
                         const GPtrArray *pending)
 {
     const size_t count = node_loop_count(place->node);
-    size_t end = member + 1;
-    while (end < count && pending->len == 0 && !full_at(lowering, place, member) &&
-           !full_at(lowering, place, end))
-        end++;
+    const size_t end = pending->len > 0 ? member + 1 : count;
     g_autoptr(Node) slice = node_slice(place->node, member, end - member,
                                        end < count ? lower_node(lowering, place, end, pending)
                                                    : lower_child(lowering, place, 0, pending));
     if (!slice)
         return NULL;
     Node *draft = node_redraft(slice);
-    if (full_at(lowering, place, member))
-        draft_set_formula(draft, formula_of_set(copy(full_at(lowering, place, member))));
     const CodeOptions *options = lowering->options;
     for (size_t k = 0; options->separate_from && k < end - member; k++) {
         const size_t level = place->depth + member + k + 1;
@@ -463,23 +424,20 @@ Lowered *lower(const Program *program, const Node *tree, const CodeOptions *opti
 {
     g_autoptr(Lowered) lowered = g_new(Lowered, 1);
     program = program_for(program, tree);
-    *lowered =
-        (Lowered){program, program_new(program->ctx, program->format), NULL, pointer_table(g_free)};
+    *lowered = (Lowered){program, program_new(program->ctx, program->format), NULL,
+                         pointer_table(g_free), tree->features & HAS_PACK};
     g_autoptr(GPtrArray) locals = g_ptr_array_new();
     FOR_EACH (Array, array, program->arrays)
         if (array->is_local && !options->calls)
             g_ptr_array_add(locals, array);
-    if (locals->len == 0 && !(tree->features & (HAS_COPIES | HAS_PACK)) &&
-        !shows_single_values(options) && !options->separate_from) {
+    if (locals->len == 0 && !(tree->features & HAS_PACK) && !shows_single_values(options) &&
+        !options->separate_from) {
         lowered->tree = node_ref(tree);
         return g_steal_pointer(&lowered);
     }
     g_autoptr(GHashTable) extras = pointer_table(g_ptr_array_unref);
-    g_autoptr(GHashTable) isolated = pointer_table(isl_set_free);
-    Lowering lowering = {lowered, options, extras, isolated, error};
+    Lowering lowering = {lowered, options, extras, error};
     g_autoptr(Place) root = place_root(tree);
-    if (tree->features & HAS_COPIES)
-        find_full_tiles(&lowering, root);
     lowered->tree = lower_node(&lowering, root, 0, locals);
     if (!lowered->tree || isl_failed(program->ctx))
         return fail_isl(error, program->ctx, "cannot lay out the buffers of this tree");

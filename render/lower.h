@@ -1,5 +1,5 @@
-/* Rewrites a tree so that isl's generator can do what pleach's own marks and loop kinds ask for:
- * buffers for locals and packed arrays, the copies in and out, and full tiles kept apart. */
+/* Rewrites a tree so that isl's generator can do what pleach's own marks ask for: buffers
+ * for locals and packed arrays, and the copies in and out. */
 #pragma once
 
 #include "tree/program.h"
@@ -25,6 +25,7 @@ static inline bool shows_single_values(const CodeOptions *options)
 typedef struct {
     const Array *buffer;
     guint first, count;
+    bool has_outlet; /* Some instance in this leaf also stores to the program's own array. */
 } Redirect;
 
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     Program *added; /* The buffers, and the statements that copy. */
     Node *tree;
     GHashTable *redirects;
+    bool packs;
 } Lowered;
 
 Lowered *lower(const Program *program, const Node *tree, const CodeOptions *options,
@@ -42,5 +44,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lowered, lowered_free)
 BORROWED const Statement *lowered_statement(const Lowered *lowered, const Tuple *tuple);
 BORROWED const Redirect *lowered_redirect(const Lowered *lowered, const Node *leaf,
                                           const Access *access);
+/* The condition of the access's outlet, or NULL if it holds nowhere in this leaf. */
+BORROWED const Expr *lowered_outlet(const Lowered *lowered, const Node *leaf, const Access *access);
 /* The buffer that a mark declares, or NULL. */
 BORROWED const Array *lowered_buffer(const Lowered *lowered, const Node *mark);

@@ -25,10 +25,41 @@ long code_trip_count(const Code *loop)
                : 0;
 }
 
+void code_open_split(Code *loop)
+{
+    loop->kind = CODE_LET;
+    loop->is_split = true;
+    g_ptr_array_set_size(loop->body, 0);
+}
+
+Code *code_continuation(const Code *loop, Expr *last, long step)
+{
+    g_autoptr(Expr) owned = last;
+    g_auto(Linear) sum = linear_of(owned);
+    const bool is_strict = sum.constant < 0 && sum.terms->len > 0;
+    Code *part = code_new(CODE_FOR);
+    *part = (Code){.kind = CODE_FOR,
+                   .index = loop->index,
+                   .node = loop->node,
+                   .depth = loop->depth,
+                   .loop = loop->loop,
+                   .step = step,
+                   .condition =
+                       expr_binary(is_strict ? "<" : "<=", expr_indexed(EXPR_COUNTER, loop->depth),
+                                   expr_plus(owned, is_strict)),
+                   .is_split = true};
+    return part;
+}
+
 static bool note_copy(const Code *code, G_GNUC_UNUSED void *data)
 {
     ((Code *)code)->is_copy = true;
     return false;
+}
+
+void body_mark_copies(GPtrArray *body)
+{
+    body_any(body, note_copy, NULL);
 }
 
 void add_unrolled(GPtrArray *into, Code *code, G_GNUC_UNUSED void *unused)
@@ -39,7 +70,7 @@ void add_unrolled(GPtrArray *into, Code *code, G_GNUC_UNUSED void *unused)
         g_ptr_array_add(into, code);
         return;
     }
-    body_any(code->body, note_copy, NULL);
+    body_mark_copies(code->body);
     for (long k = 0; k < count; k++) {
         g_autoptr(Expr) value = expr_plus(code->start, k * code->step);
         body_add_with(into, code->body, code->depth, value);
@@ -176,7 +207,8 @@ static Expr *negated(const Expr *expr)
 
 static void add_counting_down(GPtrArray *into, Code *code, void *program)
 {
-    g_autoptr(Expr) last = code->kind == CODE_FOR && code->loop && code->start && !code->is_split
+    g_autoptr(Expr) last = code->kind == CODE_FOR && code->loop && code->start && !code->is_split &&
+                                   code->depth != LANE
                                ? code_last_value(code)
                                : NULL;
     if (last && loop_counts_down(program, code->loop)) {

@@ -1,6 +1,7 @@
 /* One call as C. A statement keeps its own text, with replacements where the loops have changed
  * something. Where a macro hides such a place, the statement is printed from its syntax. */
 #include "render/printer.h"
+#include "tree/locality.h"
 
 typedef struct {
     Span span;
@@ -40,14 +41,36 @@ const char *vector_type(Printer *printer, const Array *array, unsigned lanes)
     return name;
 }
 
+static bool is_in_lane_loop(const Printer *printer)
+{
+    const Code *around = printer->path->len ? printer->path->pdata[printer->path->len - 1] : NULL;
+    return around && around->kind == CODE_FOR && around->depth == LANE;
+}
+
+static char *variable_text(const Printer *printer, const char *name, bool is_vector)
+{
+    return is_vector && is_in_lane_loop(printer)
+               ? g_strdup_printf("%s[%s]", name, printer->counters[LANE])
+               : g_strdup(name);
+}
+
+static bool is_vector_buffer(const Printer *printer, const Element *element)
+{
+    return g_ptr_array_find(printer->vector_buffers, element->array, NULL);
+}
+
 static char *lane_text(Printer *printer, const Element *element, long lane)
 {
     g_autoptr(Expr) expr = element_expr(element, lane);
-    return expr->kind == EXPR_NAME ? g_strdup(expr->text) : integer_text(printer, expr);
+    return expr->kind == EXPR_NAME
+               ? variable_text(printer, expr->text, is_vector_buffer(printer, element))
+               : integer_text(printer, expr);
 }
 
 char *element_text(Printer *printer, const Element *element, unsigned lanes)
 {
+    if (is_in_lane_loop(printer))
+        return lane_text(printer, element, ANY_LANE);
     if (!lanes || !element_mentions(element, LANE))
         return lane_text(printer, element, 0);
     const bool is_contiguous = element_is_contiguous(element);
@@ -113,11 +136,12 @@ static char *access_text(const Patcher *patcher, const Expr *expr, const Expr **
     const Register *held = registers_find(printer->registers, &element, lanes);
     *part = element.is_exact ? expr : base_of(expr);
     if (held && (!held->reduction || access->reduction))
-        return g_strdup(held->name);
+        return variable_text(printer, held->name, held->lanes);
     const bool reads_better =
         element.is_exact && (!patcher->statement->source ||
                              (has_text(expr) && expr_any(expr, is_moved_iterator, patcher)));
-    return element.is_moved || element_mentions(&element, LANE) || reads_better
+    return element.is_moved || element_mentions(&element, LANE) || reads_better ||
+                   (is_in_lane_loop(printer) && is_vector_buffer(printer, &element))
                ? element_text(printer, &element, lanes)
                : NULL;
 }
@@ -129,15 +153,14 @@ static bool varies(const Expr *expr, const void *data)
         return false;
     g_auto(Element) element = element_of(patcher->printer->lowered, patcher->call,
                                          statement_access(patcher->statement, expr->access - 1));
-    return element_mentions(&element, LANE) ||
-           g_ptr_array_find(patcher->printer->vector_buffers, element.array, NULL);
+    return element_mentions(&element, LANE) || is_vector_buffer(patcher->printer, &element);
 }
 
 static bool needs_spreading(const Patcher *patcher)
 {
     const Expr *body = patcher->statement->body;
-    return patcher->call->lanes && same_text(body->text, "=") &&
-           !expr_any(body->operands[1], varies, patcher);
+    return patcher->call->lanes && !is_in_lane_loop(patcher->printer) &&
+           same_text(body->text, "=") && !expr_any(body->operands[1], varies, patcher);
 }
 
 static Expr *rewritten(const Expr *expr, void *data)
@@ -335,19 +358,19 @@ static char *statement_text(Patcher *patcher)
 static void append_outlets(GString *out, const Patcher *patcher)
 {
     Printer *printer = patcher->printer;
-    FOR_ITEMS (const Access, access, patcher->statement->accesses)
-        FOR_ITEMS (const Access, store, patcher->statement->accesses) {
-            if (!access->outlet || store == access || store->index != access->index)
-                continue;
-            g_auto(Element) from = element_of(printer->lowered, patcher->call, access);
-            g_auto(Element) to = element_of(printer->lowered, patcher->call, store);
-            g_autoptr(Expr) last = call_value(patcher->call, access->outlet);
-            g_autofree char *condition = integer_text(printer, last);
-            g_autofree char *target = element_text(printer, &to, 0);
-            g_autofree char *value = element_text(printer, &from, 0);
-            g_string_append_printf(out, "\nif (%s)\n%s%s = %s;", condition, printer->step, target,
-                                   value);
-        }
+    FOR_ITEMS (const Access, access, patcher->statement->accesses) {
+        if (!lowered_outlet(printer->lowered, patcher->call->node, access))
+            continue;
+        const Access *store = outlet_store(patcher->statement, access);
+        g_auto(Element) from = element_of(printer->lowered, patcher->call, access);
+        g_auto(Element) to = element_of(printer->lowered, patcher->call, store);
+        g_autoptr(Expr) last = call_value(patcher->call, access->outlet);
+        g_autofree char *condition = integer_text(printer, last);
+        g_autofree char *target = element_text(printer, &to, 0);
+        g_autofree char *value = element_text(printer, &from, 0);
+        g_string_append_printf(out, "\nif (%s)\n%s%s = %s;", condition, printer->step, target,
+                               value);
+    }
 }
 
 static char *as_call(Printer *printer, const Code *call, const Statement *statement)
@@ -393,7 +416,7 @@ bool call_is_simple(const Printer *printer, const Code *call)
     if (printer->options->calls || !statement || !statement->body)
         return true;
     FOR_ITEMS (const Access, access, statement->accesses)
-        if (access->outlet)
+        if (lowered_outlet(printer->lowered, call->node, access))
             return false;
     if (statement->body->kind != EXPR_OTHER || printer->program->region)
         return statement->body->kind < EXPR_BLOCK && !statement->comment;

@@ -140,7 +140,7 @@ Expr *integer_expr(Printer *printer, const Expr *expr, Range *range)
         return expr_ref(expr);
     case EXPR_COUNTER:
         *range = printer->ranges[expr->number];
-        return expr->number == LANE ? expr_number(0) : expr_name(printer->counters[expr->number]);
+        return expr_name(printer->counters[expr->number]);
     case EXPR_NAME:
         return parameter_expr(printer, expr, range);
     case EXPR_SUBSCRIPT:

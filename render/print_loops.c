@@ -15,6 +15,7 @@ Printer printer_new(const Lowered *lowered, const CodeOptions *options)
                        .out = document_new(),
                        .parameter_ranges = pointer_table(g_free),
                        .helpers = {"min", "max", "floord"},
+                       .counters = {[LANE] = "lane"},
                        .typedefs = list_of(g_free),
                        .own_names = pointer_table(NULL),
                        .path = g_ptr_array_new(),

@@ -13,8 +13,8 @@ static bool has_copies(const Code *code, G_GNUC_UNUSED void *data)
 
 bool may_hold_registers(const Printer *printer, const Code *loop)
 {
-    return !printer->options->calls && printer->program->region &&
-           (printer->lowered->tree->reassociated ||
+    return !printer->options->calls && printer->program->region && loop->depth != LANE &&
+           (printer->lowered->tree->reassociated || printer->lowered->packs ||
             (printer->lowered->tree->features & (HAS_COPIES | HAS_CONCURRENT) &&
              body_any(loop->body, has_copies, NULL)));
 }
@@ -76,7 +76,7 @@ void print_loop(Printer *printer, const Code *loop, bool may_declare)
     const bool may_hold = may_hold_registers(printer, loop);
     g_autoptr(Expr) guard = NULL;
     g_autoptr(GArray) held =
-        !may_hold || !loop->start ? registers_new()
+        !may_hold ? registers_new()
         : has_pragma(printer, loop)
             ? registers_reduced(printer->lowered, loop, &guard)
             : registers_across(printer->lowered, printer->path, loop, printer->registers, &guard);

@@ -2,6 +2,7 @@
 
 #include "tree/affine.h"
 #include "tree/linear.h"
+#include "tree/locality.h"
 
 /* More than a processor has, with room for what the compiler folds into its instructions. */
 enum { MOST_REGISTERS = 128 };
@@ -73,12 +74,14 @@ static void survey_code(Survey *survey, const Code *code, GPtrArray *path, bool 
         const Access *access = statement_access(statement, k);
         const Touch touch = {element_of(survey->lowered, code, access), access, code,
                              g_ptr_array_copy(path, NULL, NULL), is_sure && access->is_certain};
-        survey->has_doubt |= !touch.element.is_exact || access->outlet;
+        survey->has_doubt |=
+            !touch.element.is_exact || lowered_outlet(survey->lowered, code->node, access);
         g_array_append_val(survey->touches, touch);
     }
     survey->has_copies |= code->is_copy;
     const unsigned *depth = path->len ? &((const Code *)path->pdata[0])->depth : NULL;
-    if (depth && code->kind != CODE_CALL) {
+    const bool is_lane_loop = code->kind == CODE_FOR && code->depth == LANE;
+    if (depth && code->kind != CODE_CALL && !is_lane_loop) {
         const Array *buffer =
             code->kind == CODE_MARK ? lowered_buffer(survey->lowered, code->node) : NULL;
         survey->has_doubt |= (buffer && buffer->rank > 0) || (code->loop && code->loop->parallel);
@@ -88,11 +91,13 @@ static void survey_code(Survey *survey, const Code *code, GPtrArray *path, bool 
                     !expr_any(code->start, is_counter_from, depth) && code->condition->count == 2 &&
                     !expr_any(code->condition->operands[1], is_counter_from, depth));
     }
-    g_ptr_array_add(path, (gpointer)code);
+    const guint length = path->len;
+    if (!is_lane_loop)
+        g_ptr_array_add(path, (gpointer)code);
     for (guint k = 0; code->body && k < code->body->len; k++)
         survey_code(survey, code->body->pdata[k], path, is_sure);
     /* Nothing is assumed of the condition in the other branch. */
-    g_ptr_array_remove_index(path, path->len - 1);
+    g_ptr_array_set_size(path, (gint)length);
     for (guint k = 0; code->otherwise && k < code->otherwise->len; k++)
         survey_code(survey, code->otherwise->pdata[k], path, false);
 }
@@ -205,7 +210,7 @@ static void add_register(GArray *registers, const Register *found)
 static bool is_candidate(const Touch *touch, const GArray *held, const GArray *found)
 {
     return touch->is_sure && touch->element.index->len > 0 && found->len < MOST_REGISTERS &&
-           type_is_number(touch->element.array->element) &&
+           has_vector_type(touch->element.array->element) &&
            !registers_find(held, &touch->element, touch->call->lanes) &&
            !registers_find(found, &touch->element, touch->call->lanes);
 }

@@ -1,5 +1,6 @@
 /* Runs a loop a vector at a time. Its calls then stand for all lanes at once, so the bounds inside
- * it must be the same in every lane, and its statements must be arithmetic on one type. */
+ * it must be the same in every lane. Arithmetic on one type is written with vector types. Any other
+ * statement gets a loop over the lanes, which compilers turn into vector instructions. */
 #include "render/element.h"
 #include "render/passes.h"
 #include "tree/linear.h"
@@ -10,10 +11,14 @@ typedef struct {
     unsigned depth;
     GPtrArray *privates; /* The scalars declared inside the loop, which become vectors. */
     unsigned widest;     /* The size of the largest element. */
+    GPtrArray *by_lane;  /* The calls that have no form with vector types. */
+    bool has_loops;
     const Code *call;
     const Statement *statement;
     Type type;
 } Inspection;
+
+static const Loop LANE_LOOP = {.name = "lane", .vector_bytes = 1};
 
 typedef enum { SAME_IN_ALL_LANES, ONE_PER_LANE, NO_VECTOR } Variation;
 
@@ -22,7 +27,7 @@ static Variation variation_of_access(const Inspection *inspection, const Expr *e
     const Access *access = statement_access(inspection->statement, expr->access - 1);
     g_auto(Element) element = element_of(inspection->lowered, inspection->call, access);
     const bool is_private = g_ptr_array_find(inspection->privates, element.array, NULL);
-    if (!element.is_exact || access->outlet)
+    if (!element.is_exact || lowered_outlet(inspection->lowered, inspection->call->node, access))
         return NO_VECTOR;
     if (!is_private && !element_mentions(&element, inspection->depth))
         return access->writes ? NO_VECTOR : SAME_IN_ALL_LANES;
@@ -69,22 +74,39 @@ static Variation variation_of(const Inspection *inspection, const Expr *expr)
                : NO_VECTOR;
 }
 
-static bool is_vector_statement(Inspection *inspection, const Code *call)
+static bool is_vector_statement(Inspection *inspection)
 {
-    const Statement *statement = lowered_statement(inspection->lowered, call->statement);
-    const Expr *body = statement ? statement->body : NULL;
-    if (!body || !expr_is_assignment(body) || call->lanes)
+    const Expr *body = inspection->statement->body;
+    if (!expr_is_assignment(body))
         return false;
-    inspection->call = call;
-    inspection->statement = statement;
-    const Type type = inspection->type = body->operands[0]->type;
-    if (!has_vector_form(body, type))
+    inspection->type = body->operands[0]->type;
+    if (!has_vector_form(body, inspection->type))
         return false;
-    inspection->widest = MAX(inspection->widest, type.bytes);
     const Variation value = variation_of(inspection, body->operands[1]);
     return variation_of(inspection, body->operands[0]) == ONE_PER_LANE && value != NO_VECTOR &&
            (value == ONE_PER_LANE || same_text(body->text, "=") ||
             spreads(inspection, body->operands[1]));
+}
+
+/* Whether the call's lanes write to places of their own, and can name a lane of a variable. */
+static bool inspect_call(Inspection *inspection, const Code *call)
+{
+    const Statement *statement = lowered_statement(inspection->lowered, call->statement);
+    if (!statement || !statement->body || call->lanes || !has_lane_form(statement->body))
+        return false;
+    FOR_ITEMS (const Access, access, statement->accesses) {
+        if (!access->writes)
+            continue;
+        if (access->reduction &&
+            names_contain(inspection->lowered->tree->reassociated, access->array->spelling))
+            return false;
+        inspection->widest = MAX(inspection->widest, access->array->element.bytes);
+    }
+    inspection->call = call;
+    inspection->statement = statement;
+    if (!is_vector_statement(inspection))
+        g_ptr_array_add(inspection->by_lane, (gpointer)call);
+    return true;
 }
 
 static bool prevents_vectors(const Code *code, void *data)
@@ -94,46 +116,85 @@ static bool prevents_vectors(const Code *code, void *data)
         code->kind == CODE_MARK ? lowered_buffer(inspection->lowered, code->node) : NULL;
     if (buffer) {
         g_ptr_array_add(inspection->privates, (gpointer)buffer);
-        return buffer->rank > 0 || !buffer->is_local;
+        return buffer->rank > 0 || !buffer->is_local || !has_vector_type(buffer->element);
     }
     if (code->kind == CODE_CALL)
-        return !is_vector_statement(inspection, code);
+        return !inspect_call(inspection, code);
+    inspection->has_loops |= code->kind == CODE_FOR;
     return (code->loop && code->loop->parallel) ||
            expr_mentions(code->start, EXPR_COUNTER, inspection->depth) ||
            expr_mentions(code->condition, EXPR_COUNTER, inspection->depth);
 }
 
-static bool set_lanes(const Code *code, void *lanes)
+/* Neighbouring loops over the lanes become one. */
+static void add_merging(GPtrArray *into, Code *code)
 {
-    if (code->kind == CODE_CALL || code->kind == CODE_MARK)
-        ((Code *)code)->lanes = *(const unsigned *)lanes;
-    return false;
+    Code *last = into->len ? into->pdata[into->len - 1] : NULL;
+    if (last && last->loop == &LANE_LOOP && code->loop == &LANE_LOOP &&
+        last->index == code->index) {
+        g_ptr_array_extend_and_steal(last->body, g_steal_pointer(&code->body));
+        code_free(code);
+    } else {
+        g_ptr_array_add(into, code);
+    }
 }
 
-static void add_vector_copy(GPtrArray *into, const Code *loop, TAKE Expr *first, unsigned lanes,
-                            bool is_copy)
+typedef struct {
+    const Code *loop;
+    const GPtrArray *by_lane;
+    unsigned lanes;
+} Widening;
+
+static void add_widened(GPtrArray *into, Code *code, void *data)
+{
+    const Widening *widening = data;
+    if (code->kind == CODE_CALL || code->kind == CODE_MARK)
+        code->lanes = widening->lanes;
+    if (!g_ptr_array_find((GPtrArray *)widening->by_lane, code, NULL)) {
+        g_ptr_array_add(into, code);
+        return;
+    }
+    Code *lanes = code_new(CODE_FOR);
+    *lanes = (Code){.kind = CODE_FOR,
+                    .index = widening->loop->index,
+                    .node = widening->loop->node,
+                    .depth = LANE,
+                    .loop = &LANE_LOOP,
+                    .start = expr_number(0),
+                    .condition = expr_binary("<", expr_indexed(EXPR_COUNTER, LANE),
+                                             expr_number(widening->lanes)),
+                    .step = 1,
+                    .body = body_new()};
+    g_ptr_array_add(lanes->body, code);
+    add_merging(into, lanes);
+}
+
+/* Adds the widened body of the loop, for the vector that starts at `first`. */
+static void add_vector(GPtrArray *into, const Code *loop, TAKE Expr *first)
 {
     g_autoptr(Expr) value = expr_binary("+", first, expr_indexed(EXPR_COUNTER, LANE));
-    GPtrArray *copy = body_new();
+    g_autoptr(GPtrArray) copy = body_new();
     body_add_with(copy, loop->body, loop->depth, value);
-    body_any(copy, set_lanes, &lanes);
-    FOR_EACH (Code, code, copy)
-        code->is_copy |= is_copy;
-    g_ptr_array_extend_and_steal(into, copy);
+    for (guint k = 0; k < copy->len; k++)
+        add_merging(into, g_steal_pointer(&copy->pdata[k]));
 }
 
-static Code *continuation(const Code *loop, TAKE Expr *last, long step)
+/* The lanes of a loop's vectors, or 0 if it has to stay a loop for the compiler. */
+static unsigned lanes_of(const Code *loop, const Lowered *lowered, GPtrArray *by_lane)
 {
-    Code *part = code_new(CODE_FOR);
-    *part = (Code){.kind = CODE_FOR,
-                   .index = loop->index,
-                   .node = loop->node,
-                   .depth = loop->depth,
-                   .loop = loop->loop,
-                   .step = step,
-                   .condition = expr_binary("<=", expr_indexed(EXPR_COUNTER, loop->depth), last),
-                   .is_split = true};
-    return part;
+    g_autoptr(GPtrArray) privates = g_ptr_array_new();
+    Inspection inspection = {.lowered = lowered,
+                             .depth = loop->depth,
+                             .privates = privates,
+                             .by_lane = by_lane,
+                             .widest = 1};
+    if (body_any(loop->body, prevents_vectors, &inspection))
+        return 0;
+    /* Loops over the lanes gain nothing where the compiler can see the whole loop. */
+    const bool is_whole =
+        !inspection.has_loops && !loop->is_split && !(loop->loop->copies && code_trip_count(loop));
+    const unsigned lanes = loop->loop->vector_bytes / inspection.widest;
+    return (by_lane->len > 0 && is_whole) || (lanes & (lanes - 1)) ? 0 : lanes;
 }
 
 static void add_vectorized(GPtrArray *into, Code *code, void *lowered)
@@ -142,34 +203,37 @@ static void add_vectorized(GPtrArray *into, Code *code, void *lowered)
                                    !code->loop->parallel && code->step == 1
                                ? code_last_value(code)
                                : NULL;
-    g_autoptr(GPtrArray) privates = g_ptr_array_new();
-    Inspection inspection = {
-        .lowered = lowered, .depth = code->depth, .privates = privates, .widest = 1};
-    const unsigned lanes = last && !body_any(code->body, prevents_vectors, &inspection)
-                               ? code->loop->vector_bytes / inspection.widest
-                               : 0;
+    g_autoptr(GPtrArray) by_lane = g_ptr_array_new();
+    const unsigned lanes = last ? lanes_of(code, lowered, by_lane) : 0;
     const long count = lanes > 1 ? code_trip_count(code) : 0;
     if (lanes < 2 || (count > 0 && count < lanes)) {
         add_unrolled(into, code, NULL);
-    } else if (count > 0 && count % lanes == 0 && (count <= code->loop->copies || count == lanes)) {
-        for (long first = 0; first < count; first += lanes)
-            add_vector_copy(into, code, expr_plus(code->start, first), lanes, true);
-        code_free(code);
-    } else {
-        Code *vectors = continuation(code, expr_plus(last, 1 - (long)lanes), lanes);
-        add_vector_copy(vectors->body = body_new(), code, expr_indexed(EXPR_COUNTER, code->depth),
-                        lanes, false);
-        Code *remainder = continuation(code, expr_ref(last), 1);
-        remainder->body = g_steal_pointer(&code->body);
-        code->kind = CODE_LET;
-        code->is_split = true;
-        g_ptr_array_add(code->body = body_new(), vectors);
-        if (count == 0 || count % lanes != 0)
-            g_ptr_array_add(code->body, remainder);
-        else
-            code_free(remainder);
-        g_ptr_array_add(into, code);
+        return;
     }
+    const bool has_rest = count == 0 || count % lanes != 0;
+    g_autoptr(GPtrArray) scalar = has_rest ? body_copy(code->body, NULL, NULL) : NULL;
+    code->body = body_rewrite(code->body, add_widened, &(Widening){code, by_lane, lanes});
+    if (!has_rest && (count <= code->loop->copies || count == lanes)) {
+        body_mark_copies(code->body);
+        for (long first = 0; first < count; first += lanes)
+            add_vector(into, code, expr_plus(code->start, first));
+        code_free(code);
+        return;
+    }
+    Code *vectors = code_continuation(code, expr_plus(last, 1 - (long)lanes), lanes);
+    add_vector(vectors->body = body_new(), code, expr_indexed(EXPR_COUNTER, code->depth));
+    code_open_split(code);
+    GPtrArray *parts = code->start ? code->body : into;
+    g_ptr_array_add(parts, vectors);
+    if (has_rest) {
+        Code *rest = code_continuation(code, expr_ref(last), 1);
+        rest->body = g_steal_pointer(&scalar);
+        g_ptr_array_add(parts, rest);
+    }
+    if (code->start)
+        g_ptr_array_add(into, code);
+    else
+        code_free(code);
 }
 
 GPtrArray *pass_vectorize(GPtrArray *body, const Lowered *lowered)

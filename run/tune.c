@@ -313,7 +313,8 @@ static bool passes(const Tuner *tuner, Trial *trial, GError **error)
         return false;
     Experiment experiment = *tuner->experiment;
     experiment.program = program_for(experiment.program, trial->state->meaning);
-    experiment.given = NULL;
+    g_autoptr(GArray) none = settings_new();
+    experiment.given = none;
     g_autofree char *sentence = verify(&experiment, trial->state->meaning, error);
     return sentence;
 }

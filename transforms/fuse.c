@@ -22,7 +22,20 @@ static isl_union_pw_aff *value_under(const Node *filter)
                                              formula_instances(filter->formula));
 }
 
-static Node *fused(const Node *first, const Node *second)
+/* Whether the first loop below a filter has the name of an iterator that it runs through. */
+static bool follows_iterator(const Program *program, const Node *filter)
+{
+    const Loop *loop = node_loop(first_band(filter), 0);
+    FOR_ITEMS (const Piece, piece, filter->formula->pieces) {
+        const Statement *statement = program_statement(program, piece->statement);
+        for (unsigned k = 0; statement && k < statement->arity; k++)
+            if (statement->iterators[k] == loop->name)
+                return true;
+    }
+    return false;
+}
+
+static Node *fused(const Program *program, const Node *first, const Node *second)
 {
     isl_union_set *both = isl_union_set_coalesce(
         isl_union_set_union(formula_instances(first->formula), formula_instances(second->formula)));
@@ -34,6 +47,8 @@ static Node *fused(const Node *first, const Node *second)
     g_autoptr(Formula) formula =
         formula_of_value(isl_union_pw_aff_gist(isl_union_pw_aff_coalesce(value), copy(both)));
     loop.value = formula;
+    if (!follows_iterator(program, first) && follows_iterator(program, second))
+        loop.name = other->name;
     loop.coincident = false;
     loop.parallel |= other->parallel;
     loop.vector_bytes = MAX(loop.vector_bytes, other->vector_bytes);
@@ -92,7 +107,7 @@ static bool fuse_once(Edit *edit, GError **error)
     if (!first_band(sibling))
         return fail(error, "what follows the loop %s is not a loop; use `order` to move it away",
                     name);
-    g_autoptr(Node) joined = fused(branch->node, sibling);
+    g_autoptr(Node) joined = fused(edit->program, branch->node, sibling);
     g_autoptr(Node) draft = node_redraft(list->node);
     draft_set_child(draft, position, node_without_flags(joined));
     g_ptr_array_remove_index(draft->children, (guint)next);

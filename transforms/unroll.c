@@ -28,9 +28,7 @@ static long first_value(const Nest *nest, size_t position, long *stride)
     long first = 0;
     *stride = reach.stride;
     const bool is_in_tile = reach.count > 0 && reach.count != loop_reach(values, 0, depth).count;
-    return !is_in_tile && value_as_long(isl_set_dim_min_val(copy(values), (int)depth), &first)
-               ? first
-               : 0;
+    return !is_in_tile && value_as_long(set_least(copy(values), depth), &first) ? first : 0;
 }
 
 /* Makes the nest's loop step by the factor, and adds the loop through each step to `copies`. */

@@ -135,6 +135,12 @@ static bool add_inequality(Linear *sum, const Expr *expr)
     return true;
 }
 
+Expr *expr_slack(const Expr *inequality)
+{
+    g_auto(Linear) sum = {array_of(sizeof(Term), NULL), 0};
+    return add_inequality(&sum, inequality) ? linear_expr(&sum) : NULL;
+}
+
 bool expr_complements(const Expr *first, const Expr *second)
 {
     /* f >= 0 and g >= 0 are complements when f + g = -1. */

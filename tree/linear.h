@@ -27,5 +27,7 @@ bool expr_difference(const Expr *first, const Expr *second, long *difference);
 /* Whether the expression grows by a constant when a counter or iterator grows by 1, and by which.
  */
 bool expr_slope(const Expr *expr, ExprKind kind, long number, long *slope);
+/* What an inequality says is at least 0, or NULL for any other expression. */
+Expr *expr_slack(const Expr *inequality);
 /* Whether exactly one of two comparisons always holds. */
 bool expr_complements(const Expr *first, const Expr *second);

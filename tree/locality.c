@@ -22,15 +22,47 @@ bool loop_is_tile(const Strand *strand, unsigned depth)
     return is_involved;
 }
 
+bool has_vector_type(Type type)
+{
+    return type_is_number(type) && type.kind != TYPE_BOOL && type.bytes <= sizeof(double);
+}
+
+static bool needs_memory(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr_is(expr, EXPR_PREFIX, "&") ||
+           (expr->kind >= EXPR_OTHER && expr->kind != EXPR_IF && expr->kind != EXPR_BLOCK);
+}
+
+bool has_lane_form(const Expr *body)
+{
+    return !expr_any(body, needs_memory, NULL);
+}
+
 bool has_vector_form(const Expr *expr, Type type)
 {
-    if (!type_is_number(type) || (type.bytes != 4 && type.bytes != 8))
+    if (!has_vector_type(type) || type.bytes < sizeof(int))
         return false;
     if (expr_is_assignment(expr))
         return !strchr("<>", expr->text[0]);
     return expr->type.spelling == type.spelling &&
            ((expr->kind == EXPR_BINARY && strchr("+-*/&|^%", expr->text[0]) && !expr->text[1]) ||
             expr_is(expr, EXPR_PREFIX, "-") || (expr->kind == EXPR_CAST && !expr->text));
+}
+
+const Access *outlet_store(const Statement *statement, const Access *access)
+{
+    FOR_ITEMS (const Access, store, statement->accesses)
+        if (access->outlet && store != access && store->index == access->index)
+            return store;
+    return NULL;
+}
+
+bool strand_has_outlet(const Program *program, const Strand *strand, const Access *access)
+{
+    const Access *store = outlet_store(program_statement(program, strand->statement), access);
+    return store &&
+           !map_is_empty(isl_map_intersect_domain(
+               copy(store->relation), copy(place_instances(strand->leaf, strand->statement))));
 }
 
 StepKind access_step(const Strand *strand, const Access *access, unsigned depth, char **text)
@@ -142,9 +174,9 @@ GArray *nest_distances(const Program *program, const Place *band, unsigned depth
 
 void distance_range(isl_set *distances, unsigned position, long *least, long *most)
 {
-    if (!value_as_long(isl_set_dim_min_val(copy(distances), (int)position), least))
+    if (!value_as_long(set_least(copy(distances), position), least))
         *least = LONG_MIN;
-    if (!value_as_long(isl_set_dim_max_val(copy(distances), (int)position), most))
+    if (!value_as_long(set_greatest(copy(distances), position), most))
         *most = LONG_MAX;
 }
 

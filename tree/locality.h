@@ -20,8 +20,15 @@ double footprint_bytes(const Program *program, const Place *place, unsigned dept
 /* Whether the loop only groups the values of other loops, as a tile loop does. */
 bool loop_is_tile(const Strand *strand, unsigned depth);
 
+bool has_vector_type(Type type);
+/* Whether a statement still means the same with lanes of vectors for its variables. */
+bool has_lane_form(const Expr *body);
 /* Whether C's vector types have this operation or assignment, on numbers of this type. */
 bool has_vector_form(const Expr *expr, Type type);
+
+/* The access to the program's own array that goes with a write that has an outlet. */
+BORROWED const Access *outlet_store(const Statement *statement, const Access *access);
+bool strand_has_outlet(const Program *program, const Strand *strand, const Access *access);
 
 /* The dependences from one strand to another, as differences in some loops. */
 typedef struct {

@@ -99,11 +99,6 @@ static char *value_text(const Model *model, const Place *place, const char *name
     return g_strconcat(is_negated ? "-" : "", name, NULL);
 }
 
-static size_t part_at(const Model *model, size_t list, size_t position)
-{
-    return list + node_descend(model->trial->state->tree, list)->offsets[position] + 1;
-}
-
 static bool is_coincident(const Model *model, size_t at, unsigned loop)
 {
     const Cursor cursor = {at, 0};
@@ -123,7 +118,7 @@ static bool cut(Model *model, size_t at, const char *loop, const char *bound, lo
                   offset == 1 ? "<=" : "<", right, added))
         return false;
     for (size_t k = 0; k < 2; k++) {
-        g_autoptr(Place) part = trial_place(model->trial, part_at(model, at, k));
+        g_autoptr(Place) part = trial_place(model->trial, model_part(model, at, k));
         g_autoptr(isl_union_set) instances = place_all_instances(part);
         if (!fails(isl_union_set_is_empty(instances))) {
             trial_adopt(model->trial, &before);
@@ -145,15 +140,15 @@ static unsigned cut_loops(Model *model, const Profile *profile, size_t at, unsig
     if (is_coincident(model, at, first))
         return cut_loops(model, profile, at, first + 1, pivot, size);
     const bool has_after = cut(model, at, name, pivot, size);
-    const bool has_before = cut(model, has_after ? part_at(model, at, 0) : at, name, pivot, 0);
-    const size_t upper = has_after ? part_at(model, at, 0) : at;
+    const bool has_before = cut(model, has_after ? model_part(model, at, 0) : at, name, pivot, 0);
+    const size_t upper = has_after ? model_part(model, at, 0) : at;
     size_t parts[3];
     size_t count = 0;
     if (has_after)
-        parts[count++] = part_at(model, at, 1);
-    parts[count++] = has_before ? part_at(model, upper, 1) : upper;
+        parts[count++] = model_part(model, at, 1);
+    parts[count++] = has_before ? model_part(model, upper, 1) : upper;
     if (has_before)
-        parts[count++] = part_at(model, upper, 0);
+        parts[count++] = model_part(model, upper, 0);
     const bool helps = (has_after && is_coincident(model, parts[0], first)) ||
                        (has_before && is_coincident(model, parts[count - 1], first));
     if (!helps) {

@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-enum { NO_LOOP = MOST_NEST, LEAST_DEPTH = 4, MOST_ROWS = 12, MOST_VECTORS = 8 };
+enum { NO_LOOP = MOST_NEST, LEAST_DEPTH = 4, MOST_ROWS = 12, MOST_VECTORS = 8, SHORT_SUM = 100 };
 /* Sums that must be under way to hide their latency, and the cost of a partial tile's instance. */
 static const double CHAINS = 8, EDGE_COST = 4;
 
@@ -20,7 +20,7 @@ typedef struct {
     const Reference *target;
     unsigned column, row, sum; /* `sum` is the first of the accumulating loops. */
     double depth;              /* The instances for one element of the target. */
-    unsigned vector_operands, scalar_operands;
+    unsigned targets, vector_operands, scalar_operands;
     long rows, vectors, width; /* Of the register tile. */
 } Contraction;
 
@@ -31,7 +31,7 @@ static bool accumulates(const Contraction *nest, unsigned loop)
 
 static bool is_vector_operand(const Contraction *nest, const Reference *reference)
 {
-    return reference != nest->target && reference_step(reference, nest->column) != STEP_NONE;
+    return !reference->writes && reference_step(reference, nest->column) != STEP_NONE;
 }
 
 static bool find_columns(Contraction *nest)
@@ -68,8 +68,9 @@ static void find_rows(Contraction *nest)
         }
     }
     FOR_ITEMS (const Reference, reference, profile->references) {
+        nest->targets += reference->writes;
         nest->vector_operands += is_vector_operand(nest, reference);
-        nest->scalar_operands += reference != nest->target && !is_vector_operand(nest, reference);
+        nest->scalar_operands += !reference->writes && !is_vector_operand(nest, reference);
     }
 }
 
@@ -84,9 +85,10 @@ static double edge_share(const Profile *profile, unsigned loop, long size)
 static double shape_cost(const Contraction *nest, long rows, long vectors, long block)
 {
     const long width = vectors * model_lanes(nest->model, nest->profile);
-    const double sums = (double)(rows * vectors);
+    const double sums = (double)(rows * vectors * nest->targets);
     const long held = rows > 1 ? vectors * nest->vector_operands : 1;
-    if (rows * vectors + held + MAX(nest->scalar_operands, 1) + nest->profile->has_temporaries >
+    if (rows * vectors * nest->targets + held + MAX(nest->scalar_operands, 1) +
+                nest->profile->has_temporaries >
             nest->model->machine->vector_registers ||
         block % rows != 0 || block % width != 0)
         return INFINITY;
@@ -126,24 +128,12 @@ static bool has_plain_subscripts(const Reference *reference, const Profile *prof
     return reference->is_known && !reference->array->is_local;
 }
 
-static void pack(const Contraction *nest, const Reference *reference, const char *loop)
-{
-    unsigned others = 0;
-    FOR_ITEMS (const Reference, other, nest->profile->references)
-        others += other != reference && other->array == reference->array;
-    if (others > 0)
-        model_do(nest->model, nest->profile->at, loop, "pack %s %u", reference->array->name,
-                 reference->number);
-    else
-        model_do(nest->model, nest->profile->at, loop, "pack %s", reference->array->name);
-}
-
 static void pack_operands(const Contraction *nest)
 {
     const Profile *profile = nest->profile;
     const bool has_rows = nest->row != NO_LOOP;
     FOR_ITEMS (const Reference, reference, profile->references) {
-        if (!has_rows || reference == nest->target || !has_plain_subscripts(reference, profile))
+        if (!has_rows || reference->writes || !has_plain_subscripts(reference, profile))
             continue;
         if (is_vector_operand(nest, reference)) {
             const bool is_scattered = reference_step(reference, nest->column) == STEP_FAR;
@@ -151,12 +141,12 @@ static void pack_operands(const Contraction *nest)
                 (is_scattered ||
                  model_switch(nest->model, profile, "pack columns",
                               profile->extents[nest->row] >= 8 * (double)nest->rows)))
-                pack(nest, reference, profile->names[nest->row]);
+                model_pack(nest->model, profile, reference, profile->names[nest->row]);
         } else if (reference_step(reference, nest->row) != STEP_NONE &&
                    model_switch(nest->model, profile, "pack rows",
                                 reference_step(reference, nest->sum) == STEP_FAR &&
                                     profile->extents[nest->sum] > 256)) {
-            pack(nest, reference, profile->names[nest->column]);
+            model_pack(nest->model, profile, reference, profile->names[nest->column]);
         }
     }
 }
@@ -184,7 +174,7 @@ static double operand_bytes(const Contraction *nest, bool of_vectors, const doub
 {
     double bytes = 1;
     FOR_ITEMS (const Reference, reference, nest->profile->references)
-        if (reference != nest->target && is_vector_operand(nest, reference) == of_vectors)
+        if (!reference->writes && is_vector_operand(nest, reference) == of_vectors)
             bytes += reference_bytes(reference, nest->profile, extents);
     return bytes;
 }
@@ -215,7 +205,7 @@ static void choose_panel(const Contraction *nest, unsigned sharers, long *sizes)
                           nest->width);
 }
 
-/* The outermost loop with enough iterations for the threads, or NO_LOOP. */
+/* The outermost loop with enough iterations for the threads. */
 static unsigned threaded_loop(const Contraction *nest, const unsigned *order, unsigned batches)
 {
     const double *extents = nest->profile->extents;
@@ -231,52 +221,56 @@ static unsigned threaded_loop(const Contraction *nest, const unsigned *order, un
                : nest->row;
 }
 
+/* Gives each thread some of the rows, in a loop outside all others. Gives its name, or NULL. */
+static const char *share_rows(const Contraction *nest)
+{
+    Model *model = nest->model;
+    const Profile *profile = nest->profile;
+    const double rows = profile->extents[nest->row];
+    const double most = has_bit(profile->ragged, nest->row) ? rows / 8 : rows;
+    return model_strip(model, profile, nest->row,
+                       model_size(model, profile, "share",
+                                  even_share(rows, most, model->machine->threads), nest->rows));
+}
+
+/* Tiles the columns and the sum. Gives the loop over the panels, or NULL. */
+static const char *cut_panels(const Contraction *nest, unsigned sharers)
+{
+    const Profile *profile = nest->profile;
+    long sizes[2];
+    choose_panel(nest, sharers, sizes);
+    /* A buffer of a fixed size needs tiles even where these sizes do not. */
+    const bool packs = nest->row != NO_LOOP;
+    const bool cuts_depth =
+        profile->extents[nest->sum] > fmin((double)sizes[1], packs ? SHORT_SUM : INFINITY);
+    if (!packs && !cuts_depth && (double)sizes[0] >= profile->extents[nest->column])
+        return profile->names[nest->column];
+    return model_tile(nest->model, profile, nest->column, sizes, 1 + cuts_depth)
+               ? model_made(nest->model, 0)
+               : NULL;
+}
+
 static bool tile_panels(const Contraction *nest, bool wants_threads)
 {
     Model *model = nest->model;
     const Profile *profile = nest->profile;
     const char *const *names = profile->names;
-    const size_t at = profile->at;
     unsigned order[MOST_NEST];
     const unsigned batches = tiling_order(nest, order);
-    const unsigned threaded = wants_threads ? threaded_loop(nest, order, batches) : NO_LOOP;
-    long sizes[2];
-    choose_panel(nest, threaded == nest->column ? model->machine->threads : 1, sizes);
-    const bool cuts_depth = (double)sizes[1] < profile->extents[nest->sum];
-    const bool cuts_columns = (double)sizes[0] < profile->extents[nest->column];
-    /* A buffer of a fixed size needs tiles even where these sizes do not. */
-    const bool is_tiled = cuts_depth || cuts_columns || nest->row != NO_LOOP;
-    if (!model_reorder(model, profile, order, profile->count) ||
-        (is_tiled && !model_tile(model, profile, nest->column, sizes,
-                                 1 + (cuts_depth || profile->extents[nest->sum] > 100))))
+    const unsigned threaded = threaded_loop(nest, order, batches);
+    const bool shares_columns = wants_threads && threaded == nest->column;
+    const char *panels = model_reorder(model, profile, order, profile->count)
+                             ? cut_panels(nest, shares_columns ? model->machine->threads : 1)
+                             : NULL;
+    const char *shared = !wants_threads || !panels || shares_columns ? panels
+                         : threaded == nest->row                     ? share_rows(nest)
+                                                                     : names[threaded];
+    if (!shared || (nest->row != NO_LOOP &&
+                    !model_do(model, profile->at, names[nest->column], "reorder %s %s %s",
+                              names[nest->row], names[nest->column], names[nest->sum])))
         return false;
-    const char *panels = is_tiled ? model_made(model, 0) : names[nest->column];
-    if (threaded == nest->row) {
-        const long share = model_size(
-            model, profile, "share",
-            even_share(profile->extents[nest->row],
-                       profile->extents[nest->row] / (has_bit(profile->ragged, nest->row) ? 8 : 1),
-                       model->machine->threads),
-            nest->rows);
-        if (!model_tile(model, profile, nest->row, &share, 1))
-            return false;
-        const char *shares = model_made(model, 0);
-        g_autoptr(GString) words = g_string_new(shares);
-        g_autoptr(Place) band = trial_place(model->trial, model->trial->state->cursor.node);
-        g_autoptr(Place) top = trial_place(model->trial, at);
-        for (unsigned depth = top->depth; depth < band->depth; depth++)
-            g_string_append_printf(words, " %s", place_loop_at(band, depth)->name);
-        if (!trial_do(model->trial, (Cursor){at, 0}, "reorder %s", words->str))
-            return false;
-        panels = shares;
-    }
-    if (nest->row != NO_LOOP && !model_do(model, at, names[nest->column], "reorder %s %s %s",
-                                          names[nest->row], names[nest->column], names[nest->sum]))
-        return false;
-    if (threaded != NO_LOOP)
-        model_do(model, at,
-                 threaded == nest->column || threaded == nest->row ? panels : names[threaded],
-                 "parallel");
+    if (wants_threads)
+        model_do(model, profile->at, shared, "parallel");
     return true;
 }
 
@@ -299,9 +293,9 @@ bool tile_contraction(Model *model, const Profile *profile, Around around)
                         .column = NO_LOOP,
                         .row = NO_LOOP,
                         .depth = 1};
-    if (!nest.target || profile->shared < profile->count || !profile->is_arithmetic ||
-        model_lanes(model, profile) < 2 || !profile_has_reuse(profile) || !find_columns(&nest) ||
-        !model_switch(model, profile, "register tile", true))
+    if (!nest.target || profile->shared < profile->count || !profile->has_lanes ||
+        profile->has_outlets || model_lanes(model, profile) < 2 || !profile_has_reuse(profile) ||
+        !find_columns(&nest) || !model_switch(model, profile, "register tile", true))
         return false;
     find_rows(&nest);
     choose_shape(&nest, around.block);

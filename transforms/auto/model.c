@@ -4,7 +4,7 @@
 #include "transforms/auto/tell.h"
 #include "tree/private.h"
 
-enum { STRIP_ROWS = 8, MOST_SCHEDULED_STRANDS = 16 };
+enum { MOST_SCHEDULED_STRANDS = 16 };
 /* Nests with less than this share of the instances, or fewer than these in a run, are left alone.
  */
 static const double LEAST_SHARE = 1e-4, LEAST_WORK = 24, LEAST_PROGRAM = 2e4;
@@ -17,53 +17,6 @@ void improve_inside(Model *model, size_t at, const char *loop, Around around)
         return;
     around.is_split = false;
     improve(model, cursor.node + 1, around);
-}
-
-static bool walks_columns(const Profile *profile)
-{
-    double balance = 0;
-    FOR_ITEMS (const Reference, reference, profile->references) {
-        const StepKind inner = reference_step(reference, profile->wide - 1);
-        for (unsigned loop = 0; loop < profile->shared; loop++)
-            balance += inner == STEP_FAR && reference_step(reference, loop) == STEP_NEIGHBOUR;
-        balance -= inner == STEP_NEIGHBOUR && reference_step(reference, 0) == STEP_FAR;
-    }
-    return balance > 0;
-}
-
-/* Takes the nests in an imperfect one apart: altogether where the order of loops matters, and
- * otherwise a few rows at a time, so that each row is still in the cache for the next nest. */
-static bool distribute(Model *model, const Profile *profile, Around around)
-{
-    Trial *trial = model->trial;
-    const Cursor cursor = {profile->at, 0};
-    const bool has_reuse = profile_has_reuse(profile);
-    const bool is_parallel = has_bit(profile->facts.parallel, 0);
-    if (profile->strands < 2 || (profile_is_perfect(profile) &&
-                                 (profile->has_temporaries || !(has_reuse || around.is_blocked))))
-        return false;
-    const bool is_whole = has_reuse || around.is_blocked || walks_columns(profile) ||
-                          profile->extents[0] <= 2 * STRIP_ROWS;
-    if (!is_whole && is_parallel && profile->shared > 1)
-        return false;
-    g_auto(Trial) before = trial_copy(trial);
-    if (!trial_distribute(trial, cursor))
-        return false;
-    around.is_split = true;
-    const bool wants_threads = !is_whole && model_wants_threads(model, profile, around);
-    if (is_whole || !model_switch(model, profile, "strips", is_parallel || !wants_threads)) {
-        improve(model, profile->at, around);
-        return true;
-    }
-    trial_adopt(trial, &before);
-    const char *strip =
-        model_strip(model, profile, 0, model_size(model, profile, "strip", STRIP_ROWS, STRIP_ROWS));
-    if (!strip)
-        return false;
-    around.is_threaded |= is_parallel && wants_threads && trial_do(trial, cursor, "parallel");
-    around.is_blocked = true;
-    improve_inside(model, profile->at, strip, around);
-    return true;
 }
 
 static void descend(Model *model, const Profile *profile, Around around)
@@ -131,15 +84,7 @@ static bool use_outer_band(Model *model, const Profile *original, const Node *go
     if (!tell_subtree(model->trial, original->at, goal))
         return false;
     g_auto(Profile) profile = model_profile(model, original->at);
-    if (profile.shared < 2)
-        return false;
-    const long side = model_size(model, &profile, "side", 32, 8);
-    const long sizes[] = {side, side};
-    if (!model_tile(model, &profile, 0, sizes, 2))
-        return false;
-    if (model_wants_threads(model, &profile, around))
-        run_in_fronts(model, &profile, sizes, 2);
-    return true;
+    return profile.shared >= 2 && tile_table(model, &profile, around);
 }
 
 /* Whether some operand stays while the element that is written moves, as in a solver's update. */
@@ -183,8 +128,8 @@ static void improve_nest(Model *model, size_t at, Around around)
 {
     g_auto(Profile) profile = model_profile(model, at);
     if (profile.count == 0 || profile.weight < LEAST_SHARE * model->weight ||
-        profile.work < LEAST_WORK || distribute(model, &profile, around) ||
-        tile_contraction(model, &profile, around))
+        profile.work < LEAST_WORK || peel_outlets(model, &profile, around) ||
+        distribute_nest(model, &profile, around) || tile_contraction(model, &profile, around))
         return;
     if (profile_is_permutable(&profile)) {
         improve_permutable(model, &profile, around);

@@ -35,6 +35,8 @@ long model_size(Model *model, const Profile *profile, const char *word, double p
 Profile model_profile(const Model *model, size_t at);
 /* The first loop of that name from node `at` down. */
 Cursor model_loop(const Model *model, size_t at, const char *name);
+/* The node below one filter of a list. */
+size_t model_part(const Model *model, size_t list, size_t position);
 /* Applies a command at that loop. */
 #define model_do(model, at, name, ...) \
     trial_do((model)->trial, model_loop(model, at, name), __VA_ARGS__)
@@ -47,6 +49,7 @@ bool model_tile(Model *model, const Profile *profile, unsigned first, const long
                 unsigned count);
 /* Tiles one loop and makes its tile loop the first of the nest. Gives its name, or NULL. */
 const char *model_strip(Model *model, const Profile *profile, unsigned loop, long size);
+bool model_pack(Model *model, const Profile *profile, const Reference *reference, const char *loop);
 bool model_wants_threads(Model *model, const Profile *profile, Around around);
 /* A size of at most about `most` that cuts the extent into equal parts, as many for each thread. */
 double even_share(double extent, double most, unsigned threads);
@@ -54,6 +57,15 @@ static inline long model_lanes(const Model *model, const Profile *profile)
 {
     return MAX(model->machine->vector_bytes / profile->element_bytes, 1);
 }
+
+/* distribution.c */
+/* Takes the nests in an imperfect one apart, and improves them. */
+bool distribute_nest(Model *model, const Profile *profile, Around around);
+/* Gives the last iteration, which also has to keep the values of temporaries, a nest of its own. */
+bool peel_outlets(Model *model, const Profile *profile, Around around);
+
+/* table.c: tiles the two outer loops of a table whose entries each combine many earlier ones. */
+bool tile_table(Model *model, const Profile *profile, Around around);
 
 /* contraction.c: register tiles for a nest that accumulates, and reuses all that it touches. */
 bool tile_contraction(Model *model, const Profile *profile, Around around);

@@ -107,28 +107,25 @@ static void add_reference(Profile *profile, const Reference *reference)
     g_array_append_vals(profile->references, reference, 1);
 }
 
-static bool touches_element(const Expr *expr, const void *statement)
+static bool is_outlet(const Statement *statement, const Access *store)
 {
-    return expr->kind == EXPR_ITERATOR ||
-           (expr->access && statement_access(statement, expr->access - 1)->array->rank > 0);
+    FOR_ITEMS (const Access, access, statement->accesses)
+        if (outlet_store(statement, access) == store)
+            return true;
+    return false;
 }
 
-static bool is_arithmetic(const Expr *expr, const Statement *statement, Type type)
+/* Compilers keep most calls scalar, since those may set errno. */
+static bool is_slow_call(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
-    if (!expr_any(expr, touches_element, statement))
-        return true;
-    if (expr->access)
-        return expr->type.spelling == type.spelling &&
-               !statement_access(statement, expr->access - 1)->outlet;
-    bool has_form = has_vector_form(expr, type);
-    for (unsigned k = 0; has_form && k < expr->count; k++)
-        has_form = is_arithmetic(expr->operands[k], statement, type);
-    return has_form;
+    static const char *const quick[] = {"abs", "labs", "fabs", "fabsf", NULL};
+    return expr->kind == EXPR_CALL && !(expr->text && g_strv_contains(quick, expr->text));
 }
 
-static void add_statement(Profile *profile, const Statement *statement, const Strand *strand,
+static void add_statement(Profile *profile, const Program *program, const Strand *strand,
                           unsigned first, GHashTable *numbers, bool is_busy)
 {
+    const Statement *statement = program_statement(program, strand->statement);
     long directions[MOST_NEST][MOST_RANK] = {0};
     if (is_busy)
         find_directions(strand, first, directions);
@@ -136,8 +133,10 @@ static void add_statement(Profile *profile, const Statement *statement, const St
         Reference reference = reference_of(access, statement->tuple->rank, directions);
         reference.number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, access->array)) + 1;
         g_hash_table_insert(numbers, (gpointer)access->array, GUINT_TO_POINTER(reference.number));
-        if (!is_busy || (access->array->rank == 0 && !access->writes))
+        if (!is_busy || (access->array->rank == 0 && !access->writes) ||
+            is_outlet(statement, access))
             continue;
+        profile->has_outlets |= strand_has_outlet(program, strand, access);
         if (access->writes)
             profile->element_bytes = MAX(profile->element_bytes, access->array->element.bytes);
         if (is_temporary(&reference, profile))
@@ -147,10 +146,7 @@ static void add_statement(Profile *profile, const Statement *statement, const St
     }
     const Expr *body = statement->body;
     if (is_busy)
-        profile->is_arithmetic &=
-            body && expr_is_assignment(body) && has_vector_form(body, body->operands[0]->type) &&
-            is_arithmetic(body->operands[0], statement, body->operands[0]->type) &&
-            is_arithmetic(body->operands[1], statement, body->operands[0]->type);
+        profile->has_lanes &= body && has_lane_form(body) && !expr_any(body, is_slow_call, NULL);
 }
 
 static bool is_ragged(isl_set *values, unsigned first, unsigned depth)
@@ -193,7 +189,7 @@ Profile profile_of(const Trial *trial, size_t at, const GArray *sizes)
                        .references = array_of(sizeof(Reference), NULL),
                        .strands = strands->len,
                        .element_bytes = 1,
-                       .is_arithmetic = true};
+                       .has_lanes = true};
     guint busiest = 0;
     for (guint k = 0; k < strands->len; k++) {
         const Strand *strand = &g_array_index(strands, Strand, k);
@@ -211,9 +207,8 @@ Profile profile_of(const Trial *trial, size_t at, const GArray *sizes)
     g_autoptr(GHashTable) numbers = pointer_table(NULL);
     for (guint k = 0; k < strands->len; k++) {
         const Strand *strand = &g_array_index(strands, Strand, k);
-        const Statement *statement = program_statement(trial_program(trial), strand->statement);
-        if (statement && weights[k] > 0)
-            add_statement(&profile, statement, strand, band->depth, numbers,
+        if (program_statement(trial_program(trial), strand->statement) && weights[k] > 0)
+            add_statement(&profile, trial_program(trial), strand, band->depth, numbers,
                           weights[k] >= BUSY_SHARE * weights[busiest]);
     }
     return profile;
@@ -268,13 +263,23 @@ bool profile_has_reuse(const Profile *profile)
     return true;
 }
 
+static bool move_alike(const Reference *first, const Reference *second, unsigned count)
+{
+    for (unsigned loop = 0; loop < count; loop++)
+        if (reference_step(first, loop) != reference_step(second, loop))
+            return false;
+    return true;
+}
+
 const Reference *profile_target(const Profile *profile)
 {
     const Reference *target = NULL;
     FOR_ITEMS (const Reference, reference, profile->references) {
-        if (reference->writes && (target || !reference->is_known))
+        if (!reference->writes)
+            continue;
+        target = target ? target : reference;
+        if (!reference->is_known || !move_alike(target, reference, profile->count))
             return NULL;
-        target = reference->writes ? reference : target;
     }
     return target;
 }

@@ -31,7 +31,8 @@ typedef struct {
     GArray *references;        /* Of the busy statements, without their temporaries. */
     unsigned strands, element_bytes;
     bool has_temporaries; /* Values go from one statement of the body to another. */
-    bool is_arithmetic;   /* The busy statements have a form with vector types. */
+    bool has_lanes;       /* The busy statements can run in vectors. */
+    bool has_outlets;     /* Some of their instances also keep the last value of a temporary. */
 } Profile;
 
 /* `count` is 0 if there is nothing to say. */
@@ -47,7 +48,7 @@ double reference_bytes(const Reference *reference, const Profile *profile, const
 double profile_bytes(const Profile *profile, const double *extents);
 /* Whether every element that the nest touches is touched many times. */
 bool profile_has_reuse(const Profile *profile);
-/* The one reference that the nest writes, or NULL. */
+/* The first reference that the nest writes, if all those move alike, and otherwise NULL. */
 BORROWED const Reference *profile_target(const Profile *profile);
 
 static inline bool has_bit(uint64_t bits, unsigned position)

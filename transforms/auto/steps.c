@@ -71,6 +71,11 @@ Cursor model_loop(const Model *model, size_t at, const char *name)
     return search.cursor;
 }
 
+size_t model_part(const Model *model, size_t list, size_t position)
+{
+    return list + node_descend(model->trial->state->tree, list)->offsets[position] + 1;
+}
+
 const char *model_made(const Model *model, size_t steps)
 {
     const Cursor cursor = trial_inner(model->trial, model->trial->state->cursor, steps);
@@ -106,13 +111,25 @@ const char *model_strip(Model *model, const Profile *profile, unsigned loop, lon
     if (!model_tile(model, profile, loop, &size, 1))
         return NULL;
     const char *name = model_made(model, 0);
+    g_autoptr(Place) top = trial_place(model->trial, profile->at);
+    g_autoptr(Place) tiles = trial_place(model->trial, model->trial->state->cursor.node);
     g_autoptr(GString) order = g_string_new(name);
-    for (unsigned k = 0; k < loop; k++)
-        g_string_append_printf(order, " %s", profile->names[k]);
-    if (loop == 0 || trial_do(model->trial, (Cursor){profile->at, 0}, "reorder %s", order->str))
+    for (unsigned depth = top->depth; depth < tiles->depth; depth++)
+        g_string_append_printf(order, " %s", place_loop_at(tiles, depth)->name);
+    if (tiles->depth == top->depth ||
+        trial_do(model->trial, (Cursor){profile->at, 0}, "reorder %s", order->str))
         return name;
     trial_adopt(model->trial, &before);
     return NULL;
+}
+
+bool model_pack(Model *model, const Profile *profile, const Reference *reference, const char *loop)
+{
+    unsigned others = 0;
+    FOR_ITEMS (const Reference, other, profile->references)
+        others += other != reference && other->array == reference->array;
+    g_autofree char *number = others ? g_strdup_printf(" %u", reference->number) : g_strdup("");
+    return model_do(model, profile->at, loop, "pack %s%s", reference->array->name, number);
 }
 
 bool model_wants_threads(Model *model, const Profile *profile, Around around)

@@ -5,26 +5,33 @@
 
 #include "tree/affine.h"
 #include "tree/limits.h"
-#include "tree/names.h"
 
 /* Each step is judged, so beyond this many statements a loop is stated in one. */
 enum { MOST_TOLD_STATEMENTS = 12 };
 
-static size_t child_at(const Trial *trial, size_t at, size_t position)
+static Cursor child_at(const Trial *trial, size_t at, size_t position)
 {
-    g_autoptr(Place) place = trial_place(trial, at);
-    g_autoptr(Place) child = place_child(place, position);
-    return child->index;
+    return (Cursor){at + node_descend(trial->state->tree, at)->offsets[position], 0};
 }
 
-/* The first band, list or leaf from a node down. */
-static Place *first_decision(const Trial *trial, size_t at)
+/* The first loop, list or leaf from a cursor down. Its member may count on past the end of its
+ * band, so that a cursor stays true when an edit splits the band. */
+static Cursor first_decision(const Trial *trial, Cursor cursor)
 {
-    Place *place = trial_place(trial, at);
-    while (place->node->kind != NODE_BAND && place->node->children->len == 1 &&
-           !node_is_list(place->node))
-        place_move(&place, place_child(place, 0));
-    return place;
+    for (const Node *node = node_descend(trial->state->tree, cursor.node);
+         cursor.member >= node_loop_count(node) && node->children->len == 1 && !node_is_list(node);
+         node = node_child(node, 0))
+        cursor = (Cursor){cursor.node + 1, cursor.member - node_loop_count(node)};
+    return cursor;
+}
+
+/* The list or leaf in which the nest at a place ends. */
+static Place *end_of_nest(const Place *place)
+{
+    Place *inside = place_ref(place);
+    while (node_is_transparent(inside->node))
+        place_move(&inside, place_child(inside, 0));
+    return inside;
 }
 
 static isl_pw_aff *value_for(const Formula *value, const Tuple *statement)
@@ -104,14 +111,22 @@ static bool combine(const Place *inside, const Formula *row, Combination *result
     return true;
 }
 
-static bool is_fixed_outside(const Place *place, const Formula *row)
+static bool is_fixed_outside(const Trial *trial, Cursor cursor, const Formula *row)
 {
-    FOR_EACH (const Tuple, statement, place_statements(place))
-        if (place_values(place, statement) && !formula_piece(row, statement))
+    g_autoptr(Place) place = trial_place(trial, cursor.node);
+    g_autoptr(Place) inside = cursor.member ? place_child(place, 0) : place_ref(place);
+    g_autoptr(isl_union_map) relation = isl_union_map_empty_ctx(place->ctx);
+    FOR_EACH (const Tuple, statement, place_statements(inside)) {
+        isl_map *values = place_values(inside, statement);
+        if (values && !formula_piece(row, statement))
             return false;
-    g_autoptr(isl_union_map) relation =
-        isl_union_map_apply_range(isl_union_map_reverse(place_all_values(place)),
-                                  isl_union_map_from_union_pw_aff(formula_value(row)));
+        if (values)
+            relation = isl_union_map_add_map(
+                relation,
+                isl_map_apply_range(isl_map_reverse(keep_outputs(
+                                        copy(values), 0, place->depth + (unsigned)cursor.member)),
+                                    isl_map_from_pw_aff(value_for(row, statement))));
+    }
     return holds(isl_union_map_is_single_valued(relation));
 }
 
@@ -138,12 +153,11 @@ static bool apply_shifts(Trial *trial, Cursor cursor, const Place *inside, const
     return true;
 }
 
-/* Turns the loop at depth `pivot` into the combination, and brings it to the front. */
-static bool apply_combination(Trial *trial, const Place *band, const Place *inside,
+/* Turns the loop at depth `pivot` into the combination, and brings it to `first`, at `front`. */
+static bool apply_combination(Trial *trial, Cursor first, unsigned front, const Place *inside,
                               const Combination *combination, unsigned pivot)
 {
-    const Cursor first = {band->index, 0};
-    const Cursor cursor = trial_inner(trial, first, pivot - band->depth);
+    const Cursor cursor = trial_inner(trial, first, pivot - front);
     const char *name = place_loop_at(inside, pivot)->name;
     bool done = combination->factors[pivot] == 1 || trial_force(trial, cursor, "reverse");
     for (unsigned depth = 0; done && depth < inside->depth; depth++) {
@@ -155,84 +169,79 @@ static bool apply_combination(Trial *trial, const Place *band, const Place *insi
             done = trial_force(trial, cursor, "skew %s %s %ld", name, by, factor);
     }
     g_autoptr(GString) order = g_string_new(name);
-    for (unsigned depth = band->depth; depth < pivot; depth++)
+    for (unsigned depth = front; depth < pivot; depth++)
         g_string_append_printf(order, " %s", place_loop_at(inside, depth)->name);
     return done && apply_shifts(trial, cursor, inside, combination->shifts) &&
-           (pivot == band->depth || trial_force(trial, first, "reorder %s", order->str));
+           (pivot == front || trial_force(trial, first, "reorder %s", order->str));
 }
 
-static bool state_row(Trial *trial, const Place *place, const Formula *row)
+static bool state_row(Trial *trial, Cursor cursor, const Place *place, const Formula *row)
 {
     g_autoptr(isl_union_set) instances = place_all_instances(place);
     g_autoptr(isl_union_pw_aff) value = isl_union_pw_aff_gist(
         isl_union_pw_aff_intersect_domain(formula_value(row), copy(instances)), copy(instances));
     g_autofree char *text = isl_union_pw_aff_to_str(value);
     g_autofree char *word = text ? word_quoted(text) : NULL;
-    return word && trial_force(trial, (Cursor){place->index, 0}, "band %s", word);
+    return word && trial_force(trial, cursor, "band %s", word);
 }
 
-static bool tell_row(Trial *trial, size_t at, const Formula *row);
+static bool tell_row(Trial *trial, Cursor at, const Formula *row);
 
-static bool tell_row_to_nest(Trial *trial, const Place *band, const Formula *row)
+static bool tell_row_to_nest(Trial *trial, Cursor cursor, const Place *band, const Formula *row)
 {
-    g_autoptr(Place) inside = place_ref(band);
-    while (node_is_transparent(inside->node))
-        place_move(&inside, place_child(inside, 0));
+    g_autoptr(Place) inside = end_of_nest(band);
     g_auto(Combination) combination = {0};
+    const unsigned front = band->depth + (unsigned)cursor.member;
     const bool is_combination = combine(inside, row, &combination);
-    for (unsigned depth = band->depth; is_combination && depth < inside->depth; depth++)
+    /* Adding outer loops to an inner one changes no order, so that step is always legal. */
+    for (unsigned depth = inside->depth; is_combination && depth-- > front;)
         if (labs(combination.factors[depth]) == 1)
-            return apply_combination(trial, band, inside, &combination, depth);
-    return node_is_list(inside->node) &&
-           trial_force(trial, (Cursor){band->index, 0}, "distribute") &&
-           tell_row(trial, band->index, row);
+            return apply_combination(trial, cursor, front, inside, &combination, depth);
+    return node_is_list(inside->node) && trial_force(trial, cursor, "distribute") &&
+           tell_row(trial, cursor, row);
 }
 
 static bool tell_row_to_list(Trial *trial, const Place *list, const Formula *row)
 {
     const size_t count = list->node->children->len;
+    if (!node_is_list(list->node) || place_statements(list)->len > MOST_TOLD_STATEMENTS)
+        return false;
     for (size_t k = 0; k < count; k++)
         if (!tell_row(trial, child_at(trial, list->index, k), row))
             return false;
-    for (size_t k = 1; k < count; k++) {
-        g_autoptr(Place) first = first_decision(trial, child_at(trial, list->index, 0));
-        if (!trial_force(trial, (Cursor){first->index, 0}, "fuse"))
+    for (size_t k = 1; k < count; k++)
+        if (!trial_force(trial, first_decision(trial, child_at(trial, list->index, 0)), "fuse"))
             return false;
-    }
     return true;
 }
 
-/* Makes the row the first loop of the subtree. */
-static bool tell_row(Trial *trial, size_t at, const Formula *row)
+/* Makes the row the first loop from the cursor down. */
+static bool tell_row(Trial *trial, Cursor at, const Formula *row)
 {
-    g_autoptr(Place) place = first_decision(trial, at);
+    const Cursor cursor = first_decision(trial, at);
+    g_autoptr(Place) place = trial_place(trial, cursor.node);
     g_auto(Trial) attempt = trial_copy(trial);
     const bool is_told = place->node->kind == NODE_BAND
-                             ? tell_row_to_nest(&attempt, place, row)
-                             : node_is_list(place->node) &&
-                                   place_statements(place)->len <= MOST_TOLD_STATEMENTS &&
-                                   tell_row_to_list(&attempt, place, row);
+                             ? tell_row_to_nest(&attempt, cursor, place, row)
+                             : tell_row_to_list(&attempt, place, row);
     if (is_told)
         trial_adopt(trial, &attempt);
-    return is_told || state_row(trial, place, row);
+    return is_told || state_row(trial, cursor, place, row);
 }
 
-static bool tell_node(Trial *trial, size_t at, const Node *goal);
+static bool tell_node(Trial *trial, Cursor at, const Node *goal);
 
-static bool tell_band(Trial *trial, size_t at, const Node *goal)
+static bool tell_band(Trial *trial, Cursor at, const Node *goal)
 {
     FOR_ITEMS (const Loop, loop, goal->loops) {
-        g_autoptr(Place) before = first_decision(trial, at);
-        if (is_fixed_outside(before, loop->value))
+        if (is_fixed_outside(trial, first_decision(trial, at), loop->value))
             continue;
         if (!tell_row(trial, at, loop->value))
             return false;
-        g_autoptr(Place) band = first_decision(trial, at);
-        if (band->node->kind != NODE_BAND ||
-            (node_loop_count(band->node) > 1 &&
-             !trial_force(trial, (Cursor){band->index, 0}, "split 1")))
+        at = first_decision(trial, at);
+        if (node_descend(trial->state->tree, at.node)->kind != NODE_BAND)
             return false;
-        at = band->index + 1;
+        at.member++;
     }
     return tell_node(trial, at, node_child(goal, 0));
 }
@@ -276,7 +285,7 @@ static bool arrange(const Place *list, const Node *goal, GString *order, GString
     return placed == list->node->children->len;
 }
 
-static bool state_groups(Trial *trial, const Place *place, const Node *goal)
+static bool state_groups(Trial *trial, Cursor cursor, const Node *goal)
 {
     g_autoptr(GString) groups = g_string_new("");
     FOR_EACH (const Node, filter, goal->children)
@@ -284,15 +293,14 @@ static bool state_groups(Trial *trial, const Place *place, const Node *goal)
             g_string_append_printf(
                 groups, "%c%s", k ? ',' : ' ',
                 g_array_index(filter->formula->pieces, Piece, k).statement->name);
-    return trial_force(trial, (Cursor){place->index, 0}, "sequence%s", groups->str);
+    return trial_force(trial, cursor, "sequence%s", groups->str);
 }
 
-/* Leaves a list at the place that has one child for each of the goal's. */
-static bool tell_groups(Trial *trial, const Place *place, const Node *goal)
+/* Leaves a list at the cursor that has one child for each of the goal's. */
+static bool tell_groups(Trial *trial, Cursor cursor, const Node *goal)
 {
-    g_autoptr(Place) list = place_ref(place);
-    while (node_is_transparent(list->node))
-        place_move(&list, place_child(list, 0));
+    g_autoptr(Place) place = trial_place(trial, cursor.node);
+    g_autoptr(Place) list = end_of_nest(place);
     g_autoptr(GString) order = g_string_new("");
     g_autoptr(GString) cuts = g_string_new("");
     bool is_in_order = true;
@@ -300,23 +308,39 @@ static bool tell_groups(Trial *trial, const Place *place, const Node *goal)
     const bool has_loops = list->depth > place->depth;
     if (!node_is_list(list->node) || !(one_each || has_loops) ||
         !arrange(list, goal, order, cuts, &is_in_order))
-        return state_groups(trial, place, goal);
+        return state_groups(trial, cursor, goal);
     return (is_in_order || trial_force(trial, (Cursor){list->index, 0}, "order%s", order->str)) &&
-           (!has_loops || trial_force(trial, (Cursor){place->index, 0}, "distribute%s",
-                                      one_each ? "" : cuts->str));
+           (!has_loops || trial_force(trial, cursor, "distribute%s", one_each ? "" : cuts->str));
 }
 
-static bool tell_node(Trial *trial, size_t at, const Node *goal)
+/* The children of a set may run in any order, so they keep the one that they have. */
+static Node *in_present_order(const Trial *trial, Cursor cursor, const Node *list)
+{
+    g_autoptr(Place) place = trial_place(trial, cursor.node);
+    g_autoptr(GArray) strands = place_strands(place);
+    GPtrArray *children = list_of(node_unref);
+    FOR_ITEMS (const Strand, strand, strands)
+        FOR_EACH (Node, filter, list->children)
+            if (formula_piece(filter->formula, strand->statement) &&
+                !g_ptr_array_find(children, filter, NULL))
+                g_ptr_array_add(children, node_ref(filter));
+    return node_list(NODE_SET, children);
+}
+
+static bool tell_node(Trial *trial, Cursor at, const Node *goal)
 {
     if (goal->kind == NODE_BAND)
         return tell_band(trial, at, goal);
     if (!node_is_list(goal))
         return goal->kind == NODE_LEAF || tell_node(trial, at, node_child(goal, 0));
-    g_autoptr(Place) place = first_decision(trial, at);
-    if (!tell_groups(trial, place, goal))
+    at = first_decision(trial, at);
+    g_autoptr(Node) list =
+        goal->kind == NODE_SET ? in_present_order(trial, at, goal) : node_ref(goal);
+    if (!list || !tell_groups(trial, at, list))
         return false;
-    for (size_t k = 0; k < goal->children->len; k++)
-        if (!tell_node(trial, child_at(trial, place->index, k), node_child(goal, k)))
+    at = first_decision(trial, at);
+    for (size_t k = 0; k < list->children->len; k++)
+        if (!tell_node(trial, child_at(trial, at.node, k), node_child(list, k)))
             return false;
     return true;
 }
@@ -324,7 +348,7 @@ static bool tell_node(Trial *trial, size_t at, const Node *goal)
 bool tell_subtree(Trial *trial, size_t at, const Node *goal)
 {
     g_auto(Trial) attempt = trial_copy(trial);
-    const bool is_told = tell_node(&attempt, at, goal) && trial_is_sound(&attempt);
+    const bool is_told = tell_node(&attempt, (Cursor){at, 0}, goal) && trial_is_sound(&attempt);
     if (is_told)
         trial_adopt(trial, &attempt);
     return is_told;
