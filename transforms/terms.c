@@ -161,6 +161,17 @@ static const char *const *name_list(const Names *names)
     return (const char *const *)names->names->pdata;
 }
 
+/* What instances at a leaf are above the groups between it and `top`. */
+static isl_union_set *contracted(TAKE isl_set *instances, const Place *leaf, const Place *top)
+{
+    isl_union_set *outer = isl_union_set_from_set(instances);
+    for (const Place *place = leaf; place->index != top->index; place = place->parent)
+        if (place->parent->node->kind == NODE_EXPANSION)
+            outer = isl_union_set_apply(
+                outer, isl_union_map_reverse(copy(place->parent->node->formula->map)));
+    return outer;
+}
+
 static isl_union_set *instances_where(const Edit *edit, const Expr *expr, GError **error)
 {
     g_auto(Names) names = names_new(edit);
@@ -170,6 +181,8 @@ static isl_union_set *instances_where(const Edit *edit, const Expr *expr, GError
         return NULL;
     condition = set_unbind(condition, name_list(&names), names.names->len);
     g_autoptr(isl_union_set) chosen = no_instances(edit->place->ctx);
+    g_autoptr(isl_union_set) others = no_instances(edit->place->ctx);
+    const bool is_renamed = edit->place->node->features & HAS_RENAMING;
     g_autoptr(GArray) strands = place_strands(edit->place);
     size_t furthest = strands->len ? 0 : names.names->len;
     /* A statement that is outside one of the loops does not match. */
@@ -179,18 +192,24 @@ static isl_union_set *instances_where(const Edit *edit, const Expr *expr, GError
         isl_multi_pw_aff *values =
             instances ? named_values(&names, strand->leaf, strand->statement, &missing) : NULL;
         furthest = MAX(furthest, missing);
-        if (values)
-            chosen = isl_union_set_add_set(
-                chosen, isl_set_intersect(isl_set_preimage_multi_pw_aff(copy(condition), values),
-                                          copy(instances)));
+        if (!values)
+            continue;
+        isl_set *matching = isl_set_intersect(
+            isl_set_preimage_multi_pw_aff(copy(condition), values), copy(instances));
+        if (is_renamed)
+            others = isl_union_set_union(
+                others, contracted(isl_set_subtract(copy(instances), copy(matching)), strand->leaf,
+                                   edit->place));
+        chosen = isl_union_set_union(chosen, contracted(matching, strand->leaf, edit->place));
     }
     if (furthest < names.names->len)
         return fail_unknown(&names, furthest, "here", error);
-    /* Below a group, the instances at the cursor are those of the group. */
-    g_autoptr(isl_union_set) here = isl_union_set_universe(place_all_instances(edit->place));
-    if (!holds(isl_union_set_is_subset(chosen, here)))
-        return fail(error, "a condition cannot reach into a group or an extension below the "
-                           "cursor; give an isl set");
+    if (!is_renamed)
+        return g_steal_pointer(&chosen);
+    chosen = isl_union_set_intersect(chosen, place_all_instances(edit->place));
+    if (fails(isl_union_set_is_disjoint(chosen, others)))
+        return fail(error, "the condition divides a group, which is one statement here; move below "
+                           "its expansion node");
     return g_steal_pointer(&chosen);
 }
 

@@ -82,7 +82,9 @@ static Node *settle_own(const Place *place)
         return node_seal(draft);
     }
     isl_union_map *values = place_all_values(inside);
-    if (draft->anchor && !holds(isl_union_map_is_subset(values, draft->anchor))) {
+    /* Where nothing arrives there are no values to compare, but the number of loops may differ. */
+    if (draft->anchor && (holds(isl_union_map_is_empty(values)) ||
+                          !holds(isl_union_map_is_subset(values, draft->anchor)))) {
         if (node->kind == NODE_EXTENSION)
             carry_extension(draft, inside, values);
         else

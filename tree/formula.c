@@ -3,7 +3,7 @@
 static guint tuple_hash(gconstpointer data)
 {
     const Tuple *tuple = data;
-    return g_str_hash(tuple->name) + tuple->rank;
+    return (guint)hash_text(tuple->name) + tuple->rank;
 }
 
 static gboolean tuple_equal(gconstpointer first, gconstpointer second)

@@ -50,6 +50,7 @@ Program *program_new(isl_ctx *ctx, const char *format)
                          .statements = list_of(statement_free),
                          .by_tuple = pointer_table(NULL),
                          .arrays = list_of(array_unref),
+                         .by_name = pointer_table(NULL),
                          .parameters = array_of(sizeof(Parameter), parameter_clear),
                          .sizes = settings_new(),
                          .uses = pointer_table(NULL),
@@ -61,6 +62,12 @@ static void add_statement(Program *program, Statement *statement)
 {
     g_ptr_array_add(program->statements, statement);
     g_hash_table_insert(program->by_tuple, (gpointer)statement->tuple, statement);
+}
+
+static void add_array(Program *program, Array *array)
+{
+    g_ptr_array_add(program->arrays, array);
+    g_hash_table_insert(program->by_name, (gpointer)array->name, array);
 }
 
 static Statement *statement_copy(const Statement *from)
@@ -89,7 +96,7 @@ Program *program_redraft(const Program *program)
     FOR_EACH (const Statement, statement, program->statements)
         add_statement(draft, statement_copy(statement));
     FOR_EACH (Array, array, program->arrays)
-        g_ptr_array_add(draft->arrays, g_rc_box_acquire(array));
+        add_array(draft, g_rc_box_acquire(array));
     g_array_append_vals(draft->parameters, program->parameters->data, program->parameters->len);
     FOR_ITEMS (Parameter, parameter, draft->parameters)
         expr_ref(parameter->formula);
@@ -123,6 +130,7 @@ static void program_clear(gpointer data)
     g_ptr_array_unref(program->statements);
     g_hash_table_unref(program->by_tuple);
     g_ptr_array_unref(program->arrays);
+    g_hash_table_unref(program->by_name);
     g_array_unref(program->parameters);
     g_array_unref(program->sizes);
     g_hash_table_unref(program->uses);
@@ -171,18 +179,13 @@ Array *program_add_array(Program *program, const char *name)
     Array *array = g_rc_box_new0(Array);
     array->name = array->spelling = g_intern_string(name);
     array->is_live = true;
-    g_ptr_array_add(program->arrays, array);
+    add_array(program, array);
     return array;
 }
 
 Array *program_array(const Program *program, const char *name)
 {
-    name = g_intern_string(name);
-    /* Readers mostly ask for what they added last. */
-    for (guint k = program->arrays->len; k-- > 0;)
-        if (((Array *)program->arrays->pdata[k])->name == name)
-            return program->arrays->pdata[k];
-    return NULL;
+    return g_hash_table_lookup(program->by_name, g_intern_string(name));
 }
 
 Parameter *program_parameter(const Program *program, const char *name)

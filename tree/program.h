@@ -73,6 +73,7 @@ struct Program {
     GPtrArray *statements;
     GHashTable *by_tuple;
     GPtrArray *arrays;
+    GHashTable *by_name; /* The arrays, by their interned names. */
     GArray *parameters;
     GArray *sizes;    /* Settings at which the program is meant to be timed. */
     GHashTable *uses; /* From interned names to a NameUse. */
