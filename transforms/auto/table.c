@@ -35,9 +35,10 @@ static const Access *numbered_access(const Program *program, const GArray *stran
 static isl_map *touched_in_tile(const Strand *strand, const Access *access, unsigned depth)
 {
     isl_map *values = place_values(strand->leaf, strand->statement);
-    return isl_map_remove_divs(isl_map_apply_range(
+    isl_map *touched = isl_map_apply_range(
         isl_map_reverse(copy(values)),
-        isl_map_flat_range_product(keep_outputs(copy(values), 0, depth), copy(access->relation))));
+        isl_map_flat_range_product(keep_outputs(copy(values), 0, depth), copy(access->relation)));
+    return isl_map_remove_divs(isl_map_detect_equalities(touched));
 }
 
 /* The loop values of a strand at which an access may see what its own tile writes. */
@@ -53,7 +54,8 @@ static isl_set *near_values(const Program *program, const GArray *strands, const
                     isl_set_union(written, isl_map_range(touched_in_tile(strand, access, depth)));
     isl_set *all = isl_map_domain(copy(read));
     isl_set *near = isl_set_remove_divs(isl_map_domain(isl_map_intersect_range(read, written)));
-    return isl_set_gist(isl_set_from_basic_set(isl_set_simple_hull(near)), all);
+    near = isl_set_gist(isl_set_from_basic_set(isl_set_simple_hull(near)), all);
+    return isl_set_drop_constraints_not_involving_dims(near, isl_dim_set, 0, depth);
 }
 
 /* A set of loop values as a condition over the names of the loops. */
@@ -110,8 +112,8 @@ bool tile_table(Model *model, const Profile *profile, Around around)
     const long sizes[] = {side, side};
     if (!model_tile(model, profile, 0, sizes, 2))
         return false;
+    pack_columns(model, profile->at + 1);
     if (model_wants_threads(model, profile, around))
         run_in_fronts(model, profile, sizes, 2);
-    pack_columns(model, profile->at + 1);
     return true;
 }
