@@ -1,7 +1,9 @@
-/* A flat schedule as a tree: constant dimensions become sequences, and the others bands. */
-#include "formats/readers.h"
+#include "formats/flat.h"
 
-/* A function with more pieces than this reads, and generates, better as a relation. */
+#include "tree/limits.h"
+
+/* A function with more pieces than this reads, and generates, better as a relation. That changes
+ * its statement, so it is done only to those of which nothing else is known. */
 enum { MOST_PIECES = 4 };
 
 /* Some instances of a statement, with one function for each dimension of the schedule. */
@@ -13,9 +15,11 @@ typedef struct {
 
 typedef struct {
     isl_ctx *ctx;
-    bool fuse_ties;
-    isl_union_map *options;
+    const Program *program;
+    FlatStyle style;
     unsigned length;
+    isl_multi_val *constants; /* The positions in the sequences above. */
+    GHashTable *origins;
 } Builder;
 
 static void scheduled_clear(gpointer data)
@@ -27,6 +31,26 @@ static void scheduled_clear(gpointer data)
 GArray *schedules_new(void)
 {
     return array_of(sizeof(Scheduled), scheduled_clear);
+}
+
+bool flat_check_name(const Program *program, isl_set *instances, const Yaml *entry, GError **error)
+{
+    const Tuple *tuple = tuple_of(isl_set_get_space(instances));
+    return (*tuple->name && !program_statement(program, tuple)) ||
+           yaml_fail(error, yaml_get(entry, "domain"),
+                     "each statement's domain needs a name of its own");
+}
+
+bool flat_add_whole(GArray *schedules, const Program *program, isl_set *instances,
+                    isl_map *schedule, const Yaml *entry, GError **error)
+{
+    isl_set *untimed = isl_set_subtract(copy(instances), isl_map_domain(copy(schedule)));
+    if (!set_is_empty(isl_set_intersect_params(untimed, copy(program->context))))
+        return yaml_fail(error, yaml_get(entry, "schedule"),
+                         "this schedule leaves out instances of %s",
+                         isl_set_get_tuple_name(instances));
+    g_array_append_val(schedules, ((Scheduled){copy(instances), copy(schedule)}));
+    return true;
 }
 
 static void part_clear(gpointer data)
@@ -43,17 +67,20 @@ static GArray *parts_new(void)
     return array_of(sizeof(Part), part_clear);
 }
 
-static isl_pw_multi_aff *as_function(isl_map *schedule)
+static isl_pw_multi_aff *as_function(isl_map *schedule, bool may_repeat)
 {
     if (!holds(isl_map_is_single_valued(schedule)))
         return NULL;
     isl_pw_multi_aff *function = isl_pw_multi_aff_from_map(copy(schedule));
-    return isl_pw_multi_aff_n_piece(function) <= MOST_PIECES ? function
-                                                             : isl_pw_multi_aff_free(function);
+    return !may_repeat || isl_pw_multi_aff_n_piece(function) <= MOST_PIECES
+               ? function
+               : isl_pw_multi_aff_free(function);
 }
 
-static Part part_of(const Scheduled *scheduled, unsigned length)
+static Part part_of(const Builder *builder, const Scheduled *scheduled)
 {
+    const unsigned length = builder->length;
+    const bool may_repeat = builder->program->statements->len == 0;
     const unsigned own = map_rank(scheduled->schedule, isl_dim_out);
     g_autoptr(isl_map) schedule = isl_map_add_dims(
         isl_map_reset_tuple_id(isl_map_flatten_range(copy(scheduled->schedule)), isl_dim_out),
@@ -62,8 +89,8 @@ static Part part_of(const Scheduled *scheduled, unsigned length)
         schedule = isl_map_fix_si(schedule, isl_dim_out, k, 0);
     g_autoptr(isl_map) restricted =
         isl_map_intersect_domain(copy(schedule), copy(scheduled->instances));
-    isl_pw_multi_aff *function = as_function(schedule);
-    function = function ? function : as_function(restricted);
+    isl_pw_multi_aff *function = as_function(schedule, true);
+    function = function ? function : as_function(restricted, may_repeat);
     Part part = {0};
     if (function) {
         const bool is_total = holds(isl_pw_multi_aff_isa_multi_aff(function));
@@ -165,6 +192,15 @@ static Node *sequence_of(TAKE GPtrArray *children)
     return node_list(NODE_SEQUENCE, flat);
 }
 
+/* Builds what is below one value of a constant dimension. */
+static Node *build_at(const Builder *builder, const GArray *parts, unsigned dimension)
+{
+    Builder inner = *builder;
+    g_autoptr(isl_multi_val) constants = inner.constants = isl_multi_val_set_at(
+        copy(builder->constants), (int)dimension, copy(g_array_index(parts, Part, 0).position));
+    return build(&inner, parts, dimension + 1);
+}
+
 static Node *build_sequence(const Builder *builder, const GArray *parts, unsigned dimension)
 {
     g_autoptr(GArray) pieces = parts_new();
@@ -174,16 +210,17 @@ static Node *build_sequence(const Builder *builder, const GArray *parts, unsigne
                                  &(Splitting){pieces, part, isl_pw_aff_n_piece(value) == 1});
     }
     g_array_sort(pieces, by_position);
-    if (pieces->len == 0 ||
-        by_position(pieces->data, &g_array_index(pieces, Part, pieces->len - 1)) == 0)
-        return build(builder, pieces, dimension + 1);
+    if (pieces->len == 0)
+        return node_leaf();
+    if (by_position(pieces->data, &g_array_index(pieces, Part, pieces->len - 1)) == 0)
+        return build_at(builder, pieces, dimension);
     GPtrArray *children = list_of(node_unref);
     for (guint start = 0, end = 0; start < pieces->len; start = end) {
         while (end < pieces->len && by_position(&g_array_index(pieces, Part, start),
                                                 &g_array_index(pieces, Part, end)) == 0)
             end++;
         g_autoptr(GArray) group = slice(pieces, start, end);
-        g_ptr_array_add(children, filtered(builder, group, build(builder, group, dimension + 1)));
+        g_ptr_array_add(children, filtered(builder, group, build_at(builder, group, dimension)));
     }
     return sequence_of(children);
 }
@@ -194,35 +231,30 @@ static isl_map *times_of(const Part *part)
                                     copy(part->instances));
 }
 
-/* The type that the options give to a dimension for all of these parts. */
-static enum isl_ast_loop_type type_at(const Builder *builder, const GArray *parts,
-                                      unsigned dimension)
+/* The file's name for a dimension, unless the iterators or the bodies have a claim to it. */
+static const char *name_at(const Builder *builder, const GArray *parts, unsigned dimension)
 {
-    static const char *const names[] = {[isl_ast_loop_atomic] = "atomic",
-                                        [isl_ast_loop_unroll] = "unroll",
-                                        [isl_ast_loop_separate] = "separate"};
-    for (enum isl_ast_loop_type type = isl_ast_loop_atomic;
-         builder->options && type <= isl_ast_loop_separate; type++) {
-        isl_space *space = isl_space_set_tuple_name(
-            isl_space_alloc(builder->ctx, 0, builder->length, 1), isl_dim_out, names[type]);
-        g_autoptr(isl_set) where = isl_map_domain(isl_map_fix_si(
-            isl_union_map_extract_map(builder->options, space), isl_dim_out, 0, (int)dimension));
-        bool covers = fails(isl_set_is_empty(where));
-        FOR_ITEMS (const Part, part, parts)
-            covers = covers &&
-                     set_is_empty(isl_set_subtract(isl_map_range(times_of(part)), copy(where)));
-        if (covers)
-            return type;
+    const GPtrArray *names = builder->style.names;
+    const char *name = names && dimension < names->len ? names->pdata[dimension] : NULL;
+    if (!name || program_name_use(builder->program, name) != NAME_FREE)
+        return NULL;
+    bool follows = true;
+    FOR_ITEMS (const Part, part, parts) {
+        g_autoptr(isl_pw_aff) value = value_at(part, dimension);
+        unsigned position = 0;
+        if (isl_set_find_dim_by_name(part->instances, isl_dim_set, name) >= 0)
+            return NULL;
+        follows &= holds(isl_pw_aff_is_cst(value)) ||
+                   (is_dimension(value, &position) && position < own_dimensions(part->instances));
     }
-    return isl_ast_loop_default;
+    return follows ? NULL : name;
 }
 
 /* Puts a loop around the child, as one band with the child's if that is a band. */
-static Node *loop_around(TAKE isl_union_pw_aff *value, enum isl_ast_loop_type type,
-                         TAKE Node *child)
+static Node *loop_around(TAKE Formula *value, const char *name, TAKE Node *child)
 {
     g_autoptr(Node) inner = child;
-    const Loop loop = {.value = formula_of_value(value), .type = type};
+    const Loop loop = {.value = value, .name = name};
     Node *band = inner && inner->kind == NODE_BAND ? node_redraft(inner) : node_draft(NODE_BAND);
     if (band->children->len == 0)
         g_ptr_array_add(band->children, node_ref(inner));
@@ -247,7 +279,7 @@ static Node *build_ties(const Builder *builder, const GArray *parts, unsigned it
     bool any_left = false;
     bool any_tied = false;
     FOR_ITEMS (const Part, part, parts) {
-        if (parts->len > 1 && !builder->fuse_ties)
+        if (parts->len > 1 && !builder->style.fuse_ties)
             break;
         g_autoptr(isl_map) times = iterator == 0 ? times_of(part) : NULL;
         if (times && holds(isl_map_plain_is_injective(times)))
@@ -264,16 +296,16 @@ static Node *build_ties(const Builder *builder, const GArray *parts, unsigned it
             value = isl_union_pw_aff_add_pw_aff(
                 value, isl_pw_aff_intersect_domain(own, copy(part->filter)));
         }
-        return loop_around(value, isl_ast_loop_default, build_ties(builder, parts, iterator + 1));
+        return loop_around(formula_of_value(value), NULL, build_ties(builder, parts, iterator + 1));
     }
     if (any_left || parts->len <= 1)
         return any_left ? build_ties(builder, parts, iterator + 1) : node_leaf();
     GPtrArray *children = list_of(node_unref);
     for (guint k = 0; k < parts->len; k++) {
         g_autoptr(GArray) one = slice(parts, k, k + 1);
-        g_ptr_array_add(
-            children,
-            filtered(builder, one, builder->fuse_ties ? node_leaf() : build_ties(builder, one, 0)));
+        g_ptr_array_add(children, filtered(builder, one,
+                                           builder->style.fuse_ties ? node_leaf()
+                                                                    : build_ties(builder, one, 0)));
     }
     return sequence_of(children);
 }
@@ -295,23 +327,74 @@ static Node *build(const Builder *builder, const GArray *parts, unsigned dimensi
             value, next > k + 1 ? isl_multi_pw_aff_get_at(part->schedule, (int)dimension)
                                 : value_at(part, dimension));
     }
-    return loop_around(value, type_at(builder, parts, dimension),
+    Formula *formula = formula_of_value(value);
+    const LoopOrigin origin = {dimension, copy(builder->constants)};
+    g_hash_table_insert(builder->origins, formula, g_memdup2(&origin, sizeof origin));
+    return loop_around(formula, name_at(builder, parts, dimension),
                        build(builder, parts, dimension + 1));
 }
 
-Node *tree_from_schedules(isl_ctx *ctx, const GArray *schedules, bool fuse_ties,
-                          isl_union_map *options)
+static void origin_free(LoopOrigin *origin)
 {
-    Builder builder = {ctx, fuse_ties, options, 0};
-    FOR_ITEMS (const Scheduled, scheduled, schedules)
-        builder.length = MAX(builder.length, map_rank(scheduled->schedule, isl_dim_out));
+    isl_multi_val_free(origin->constants);
+    g_free(origin);
+}
+
+/* Gives the body and the accesses of a statement to each repetition of its instances. */
+static void repeat_statement(Program *program, Statement *single, isl_set *repeated)
+{
+    Statement *statement = program_add_statement(program, repeated);
+    isl_map *own =
+        isl_map_domain_map(isl_set_unwrap(isl_set_universe(isl_set_get_space(repeated))));
+    own = isl_map_set_tuple_name(own, isl_dim_in, statement->tuple->name);
+    own = isl_map_set_tuple_name(own, isl_dim_out, statement->tuple->name);
+    FOR_ITEMS (const Access, access, single->accesses) {
+        Access lifted = *access;
+        lifted.relation = isl_map_apply_range(copy(own), copy(access->relation));
+        g_array_append_val(statement->accesses, lifted);
+    }
+    isl_map_free(own);
+    statement->body = g_steal_pointer(&single->body);
+    statement->source = g_steal_pointer(&single->source);
+    statement->span = single->span;
+    g_hash_table_remove(program->by_tuple, single->tuple);
+    g_ptr_array_remove(program->statements, single);
+}
+
+static Node *tree_of(Program *program, const GArray *schedules, Builder *builder)
+{
     g_autoptr(GArray) parts = parts_new();
-    isl_union_set *domain = no_instances(ctx);
+    isl_union_set *domain = no_instances(program->ctx);
     FOR_ITEMS (const Scheduled, scheduled, schedules) {
-        const Part part = part_of(scheduled, builder.length);
+        const Part part = part_of(builder, scheduled);
         g_array_append_val(parts, part);
         domain = isl_union_set_add_set(domain, copy(part.instances));
+        Statement *statement =
+            program_statement(program, tuple_of(isl_set_get_space(scheduled->instances)));
+        if (statement && part.instances && !isl_failed(program->ctx) &&
+            statement->tuple != tuple_of(isl_set_get_space(part.instances)))
+            repeat_statement(program, statement, part.instances);
     }
     Formula *instances = formula_of_instances(domain);
-    return node_over(NODE_DOMAIN, instances, instances ? build(&builder, parts, 0) : NULL);
+    return node_over(NODE_DOMAIN, instances, instances ? build(builder, parts, 0) : NULL);
+}
+
+bool flat_finish(GPtrArray *programs, Program *program, const GArray *schedules, FlatStyle style,
+                 const Source *source, GError **error)
+{
+    g_autoptr(Program) owned = program;
+    unsigned length = 0;
+    FOR_ITEMS (const Scheduled, scheduled, schedules)
+        length = MAX(length, map_rank(scheduled->schedule, isl_dim_out));
+    if (length > MOST_SCHEDULE_DIMENSIONS)
+        return fail_at(error, source, 0, "the schedule has more dimensions than the limit of %d",
+                       MOST_SCHEDULE_DIMENSIONS);
+    g_autoptr(GHashTable) origins = pointer_table(origin_free);
+    g_autoptr(isl_multi_val) zeros = isl_multi_val_zero(isl_space_set_alloc(owned->ctx, 0, length));
+    g_autoptr(Node) tree =
+        tree_of(owned, schedules, &(Builder){owned->ctx, owned, style, length, zeros, origins});
+    Node *original = tree && style.options
+                         ? flat_apply_options(tree, style.options, origins, owned->notices)
+                         : node_ref(tree);
+    return reader_finish(programs, g_steal_pointer(&owned), original, source, error);
 }

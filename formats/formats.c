@@ -1,17 +1,10 @@
 #include "formats/readers.h"
 
-#include "tree/order.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 /* The text from its first line that is not blank, a comment or a YAML directive. */
 static const char *first_content(const char *text)
 {
     for (;;) {
-        text += strspn(text, " \t\n");
+        text += strspn(text, " \t\n\f\v");
         if (g_str_has_prefix(text, "---"))
             text += 3;
         else if (*text == '#' || *text == '%')
@@ -21,64 +14,75 @@ static const char *first_content(const char *text)
     }
 }
 
-/* Whether a line starts with one of the keys. */
-static bool has_key(const char *text, const char *const *keys)
-{
-    for (const char *line = text; line; line = strchr(line, '\n')) {
-        line += strspn(line, "\n");
-        for (const char *const *key = keys; *key; key++)
-            if (g_str_has_prefix(line, *key) && line[strlen(*key)] == ':')
-                return true;
-    }
-    return false;
-}
-
 static bool matches(const char *pattern, const char *text)
 {
-    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
 }
 
-static Reader *reader_for_yaml(const char *text, const char *content)
+static bool has_any(const Yaml *root, const char *const *keys)
+{
+    while (*keys && !yaml_get(root, *keys))
+        keys++;
+    return *keys;
+}
+
+YamlReader *reader_for_yaml(const Yaml *root)
 {
     static const char *const pet[] = {"statements", "arrays", "start", "indent", NULL};
-    static const char *const constraints[] = {
-        "validity", "proximity", "coincidence", "condition", "conditional_validity",
-        "context",  NULL};
-    static const char *const child[] = {"child", NULL};
-    if (*content == '{' && strstr(content, "\"statements\""))
-        return read_jscop;
-    if (*content == '{')
-        return matches("[,{]\\s*(validity|proximity|coincidence):", content) ? read_constraints
-                                                                             : read_tree;
-    return has_key(text, pet)                                    ? read_pet
-           : has_key(text, constraints) && !has_key(text, child) ? read_constraints
-                                                                 : read_tree;
+    if (has_any(root, pet)) {
+        const char *text = root->source->text + root->offset;
+        return *text == '{' && !yaml_get(root, "start") && !strstr(text, "extent") ? read_jscop
+                                                                                   : read_pet;
+    }
+    /* isl wants quotes in a tree, which tells the two apart where there is only a domain. */
+    const Yaml *domain = yaml_get(root, "domain");
+    const bool is_bare = domain && !domain->is_quoted && root->items->len == 2;
+    return is_bare || (has_any(root, CONSTRAINT_KEYS + 1) && !yaml_get(root, "child"))
+               ? read_constraints
+               : read_tree;
 }
 
-static Reader *reader_for(const char *text)
+bool read_yaml(const Reading *reading, const Source *source, GPtrArray *programs, GError **error)
 {
-    static const char *const keys[] = {
-        "domain",     "child",       "context",     "schedule", "sequence", "set",
-        "filter",     "mark",        "start",       "end",      "arrays",   "statements",
-        "validity",   "proximity",   "coincidence", "about",    "reads",    "writes",
-        "may-writes", "dependences", "bodies",      "name",     "location", NULL};
+    g_autoptr(Source) text = tree_file_open(source, error);
+    g_autoptr(Yaml) root = text ? yaml_read(text, error) : NULL;
+    return root && reader_for_yaml(root)(reading, root, programs, error);
+}
+
+/* The key that the text starts with, after whatever YAML allows before it, or NULL. */
+static char *first_key(const char *text)
+{
+    while (*text == '{' || *text == '?' || *text == '&' || *text == '!')
+        text = first_content(text + (*text == '{' ? 1 : strcspn(text, " \t\n")));
+    text += *text == '"' || *text == '\'';
+    const size_t length = strspn(text, G_CSET_a_2_z "_-");
+    return length > 0 && text[length + strspn(text + length, "\"' \t\n")] == ':'
+               ? g_strndup(text, length)
+               : NULL;
+}
+
+Reader *reader_for(const char *text)
+{
+    static const char *const openers[] = {"child", "start", "arrays", "statements", NULL};
     const char *content = first_content(text);
-    const char *key = first_content(content + (*content == '{'));
-    key += *key == '"' || *key == '\'';
-    const size_t length = strspn(key, G_CSET_a_2_z "-");
-    g_autofree char *word = g_strndup(key, length);
-    if (g_strv_contains(keys, word) && key[length + strspn(key + length, "\"' ")] == ':')
-        return reader_for_yaml(text, content);
-    if (g_str_has_prefix(content, "<OpenScop>") || strstr(text, "\n<OpenScop>"))
+    g_autofree char *key = first_key(content);
+    if (key && (*content == '{' || same_text(key, "domain")))
+        return log_has_more(content) ? read_log : read_yaml;
+    if (key && (g_strv_contains(openers, key) || g_strv_contains(CONSTRAINT_KEYS, key) ||
+                g_strv_contains(ANNOTATION_KEYS, key)))
+        return read_yaml;
+    if (matches("^[ \t]*<OpenScop>", text))
         return read_openscop;
-    if (*content && strchr("cCfF", *content) &&
-        matches("^[A-Za-z]+[ \t]*(#.*)?\n(\\s|#.*)*+[0-9[{]", content))
+    if (matches("\\A[cCfF][^\n#;(){}:]*(#|$)", content) &&
+        matches("\\A[0-9[{]", first_content(content + strcspn(content, "\n"))))
         return read_cloog;
-    if (matches("^(\\[[\\w\\s,']*\\]\\s*->\\s*)?\\{", content))
+    if (matches("\\A(\\[[\\w\\s,']*\\]\\s*->\\s*)?\\{", content))
         return read_schedule_map;
-    if (matches("(?m)(^|\\{ ?|^[ \t]+)domain: \"", text))
+    if (matches("\\bdomain: \"[[{]", text) && !matches("^[ \t]*#[ \t]*(include|pragma)", text))
         return read_log;
-    return strchr(text, '(') && strchr(text, '{') ? read_c : NULL;
+    if (key && matches("^[ \t\"']*(child|domain|reads|writes)[\"']?:", text))
+        return read_yaml;
+    return strchr(text, '(') && strpbrk(text, "{;") ? read_c : NULL;
 }
 
 GPtrArray *formats_read(const Reading *reading, const Source *file, GError **error)
@@ -99,11 +103,26 @@ GPtrArray *formats_read(const Reading *reading, const Source *file, GError **err
     return g_steal_pointer(&programs);
 }
 
+bool reader_add_context(Program *program, const Yaml *map, GError **error)
+{
+    g_autoptr(isl_set) context = yaml_object(program->ctx, map, "context", NOTATION_SET, error);
+    if (!context || set_rank(context) > 0)
+        return context &&
+               yaml_fail(error, yaml_get(map, "context"),
+                         "the context must be a set of parameters, such as `[N] -> { : N > 0 }`");
+    program->context = isl_set_intersect(program->context, isl_set_params(copy(context)));
+    return true;
+}
+
 bool reader_finish(GPtrArray *programs, Program *program, Node *tree, const Source *source,
                    GError **error)
 {
     g_autoptr(Program) owned = program;
     g_autoptr(Node) root = tree;
+    if (holds(isl_set_is_empty(owned->context)))
+        g_ptr_array_add(
+            owned->notices,
+            g_strdup("no values of the parameters satisfy the context, so nothing runs"));
     if (root && !owned->region && !holds(isl_set_plain_is_universe(owned->context))) {
         Formula *context = formula_of_set(isl_set_from_params(copy(owned->context)));
         g_autoptr(Node) bare = root;
@@ -114,98 +133,4 @@ bool reader_finish(GPtrArray *programs, Program *program, Node *tree, const Sour
         return error_locate(error, source, 0);
     g_ptr_array_add(programs, g_steal_pointer(&owned));
     return true;
-}
-
-static bool check_same_statements(const Program *program, const Program *other, GError **error)
-{
-    FOR_ITEMS (const Piece, piece, other->original->formula->pieces) {
-        const Piece *own = formula_piece(program->original->formula, piece->statement);
-        if (!own)
-            return fail(error, "it has a statement %s with %u iterators, which the program has not",
-                        piece->statement->name, piece->statement->rank);
-        g_autoptr(isl_set) known =
-            isl_set_intersect(tree_facts(program->original), copy(other->context));
-        g_autoptr(isl_set) here = isl_set_intersect_params(copy(own->instances), copy(known));
-        g_autoptr(isl_set) there = isl_set_intersect_params(copy(piece->instances), copy(known));
-        if (!holds(isl_set_is_equal(here, there)))
-            return fail(error, "its statement %s has other instances than the program's",
-                        piece->statement->name);
-    }
-    return program_has_dependences(other) || fail(error, "it has neither accesses nor dependences");
-}
-
-static Program *with_dependences(const Program *program, const Yaml *annotations,
-                                 isl_union_map *given, GError **error)
-{
-    g_autoptr(Program) draft = program_redraft(program);
-    if (given)
-        draft->given = draft->given ? isl_union_map_union(draft->given, copy(given)) : copy(given);
-    if (annotations && !(yaml_check_keys(annotations, ANNOTATION_KEYS, error) &&
-                         annotations_from_yaml(draft, annotations, error)))
-        return NULL;
-    return program_finish(draft, node_ref(program->original), error) ? g_steal_pointer(&draft)
-                                                                     : NULL;
-}
-
-Program *formats_attach(const Reading *reading, const Program *program, const Source *file,
-                        GError **error)
-{
-    static const char *const domain[] = {"domain", NULL};
-    g_autoptr(Source) clean = source_clean(file);
-    if (program->region)
-        return fail(error, "a C program has all its accesses already");
-    if (reader_for(clean->text) == read_tree && !has_key(clean->text, domain) &&
-        *first_content(clean->text) != '{') {
-        g_autoptr(Yaml) annotations = yaml_read_isl(clean, error);
-        return annotations ? with_dependences(program, annotations, NULL, error) : NULL;
-    }
-    g_autoptr(GPtrArray) others = formats_read(reading, file, error);
-    g_autoptr(GError) mismatch = NULL;
-    for (guint k = 0; others && k < others->len; k++) {
-        const Program *other = others->pdata[k];
-        /* Constraints have no order of their own, while accesses mean something only in theirs. */
-        if (check_same_statements(program, other, &mismatch))
-            return other->has_accesses ? program_ref(other)
-                                       : with_dependences(program, NULL, other->given, error);
-    }
-    return mismatch ? fail(error, "%s does not fit: %s", file->name, mismatch->message) : NULL;
-}
-
-/* The file that a chain of links ends in, which need not exist. */
-static char *final_target(const char *path)
-{
-    char *target = g_strdup(path);
-    for (int links = 0; links < 40 && g_file_test(target, G_FILE_TEST_IS_SYMLINK); links++) {
-        g_autofree char *link = target;
-        g_autofree char *next = g_file_read_link(link, NULL);
-        g_autofree char *folder = g_path_get_dirname(link);
-        target = !next                      ? g_strdup(link)
-                 : g_path_is_absolute(next) ? g_strdup(next)
-                                            : g_build_filename(folder, next, NULL);
-    }
-    return target;
-}
-
-bool file_save(const char *path, const char *text, size_t length, GError **error)
-{
-    g_autofree char *target = final_target(path);
-    struct stat old;
-    const bool exists = stat(target, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode))
-        return fail(error, "cannot write %s: it is not a regular file", path);
-    if (exists && access(target, W_OK) != 0)
-        return fail(error, "cannot write %s: %s", path, g_strerror(errno));
-    g_autoptr(GError) cause = NULL;
-    const mode_t mask = umask(0);
-    const GFileSetContentsFlags flags =
-        G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
-    const bool saved =
-        g_file_set_contents_full(target, text, (gssize)length, flags,
-                                 (int)(exists ? old.st_mode & 07777 : 0666 & ~mask), &cause);
-    umask(mask);
-    if (!saved)
-        return fail(error, "cannot write %s: %s", path, strrchr(cause->message, ':') + 2);
-    /* Only root can give a file away, and for anyone else it is theirs already. */
-    return !exists || chown(target, old.st_uid, old.st_gid) == 0 || errno == EPERM ||
-           fail(error, "cannot keep the owner of %s", path);
 }

@@ -10,13 +10,15 @@ typedef struct {
 
 /* The programs in a file: its regions, or its trees. There is at least one. */
 GPtrArray *formats_read(const Reading *reading, const Source *file, GError **error);
-/* The program with the accesses, dependences or bodies that a second file has for it. */
+/* The program with the accesses, dependences or bodies that a second file has for it. If that has
+ * accesses and an order, the order becomes the original one. */
 Program *formats_attach(const Reading *reading, const Program *program, const Source *file,
                         GError **error);
 
 /* A subtree in isl's YAML, with `depth` loops outside it. */
 Node *tree_read_subtree(isl_ctx *ctx, const Source *text, unsigned depth, GError **error);
-char *tree_write(const Node *tree);
+/* With a program for which the tree is legal, comments also hold its accesses and bodies. */
+char *tree_write(const Node *tree, const Program *program);
 char *jscop_write(const Program *program, const Node *tree, GError **error);
 
 /* The file of some regions, with `texts[k]` in place of region k unless that is NULL. */

@@ -1,119 +1,79 @@
 /* Polly's JSCoP, in and out. */
-#include "formats/readers.h"
+#include "formats/flat.h"
 #include "tree/order.h"
 
 #include <jansson.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-typedef struct {
-    isl_ctx *ctx;
-    const Source *source;
-    size_t
-        offset; /* Jansson keeps no positions, so values are looked for in the text, from here. */
-    GError **error;
-} JsonReader;
-
-static void *read_object(JsonReader *reader, const json_t *parent, const char *key,
-                         Notation notation)
+static isl_map *read_relation(const Yaml *parent, const char *key, isl_set *instances,
+                              GError **error)
 {
-    const char *text = json_string_value(json_object_get(parent, key));
-    if (!text)
-        return fail_at(reader->error, reader->source, reader->offset,
-                       "a text under \"%s\" is missing in the object here or after", key);
-    const char *found = strstr(reader->source->text + reader->offset, text);
-    found = found ? found : strstr(reader->source->text, text);
-    reader->offset = found ? (size_t)(found - reader->source->text) : reader->offset;
-    return notation_read(reader->ctx, notation, snippet_of(text, reader->source, reader->offset),
-                         reader->error);
-}
-
-static isl_map *read_relation(JsonReader *reader, const json_t *parent, const char *key,
-                              isl_set *instances)
-{
-    g_autoptr(isl_map) relation = read_object(reader, parent, key, NOTATION_MAP);
+    g_autoptr(isl_map) relation =
+        yaml_object(isl_set_get_ctx(instances), parent, key, NOTATION_MAP, error);
     if (!relation)
         return NULL;
     /* Polly goes by the position of a statement, not by its name here. */
     if (map_rank(relation, isl_dim_in) != set_rank(instances))
-        return fail_at(reader->error, reader->source, reader->offset,
-                       "this %s has %u input dimensions, and its statement has %u", key,
-                       map_rank(relation, isl_dim_in), set_rank(instances));
+        return yaml_fail(error, yaml_get(parent, key),
+                         "this %s has %u input dimensions, and its statement has %u", key,
+                         map_rank(relation, isl_dim_in), set_rank(instances));
     return isl_map_set_tuple_id(copy(relation), isl_dim_in, isl_set_get_tuple_id(instances));
 }
 
-static bool read_accesses(JsonReader *reader, const json_t *entry, Program *program,
-                          isl_set *instances)
+static bool read_accesses(const Yaml *entry, Program *program, isl_set *instances, GError **error)
 {
     Statement *statement = program_add_statement(program, instances);
-    const json_t *accesses = json_object_get(entry, "accesses");
-    if (!json_is_array(accesses))
-        return fail_at(reader->error, reader->source, reader->offset,
-                       "the statement %s has no list of \"accesses\"", statement->tuple->name);
-    for (size_t k = 0; k < json_array_size(accesses); k++) {
-        const char *kind = json_string_value(json_object_get(json_array_get(accesses, k), "kind"));
-        isl_map *relation =
-            read_relation(reader, json_array_get(accesses, k), "relation", instances);
+    const Yaml *accesses = yaml_need(entry, "accesses", YAML_LIST, error);
+    if (!accesses)
+        return false;
+    FOR_EACH (const Yaml, item, accesses->items) {
+        const Yaml *kind = yaml_need(item, "kind", YAML_TEXT, error);
+        isl_map *relation = kind ? read_relation(item, "relation", instances, error) : NULL;
         if (!relation)
             return false;
         Access *access = program_add_access(program, statement, relation);
-        access->reads = same_text(kind, "read");
-        access->writes = same_text(kind, "write");
+        access->reads = same_text(kind->text, "read");
+        access->writes = same_text(kind->text, "write");
         /* The format does not tell a conditional write from a certain one, except by its name. */
         access->is_certain =
             holds(isl_map_is_single_valued(relation)) && !strstr(statement->tuple->name, "__TO__");
         if (!access->reads && !access->writes)
-            return fail_at(reader->error, reader->source, reader->offset,
-                           "the \"kind\" of this access must be \"read\" or \"write\"");
+            return yaml_fail(error, kind, "the kind of an access is \"read\" or \"write\"");
     }
     return true;
 }
 
-static bool read_statement(JsonReader *reader, const json_t *entry, Program *program,
-                           GArray *schedules)
+static bool read_statement(const Yaml *entry, Program *program, GArray *schedules, GError **error)
 {
-    isl_set *instances = read_object(reader, entry, "domain", NOTATION_SET);
-    if (!instances)
+    g_autoptr(isl_set) instances = yaml_object(program->ctx, entry, "domain", NOTATION_SET, error);
+    if (!instances || !flat_check_name(program, instances, entry, error))
         return false;
-    g_array_append_val(schedules, ((Scheduled){instances, NULL}));
-    if (!holds(isl_set_has_tuple_name(instances)) ||
-        program_statement(program, tuple_of(isl_set_get_space(instances))))
-        return fail_at(reader->error, reader->source, reader->offset,
-                       "each statement's domain needs a name of its own");
-    isl_map *schedule = g_array_index(schedules, Scheduled, schedules->len - 1).schedule =
-        read_relation(reader, entry, "schedule", instances);
-    if (!schedule)
-        return false;
-    if (!set_is_empty(isl_set_intersect_params(
-            isl_set_subtract(copy(instances), isl_map_domain(copy(schedule))),
-            copy(program->context))))
-        return fail_at(reader->error, reader->source, reader->offset,
-                       "this schedule leaves out instances of %s",
-                       isl_set_get_tuple_name(instances));
-    return read_accesses(reader, entry, program, instances);
+    g_autoptr(isl_map) schedule = read_relation(entry, "schedule", instances, error);
+    return schedule && flat_add_whole(schedules, program, instances, schedule, entry, error) &&
+           read_accesses(entry, program, instances, error);
 }
 
-bool read_jscop(const Reading *reading, const Source *source, GPtrArray *programs, GError **error)
+bool read_jscop(const Reading *reading, const Yaml *root, GPtrArray *programs, GError **error)
 {
+    /* JSON is YAML, whose reader knows positions. But saving needs it to be JSON. */
+    const Source *source = root->source;
     json_error_t complaint;
-    g_autoptr(json_t) root = json_loads(source->text, JSON_REJECT_DUPLICATES, &complaint);
-    if (!root)
+    g_autoptr(json_t) json = json_loads(source->text, 0, &complaint);
+    if (!json)
         return fail_at(error, source, (size_t)MAX(complaint.position, 1) - 1, "%s", complaint.text);
-    JsonReader reader = {reading->ctx, source, 0, error};
-    g_autoptr(isl_set) context = read_object(&reader, root, "context", NOTATION_SET);
-    const json_t *statements = json_object_get(root, "statements");
-    if (!context || !json_is_array(statements))
-        return fail_at(error, source, 0, "\"statements\" must be a list");
     g_autoptr(Program) program = program_new(reading->ctx, "JSCoP");
-    program->context = isl_set_intersect(program->context, isl_set_params(copy(context)));
+    const Yaml *statements = yaml_need(root, "statements", YAML_LIST, error);
+    if (!statements || !reader_add_context(program, root, error))
+        return false;
     program->envelope = g_strdup(source->text);
     program->has_accesses = true;
     g_autoptr(GArray) schedules = schedules_new();
-    for (size_t k = 0; k < json_array_size(statements); k++)
-        if (!read_statement(&reader, json_array_get(statements, k), program, schedules))
+    FOR_EACH (const Yaml, entry, statements->items)
+        if (!read_statement(entry, program, schedules, error))
             return false;
-    return reader_finish(programs, g_steal_pointer(&program),
-                         tree_from_schedules(reading->ctx, schedules, false, NULL), source, error);
+    return flat_finish(programs, g_steal_pointer(&program), schedules, (FlatStyle){0}, source,
+                       error);
 }
 
 static json_t *text_value(TAKE char *text)
@@ -153,6 +113,30 @@ static json_t *envelope_of(const Program *program)
                      "pleach", "statements", statements);
 }
 
+/* Polly takes a function on all the instances, over its own parameters in their order. */
+static json_t *schedule_for(const Program *program, isl_set *instances, isl_map *times,
+                            unsigned length, GError **error)
+{
+    const char *name = tuple_of(isl_set_get_space(instances))->name;
+    g_autoptr(isl_set) all = isl_set_intersect_params(copy(instances), copy(program->context));
+    g_autoptr(isl_set) timed = times ? isl_map_domain(copy(times)) : NULL;
+    if (!holds(timed ? isl_set_is_subset(all, timed) : isl_set_is_empty(all)) ||
+        (times && !holds(isl_map_is_single_valued(times))))
+        return fail(error, "Polly runs each instance of %s once, and this tree does not", name);
+    g_autoptr(isl_map) own = times ? isl_map_coalesce(isl_map_gist_domain(copy(times), copy(all)))
+                                   : isl_map_from_domain(isl_set_universe(isl_set_get_space(all)));
+    if (times && !holds(isl_map_is_single_valued(own)))
+        own = isl_map_intersect(own, copy(times));
+    for (unsigned added = map_rank(own, isl_dim_out); added < length; added++)
+        own = isl_map_fix_si(isl_map_add_dims(own, isl_dim_out, 1), isl_dim_out, added, 0);
+    g_autoptr(isl_space) known = isl_set_get_space(program->context);
+    own =
+        isl_map_align_params(isl_map_align_params(own, copy(known)), isl_set_get_space(instances));
+    if (map_rank(own, isl_dim_param) > count_of(isl_space_dim(known, isl_dim_param)))
+        return fail(error, "the schedule of %s has a parameter that Polly does not know", name);
+    return text_value(isl_map_to_str(own));
+}
+
 char *jscop_write(const Program *program, const Node *tree, GError **error)
 {
     if (!program->has_accesses)
@@ -173,17 +157,15 @@ char *jscop_write(const Program *program, const Node *tree, GError **error)
     const json_t *entries = json_object_get(envelope, "statements");
     const unsigned length = maps->len ? map_rank(maps->pdata[0], isl_dim_out) : 0;
     for (size_t k = 0; k < json_array_size(entries); k++) {
-        g_autoptr(isl_set) instances = isl_set_read_from_str(
-            program->ctx, json_string_value(json_object_get(json_array_get(entries, k), "domain")));
-        isl_map *found = g_hash_table_lookup(by_statement, tuple_of(isl_set_get_space(instances)));
-        g_autoptr(isl_map) own =
-            found ? isl_map_coalesce(isl_map_gist_domain(copy(found), copy(instances)))
-                  : isl_map_from_domain(isl_set_universe(isl_set_get_space(instances)));
-        for (unsigned added = map_rank(own, isl_dim_out); added < length; added++)
-            own = isl_map_fix_si(isl_map_add_dims(own, isl_dim_out, 1), isl_dim_out, added, 0);
-        own = isl_map_align_params(own, isl_set_get_space(instances));
-        json_object_set_new(json_array_get(entries, k), "schedule",
-                            text_value(isl_map_to_str(own)));
+        json_t *entry = json_array_get(entries, k);
+        const char *domain = json_string_value(json_object_get(entry, "domain"));
+        g_autoptr(isl_set) instances =
+            notation_read(program->ctx, NOTATION_SET, snippet_of(domain, NULL, 0), error);
+        isl_map *times = g_hash_table_lookup(by_statement, tuple_of(isl_set_get_space(instances)));
+        if (!instances ||
+            json_object_set_new(entry, "schedule",
+                                schedule_for(program, instances, times, length, error)) != 0)
+            return fail_isl(error, program->ctx, "cannot write the schedule");
     }
     g_autofree char *text = json_dumps(envelope, JSON_INDENT(3));
     return isl_failed(program->ctx) ? fail_isl(error, program->ctx, "cannot write the schedule")

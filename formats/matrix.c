@@ -19,7 +19,8 @@ char *lines_take(Lines *lines, const char *what)
     char *line = lines_peek(lines);
     lines->last = lines->next;
     lines->next += strcspn(lines->source->text + lines->next, "\n");
-    return line ? line : lines_fail(lines, "the file ends where %s should be", what);
+    return line ? line
+                : lines_fail(lines, "the file ends where %s should be; is it cut short?", what);
 }
 
 void *lines_fail(Lines *lines, const char *format, ...)
@@ -64,8 +65,7 @@ static GPtrArray *take_integers(Lines *lines, const char *what)
 static bool as_count(Lines *lines, const char *word, const char *what, size_t *count)
 {
     guint64 value = 0;
-    /* Whatever is counted takes at least a byte each. */
-    if (!g_ascii_string_to_unsigned(word, 10, 0, lines->source->length, &value, NULL))
+    if (!g_ascii_string_to_unsigned(word + (*word == '+'), 10, 0, G_MAXINT, &value, NULL))
         return lines_fail(lines, "%s cannot be %s", what, word);
     *count = value;
     return true;
@@ -82,22 +82,28 @@ bool lines_count(Lines *lines, const char *what, size_t *count)
     return numbers && as_count(lines, numbers->pdata[0], what, count);
 }
 
-GPtrArray *lines_names(Lines *lines, const char *what)
+GPtrArray *lines_names(Lines *lines, const char *what, size_t count)
 {
     g_autofree char *line = lines_take(lines, what);
     g_autoptr(GPtrArray) words = line ? words_of(line) : NULL;
-    GPtrArray *names = words ? g_ptr_array_new() : NULL;
-    for (guint k = 0; words && k < words->len; k++)
-        g_ptr_array_add(names, (gpointer)notation_name(words->pdata[k]));
-    return names;
+    if (!words || words->len < count)
+        return lines_fail(lines, "expected %zu %s here", count, what);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = pointer_table(NULL);
+    FOR_EACH (const char, word, words) {
+        gpointer name = (gpointer)notation_name(word);
+        if (names->len < count && !g_hash_table_add(seen, name))
+            return lines_fail(lines, "`%s` occurs twice among the %s", word, what);
+        g_ptr_array_add(names, name);
+    }
+    return g_steal_pointer(&names);
 }
 
 typedef struct {
     size_t rows, columns, outputs, inputs, locals, parameters;
 } Header;
 
-static bool read_header(Lines *lines, const GPtrArray *numbers, const char *what, unsigned inputs,
-                        int parameters, Header *header)
+static bool read_header(Lines *lines, const GPtrArray *numbers, const char *what, Header *header)
 {
     size_t *const fields[] = {&header->rows,   &header->columns, &header->outputs,
                               &header->inputs, &header->locals,  &header->parameters};
@@ -109,48 +115,78 @@ static bool read_header(Lines *lines, const GPtrArray *numbers, const char *what
     for (guint k = 0; k < numbers->len; k++)
         if (!as_count(lines, numbers->pdata[k], "a size of a matrix", fields[k]))
             return false;
-    if (header->columns > MOST_MATRIX_COLUMNS)
-        return lines_fail(lines, "more columns than the limit of %d", MOST_MATRIX_COLUMNS);
-    if (numbers->len == 2) {
-        header->inputs = inputs;
-        header->parameters = parameters < 0 ? MAX(header->columns, 2) - 2 : (size_t)parameters;
-        header->outputs = header->columns - MIN(header->columns, 2 + inputs + header->parameters);
-    }
+    if (header->columns > MOST_MATRIX_COLUMNS || header->rows > MOST_MATRIX_ROWS)
+        return lines_fail(lines, "larger than the limit of %d rows and %d columns",
+                          MOST_MATRIX_ROWS, MOST_MATRIX_COLUMNS);
+    if (numbers->len == 2)
+        header->outputs = MAX(header->columns, 2) - 2;
     const size_t needed =
         2 + header->outputs + header->inputs + header->locals + header->parameters;
-    if (needed != header->columns)
-        return lines_fail(lines, "%s has %zu columns, but its dimensions and parameters need %zu",
-                          what, header->columns, needed);
-    if (parameters >= 0 && header->parameters != (size_t)parameters)
-        return lines_fail(lines, "%s has %zu parameters, but the context has %d", what,
-                          header->parameters, parameters);
-    if (header->inputs != inputs)
-        return lines_fail(lines, "%s has %zu input dimensions, and should have %u", what,
-                          header->inputs, inputs);
-    return MAX(header->outputs, header->locals) <= MOST_LOOP_DEPTH ||
-           lines_fail(lines, "more dimensions than the limit of %d", MOST_LOOP_DEPTH);
+    return needed == header->columns ||
+           lines_fail(lines, "%s has %zu columns, but its dimensions and parameters need %zu", what,
+                      header->columns, needed);
 }
 
-static bool read_row(Lines *lines, const Header *header, size_t row, isl_mat **matrices)
+/* What a matrix must have. */
+typedef struct {
+    const char *what;
+    unsigned inputs;
+    int parameters;
+} Shape;
+
+static isl_map *last_outputs_as(TAKE isl_map *map, enum isl_dim_type side, unsigned count)
+{
+    const unsigned outputs = map_rank(map, isl_dim_out);
+    return map_rank(map, side) == 0 && count <= outputs
+               ? isl_map_move_dims(map, side, 0, isl_dim_out, outputs - count, count)
+               : map;
+}
+
+static isl_map *in_shape(Lines *lines, TAKE isl_map *matrix, Shape shape, bool infers)
+{
+    g_autoptr(isl_map) map = matrix;
+    const bool is_context = shape.parameters < 0;
+    if (infers || is_context) {
+        map = last_outputs_as(map, isl_dim_param,
+                              is_context ? map_rank(map, isl_dim_out) : (unsigned)shape.parameters);
+        map = last_outputs_as(map, isl_dim_in, shape.inputs);
+    }
+    if (!map)
+        return lines_fail(lines, "isl cannot hold %s", shape.what);
+    if (!is_context && map_rank(map, isl_dim_param) != (unsigned)shape.parameters)
+        return lines_fail(lines, "%s has %u parameters, but the context has %d", shape.what,
+                          map_rank(map, isl_dim_param), shape.parameters);
+    if (map_rank(map, isl_dim_in) != shape.inputs)
+        return lines_fail(lines, "%s has %u input dimensions, and should have %u", shape.what,
+                          map_rank(map, isl_dim_in), shape.inputs);
+    return map_rank(map, isl_dim_out) <= MOST_SCHEDULE_DIMENSIONS
+               ? g_steal_pointer(&map)
+               : lines_fail(lines, "more dimensions than the limit of %d",
+                            MOST_SCHEDULE_DIMENSIONS);
+}
+
+static bool read_row(Lines *lines, const Header *header, isl_mat **matrices, unsigned *counts)
 {
     g_autoptr(GPtrArray) numbers = take_integers(lines, "a row of a matrix");
     if (!numbers)
         return false;
     if (numbers->len != header->columns)
         return lines_fail(
-            lines, "row %zu of %zu has %u numbers, and the header says %zu; is a count wrong?",
-            row + 1, header->rows, numbers->len, header->columns);
+            lines, "row %u of %zu has %u numbers, and the header says %zu; is a count wrong?",
+            counts[0] + counts[1] + 1, header->rows, numbers->len, header->columns);
     const bool is_inequality = same_text(numbers->pdata[0], "1");
     if (!is_inequality && !same_text(numbers->pdata[0], "0"))
         return lines_fail(lines, "a row starts with 0 for an equality or 1 for an inequality");
     isl_mat **matrix = &matrices[is_inequality];
-    *matrix = isl_mat_add_zero_rows(*matrix, 1);
+    const int position = (int)counts[is_inequality]++;
     for (guint k = 1; k < numbers->len; k++) {
         const char *word = numbers->pdata[k];
+        if (strlen(word) > MOST_DIGITS)
+            return lines_fail(lines, "a number larger than the limit of %d digits", MOST_DIGITS);
         isl_val *value = strlen(word) < 18
                              ? isl_val_int_from_si(lines->ctx, strtol(word, NULL, 10))
                              : isl_val_read_from_str(lines->ctx, word + (*word == '+'));
-        *matrix = isl_mat_set_element_val(*matrix, isl_mat_rows(*matrix) - 1, (int)k - 1, value);
+        *matrix = isl_mat_set_element_val(*matrix, position, (int)k - 1, value);
     }
     return true;
 }
@@ -163,42 +199,45 @@ static isl_map *map_of_rows(TAKE isl_space *space, TAKE isl_mat *equalities,
         isl_dim_cst));
 }
 
-static isl_map *read_one(Lines *lines, const GPtrArray *numbers, const char *what, unsigned inputs,
-                         int parameters)
+static isl_map *read_one(Lines *lines, const GPtrArray *numbers, Shape shape)
 {
     Header header = {0};
-    if (!read_header(lines, numbers, what, inputs, parameters, &header))
+    Lines at_header = *lines;
+    if (!read_header(lines, numbers, shape.what, &header))
         return NULL;
-    isl_mat *matrices[] = {isl_mat_alloc(lines->ctx, 0, (unsigned)header.columns - 1),
-                           isl_mat_alloc(lines->ctx, 0, (unsigned)header.columns - 1)};
-    size_t row = 0;
-    while (row < header.rows && read_row(lines, &header, row, matrices))
-        row++;
-    isl_space *space =
-        isl_space_alloc(lines->ctx, (unsigned)header.parameters, inputs, (unsigned)header.outputs);
-    isl_map *map = map_of_rows(space, matrices[0], matrices[1]);
-    return row == header.rows ? map : isl_map_free(map);
+    const unsigned rows = (unsigned)header.rows;
+    isl_mat *matrices[] = {isl_mat_alloc(lines->ctx, rows, (unsigned)header.columns - 1),
+                           isl_mat_alloc(lines->ctx, rows, (unsigned)header.columns - 1)};
+    unsigned counts[] = {0, 0};
+    bool is_whole = true;
+    while (is_whole && counts[0] + counts[1] < rows)
+        is_whole = read_row(lines, &header, matrices, counts);
+    for (size_t k = 0; k < G_N_ELEMENTS(matrices); k++)
+        matrices[k] = is_whole ? isl_mat_drop_rows(matrices[k], counts[k], rows - counts[k])
+                               : isl_mat_free(matrices[k]);
+    if (!is_whole)
+        return NULL;
+    isl_space *space = isl_space_alloc(lines->ctx, (unsigned)header.parameters,
+                                       (unsigned)header.inputs, (unsigned)header.outputs);
+    return in_shape(&at_header, map_of_rows(space, matrices[0], matrices[1]), shape,
+                    lines->infers_dimensions || numbers->len == 2);
 }
 
 /* CLooG also takes isl's notation, in which it goes by positions and ignores every name. */
-static isl_map *read_in_notation(Lines *lines, const char *what, unsigned inputs, int parameters)
+static isl_map *read_in_notation(Lines *lines, Shape shape)
 {
     const char *start = lines->source->text + lines->next;
-    const Snippet text = {start, notation_length(start), lines->source, lines->next};
+    g_autofree char *text = blank_comments(g_strndup(start, notation_length(start)));
     lines->last = lines->next;
-    lines->next += text.length;
-    g_autoptr(isl_map) map = notation_read(lines->ctx, NOTATION_MAP, text, lines->error);
+    lines->next += strlen(text);
+    g_autoptr(isl_map) map = notation_read(
+        lines->ctx, NOTATION_MAP, snippet_of(text, lines->source, lines->last), lines->error);
     if (!map)
         return NULL;
-    const unsigned count = map_rank(map, isl_dim_param);
-    if ((parameters >= 0 && count != (unsigned)parameters) || map_rank(map, isl_dim_in) != inputs)
-        return lines_fail(
-            lines,
-            "%s has %u parameters and %u input dimensions, which do not fit the rest of the file",
-            what, count, map_rank(map, isl_dim_in));
     g_autoptr(isl_basic_map_list) parts = isl_map_get_basic_map_list(map);
     isl_map *bare =
-        isl_map_empty(isl_space_alloc(lines->ctx, count, inputs, map_rank(map, isl_dim_out)));
+        isl_map_empty(isl_space_alloc(lines->ctx, map_rank(map, isl_dim_param),
+                                      map_rank(map, isl_dim_in), map_rank(map, isl_dim_out)));
     for (int k = 0; k < isl_basic_map_list_size(parts); k++) {
         g_autoptr(isl_basic_map) part = isl_basic_map_list_get_at(parts, k);
         bare = isl_map_union(
@@ -209,36 +248,36 @@ static isl_map *read_in_notation(Lines *lines, const char *what, unsigned inputs
                       isl_basic_map_inequalities_matrix(part, isl_dim_out, isl_dim_in, isl_dim_div,
                                                         isl_dim_param, isl_dim_cst)));
     }
-    return bare;
+    return in_shape(lines, bare, shape, lines->infers_dimensions);
 }
 
 isl_map *matrix_read(Lines *lines, const char *what, unsigned inputs, int parameters)
 {
+    const Shape shape = {what, inputs, parameters};
     g_autofree char *next = lines_peek(lines);
     if (next && (*next == '[' || *next == '{'))
-        return read_in_notation(lines, what, inputs, parameters);
+        return read_in_notation(lines, shape);
     g_autoptr(GPtrArray) numbers = take_integers(lines, what);
     size_t count = 1;
     if (!numbers || numbers->len > 1)
-        return numbers ? read_one(lines, numbers, what, inputs, parameters) : NULL;
+        return numbers ? read_one(lines, numbers, shape) : NULL;
     if (!as_count(lines, numbers->pdata[0], "the number of matrices in a union", &count) ||
-        count == 0)
-        return lines_fail(lines, "%s is a union of no matrices", what);
+        count == 0 || count > MOST_MATRIX_ROWS)
+        return lines_fail(lines, "%s is a union of %zu matrices, and the limits are 1 and %d", what,
+                          count, MOST_MATRIX_ROWS);
     g_autoptr(isl_map) all = NULL;
     for (size_t k = 0; k < count; k++) {
         g_autoptr(GPtrArray) header = take_integers(lines, what);
-        g_autoptr(isl_map) part =
-            header ? read_one(lines, header, what, inputs,
-                              all ? (int)map_rank(all, isl_dim_param) : parameters)
-                   : NULL;
+        g_autoptr(isl_map) part = header ? read_one(lines, header, shape) : NULL;
         if (!part)
             return NULL;
-        if (all && map_rank(all, isl_dim_out) != map_rank(part, isl_dim_out))
+        if (all && (map_rank(all, isl_dim_out) != map_rank(part, isl_dim_out) ||
+                    map_rank(all, isl_dim_param) != map_rank(part, isl_dim_param)))
             return lines_fail(lines, "the matrices of %s differ in their number of dimensions",
                               what);
         all = all ? isl_map_union(all, copy(part)) : copy(part);
     }
-    return g_steal_pointer(&all);
+    return all ? g_steal_pointer(&all) : lines_fail(lines, "isl cannot hold %s", what);
 }
 
 static char *default_name(const GPtrArray *names, unsigned position, char first, char last)

@@ -9,6 +9,8 @@ typedef struct {
     size_t next; /* Where the unread text starts. */
     size_t last; /* Where the line that was read last starts. */
     GError **error;
+    /* As in CLooG, inputs and parameters that a matrix does not declare are its last outputs. */
+    bool infers_dimensions;
 } Lines;
 
 /* The next line that is not blank or a comment, without its comment. NULL at the end. */
@@ -16,12 +18,12 @@ char *lines_peek(Lines *lines);
 /* The same, moving on, and an error that names `what` at the end. */
 char *lines_take(Lines *lines, const char *what);
 bool lines_count(Lines *lines, const char *what, size_t *count);
-/* A line of names, as interned strings. */
-GPtrArray *lines_names(Lines *lines, const char *what);
+/* A line of at least `count` names, as interned strings. The first `count` differ. */
+GPtrArray *lines_names(Lines *lines, const char *what, size_t count);
 void *lines_fail(Lines *lines, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* A matrix, or a count and a union of matrices. A header of two numbers does not say how the
- * columns divide, so then `inputs` and `parameters` do; -1 parameters means that all columns are.
+ * columns divide, so then `inputs` and `parameters` do. A context has -1 parameters: all it has.
  */
 isl_map *matrix_read(Lines *lines, const char *what, unsigned inputs, int parameters);
 /* Names the parameters from the list, and those beyond it M, N, O and so on. */

@@ -1,6 +1,6 @@
 /* OpenScop, as Clan, Pluto and Clay write it. */
+#include "formats/flat.h"
 #include "formats/matrix.h"
-#include "formats/readers.h"
 
 /* One statement as the file has it. Names come later than the matrices that they belong to. */
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     Lines lines;
-    GPtrArray *parameters;
+    GPtrArray *parameters, *dimensions;
     int parameter_count;
     GArray *entries;
     GHashTable *array_names; /* By identifier. */
@@ -38,7 +38,7 @@ static void entry_clear(gpointer data)
 static bool take_extension(Lines *lines, char **name, Lines *inside, size_t *end)
 {
     g_autofree char *line = lines_take(lines, "an extension such as <body>");
-    if (!line || *line != '<' || !strchr(line, '>'))
+    if (!line || *line != '<' || line[1] == '/' || !strchr(line, '>'))
         return lines_fail(lines, "expected an extension such as <body> here; is a count wrong?");
     *name = g_strndup(line + 1, strcspn(line + 1, ">"));
     g_autofree char *closing = g_strdup_printf("</%s>", *name);
@@ -57,12 +57,12 @@ static bool read_body(Lines *inside, size_t end, bool has_coordinates, Entry *en
     size_t count = 0;
     if (has_coordinates && !lines_count(inside, "the number of accesses", &count))
         return false;
-    for (; count > 0; count--)
+    for (; count > 0 && inside->next < end; count--)
         g_free(lines_take(inside, "the position of an access"));
     if (!lines_count(inside, "the number of iterators", &count))
         return false;
     g_clear_pointer(&entry->iterators, g_ptr_array_unref);
-    if (count > 0 && !(entry->iterators = lines_names(inside, "the names of the iterators")))
+    if (count > 0 && !(entry->iterators = lines_names(inside, "names of iterators", count)))
         return false;
     g_free(lines_peek(inside));
     g_free(entry->body);
@@ -82,10 +82,11 @@ static bool read_relation(Scop *scop, Entry *entry)
     isl_map **slot = *kind == 'D' ? &entry->domain : *kind == 'S' ? &entry->scattering : NULL;
     if (slot && *slot)
         return lines_fail(&scop->lines, "a second %s for one statement", kind);
-    if (*kind != 'D' && !entry->domain)
+    if (*kind == 'D' && (entry->scattering || entry->accesses->len > 0))
         return lines_fail(&scop->lines, "a statement's DOMAIN must come first");
+    /* A statement without a domain runs once. */
     isl_map *relation =
-        matrix_read(&scop->lines, kind, *kind == 'D' ? 0 : map_rank(entry->domain, isl_dim_out),
+        matrix_read(&scop->lines, kind, entry->domain ? map_rank(entry->domain, isl_dim_out) : 0,
                     scop->parameter_count);
     if (slot)
         *slot = relation;
@@ -153,6 +154,9 @@ static bool read_trailer(Scop *scop)
         if (!take_extension(&scop->lines, &name, &inside, &end) ||
             (same_text(name, "arrays") && !read_array_names(scop, &inside)))
             return false;
+        g_autofree char *names = lines_peek(&inside);
+        if (same_text(name, "scatnames") && !scop->dimensions && inside.next < end)
+            scop->dimensions = lines_names(&inside, "names of dimensions", 0);
     }
 }
 
@@ -173,12 +177,10 @@ static isl_map *read_context(Scop *scop)
     size_t end = 0;
     if (has_names && !take_extension(lines, &name, &inside, &end))
         return NULL;
-    if (has_names && scop->parameter_count > 0) {
-        scop->parameters = lines_names(&inside, "the names of the parameters");
-        if (!scop->parameters || scop->parameters->len < (guint)scop->parameter_count)
-            return lines_fail(&inside, "expected %d names of parameters here",
-                              scop->parameter_count);
-    }
+    if (has_names && scop->parameter_count > 0 &&
+        !(scop->parameters =
+              lines_names(&inside, "names of parameters", (size_t)scop->parameter_count)))
+        return NULL;
     return g_steal_pointer(&context);
 }
 
@@ -208,8 +210,7 @@ static bool add_access(Scop *scop, Program *program, Statement *statement, isl_s
 
 static bool add_program(Scop *scop, isl_map *context, GPtrArray *programs)
 {
-    isl_ctx *ctx = scop->lines.ctx;
-    g_autoptr(Program) program = program_new(ctx, "OpenScop");
+    g_autoptr(Program) program = program_new(scop->lines.ctx, "OpenScop");
     program->context = isl_set_intersect(
         program->context, isl_map_params(matrix_name_parameters(copy(context), scop->parameters)));
     g_autoptr(GArray) schedules = schedules_new();
@@ -233,9 +234,9 @@ static bool add_program(Scop *scop, isl_map *context, GPtrArray *programs)
             if (!add_access(scop, program, statement, instances, access, entry->offset))
                 return false;
     }
-    return reader_finish(programs, g_steal_pointer(&program),
-                         tree_from_schedules(ctx, schedules, true, NULL), scop->lines.source,
-                         scop->lines.error);
+    return flat_finish(programs, g_steal_pointer(&program), schedules,
+                       (FlatStyle){true, scop->dimensions, NULL}, scop->lines.source,
+                       scop->lines.error);
 }
 
 static bool read_scop(Scop *scop, GPtrArray *programs)
@@ -250,21 +251,33 @@ static bool read_scop(Scop *scop, GPtrArray *programs)
     return read_trailer(scop) && add_program(scop, context, programs);
 }
 
+/* Moves past the next opening tag. Other output may stand between the scops. */
+static bool find_scop(Lines *lines)
+{
+    static const char opening[] = "<OpenScop>";
+    for (char *next; (next = lines_peek(lines));) {
+        g_autofree char *line = next;
+        g_free(lines_take(lines, opening));
+        if (g_str_has_prefix(opening, line))
+            return true;
+    }
+    return false;
+}
+
 bool read_openscop(const Reading *reading, const Source *source, GPtrArray *programs,
                    GError **error)
 {
-    static const char opening[] = "<OpenScop>";
-    bool read = true;
-    for (const char *start = source->text; read && (start = strstr(start, opening));) {
+    Lines lines = {reading->ctx, source, 0, 0, error, false};
+    while (find_scop(&lines)) {
         g_autoptr(GArray) entries = array_of(sizeof(Entry), entry_clear);
         g_autoptr(GHashTable) array_names = pointer_table(NULL);
-        const size_t offset = (size_t)(start - source->text);
-        Scop scop = {{reading->ctx, source, offset + strlen(opening), offset, error},
-                     .entries = entries,
-                     .array_names = array_names};
-        read = read_scop(&scop, programs);
+        Scop scop = {lines, .entries = entries, .array_names = array_names};
+        const bool read = read_scop(&scop, programs);
         g_clear_pointer(&scop.parameters, g_ptr_array_unref);
-        start = source->text + scop.lines.next;
+        g_clear_pointer(&scop.dimensions, g_ptr_array_unref);
+        if (!read)
+            return false;
+        lines = scop.lines;
     }
-    return read;
+    return programs->len > 0 || fail_at(error, source, 0, "<OpenScop> must be alone on its line");
 }

@@ -6,29 +6,32 @@
 
 typedef bool Reader(const Reading *reading, const Source *source, GPtrArray *programs,
                     GError **error);
+Reader read_yaml, read_log, read_schedule_map, read_cloog, read_openscop, read_c;
+/* NULL if the text is in no format. */
+Reader *reader_for(const char *text);
 
-Reader read_tree, read_log, read_schedule_map, read_constraints, read_pet, read_cloog,
-    read_openscop, read_jscop, read_c;
+typedef bool YamlReader(const Reading *reading, const Yaml *root, GPtrArray *programs,
+                        GError **error);
+YamlReader read_tree, read_constraints, read_pet, read_jscop;
+YamlReader *reader_for_yaml(const Yaml *root);
 
-/* The tree in a YAML value whose root is a domain. */
-Node *tree_from_yaml(isl_ctx *ctx, const Yaml *root, GError **error);
-/* The keys `reads`, `writes`, `may-writes`, `dependences` and `bodies`. The statements must be
- * there. */
-bool annotations_from_yaml(Program *program, const Yaml *root, GError **error);
-extern const char *const ANNOTATION_KEYS[];
+/* The first two start with "domain". Each ends with NULL. */
+extern const char *const NODE_KEYS[], *const CONSTRAINT_KEYS[], *const ANNOTATION_KEYS[];
 
+/* Adds to the context what the key `context` says. */
+bool reader_add_context(Program *program, const Yaml *map, GError **error);
 /* Finishes the program with the tree below its context, and adds it to the list. */
 bool reader_finish(GPtrArray *programs, TAKE Program *program, TAKE Node *tree,
                    const Source *source, GError **error);
 
-/* A flat schedule for one statement. */
-typedef struct {
-    isl_set *instances;
-    isl_map *schedule;
-} Scheduled;
+/* If pleach saved the text, checks that it is whole and takes its annotations out of comments. */
+Source *tree_file_open(const Source *source, GError **error);
+/* The tree in a YAML value whose root is a domain. */
+Node *tree_from_yaml(isl_ctx *ctx, const Yaml *root, GError **error);
+/* Whether a text that starts with a tree goes on as a compiler's output does. */
+bool log_has_more(const char *text);
 
-GArray *schedules_new(void);
-/* The tree that a person would draw. Statements that tie share their own loops if `fuse_ties`, and
- * otherwise run one after the other. `options` are isl's for schedule maps, or NULL. */
-Node *tree_from_schedules(isl_ctx *ctx, const GArray *schedules, bool fuse_ties,
-                          isl_union_map *options);
+/* Gives the tree's statements what ANNOTATION_KEYS say of them. */
+bool annotations_read(Program *program, const Node *tree, const Yaml *root, GError **error);
+bool annotations_add_dependences(Program *program, const Node *tree, isl_union_map *dependences,
+                                 GError **error);

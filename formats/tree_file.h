@@ -5,6 +5,7 @@
 #define TREE_HEADER "# pleach tree "
 #define TREE_VERSION 1
 #define TREE_TRAILER "# end of tree"
+#define ANNOTATION_PREFIX "#| "
 #define LOOPS_MARK "pleach loops "
 #define EXPANDED_MARK "pleach expanded "
 #define REASSOCIATED_MARK "pleach reassociated "

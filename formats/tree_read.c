@@ -3,14 +3,18 @@
 #include "formats/tree_file.h"
 #include "tree/limits.h"
 #include "tree/options.h"
+#include "tree/order.h"
 
-const char *const ANNOTATION_KEYS[] = {"reads",  "writes", "may-writes", "dependences",
-                                       "bodies", "about",  NULL};
+const char *const NODE_KEYS[] = {"domain",      "child",  "schedule",   "context",    "expansion",
+                                 "extension",   "filter", "guard",      "leaf",       "mark",
+                                 "sequence",    "set",    "permutable", "coincident", "options",
+                                 "contraction", NULL};
 
 typedef struct {
     isl_ctx *ctx;
     GHashTable *shapes;
     GHashTable *origins; /* From a band or list to its YAML. */
+    isl_set *facts;      /* What the tree's contexts say of the parameters, once it is needed. */
     GError **error;
 } TreeReader;
 
@@ -24,15 +28,6 @@ static Formula *read_formula(TreeReader *reader, const Yaml *map, const char *ke
                : NULL;
 }
 
-static bool read_flag(TreeReader *reader, const Yaml *yaml, bool *flag)
-{
-    static const char *const yes[] = {"1", "true", "True", "TRUE", "yes", "on", NULL};
-    static const char *const no[] = {"0", "false", "False", "FALSE", "no", "off", NULL};
-    *flag = yaml && yaml->text && g_strv_contains(yes, yaml->text);
-    return !yaml || *flag || (yaml->text && g_strv_contains(no, yaml->text)) ||
-           yaml_fail(reader->error, yaml, "a flag is 0 or 1");
-}
-
 static bool read_band(TreeReader *reader, const Yaml *yaml, Node *band, unsigned depth)
 {
     const Yaml *schedule = yaml_need(yaml, "schedule", YAML_TEXT, reader->error);
@@ -40,7 +35,7 @@ static bool read_band(TreeReader *reader, const Yaml *yaml, Node *band, unsigned
                                                                 reader->shapes, reader->error)
                                            : NULL;
     const Yaml *coincident = yaml_get(yaml, "coincident");
-    if (!values || !read_flag(reader, yaml_get(yaml, "permutable"), &band->permutable))
+    if (!values || !yaml_flag(yaml_get(yaml, "permutable"), &band->permutable, reader->error))
         return false;
     if (coincident && (coincident->kind != YAML_LIST || coincident->items->len != values->len))
         return yaml_fail(
@@ -50,7 +45,7 @@ static bool read_band(TreeReader *reader, const Yaml *yaml, Node *band, unsigned
     for (guint k = 0; k < values->len; k++) {
         draft_add_loop(band, &(Loop){.value = values->pdata[k]});
         if (coincident &&
-            !read_flag(reader, coincident->items->pdata[k], &node_loop(band, k)->coincident))
+            !yaml_flag(coincident->items->pdata[k], &node_loop(band, k)->coincident, reader->error))
             return false;
     }
     if (!yaml_get(yaml, "options") || values->len == 0)
@@ -110,6 +105,14 @@ static bool read_children(TreeReader *reader, const Yaml *yaml, Node *list, unsi
     return true;
 }
 
+static bool read_mark(TreeReader *reader, const Yaml *yaml, Node *draft)
+{
+    const Yaml *name = yaml_need(yaml, "mark", YAML_TEXT, reader->error);
+    draft->mark = name ? g_intern_string(name->text) : NULL;
+    return name && (*name->text || name->is_quoted ||
+                    yaml_fail(reader->error, name, "a mark needs a name%s", yaml_cut_note(name)));
+}
+
 static bool read_own_part(TreeReader *reader, const Yaml *yaml, Node *draft, unsigned depth,
                           unsigned height)
 {
@@ -125,8 +128,7 @@ static bool read_own_part(TreeReader *reader, const Yaml *yaml, Node *draft, uns
         return (draft->contraction = read_formula(reader, yaml, "contraction", FORMULA_FUNCTION)) &&
                (draft->formula = read_formula(reader, yaml, "expansion", FORMULA_MAP));
     case NODE_MARK:
-        draft->mark = g_intern_string(yaml_text(yaml, "mark"));
-        return yaml_need(yaml, "mark", YAML_TEXT, reader->error);
+        return read_mark(reader, yaml, draft);
     case NODE_SEQUENCE:
     case NODE_SET:
         return read_children(reader, yaml, draft, depth, height);
@@ -137,28 +139,36 @@ static bool read_own_part(TreeReader *reader, const Yaml *yaml, Node *draft, uns
     }
 }
 
+static bool check_keys(TreeReader *reader, const Yaml *yaml, NodeKind kind, const char *own)
+{
+    static const char *const band[] = {"permutable", "coincident", "options", NULL};
+    static const char *const expansion[] = {"contraction", NULL};
+    const char *const *others = kind == NODE_BAND        ? band
+                                : kind == NODE_EXPANSION ? expansion
+                                : kind == NODE_DOMAIN    ? ANNOTATION_KEYS
+                                                         : NULL;
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    g_ptr_array_add(keys, (gpointer)own);
+    if (kind != NODE_LEAF && kind != NODE_SEQUENCE && kind != NODE_SET)
+        g_ptr_array_add(keys, "child");
+    for (; others && *others; others++)
+        g_ptr_array_add(keys, (gpointer)*others);
+    g_ptr_array_add(keys, NULL);
+    return yaml_check_keys(yaml, (const char *const *)keys->pdata, reader->error);
+}
+
 static bool kind_of(TreeReader *reader, const Yaml *yaml, NodeKind *kind)
 {
-    static const char *const all[] = {
-        "child",      "schedule",   "context", "domain",      "expansion", "extension",
-        "filter",     "guard",      "leaf",    "mark",        "sequence",  "set",
-        "permutable", "coincident", "options", "contraction", NULL};
     for (*kind = NODE_BAND; *kind <= NODE_SET; ++*kind) {
         const char *own = *kind == NODE_BAND ? "schedule" : node_kind_name(*kind);
-        if (!yaml_get(yaml, own))
-            continue;
-        const char *keys[10] = {own, *kind < NODE_SEQUENCE && *kind != NODE_LEAF ? "child" : NULL,
-                                *kind == NODE_EXPANSION ? "contraction" : NULL};
-        if (*kind == NODE_BAND)
-            memcpy((void *)(keys + 2), (const void *)(all + 12), 3 * sizeof *keys);
-        for (size_t k = 0; *kind == NODE_DOMAIN && ANNOTATION_KEYS[k]; k++)
-            keys[2 + k] = ANNOTATION_KEYS[k];
-        return yaml_check_keys(yaml, keys, reader->error);
+        if (yaml_get(yaml, own))
+            return check_keys(reader, yaml, *kind, own);
     }
-    return yaml_check_keys(yaml, all, reader->error) &&
+    return yaml_check_keys(yaml, NODE_KEYS, reader->error) &&
            yaml_fail(reader->error, yaml,
                      "this node has no kind; expected a key such as `domain`, `schedule`, "
-                     "`sequence` or `filter`");
+                     "`sequence` or `filter`%s",
+                     yaml_cut_note(yaml));
 }
 
 static bool read_trait(Loop *loop, const char *trait)
@@ -219,7 +229,9 @@ static void take_root_marks(Node *root)
 
 static bool is_leaf(const Yaml *yaml)
 {
-    return yaml->kind == YAML_MAP ? yaml->items->len == 0 : same_text(yaml->text, "leaf");
+    static const char *const words[] = {"leaf", "null", "~", NULL};
+    return yaml->text ? g_strv_contains(words, yaml->text)
+                      : yaml->kind == YAML_MAP && yaml->items->len == 0;
 }
 
 static Node *read_node(TreeReader *reader, const Yaml *yaml, unsigned depth, unsigned height)
@@ -229,7 +241,7 @@ static Node *read_node(TreeReader *reader, const Yaml *yaml, unsigned depth, uns
         return node_leaf();
     if (yaml->kind != YAML_MAP)
         return yaml_fail(reader->error, yaml, "expected a node, such as `schedule: \"...\"`%s",
-                         yaml->end + 1 >= yaml->source->length ? "; is the file cut short?" : "");
+                         yaml_cut_note(yaml));
     if (height > MOST_TREE_DEPTH || depth > MOST_LOOP_DEPTH)
         return yaml_fail(reader->error, yaml,
                          "nested deeper than the limit of %d nodes or %d loops", MOST_TREE_DEPTH,
@@ -258,39 +270,76 @@ static Node *read_node(TreeReader *reader, const Yaml *yaml, unsigned depth, uns
     return node;
 }
 
-static bool runs(const Place *place, const Tuple *statement)
+/* An example of the instances that reach the place and are not among those given, or NULL. */
+static char *left_out(TreeReader *reader, const Place *place, const Tuple *statement,
+                      isl_set *given)
 {
-    return place_instances(place, statement) &&
-           !holds(isl_set_is_empty(place_instances(place, statement)));
+    if ((given && holds(isl_set_plain_is_universe(given))) || !place_instances(place, statement))
+        return NULL;
+    g_autoptr(isl_set) rest = copy(place_instances(place, statement));
+    rest = given ? isl_set_subtract(rest, copy(given)) : rest;
+    if (!fails(isl_set_is_empty(rest)))
+        return NULL;
+    reader->facts = reader->facts ? reader->facts : tree_facts(place_tree(place));
+    rest = isl_set_intersect_params(rest, copy(reader->facts));
+    if (!fails(isl_set_is_empty(rest)))
+        return NULL;
+    g_autoptr(isl_point) point = given ? smallest_point(rest) : NULL;
+    return point ? point_format(point, statement->name, 0, statement->rank)
+                 : g_strconcat("the statement ", statement->name, NULL);
 }
 
-/* isl would drop these statements in silence. A list that ends with the file is probably cut. */
+static bool check_band(TreeReader *reader, const Place *place, const Yaml *yaml)
+{
+    FOR_EACH (const Tuple, statement, place_statements(place))
+        for (size_t k = 0; k < node_loop_count(place->node); k++) {
+            const Piece *piece = formula_piece(node_loop(place->node, k)->value, statement);
+            g_autoptr(isl_set) given = piece ? isl_pw_aff_domain(copy(piece->value)) : NULL;
+            g_autofree char *missing = left_out(reader, place, statement, given);
+            if (missing)
+                return yaml_fail(reader->error, yaml, "loop %zu of this band has no value for %s",
+                                 k, missing);
+        }
+    return true;
+}
+
+static bool check_list(TreeReader *reader, const Place *place, const Yaml *yaml)
+{
+    g_autoptr(GHashTable) covered = pointer_table(isl_set_free);
+    FOR_EACH (const Node, filter, place->node->children)
+        FOR_ITEMS (const Piece, piece, filter->formula->pieces) {
+            isl_set *before = g_hash_table_lookup(covered, piece->statement);
+            g_hash_table_insert(covered, (gpointer)piece->statement,
+                                before ? isl_set_union(copy(before), copy(piece->instances))
+                                       : copy(piece->instances));
+        }
+    FOR_EACH (const Tuple, statement, place_statements(place)) {
+        g_autofree char *missing =
+            left_out(reader, place, statement, g_hash_table_lookup(covered, statement));
+        if (missing)
+            return fail_at(reader->error, yaml->source,
+                           *yaml_cut_note(yaml) ? yaml->end : yaml->offset,
+                           "no child of this %s has %s%s", node_kind_name(place->node->kind),
+                           missing, yaml_cut_note(yaml));
+    }
+    return true;
+}
+
+/* isl would drop in silence what a band or a list leaves out. */
 static bool check_coverage(const Place *place, void *data)
 {
     TreeReader *reader = data;
-    const Node *node = place->node;
-    const Yaml *yaml = g_hash_table_lookup(reader->origins, node);
-    if (!yaml)
-        return true;
-    const bool may_be_cut = node_is_list(node) && yaml->end >= yaml->source->length;
-    g_autoptr(GHashTable) covered = pointer_table(NULL);
-    for (size_t k = 0; may_be_cut && k < node->children->len; k++)
-        FOR_ITEMS (const Piece, piece, node_child(node, k)->formula->pieces)
-            g_hash_table_add(covered, (gpointer)piece->statement);
-    FOR_EACH (const Tuple, statement, place_statements(place)) {
-        for (size_t k = 0; k < node_loop_count(node); k++)
-            if (!formula_piece(node_loop(node, k)->value, statement) && runs(place, statement))
-                return yaml_fail(reader->error, yaml,
-                                 "loop %zu of this band has no value for the statement %s", k,
-                                 statement->name);
-        if (may_be_cut && !g_hash_table_contains(covered, statement) && runs(place, statement))
-            return fail_at(
-                reader->error, yaml->source, yaml->end,
-                "no child of the %s on line %zu has the statement %s; is the file cut short?",
-                node_kind_name(node->kind), source_line_of(yaml->source, yaml->offset),
-                statement->name);
-    }
-    return true;
+    const Yaml *yaml = g_hash_table_lookup(reader->origins, place->node);
+    if (*reader->error || (place->node->kind != NODE_BAND && !node_is_list(place->node)))
+        return !*reader->error;
+    return place->node->kind == NODE_BAND ? check_band(reader, place, yaml)
+                                          : check_list(reader, place, yaml);
+}
+
+static const char *saved_version(const Source *source)
+{
+    const char *start = source->text + strspn(source->text, " \t\n");
+    return g_str_has_prefix(start, TREE_HEADER) ? start + strlen(TREE_HEADER) : NULL;
 }
 
 static Node *read_from(isl_ctx *ctx, const Yaml *yaml, unsigned depth, GError **error)
@@ -298,12 +347,13 @@ static Node *read_from(isl_ctx *ctx, const Yaml *yaml, unsigned depth, GError **
     g_autoptr(GHashTable) shapes = shapes_new();
     g_autoptr(GHashTable) origins = pointer_table(NULL);
     g_autoptr(GError) refusal = NULL;
-    TreeReader reader = {ctx, shapes, origins, &refusal};
+    TreeReader reader = {ctx, shapes, origins, NULL, &refusal};
     g_autoptr(Node) tree = read_node(&reader, yaml, depth, 0);
     g_autoptr(Place) root = tree && tree->kind == NODE_DOMAIN ? place_root(tree) : NULL;
     /* What pleach saved is whole, even if a forced edit made it drop something. */
-    if (root && !g_str_has_prefix(yaml->source->text, TREE_HEADER))
+    if (root && !saved_version(yaml->source))
         place_walk(root, 0, check_coverage, &reader);
+    isl_set_free(reader.facts);
     if (!refusal)
         return tree ? g_steal_pointer(&tree) : fail_isl(error, ctx, "cannot read this tree");
     g_propagate_error(error, g_steal_pointer(&refusal));
@@ -313,108 +363,67 @@ static Node *read_from(isl_ctx *ctx, const Yaml *yaml, unsigned depth, GError **
 Node *tree_from_yaml(isl_ctx *ctx, const Yaml *root, GError **error)
 {
     if (!yaml_get(root, "domain"))
-        return yaml_fail(error, root, "a tree starts with `domain`");
+        return yaml_check_keys(root, NODE_KEYS, error)
+                   ? yaml_fail(error, root, "a tree starts with `domain`")
+                   : NULL;
     return read_from(ctx, root, 0, error);
 }
 
 Node *tree_read_subtree(isl_ctx *ctx, const Source *text, unsigned depth, GError **error)
 {
     g_autoptr(Source) clean = source_clean(text);
-    g_autoptr(Yaml) yaml = yaml_read_isl(clean, error);
+    g_autoptr(Yaml) yaml = yaml_read(clean, error);
     return yaml ? read_from(ctx, yaml, depth, error) : NULL;
 }
 
-static Statement *statement_at(Program *program, const Yaml *yaml, TAKE isl_space *space,
-                               GError **error)
+Source *tree_file_open(const Source *source, GError **error)
 {
-    const Tuple *tuple = tuple_of(space);
-    Statement *statement = program_statement(program, tuple);
-    return statement ? statement
-                     : yaml_fail(error, yaml, "the tree has no statement %s with %u iterators",
-                                 tuple->name, tuple->rank);
-}
-
-static bool read_relation(Program *program, const Yaml *root, const char *key, GError **error)
-{
-    g_autoptr(isl_union_map) relation =
-        yaml_object(program->ctx, root, key, NOTATION_UNION_MAP, error);
-    g_autoptr(GPtrArray) maps = relation ? maps_in_order(relation, isl_dim_in) : NULL;
-    const bool are_dependences = same_text(key, "dependences");
-    for (guint k = 0; maps && k < maps->len; k++) {
-        isl_map *map = maps->pdata[k];
-        Statement *statement = statement_at(program, yaml_get(root, key),
-                                            isl_space_domain(isl_map_get_space(map)), error);
-        if (!statement ||
-            (are_dependences && !statement_at(program, yaml_get(root, key),
-                                              isl_space_range(isl_map_get_space(map)), error)))
-            return false;
-        /* Each reference is an access of its own, as it would be in C. */
-        g_autoptr(isl_basic_map_list) references = isl_map_get_basic_map_list(map);
-        for (int r = 0; !are_dependences && r < isl_basic_map_list_size(references); r++) {
-            Access *access = program_add_access(
-                program, statement,
-                isl_map_from_basic_map(isl_basic_map_list_get_at(references, r)));
-            access->reads = same_text(key, "reads");
-            access->writes = !access->reads;
-            access->is_certain = !same_text(key, "may-writes");
-        }
-    }
-    if (maps && are_dependences)
-        program->given =
-            program->given ? isl_union_map_union(program->given, copy(relation)) : copy(relation);
-    return maps;
-}
-
-bool annotations_from_yaml(Program *program, const Yaml *root, GError **error)
-{
-    for (size_t k = 0; !same_text(ANNOTATION_KEYS[k], "bodies"); k++)
-        if (yaml_get(root, ANNOTATION_KEYS[k]) &&
-            !read_relation(program, root, ANNOTATION_KEYS[k], error))
-            return false;
-    if (yaml_text(root, "about"))
-        program->title = g_strdup(yaml_text(root, "about"));
-    const Yaml *bodies = yaml_get(root, "bodies");
-    if (bodies && !yaml_need(root, "bodies", YAML_MAP, error))
-        return false;
-    for (guint k = 0; bodies && k < bodies->items->len; k += 2) {
-        const Yaml *name = bodies->items->pdata[k];
-        Statement *found = NULL;
-        FOR_EACH (Statement, statement, program->statements)
-            found = same_text(statement->tuple->name, name->text) ? statement : found;
-        if (!found || !yaml_need(bodies, name->text, YAML_TEXT, error))
-            return yaml_fail(error, name, "the tree has no statement %s", name->text);
-        program_set_text(program, found, yaml_text(bodies, name->text));
-    }
-    return true;
-}
-
-static bool check_envelope(const Source *source, GError **error)
-{
-    if (!g_str_has_prefix(source->text, TREE_HEADER))
-        return true;
-    if (strtol(source->text + strlen(TREE_HEADER), NULL, 10) > TREE_VERSION)
-        return fail_at(error, source, strlen(TREE_HEADER),
+    const char *version = saved_version(source);
+    if (!version)
+        return source_ref(source);
+    if (strtol(version, NULL, 10) > TREE_VERSION)
+        return fail_at(error, source, (size_t)(version - source->text),
                        "this tree was saved by a later version of pleach");
-    return strstr(source->text, TREE_TRAILER) ||
-           fail_at(error, source, source->length,
-                   "the file is cut short: pleach saved it with a last line `" TREE_TRAILER "`");
+    if (!strstr(source->text, TREE_TRAILER))
+        return fail_at(error, source, source->length,
+                       "the file is cut short: pleach saved it with a last line `" TREE_TRAILER
+                       "`");
+    g_auto(GStrv) parts = g_strsplit(source->text, "\n" ANNOTATION_PREFIX, -1);
+    g_autofree char *text = g_strjoinv("\n", parts);
+    return source_new(source->name, text, strlen(text));
 }
 
-bool read_tree(const Reading *reading, const Source *source, GPtrArray *programs, GError **error)
+/* A tree that is cut between two lines is still a tree, but has too few loops at its end. */
+static void note_open_end(Program *program, const Node *tree, const Yaml *root)
 {
-    g_autoptr(Yaml) yaml = check_envelope(source, error) ? yaml_read_isl(source, error) : NULL;
-    g_autoptr(Node) tree = yaml ? tree_from_yaml(reading->ctx, yaml, error) : NULL;
+    const Yaml *last = root->items->pdata[root->items->len - 1];
+    if (saved_version(root->source) || root->source->text[root->offset] == '{' ||
+        (last != yaml_get(root, "child") && last != yaml_get(root, "domain")))
+        return;
+    g_autoptr(Place) leaf = place_at(tree, tree->size - 1);
+    FOR_EACH (const Tuple, statement, place_statements(leaf)) {
+        isl_map *values = place_values(leaf, statement);
+        if (!values || leaf->depth >= statement->rank || !fails(isl_map_is_injective(values)))
+            continue;
+        g_ptr_array_add(program->notices,
+                        g_strdup_printf("%s ends without a loop that orders the instances of %s, "
+                                        "so they run in ascending order",
+                                        root->source->name, statement->name));
+        return;
+    }
+}
+
+bool read_tree(const Reading *reading, const Yaml *root, GPtrArray *programs, GError **error)
+{
+    g_autoptr(Node) tree = tree_from_yaml(reading->ctx, root, error);
     if (!tree)
         return false;
     g_autoptr(Program) program = program_new(reading->ctx, "isl tree");
     FOR_ITEMS (const Piece, piece, tree->formula->pieces)
         program_add_statement(program, piece->instances);
-    if (!annotations_from_yaml(program, yaml, error))
+    if (!annotations_read(program, tree, root, error))
         return false;
-    if (program->given)
-        program->given = isl_union_map_intersect_range(
-            isl_union_map_intersect_domain(program->given, formula_instances(tree->formula)),
-            formula_instances(tree->formula));
-    return reader_finish(programs, g_steal_pointer(&program), g_steal_pointer(&tree), source,
+    note_open_end(program, tree, root);
+    return reader_finish(programs, g_steal_pointer(&program), g_steal_pointer(&tree), root->source,
                          error);
 }

@@ -23,7 +23,7 @@ static void write_text(Writer *writer, const char *key, const char *text)
     for (const char *next = text; *next; next = g_utf8_next_char(next)) {
         const gunichar character = g_utf8_get_char(next);
         if (character == '"' || character == '\\' || !g_unichar_isprint(character) ||
-            character == 0x2028 || character == 0x2029)
+            character == 0x2028 || character == 0x2029 || character == 0xfeff)
             g_string_append_printf(writer->out, character < 0x100 ? "\\x%02x" : "\\U%08x",
                                    character);
         else
@@ -130,11 +130,63 @@ static void forget_traits(Node *draft, G_GNUC_UNUSED void *data)
         *node_loop(draft, k) = (Loop){.value = node_loop(draft, k)->value};
 }
 
-char *tree_write(const Node *tree)
+static void write_relation(GString *out, const char *key, TAKE isl_union_map *relation)
+{
+    g_autoptr(isl_union_map) owned = relation;
+    g_autofree char *text = isl_union_map_to_str(owned);
+    if (text)
+        write_text(&(Writer){g_string_append(out, ANNOTATION_PREFIX), 0, false}, key, text);
+}
+
+static isl_union_map *accesses_of(const Program *program, bool writes, bool is_certain)
+{
+    isl_union_map *all = NULL;
+    FOR_EACH (const Statement, statement, program->statements)
+        FOR_ITEMS (const Access, access, statement->accesses) {
+            const Piece *domain = formula_piece(program->original->formula, statement->tuple);
+            if (!domain ||
+                !(writes ? access->writes && access->is_certain == is_certain : access->reads))
+                continue;
+            isl_map *bare = isl_map_gist_domain(copy(access->relation), copy(domain->instances));
+            all = all ? isl_union_map_add_map(all, bare) : isl_union_map_from_map(bare);
+        }
+    return all;
+}
+
+static void write_annotations(GString *out, const Program *program)
+{
+    write_relation(out, "reads", accesses_of(program, false, false));
+    write_relation(out, "writes", accesses_of(program, true, true));
+    write_relation(out, "may-writes", accesses_of(program, true, false));
+    write_relation(out, "dependences", copy(program->given));
+    const char *heading = ANNOTATION_PREFIX "bodies:\n";
+    FOR_EACH (const Statement, statement, program->statements) {
+        if (!statement->source || !*statement->tuple->name)
+            continue;
+        g_string_append_printf(out, "%s" ANNOTATION_PREFIX, heading);
+        write_text(&(Writer){out, 2, false}, statement->tuple->name, statement->source->text);
+        heading = "";
+    }
+}
+
+/* What a file says of its statements holds for a tree with no others. */
+static bool can_annotate(const Program *program, const Node *tree)
+{
+    if (program->region || program->independent || tree->features & HAS_RENAMING)
+        return false;
+    FOR_ITEMS (const Piece, piece, tree->formula->pieces)
+        if (!program_statement(program, piece->statement))
+            return false;
+    return tree->formula->pieces->len == program->statements->len;
+}
+
+char *tree_write(const Node *tree, const Program *program)
 {
     g_autoptr(Program) reread = program_new(tree->formula->ctx, "");
     program_finish(reread, node_map(tree, 0, forget_traits, NULL), NULL);
     GString *out = g_string_new(TREE_HEADER G_STRINGIFY(TREE_VERSION) "\n");
     write_node((Writer){out, 0, false}, tree, reread->original);
+    if (program && can_annotate(program, tree))
+        write_annotations(out, program);
     return g_string_free(g_string_append(out, TREE_TRAILER "\n"), false);
 }

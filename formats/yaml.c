@@ -1,14 +1,18 @@
 #include "formats/yaml.h"
 
+#include "formats/yaml_text.h"
 #include "tree/limits.h"
 
 #include <yaml.h>
 
-enum { MOST_YAML_DEPTH = 3 * MOST_TREE_DEPTH, MOST_VALUES = 8 << 20, TAB_WIDTH = 8 };
+/* A long text weighs as several values, so that aliases cannot multiply it. */
+enum { MOST_YAML_DEPTH = 3 * MOST_TREE_DEPTH, BYTES_IN_VALUE = 256 };
 
 typedef struct {
     yaml_parser_t parser;
     Source *source;
+    const char *masked; /* What libyaml sees, with the source's offsets. */
+    GHashTable *bare;   /* The offsets of the masks. */
     GHashTable *anchors;
     size_t character, byte; /* libyaml counts characters; this is one position in both units. */
     size_t values;
@@ -38,9 +42,15 @@ void *yaml_fail(GError **error, const Yaml *yaml, const char *format, ...)
     return fail_at(error, yaml->source, yaml->offset, "%s", message);
 }
 
+const char *yaml_cut_note(const Yaml *yaml)
+{
+    const char *rest = yaml->source->text + yaml->end;
+    return rest[strspn(rest, " \n")] ? "" : CUT_SHORT;
+}
+
 static size_t offset_of(Reader *reader, yaml_mark_t mark)
 {
-    const char *text = reader->source->text;
+    const char *text = reader->masked;
     for (; reader->character < mark.index && text[reader->byte]; reader->character++)
         reader->byte = (size_t)(g_utf8_next_char(text + reader->byte) - text);
     for (; reader->character > mark.index; reader->character--)
@@ -59,10 +69,29 @@ static bool next_event(Reader *reader, yaml_event_t *event)
     return fail_at(reader->error, reader->source, offset, "%s%s%s%s",
                    parser->problem ? parser->problem : "out of memory", parser->context ? " " : "",
                    parser->context ? parser->context : "",
-                   offset >= reader->source->length ? "; is the file cut short?" : "");
+                   offset >= reader->source->length ? CUT_SHORT : "");
 }
 
 static Yaml *read_value(Reader *reader, const yaml_event_t *event, unsigned depth);
+
+/* "<<: *other" gives a map the keys of another that it lacks. */
+static void merge_keys(Yaml *map, GHashTable *keys)
+{
+    const Yaml *other = g_hash_table_contains(keys, "<<") ? yaml_get(map, "<<") : NULL;
+    if (!other || other->kind != YAML_MAP)
+        return;
+    for (guint k = 0; k < other->items->len; k += 2) {
+        Yaml *key = other->items->pdata[k];
+        if (g_hash_table_contains(keys, key->text))
+            continue;
+        g_ptr_array_add(map->items, g_rc_box_acquire(key));
+        g_ptr_array_add(map->items, g_rc_box_acquire(other->items->pdata[k + 1]));
+    }
+    guint position = 0;
+    while (!same_text(((Yaml *)map->items->pdata[position])->text, "<<"))
+        position += 2;
+    g_ptr_array_remove_range(map->items, position, 2);
+}
 
 static bool read_items(Reader *reader, Yaml *parent, unsigned depth)
 {
@@ -74,10 +103,13 @@ static bool read_items(Reader *reader, Yaml *parent, unsigned depth)
         parent->end = ends ? offset_of(reader, event.end_mark) : 0;
         Yaml *item = ends ? NULL : read_value(reader, &event, depth + 1);
         yaml_event_delete(&event);
+        if (ends)
+            merge_keys(parent, keys);
         if (!item)
             return ends;
         g_ptr_array_add(parent->items, item);
         parent->weight += item->weight;
+        parent->height = MAX(parent->height, item->height + 1);
         if (parent->kind != YAML_MAP || parent->items->len % 2 == 0)
             continue;
         if (item->kind != YAML_TEXT)
@@ -89,6 +121,24 @@ static bool read_items(Reader *reader, Yaml *parent, unsigned depth)
     return false;
 }
 
+static bool read_text(Reader *reader, const yaml_event_t *event, Yaml *value)
+{
+    const char *text = (const char *)event->data.scalar.value;
+    const size_t length = event->data.scalar.length;
+    value->end = offset_of(reader, event->end_mark);
+    value->is_quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    value->weight += length / BYTES_IN_VALUE;
+    /* A mask starts one byte late where no space follows the colon. */
+    const bool is_late = g_hash_table_contains(reader->bare, GSIZE_TO_POINTER(value->offset - 1));
+    const bool is_bare =
+        is_late || g_hash_table_contains(reader->bare, GSIZE_TO_POINTER(value->offset));
+    value->offset -= is_late;
+    value->text = is_bare ? blank_comments(g_strndup(reader->source->text + value->offset,
+                                                     value->end - value->offset))
+                          : g_strdup(text);
+    return strlen(text) == length || yaml_fail(reader->error, value, "a text has a zero byte");
+}
+
 static Yaml *read_value(Reader *reader, const yaml_event_t *event, unsigned depth)
 {
     const size_t offset = offset_of(reader, event->start_mark);
@@ -96,12 +146,12 @@ static Yaml *read_value(Reader *reader, const yaml_event_t *event, unsigned dept
                               ? g_hash_table_lookup(reader->anchors, event->data.alias.anchor)
                               : NULL;
     reader->values += aliased ? aliased->weight : 1;
-    if (depth > MOST_YAML_DEPTH)
+    if (depth + (aliased ? aliased->height : 0) > MOST_YAML_DEPTH)
         return fail_at(reader->error, reader->source, offset,
                        "nested deeper than the limit of %d tree nodes", MOST_TREE_DEPTH);
-    if (reader->values > MOST_VALUES)
+    if (reader->values > MOST_YAML_VALUES)
         return fail_at(reader->error, reader->source, offset, "more values than the limit of %d",
-                       MOST_VALUES);
+                       MOST_YAML_VALUES);
     if (event->type == YAML_ALIAS_EVENT)
         return aliased ? g_rc_box_acquire((Yaml *)aliased)
                        : fail_at(reader->error, reader->source, offset, "this alias has no anchor");
@@ -109,10 +159,9 @@ static Yaml *read_value(Reader *reader, const yaml_event_t *event, unsigned dept
     *value = (Yaml){.source = source_ref(reader->source), .offset = offset, .weight = 1};
     const yaml_char_t *anchor = NULL;
     if (event->type == YAML_SCALAR_EVENT) {
-        value->text = g_strdup((const char *)event->data.scalar.value);
-        value->is_quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
-        value->end = offset_of(reader, event->end_mark);
         anchor = event->data.scalar.anchor;
+        if (!read_text(reader, event, value))
+            return NULL;
     } else {
         value->kind = event->type == YAML_MAPPING_START_EVENT ? YAML_MAP : YAML_LIST;
         anchor = value->kind == YAML_MAP ? event->data.mapping_start.anchor
@@ -148,62 +197,47 @@ static Yaml *read_document(Reader *reader)
     return NULL;
 }
 
-/* YAML has no tabs in its indentation, but editors put them there. */
-static Source *without_tabs(const Source *source)
+static Yaml *read_spaced(Source *source, GError **error)
 {
-    if (!strchr(source->text, '\t'))
-        return source_ref(source);
-    g_autoptr(GString) text = g_string_sized_new(source->length);
-    size_t column = 0;
-    bool leading = true;
-    for (const char *next = source->text; *next; next++) {
-        const size_t width = leading && *next == '\t' ? TAB_WIDTH - column % TAB_WIDTH : 0;
-        g_string_append_len(text, width ? "        " : next, (gssize)MAX(width, 1));
-        column = *next == '\n' ? 0 : column + MAX(width, 1);
-        leading = *next == '\n' || (leading && (*next == ' ' || *next == '\t'));
-    }
-    Source *spaced = source_new(source->name, text->str, text->len);
-    spaced->first_line = source->first_line;
-    return spaced;
-}
-
-Yaml *yaml_read(const Source *source, GError **error)
-{
-    g_autoptr(Source) spaced = without_tabs(source);
     g_autoptr(GHashTable) anchors = text_table(yaml_unref);
-    Reader reader = {.source = spaced, .anchors = anchors, .error = error};
+    g_autoptr(GHashTable) bare = pointer_table(NULL);
+    g_autofree char *masked = yaml_mask_notation(source, bare);
+    Reader reader = {
+        .source = source, .masked = masked, .bare = bare, .anchors = anchors, .error = error};
     yaml_parser_initialize(&reader.parser);
-    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)spaced->text,
-                                 spaced->length);
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)masked, source->length);
     Yaml *root = read_document(&reader);
     yaml_parser_delete(&reader.parser);
     return root;
 }
 
-Yaml *yaml_read_isl(const Source *source, GError **error)
+static size_t line_of(const GError *error)
 {
-    static const char *const structured[] = {"child",  "sequence", "set", "coincident",
-                                             "bodies", "leaf",     NULL};
-    g_autoptr(GString) text = g_string_sized_new(source->length);
-    for (const char *line = source->text; *line;) {
-        const char *key = line + strspn(line, " \t-");
-        const char *colon = key + strspn(key, G_CSET_a_2_z "_-");
-        const char *value = colon + (*colon == ':' ? 1 + strspn(colon + 1, " \t\n") : 0);
-        g_autofree char *name = colon > key && *colon == ':' && (*value == '{' || *value == '[')
-                                    ? g_strndup(key, (size_t)(colon - key))
-                                    : NULL;
-        const char *rest =
-            name && !g_strv_contains(structured, name) ? value + notation_length(value) : line;
-        if (rest > line)
-            g_string_append_printf(text, "%.*s%s\"%.*s\"", (int)(value - line), line,
-                                   value == colon + 1 ? " " : "", (int)(rest - value), value);
-        line = rest + strcspn(rest, "\n");
-        line += *line == '\n';
-        g_string_append_len(text, rest, line - rest);
+    return source_line_of(error_location(error)->source, error_location(error)->offset);
+}
+
+Yaml *yaml_read(const Source *source, GError **error)
+{
+    if (!strchr(source->text, '\t'))
+        return read_spaced((Source *)source, error);
+    /* With a wrong width for tabs, the keys of some list item do not line up. */
+    static const unsigned widths[] = {8, 4, 2, 3, 1};
+    g_autoptr(GError) furthest = NULL;
+    for (size_t k = 0; k < G_N_ELEMENTS(widths); k++) {
+        g_autoptr(Source) spaced = yaml_expand_tabs(source, widths[k]);
+        g_autoptr(GError) failure = NULL;
+        Yaml *root = read_spaced(spaced, &failure);
+        if (root)
+            return root;
+        if (!furthest || line_of(failure) > line_of(furthest)) {
+            g_clear_error(&furthest);
+            furthest = g_steal_pointer(&failure);
+        }
+        if (spaced->length == source->length)
+            break;
     }
-    g_autoptr(Source) quoted = source_new(source->name, text->str, text->len);
-    quoted->first_line = source->first_line;
-    return yaml_read(quoted, error);
+    g_propagate_error(error, g_steal_pointer(&furthest));
+    return NULL;
 }
 
 const Yaml *yaml_get(const Yaml *map, const char *key)
@@ -225,26 +259,40 @@ const Yaml *yaml_need(const Yaml *map, const char *key, YamlKind kind, GError **
     static const char *const kinds[] = {"a text", "a list", "a mapping"};
     const Yaml *value = yaml_get(map, key);
     if (!value)
-        return yaml_fail(error, map, "`%s` is missing here%s", key,
-                         map->end >= map->source->length ? "; is the file cut short?" : "");
+        return yaml_fail(error, map, "`%s` is missing here%s", key, yaml_cut_note(map));
     return value->kind == kind ? value
-                               : yaml_fail(error, value, "`%s` must be %s", key, kinds[kind]);
+                               : yaml_fail(error, value, "`%s` must be %s%s", key, kinds[kind],
+                                           yaml_cut_note(value));
 }
 
-const GPtrArray *yaml_items(const Yaml *map, const char *key)
+const GPtrArray *yaml_items(const Yaml *map, const char *key, GError **error)
 {
     static const GPtrArray none = {NULL, 0};
-    const Yaml *list = yaml_get(map, key);
-    return list && list->kind == YAML_LIST ? list->items : &none;
+    if (!yaml_get(map, key))
+        return &none;
+    const Yaml *list = yaml_need(map, key, YAML_LIST, error);
+    return list ? list->items : NULL;
+}
+
+bool yaml_flag(const Yaml *yaml, bool *flag, GError **error)
+{
+    static const char *const yes[] = {"1", "true", "True", "TRUE", "yes", "on", NULL};
+    static const char *const no[] = {"0", "false", "False", "FALSE", "no", "off", NULL};
+    *flag = yaml && yaml->text && g_strv_contains(yes, yaml->text);
+    return !yaml || *flag || (yaml->text && g_strv_contains(no, yaml->text)) ||
+           yaml_fail(error, yaml, "a flag is 0 or 1%s", yaml_cut_note(yaml));
 }
 
 bool yaml_is_set(const Yaml *map, const char *key)
 {
-    return same_text(yaml_text(map, key), "1");
+    bool flag = false;
+    return yaml_flag(yaml_get(map, key), &flag, NULL) && flag;
 }
 
 bool yaml_check_keys(const Yaml *map, const char *const *known, GError **error)
 {
+    if (map->kind != YAML_MAP)
+        return yaml_fail(error, map, "expected keys here, such as `%s`", *known);
     for (guint k = 0; k < map->items->len; k += 2) {
         const Yaml *key = map->items->pdata[k];
         if (g_strv_contains(known, key->text))

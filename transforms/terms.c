@@ -27,34 +27,14 @@ Formula *words_as_formula(const Edit *edit, size_t first, FormulaKind kind, GErr
                         error);
 }
 
-/* "{ S[i, j] -> [i, j] }" says the same as "[{ S[i, j] -> [(i)] }, { S[i, j] -> [(j)] }]". */
-static GPtrArray *band_from_map(isl_ctx *ctx, Snippet text, GError **error)
-{
-    g_autoptr(isl_union_map) map = notation_read(ctx, NOTATION_UNION_MAP, text, error);
-    g_autoptr(isl_multi_union_pw_aff) band =
-        map ? isl_multi_union_pw_aff_from_union_map(copy(map)) : NULL;
-    if (!band) {
-        isl_ctx_reset_error(ctx);
-        return snippet_fail(error, text, 0,
-                            "a band gives each instance one value of each loop, and all statements "
-                            "the same number of loops");
-    }
-    GPtrArray *values = list_of(formula_unref);
-    for (int k = 0; k < isl_multi_union_pw_aff_size(band); k++)
-        g_ptr_array_add(values, formula_of_value(isl_multi_union_pw_aff_get_at(band, k)));
-    return values;
-}
-
 GPtrArray *words_as_band(const Edit *edit, size_t first, size_t end, GError **error)
 {
     g_autofree char *text = g_strchomp(call_rest(edit->call, first, end));
     const Snippet snippet = snippet_of(text, edit->call->line, call_offset(edit->call, first));
-    g_autoptr(GPtrArray) values = g_str_has_suffix(text, "}")
-                                      ? band_from_map(edit->place->ctx, snippet, error)
-                                      : formulas_read_band(edit->place->ctx, snippet, NULL, error);
+    g_autoptr(GPtrArray) values = formulas_read_band(edit->place->ctx, snippet, NULL, error);
     if (values && values->len == 0)
         return call_fail(edit->call, first, error, "a band needs at least one loop");
-    return values && !g_ptr_array_find(values, NULL, NULL) ? g_steal_pointer(&values) : NULL;
+    return g_steal_pointer(&values);
 }
 
 /* The names in an expression that are not parameters. They stand in for parameters until the loops

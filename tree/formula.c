@@ -252,12 +252,34 @@ Formula *formula_read(isl_ctx *ctx, FormulaKind kind, Snippet text, GHashTable *
     return read_within(ctx, kind, snippet_of("", NULL, 0), text, shapes, error);
 }
 
+/* "{ S[i, j] -> [i, j] }" says the same as "[{ S[i, j] -> [(i)] }, { S[i, j] -> [(j)] }]". */
+static GPtrArray *band_from_map(isl_ctx *ctx, Snippet text, GError **error)
+{
+    g_autoptr(isl_union_map) map = notation_read(ctx, NOTATION_UNION_MAP, text, error);
+    g_autoptr(isl_multi_union_pw_aff) band =
+        map ? isl_multi_union_pw_aff_from_union_map(copy(map)) : NULL;
+    if (!band) {
+        isl_ctx_reset_error(ctx);
+        return snippet_fail(error, text, 0,
+                            "a band gives each instance one value of each loop, and all statements "
+                            "the same number of loops");
+    }
+    g_autoptr(GPtrArray) values = list_of(formula_unref);
+    for (int k = 0; k < isl_multi_union_pw_aff_size(band); k++)
+        g_ptr_array_add(values, formula_of_value(isl_multi_union_pw_aff_get_at(band, k)));
+    return g_ptr_array_find(values, NULL, NULL) ? fail_isl(error, ctx, "cannot read this band")
+                                                : g_steal_pointer(&values);
+}
+
 GPtrArray *formulas_read_band(isl_ctx *ctx, Snippet text, GHashTable *shapes, GError **error)
 {
     g_autoptr(GPtrArray) values = list_of(formula_unref);
     /* isl prints a band without loops as "([] : { ... })". */
     if (g_strstr_len(text.text, (gssize)text.length, "([] :"))
         return g_steal_pointer(&values);
+    text = snippet_trim(text);
+    if (text.length > 0 && text.text[text.length - 1] == '}')
+        return band_from_map(ctx, text, error);
     Snippet parameters;
     g_autoptr(GArray) items = notation_split(text, '[', &parameters, error);
     if (!items)

@@ -3,11 +3,13 @@
 #include "tree/conjunction.h"
 #include "tree/limits.h"
 
+#include <isl/options.h>
 #include <stdio.h>
 
 Snippet snippet_part(Snippet whole, size_t start, size_t end)
 {
-    return (Snippet){whole.text + start, end - start, whole.source, whole.offset + start};
+    return (Snippet){whole.text + start, end - start, whole.source, whole.offset + start,
+                     whole.skipped + start};
 }
 
 Snippet snippet_trim(Snippet snippet)
@@ -21,14 +23,31 @@ Snippet snippet_trim(Snippet snippet)
     return snippet_part(snippet, start, end);
 }
 
+size_t snippet_offset(Snippet snippet, size_t position)
+{
+    const char *whole = snippet.text - snippet.skipped;
+    const size_t start = snippet.offset - snippet.skipped;
+    const size_t wanted = snippet.skipped + MIN(position, snippet.length);
+    size_t at = start;
+    for (size_t k = 0; snippet.source && k <= wanted; k++) {
+        const bool is_shown = k < snippet.skipped + snippet.length && !g_ascii_isspace(whole[k]);
+        const char *found = is_shown && at < snippet.source->length
+                                ? strchr(snippet.source->text + at, whole[k])
+                                : NULL;
+        if (is_shown && !found)
+            return start;
+        at = found ? (size_t)(found - snippet.source->text) + (k < wanted) : at;
+    }
+    return at;
+}
+
 void *snippet_fail(GError **error, Snippet snippet, size_t position, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return fail_at(error, snippet.source, snippet.offset + MIN(position, snippet.length), "%s",
-                   message);
+    return fail_at(error, snippet.source, snippet_offset(snippet, position), "%s", message);
 }
 
 size_t identifier_length(const char *text)
@@ -59,39 +78,105 @@ const char *notation_name(const char *name)
     return g_intern_string(g_strcanon(safe, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_'));
 }
 
-/* isl recurses on brackets and on chains of signs without a limit, and ignores what follows the
- * closing bracket. */
+static size_t span_of(Snippet text, size_t start, const char *characters)
+{
+    size_t end = start;
+    while (end < text.length && strchr(characters, text.text[end]))
+        end++;
+    return end - start;
+}
+
+static bool is_word(Snippet text, size_t start, size_t length, const char *word)
+{
+    return length == strlen(word) && g_ascii_strncasecmp(text.text + start, word, length) == 0;
+}
+
+/* isl crashes on a division by zero, and computes any power. */
+static bool check_number(Snippet text, size_t start, size_t length, char after, GError **error)
+{
+    if (length > MOST_DIGITS ||
+        (after == '^' && strtoul(text.text + start, NULL, 10) > MOST_DIGITS))
+        return snippet_fail(error, text, start, "%s larger than the limit of %d%s",
+                            after == '^' ? "an exponent" : "a number", MOST_DIGITS,
+                            after == '^' ? "" : " digits");
+    return (after != '/' && after != '%') || span_of(text, start, "0") < length ||
+           snippet_fail(error, text, start, "a division by zero");
+}
+
+/* isl recurses without a limit on signs and factors, and on conditions inside conditions. */
+static bool check_tokens(Snippet text, GError **error)
+{
+    size_t factors = 0;
+    size_t conditions = 0;
+    char last = '\0';
+    for (size_t k = 0, length; k < text.length; k += length) {
+        char token = text.text[k];
+        const bool is_number = g_ascii_isdigit(token);
+        const bool is_name = g_ascii_isalpha(token) || token == '_';
+        length = is_number ? span_of(text, k, G_CSET_DIGITS)
+                 : is_name ? MIN(identifier_length(text.text + k), text.length - k)
+                           : 1;
+        if (g_ascii_isspace(token))
+            continue;
+        if (!g_ascii_isgraph(token) || strchr("\"#\\", token))
+            return snippet_fail(error, text, k, "this character has no meaning in isl's notation");
+        if (is_number && !check_number(text, k, length, last, error))
+            return false;
+        if (is_name && is_word(text, k, length, "mod"))
+            token = '%';
+        else if (is_name && (is_word(text, k, length, "exists") || is_word(text, k, length, "not")))
+            token = '!';
+        factors = strchr("<>=,;:", token) ? 0 : factors + (token == '-' || token == '*');
+        conditions = token == ';' ? 0
+                                  : conditions + (token == '?' ||
+                                                  (last == '!' && token != '(' && token != '='));
+        if (MAX(factors, conditions) > MOST_EXPRESSION_DEPTH)
+            return snippet_fail(error, text, k, "more operators in a row than the limit of %d",
+                                MOST_EXPRESSION_DEPTH);
+        /* A sign belongs to the number after it. */
+        last = (char)(token == '-' && strchr("/%^", last) ? last : token);
+    }
+    return true;
+}
+
+/* isl recurses on brackets without a limit, and ignores what follows the closing one. */
 static bool check_brackets(Snippet text, GError **error)
 {
     static const char openers[] = "([{";
     static const char closers[] = ")]}";
-    size_t open[MOST_BRACKET_DEPTH];
+    struct {
+        size_t position, commas;
+    } open[MOST_BRACKET_DEPTH];
     size_t depth = 0;
-    size_t run = 0;
     bool closed = false;
     for (size_t k = 0; k < text.length; k++) {
         const char character = text.text[k];
-        if (g_ascii_isspace(character))
-            continue;
-        if (closed)
+        if (closed && !g_ascii_isspace(character))
             return snippet_fail(error, text, k, "text after the closing `}`");
-        if (!g_ascii_isgraph(character) || strchr("\"#\\", character))
-            return snippet_fail(error, text, k, "this character has no meaning in isl's notation");
-        run = character == '-' || character == '!' ? run + 1 : 0;
-        if (depth == MOST_BRACKET_DEPTH || run == MOST_BRACKET_DEPTH)
+        if (character == ';' && depth > 0)
+            open[depth - 1].commas = 0;
+        if (character == ',' && depth > 0 && ++open[depth - 1].commas == MOST_MATRIX_COLUMNS)
+            return snippet_fail(error, text, k, "a longer list than the limit of %d",
+                                MOST_MATRIX_COLUMNS);
+        const char *closer = strchr(closers, character);
+        if (strchr(openers, character) && depth == MOST_BRACKET_DEPTH)
             return snippet_fail(error, text, k, "nested deeper than the limit of %d",
                                 MOST_BRACKET_DEPTH);
-        const char *closer = strchr(closers, character);
-        if (strchr(openers, character))
-            open[depth++] = k;
-        else if (closer && (depth == 0 || text.text[open[--depth]] != openers[closer - closers]))
+        if (strchr(openers, character)) {
+            open[depth].position = k;
+            open[depth++].commas = 0;
+        } else if (closer && depth == 0) {
             return snippet_fail(error, text, k, "this `%c` closes nothing", character);
-        closed = character == '}' && depth == 0;
+        } else if (closer && text.text[open[--depth].position] != openers[closer - closers]) {
+            return snippet_fail(error, text, k, "this `%c` does not close the `%c` before it",
+                                character, text.text[open[depth].position]);
+        }
+        closed |= character == '}' && depth == 0;
     }
     if (depth > 0)
-        return snippet_fail(error, text, open[depth - 1], "this `%c` is never closed",
-                            text.text[open[depth - 1]]);
-    return true;
+        return snippet_fail(error, text, open[depth - 1].position, "this `%c` is never closed",
+                            text.text[open[depth - 1].position]);
+    return check_tokens(text, error);
 }
 
 /* The position of the first of `stops` that is outside all brackets, from `start` on. */
@@ -165,19 +250,19 @@ typedef struct {
 } Complaint;
 
 /* isl prints "syntax error (1, COLUMN): cause" and the token that it met. */
-static Complaint complaint_from(const char *printed, isl_ctx *ctx, Notation notation)
+static Complaint complaint_from(const char *printed, Notation notation)
 {
-    static const char *const expected[] = {
-        "a set", "a map", "one affine function", "an index expression",
-        "a set", "a map", "an affine function"};
+    static const char *const expected[] = {"a set, such as { S[i] : 0 <= i < 8 }",
+                                           "a map, such as { S[i] -> A[i] }",
+                                           "one affine function, such as { S[i] -> [(2i)] }",
+                                           "an index, such as { S[i] -> A[(i)] }",
+                                           "a set, such as { S[i] : 0 <= i < 8 }",
+                                           "a map, such as { S[i] -> A[i] }",
+                                           "a function, such as { S[i] -> T[(i)] }"};
     g_autoptr(GRegex) pattern = g_regex_new("\\(\\d+, (\\d+)\\): (.*)(\\n(got .*))?", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(pattern, printed, 0, &match)) {
-        const char *cause = isl_ctx_last_error_msg(ctx);
-        return (Complaint){0,
-                           g_strdup_printf("expected %s in isl's notation%s%s", expected[notation],
-                                           cause ? ": " : "", cause ? cause : "")};
-    }
+    if (!g_regex_match(pattern, printed, 0, &match))
+        return (Complaint){0, g_strconcat("expected ", expected[notation], NULL)};
     g_autofree char *column = g_match_info_fetch(match, 1);
     g_autofree char *cause = g_match_info_fetch(match, 2);
     g_autofree char *token = g_match_info_fetch(match, 4);
@@ -190,24 +275,25 @@ static Complaint complaint_from(const char *printed, isl_ctx *ctx, Notation nota
                     NULL)};
 }
 
-/* isl reports syntax errors on the standard error stream alone, so that is captured. */
+/* isl tells the place and cause of a syntax error only to the standard error stream, so a text that
+ * fails is read again with that captured. */
 static void *read_quietly(isl_ctx *ctx, Notation notation, char *text, Complaint *complaint)
 {
-    void *plain = conjunction_read(ctx, notation, text);
-    if (plain)
-        return plain;
+    void *object = conjunction_read(ctx, notation, text);
+    if (object || (object = read_with_isl(ctx, notation, g_strdelimit(text, "\n", ' '))))
+        return object;
     g_autofree char *printed = NULL;
     size_t length = 0;
     FILE *const real = stderr;
     FILE *const capture = open_memstream(&printed, &length);
     stderr = capture;
-    void *object = read_with_isl(ctx, notation, g_strdelimit(text, "\n", ' '));
+    isl_options_set_on_error(ctx, ISL_ON_ERROR_WARN);
+    object = read_with_isl(ctx, notation, text);
+    isl_options_set_on_error(ctx, ISL_ON_ERROR_CONTINUE);
     stderr = real;
     fclose(capture);
-    if (!object) {
-        *complaint = complaint_from(printed, ctx, notation);
-        isl_ctx_reset_error(ctx);
-    }
+    *complaint = complaint_from(printed, notation);
+    isl_ctx_reset_error(ctx);
     return object;
 }
 
@@ -244,17 +330,26 @@ void *notation_read_item(isl_ctx *ctx, Notation notation, Snippet parameters, Sn
     return object;
 }
 
+char *blank_comments(char *text)
+{
+    for (char *comment = text; (comment = strchr(comment, '#'));)
+        memset(comment, ' ', strcspn(comment, "\n"));
+    return text;
+}
+
 size_t notation_length(const char *text)
 {
     size_t depth = 0;
     size_t length = 0;
     for (bool quoted = false; text[length]; length++) {
         const char character = text[length];
+        if (!quoted && character == '#')
+            length += strcspn(text + length, "\n") - 1;
         quoted ^= character == '"';
         depth += !quoted && (character == '[' || character == '{');
         if (quoted || (character != ']' && character != '}') || depth == 0 || --depth > 0)
             continue;
-        if (!g_str_has_prefix(text + length + 1 + strspn(text + length + 1, " \n"), "->"))
+        if (!g_str_has_prefix(text + length + 1 + strspn(text + length + 1, " \t\n"), "->"))
             return length + 1;
     }
     return length;

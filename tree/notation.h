@@ -9,15 +9,18 @@ typedef struct {
     size_t length;
     const Source *source; /* May be NULL. */
     size_t offset;
+    size_t skipped; /* The length of what comes before it, if it is a part of another. */
 } Snippet;
 
 static inline Snippet snippet_of(const char *text, const Source *source, size_t offset)
 {
-    return (Snippet){text, strlen(text), source, offset};
+    return (Snippet){text, strlen(text), source, offset, 0};
 }
 
 Snippet snippet_part(Snippet whole, size_t start, size_t end);
 Snippet snippet_trim(Snippet snippet);
+/* Where a position is in the source, which may have other line breaks and escapes. */
+size_t snippet_offset(Snippet snippet, size_t position);
 void *snippet_fail(GError **error, Snippet snippet, size_t position, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 
@@ -42,6 +45,8 @@ void *notation_read_item(isl_ctx *ctx, Notation notation, Snippet parameters, Sn
                          size_t name_length, GError **error);
 /* The length of the set or map that starts the text, through its closing bracket. */
 size_t notation_length(const char *text);
+/* Puts spaces for the comments, which may stand inside sets and maps. Returns the text. */
+char *blank_comments(char *text);
 /* The length of the identifier that starts the text. */
 size_t identifier_length(const char *text);
 bool notation_is_keyword(const char *name, size_t length);

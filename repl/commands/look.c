@@ -27,7 +27,7 @@ static bool tree(Session *session, const Call *call, Reply *reply, GError **erro
         return show(reply, "tree", view_outline(session_state(session), true));
     if (!call_says(call, 0, "--yaml"))
         return call_fail(call, 0, error, "expected `--yaml` or nothing");
-    g_autofree char *text = tree_write(session_state(session)->tree);
+    g_autofree char *text = tree_write(session_state(session)->tree, NULL);
     document_print(reply->output, STYLE_PLAIN, "%s", g_strchomp(text));
     reply->text_field = "tree";
     return true;

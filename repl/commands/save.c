@@ -1,17 +1,19 @@
 /* `save`: the extension of the file says what is written. */
 #include "formats/formats.h"
+#include "render/c_code.h"
 #include "repl/lesson.h"
 #include "repl/plotting.h"
 #include "repl/script.h"
 #include "repl/shaders.h"
-#include "repl/view.h"
 #include "tree/private.h"
 
 #include <sys/stat.h>
 
 static char *as_tree(Session *session, G_GNUC_UNUSED const Call *call, G_GNUC_UNUSED GError **error)
 {
-    return tree_write(session_state(session)->tree);
+    const State *state = session_state(session);
+    const bool is_sound = state->verdict.kind != VERDICT_ILLEGAL && !state->renaming;
+    return tree_write(state->tree, is_sound ? state->program : NULL);
 }
 
 static char *as_script(Session *session, const Call *call, G_GNUC_UNUSED GError **error)
@@ -36,7 +38,8 @@ static char *as_c(Session *session, G_GNUC_UNUSED const Call *call, GError **err
 {
     if (!session->work->program->region) {
         g_autoptr(Document) code =
-            view_code(session, session_state(session), &session->config.print, (Extent){0}, error);
+            c_code(session->generator, session_program(session), session_state(session)->meaning,
+                   &session->config.print, (Extent){0}, error);
         return code ? g_strdup(code->text->str) : NULL;
     }
     g_autoptr(GPtrArray) regions = g_ptr_array_new();
@@ -62,14 +65,11 @@ typedef struct {
     Keeping keeps;
 } Writer;
 
-static const Writer WRITERS[] = {{".st", as_tree, KEEPS_THIS_WORK},
-                                 {".yaml", as_tree, KEEPS_THIS_WORK},
-                                 {".c", as_c, KEEPS_ALL_WORKS},
-                                 {".h", as_c, KEEPS_ALL_WORKS},
-                                 {".pleach", as_script, KEEPS_ALL_WORKS},
-                                 {".jscop", as_jscop, KEEPS_THIS_WORK},
-                                 {".jscop.transformed", as_jscop, KEEPS_THIS_WORK},
-                                 {".svg", as_figure, KEEPS_NOTHING}};
+static const Writer WRITERS[] = {
+    {".st", as_tree, KEEPS_THIS_WORK},       {".yaml", as_tree, KEEPS_THIS_WORK},
+    {".c", as_c, KEEPS_ALL_WORKS},           {".h", as_c, KEEPS_ALL_WORKS},
+    {".pleach", as_script, KEEPS_ALL_WORKS}, {".jscop", as_jscop, KEEPS_THIS_WORK},
+    {".svg", as_figure, KEEPS_NOTHING}};
 
 static bool is_input(const Session *session, const char *path)
 {
@@ -130,6 +130,10 @@ static bool save(Session *session, const Call *call, Reply *reply, GError **erro
         if (g_str_has_suffix(lower, WRITERS[k].extension))
             return write_with(&WRITERS[k], session, call, reply, error) ||
                    error_locate(error, call->line, call_offset(call, 0));
+    /* Polly's -polly-import-jscop-postfix puts any word after the extension. */
+    g_autofree char *name = g_path_get_basename(lower);
+    if (strstr(name, ".jscop."))
+        return write_with(&(Writer){"", as_jscop, KEEPS_THIS_WORK}, session, call, reply, error);
     if (session->work->program->region && is_input(session, path))
         return write_with(&(Writer){"", as_c, KEEPS_ALL_WORKS}, session, call, reply, error);
     return call_fail(
@@ -142,7 +146,8 @@ const Command SAVE_COMMANDS[] = {
       "Write the tree, the C source, a script, JSCoP, a figure or shaders",
       "By extension: .st the tree; .c the whole source with its loops replaced; .pleach a script "
       "that replays the edits, or with `history` every revision; .jscop for Polly; .svg the last "
-      "plot, which `animate` animates and `tree` replaces by the tree; .comp the shaders. The "
+      "plot, which `animate` animates and `tree` replaces by the tree; .comp the shaders, numbered "
+      "if there are several, and beside them in .comp.txt how to run them. The "
       "input file is overwritten only if it has not changed on disk.",
       "matmul | tile 32 32 at Init:i | save tiled.st | save tiled.pleach", NULL},
      NEEDS_PROGRAM,

@@ -14,7 +14,7 @@ function(add_fuzzer name source)
   target_link_libraries(fuzz_${name} PRIVATE core)
 endfunction()
 
-foreach(format tree log schedule_map constraints pet cloog openscop jscop c)
+foreach(format yaml log schedule_map cloog openscop c)
   add_fuzzer(${format} reader.c)
   target_compile_definitions(fuzz_${format} PRIVATE READER=read_${format})
 endforeach()

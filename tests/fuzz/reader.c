@@ -6,7 +6,7 @@
 static void check_saved(const Reading *reading, const Program *program)
 {
     g_autoptr(Document) shown = outline(program, program->original, &(Verdict){0}, false);
-    g_autofree char *text = tree_write(program->original);
+    g_autofree char *text = tree_write(program->original, program);
     if (isl_failed(reading->ctx))
         return;
     isl_ctx_reset_operations(reading->ctx);
