@@ -11,6 +11,7 @@ typedef struct {
     bool analysed;
     Document *out;
     GString *branches;
+    Span nodes;
 } Outliner;
 
 static Expr *named_counter(const Expr *expr, void *place)
@@ -174,11 +175,11 @@ static bool is_culprit(const Outliner *outliner, const Line *line)
     return false;
 }
 
-static void add_subtree(Outliner *outliner, const Place *place, bool is_last, unsigned level)
+/* `inside` is below a filter, and `main` is the node that the line selects. */
+static void add_line(const Outliner *outliner, const Place *place, const Place *inside,
+                     const Place *main, bool is_last, unsigned level)
 {
     Document *out = outliner->out;
-    g_autoptr(Place) inside = place->node->kind == NODE_FILTER ? place_child(place, 0) : NULL;
-    const Place *main = inside && inside->node->kind == NODE_BAND ? inside : place;
     const bool is_minor = inside && is_only_bookkeeping(outliner, inside);
     Line *line = document_line(out, main->index, is_minor ? LINE_FOLDED : 0);
     line->first = (uint32_t)place->index;
@@ -198,9 +199,24 @@ static void add_subtree(Outliner *outliner, const Place *place, bool is_last, un
         add_label(outliner, main);
     if (at_fault)
         document_add(out, STYLE_BAD, " ← illegal");
+}
+
+static void add_subtree(Outliner *outliner, const Place *place, bool is_last, unsigned level)
+{
+    g_autoptr(Place) inside = place->node->kind == NODE_FILTER ? place_child(place, 0) : NULL;
+    const Place *main = inside && inside->node->kind == NODE_BAND ? inside : place;
+    const Span nodes = outliner->nodes;
+    if (place->index >= nodes.start)
+        add_line(outliner, place, inside, main, is_last, level);
     const size_t length = outliner->branches->len;
     g_string_append(outliner->branches, level == 0 ? "" : is_last ? "  " : "│ ");
     for (size_t k = 0; k < main->node->children->len; k++) {
+        const size_t index = main->index + main->node->offsets[k];
+        const size_t end = k + 1 < main->node->children->len
+                               ? main->index + main->node->offsets[k + 1]
+                               : main->index + main->node->size;
+        if (index >= nodes.end || end <= nodes.start)
+            continue;
         g_autoptr(Place) child = place_child(main, k);
         if (child->node->kind != NODE_LEAF)
             add_subtree(outliner, child, k + 1 == main->node->children->len, level + 1);
@@ -208,11 +224,18 @@ static void add_subtree(Outliner *outliner, const Place *place, bool is_last, un
     g_string_truncate(outliner->branches, length);
 }
 
-Document *outline(const Program *program, const Node *tree, const Verdict *verdict, bool analysed)
+Document *outline_part(const Program *program, const Node *tree, const Verdict *verdict,
+                       bool analysed, Span nodes)
 {
     g_autoptr(GString) branches = g_string_new("");
     g_autoptr(Place) root = place_root(tree);
-    Outliner outliner = {program_for(program, tree), verdict, analysed, document_new(), branches};
+    Outliner outliner = {
+        program_for(program, tree), verdict, analysed, document_new(), branches, nodes};
     add_subtree(&outliner, root, true, 0);
     return outliner.out;
+}
+
+Document *outline(const Program *program, const Node *tree, const Verdict *verdict, bool analysed)
+{
+    return outline_part(program, tree, verdict, analysed, (Span){0, tree->size});
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "repl/command.h"
+#include "repl/patch.h"
 
 /* The documents that a job can send. A later one replaces an earlier one of its kind. */
 typedef enum {
@@ -25,6 +26,7 @@ typedef struct {
     uint64_t look;  /* Names the outline and the code, among those of one input. */
     uint64_t input; /* Names the journals of what is open; 0 if none is to be kept. */
     uint64_t text;  /* A hash of the input's bytes. */
+    Patch patch;    /* What PART_OUTLINE replaces. */
     size_t leaves, hints;
     long step;
     size_t steps, lit; /* Of a plot: its points, and the leaf of the one that runs. */
@@ -50,6 +52,7 @@ struct Request {
     long step;
     size_t width, height;
     size_t radius; /* See Extent. */
+    Span nodes;    /* To analyse. */
     bool is_preview, has_panes;
     bool may_go_behind; /* Other commands need not wait for it. */
 };

@@ -12,9 +12,16 @@ enum { MOST_LEAVES_REMARKED = 16 };
 
 /* What the session showed before the job. */
 typedef struct {
+    State *state;
     Source *loaded;
     uint64_t look;
 } Before;
+
+static void before_clear(Before *before)
+{
+    g_clear_pointer(&before->state, state_unref);
+    g_clear_pointer(&before->loaded, source_unref);
+}
 
 /* Revisions are told by their commands, since a preview's number is given out again. */
 static uint64_t look_hash(const Session *session)
@@ -54,7 +61,9 @@ static Before begin(Host *host, const Request *request)
     session->progress = send_progress;
     session->width = request->width;
     session->height = request->height;
-    return session->work ? (Before){source_ref(session->loaded), look_hash(session)} : (Before){0};
+    return session->work ? (Before){state_ref(session_state(session)), source_ref(session->loaded),
+                                    look_hash(session)}
+                         : (Before){0};
 }
 
 /* Says how the innermost loop of the deepest statement at the cursor moves through memory. */
@@ -109,20 +118,24 @@ static Document *remark_on(const Session *session)
     return remark;
 }
 
-static void describe_work(const Session *session, const Request *request, Outcome *outcome)
+static void describe_work(const Session *session, const State *before, const Request *request,
+                          Outcome *outcome)
 {
     const Work *work = session->work;
     const State *state = session_state(session);
     outcome->cursor = work->cursor;
     outcome->input = session->lesson ? 0 : journal_key(session);
     outcome->text = outcome->is_new_input ? hash_text(session->file->text) : 0;
+    outcome->patch = patch_between(before, state);
     outcome->leaves = state->tree->leaves;
     outcome->has_dependences = program_has_dependences(state->program);
     outcome->has_plot = session->plot.is_open;
     g_autofree char *journal = session->lesson ? NULL : journal_text(session);
     send_text(PART_JOURNAL, journal);
     if (request->has_panes && outcome->is_new_tree)
-        worker_send(PART_OUTLINE, view_outline(state, false));
+        worker_send(
+            PART_OUTLINE,
+            view_outline_part(state, false, (Span){outcome->patch.first, outcome->patch.new_end}));
     if (outcome->is_new_tree && !outcome->is_new_input)
         worker_send(PART_REMARK, remark_on(session));
 }
@@ -162,8 +175,8 @@ static void finish(const Session *session, const Request *request, TAKE Before b
     outcome->look = session->work ? look_hash(session) : 0;
     outcome->is_new_tree = outcome->is_new_input || outcome->look != before.look;
     if (session->work)
-        describe_work(session, request, outcome);
-    g_clear_pointer(&before.loaded, source_unref);
+        describe_work(session, before.state, request, outcome);
+    before_clear(&before);
 }
 
 /* Makes a menu of what the line has listed or, if it has opened a file with several regions or
@@ -186,7 +199,7 @@ void job_start(Host *host, const Request *request, const char *text, Outcome *ou
 {
     Session *session = host->session;
     Before before = begin(host, request);
-    g_clear_pointer(&before.loaded, source_unref);
+    before_clear(&before);
     g_auto(Reply) reply = reply_new();
     g_autoptr(GError) error = NULL;
     if (*text)

@@ -96,7 +96,8 @@ void job_analysis(Host *host, const Request *request, G_GNUC_UNUSED const char *
                   G_GNUC_UNUSED Outcome *outcome)
 {
     job_begin(host, request, "tree");
-    worker_send(PART_OUTLINE, view_outline(session_state(host->session), true));
+    worker_send(PART_OUTLINE,
+                view_outline_part(session_state(host->session), true, request->nodes));
     isl_ctx_reset_error(host->session->ctx);
 }
 

@@ -1,12 +1,16 @@
 #include "repl/scene.h"
 
 enum {
-    FIRST_RADIUS = 48,
-    NARROW_RADIUS = 3,
+    /* With fewer leaves the code comes in one piece, unless that turns out to be slow. */
+    LEAVES_WORTH_RINGS = 200,
     SLOW_MILLISECONDS = 300,
+    FIRST_RADIUS = 12,
+    NARROW_RADIUS = 2,
+    RADIUS_GROWTH = 8,
+    NEARBY_NODES = 200,
     ALBUM_BYTES = 8 << 20,
-    FEWEST_IN_ALBUM = 3,
-    RADIUS_GROWTH = 16,
+    FEWEST_IN_ALBUM = 6,
+    MOST_IN_ALBUM = 100,
     /* Code and analysis take turns, so that each inherits the other's caches, but neither waits
      * longer than this. */
     TURN_MILLISECONDS = 100,
@@ -18,13 +22,20 @@ static void picture_clear(gpointer data)
     document_unref(picture->outline);
     document_unref(picture->code);
     document_unref(picture->trouble);
-    worker_free(picture->coder);
-    worker_free(picture->analyst);
 }
 
 static void picture_unref(gpointer picture)
 {
     g_rc_box_release_full(picture, picture_clear);
+}
+
+static void picture_leave(Picture *picture)
+{
+    if (--picture->viewers == 0) {
+        g_clear_pointer(&picture->coder, worker_free);
+        g_clear_pointer(&picture->analyst, worker_free);
+    }
+    picture_unref(picture);
 }
 
 void scene_free(Scene *scene)
@@ -39,7 +50,7 @@ void scene_free(Scene *scene)
         document_unref(documents[k]);
     for (size_t k = 0; k < G_N_ELEMENTS(workers); k++)
         worker_free(workers[k]);
-    g_clear_pointer(&scene->picture, picture_unref);
+    g_clear_pointer(&scene->picture, picture_leave);
     g_clear_pointer(&scene->album, g_ptr_array_unref);
     g_free(scene->line);
     g_free(scene);
@@ -81,7 +92,9 @@ static size_t ring(const Scene *scene, size_t radius)
 
 static size_t first_ring(const Scene *scene)
 {
-    return ring(scene, scene->picture->is_slow ? NARROW_RADIUS : FIRST_RADIUS);
+    return scene->picture->is_slow                       ? ring(scene, NARROW_RADIUS)
+           : scene->outcome.leaves >= LEAVES_WORTH_RINGS ? FIRST_RADIUS
+                                                         : 0;
 }
 
 static size_t bytes_of(const Document *document)
@@ -89,15 +102,35 @@ static size_t bytes_of(const Document *document)
     return document ? 2 * document->text->len + document_length(document) * sizeof(Line) : 0;
 }
 
+/* Makes the picture the latest, and forgets the earliest ones if there are too many. */
 static void album_add(GPtrArray *album, Picture *picture)
 {
-    if (g_ptr_array_find(album, picture, NULL))
-        return;
-    g_ptr_array_add(album, g_rc_box_acquire(picture));
-    const size_t room = ALBUM_BYTES / (bytes_of(picture->outline) + bytes_of(picture->code) + 1);
-    const size_t most = CLAMP(room, FEWEST_IN_ALBUM, 100);
-    if (album->len > most)
-        g_ptr_array_remove_range(album, 0, album->len - (guint)most);
+    g_rc_box_acquire(picture);
+    g_ptr_array_remove(album, picture);
+    g_ptr_array_add(album, picture);
+    size_t bytes = 0;
+    guint kept = 0;
+    for (; kept < MIN(album->len, MOST_IN_ALBUM) && (bytes < ALBUM_BYTES || kept < FEWEST_IN_ALBUM);
+         kept++) {
+        const Picture *other = album->pdata[album->len - 1 - kept];
+        bytes += bytes_of(other->outline) + bytes_of(other->code);
+    }
+    g_ptr_array_remove_range(album, 0, album->len - kept);
+}
+
+static Picture *picture_after(const Picture *before, const Scene *scene)
+{
+    const Patch patch = scene->outcome.patch;
+    const Document *lines = scene->engine->parts[PART_OUTLINE];
+    Picture *picture = g_rc_box_new(Picture);
+    *picture =
+        (Picture){.id = scene->id,
+                  .look = scene->outcome.look,
+                  .outline = lines && patch.first ? patch_outline(patch, before->outline, lines)
+                                                  : document_ref(lines)};
+    if (scene->outcome.has_dependences)
+        picture->unanalysed = patch_widen(patch, before ? before->unanalysed : (Span){0});
+    return picture;
 }
 
 static void find_picture(Scene *scene, const Scene *before)
@@ -108,15 +141,11 @@ static void find_picture(Scene *scene, const Scene *before)
     Picture *known = outcome->is_new_tree ? NULL : before->picture;
     FOR_EACH (Picture, picture, scene->album)
         known = !known && picture->look == outcome->look ? picture : known;
-    if (known) {
-        scene->picture = g_rc_box_acquire(known);
-        return;
-    }
-    scene->picture = g_rc_box_new(Picture);
-    *scene->picture =
-        (Picture){.id = scene->id, .look = outcome->look, .is_analysed = !outcome->has_dependences};
-    worker_take(scene->engine, PART_OUTLINE, &scene->picture->outline);
-    scene_generate_here(scene);
+    scene->picture = known ? g_rc_box_acquire(known) : picture_after(before->picture, scene);
+    scene->picture->viewers++;
+    if (!scene->picture->code && outcome->is_new_tree)
+        scene_generate_here(scene);
+    album_add(scene->album, scene->picture);
 }
 
 bool scene_has_ended(Scene *scene)
@@ -196,36 +225,70 @@ static bool has_had_its_turn(const Worker *worker)
     return !worker || worker_milliseconds(worker) >= TURN_MILLISECONDS;
 }
 
+static bool is_analysed(const Picture *picture)
+{
+    return picture->unanalysed.start >= picture->unanalysed.end;
+}
+
+/* Of many nodes, those around the cursor come first. */
+static Span next_to_analyse(const Scene *scene)
+{
+    const Span all = scene->picture->unanalysed;
+    const size_t centre = CLAMP(scene->cursor.node, all.start, all.end);
+    if (scene->picture->is_analysed_nearby || all.end - all.start < (size_t)8 * NEARBY_NODES)
+        return all;
+    return (Span){centre - MIN(centre - all.start, NEARBY_NODES),
+                  MIN(centre + NEARBY_NODES, all.end)};
+}
+
+static void collect_analysis(Scene *scene)
+{
+    Picture *picture = scene->picture;
+    if (!has_ended(picture->analyst))
+        return;
+    const Span nodes = picture->analyst->request.nodes;
+    const Document *lines = picture->analyst->parts[PART_OUTLINE];
+    if (lines) {
+        g_autoptr(Document) old = picture->outline;
+        picture->outline = patch_outline((Patch){nodes.start, nodes.end, nodes.end}, old, lines);
+    }
+    if (!lines || nodes.end - nodes.start == picture->unanalysed.end - picture->unanalysed.start)
+        picture->unanalysed = (Span){0};
+    picture->is_analysed_nearby = true;
+    /* Of two that have run side by side, the coder's caches are worth more. */
+    if (picture->coder)
+        g_clear_pointer(&picture->analyst, worker_free);
+    else
+        promote(scene, &picture->analyst);
+}
+
+static void narrow_if_slow(Scene *scene)
+{
+    Picture *picture = scene->picture;
+    const Worker *coder = picture->coder;
+    if (coder && !coder->is_interrupted && worker_milliseconds(coder) >= SLOW_MILLISECONDS &&
+        !picture->code && !picture->is_slow && ring(scene, NARROW_RADIUS)) {
+        picture->is_slow = true;
+        scene_generate_here(scene);
+    }
+}
+
 static void refresh_picture(Scene *scene)
 {
     Picture *picture = scene->picture;
     collect_code(scene);
-    if (picture->coder && !picture->code && !picture->is_slow && ring(scene, NARROW_RADIUS) &&
-        !picture->coder->is_interrupted &&
-        worker_milliseconds(picture->coder) >= SLOW_MILLISECONDS) {
-        picture->is_slow = true;
-        scene_generate_here(scene);
-    }
-    worker_take(picture->analyst, PART_OUTLINE, &picture->outline);
-    if (has_ended(picture->analyst)) {
-        picture->is_analysed = true;
-        /* Of two that have run side by side, the coder's caches are worth more. */
-        if (picture->coder)
-            g_clear_pointer(&picture->analyst, worker_free);
-        else
-            promote(scene, &picture->analyst);
-    }
+    narrow_if_slow(scene);
+    collect_analysis(scene);
     const bool wants_code = !picture->is_whole && !picture->trouble && !picture->coder;
     const bool is_first_ring =
         wants_code && (!picture->code || picture->radius == first_ring(scene));
-    if (!picture->is_analysed && !picture->analyst && !is_first_ring &&
+    if (!is_analysed(picture) && !picture->analyst && !is_first_ring &&
         has_had_its_turn(picture->coder))
-        picture->analyst = scene_ask(scene, (Request){.job = job_analysis}, "");
+        picture->analyst =
+            scene_ask(scene, (Request){.job = job_analysis, .nodes = next_to_analyse(scene)}, "");
     if (is_first_ring || (wants_code && has_had_its_turn(picture->analyst)))
         picture->coder =
             scene_ask(scene, (Request){.job = job_code, .radius = picture->radius}, "");
-    if (picture->is_whole && picture->is_analysed)
-        album_add(scene->album, picture);
 }
 
 static bool is_elsewhere(const Scene *scene, const Worker *worker)
@@ -288,7 +351,8 @@ bool scene_is_settled(const Scene *scene, Wishes wishes)
 {
     const Picture *picture = scene->picture;
     return !picture ||
-           (picture->is_analysed && (picture->trouble || picture->code) &&
+           ((is_analysed(picture) || picture->is_analysed_nearby) &&
+            (picture->trouble || picture->code) &&
             (!picture->coder || picture->radius != first_ring(scene)) &&
             (!wishes.facts_width || scene->facts) && (!wishes.plot_height || scene->plot));
 }

@@ -15,7 +15,10 @@ typedef struct {
     size_t radius;
     size_t focus; /* The node around which the rings began. */
     bool is_slow; /* The first ring took so long that it gave way to a narrow one. */
-    bool is_whole, is_analysed;
+    bool is_whole;
+    Span unanalysed;         /* The nodes whose lines do not say yet which loops are parallel. */
+    bool is_analysed_nearby; /* The lines around the focus do. */
+    unsigned viewers;        /* The scenes that show it. Without any, it has no workers. */
     Worker *coder, *analyst;
 } Picture;
 
@@ -30,7 +33,7 @@ typedef struct {
     Document *progress, *details; /* Until then: one line, and any further ones. */
     Document *output, *choices, *status, *remark, *banner;
     Picture *picture; /* NULL if nothing is open. */
-    /* The finished pictures of this input, the latest last. Going back to one generates nothing. */
+    /* The recent pictures of this input, the latest last. Going back to one generates nothing. */
     GPtrArray *album;
 
     /* The user moves these without a command. */

@@ -70,12 +70,17 @@ Document *view_code(Session *session, const State *state, const CodeOptions *opt
     return code;
 }
 
+Document *view_outline_part(const State *state, bool analysed, Span nodes)
+{
+    return outline_part(state->program,
+                        analysed && program_has_dependences(state->program) ? state->meaning
+                                                                            : state->tree,
+                        &state->verdict, analysed, nodes);
+}
+
 Document *view_outline(const State *state, bool analysed)
 {
-    return outline(state->program,
-                   analysed && program_has_dependences(state->program) ? state->meaning
-                                                                       : state->tree,
-                   &state->verdict, analysed);
+    return view_outline_part(state, analysed, (Span){0, SIZE_MAX});
 }
 
 Document *view_status(const Session *session)

@@ -8,6 +8,7 @@ Document *view_code(Session *session, const State *state, const CodeOptions *opt
                     GError **error);
 /* With `analysed`, parallel and tileable loops are computed from the dependences. */
 Document *view_outline(const State *state, bool analysed);
+Document *view_outline_part(const State *state, bool analysed, Span nodes);
 /* "matmul.c · 3 edits · legal", as one line. */
 Document *view_status(const Session *session);
 /* What `info` says of the node at a cursor. */

@@ -158,7 +158,7 @@ def edits(folder: Path) -> None:
 
 def plot(folder: Path) -> None:
     explorer = Explorer(folder, "warping")
-    explorer.time("plot n=51 m=51\r", "points")
+    explorer.time("plot n=51 m=51\r", "●")
     explorer.time("\t\t\tz")
     explorer.settle()
     report("a plot of 2,500 points: one step", [explorer.time(RIGHT, "@") for _ in range(200)])
