@@ -55,6 +55,8 @@ static bool has_odd_quotes(const char *line, const char *end)
 static bool is_cut_line(const char *content)
 {
     content += strspn(content, " -");
+    if (content[strcspn(content, "\n")])
+        return false;
     const char *const *key = NODE_KEYS;
     while (*key && !g_str_has_prefix(*key, content))
         key++;

@@ -260,7 +260,7 @@ Expr *pet_guarded(PetReader *reader, isl_set *domain, const Yaml *statement, con
         const char *array = pet_array_of(arguments->pdata[k]);
         long passing = 0;
         if (!is_test(array) || yaml_get(yaml, "arguments") ||
-            !value_as_long(set_least(flat, own + k), &passing))
+            !value_as_long(set_least(copy(flat), own + k), &passing))
             continue;
         arguments->pdata[k] = or_passing(reader, yaml, arguments->pdata[k], passing);
         implied = array == test ? passing : implied;
