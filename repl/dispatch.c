@@ -138,7 +138,8 @@ static void *refuse(Session *session, const State *state, Cursor cursor, const C
             : hints_new(),
         reply);
     g_autofree char *sentence = witness_describe(witness);
-    fail_at(error, call->line, call->name.span.start, "illegal: %s%s", sentence, ways);
+    fail_at(error, call->line, call->name.span.start, "illegal: %s%s%s", sentence,
+state->verdict.witness ? "\nthe tree was illegal before this edit; only a repair needs no `force`" : "", ways);
     if (error)
         (*error)->code = STATUS_ILLEGAL;
     return NULL;

@@ -10,7 +10,7 @@ import re
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, Iterable
 
 from support import PLEACH
 
@@ -18,6 +18,7 @@ Instance = tuple[str, tuple[int, ...]]
 Affine = tuple[tuple[int, ...], int]
 ITERATORS = "ijk"
 SIZE = 4
+KINDS = {(True, False): "flow", (False, True): "anti", (True, True): "output"}
 
 
 def value(affine: Affine, point: tuple[int, ...]) -> int:
@@ -47,9 +48,13 @@ class Statement:
 
 
 class Program:
-    """A sequence of perfect nests, each around a few statements, with n fixed at SIZE."""
+    """A sequence of perfect nests, each around a few statements, with the points that n = SIZE gives.
 
-    def __init__(self, rng: random.Random) -> None:
+    A context fixes n at that, or else any n is allowed.
+    """
+
+    def __init__(self, rng: random.Random, is_fixed: bool = True) -> None:
+        self.is_fixed = is_fixed
         self.statements: list[Statement] = []
         self.depths = [rng.choice([1, 2, 2, 3]) for _ in range(rng.choice([1, 1, 2]))]
         for nest, depth in enumerate(self.depths):
@@ -93,7 +98,7 @@ class Program:
             nests.append(node(members, {"child": band}))
         domain = "[n] -> { " + "; ".join(f"{s.head} : {s.constraints}" for s in self.statements) + " }"
         return json.dumps({"domain": domain, "reads": relation(False), "writes": relation(True),
-                           "child": {"context": f"[n] -> {{ [] : n = {SIZE} }}",
+                           "child": {"context": f"[n] -> {{ [] : n = {SIZE if self.is_fixed else 'n'} }}",
                                      "child": {"sequence": nests}}})
 
     def touches(self, instance: Instance) -> list[tuple[bool, str, tuple[int, ...]]]:
@@ -101,35 +106,42 @@ class Program:
         return [(writes, array, tuple(value(a, instance[1]) for a in index))
                 for writes, array, index in statement.accesses]
 
+    def conflicts(self, first: Instance, second: Instance) -> set[tuple[str, str]]:
+        """The kinds and arrays of the dependences from one instance to another, at any size."""
+        original = Schedule(self, [first, second])
+        return {(KINDS[a, b], array) for a, array, element in self.touches(first) for b, *other in self.touches(second)
+                if (a or b) and other == [array, element] and original.time(first) < original.time(second)}
+
     def dependences(self) -> dict[tuple[Instance, Instance], set[tuple[str, str]]]:
         """The kinds and arrays of every dependent pair."""
         by_element: dict[Any, list[tuple[Instance, bool]]] = {}
         for instance in Schedule(self).order():
             for writes, array, element in self.touches(instance):
                 by_element.setdefault((array, element), []).append((instance, writes))
-        kinds = {(True, False): "flow", (False, True): "anti", (True, True): "output"}
         found: dict[tuple[Instance, Instance], set[tuple[str, str]]] = {}
         for (array, _), uses in by_element.items():
             for (first, a), (second, b) in itertools.combinations(uses, 2):
                 if first != second and (a or b):
-                    found.setdefault((first, second), set()).add((kinds[a, b], array))
+                    found.setdefault((first, second), set()).add((KINDS[a, b], array))
         return found
 
 
 class Schedule:
     """For each instance: its nest, its loop values, and its statement's position."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, instances: list[Instance] | None = None) -> None:
         self.program = program
-        self.loops = {(s.name, p): list(p) for s in program.statements for p in s.points}
+        self.seeds: list[float] = []
+        self.loops = {instance: list(instance[1])
+                      for instance in instances or [(s.name, p) for s in program.statements for p in s.points]}
         self.nests = {s.name: s.nest for s in program.statements}
         self.parallel: dict[int, list[bool]] = {n: [False] * d for n, d in enumerate(program.depths)}
 
-    def copy(self) -> "Schedule":
-        other = Schedule(self.program)
-        other.loops = {instance: list(values) for instance, values in self.loops.items()}
-        other.nests = dict(self.nests)
-        other.parallel = {nest: list(flags) for nest, flags in self.parallel.items()}
+    def of(self, instances: list[Instance]) -> "Schedule":
+        """The same edits, on instances that need not be within SIZE."""
+        other = Schedule(self.program, instances)
+        for seed in self.seeds:
+            other.random_edit(seed)
         return other
 
     def time(self, instance: Instance) -> tuple[int, ...]:
@@ -146,8 +158,16 @@ class Schedule:
         carrier = next(k for k, (a, b) in enumerate(zip(before[1:], after[1:])) if a != b)
         return (self.parallel[before[0]] + [False])[carrier]
 
-    def random_edit(self, rng: random.Random) -> str:
+    def distances(self, pairs: Iterable[tuple[Instance, Instance]], nest: int, outer: int) -> set[tuple[int, ...]]:
+        """In a nest's loops from position `outer` on, where those before have equal values."""
+        return {tuple(b - a for a, b in zip(self.loops[first], self.loops[second]))[outer:] for first, second in pairs
+                if self.nests[first[0]] == self.nests[second[0]] == nest
+                and self.loops[first][:outer] == self.loops[second][:outer]}
+
+    def random_edit(self, seed: float) -> str:
         """Applies an edit by arithmetic, and gives its command."""
+        self.seeds.append(seed)
+        rng = random.Random(seed)
         name = rng.choice(sorted(self.nests))
         nest = self.nests[name]
         flags = self.parallel[nest]

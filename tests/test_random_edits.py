@@ -1,6 +1,8 @@
 """Seeded chains of edits against brute force. SEEDS=FIRST:END in the environment runs others."""
+import itertools
 import os
 import random
+import re
 import unittest
 
 from oracle import SIZE, Conversation, Program, Schedule, parse_instance
@@ -9,11 +11,25 @@ from support import Case
 FIRST, END = map(int, os.environ.get("SEEDS", "0:40").split(":"))
 
 
+def bands(outline):
+    """For each band in an outline: which of its loops are parallel, and how many can be tiled."""
+    for line in outline.splitlines():
+        label = re.sub(r"\(.*?\)| ← illegal", "", line.lstrip(" │├└").split(": ")[-1])
+        loops, _, remark = label.partition(" · ")
+        if not re.match(r"domain|context|sequence|mark|S\d", label):
+            flags = ["∥" in loop for loop in loops.split()]
+            yield flags, len(flags) if remark == "tileable" else int(remark.split()[1]) if remark else 0
+
+
+def size_of(pair):
+    return max(pair[0][1] + pair[1][1]) + 1
+
+
 class RandomEdits(Case):
-    def each_seed(self, check):
+    def each_seed(self, check, fixes_size=lambda seed: seed % 2 == 0):
         for seed in range(FIRST, END):
             rng = random.Random(seed)
-            program = Program(rng)
+            program = Program(rng, fixes_size(seed))
             self.file = self.write("program.st", program.yaml())
             self.said = []
             self.pleach = Conversation(self.file)
@@ -32,20 +48,51 @@ class RandomEdits(Case):
 
     def check_verdict(self, reply, schedule, dependences):
         broken = {pair for pair in dependences if schedule.breaks(*pair)}
-        self.assertEqual(reply["verdict"], "illegal" if broken else "legal", self.said)
-        if broken:
-            witness = reply["witness"]
-            pair = parse_instance(witness["source"]), parse_instance(witness["sink"])
-            self.assertTrue(pair in broken, (pair, self.said))
-            self.assertIn((witness["kind"], witness["array"]), dependences[pair], self.said)
-            self.assertEqual(witness["parameters"], {"n": SIZE})
+        self.assertIn(reply["verdict"], ["illegal"] if broken else ["legal", "illegal"], self.said)
+        if reply["verdict"] == "legal":
+            return
+        program, witness = schedule.program, reply["witness"]
+        pair = parse_instance(witness["source"]), parse_instance(witness["sink"])
+        self.assertTrue(schedule.of(list(pair)).breaks(*pair), (pair, self.said))
+        self.assertIn((witness["kind"], witness["array"]), program.conflicts(*pair), self.said)
+        element = witness["array"], tuple(map(int, re.findall(r"-?\d+", witness["element"])))
+        self.assertTrue(all(element in [touch[1:] for touch in program.touches(instance)] for instance in pair))
+        size = SIZE if program.is_fixed else min(map(size_of, broken), default=max(size_of(pair), SIZE + 1))
+        self.assertEqual(witness["parameters"], {"n": size}, self.said)
+        self.assertLessEqual(size_of(pair), size, self.said)
+        rivals = [a[1] + b[1] for a, b in broken if size_of((a, b)) <= size and (a[0], b[0]) == (pair[0][0], pair[1][0])]
+        self.assertEqual(pair[0][1] + pair[1][1], min(rivals, default=pair[0][1] + pair[1][1]), self.said)
+
+    def check_outline(self, schedule, dependences):
+        """Where any size is allowed, a dependence may first show at one above SIZE."""
+        agrees = self.assertEqual if schedule.program.is_fixed else self.assertLessEqual
+        shown = bands(self.ask("tree")["tree"])
+        for nest, loops in sorted(schedule.parallel.items()):
+            depth = 0
+            while depth < len(loops):
+                flags, tileable = next(shown)
+                distances = schedule.distances(dependences, nest, depth)
+                for k, flag in enumerate(flags):
+                    agrees(flag, not any(d[k] and not any(d[:k]) for d in distances), (nest, depth + k, self.said))
+                forward = next((k for k in range(len(flags)) if any(d[k] < 0 for d in distances)), len(flags))
+                agrees(tileable, forward if forward > 1 else 0, (nest, depth, self.said))
+                depth += len(flags)
+        self.assertEqual(list(shown), [], self.said)
+
+    def check_directions(self):
+        for row in self.ask("deps")["dependences"]:
+            first = next((entry for entry in row["distance"].strip("()").split(", ") if entry != "0"), "")
+            self.assertRegex(first, "^$" if not row["carrier"] else r"^(-|\+|-?[1-9]\d*)$" if row["broken"]
+                             else r"^(\+|[1-9]\d*)$", (row, self.said))
 
     def test_order_verdicts_and_witnesses_agree_with_arithmetic(self):
         def check(rng, program):
             schedule, dependences = Schedule(program), program.dependences()
             codes = [self.ask("code")["code"]]
             for _ in range(4):
-                self.check_verdict(self.ask("force " + schedule.random_edit(rng)), schedule, dependences)
+                self.check_verdict(self.ask("force " + schedule.random_edit(rng.random())), schedule, dependences)
+                self.check_outline(schedule, dependences)
+                self.check_directions()
                 trace = self.pleach.trace()
                 self.assertEqual(sorted(trace), sorted(schedule.loops), self.said)
                 self.assertEqual([schedule.time(i) for i in trace],
@@ -89,27 +136,59 @@ class RandomEdits(Case):
                     self.assertTrue(keeps, self.said)
                     done.append(command)
                     continue
-                if "race" not in witness and "order" not in witness:
+                if "race" not in witness and "order" not in witness and replies[-1]["witness"]["parameters"]["n"] <= SIZE:
                     self.assertFalse(keeps, self.said)
                 self.ask("undo")
             self.ask("save edited.st")
             self.assertEqual(self.output("edited.st", "code"), self.ask("code")["code"], self.said)
         self.each_seed(check)
 
+    def follow(self, hint, program, dependences, revision):
+        for command in hint["commands"]:
+            reply = self.ask(command)
+        self.assertEqual(reply["verdict"], "legal", self.said)
+        self.assertTrue(self.keeps(self.pleach.trace(), program, dependences), self.said)
+        promise = re.search(r"from (\w+) to \w+ can be tiled|inside (\w+), for a perfect nest that can", hint["purpose"])
+        if promise:
+            self.ask(f"tile 2 2 at {promise[1] or promise[2]}")
+        self.ask(f"checkout {revision}")
+
     def test_every_hint_applies_and_keeps_the_dependences(self):
         def check(rng, program):
-            dependences = program.dependences()
-            target = f"at {rng.choice(program.statements).name}:0"
+            dependences, schedule = program.dependences(), Schedule(program)
+            edits = ["force " + schedule.random_edit(rng.random()) for _ in range(rng.choice([0, 0, 1, 2]))]
+            for edit in edits:
+                self.ask(edit)
+            statement = rng.choice(program.statements)
+            target = f"at {statement.name}:{rng.choice([0, 0, statement.depth - 1])}"
             hints = self.ask("hint " + target)["hints"]
-            for edit in ["tile 2 2", "parallel", "fuse", "interchange", "distribute"]:
-                hints += self.replies(self.file, f"{edit} {target}")[-1].get("hints", [])
+            for edit in rng.sample(["tile 2 2", "parallel", "vectorize", "fuse", "fuse 2", "interchange", "distribute"], 4):
+                hints += self.replies(self.file, *edits, f"{edit} {target}")[-1].get("hints", [])
             for hint in hints:
-                for command in hint["commands"]:
-                    reply = self.ask(command)
-                self.assertEqual(reply["verdict"], "legal", self.said)
-                self.assertTrue(self.keeps(self.pleach.trace(), program, dependences), self.said)
-                self.ask("checkout 0")
+                self.follow(hint, program, dependences, len(edits))
         self.each_seed(check)
+
+    def assert_way_out(self, edit, words):
+        reply = self.replies(self.file, edit)[-1]
+        self.assertTrue(reply["ok"] or any(re.search(words, " ".join(hint["commands"])) for hint in reply["hints"]), reply)
+
+    def test_a_hint_is_offered_where_a_search_finds_one(self):
+        def check(_, program):
+            dependences, schedule = program.dependences(), Schedule(program)
+            last = program.statements[-1]
+            distances = schedule.distances(dependences, last.nest, 0)
+            if last.depth > 1 and any(all(d[1] + f * d[0] >= 0 for d in distances) for f in range(SIZE)):
+                self.assert_way_out(f"tile 2 2 at {last.name}:0", "skew|shift")
+            if any(not any(d[k] for d in distances) for k in range(1, last.depth)):
+                self.assert_way_out(f"parallel at {last.name}:0", "interchange|reorder")
+            if last.depth > 1 and all(min(d[:2]) >= 0 for d in distances):
+                self.assert_way_out(f"parallel at {last.name}:0", "parallel|wavefront")
+            if last.nest > 0:
+                self.assert_way_out("fuse at S1:0", "shift")
+            members = [s.name for s in program.statements if s.nest == last.nest]
+            if not set(itertools.permutations(members)) <= {(a[0], b[0]) for a, b in dependences} and len(members) > 1:
+                self.assert_way_out(f"distribute at {last.name}:0", "distribute")
+        self.each_seed(check, lambda _: True)
 
 
 if __name__ == "__main__":

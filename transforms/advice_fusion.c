@@ -3,6 +3,7 @@
 
 #include "tree/affine.h"
 #include "tree/locality.h"
+#include "tree/order.h"
 #include "tree/tiles.h"
 
 enum { SMALL_LAG = 32 };
@@ -124,9 +125,9 @@ static GPtrArray *lags_for(const Trial *trial, const Trial *fused, Cursor next, 
                          NULL};
     links_visit(trial_program(fused), strands, both->depth,
                 &(LinkVisitor){crosses, add_distances, &crossing});
-    g_autoptr(isl_set) distances = crossing.distances;
-    if (!distances)
+    if (!crossing.distances)
         return g_ptr_array_new();
+    g_autoptr(isl_set) distances = isl_set_intersect_params(crossing.distances, tree_facts(trial->state->tree));
     return kind == LAG_EXACT ? exact_lags(distances)
                              : constant_lags(distances, kind == LAG_SMALL ? SMALL_LAG : INT_MAX);
 }

@@ -59,6 +59,16 @@ static bool check(Session *session, G_GNUC_UNUSED const Call *call, Reply *reply
     return true;
 }
 
+static char *why_no_hints(const Session *session)
+{
+    const Revision *sound = session->work->current;
+    while (sound->parent && sound->state->verdict.witness)
+        sound = sound->parent;
+    if (sound != session->work->current)
+        return g_strdup_printf("no repair was found; `checkout %zu` goes back to before the tree became illegal", sound->number);
+    return g_strdup(program_has_dependences(session->work->program) ? "there are no hints here" : NO_DEPENDENCES);
+}
+
 static bool hint(Session *session, const Call *call, Reply *reply, GError **error)
 {
     const bool after_refusal = session->witness && session->hints->len > 0 && !call->target.text;
@@ -69,8 +79,7 @@ static bool hint(Session *session, const Call *call, Reply *reply, GError **erro
         isl_ctx_reset_error(session->ctx);
     }
     const GArray *hints = session->hints;
-    const char *none = program_has_dependences(session->work->program) ? "there are no hints here"
-                                                                       : NO_DEPENDENCES;
+    g_autofree char *none = why_no_hints(session);
     if (call_count(call)) {
         long number = 0;
         if (hints->len == 0)
@@ -176,7 +185,7 @@ const Command JUDGE_COMMANDS[] = {
      NEEDS_PROGRAM | ONLY_LOOKS,
      check},
     {{"hint", "[NUMBER]", "List commands that are checked to work here, or apply one of the lists",
-      "After a refusal, they are ways to get what that edit was after.",
+      "They are tilings, parallel loops, fusions and distributions for the nests at and below the cursor, with the skews and shifts that they need. After a refusal, they are ways to get what that edit was after, and in an illegal tree they are repairs.",
       "seidel | hint at S:t | hint 1", NULL},
      NEEDS_PROGRAM,
      hint},
