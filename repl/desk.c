@@ -213,7 +213,7 @@ static void take_output(Desk *desk, const Scene *scene)
         g_free(desk->output_title);
         desk->output_title = g_strdup(scene->request.job == job_command ? scene->line
                                       : !scene->choices                 ? "notes"
-                                      : scene->picture                  ? "region"
+                                      : scene->picture                  ? "choose one"
                                                                         : "examples");
     }
     document_append(output_of(desk), scene->output);

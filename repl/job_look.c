@@ -101,12 +101,26 @@ void job_analysis(Host *host, const Request *request, G_GNUC_UNUSED const char *
     isl_ctx_reset_error(host->session->ctx);
 }
 
+/* The panel is small, so what the screen shows already goes last. */
+static bool is_evident(const Fact *fact)
+{
+    static const char *const names[] = {"kind",     "path", "target",     "outside",
+                                        "anchored", "loop", "statements", NULL};
+    return g_strv_contains(names, fact->name);
+}
+
+static int compare_facts(gconstpointer first, gconstpointer second)
+{
+    return is_evident(first) - is_evident(second);
+}
+
 void job_facts(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
                G_GNUC_UNUSED Outcome *outcome)
 {
     job_begin(host, request, "info");
     g_autoptr(GArray) facts = view_facts(host->session, host->session->work->cursor);
     g_autoptr(Document) out = document_new();
+    g_array_sort(facts, compare_facts);
     facts_print(out, facts);
     job_send_result(request, out);
 }

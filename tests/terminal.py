@@ -9,7 +9,7 @@ from typing import Callable
 
 from support import PLEACH, Case
 
-PATIENCE = 60
+PATIENCE = float(os.environ.get("PATIENCE", 60))  # Seconds to wait for a screen.
 
 
 def children_of(pid: int) -> list[int]:
@@ -160,16 +160,21 @@ class Terminal:
     def shows(self, *texts: str, without: str = "\0") -> Screen:
         return self.until(lambda screen: all(text in screen for text in texts) and without not in screen)
 
-    def ends(self) -> int:
-        """The exit status, or the negated signal, once no process of the program is left."""
+    def vanishes(self) -> None:
         eventually(lambda: self.ask("pane_dead") == "1" and not processes_with(self.tag),
                    lambda: f"{processes_with(self.tag)} still run:\n{self.screen().text}")
-        eventually(lambda: self.ask("pane_dead_status") or self.ask("pane_dead_signal"), lambda: "no status")
-        return int(self.ask("pane_dead_status") or "-" + self.ask("pane_dead_signal"))
+
+    def ends(self) -> int:
+        """The exit status, once no process of the program is left."""
+        self.vanishes()
+        # tmux can miss the end of a pane's process until another of its children ends.
+        eventually(lambda: self.tmux("run-shell", "true") or self.ask("pane_dead_status"),
+                   lambda: "ended by a signal:\n" + self.screen("-S", "-50").text)
+        return int(self.ask("pane_dead_status"))
 
     def kill(self, number: int = signal.SIGKILL) -> None:
         os.kill(self.pid, number)
-        self.ends()
+        self.vanishes()
 
     def close(self) -> None:
         """Hangs up, as a dropped connection does."""

@@ -21,6 +21,7 @@ typedef struct {
      * from where it leaves the cursor. */
     GArray *early_moves;
     unsigned arrived, scene; /* The last scenes that became current, and that were painted. */
+    bool is_in_series;       /* More commands were under way when the panel was last filled. */
     gint64 held_until;
 } Driver;
 
@@ -133,12 +134,19 @@ static void take_output(Driver *driver)
         note_arrival(explorer, scene);
     const bool is_menu = has_arrived && scene->choices && !*line_text() && !explorer->proposal &&
                          document_length(output) == document_length(scene->output);
-    if (document_length(output) > 0)
+    /* Of commands that were pasted or typed ahead, none hides what an earlier one has said. */
+    const bool goes_on = driver->is_in_series && explorer->panel.output && !is_menu &&
+                         !panel_is_menu(&explorer->panel);
+    const bool has_output = document_length(output) > 0;
+    if (has_output && goes_on)
+        panel_add(&explorer->panel, desk->output_title, output);
+    else if (has_output)
         panel_show(&explorer->panel, desk->output_title, g_steal_pointer(&output));
-    else if (has_arrived || (desk->running && desk->running->details))
+    else if (!goes_on && (has_arrived || (desk->running && desk->running->details)))
         panel_close(&explorer->panel);
     if (is_menu)
         panel_make_menu(&explorer->panel, document_ref(scene->choices));
+    driver->is_in_series = desk->running && (driver->is_in_series || has_output);
 }
 
 static bool has_just_started(const Scene *running)
@@ -266,7 +274,7 @@ static void turn(Driver *driver)
         driver->held_until = 0;
     }
     if (events.has_input)
-        terminal_read(driver->keys);
+        input_read_keys(driver->keys);
     if (events.is_interrupted)
         g_array_append_val(driver->keys, (Key){.code = CONTROL('c')});
 }

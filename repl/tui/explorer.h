@@ -2,7 +2,10 @@
 #pragma once
 
 #include "repl/desk.h"
+#include "repl/tui/input.h"
 #include "repl/tui/paint.h"
+
+#define HELP_LABEL "? help"
 
 /* In the order in which Tab visits them. */
 typedef enum { FOCUS_PROMPT, FOCUS_TREE, FOCUS_CODE, FOCUS_PLOT, FOCUS_COUNT } Focus;
@@ -12,6 +15,7 @@ typedef struct {
     size_t top; /* The first line of its content that shows. */
     int left;
     bool is_changed; /* Its area is not what it was when it last followed the scene. */
+    bool is_adrift;  /* The user has scrolled it away from the cursor. */
     /* Where it was scrolled to before it lost some of its height, to go back there afterwards. */
     size_t top_when_tall;
     bool is_squeezed;
@@ -41,9 +45,9 @@ typedef struct {
     Folding own, previewed;
     Folding *shown; /* One of those, or NULL. */
     Selection selection;
-    size_t lit;     /* The leaf of the instance that runs, or 0. */
-    unsigned input; /* That of the scene that it last followed. */
-    int widest;     /* The columns of the longest line since this input was opened. */
+    size_t lit;              /* The leaf of the instance that runs, or 0. */
+    unsigned input, picture; /* Those of the scene that it last followed. */
+    int widest;              /* The columns of the longest line since this input was opened. */
 } TreePane;
 
 typedef struct {
@@ -147,6 +151,8 @@ int pane_rows_of(const Pane *pane, size_t line);
  */
 size_t pane_line_at(const Pane *pane, int row, size_t length);
 void pane_scroll(Pane *pane, long lines, size_t length);
+/* The same without the cursor, which then stays out of view until it moves. */
+void pane_drift(Pane *pane, long lines, size_t length);
 /* Scrolls sideways, no further than the lines in view reach. */
 void pane_slide(Pane *pane, int columns, int reach);
 /* Scrolls as little as shows these lines, or else the first of them. */
@@ -185,6 +191,7 @@ bool plot_handle(Explorer *explorer, Key key);
 void plot_play(Explorer *explorer);
 
 void panel_show(Panel *panel, const char *title, TAKE Document *output);
+void panel_add(Panel *panel, const char *title, const Document *output);
 void panel_make_menu(Panel *panel, TAKE Document *choices);
 void panel_close(Panel *panel);
 void panel_open_menu(Explorer *explorer);

@@ -3,6 +3,8 @@
 #include "repl/tui/explorer.h"
 #include "repl/tui/line.h"
 
+#include <signal.h>
+
 enum { DIVIDER_COLUMNS = 4 };
 
 static void cycle_focus(Explorer *explorer, int by)
@@ -253,7 +255,7 @@ void keys_handle(Explorer *explorer, Key key)
         return;
     }
     if (key.code == CONTROL('z')) {
-        terminal_suspend();
+        kill(0, SIGTSTP);
         return;
     }
     if (key.is_meta && !(at_prompt && *line_text())) {

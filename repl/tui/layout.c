@@ -179,26 +179,39 @@ static void paint_frames(const Explorer *explorer)
         paint_labels(panel->pane.area, title, A_BOLD, range);
 }
 
-static void paint_status(const Explorer *explorer)
+/* What the user should keep in mind. */
+static Document *corner_of(const Explorer *explorer)
 {
     const Desk *desk = explorer->desk;
-    g_autofree char *running =
-        desk->background ? g_strdup_printf("%.*s runs", (int)strcspn(desk->background->line, " "),
-                                           desk->background->line)
-                         : NULL;
-    const char *state = explorer_scene(explorer) != desk->current ? "preview"
-                        : running                                 ? running
-                        : desk->current->outcome.is_unsaved       ? "unsaved"
-                                                                  : "";
-    const int help = COLS - 1 - (int)strlen("? help");
-    const int left = help - 2 - (int)strlen(state);
+    const char *behind = desk->background ? desk->background->line : NULL;
+    Document *corner = document_new();
+    document_print(corner, STYLE_BAD, "%s", desk->unwritten ? "no journal  " : "");
+    if (explorer_scene(explorer) != desk->current)
+        document_add(corner, STYLE_WARNING, "preview  ");
+    else if (behind)
+        document_addf(corner, STYLE_WARNING, "%.*s runs  ", (int)strcspn(behind, " "), behind);
+    else if (desk->current->outcome.is_unsaved)
+        document_add(corner, STYLE_DIM, "unsaved  ");
+    document_add(corner, STYLE_DIM, HELP_LABEL);
+    return corner;
+}
+
+/* A long name gives way to the verdict after it. */
+static void paint_status(const Explorer *explorer)
+{
+    const Document *status = explorer->desk->current->status;
+    g_autoptr(Document) corner = corner_of(explorer);
+    const int left = MAX(COLS - 1 - (int)document_at(corner, 0)->length, COLS / 2);
     move(0, 0);
     clrtoeol();
-    if (desk->current->status)
-        paint_line((Area){0, 1, 1, left - 2}, desk->current->status, 0);
-    paint_text(0, left, same_text(state, "unsaved") ? A_DIM : terminal_attributes(STYLE_WARNING),
-               state);
-    paint_text(0, help, A_DIM, "? help");
+    paint_line((Area){0, left, 1, COLS - left}, corner, 0);
+    if (!status)
+        return;
+    g_auto(Stroke) stroke = stroke_of(status, 0);
+    const int excess = MAX(columns_of(stroke.text, stroke.length) - (left - 2), 0);
+    paint_stroke((Area){0, 1, 1, left - 2}, &stroke, excess);
+    if (excess)
+        paint_text(0, 1, A_DIM, "…");
 }
 
 static void paint_all_but_prompt(Explorer *explorer)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "repl/desk.h"
-#include "repl/tui/terminal.h"
+#include "repl/tui/input.h"
 
 void line_open(const Desk *desk);
 void line_close(void);

@@ -89,11 +89,12 @@ void motion_turn_page(Explorer *explorer, long pages)
         in_tree ? tree_row_count(&explorer->tree) : document_length(explorer->code.code);
     const size_t end = pane_line_at(pane, pane->area.height, SIZE_MAX);
     const long lines = pages * MAX((long)(end - pane->top) - 1, 1);
-    const bool is_reading = explorer->focus == FOCUS_PROMPT ||
-                            (explorer->panel.output && !explorer->panel.is_set_aside);
+    const bool is_reading =
+        explorer->focus == FOCUS_PROMPT ||
+        (explorer->panel.output ? !explorer->panel.is_set_aside : explorer->panel.shows_facts);
     if (is_reading && panel_scroll(explorer, pages * explorer->panel.pane.area.height))
         return;
-    pane_scroll(pane, lines, length);
+    pane_drift(pane, lines, length);
     if (in_tree || explorer->focus == FOCUS_CODE)
         move_by(explorer, lines);
 }

@@ -14,9 +14,9 @@ static bool is_in(const Pane *pane, MEVENT event)
 static void turn_wheel(Explorer *explorer, MEVENT event, long rows)
 {
     if (is_in(&explorer->tree.pane, event))
-        pane_scroll(&explorer->tree.pane, rows, tree_row_count(&explorer->tree));
+        pane_drift(&explorer->tree.pane, rows, tree_row_count(&explorer->tree));
     else if (is_in(&explorer->code.pane, event))
-        pane_scroll(&explorer->code.pane, rows, document_length(explorer->code.code));
+        pane_drift(&explorer->code.pane, rows, document_length(explorer->code.code));
     else if (is_in(&explorer->panel.pane, event))
         panel_scroll(explorer, rows);
 }
@@ -38,7 +38,7 @@ static void click_pane(Explorer *explorer, MEVENT event)
 {
     const Pane *tree = &explorer->tree.pane;
     const Pane *code = &explorer->code.pane;
-    if (event.y == 0 && event.x >= COLS - 1 - (int)strlen("? help")) {
+    if (event.y == 0 && event.x >= COLS - 1 - (int)strlen(HELP_LABEL)) {
         panel_show(&explorer->panel, "keys", keys_help());
     } else if (is_in(tree, event)) {
         explorer->focus = FOCUS_TREE;

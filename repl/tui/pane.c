@@ -16,7 +16,8 @@ void pane_place(Pane *pane, Area area)
         pane->is_squeezed = false;
         pane->top = pane->top_when_tall;
     }
-    pane->is_changed |= area.height != pane->area.height || area.width != pane->area.width;
+    pane->is_changed |=
+        !pane->is_adrift && (area.height != pane->area.height || area.width != pane->area.width);
     pane->area = area;
 }
 
@@ -52,6 +53,13 @@ void pane_scroll(Pane *pane, long lines, size_t length)
         pane->top = MIN(pane->top, top_for(pane, length - 1));
 }
 
+void pane_drift(Pane *pane, long lines, size_t length)
+{
+    pane->is_adrift = true;
+    pane->is_squeezed = false;
+    pane_scroll(pane, lines, length);
+}
+
 void pane_slide(Pane *pane, int columns, int reach)
 {
     pane->left = MAX(MIN(pane->left + columns, MAX(reach - pane->columns, pane->left)), 0);
@@ -62,6 +70,7 @@ void pane_reveal(Pane *pane, size_t first, size_t last, size_t length)
     const long margin = MIN(pane->area.height / 5, 2);
     if (pane->area.height == 0)
         return;
+    pane->is_adrift = false;
     const size_t lowest = MAX(stepped(first, -margin, length), top_for(pane, first));
     pane->top = MIN(MAX(pane->top, top_for(pane, stepped(last, margin, length))), lowest);
     pane_scroll(pane, 0, length);

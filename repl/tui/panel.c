@@ -19,6 +19,14 @@ void panel_show(Panel *panel, const char *title, Document *output)
     panel->output = output;
 }
 
+void panel_add(Panel *panel, const char *title, const Document *output)
+{
+    g_free(panel->title);
+    panel->title = g_strdup(title);
+    document_append(panel->output, output);
+    panel->pane.top = document_length(panel->output) - document_length(output);
+}
+
 void panel_make_menu(Panel *panel, Document *choices)
 {
     panel->choices = choices;

@@ -10,9 +10,10 @@
 /* How long a lone escape waits to become the start of a key's sequence, unless ESCDELAY says. */
 enum { ESCAPE_MILLISECONDS = 10, ANSI_COLOURS = 8 };
 
-enum { KEY_PASTE_START = KEY_MAX + 1000, KEY_PASTE_END };
-static const char MARK_PASTES[] = "\033[?2004h";
-static const char DO_NOT_MARK_PASTES[] = "\033[?2004l";
+/* Marks around pastes, and mouse reports that work past column 223. Not every terminal's
+ * description has these, and a terminal without them ignores them. */
+static const char MODES_ON[] = "\033[?2004h\033[?1006h";
+static const char MODES_OFF[] = "\033[?2004l\033[?1006l";
 
 static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
 
@@ -20,6 +21,7 @@ static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP}
 static SCREEN *screen;
 static struct termios first_modes;
 static struct sigaction first_actions[G_N_ELEMENTS(CRASHES)];
+static struct sigaction ncurses_stop;
 static char farewell[256];
 static attr_t attributes[STYLE_COUNT];
 
@@ -36,17 +38,34 @@ static void restore_crash_actions(void)
 
 static void on_crash(int number)
 {
-    send_control(DO_NOT_MARK_PASTES);
+    send_control(MODES_OFF);
     send_control(farewell);
     tcsetattr(STDIN_FILENO, TCSANOW, &first_modes);
     restore_crash_actions();
     raise(number);
 }
 
+/* ncurses' handler gives the terminal back, stops, and takes it again. */
+static void on_stop(int number)
+{
+    send_control(MODES_OFF);
+    ncurses_stop.sa_handler(number);
+    send_control(MODES_ON);
+    raise(SIGWINCH);
+}
+
+static void prepare_for_stops(void)
+{
+    sigaction(SIGTSTP, NULL, &ncurses_stop);
+    if (ncurses_stop.sa_handler != SIG_IGN && ncurses_stop.sa_handler != SIG_DFL)
+        sigaction(SIGTSTP, &(struct sigaction){.sa_handler = on_stop, .sa_flags = SA_RESTART},
+                  NULL);
+}
+
 static void prepare_for_crashes(void)
 {
     const char *const resets[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
-    g_strlcpy(farewell, has_mouse() ? "\033[?1006;1000l" : "", sizeof farewell);
+    g_strlcpy(farewell, has_mouse() ? "\033[?1000l" : "", sizeof farewell);
     for (size_t k = 0; k < G_N_ELEMENTS(resets); k++)
         if (tigetstr(resets[k]))
             g_strlcat(farewell, tigetstr(resets[k]), sizeof farewell);
@@ -90,10 +109,9 @@ bool terminal_open(void)
         set_escdelay(ESCAPE_MILLISECONDS);
     mousemask(BUTTON1_PRESSED | BUTTON3_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     mouseinterval(0);
-    define_key("\033[200~", KEY_PASTE_START);
-    define_key("\033[201~", KEY_PASTE_END);
-    send_control(MARK_PASTES);
+    send_control(MODES_ON);
     prepare_styles();
+    prepare_for_stops();
     prepare_for_crashes();
     return true;
 }
@@ -101,18 +119,10 @@ bool terminal_open(void)
 void terminal_close(void)
 {
     restore_crash_actions();
-    send_control(DO_NOT_MARK_PASTES);
+    signal(SIGTSTP, SIG_DFL);
+    send_control(MODES_OFF);
     endwin();
     delscreen(screen);
-}
-
-void terminal_suspend(void)
-{
-    send_control(DO_NOT_MARK_PASTES);
-    /* ncurses catches the signal, and does the rest. */
-    kill(0, SIGTSTP);
-    send_control(MARK_PASTES);
-    terminal_resize();
 }
 
 void terminal_resize(void)
@@ -121,34 +131,6 @@ void terminal_resize(void)
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0)
         resize_term(size.ws_row, size.ws_col);
     clearok(curscr, true);
-}
-
-/* An escape with a byte right after it is one key. */
-static Key key_from(int code)
-{
-    const int next = code == KEY_ESCAPE ? getch() : ERR;
-    if (next == KEY_ESCAPE || next >= KEY_MIN)
-        ungetch(next);
-    else if (next != ERR)
-        return (Key){.code = next, .is_meta = true};
-    return (Key){.code = code == KEY_ENTER ? '\r' : code == 0x7f ? KEY_BACKSPACE : code};
-}
-
-void terminal_read(GArray *keys)
-{
-    static bool is_pasting;
-    for (int code; (code = getch()) != ERR;) {
-        if (code == KEY_PASTE_START || code == KEY_PASTE_END) {
-            is_pasting = code == KEY_PASTE_START;
-            continue;
-        }
-        /* Ctrl-C is the way out of a paste whose end was lost. */
-        is_pasting &= code != CONTROL('c');
-        Key key = is_pasting ? (Key){.code = code, .is_pasted = true} : key_from(code);
-        if (is_pasting ? code < KEY_MIN
-                       : code != KEY_RESIZE && (code != KEY_MOUSE || getmouse(&key.mouse) == OK))
-            g_array_append_val(keys, key);
-    }
 }
 
 attr_t terminal_attributes(Style style)

@@ -219,11 +219,13 @@ void tree_follow(Explorer *explorer)
         folding_set(tree->shown, scene->picture->outline,
                     is_other_input ? &(Folding){0} : &tree->own);
     tree->pane.columns = tree->pane.area.width - GUTTER;
-    if (is_new || tree->shown != before || tree->pane.is_changed ||
+    /* An outline that has only been analysed has the same lines, and stays where it is. */
+    if (tree->picture != scene->picture->id || tree->shown != before || tree->pane.is_changed ||
         !same_cursor(scene->cursor, tree->selection.cursor)) {
         tree->selection = selection_at(tree->shown, scene->cursor);
         reveal_cursor(tree);
     }
+    tree->picture = scene->picture->id;
     const size_t lit = scene->outcome.has_plot ? scene->lit : 0;
     const size_t row = row_of_line(tree->shown, line_of_node(tree->shown, lit));
     if (lit && lit != tree->lit)
