@@ -77,6 +77,50 @@ static isl_pw_multi_aff *as_function(isl_map *schedule, bool may_repeat)
                : isl_pw_multi_aff_free(function);
 }
 
+/* The one affine function that gives an output of the equalities, or NULL. */
+static isl_pw_aff *determined(isl_map *equalities, unsigned position)
+{
+    g_autoptr(isl_map) output = keep_outputs(copy(equalities), position, 1);
+    g_autoptr(isl_pw_multi_aff) function = as_function(output, true);
+    g_autoptr(isl_pw_aff) value = function ? isl_pw_multi_aff_get_at(function, 0) : NULL;
+    value = isl_pw_aff_gist(value, isl_map_domain(copy(output)));
+    return holds(isl_pw_aff_isa_aff(value)) ? g_steal_pointer(&value) : NULL;
+}
+
+/* An instance with several times becomes several instances, told apart by the dimensions of time
+ * that it does not determine. */
+static Part repeated_part(isl_set *own, isl_map *times)
+{
+    const unsigned length = map_rank(times, isl_dim_out);
+    g_autoptr(isl_map) equalities = isl_map_from_basic_map(isl_map_affine_hull(copy(times)));
+    g_autoptr(GPtrArray) values = list_of(isl_pw_aff_free);
+    isl_map *open = copy(times);
+    for (unsigned k = 0, kept = 0; k < length; k++) {
+        g_ptr_array_add(values, determined(equalities, k));
+        open = values->pdata[k] ? isl_map_project_out(open, isl_dim_out, kept, 1) : open;
+        kept += !values->pdata[k];
+    }
+    open = isl_map_flatten_domain(isl_map_reset_tuple_id(open, isl_dim_in));
+    open = isl_map_set_tuple_name(isl_map_detect_equalities(open), isl_dim_out, REPETITION);
+    isl_set *instances = isl_set_set_tuple_name(isl_map_wrap(open), isl_set_get_tuple_name(own));
+    g_autoptr(isl_space) space = isl_set_get_space(instances);
+    g_autoptr(isl_multi_aff) iterators = isl_multi_aff_zero(isl_space_map_from_domain_and_range(
+        copy(space), isl_space_align_params(isl_set_get_space(own), copy(space))));
+    g_autoptr(isl_multi_aff) all = isl_multi_aff_identity_on_domain_space(copy(space));
+    for (int k = 0; k < (int)set_rank(own); k++)
+        iterators = isl_multi_aff_set_at(iterators, k, isl_multi_aff_get_at(all, k));
+    isl_multi_pw_aff *schedule =
+        isl_multi_pw_aff_zero(isl_space_add_unnamed_tuple_ui(copy(space), length));
+    for (unsigned k = 0, next = set_rank(own); k < length; k++) {
+        isl_pw_aff *value = values->pdata[k];
+        schedule = isl_multi_pw_aff_set_at(
+            schedule, (int)k,
+            value ? isl_pw_aff_pullback_multi_aff(copy(value), copy(iterators))
+                  : dimension_of(copy(space), next++));
+    }
+    return (Part){instances, isl_set_universe(copy(space)), schedule, NULL};
+}
+
 static Part part_of(const Builder *builder, const Scheduled *scheduled)
 {
     const unsigned length = builder->length;
@@ -91,29 +135,16 @@ static Part part_of(const Builder *builder, const Scheduled *scheduled)
         isl_map_intersect_domain(copy(schedule), copy(scheduled->instances));
     isl_pw_multi_aff *function = as_function(schedule, true);
     function = function ? function : as_function(restricted, may_repeat);
-    Part part = {0};
-    if (function) {
-        const bool is_total = holds(isl_pw_multi_aff_isa_multi_aff(function));
-        part.instances = is_total
+    if (!function)
+        return repeated_part(scheduled->instances, restricted);
+    const bool is_total = holds(isl_pw_multi_aff_isa_multi_aff(function));
+    isl_set *instances = is_total
                              ? copy(scheduled->instances)
                              : isl_set_coalesce(isl_set_intersect(copy(scheduled->instances),
                                                                   isl_map_domain(copy(schedule))));
-        function = is_total ? function : isl_pw_multi_aff_gist(function, copy(part.instances));
-    } else {
-        /* An instance with several times becomes several instances. */
-        const char *name = isl_set_get_tuple_name(scheduled->instances);
-        isl_map *times = isl_map_set_tuple_name(
-            isl_map_reset_tuple_id(copy(restricted), isl_dim_in), isl_dim_out, REPETITION);
-        part.instances = isl_set_set_tuple_name(
-            isl_map_wrap(isl_map_detect_equalities(isl_map_flatten_domain(times))), name);
-        isl_multi_aff *all =
-            isl_multi_aff_identity_on_domain_space(isl_set_get_space(part.instances));
-        function = isl_pw_multi_aff_from_multi_aff(isl_multi_aff_drop_dims(
-            isl_multi_aff_flatten_range(all), isl_dim_out, 0, set_rank(scheduled->instances)));
-    }
-    part.filter = isl_set_universe(isl_set_get_space(part.instances));
-    part.schedule = isl_multi_pw_aff_from_pw_multi_aff(function);
-    return part;
+    function = is_total ? function : isl_pw_multi_aff_gist(function, copy(instances));
+    return (Part){instances, isl_set_universe(isl_set_get_space(instances)),
+                  isl_multi_pw_aff_from_pw_multi_aff(function), NULL};
 }
 
 static isl_pw_aff *value_at(const Part *part, unsigned dimension)

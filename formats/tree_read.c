@@ -338,8 +338,11 @@ static bool check_coverage(const Place *place, void *data)
 
 static const char *saved_version(const Source *source)
 {
-    const char *start = source->text + strspn(source->text, " \t\n");
-    return g_str_has_prefix(start, TREE_HEADER) ? start + strlen(TREE_HEADER) : NULL;
+    for (const char *line = source->text; *(line += strspn(line, " \t\n")) == '#';
+         line += strcspn(line, "\n"))
+        if (g_str_has_prefix(line, TREE_HEADER))
+            return line + strlen(TREE_HEADER);
+    return NULL;
 }
 
 static Node *read_from(isl_ctx *ctx, const Yaml *yaml, unsigned depth, GError **error)

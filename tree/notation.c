@@ -250,7 +250,7 @@ typedef struct {
 } Complaint;
 
 /* isl prints "syntax error (1, COLUMN): cause" and the token that it met. */
-static Complaint complaint_from(const char *printed, Notation notation)
+static Complaint complaint_from(const char *printed, const char *text, Notation notation)
 {
     static const char *const expected[] = {"a set, such as { S[i] : 0 <= i < 8 }",
                                            "a map, such as { S[i] -> A[i] }",
@@ -268,8 +268,12 @@ static Complaint complaint_from(const char *printed, Notation notation)
     g_autofree char *token = g_match_info_fetch(match, 4);
     const bool named = token && *token;
     const bool unknown = g_str_has_prefix(cause, "unknown identifier");
+    size_t position = MIN(MAX(strtoul(column, NULL, 10), 1) - 1, strlen(text));
+    /* isl counts one column too many after a minus sign. */
+    position -=
+        position >= 2 && text[position - 2] == '-' && identifier_length(text + position - 1);
     return (Complaint){
-        MAX(strtoul(column, NULL, 10), 1) - 1,
+        position,
         g_strconcat(cause, named ? ", " : "", named ? token : "",
                     unknown ? "; parameters are declared first, as in \"[N] -> { ... }\"" : "",
                     NULL)};
@@ -292,7 +296,7 @@ static void *read_quietly(isl_ctx *ctx, Notation notation, char *text, Complaint
     isl_options_set_on_error(ctx, ISL_ON_ERROR_CONTINUE);
     stderr = real;
     fclose(capture);
-    *complaint = complaint_from(printed, notation);
+    *complaint = complaint_from(printed, text, notation);
     isl_ctx_reset_error(ctx);
     return object;
 }
