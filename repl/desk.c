@@ -337,8 +337,8 @@ void desk_submit(Desk *desk, const char *line)
 
 static bool leaves_no_trace(const char *line)
 {
-    static const char *const harmless[] = {"goto", "undo",   "redo", "checkout", "adjust",
-                                           "hint", "region", "plot", "auto",     NULL};
+    static const char *const harmless[] = {"goto",   "undo", "redo", "checkout", "adjust", "hint",
+                                           "region", "plot", "auto", "config",   "find",   NULL};
     g_autoptr(Call) call = call_of(line);
     const Syntax *syntax = call ? syntax_named(call->name.text) : NULL;
     if (!syntax || !call_check(call, syntax, NULL))

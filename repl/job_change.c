@@ -6,6 +6,7 @@
 #include "repl/view.h"
 #include "repl/worker.h"
 #include "tree/locality.h"
+#include "tree/target.h"
 
 /* With more leaves than this below it, no one loop says much about an edit. */
 enum { MOST_LEAVES_REMARKED = 16 };
@@ -100,7 +101,7 @@ static Document *remark_against(const Witness *witness)
     return remark;
 }
 
-static Document *remark_on(const Session *session)
+static Document *remark_on_verdict(const Session *session)
 {
     const State *state = session_state(session);
     if (state_witness(state))
@@ -115,6 +116,16 @@ static Document *remark_on(const Session *session)
         document_add(remark, STYLE_PLAIN,
                      " · the same instances run; there are no dependences to check");
     isl_ctx_reset_error(session->ctx);
+    return remark;
+}
+
+static Document *remark_on(const Session *session, bool names_cursor)
+{
+    Document *remark = remark_on_verdict(session);
+    g_autoptr(Place) place = names_cursor ? session_place(session) : NULL;
+    g_autofree char *target = place ? target_name(place, session->work->cursor.member) : NULL;
+    if (target)
+        document_addf(remark, STYLE_DIM, " · now at %s", target);
     return remark;
 }
 
@@ -137,7 +148,7 @@ static void describe_work(const Session *session, const State *before, const Req
             PART_OUTLINE,
             view_outline_part(state, false, (Span){outcome->patch.first, outcome->patch.new_end}));
     if (outcome->is_new_tree && !outcome->is_new_input)
-        worker_send(PART_REMARK, remark_on(session));
+        worker_send(PART_REMARK, remark_on(session, !request->has_panes));
 }
 
 /* The command, and the place in it, are on the screen already when it is only previewed. */

@@ -133,6 +133,8 @@ class Terminal:
         return self.type("".join(line + "\r" for line in lines))
 
     def paste(self, text: str) -> "Terminal":
+        # Pasting into a dead pane crashes tmux.
+        assert self.ask("pane_dead") == "0", f"ended with {self.ends()}:\n{self.screen('-S', '-50').text}"
         self.tmux("load-buffer", "-", ";", "paste-buffer", "-p", stdin=text)
         return self
 

@@ -255,7 +255,7 @@ class Plain(TerminalCase):
         terminal.shows("seidel · 0 edits", "pleach>")
         terminal.type("interch\t").shows("pleach> interchange")
         terminal.press("C-c").enter("tile 8 8 8 at S:t").shows("illegal", "hint 1:")
-        terminal.enter("hint 1", "tree").shows("legal · j is innermost", "tt it jt")
+        terminal.enter("hint 1", "tree").shows("legal · j is innermost", "now at S:tt", "tt it jt")
         self.assertEqual(terminal.ask("alternate_on"), "0")
         terminal.press("C-d").shows("Quit anyway? (y/n)")
         self.assertEqual(terminal.enter("y").ends(), 0)

@@ -190,17 +190,34 @@ static void update_preview(Explorer *explorer)
     desk_preview(explorer->desk, chosen && g_str_has_suffix(chosen, " ") ? "" : line);
 }
 
+/* Until the input is open no key has a meaning, but Ctrl-C gives up the wait. */
+static bool is_opening(const Driver *driver)
+{
+    const Scene *running = driver->explorer.desk->running;
+    if (!running || running->request.job != job_start)
+        return false;
+    FOR_ITEMS (const Key, key, driver->keys)
+        if (key->code == CONTROL('c'))
+            return false;
+    return true;
+}
+
+static bool must_wait(const Driver *driver, Key key)
+{
+    const Explorer *explorer = &driver->explorer;
+    return (has_just_started(explorer->desk->running) || is_opening(driver)) &&
+           (key_needs_result(explorer, key) || (driver->early_moves->len > 0 && key.code == '\t'));
+}
+
 static void answer_keys(Driver *driver)
 {
     Explorer *explorer = &driver->explorer;
     guint count = 0;
     while (count < driver->keys->len && !explorer->desk->is_over) {
         const Key key = g_array_index(driver->keys, Key, count);
-        const bool is_early = has_just_started(explorer->desk->running);
-        if (is_early &&
-            (key_needs_result(explorer, key) || (driver->early_moves->len > 0 && key.code == '\t')))
+        if (must_wait(driver, key))
             break;
-        if (is_early && key_moves(explorer, key))
+        if (has_just_started(explorer->desk->running) && key_moves(explorer, key))
             g_array_append_val(driver->early_moves, key);
         count++;
         keys_handle(explorer, key);

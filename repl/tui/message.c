@@ -33,16 +33,28 @@ static void add_work(Document *out, const Desk *desk, const Scene *busy)
                                               : " · Ctrl-C stops");
 }
 
+static bool add_candidates(Document *out, const char *start)
+{
+    enum { MOST_SHOWN = 8 };
+    g_autoptr(GPtrArray) syntaxes = all_syntaxes();
+    size_t count = 0;
+    FOR_EACH (const Syntax, syntax, syntaxes)
+        if (g_str_has_prefix(syntax->name, start) && ++count <= MOST_SHOWN)
+            document_addf(out, STYLE_PLAIN, "%s  ", syntax->name);
+    document_add(out, STYLE_DIM, count > MOST_SHOWN ? "…" : count ? "· Tab completes" : "");
+    return count;
+}
+
 static bool add_usage(Document *out, const char *line)
 {
     g_autoptr(Call) call = call_of(line);
     const Syntax *syntax = call ? syntax_named(call->name.text) : NULL;
-    if (syntax) {
-        document_addf(out, STYLE_PLAIN, "%s%s%s", syntax->name, *syntax->arguments ? " " : "",
-                      syntax->arguments);
-        document_addf(out, STYLE_DIM, " · %s", syntax->summary);
-    }
-    return syntax;
+    if (!syntax)
+        return add_candidates(out, line);
+    document_addf(out, STYLE_PLAIN, "%s%s%s", syntax->name, *syntax->arguments ? " " : "",
+                  syntax->arguments);
+    document_addf(out, STYLE_DIM, " · %s", syntax->summary);
+    return true;
 }
 
 static bool add_preview(Document *out, const Desk *desk)

@@ -170,7 +170,7 @@ static int column_of(const Document *outline, size_t line, size_t offset)
 
 static void reveal_cursor(TreePane *tree)
 {
-    enum { LEAST_SHOWN = 10 };
+    enum { LEAST_SHOWN = 8 };
     Folding *folding = tree->shown;
     const size_t line = tree->selection.line;
     if (line_of_row(folding, row_of_line(folding, line)) != line) {
@@ -181,8 +181,9 @@ static void reveal_cursor(TreePane *tree)
     const size_t row = row_of_line(folding, line);
     pane_reveal(&tree->pane, row, row, folding->rows->len);
     const int start = column_of(folding->outline, line, selected_span(tree).start);
-    tree->pane.left = MAX(
-        start + MIN(LEAST_SHOWN, tree->pane.area.width / 2) - (tree->pane.area.width - GUTTER), 0);
+    const int end = column_of(folding->outline, line, document_at(folding->outline, line)->length);
+    const int wanted = MIN(start + MIN(LEAST_SHOWN, tree->pane.area.width / 2), end);
+    tree->pane.left = MAX(wanted - (tree->pane.area.width - GUTTER), 0);
 }
 
 static int line_width(const Document *outline, size_t index)
