@@ -33,10 +33,31 @@ static Expr *with_counter(const Expr *expr, unsigned depth, const Expr *value)
     return expr_simplify(expr_substitute(expr, EXPR_COUNTER, values, COUNTER_COUNT));
 }
 
+/* r + floor(e / d) >= 0 is dr + e >= 0, and r - floor(e / d) >= 0 is dr + d - 1 - e >= 0. isl
+ * writes `/` only where that is the floor. */
+static Expr *without_division(const Expr *need)
+{
+    g_auto(Linear) sum = linear_of(need);
+    FOR_ITEMS (const Term, term, sum.terms) {
+        const Expr *quotient = term->atom;
+        if (labs(term->factor) != 1 ||
+            !(expr_is(quotient, EXPR_BINARY, "/") || expr_is(quotient, EXPR_CALL, "floord")) ||
+            quotient->operands[1]->kind != EXPR_NUMBER)
+            continue;
+        const long divisor = quotient->operands[1]->number;
+        g_auto(Linear) whole = {array_of(sizeof(Term), NULL), term->factor < 0 ? divisor - 1 : 0};
+        linear_add(&whole, need, divisor);
+        linear_add(&whole, quotient, -term->factor * divisor);
+        linear_add(&whole, quotient->operands[0], term->factor);
+        return linear_expr(&whole);
+    }
+    return expr_ref(need);
+}
+
 /* The least that a need is within the full loops around it, or NULL if other loops move it. */
 static Expr *at_worst(const Filling *filling, const Expr *need)
 {
-    g_autoptr(Expr) worst = expr_ref(need);
+    g_autoptr(Expr) worst = without_division(need);
     for (unsigned depth = LANE; depth-- > 0;) {
         long slope = 0;
         if (!filling->is_inner[depth] || !expr_mentions(worst, EXPR_COUNTER, depth))

@@ -2,6 +2,7 @@
 
 #include "tree/affine.h"
 #include "tree/linear.h"
+#include "tree/locality.h"
 #include "tree/tiles.h"
 
 #include <isl/fixed_box.h>
@@ -22,7 +23,8 @@ void uses_add(GArray *uses, const Use *use)
 {
     const Use added = {{use->strand.statement, place_ref(use->strand.leaf)},
                        use->access,
-                       list_of(isl_pw_aff_free)};
+                       list_of(isl_pw_aff_free),
+                       use->is_sure};
     g_array_append_val(uses, added);
 }
 
@@ -37,7 +39,7 @@ GArray *uses_below(const Program *program, const Place *place, const Array *arra
         FOR_ITEMS (const Access, access, statement->accesses)
             if (access->array == array &&
                 fails(isl_set_is_empty(place_instances(strand->leaf, strand->statement))))
-                uses_add(uses, &(Use){*strand, access, NULL});
+                uses_add(uses, &(Use){*strand, access, NULL, access_is_sure(statement, access)});
     }
     return uses;
 }
@@ -255,7 +257,7 @@ GPtrArray *layout_packed(GArray *uses, unsigned depth, GPtrArray *names)
 
 static bool belong_together(const Use *first, const Use *second, unsigned depth)
 {
-    const bool both_plain = first->access->is_certain && second->access->is_certain;
+    const bool both_plain = first->is_sure && second->is_sure;
     if (!first->access->writes && !second->access->writes &&
         !(both_plain && run_together(first, second, false)))
         return false;

@@ -9,6 +9,7 @@ typedef struct {
     Strand strand;
     const Access *access;
     GPtrArray *index; /* Once laid out: the buffer's subscripts, as isl_pw_aff on the instances. */
+    bool is_sure;
 } Use;
 
 GArray *uses_new(void);

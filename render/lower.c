@@ -286,7 +286,7 @@ static void add_copy(Lowering *lowering, Packing *packing, const GArray *uses, c
 static bool can_pack(const GArray *group, const Place *place)
 {
     FOR_ITEMS (const Use, use, group)
-        if (!use->access->index || !use->access->is_certain ||
+        if (!use->access->index || !use->is_sure ||
             (use->access->writes &&
              names_contain(place_tree(place)->reassociated, use->access->array->spelling)))
             return false;

@@ -355,6 +355,19 @@ static char *statement_text(Patcher *patcher)
     return with_bindings(patcher, text);
 }
 
+/* A conjunction without the equations that the call's arguments have made plainly true. */
+static Expr *open_part(TAKE Expr *condition)
+{
+    g_autoptr(Expr) owned = condition;
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    Expr *open = NULL;
+    expr_flatten(owned, EXPR_BINARY, "&&", parts);
+    FOR_EACH (const Expr, part, parts)
+        if (!expr_is(part, EXPR_BINARY, "==") || !expr_equal(part->operands[0], part->operands[1]))
+            open = expr_join("&&", open, expr_ref(part));
+    return open ? open : expr_number(1);
+}
+
 static void append_outlets(GString *out, const Patcher *patcher)
 {
     Printer *printer = patcher->printer;
@@ -364,7 +377,7 @@ static void append_outlets(GString *out, const Patcher *patcher)
         const Access *store = outlet_store(patcher->statement, access);
         g_auto(Element) from = element_of(printer->lowered, patcher->call, access);
         g_auto(Element) to = element_of(printer->lowered, patcher->call, store);
-        g_autoptr(Expr) last = call_value(patcher->call, access->outlet);
+        g_autoptr(Expr) last = open_part(call_value(patcher->call, access->outlet));
         g_autofree char *condition = integer_text(printer, last);
         g_autofree char *target = element_text(printer, &to, 0);
         g_autofree char *value = element_text(printer, &from, 0);

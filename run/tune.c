@@ -127,6 +127,13 @@ static void print_report(const Trial *trial, const GArray *knobs, const char *re
     puts(text);
 }
 
+static bool check_measurable(const Trial *trial, GError **error)
+{
+    if (trial->state->tree->features & HAS_KERNEL)
+        return fail(error, "it has a GPU kernel, which only `bench` can time");
+    return trial_is_sound(trial) || fail(error, "the commands leave an illegal tree");
+}
+
 static int generate(void *data)
 {
     const Order *order = data;
@@ -135,8 +142,7 @@ static int generate(void *data)
     g_autoptr(GError) error = NULL;
     g_auto(Trial) trial = trial_new(tuner->start, tuner->workshop);
     g_autofree char *region =
-        tuner->make(tuner, order->candidate, &trial, &error) &&
-                (trial_is_sound(&trial) || fail(&error, "the commands leave an illegal tree"))
+        tuner->make(tuner, order->candidate, &trial, &error) && check_measurable(&trial, &error)
             ? c_region(experiment->generator, experiment->program, trial.state->meaning,
                        &experiment->options, &error)
             : NULL;

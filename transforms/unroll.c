@@ -17,18 +17,38 @@ unsigned widest_element(const Program *program, const Place *place)
     return widest ? widest : sizeof(double);
 }
 
-/* Steps start at the loop's first value if that is a constant. Inside a tile they start at 0, as
- * tiles do. */
-static long first_value(const Nest *nest, size_t position, long *stride)
+static Formula *value_moved(const Formula *value, isl_aff *offset, bool back)
 {
+    isl_union_pw_aff *own = formula_value(value);
+    isl_union_pw_aff *added = isl_union_pw_aff_aff_on_domain(
+        isl_union_pw_aff_domain(copy(own)), back ? isl_aff_neg(copy(offset)) : copy(offset));
+    return formula_of_value(isl_union_pw_aff_add(own, added));
+}
+
+/* The value that a loop has when it takes `factor` of its steps at once. They start at its first
+ * value, if one expression over the parameters is that. Inside a tile they start at 0, as tiles do.
+ */
+static Formula *value_in_steps(const Nest *nest, size_t position, long factor)
+{
+    const Formula *value = nest_loop(nest, position)->value;
     g_autoptr(Place) inside = place_child(nest_band(nest, position), 0);
     g_autoptr(isl_set) values = place_range(inside);
     const unsigned depth = nest_depth(nest, position);
     const Reach reach = loop_reach(values, depth, depth);
-    long first = 0;
-    *stride = reach.stride;
+    const long step = factor * reach.stride;
     const bool is_in_tile = reach.count > 0 && reach.count != loop_reach(values, 0, depth).count;
-    return !is_in_tile && value_as_long(set_least(copy(values), depth), &first) ? first : 0;
+    long first = 0;
+    if (is_in_tile || value_as_long(set_least(copy(values), depth), &first) ||
+        !holds(isl_set_dim_has_lower_bound(values, isl_dim_set, depth)))
+        return value_rounded(value, step, first % step);
+    g_autoptr(isl_pw_aff) least = isl_pw_aff_coalesce(isl_pw_aff_gist_params(
+        isl_set_dim_min(copy(values), (int)depth), isl_set_params(copy(values))));
+    if (!holds(isl_pw_aff_isa_aff(least)))
+        return value_rounded(value, step, 0);
+    g_autoptr(isl_aff) offset = isl_pw_aff_as_aff(copy(least));
+    g_autoptr(Formula) from_zero = value_moved(value, offset, true);
+    g_autoptr(Formula) rounded = from_zero ? value_rounded(from_zero, step, 0) : NULL;
+    return rounded ? value_moved(rounded, offset, false) : NULL;
 }
 
 /* Makes the nest's loop step by the factor, and adds the loop through each step to `copies`. */
@@ -44,13 +64,11 @@ static bool strip(const Edit *edit, const Nest *nest, size_t word, GArray *copie
         return call_fail(edit->call, word, error,
                          "with its vectors that makes %ld copies, and the limit is %d", factor,
                          MOST_UNROLLED_COPIES);
-    long stride = 1;
-    const long first = first_value(nest, nest->cursor + word, &stride);
     loops_add(copies, &(Loop){.name = name_derived(edit->program, loop->name, "u"),
                               .value = loop->value,
                               .vector_bytes = loop->vector_bytes,
                               .copies = (unsigned)factor});
-    loop_set_value(loop, value_rounded(loop->value, factor * stride, first % (factor * stride)));
+    loop_set_value(loop, value_in_steps(nest, nest->cursor + word, factor));
     loop->vector_bytes = 0;
     return true;
 }

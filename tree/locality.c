@@ -49,6 +49,15 @@ bool has_vector_form(const Expr *expr, Type type)
             expr_is(expr, EXPR_PREFIX, "-") || (expr->kind == EXPR_CAST && !expr->text));
 }
 
+bool access_is_sure(const Statement *statement, const Access *access)
+{
+    FOR_ITEMS (const Access, other, statement->accesses)
+        if (other->is_certain && other->array == access->array &&
+            (other == access || holds(isl_map_is_subset(access->relation, other->relation))))
+            return true;
+    return false;
+}
+
 const Access *outlet_store(const Statement *statement, const Access *access)
 {
     FOR_ITEMS (const Access, store, statement->accesses)

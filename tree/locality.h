@@ -26,6 +26,8 @@ bool has_lane_form(const Expr *body);
 /* Whether C's vector types have this operation or assignment, on numbers of this type. */
 bool has_vector_form(const Expr *expr, Type type);
 
+/* Whether the statement touches those elements in any case, as it does `a[i]` in MIN(a[i], b). */
+bool access_is_sure(const Statement *statement, const Access *access);
 /* The access to the program's own array that goes with a write that has an outlet. */
 BORROWED const Access *outlet_store(const Statement *statement, const Access *access);
 bool strand_has_outlet(const Program *program, const Strand *strand, const Access *access);

@@ -208,11 +208,11 @@ static bool search(Session *session, const Request *request, Reply *reply, GErro
                            .cursor = request->cursor,
                            .budget = (double)request->budget};
     g_autoptr(GPtrArray) own = commands_since(session, request->start);
+    const bool has_rival = session->work->current->parent;
     g_auto(Trial) trial = trial_new(tuner.start, tuner.workshop);
-    if (!(request->lines
-              ? sweep_read(&sweep, request->lines, error) && tune_by_sweep(&tuner, &sweep, error) &&
-                    check_some_ran(&tuner, error)
-              : tune_by_model(&tuner, session->work->current->parent ? own : NULL, error)) ||
+    if (!(request->lines ? sweep_read(&sweep, request->lines, error) &&
+                               tune_by_sweep(&tuner, &sweep, error) && check_some_ran(&tuner, error)
+                         : tune_by_model(&tuner, has_rival ? own : NULL, error)) ||
         !tuner_settle(&tuner, &trial, error))
         return false;
     tune_report(&tuner, request->lines ? &sweep : NULL, reply);

@@ -33,6 +33,12 @@ static double tile_bytes(const Profile *unskewed, const long *sizes)
     return profile_bytes(unskewed, extents);
 }
 
+/* A sweep in place along a line has no rows to jam, so it jams its steps. */
+static bool jams_steps(const Profile *profile)
+{
+    return profile->wide == 2 && profile->strands == 1 && !has_bit(profile->facts.parallel, 1);
+}
+
 /* One step of a tile stays in the first cache if it is a line, and otherwise in the second. Gives
  * the number of loops to tile. */
 static unsigned choose_time_tile(Model *model, const Profile *profile, const Profile *unskewed,
@@ -64,7 +70,9 @@ static unsigned choose_time_tile(Model *model, const Profile *profile, const Pro
     const double most = inner == 1   ? fmax(fmin(steps / 4 / model->machine->threads, 128), 4)
                         : inner == 2 ? 32
                                      : 12;
-    sizes[0] = model_size(model, profile, "time tile steps", even_share(steps, most, 1), 1);
+    const long together = jams_steps(profile) ? CHAINS : 1;
+    sizes[0] = model_size(model, profile, "time tile steps", even_share(steps, most, together, 1),
+                          together);
     return inner + !is_whole;
 }
 
@@ -83,7 +91,10 @@ bool block_time(Model *model, const Profile *profile, const Profile *unskewed, A
     if (model_wants_threads(model, profile, around))
         run_in_fronts(model, profile, sizes, count);
     around.is_threaded = around.is_blocked = true;
-    improve_inside(model, profile->at, profile->names[0], around);
+    if (jams_steps(profile))
+        improve(model, profile->at + 1, around);
+    else
+        improve_inside(model, profile->at, profile->names[0], around);
     return true;
 }
 
@@ -128,38 +139,51 @@ static bool cut(Model *model, size_t at, const char *loop, const char *bound, lo
     return true;
 }
 
-/* Cuts each loop that is not coincident at the edges of a block of `size` iterations of the loop
- * `pivot` outside. Gives the number of loops that became coincident in a part. */
-static unsigned cut_loops(Model *model, const Profile *profile, size_t at, unsigned first,
-                          const char *pivot, long size)
+/* A block of `size` iterations of the loop `pivot`, at whose edges the loops inside it are cut. */
+typedef struct {
+    Model *model;
+    const Profile *profile;
+    const char *pivot;
+    long size;
+} Block;
+
+/* Cuts a loop if it then is coincident before or after the block. Gives the number of parts, and
+ * lists them from the last to the first, so that changing one does not move the next. */
+static size_t cut_loop(const Block *block, size_t at, unsigned loop, size_t parts[3])
 {
-    if (first == profile->wide)
-        return 0;
-    const char *name = profile->names[first];
+    Model *model = block->model;
+    const char *name = block->profile->names[loop];
     g_auto(Trial) before = trial_copy(model->trial);
-    if (is_coincident(model, at, first))
-        return cut_loops(model, profile, at, first + 1, pivot, size);
-    const bool has_after = cut(model, at, name, pivot, size);
-    const bool has_before = cut(model, has_after ? model_part(model, at, 0) : at, name, pivot, 0);
+    const bool has_after = cut(model, at, name, block->pivot, block->size);
     const size_t upper = has_after ? model_part(model, at, 0) : at;
-    size_t parts[3];
+    const bool has_before = cut(model, upper, name, block->pivot, 0);
     size_t count = 0;
     if (has_after)
         parts[count++] = model_part(model, at, 1);
     parts[count++] = has_before ? model_part(model, upper, 1) : upper;
     if (has_before)
         parts[count++] = model_part(model, upper, 0);
-    const bool helps = (has_after && is_coincident(model, parts[0], first)) ||
-                       (has_before && is_coincident(model, parts[count - 1], first));
-    if (!helps) {
-        trial_adopt(model->trial, &before);
-        return cut_loops(model, profile, at, first + 1, pivot, size);
+    if ((has_after && is_coincident(model, parts[0], loop)) ||
+        (has_before && is_coincident(model, parts[count - 1], loop)))
+        return count;
+    trial_adopt(model->trial, &before);
+    return 0;
+}
+
+/* Cuts as many of the loops in a mask as it helps. One cut may be what makes another help. */
+static bool cut_loops(const Block *block, size_t at, uint64_t loops)
+{
+    for (unsigned loop = 0; loop < block->profile->wide; loop++) {
+        size_t parts[3];
+        const size_t count = has_bit(loops, loop) && !is_coincident(block->model, at, loop)
+                                 ? cut_loop(block, at, loop, parts)
+                                 : 0;
+        for (size_t k = 0; k < count; k++)
+            cut_loops(block, parts[k], loops & ~((uint64_t)1 << loop));
+        if (count > 0)
+            return true;
     }
-    /* From the last part to the first, so that each is still where it was. */
-    unsigned found = 1;
-    for (size_t k = 0; k < count; k++)
-        found += cut_loops(model, profile, parts[k], first + 1, pivot, size);
-    return found;
+    return false;
 }
 
 bool block_solver(Model *model, const Profile *profile, Around around)
@@ -190,7 +214,8 @@ bool block_solver(Model *model, const Profile *profile, Around around)
     const char *blocks = model_reorder(model, profile, order, profile->wide)
                              ? model_strip(model, &ordered, 0, block)
                              : NULL;
-    if (!blocks || cut_loops(model, &ordered, profile->at + 1, 1, blocks, block) == 0) {
+    if (!blocks ||
+        !cut_loops(&(Block){model, &ordered, blocks, block}, profile->at + 1, ~(uint64_t)1)) {
         trial_adopt(model->trial, &before);
         return false;
     }
@@ -214,8 +239,8 @@ bool cut_at_pivots(Model *model, const Profile *profile, Around around)
 {
     g_autoptr(Place) place = trial_place(model->trial, profile->at);
     if (around.is_blocked || place->depth == 0 || !reads_pivots(profile) ||
-        cut_loops(model, profile, profile->at, 0, place_loop_at(place, place->depth - 1)->name,
-                  1) == 0)
+        !cut_loops(&(Block){model, profile, place_loop_at(place, place->depth - 1)->name, 1},
+                   profile->at, UINT64_MAX))
         return false;
     around.is_blocked = around.is_split = true;
     improve(model, profile->at, around);

@@ -11,8 +11,8 @@
 #include <math.h>
 
 enum { NO_LOOP = MOST_NEST, LEAST_DEPTH = 4, MOST_ROWS = 12, MOST_VECTORS = 8, SHORT_SUM = 100 };
-/* Sums that must be under way to hide their latency, and the cost of a partial tile's instance. */
-static const double CHAINS = 8, EDGE_COST = 4;
+/* What an instance costs more in a partial tile. */
+static const double EDGE_COST = 4;
 
 typedef struct {
     Model *model;
@@ -192,7 +192,7 @@ static void choose_panel(const Contraction *nest, unsigned sharers, long *sizes)
     const double sums = profile->extents[nest->sum];
     const double most = sums * fmin((double)caches[0] * 0.75 / operand_bytes(nest, false, extents),
                                     fmax(400 / nest->depth, 64 / sums));
-    sizes[1] = model_size(nest->model, profile, "depth", even_share(sums, fmax(most, 1), 1), 1);
+    sizes[1] = model_size(nest->model, profile, "depth", even_share(sums, fmax(most, 1), 1, 1), 1);
     extents[nest->sum] = fmin((double)sizes[1], sums);
     extents[nest->column] = (double)nest->width;
     const double columns = profile->extents[nest->column];
@@ -201,8 +201,8 @@ static void choose_panel(const Contraction *nest, unsigned sharers, long *sizes)
     /* Panels of unequal work are handed out as threads become free, so there have to be more. */
     if (has_bit(profile->ragged, nest->column) && sharers > 1)
         widest = fmin(widest, fmax(columns / (4 * sharers), 2 * (double)nest->width));
-    sizes[0] = model_size(nest->model, profile, "panel", even_share(columns, widest, sharers),
-                          nest->width);
+    sizes[0] = model_size(nest->model, profile, "panel",
+                          even_share(columns, widest, nest->width, sharers), nest->width);
 }
 
 /* The outermost loop with enough iterations for the threads. */
@@ -230,7 +230,8 @@ static const char *share_rows(const Contraction *nest)
     const double most = has_bit(profile->ragged, nest->row) ? rows / 8 : rows;
     return model_strip(model, profile, nest->row,
                        model_size(model, profile, "share",
-                                  even_share(rows, most, model->machine->threads), nest->rows));
+                                  even_share(rows, most, nest->rows, model->machine->threads),
+                                  nest->rows));
 }
 
 /* Tiles the columns and the sum. Gives the loop over the panels, or NULL. */

@@ -75,11 +75,11 @@ static long rows_for_temporaries(Model *model, const Profile *profile, unsigned 
     const bool is_batch = profile->wide > 3;
     const double most = fmax((double)model->machine->cache_bytes[1] / 4 / fmax(bytes, 1),
                              is_batch ? 1 : PACKED_ROWS);
-    return bytes == 0 || profile->extents[0] < 2 * most
-               ? 0
-               : model_size(model, profile, "temporary rows",
-                            even_share(profile->extents[0], floor(most), sharers),
-                            is_batch ? 1 : PACKED_UNIT);
+    const long unit = is_batch ? 1 : PACKED_UNIT;
+    if (bytes == 0 || profile->extents[0] < 2 * most)
+        return 0;
+    return model_size(model, profile, "temporary rows",
+                      even_share(profile->extents[0], floor(most), unit, sharers), unit);
 }
 
 static bool improve_strips(Model *model, const Profile *profile, long rows, bool wants_threads,

@@ -5,6 +5,9 @@
 #include "transforms/auto/auto.h"
 #include "transforms/auto/profile.h"
 
+/* How many results must be under way at once to hide their latency. */
+enum { CHAINS = 8 };
+
 typedef struct {
     Trial *trial;
     const Workshop *machine;
@@ -51,8 +54,8 @@ bool model_tile(Model *model, const Profile *profile, unsigned first, const long
 const char *model_strip(Model *model, const Profile *profile, unsigned loop, long size);
 bool model_pack(Model *model, const Profile *profile, const Reference *reference, const char *loop);
 bool model_wants_threads(Model *model, const Profile *profile, Around around);
-/* A size of at most about `most` that cuts the extent into equal parts, as many for each thread. */
-double even_share(double extent, double most, unsigned threads);
+/* A multiple of `unit`, up to about `most`, that gives each thread as much of the extent. */
+double even_share(double extent, double most, long unit, unsigned threads);
 static inline long model_lanes(const Model *model, const Profile *profile)
 {
     return MAX(model->machine->vector_bytes / profile->element_bytes, 1);

@@ -136,6 +136,7 @@ static void add_statement(Profile *profile, const Program *program, const Strand
         if (!is_busy || (access->array->rank == 0 && !access->writes) ||
             is_outlet(statement, access))
             continue;
+        profile->has_branches |= !access_is_sure(statement, access);
         profile->has_outlets |= strand_has_outlet(program, strand, access);
         if (access->writes)
             profile->element_bytes = MAX(profile->element_bytes, access->array->element.bytes);

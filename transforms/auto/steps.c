@@ -6,6 +6,9 @@
 /* Fewer instances do not pay for waking the threads, or for starting them. */
 static const double THREADED_RUN = 1e5, THREADED_PROGRAM = 1e6;
 
+/* What twice as many parts cost, as a share of the time. */
+static const double PART_COST = 0.05;
+
 static Knob *knob_for(Model *model, const Profile *profile, const char *word, long preferred)
 {
     g_autofree char *text = g_strconcat(profile->subject, " ", word, NULL);
@@ -140,7 +143,24 @@ bool model_wants_threads(Model *model, const Profile *profile, Around around)
                         profile->work >= THREADED_RUN && model->weight >= THREADED_PROGRAM);
 }
 
-double even_share(double extent, double most, unsigned threads)
+/* The iterations of the thread that gets most, if each takes the next part when it is free. */
+static double longest_share(double extent, double size, unsigned threads)
 {
-    return ceil(extent / (ceil(extent / most / threads) * threads));
+    const double parts = floor(extent / size);
+    return ceil(parts / threads) * size + (fmod(parts, threads) == 0 ? extent - parts * size : 0);
+}
+
+double even_share(double extent, double most, long unit, unsigned threads)
+{
+    double best = 0;
+    double least = INFINITY;
+    const double fewest = ceil(extent / most / threads) * threads;
+    /* Rounding to the unit can leave one thread a part more than the others. */
+    for (unsigned more = 0; more <= 2 * threads; more++) {
+        const double size = ceil(extent / (fewest + more) / (double)unit) * (double)unit;
+        const double cost = longest_share(extent, size, threads) * (1 + PART_COST * more / fewest);
+        best = cost < least ? size : best;
+        least = fmin(least, cost);
+    }
+    return best;
 }

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { CHAINS = 8, SHARING_ROWS = 4, LEAST_JAMMED_LENGTH = 64, SQUARE_TILE = 64 };
+enum { SHARING_ROWS = 4, LEAST_JAMMED_LENGTH = 64, SQUARE_TILE = 64 };
 /* What an innermost loop costs for each reference that moves far, and if it has no vectors. */
 static const double FAR_COST = 8, SERIAL_COST = 3;
 
@@ -100,7 +100,7 @@ static bool share_loop(Model *model, const Profile *profile, unsigned loop)
     const char *shares =
         model_strip(model, profile, loop,
                     model_size(model, profile, "share",
-                               even_share(extent, most, model->machine->threads), unit));
+                               even_share(extent, most, unit, model->machine->threads), unit));
     return shares && model_do(model, profile->at, shares, "parallel");
 }
 
@@ -123,11 +123,10 @@ static void choose_tiles(Model *model, const Profile *profile, unsigned sharers,
     const long height = model_size(model, profile, "tile height", SQUARE_TILE, CHAINS);
     for (unsigned loop = 0; loop < inner; loop++)
         sizes[loop] = height;
-    sizes[inner] = model_size(
-        model, profile, "tile width",
-        even_share(length, sharers > 1 ? fmax(fmin(longest, length / 2 / sharers), 128) : longest,
-                   sharers),
-        2 * model_lanes(model, profile));
+    const long unit = 2 * model_lanes(model, profile);
+    const double most = sharers > 1 ? fmax(fmin(longest, length / 2 / sharers), 128) : longest;
+    sizes[inner] =
+        model_size(model, profile, "tile width", even_share(length, most, unit, 1), unit);
 }
 
 static void tile_and_share(Model *model, const Profile *profile, Around around)
@@ -229,9 +228,11 @@ void tune_sweep(Model *model, const Profile *profile, Around around)
     if (inner == 0 || profile->lengths[inner] < LEAST_JAMMED_LENGTH ||
         profile->wide < profile->count)
         return;
-    /* Rows that are jammed wait for their own results at the same time. */
-    const long preferred =
-        is_serial || !has_vectors(profile, inner) ? CHAINS : sharing_rows(profile);
+    /* Rows that are jammed wait for their own results at the same time. But their branches mix into
+     * a pattern that no processor predicts. */
+    const long preferred = is_serial && profile->has_branches          ? 1
+                           : is_serial || !has_vectors(profile, inner) ? CHAINS
+                                                                       : sharing_rows(profile);
     const long rows =
         model_size(model, profile, "jam", fmin((double)preferred, profile->lengths[inner - 1]), 1);
     const char *outer = profile->names[inner - 1];
