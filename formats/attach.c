@@ -106,7 +106,7 @@ static bool check_complete(const Program *program, const Program *other, GError 
 Program *formats_attach(const Reading *reading, const Program *program, const Source *file,
                         GError **error)
 {
-    g_autoptr(Source) clean = source_clean(file);
+    g_autoptr(Source) clean = reader_text(file);
     Reader *reader = reader_for(clean->text);
     if (program->region)
         return fail(error, "a C program has all its accesses already");

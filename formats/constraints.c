@@ -83,6 +83,12 @@ bool read_constraints(const Reading *reading, const Yaml *root, GPtrArray *progr
         read_maps(isl_schedule_constraints_set_context(
                       isl_schedule_constraints_on_domain(copy(domain)), copy(program->context)),
                   root, error);
+    if (!constraints)
+        return fail_isl(error, ctx, "cannot read these constraints");
+    if (!yaml_get(root, "validity") && !yaml_get(root, "conditional_validity"))
+        g_ptr_array_add(
+            program->notices,
+            g_strdup_printf("%s has no `validity`, so every order is legal", root->source->name));
     g_autoptr(Node) tree =
         node_from_isl(isl_schedule_constraints_compute_schedule(copy(constraints)));
     if (!tree) {

@@ -28,12 +28,14 @@ static bool has_any(const Yaml *root, const char *const *keys)
 
 YamlReader *reader_for_yaml(const Yaml *root)
 {
-    static const char *const pet[] = {"statements", "arrays", "start", "indent", NULL};
-    if (has_any(root, pet)) {
-        const char *text = root->source->text + root->offset;
-        return *text == '{' && !yaml_get(root, "start") && !strstr(text, "extent") ? read_jscop
-                                                                                   : read_pet;
-    }
+    static const char *const pet[] = {"start", "end", "indent", NULL};
+    const GPtrArray *statements = yaml_items(root, "statements", NULL);
+    const bool has_bodies =
+        statements && statements->len > 0 && yaml_get(statements->pdata[0], "body");
+    if (has_any(root, pet) || has_bodies)
+        return read_pet;
+    if (yaml_get(root, "statements") || yaml_get(root, "arrays"))
+        return root->source->text[root->offset] == '{' ? read_jscop : read_pet;
     /* isl wants quotes in a tree, which tells the two apart where there is only a domain. */
     const Yaml *domain = yaml_get(root, "domain");
     const bool is_bare = domain && !domain->is_quoted && root->items->len == 2;
@@ -85,9 +87,29 @@ Reader *reader_for(const char *text)
     return strchr(text, '(') && strpbrk(text, "{;") ? read_c : NULL;
 }
 
+Source *reader_text(const Source *file)
+{
+    Source *clean = source_clean(file);
+    char *out = clean->text;
+    for (const char *next = clean->text; *next;) {
+        const size_t code =
+            *next == '\033' && next[1] == '[' ? 2 + strspn(next + 2, G_CSET_DIGITS ";") : 0;
+        const bool is_wide_space = *next == '\xc2' && next[1] == '\xa0';
+        if (code && (next[code] == 'm' || next[code] == 'K')) {
+            next += code + 1;
+        } else {
+            *out++ = (char)(is_wide_space ? ' ' : *next);
+            next += 1 + is_wide_space;
+        }
+    }
+    *out = '\0';
+    clean->length = (size_t)(out - clean->text);
+    return clean;
+}
+
 GPtrArray *formats_read(const Reading *reading, const Source *file, GError **error)
 {
-    g_autoptr(Source) clean = source_clean(file);
+    g_autoptr(Source) clean = reader_text(file);
     Reader *reader = reader_for(clean->text);
     const size_t content = (size_t)(first_content(clean->text) - clean->text);
     if (content == clean->length)

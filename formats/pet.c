@@ -221,8 +221,12 @@ static bool check_complete(const PetReader *reader, const Yaml *root)
                     reader->error, root->source, root->end,
                     "the schedule has a statement %s, which `statements` lacks" CUT_SHORT,
                     piece->statement->name);
+    /* With a schedule, only the arguments of a last call can be missing. */
+    const Statement *last = reader->statement;
+    const bool may_be_cut =
+        !reader->tree || (last && !last->is_bookkeeping && last->body->kind == EXPR_CALL);
     FOR_EACH (const Array, array, program->arrays)
-        if (!reader->tree && !g_hash_table_contains(reader->named, array->name))
+        if (may_be_cut && !g_hash_table_contains(reader->named, array->name))
             return fail_at(reader->error, root->source, root->end,
                            "no statement uses the array %s" CUT_SHORT, array->name);
     return true;

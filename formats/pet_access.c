@@ -97,13 +97,8 @@ static bool add_accesses(PetReader *reader, const Yaml *yaml, isl_map *index,
                          const GPtrArray *arguments)
 {
     static const char *const keys[] = {"may_read", "may_write", "must_write"};
-    bool reads = false;
-    bool writes = false;
-    if (!yaml_need(yaml, "read", YAML_TEXT, reader->error) ||
-        !yaml_need(yaml, "write", YAML_TEXT, reader->error) ||
-        !yaml_flag(yaml_get(yaml, "read"), &reads, reader->error) ||
-        !yaml_flag(yaml_get(yaml, "write"), &writes, reader->error))
-        return false;
+    const bool reads = yaml_is_set(yaml, "read");
+    const bool writes = yaml_is_set(yaml, "write");
     const bool index_reads = reads && !yaml_get(yaml, "may_read");
     const bool index_writes = writes && !yaml_get(yaml, "may_write");
     if (index_reads || index_writes)
@@ -179,13 +174,22 @@ static Expr *element_expr(const PetReader *reader, isl_map *index, TAKE isl_spac
     return result ? result : expr_number(0);
 }
 
+static bool check_flag(PetReader *reader, const Yaml *yaml, const char *key)
+{
+    const Yaml *value = yaml_need(yaml, key, YAML_TEXT, reader->error);
+    bool flag = false;
+    return value && yaml_flag(value, &flag, reader->error);
+}
+
 Expr *pet_access(PetReader *reader, const Yaml *yaml, const GPtrArray *arguments)
 {
     g_autoptr(isl_map) index = read_index(reader, yaml, arguments->len);
-    if (!index)
+    const bool kills = yaml_is_set(yaml, "kill");
+    if (!index ||
+        (!kills && !(check_flag(reader, yaml, "read") && check_flag(reader, yaml, "write"))))
         return NULL;
     const bool is_value = !holds(isl_map_has_tuple_name(index, isl_dim_out));
-    if (!is_value && !yaml_is_set(yaml, "kill") && !add_accesses(reader, yaml, index, arguments))
+    if (!is_value && !kills && !add_accesses(reader, yaml, index, arguments))
         return NULL;
     return element_expr(reader, index, isl_space_range(isl_map_get_space(index)), arguments);
 }

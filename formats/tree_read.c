@@ -396,7 +396,7 @@ Source *tree_file_open(const Source *source, GError **error)
     return source_new(source->name, text, strlen(text));
 }
 
-/* A tree that is cut between two lines is still a tree, but has too few loops at its end. */
+/* A tree that is cut between two lines is still a tree, but leaves some order open at its end. */
 static void note_open_end(Program *program, const Node *tree, const Yaml *root)
 {
     const Yaml *last = root->items->pdata[root->items->len - 1];
@@ -404,16 +404,21 @@ static void note_open_end(Program *program, const Node *tree, const Yaml *root)
         (last != yaml_get(root, "child") && last != yaml_get(root, "domain")))
         return;
     g_autoptr(Place) leaf = place_at(tree, tree->size - 1);
-    FOR_EACH (const Tuple, statement, place_statements(leaf)) {
-        isl_map *values = place_values(leaf, statement);
-        if (!values || leaf->depth >= statement->rank || !fails(isl_map_is_injective(values)))
-            continue;
+    const GPtrArray *statements = place_statements(leaf);
+    const Tuple *first = statements->len > 0 ? statements->pdata[0] : NULL;
+    const Tuple *last = first ? statements->pdata[statements->len - 1] : NULL;
+    isl_map *values = first ? place_values(leaf, first) : NULL;
+    if (!values || !place_values(leaf, last))
+        return;
+    if (first != last && !map_is_empty(same_image(values, place_values(leaf, last))))
+        g_ptr_array_add(program->notices,
+                        g_strdup_printf("%s ends without a sequence that orders %s and %s",
+                                        root->source->name, first->name, last->name));
+    else if (!holds(isl_map_plain_is_injective(values)) && fails(isl_map_is_injective(values)))
         g_ptr_array_add(program->notices,
                         g_strdup_printf("%s ends without a loop that orders the instances of %s, "
                                         "so they run in ascending order",
-                                        root->source->name, statement->name));
-        return;
-    }
+                                        root->source->name, first->name));
 }
 
 bool read_tree(const Reading *reading, const Yaml *root, GPtrArray *programs, GError **error)

@@ -90,7 +90,9 @@ conditional_validity: "{ [Get[i] -> r[]] -> [Set[j] -> w[]] : j > i }"
 ''')
         self.failure(3, "input", "distribute at Set:0")
 
-    def test_a_cycle_has_no_schedule(self):
+    def test_faults(self):
+        self.assertIn("every order is legal", self.notices("domain: { A[]; B[] }"))
+        self.assertFault("domain: { A[]; B[] }\nvalidity: { A[] ->", "{ A[] ->", "never closed")
         self.assertFault("domain: { A[]; B[] }\nvalidity: { A[] -> B[]; B[] -> A[] }\n", "domain", "no schedule")
 
 

@@ -21,6 +21,9 @@ def variants(text, name):
     yield "spaces at line ends, and no last one", text.replace("\n", " \t\n").rstrip("\n").encode()
     yield "tabs", tabs(text, 4).encode()
     yield "comments", with_comment(text, name).encode()
+    if not name.endswith("pleach"):
+        yield "colours", re.sub(r"(?m)^(.+)$", "\x1b[1;32m\\1\x1b[0m", text).encode()
+        yield "no-break spaces", text.replace("  ", "\xa0 ").encode()
     yield "Latin-1", with_comment(text, name).encode("latin-1", "replace")
 
 
@@ -42,7 +45,7 @@ class OrdinaryFiles(ReaderCase):
         script = sample("edits.pleach")
         expected = run("matmul", "-f", self.write("script", script)).stdout
         self.assertIn("guard", expected)
-        for way, content in [*variants(script, ""), ("tabs between words", script.replace(" at ", "\tat\t").encode())]:
+        for way, content in [*variants(script, "edits.pleach"), ("tabs between words", script.replace(" at ", "\tat\t").encode())]:
             with self.subTest(way):
                 self.assertEqual(run("matmul", "-f", self.write("Mon script.PLEACH", content)).stdout, expected)
                 self.assertEqual(self.output("matmul", "source 'Mon script.PLEACH'"), expected)

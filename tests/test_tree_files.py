@@ -186,7 +186,8 @@ class Faults(ReaderCase):
 
     def test_another_tree_that_is_cut_is_refused_or_remarked(self):
         self.assertFault(TREE[:TREE.index("    - filter: \"{ A")], None, "is the file cut short?")
-        self.assertIn("without a loop that orders the instances of A", self.notices(TREE.split("\n")[0]))
+        self.assertIn("without a sequence that orders A and B", self.notices(TREE.split("  child:\n    seq")[0]))
+        self.assertIn("without a loop that orders the instances of A", self.notices('domain: "{ A[i] : 0 <= i < 2 }"'))
         self.assertEqual(self.notices(TREE), "")
         self.assertFault(TREE + 'reads: "{ A[i] -> a[i] }"\n', None, "no `writes`")
 

@@ -20,7 +20,7 @@ static void check_saved(const Reading *reading, const Program *program)
 
 static void check_input(isl_ctx *ctx, const Source *file)
 {
-    g_autoptr(Source) clean = source_clean(file);
+    g_autoptr(Source) clean = reader_text(file);
     g_autoptr(GPtrArray) flags = g_ptr_array_new();
     g_autoptr(GPtrArray) programs = list_of(program_unref);
     g_autoptr(GError) error = NULL;
