@@ -399,9 +399,9 @@ Source *tree_file_open(const Source *source, GError **error)
 /* A tree that is cut between two lines is still a tree, but leaves some order open at its end. */
 static void note_open_end(Program *program, const Node *tree, const Yaml *root)
 {
-    const Yaml *last = root->items->pdata[root->items->len - 1];
+    const Yaml *ending = root->items->pdata[root->items->len - 1];
     if (saved_version(root->source) || root->source->text[root->offset] == '{' ||
-        (last != yaml_get(root, "child") && last != yaml_get(root, "domain")))
+        (ending != yaml_get(root, "child") && ending != yaml_get(root, "domain")))
         return;
     g_autoptr(Place) leaf = place_at(tree, tree->size - 1);
     const GPtrArray *statements = place_statements(leaf);
