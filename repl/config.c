@@ -2,8 +2,6 @@
 
 #include "formats/formats.h"
 
-#include <unistd.h>
-
 static Node *read_subtree(isl_ctx *ctx, const char *text, unsigned depth, GError **error)
 {
     const bool is_inline = text[strspn(text, " ")] == '{';
@@ -12,10 +10,14 @@ static Node *read_subtree(isl_ctx *ctx, const char *text, unsigned depth, GError
     return source ? tree_read_subtree(ctx, source, depth, error) : NULL;
 }
 
-static size_t cache_size(int name, size_t usual)
+/* Linux lists the first data cache as 0 and the others under their levels, in KiB. In a virtual
+ * machine, sysconf would give the sum over all of the host's chips. */
+static size_t cache_size(unsigned level, size_t usual)
 {
-    const long size = sysconf(name);
-    return size > 0 ? (size_t)size : usual;
+    g_autofree char *path =
+        g_strdup_printf("/sys/devices/system/cpu/cpu0/cache/index%u/size", level > 1 ? level : 0);
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? strtoul(text, NULL, 10) << 10 : usual;
 }
 
 static unsigned widest_vector(void)
@@ -47,9 +49,8 @@ Config config_default(void)
                                    .jobs = 1,
                                    .seconds = 60},
                      .workshop = {.vector_bytes = widest_vector(),
-                                  .cache_bytes = {cache_size(_SC_LEVEL1_DCACHE_SIZE, 32 << 10),
-                                                  cache_size(_SC_LEVEL2_CACHE_SIZE, 512 << 10),
-                                                  cache_size(_SC_LEVEL3_CACHE_SIZE, 8 << 20)},
+                                  .cache_bytes = {cache_size(1, 32 << 10), cache_size(2, 512 << 10),
+                                                  cache_size(3, 8 << 20)},
                                   .read_subtree = read_subtree},
                      .time_limit = 120,
                      .memory_limit = 4096};

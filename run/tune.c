@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { RUNS = 7, MOST_IN_BATCH = 64 };
+enum { RUNS = 7, MOST_IN_BATCH = 64, PROGRESS_ROWS = 5 };
 /* How long a candidate is run again and again, and how much faster it must be to count as better.
  */
 static const double RUN_SECONDS = 0.25, MARGIN = 0.985;
@@ -42,13 +42,47 @@ static double seconds_since(gint64 moment)
     return (double)(g_get_monotonic_time() - moment) / G_USEC_PER_SEC;
 }
 
+static int by_time(gconstpointer first, gconstpointer second)
+{
+    const double left = (*(const Candidate *const *)first)->seconds;
+    const double right = (*(const Candidate *const *)second)->seconds;
+    return (left > right) - (left < right);
+}
+
+GPtrArray *tuner_ranking(const Tuner *tuner, bool with_repeats)
+{
+    GPtrArray *sorted = g_ptr_array_new();
+    FOR_EACH (Candidate, candidate, tuner->candidates)
+        if (isfinite(candidate->seconds) && (with_repeats || !candidate->is_repeat))
+            g_ptr_array_add(sorted, candidate);
+    g_ptr_array_sort(sorted, by_time);
+    return sorted;
+}
+
+double tuner_speedup(const Tuner *tuner, const Candidate *candidate)
+{
+    return ((const Candidate *)tuner->candidates->pdata[0])->seconds / candidate->seconds;
+}
+
+char *candidate_row(const Tuner *tuner, const Candidate *candidate)
+{
+    g_autofree char *time = seconds_text(candidate->seconds);
+    return g_strdup_printf("%9s %7.2f×  %s", time, tuner_speedup(tuner, candidate),
+                           candidate->label);
+}
+
 static void show_progress(const Tuner *tuner, const char *doing)
 {
-    const Candidate *original = tuner->candidates->pdata[0];
     g_autofree char *best = seconds_text(tuner->best->seconds);
-    experiment_report(tuner->experiment, "%.0f of %.0f s · %u tried · best %s, %.2f× · %s",
+    g_autoptr(GPtrArray) ranking = tuner_ranking(tuner, false);
+    g_autoptr(GString) rows = g_string_new("");
+    for (guint k = 0; k < MIN(ranking->len, PROGRESS_ROWS); k++) {
+        g_autofree char *row = candidate_row(tuner, ranking->pdata[k]);
+        g_string_append_printf(rows, "\n%s", row);
+    }
+    experiment_report(tuner->experiment, "%.0f of %.0f s · %u tried · best %s, %.2f× · %s%s",
                       seconds_since(tuner->began), tuner->budget, tuner->candidates->len - 1, best,
-                      original->seconds / tuner->best->seconds, doing);
+                      tuner_speedup(tuner, tuner->best), doing, rows->str);
 }
 
 /* One stage in the life of a candidate. `start` may give NULL and no error to skip it. */

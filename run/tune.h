@@ -52,6 +52,12 @@ void tuner_measure(Tuner *tuner, guint first);
  * that lead to it from the start in `trial`. */
 bool tuner_settle(Tuner *tuner, Trial *trial, GError **error);
 
+/* The candidates that have a time, fastest first. */
+GPtrArray *tuner_ranking(const Tuner *tuner, bool with_repeats);
+double tuner_speedup(const Tuner *tuner, const Candidate *candidate);
+/* Its time, speed-up and label, in columns. */
+char *candidate_row(const Tuner *tuner, const Candidate *candidate);
+
 /* tune_model.c: climbs from the model's choices, at the cursor's node. `rival` is a list of
  * commands that competes with them, or NULL. */
 bool tune_by_model(Tuner *tuner, const GPtrArray *rival, GError **error);

@@ -4,51 +4,34 @@
 
 enum { MODEL_ROWS = 8, SWEEP_ROWS = 64, MOST_MAP_COLUMNS = 12, MOST_FAILURES = 10 };
 
-static double speedup_of(const Tuner *tuner, const Candidate *candidate)
-{
-    return ((const Candidate *)tuner->candidates->pdata[0])->seconds / candidate->seconds;
-}
-
 char *tune_summary(const Tuner *tuner)
 {
     g_autofree char *time = seconds_text(tuner->best->seconds);
     g_autofree char *sizes = settings_format(tuner->sizes, "=", " ");
-    return g_strdup_printf("%s, %.2f×%s%s", time, speedup_of(tuner, tuner->best),
+    return g_strdup_printf("%s, %.2f×%s%s", time, tuner_speedup(tuner, tuner->best),
                            *sizes ? " at " : "", sizes);
 }
 
 static Style style_of(const Tuner *tuner, const Candidate *candidate)
 {
     return candidate == tuner->best                          ? STYLE_GOOD
-           : speedup_of(tuner, candidate) < 1                ? STYLE_WARNING
+           : tuner_speedup(tuner, candidate) < 1             ? STYLE_WARNING
            : candidate->seconds > 1.5 * tuner->best->seconds ? STYLE_DIM
                                                              : STYLE_PLAIN;
 }
 
-static int by_time(gconstpointer first, gconstpointer second)
-{
-    const double left = (*(const Candidate *const *)first)->seconds;
-    const double right = (*(const Candidate *const *)second)->seconds;
-    return (left > right) - (left < right);
-}
-
 static void print_table(const Tuner *tuner, const Sweep *sweep, Document *out)
 {
-    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    FOR_EACH (Candidate, candidate, tuner->candidates)
-        if (isfinite(candidate->seconds) && (sweep || !candidate->is_repeat))
-            g_ptr_array_add(sorted, candidate);
-    g_ptr_array_sort(sorted, by_time);
+    g_autoptr(GPtrArray) sorted = tuner_ranking(tuner, sweep);
     document_print(out, STYLE_STRONG, "%9s %8s  %s", "time", "speed-up",
                    sweep ? "" : "changed knobs");
     for (guint k = 0; sweep && k < sweep->names->len; k++)
         document_addf(out, STYLE_STRONG, "%s%s", k ? ", " : "", (char *)sweep->names->pdata[k]);
     for (guint k = 0; k < sorted->len; k++) {
         const Candidate *candidate = sorted->pdata[k];
-        g_autofree char *time = seconds_text(candidate->seconds);
+        g_autofree char *row = candidate_row(tuner, candidate);
         if (k < (sweep ? SWEEP_ROWS : MODEL_ROWS) || candidate->choices->len == 0)
-            document_print(out, style_of(tuner, candidate), "%9s %7.2f×  %s", time,
-                           speedup_of(tuner, candidate), candidate->label);
+            document_print(out, style_of(tuner, candidate), "%s", row);
     }
 }
 
@@ -126,7 +109,7 @@ void tune_report(const Tuner *tuner, const Sweep *sweep, Reply *reply)
     report_candidates(tuner, reply);
     reply_set(reply, "seconds", json_real(tuner->best->seconds));
     reply_set(reply, "original", json_real(original->seconds));
-    reply_set(reply, "speedup", json_real(speedup_of(tuner, tuner->best)));
+    reply_set(reply, "speedup", json_real(tuner_speedup(tuner, tuner->best)));
     reply_set(reply, "parameters", json_settings(tuner->sizes));
     reply_set(reply, "interrupted", json_boolean(tuner->was_stopped));
 }

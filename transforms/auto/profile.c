@@ -122,6 +122,11 @@ static bool is_slow_call(const Expr *expr, G_GNUC_UNUSED const void *data)
     return expr->kind == EXPR_CALL && !(expr->text && g_strv_contains(quick, expr->text));
 }
 
+static bool is_division(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr->kind == EXPR_BINARY && *expr->text == '/' && expr->type.kind == TYPE_FLOAT;
+}
+
 static void add_statement(Profile *profile, const Program *program, const Strand *strand,
                           unsigned first, GHashTable *numbers, bool is_busy)
 {
@@ -146,6 +151,7 @@ static void add_statement(Profile *profile, const Program *program, const Strand
             add_reference(profile, &reference);
     }
     const Expr *body = statement->body;
+    profile->divides |= is_busy && body && expr_any(body, is_division, NULL);
     if (is_busy)
         profile->has_lanes &= body && has_lane_form(body) && !expr_any(body, is_slow_call, NULL);
 }

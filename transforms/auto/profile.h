@@ -32,8 +32,9 @@ typedef struct {
     unsigned strands, element_bytes;
     bool has_temporaries; /* Values go from one statement of the body to another. */
     bool has_lanes;       /* The busy statements can run in vectors. */
-    bool has_branches;    /* They touch some elements only if the data say so. */
-    bool has_outlets;     /* Some of their instances also keep the last value of a temporary. */
+    bool divides;
+    bool has_branches; /* They touch some elements only if the data say so. */
+    bool has_outlets;  /* Some of their instances also keep the last value of a temporary. */
 } Profile;
 
 /* `count` is 0 if there is nothing to say. */

@@ -214,6 +214,38 @@ static size_t distribute_body(Model *model, const Profile *profile)
                : 0;
 }
 
+/* Runs parallel rows in the lanes of a vector, whose elements then come from far apart. */
+static bool vectorize_rows(Model *model, const Profile *profile, Cursor rows)
+{
+    const unsigned bytes = MIN(model->machine->vector_bytes, CHAINS * profile->element_bytes);
+    return profile->has_lanes && model_switch(model, profile, "vector rows", profile->divides) &&
+           trial_do(model->trial, rows, "vectorize %u", bytes);
+}
+
+/* Rows that are jammed wait for their own results at the same time. But their branches mix into a
+ * pattern that no processor predicts. */
+static void jam_rows(Model *model, const Profile *profile, bool is_serial, bool is_whole)
+{
+    const unsigned inner = profile->wide - 1;
+    const char *outer = profile->names[inner - 1];
+    const Cursor cursor = model_loop(model, profile->at, outer);
+    const bool is_parallel = has_bit(trial_facts(model->trial, cursor, 1).parallel, 0);
+    if (is_serial && is_whole && is_parallel && vectorize_rows(model, profile, cursor)) {
+        trial_do(model->trial, cursor, "jam 1");
+        return;
+    }
+    const long preferred = is_serial && profile->has_branches          ? 1
+                           : is_serial || !has_vectors(profile, inner) ? CHAINS
+                                                                       : sharing_rows(profile);
+    const long rows =
+        model_size(model, profile, "jam", fmin((double)preferred, profile->lengths[inner - 1]), 1);
+    if (rows < 2)
+        return;
+    if (is_serial && is_whole && !is_parallel)
+        trial_do(model->trial, cursor, "skew %s %s", profile->names[inner], outer);
+    trial_do(model->trial, cursor, "jam %ld", rows);
+}
+
 void tune_sweep(Model *model, const Profile *profile, Around around)
 {
     const unsigned inner = profile->wide - 1;
@@ -222,24 +254,8 @@ void tune_sweep(Model *model, const Profile *profile, Around around)
     const size_t pieces = list ? node_descend(model->trial->state->tree, list)->children->len : 1;
     bool is_serial = false;
     for (size_t k = 0; k < pieces; k++)
-        is_serial |= !vectorize(
-            model, profile,
-            list ? list + node_descend(model->trial->state->tree, list)->offsets[k] : profile->at);
-    if (inner == 0 || profile->lengths[inner] < LEAST_JAMMED_LENGTH ||
-        profile->wide < profile->count)
-        return;
-    /* Rows that are jammed wait for their own results at the same time. But their branches mix into
-     * a pattern that no processor predicts. */
-    const long preferred = is_serial && profile->has_branches          ? 1
-                           : is_serial || !has_vectors(profile, inner) ? CHAINS
-                                                                       : sharing_rows(profile);
-    const long rows =
-        model_size(model, profile, "jam", fmin((double)preferred, profile->lengths[inner - 1]), 1);
-    const char *outer = profile->names[inner - 1];
-    const Cursor cursor = model_loop(model, profile->at, outer);
-    if (rows < 2)
-        return;
-    if (is_serial && !list && !has_bit(trial_facts(model->trial, cursor, 1).parallel, 0))
-        trial_do(model->trial, cursor, "skew %s %s", profile->names[inner], outer);
-    trial_do(model->trial, cursor, "jam %ld", rows);
+        is_serial |= !vectorize(model, profile, list ? model_part(model, list, k) : profile->at);
+    if (inner > 0 && profile->lengths[inner] >= LEAST_JAMMED_LENGTH &&
+        profile->wide == profile->count)
+        jam_rows(model, profile, is_serial, !list);
 }
