@@ -136,7 +136,8 @@ static isl_schedule *schedule_from(isl_ctx *ctx, char *const *lines)
         notation_read(ctx, NOTATION_UNION_SET, snippet_of(lines[1], NULL, 0), NULL);
     g_autoptr(isl_schedule) tree = isl_schedule_read_from_str(ctx, lines[2]);
     g_autoptr(isl_schedule_node) top = isl_schedule_node_child(isl_schedule_get_root(tree), 0);
-    top = isl_schedule_node_insert_filter(top, isl_union_set_coalesce(instances));
+    top = isl_schedule_node_insert_filter(
+        top, isl_union_set_coalesce(isl_union_set_remove_redundancies(instances)));
     top = isl_schedule_node_insert_context(top, context);
     return isl_schedule_node_get_schedule(top);
 }

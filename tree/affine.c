@@ -7,8 +7,10 @@
 
 static const char *const *numbered_names(const char **names, const char *prefix)
 {
+    /* Each name is an earlier one with a digit more; printf would take a tenth of a small run. */
     for (size_t k = 0; !names[MOST_MATRIX_COLUMNS - 1] && k < MOST_MATRIX_COLUMNS; k++)
-        names[k] = g_strdup_printf("%s%zu", prefix, k);
+        names[k] = g_strconcat(k < 10 ? prefix : names[k / 10],
+                               (char[]){(char)('0' + k % 10), '\0'}, NULL);
     return names;
 }
 

@@ -41,11 +41,11 @@ void integers_start(void)
     mp_set_memory_functions(take, resize, give_back);
 }
 
-/* Not 0 unless the integer is so small that a sum of two products of such fits a long. Its first
- * limb can always be read. There is no branch here, since isl's values are hard to predict. */
+/* Not 0 unless the integer is so small that a sum of two such fits a long. Its first limb can
+ * always be read. There is no branch here, since isl's values are hard to predict. */
 static inline mp_limb_t excess(mpz_srcptr number)
 {
-    return ((unsigned)(number->_mp_size + 1) > 2) | number->_mp_d[0] >> (GMP_LIMB_BITS / 2 - 1);
+    return ((unsigned)(number->_mp_size + 1) > 2) | number->_mp_d[0] >> (GMP_LIMB_BITS - 2);
 }
 
 static inline long small(mpz_srcptr number)
@@ -53,9 +53,14 @@ static inline long small(mpz_srcptr number)
     return (long)number->_mp_d[0] * number->_mp_size;
 }
 
+static inline int compare(long first, long second)
+{
+    return (first > second) - (first < second);
+}
+
 static inline void overwrite(mpz_ptr result, long value)
 {
-    result->_mp_size = (value > 0) - (value < 0);
+    result->_mp_size = compare(value, 0);
     result->_mp_d[0] = value < 0 ? -(mp_limb_t)value : (mp_limb_t)value;
 }
 
@@ -76,7 +81,7 @@ static inline void store(mpz_ptr result, long value)
 
 static inline long quotient(long dividend, long divisor)
 {
-    return divisor == 1 ? dividend : (int)dividend / (int)divisor;
+    return divisor == 1 ? dividend : dividend / divisor;
 }
 
 static inline long floor_quotient(long dividend, long divisor)
@@ -87,10 +92,17 @@ static inline long floor_quotient(long dividend, long divisor)
 
 static inline long common_divisor(long first, long second)
 {
-    unsigned larger = (unsigned)labs(first);
-    for (unsigned smaller = (unsigned)labs(second), rest; smaller; larger = smaller, smaller = rest)
+    long larger = labs(first);
+    for (long smaller = labs(second), rest; smaller; larger = smaller, smaller = rest)
         rest = smaller == 1 ? 0 : larger % smaller;
     return larger;
+}
+
+/* Whether sum + first * second fits a long; if so it is stored. */
+static inline bool multiply_add(long sum, long first, long second, long *result)
+{
+    return !__builtin_mul_overflow(first, second, result) &&
+           !__builtin_add_overflow(sum, *result, result);
 }
 
 /* Declares GMP's own function and starts the definition of ours. */
@@ -98,31 +110,32 @@ static inline long common_divisor(long first, long second)
     type __real___gmpz_##name(__VA_ARGS__); \
     type __wrap___gmpz_##name(__VA_ARGS__)
 
-/* result = `value`, an expression over the small operands a and b, wherever `applies`. */
-#define WRAP_BINARY(name, applies, value)                                 \
+/* `works` says of the small operands a and b whether it has put the result in c. */
+#define WRAP_BINARY(name, works)                                          \
     WRAP(void, name, mpz_ptr result, mpz_srcptr first, mpz_srcptr second) \
     {                                                                     \
         if (G_LIKELY(!(excess(first) | excess(second)))) {                \
             const long a = small(first), b = small(second);               \
-            if (applies) {                                                \
-                store(result, value);                                     \
+            long c = 0;                                                   \
+            if (G_LIKELY(works)) {                                        \
+                store(result, c);                                         \
                 return;                                                   \
             }                                                             \
         }                                                                 \
         __real___gmpz_##name(result, first, second);                      \
     }
 
-WRAP_BINARY(add, true, a + b)
-WRAP_BINARY(sub, true, a - b)
-WRAP_BINARY(mul, true, (a * b))
-WRAP_BINARY(addmul, !excess(result), small(result) + a * b)
-WRAP_BINARY(submul, !excess(result), small(result) - a * b)
-WRAP_BINARY(gcd, true, common_divisor(a, b))
-WRAP_BINARY(lcm, b != 0, labs(quotient(a, common_divisor(a, b)) * b))
-WRAP_BINARY(divexact, b != 0, quotient(a, b))
-WRAP_BINARY(fdiv_q, b != 0, floor_quotient(a, b))
-WRAP_BINARY(cdiv_q, b != 0, -floor_quotient(-a, b))
-WRAP_BINARY(fdiv_r, b != 0, a - floor_quotient(a, b) * b)
+WRAP_BINARY(add, multiply_add(a, 1, b, &c))
+WRAP_BINARY(sub, multiply_add(a, -1, b, &c))
+WRAP_BINARY(mul, multiply_add(0, a, b, &c))
+WRAP_BINARY(addmul, !excess(result) && multiply_add(small(result), a, b, &c))
+WRAP_BINARY(submul, !excess(result) && multiply_add(small(result), -a, b, &c))
+WRAP_BINARY(gcd, (c = common_divisor(a, b), true))
+WRAP_BINARY(lcm, b &&multiply_add(0, labs(quotient(a, common_divisor(a, b))), labs(b), &c))
+WRAP_BINARY(divexact, b && (c = quotient(a, b), true))
+WRAP_BINARY(fdiv_q, b && (c = floor_quotient(a, b), true))
+WRAP_BINARY(cdiv_q, b && (c = -floor_quotient(-a, b), true))
+WRAP_BINARY(fdiv_r, b &&multiply_add(a, -floor_quotient(a, b), b, &c))
 
 WRAP(void, set, mpz_ptr result, mpz_srcptr value)
 {
@@ -147,12 +160,12 @@ WRAP(int, cmpabs, mpz_srcptr first, mpz_srcptr second)
 {
     if (G_UNLIKELY(excess(first) | excess(second)))
         return __real___gmpz_cmpabs(first, second);
-    return (int)(labs(small(first)) - labs(small(second)));
+    return compare(labs(small(first)), labs(small(second)));
 }
 
 WRAP(int, cmp, mpz_srcptr first, mpz_srcptr second)
 {
     if (G_UNLIKELY(excess(first) | excess(second)))
         return __real___gmpz_cmp(first, second);
-    return (small(first) > small(second)) - (small(first) < small(second));
+    return compare(small(first), small(second));
 }

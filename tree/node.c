@@ -156,6 +156,7 @@ Node *node_seal(Node *draft)
         return NULL;
     }
     draft->hash = draft->own_hash = own_hash(draft);
+    uint64_t contexts = draft->own_hash;
     draft->features = own_features(draft);
     draft->size = draft->height = 1;
     draft->leaves = draft->kind == NODE_LEAF;
@@ -168,7 +169,9 @@ Node *node_seal(Node *draft)
         draft->height = MAX(draft->height, child->height + 1);
         draft->features |= child->features;
         draft->hash = hash_mix(draft->hash, child->hash);
+        contexts = child->context_hash ? hash_mix(contexts, child->context_hash) : contexts;
     }
+    draft->context_hash = draft->features & HAS_CONTEXT ? contexts : 0;
     return draft;
 }
 

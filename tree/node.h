@@ -84,6 +84,7 @@ struct Node {
 
     /* Set by node_seal. Hashes leave out loop names and flags, which never change what runs. */
     uint64_t own_hash, hash;
+    uint64_t context_hash; /* Of the context nodes in the subtree and the ways to them, or 0. */
     size_t size, leaves, height;
     size_t *offsets; /* Of each child from this node, in pre-order. */
     unsigned features;

@@ -397,7 +397,8 @@ LoopFacts loop_facts(const Program *program, const Place *band, unsigned count)
 {
     if (!program->facts)
         ((Program *)program)->facts = pointer_table(g_free);
-    gpointer key = hash_key(hash_mix(hash_mix(band->hash, band->node->hash), count));
+    gpointer key = hash_key(hash_mix(hash_mix(hash_mix(band->hash, band->node->hash), count),
+                                     place_tree(band)->context_hash));
     const LoopFacts *known = g_hash_table_lookup(program->facts, key);
     if (known)
         return *known;
