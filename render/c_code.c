@@ -2,8 +2,6 @@
 
 #include "render/passes.h"
 #include "render/printer.h"
-#include "tree/affine.h"
-#include "tree/order.h"
 #include "tree/region.h"
 
 GPtrArray *plain_code(Generator *generator, const Node *tree, GError **error)
@@ -79,82 +77,6 @@ Document *c_code(Generator *generator, const Program *program, const Node *tree,
     return check_printer(&printer, error) ? g_steal_pointer(&code) : NULL;
 }
 
-static bool note_context(const Place *place, void *data)
-{
-    isl_set **stated = data;
-    if (place->node->kind == NODE_CONTEXT)
-        *stated = isl_set_intersect(*stated, isl_set_params(copy(place->node->formula->set)));
-    return true;
-}
-
-/* The address of one end of what the region touches of a variable. */
-static char *end_address(Printer *printer, const Variable *variable, bool upper)
-{
-    const Program *program = printer->program;
-    const Array *array = program_array(program, variable->name);
-    if (variable->dimensions->len == 0)
-        return g_strdup_printf("(unsigned long)(&%s%s)", variable->spelling, upper ? " + 1" : "");
-    g_autoptr(isl_set) rows = isl_set_empty(isl_space_set_alloc(program->ctx, 0, 1));
-    FOR_EACH (const Statement, statement, program->statements)
-        FOR_ITEMS (const Access, access, statement->accesses)
-            if (access->array->variable == array->variable &&
-                access->array->spelling == array->spelling)
-                rows = isl_set_union(rows,
-                                     isl_map_range(keep_outputs(copy(access->relation),
-                                                                access->array->private_rank, 1)));
-    rows = isl_set_from_basic_set(
-        isl_set_simple_hull(isl_set_remove_divs(isl_set_reset_tuple_id(rows))));
-    const bool is_bounded = holds(isl_set_is_bounded(rows));
-    if (!is_bounded)
-        return g_strdup_printf("(unsigned long)%s%s%s", variable->spelling,
-                               upper ? " + sizeof " : "", upper ? variable->spelling : "");
-    isl_pw_aff *end = upper ? isl_set_dim_max(copy(rows), 0) : isl_set_dim_min(copy(rows), 0);
-    g_autoptr(isl_set) touched = isl_set_params(copy(rows));
-    g_autoptr(Expr) row = expr_from_value(
-        isl_pw_aff_add(end, constant_on(isl_set_get_space(touched), upper)), touched);
-    if (row->kind == EXPR_NUMBER && row->number == 0)
-        return g_strdup_printf("(unsigned long)%s", variable->spelling);
-    if (array->strides)
-        row = expr_binary("*", row, expr_ref(array->strides->pdata[0]));
-    g_autoptr(Expr) typed = integer_expr(printer, row, NULL);
-    GString *out = g_string_new("");
-    g_string_printf(out, "(unsigned long)%s + ", variable->spelling);
-    expr_print(out, typed, BINDS_SUM + 1);
-    g_string_append_printf(out, " * sizeof *%s", variable->spelling);
-    return g_string_free(out, false);
-}
-
-/* What must hold for the new loops to do what the original does, as lines of C. */
-static GPtrArray *conditions_for(Printer *printer, const Node *tree)
-{
-    const Program *program = printer->program;
-    const Region *region = program->region;
-    GPtrArray *conditions = list_of(g_free);
-    FOR_EACH (const Expr, condition, region->conditions)
-        g_ptr_array_add(conditions, expr_format(condition));
-    g_autoptr(Place) root = place_root(tree);
-    g_autoptr(isl_set) assumed = copy(program->context);
-    place_walk(root, HAS_CONTEXT, note_context, &assumed);
-    assumed = isl_set_gist(assumed, copy(region->representable));
-    if (!holds(isl_set_plain_is_universe(assumed))) {
-        g_autoptr(Expr) test = expr_from_set(copy(assumed), region->representable);
-        g_autofree char *text = integer_text(printer, test);
-        g_ptr_array_add(conditions, strstr(text, "||") ? g_strdup_printf("(%s)", text)
-                                                       : g_steal_pointer(&text));
-    }
-    FOR_ITEMS (const Overlap, overlap, region->overlaps) {
-        const Variable *first = &g_array_index(region->variables, Variable, overlap->first);
-        const Variable *second = &g_array_index(region->variables, Variable, overlap->second);
-        g_autofree char *first_start = end_address(printer, first, false);
-        g_autofree char *first_end = end_address(printer, first, true);
-        g_autofree char *second_start = end_address(printer, second, false);
-        g_autofree char *second_end = end_address(printer, second, true);
-        g_ptr_array_add(conditions, g_strdup_printf("(%s <= %s ||\n     %s <= %s)", first_end,
-                                                    second_start, second_end, first_start));
-    }
-    return conditions;
-}
-
 static bool count_call(const Code *code, void *data)
 {
     Printer *printer = data;
@@ -168,7 +90,7 @@ static bool count_call(const Code *code, void *data)
     return false;
 }
 
-static void print_epilogue(Printer *printer, bool has_fallback)
+static void print_epilogue(Printer *printer)
 {
     const Region *region = printer->program->region;
     FOR_EACH (const Expr, update, region->epilogue) {
@@ -180,16 +102,29 @@ static void print_epilogue(Printer *printer, bool has_fallback)
             printer_line(printer, 0, "if (%s)\n%s%s = %s;", condition, printer->step,
                          update->operands[1]->text, value);
     }
-    /* Variables that only the original loops needed would now draw warnings. */
+}
+
+/* Whether the new code may set a variable and never read it. */
+static bool may_be_only_set(const Printer *printer, const char *spelling)
+{
+    FOR_ITEMS (const Variable, variable, printer->program->region->variables)
+        if (variable->spelling == spelling)
+            return variable->is_counter ||
+                   names_contain(printer->lowered->tree->expanded, variable->name) ||
+                   (variable->is_written && !variable->is_live &&
+                    variable->type.kind != TYPE_FLOAT &&
+                    program_array(printer->program, variable->name)->rank == 0);
+    return false;
+}
+
+/* What only the original loops used would now draw warnings. */
+static void print_unused(Printer *printer)
+{
     g_autoptr(GString) unused = g_string_new("");
-    FOR_ITEMS (const Variable, variable, region->variables)
-        if (variable->is_counter ||
-            names_contain(printer->lowered->tree->expanded, variable->name) ||
-            (program_parameter(printer->program, variable->name) &&
-             !strstr(printer->out->text->str, variable->spelling)))
-            g_string_append_printf(unused, "%s(void)%s", unused->len ? ", " : "",
-                                   variable->spelling);
-    if (unused->len > 0 && !has_fallback)
+    FOR_EACH (const char, name, printer->program->region->names)
+        if (may_be_only_set(printer, name) || !text_has_word(printer->out->text->str, name))
+            g_string_append_printf(unused, "%s(void)%s", unused->len ? ", " : "", name);
+    if (unused->len > 0)
         printer_line(printer, 0, "%s;", unused->str);
 }
 
@@ -216,9 +151,13 @@ static void print_fallback(Printer *printer, const GPtrArray *conditions, const 
 
 static void append_helpers(GString *out, const Printer *printer, bool defining)
 {
-    static const char *const definitions[] = {"(a, b) ((a) < (b) ? (a) : (b))",
-                                              "(a, b) ((a) > (b) ? (a) : (b))",
-                                              "(n, d) ((n) / (d) - ((n) % (d) < 0))"};
+    static const char *const definitions[] = {
+        "(a, b) ((a) < (b) ? (a) : (b))", "(a, b) ((a) > (b) ? (a) : (b))",
+        "(n, d) ((n) / (d) - ((n) % (d) < 0))",
+        "(p, p0, p1, q, q0, q1) \\\n"
+        "    ((unsigned long)(p) + (p1) * sizeof *(p) <= (unsigned long)(q) + (q0) * sizeof *(q) "
+        "|| \\\n"
+        "     (unsigned long)(q) + (q1) * sizeof *(q) <= (unsigned long)(p) + (p0) * sizeof *(p))"};
     for (Helper helper = 0; helper < HELPER_COUNT; helper++)
         if (printer->uses_helper[helper])
             g_string_append_printf(out, "#%s %s%s\n", defining ? "define" : "undef",
@@ -238,7 +177,7 @@ char *c_region(Generator *generator, const Program *program, const Node *tree,
     printer.is_for_file = true;
     printer.indent = region->indent;
     printer.step = region->step;
-    g_autoptr(GPtrArray) conditions = conditions_for(&printer, tree);
+    g_autoptr(GPtrArray) conditions = region_conditions(&printer, tree);
     const bool has_fallback = conditions->len > 0;
     if (!has_fallback) {
         printer.call_counts = pointer_table(NULL);
@@ -248,7 +187,9 @@ char *c_region(Generator *generator, const Program *program, const Node *tree,
     g_autoptr(Document) loops = document_new();
     printer.level = outer_level + has_fallback;
     print_body(&printer, body, false);
-    print_epilogue(&printer, has_fallback);
+    print_epilogue(&printer);
+    if (!has_fallback)
+        print_unused(&printer);
     const bool needs_scope = printer.typedefs->len > 0 && !has_fallback && !region->needs_block;
     take_printed(&printer, loops);
 

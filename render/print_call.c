@@ -2,6 +2,7 @@
  * something. Where a macro hides such a place, the statement is printed from its syntax. */
 #include "render/printer.h"
 #include "tree/locality.h"
+#include "tree/region.h"
 
 typedef struct {
     Span span;
@@ -304,13 +305,16 @@ static char *patched_text(Patcher *patcher)
     return g_string_free(g_string_append(out, statement->closing ? statement->closing : ""), false);
 }
 
-/* Declares the hidden iterators around the text. Their values may mention counters of the same
- * names, so those are computed first. */
+/* Declares the hidden iterators around the text. A value that mentions a counter with one of their
+ * names is computed first. */
 static char *with_bindings(Patcher *patcher, const char *text)
 {
     g_autoptr(GString) values = g_string_new("");
     g_autoptr(GString) names = g_string_new("");
     g_autoptr(GHashTable) done = pointer_table(NULL);
+    /* In a block, a macro or an #if may have dropped the iterator. */
+    const bool may_be_unused =
+        patcher->printer->is_for_file && patcher->statement->body->kind == EXPR_BLOCK;
     patcher->in_subscript = false;
     FOR_EACH (const Expr, use, patcher->hidden) {
         if (!g_hash_table_add(done, (gpointer)use->text))
@@ -318,9 +322,15 @@ static char *with_bindings(Patcher *patcher, const char *text)
         g_autoptr(Expr) value = iterator_value(patcher, use);
         g_autofree char *formula = expr_format(value);
         g_autofree char *wanted = g_strconcat(use->text, "_value", NULL);
-        const char *name = printer_fresh_name(patcher->printer, wanted);
-        g_string_append_printf(values, " const %s %s = %s;", use->type.spelling, name, formula);
-        g_string_append_printf(names, " const %s %s = %s;", use->type.spelling, use->text, name);
+        const char *name = NULL;
+        FOR_EACH (const Expr, other, patcher->hidden)
+            if (!name && text_has_word(formula, other->text))
+                name = printer_fresh_name(patcher->printer, wanted);
+        if (name)
+            g_string_append_printf(values, " const %s %s = %s;", use->type.spelling, name, formula);
+        g_string_append_printf(names, " %sconst %s %s = %s;",
+                               may_be_unused ? "__attribute__((unused)) " : "", use->type.spelling,
+                               use->text, name ? name : formula);
     }
     return g_strdup_printf("{%s%s %s }", values->str, names->str, text);
 }
@@ -335,21 +345,27 @@ static bool add_iterator(const Expr *expr, const void *data)
     return false;
 }
 
-static char *statement_text(Patcher *patcher)
+static char *statement_text(Patcher *patcher, bool declares)
 {
     const Statement *statement = patcher->statement;
     if (!statement->source || needs_spreading(patcher))
         return text_from_syntax(patcher);
     collect_patches(patcher, statement->body);
-    bool is_redirected = patcher->call->lanes || patcher->printer->registers->len > 0;
-    FOR_ITEMS (const Access, access, statement->accesses)
-        is_redirected |=
-            lowered_redirect(patcher->printer->lowered, patcher->call->node, access) != NULL;
+    /* Neither a declaration nor what follows `#pragma omp atomic` can be a block. */
+    bool is_redirected = declares || patcher->printer->lowered->tree->reassociated ||
+                         patcher->call->lanes || patcher->printer->registers->len > 0;
+    FOR_ITEMS (const Access, access, statement->accesses) {
+        g_auto(Element) element = element_of(patcher->printer->lowered, patcher->call, access);
+        is_redirected |= element.is_moved;
+    }
     if (patcher->needs_syntax || (patcher->hidden->len > 0 && is_redirected))
         return text_from_syntax(patcher);
     if (patcher->hidden->len == 0)
         return patched_text(patcher);
-    g_array_set_size(patcher->patches, 0);
+    /* Of the patches, only the removal of labels is left. */
+    for (guint k = patcher->patches->len; k-- > 0;)
+        if (*g_array_index(patcher->patches, Patch, k).text)
+            g_array_remove_index(patcher->patches, k);
     expr_any(statement->body, add_iterator, patcher);
     g_autofree char *text = patched_text(patcher);
     return with_bindings(patcher, text);
@@ -397,7 +413,7 @@ static char *as_call(Printer *printer, const Code *call, const Statement *statem
     return g_string_free(g_string_append(out, ");"), false);
 }
 
-char *call_text(Printer *printer, const Code *call, bool declares)
+char *call_text(Printer *printer, const Code *call, const char *declares)
 {
     const Statement *statement = lowered_statement(printer->lowered, call->statement);
     if (printer->options->calls || !statement || !statement->body)
@@ -405,16 +421,13 @@ char *call_text(Printer *printer, const Code *call, bool declares)
     g_autoptr(GArray) patches = array_of(sizeof(Patch), patch_clear);
     g_autoptr(GPtrArray) hidden = g_ptr_array_new();
     Patcher patcher = {printer, call, statement, patches, hidden, false, false};
-    g_autofree char *text = statement_text(&patcher);
+    g_autofree char *text = statement_text(&patcher, declares);
     GString *out = g_string_new(statement->comment);
     if (statement->label && printer->call_counts &&
         GPOINTER_TO_UINT(g_hash_table_lookup(printer->call_counts, statement)) == 1)
         g_string_append_printf(out, "%s: ", statement->label);
-    /* Subscripts that use a local integer may have been rewritten without it. */
-    if (declares && printer->is_for_file && statement->declares->element.kind != TYPE_FLOAT)
-        g_string_append(out, "__attribute__((unused)) ");
     if (declares)
-        g_string_append_printf(out, "%s ",
+        g_string_append_printf(out, "%s%s ", declares,
                                call->lanes ? vector_type(printer, statement->declares, call->lanes)
                                            : statement->declares->element_text);
     g_string_append_printf(out, "%s%s%s", text, statement->remark ? " " : "",

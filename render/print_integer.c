@@ -2,6 +2,9 @@
  * arithmetic is widened to long wherever it does not. */
 #include "render/printer.h"
 
+#include "tree/linear.h"
+#include "tree/sets.h"
+
 #include <math.h>
 
 /* A parameter without a type is taken to be of an ordinary size. */
@@ -21,6 +24,12 @@ static Expr *as_long(TAKE Expr *expr)
     return expr_new(EXPR_LITERAL, text, 0);
 }
 
+void printer_assume(Printer *printer, isl_set *facts)
+{
+    printer->facts = facts;
+    g_hash_table_remove_all(printer->parameter_ranges);
+}
+
 static Range range_of_parameter(Printer *printer, const Parameter *parameter)
 {
     if (!parameter || !parameter->type.bytes)
@@ -28,15 +37,14 @@ static Range range_of_parameter(Printer *printer, const Parameter *parameter)
     Range *range = g_hash_table_lookup(printer->parameter_ranges, parameter->name);
     if (!range) {
         range = g_new(Range, 1);
-        g_autoptr(isl_set) values =
-            set_unbind(copy(printer->program->context), &parameter->name, 1);
+        g_autoptr(isl_set) values = set_unbind(copy(printer->facts), &parameter->name, 1);
         long low = 0;
         long high = 0;
-        *range = (Range){
-            value_as_long(isl_set_dim_min_val(copy(values), 0), &low) ? (double)low : -INFINITY,
-            value_as_long(isl_set_dim_max_val(copy(values), 0), &high) ? (double)high : INFINITY,
-            parameter->type.bytes > sizeof(int) ||
-                (parameter->type.kind == TYPE_UNSIGNED && parameter->type.bytes == sizeof(int))};
+        *range =
+            (Range){value_as_long(set_least(copy(values), 0), &low) ? (double)low : -INFINITY,
+                    value_as_long(set_greatest(copy(values), 0), &high) ? (double)high : INFINITY,
+                    parameter->type.bytes > sizeof(int) || (parameter->type.kind == TYPE_UNSIGNED &&
+                                                            parameter->type.bytes == sizeof(int))};
         g_hash_table_insert(printer->parameter_ranges, (gpointer)parameter->name, range);
     }
     return *range;
@@ -84,6 +92,63 @@ static Range range_after(const Expr *expr, const Range *operands)
     return (Range){0, 1, false};
 }
 
+static bool is_counter(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr->kind == EXPR_COUNTER;
+}
+
+/* The range of the first operand less the second, as far as it is certain. */
+static Range gap_between(const Printer *printer, const Expr *expr, const Range *operands)
+{
+    long gap = 0;
+    if (expr_difference(expr->operands[0], expr->operands[1], &gap))
+        return (Range){(double)gap, (double)gap, false};
+    return printer->program->region && !expr_any(expr, is_counter, NULL)
+               ? (Range){operands[0].low - operands[1].high, operands[0].high - operands[1].low,
+                         false}
+               : (Range){-INFINITY, INFINITY, false};
+}
+
+static Expr *comparison_result(const char *operation, Range gap)
+{
+    const bool if_less = operation[0] == '<' || operation[0] == '!';
+    const bool if_greater = operation[0] == '>' || operation[0] == '!';
+    const bool if_equal = operation[1] == '=' && operation[0] != '!';
+    const bool can_be[] = {gap.low < 0, gap.low <= 0 && gap.high >= 0, gap.high > 0};
+    const bool holds_then[] = {if_less, if_equal, if_greater};
+    bool can_hold = false;
+    bool can_fail = false;
+    for (size_t k = 0; k < G_N_ELEMENTS(can_be); k++)
+        *(holds_then[k] ? &can_hold : &can_fail) |= can_be[k];
+    return can_hold == can_fail ? NULL : expr_number(can_hold);
+}
+
+/* What is left of a test whose result is known, or NULL. Compilers warn of those. `typed` is the
+ * expression as it would be printed. */
+static Expr *decided(const Printer *printer, const Expr *expr, const Expr *typed,
+                     const Range *operands)
+{
+    const bool is_least = expr_is(expr, EXPR_CALL, "min");
+    if (expr_is_comparison(expr))
+        return comparison_result(expr->text, gap_between(printer, expr, operands));
+    if (is_least || expr_is(expr, EXPR_CALL, "max")) {
+        const Range gap = gap_between(printer, expr, operands);
+        return gap.high <= 0 || gap.low >= 0 ? expr_ref(expr->operands[(gap.high <= 0) != is_least])
+                                             : NULL;
+    }
+    if (expr_is(expr, EXPR_CALL, "floord") && printer->program->region && operands[0].low >= 0 &&
+        !expr_any(expr, is_counter, NULL))
+        return expr_binary("/", expr_ref(expr->operands[0]), expr_ref(expr->operands[1]));
+    const bool is_and = expr_is(expr, EXPR_BINARY, "&&");
+    for (unsigned k = 0; (is_and || expr_is(expr, EXPR_BINARY, "||")) && k < 2; k++)
+        if (typed->operands[k]->kind == EXPR_NUMBER)
+            return (typed->operands[k]->number != 0) == is_and ? expr_ref(expr->operands[1 - k])
+                                                               : expr_number(!is_and);
+    return expr->kind == EXPR_CHOICE && typed->operands[0]->kind == EXPR_NUMBER
+               ? expr_ref(expr->operands[typed->operands[0]->number ? 1 : 2])
+               : NULL;
+}
+
 static Expr *operation_expr(Printer *printer, const Expr *expr, Range *range)
 {
     static const char *const helpers[] = {"min", "max", "floord"};
@@ -92,7 +157,12 @@ static Expr *operation_expr(Printer *printer, const Expr *expr, Range *range)
     bool is_long = false;
     for (unsigned k = 0; k < expr->count; k++) {
         result->operands[k] = integer_expr(printer, expr->operands[k], &operands[k]);
-        is_long |= operands[k].is_long;
+        is_long |= operands[k].is_long && (k > 0 || expr->kind != EXPR_CHOICE);
+    }
+    g_autoptr(Expr) simpler = decided(printer, expr, result, operands);
+    if (simpler) {
+        expr_unref(result);
+        return integer_expr(printer, simpler, range);
     }
     *range = range_after(expr, operands);
     if (!is_long && !range_fits_int(*range) && expr->kind != EXPR_CHOICE) {
@@ -101,8 +171,10 @@ static Expr *operation_expr(Printer *printer, const Expr *expr, Range *range)
         result->operands[widened] = as_long(result->operands[widened]);
         is_long = true;
     }
-    range->is_long = is_long;
-    for (Helper helper = 0; expr->kind == EXPR_CALL && helper < HELPER_COUNT; helper++)
+    /* The result of a test is an int, whatever it compares. */
+    range->is_long =
+        is_long && !(expr->kind == EXPR_BINARY && operator_binding(expr->text) < BINDS_SUM - 1);
+    for (Helper helper = 0; expr->kind == EXPR_CALL && helper < G_N_ELEMENTS(helpers); helper++)
         if (same_text(expr->text, helpers[helper])) {
             result->text = printer->helpers[helper];
             printer->uses_helper[helper] = true;

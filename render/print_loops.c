@@ -14,7 +14,8 @@ Printer printer_new(const Lowered *lowered, const CodeOptions *options)
                        .step = "  ",
                        .out = document_new(),
                        .parameter_ranges = pointer_table(g_free),
-                       .helpers = {"min", "max", "floord"},
+                       .helpers = {"min", "max", "floord", "disjoint"},
+                       .facts = lowered->program->context,
                        .counters = {[LANE] = "lane"},
                        .typedefs = list_of(g_free),
                        .own_names = pointer_table(NULL),
@@ -297,7 +298,8 @@ static void print_let(Printer *printer, const Code *code)
     g_ptr_array_remove_index(printer->path, printer->path->len - 1);
 }
 
-void print_call(Printer *printer, const Code *call, bool declares)
+/* Whether other threads or lanes may add to the same element as the call. */
+static bool needs_atomic(const Printer *printer, const Code *call)
 {
     const Statement *statement = printer->threaded || printer->in_simd
                                      ? lowered_statement(printer->lowered, call->statement)
@@ -308,7 +310,19 @@ void print_call(Printer *printer, const Code *call, bool declares)
         if (access->writes && access->reduction &&
             names_contain(printer->lowered->tree->reassociated, access->array->spelling) &&
             !registers_find(printer->registers, &element, call->lanes))
-            print_pragma(printer, code_origin(call), "atomic");
+            return true;
+    }
+    return false;
+}
+
+void print_call(Printer *printer, const Code *call, const char *declares)
+{
+    if (needs_atomic(printer, call)) {
+        print_pragma(printer, code_origin(call), "atomic");
+        /* No label may follow that. */
+        if (printer->call_counts)
+            g_hash_table_remove(printer->call_counts,
+                                lowered_statement(printer->lowered, call->statement));
     }
     g_autofree char *text = call_text(printer, call, declares);
     print_text(printer, code_origin(call), text);
@@ -343,7 +357,7 @@ void print_code(Printer *printer, const Code *code, bool may_declare)
     else if (code->kind == CODE_IF)
         print_if(printer, code, "");
     else if (code->kind == CODE_CALL)
-        print_call(printer, code, false);
+        print_call(printer, code, NULL);
     else
         print_text(printer, code->index, "// ...");
     if (own_block)

@@ -106,6 +106,36 @@ static char *extents_text(Printer *printer, const Array *buffer, guint first, do
     return g_string_free(out, false);
 }
 
+typedef struct {
+    const Lowered *lowered;
+    const Array *buffer;
+} Reader;
+
+static bool reads_buffer(const Code *code, void *data)
+{
+    const Reader *reader = data;
+    const Statement *statement =
+        code->kind == CODE_CALL ? lowered_statement(reader->lowered, code->statement) : NULL;
+    for (guint k = 0; statement && k < statement->accesses->len; k++) {
+        const Access *access = statement_access(statement, k);
+        g_auto(Element) element = element_of(reader->lowered, code, access);
+        if (access->reads && !access->writes && element.array == reader->buffer)
+            return true;
+    }
+    return false;
+}
+
+/* What keeps a compiler from warning of a buffer that this copy of its code does not read. An
+ * integer or a pointer may have been needed only by subscripts that are now written without it. */
+static const char *unused_attribute(const Printer *printer, const Code *mark, const Array *buffer)
+{
+    const bool may_be_index = buffer->is_local && buffer->element.kind != TYPE_FLOAT;
+    return printer->is_for_file && (may_be_index || !body_any(mark->body, reads_buffer,
+                                                              &(Reader){printer->lowered, buffer}))
+               ? "__attribute__((unused)) "
+               : "";
+}
+
 static void print_heap_buffer(Printer *printer, const Code *mark, const Array *buffer,
                               const char *extents)
 {
@@ -117,8 +147,9 @@ static void print_heap_buffer(Printer *printer, const Code *mark, const Array *b
     printer_line(printer, node, "char *%s = __builtin_malloc(sizeof(%s%s) + %d);", memory,
                  buffer->element_text, extents, ALIGNMENT);
     printer_line(printer, node, "if (!%s)\n%s__builtin_abort();", memory, printer->step);
-    printer_line(printer, node, "%s (*restrict %s)%s = (void *)(%s + (-(unsigned long)%s & %d));",
-                 buffer->element_text, buffer->spelling, rows, memory, memory, ALIGNMENT - 1);
+    printer_line(printer, node, "%s%s (*restrict %s)%s = (void *)(%s + (-(unsigned long)%s & %d));",
+                 unused_attribute(printer, mark, buffer), buffer->element_text, buffer->spelling,
+                 rows, memory, memory, ALIGNMENT - 1);
     print_body(printer, mark->body, true);
     printer_line(printer, node, "__builtin_free(%s);", memory);
 }
@@ -135,6 +166,15 @@ static bool declares_itself(const Printer *printer, const Code *mark, const Arra
            !expr_mentions(statement->body->operands[1], EXPR_NAME, buffer->variable);
 }
 
+/* Whether the source has the same array on the stack. */
+static bool is_as_declared(const Printer *printer, const Array *buffer)
+{
+    FOR_EACH (const Array, array, printer->program->arrays)
+        if (array->variable == buffer->variable)
+            return array->is_local && array->extents->len == buffer->rank;
+    return false;
+}
+
 void print_buffer(Printer *printer, const Code *mark, const Array *buffer)
 {
     double bytes = 0;
@@ -142,16 +182,16 @@ void print_buffer(Printer *printer, const Code *mark, const Array *buffer)
     if (mark->lanes)
         g_ptr_array_add(printer->vector_buffers, (gpointer)buffer);
     if (declares_itself(printer, mark, buffer)) {
-        print_call(printer, mark->body->pdata[0], true);
+        print_call(printer, mark->body->pdata[0], unused_attribute(printer, mark, buffer));
         for (guint k = 1; k < mark->body->len; k++)
             print_code(printer, mark->body->pdata[k], k + 1 == mark->body->len);
-    } else if (bytes > MOST_STACK_BYTES && buffer->rank > 0) {
+    } else if (bytes > MOST_STACK_BYTES && buffer->rank > 0 && !is_as_declared(printer, buffer)) {
         print_heap_buffer(printer, mark, buffer, extents);
     } else {
-        printer_line(printer, code_origin(mark), "%s %s%s%s;",
-                     mark->lanes ? vector_type(printer, buffer, mark->lanes) : buffer->element_text,
-                     buffer->spelling, extents,
-                     buffer->is_local ? "" : " __attribute__((aligned(64)))");
+        printer_line(
+            printer, code_origin(mark), "%s%s %s%s%s;", unused_attribute(printer, mark, buffer),
+            mark->lanes ? vector_type(printer, buffer, mark->lanes) : buffer->element_text,
+            buffer->spelling, extents, buffer->is_local ? "" : " __attribute__((aligned(64)))");
         print_body(printer, mark->body, true);
     }
     g_ptr_array_remove(printer->vector_buffers, (gpointer)buffer);

@@ -10,7 +10,7 @@ typedef struct {
     bool is_long;
 } Range;
 
-typedef enum { HELPER_MIN, HELPER_MAX, HELPER_FLOORD, HELPER_COUNT } Helper;
+typedef enum { HELPER_MIN, HELPER_MAX, HELPER_FLOORD, HELPER_DISJOINT, HELPER_COUNT } Helper;
 
 typedef struct {
     const Lowered *lowered;
@@ -24,6 +24,7 @@ typedef struct {
 
     const char *counters[COUNTER_COUNT];
     Range ranges[COUNTER_COUNT];
+    BORROWED isl_set *facts; /* What is known of the parameters. */
     GHashTable *parameter_ranges;
     const char *helpers[HELPER_COUNT];
     bool uses_helper[HELPER_COUNT];
@@ -43,10 +44,17 @@ typedef struct {
 Expr *integer_expr(Printer *printer, const Expr *expr, Range *range);
 char *integer_text(Printer *printer, const Expr *expr);
 bool range_fits_int(Range range);
+/* From now on the parameters are known to be in this set, which must outlive that. */
+void printer_assume(Printer *printer, isl_set *facts);
+
+/* c_conditions.c */
+/* What must hold for the new loops to do what the original does, as C, in the order to test it. */
+GPtrArray *region_conditions(Printer *printer, const Node *tree);
 
 /* print_call.c */
-/* `declares` is set if the statement is to declare the scalar that it assigns. */
-char *call_text(Printer *printer, const Code *call, bool declares);
+/* If the statement is to declare the scalar that it assigns, `declares` is what goes before the
+ * type. Otherwise it is NULL. */
+char *call_text(Printer *printer, const Code *call, const char *declares);
 /* Whether that text is one statement, which an `else` may follow. */
 bool call_is_simple(const Printer *printer, const Code *call);
 /* An element in memory, or the vector of it if `lanes` is not 0. */
@@ -63,7 +71,7 @@ void printer_line(Printer *printer, size_t node, const char *format, ...) G_GNUC
 void print_body(Printer *printer, const GPtrArray *body, bool is_braced);
 /* `may_declare` is set if a declaration here needs no block of its own. */
 void print_code(Printer *printer, const Code *code, bool may_declare);
-void print_call(Printer *printer, const Code *call, bool declares);
+void print_call(Printer *printer, const Code *call, const char *declares);
 /* A loop, without the registers that are held across it. Those that it reduces into are given. */
 void print_plain_loop(Printer *printer, const Code *loop, const GArray *reduced, bool may_share);
 bool has_pragma(const Printer *printer, const Code *loop);

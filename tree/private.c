@@ -63,8 +63,7 @@ static bool can_redirect(const Statement *statement, const Array *array, isl_uni
             continue;
         const bool sees_old_value =
             !map_is_empty(isl_union_map_extract_map(exposed, isl_map_get_space(access->relation)));
-        if (sees_old_value || !access->index ||
-            (access->writes && !access->is_certain && array->is_live))
+        if (sees_old_value || !access->index)
             return false;
         for (unsigned k = 0; k < array->rank; k++)
             if (!map_is_empty(isl_map_upper_bound_si(copy(access->relation), isl_dim_out, k, -1)))
@@ -92,11 +91,34 @@ static unsigned private_depth(const Program *program, const GPtrArray *members,
     return depth;
 }
 
+static bool is_overwritten(const Statement *statement, const Access *write)
+{
+    FOR_ITEMS (const Access, other, statement->accesses)
+        if (other->array == write->array && other->writes && other->is_certain &&
+            holds(isl_map_is_subset(write->relation, other->relation)))
+            return true;
+    return false;
+}
+
+/* The flow of values. Where the last ones matter, a write that may not happen passes on the value
+ * before it, as if it read that. */
+static isl_union_map *flow_through(const Program *program, const Array *array,
+                                   isl_union_map **exposed)
+{
+    g_autoptr(Program) draft = program_redraft(program);
+    draft->original = node_ref(program->original);
+    FOR_EACH (const Statement, statement, draft->statements)
+        FOR_ITEMS (Access, access, statement->accesses)
+            access->reads |= array->is_live && access->array == array && access->writes &&
+                             !is_overwritten(statement, access);
+    return array_flow(draft, array, exposed);
+}
+
 static GArray *private_webs(const Program *program, const Array *array)
 {
     GArray *webs = array_of(sizeof(Web), web_clear);
     g_autoptr(isl_union_map) exposed = NULL;
-    g_autoptr(isl_union_map) flow = array_flow(program, array, &exposed);
+    g_autoptr(isl_union_map) flow = flow_through(program, array, &exposed);
     exposed = isl_union_map_intersect_params(exposed, copy(program->context));
     g_autoptr(GPtrArray) flows = maps_in_order(flow, isl_dim_in);
     g_autoptr(GHashTable) seen = pointer_table(NULL);
@@ -124,14 +146,14 @@ bool array_can_expand(const Program *program, const Array *array, GError **error
     if (array->is_local)
         return fail(error, "each iteration has its own %s already", array->spelling);
     g_autoptr(GArray) webs =
-        type_is_number(array->element) && !array->strides ? private_webs(program, array) : NULL;
+        array->element.bytes > 0 && !array->strides ? private_webs(program, array) : NULL;
     return (webs && webs->len > 0) || fail(error,
                                            "%s cannot be expanded: no loop certainly sets it in "
                                            "each iteration before it is read",
                                            array->spelling);
 }
 
-/* The instances whose certain write to an element no other certain write follows. */
+/* From instances to the elements that no certain write changes after them. */
 static isl_union_map *last_writes(const Program *program, const Array *array)
 {
     isl_union_map *writes = isl_union_map_empty_ctx(program->ctx);
@@ -142,8 +164,7 @@ static isl_union_map *last_writes(const Program *program, const Array *array)
     g_autoptr(isl_union_map) schedule = array_schedule(program, array);
     isl_union_map *last = isl_union_map_lexmax(
         isl_union_map_apply_range(isl_union_map_reverse(writes), copy(schedule)));
-    return isl_union_map_coalesce(
-        isl_union_map_apply_range(copy(schedule), isl_union_map_reverse(last)));
+    return isl_union_map_coalesce(isl_union_map_lex_ge_union_map(copy(schedule), last));
 }
 
 static GPtrArray *extents_of(const Program *program, const Web *web, const Array *array)
@@ -172,12 +193,17 @@ static void redirect(Statement *statement, const Array *array, const Array *priv
                      TAKE isl_map *outer, isl_union_map *last)
 {
     g_autoptr(isl_set) instances = isl_map_domain(copy(outer));
+    g_autoptr(GHashTable) stored = pointer_table(NULL);
+    FOR_ITEMS (Access, access, statement->accesses)
+        if (access->array == array && access->writes && last &&
+            (access->is_certain || !is_overwritten(statement, access)))
+            g_hash_table_add(stored, access->index);
     for (guint k = 0, count = statement->accesses->len; k < count; k++) {
         Access *access = statement_access(statement, k);
         if (access->array != array)
             continue;
         g_autoptr(isl_map) kept =
-            access->writes && last
+            g_hash_table_contains(stored, access->index)
                 ? isl_map_intersect(
                       copy(access->relation),
                       isl_union_map_extract_map(last, isl_map_get_space(access->relation)))

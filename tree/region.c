@@ -3,6 +3,7 @@
 static void variable_clear(gpointer data)
 {
     g_ptr_array_unref(((Variable *)data)->dimensions);
+    g_array_unref(((Variable *)data)->slots);
 }
 
 Region *region_new(const Source *file)
@@ -11,6 +12,9 @@ Region *region_new(const Source *file)
     *region = (Region){.file = source_ref(file),
                        .variables = array_of(sizeof(Variable), variable_clear),
                        .constants = array_of(sizeof(Constant), NULL),
+                       .offsets = array_of(sizeof(Constant), NULL),
+                       .names = g_ptr_array_new(),
+                       .surroundings = g_string_new(""),
                        .flags = list_of(g_free),
                        .definitions = g_string_new(""),
                        .undefinitions = g_string_new(""),
@@ -35,6 +39,10 @@ static void region_clear(gpointer data)
     g_free(region->step);
     g_array_unref(region->variables);
     g_array_unref(region->constants);
+    g_array_unref(region->offsets);
+    g_clear_pointer(&region->callees, g_array_unref);
+    g_ptr_array_unref(region->names);
+    g_string_free(region->surroundings, true);
     g_ptr_array_unref(region->flags);
     g_string_free(region->definitions, true);
     g_string_free(region->undefinitions, true);
@@ -69,12 +77,36 @@ static Expr *by_model_name(const Expr *expr, void *program)
     return NULL;
 }
 
+static bool is_in_name(char character)
+{
+    return g_ascii_isalnum(character) || character == '_';
+}
+
+bool text_has_word(const char *text, const char *word)
+{
+    for (const char *at = text; *word && (at = strstr(at, word)); at++)
+        if ((at == text || !is_in_name(at[-1])) && !is_in_name(at[strlen(word)]))
+            return true;
+    return false;
+}
+
+static bool is_foreign(const Expr *expr, const void *program)
+{
+    return expr->kind == EXPR_CALL ||
+           (expr->kind == EXPR_NAME && !program_parameter(program, expr->text));
+}
+
+Expr *dimension_size(const Program *program, const char *text)
+{
+    g_autoptr(Source) source = source_new("", text, strlen(text));
+    g_autoptr(Expr) written = expr_parse(source, (Span){0, source->length}, NULL);
+    g_autoptr(Expr) size = expr_map(written, by_model_name, (void *)program);
+    return expr_any(size, is_foreign, program) ? NULL : g_steal_pointer(&size);
+}
+
 Expr *declared_size(const Program *program, const Variable *variable, size_t dimension)
 {
-    const char *text = variable->dimensions->pdata[dimension];
-    g_autoptr(Source) source = source_new("", text, strlen(text));
-    g_autoptr(Expr) size = expr_parse(source, (Span){0, source->length}, NULL);
-    return expr_map(size, by_model_name, (void *)program);
+    return dimension_size(program, variable->dimensions->pdata[dimension]);
 }
 
 isl_set *array_touched(const Program *program, const Array *array)

@@ -3,6 +3,12 @@
 
 #include "tree/program.h"
 
+/* A run of numbers or pointers in an element. */
+typedef struct {
+    long offset, count;
+    Type type;
+} Slot;
+
 /* A variable from outside the region that the region uses. All texts are interned. */
 typedef struct {
     const char *name, *spelling;
@@ -11,7 +17,9 @@ typedef struct {
     /* The size of each dimension as C text: "" where it is unknown, "*" where a pointer leads on.
      */
     GPtrArray *dimensions;
-    bool is_global, is_constant, is_restricted;
+    GArray *slots; /* Of one element. */
+    bool is_array; /* And not a pointer, as an array parameter is. */
+    bool is_global, is_constant, is_restricted, is_written;
     bool is_field;    /* Of another variable, as in "grid->rows". */
     bool is_live;     /* What the region leaves in it may be read. */
     bool is_declared; /* By the region itself. */
@@ -24,6 +32,13 @@ typedef struct {
     long value;
 } Constant;
 
+typedef struct {
+    const char *name;
+    Span span;
+    Expr *body;
+    GArray *parameters; /* Their numbers, as long. */
+} CFunction;
+
 struct Region {
     Source *file;
     Span span;
@@ -32,7 +47,11 @@ struct Region {
     char *indent, *step; /* Of its first line, and of each level. */
     bool needs_block;    /* It is the body of another statement. */
     GArray *variables, *constants;
-    GPtrArray *flags;                     /* For the compiler: -I and -D. */
+    GArray *offsets;       /* Of Constant: the bytes before each field; -1 for a bit field. */
+    GArray *callees;       /* Of CFunction: the program's own that the file's loops may call. */
+    GPtrArray *names;      /* The variables and functions from outside that its own text names. */
+    GString *surroundings; /* The types and constants that its function declares before it. */
+    GPtrArray *flags;      /* For the compiler: -I and -D. */
     GString *definitions, *undefinitions; /* The #define and #undef lines inside it. */
     GString *declarations;                /* Of its own variables that outlive it. */
     GString *comments;                    /* Those after its last statement. */
@@ -44,9 +63,19 @@ struct Region {
     isl_set *representable; /* The parameter values that their types allow. */
 };
 
-/* Two variables whose memory may overlap, as positions in `variables`. */
+/* What a test for overlap knows of the memory that the region touches through a variable. */
+typedef enum {
+    COVERAGE_VARIABLE, /* It is the variable itself. */
+    COVERAGE_POINTER,  /* It is in the object that the variable points into. */
+    COVERAGE_ELEMENTS, /* The first subscripts of the accesses bound it. */
+    COVERAGE_ROWS,     /* The first two do, in a table of pointers. */
+} Coverage;
+
+/* Two variables whose memory may overlap, as positions in `variables`. A table may overlap itself.
+ */
 typedef struct {
     size_t first, second;
+    Coverage first_coverage, second_coverage;
 } Overlap;
 
 Region *region_new(const Source *file);
@@ -54,6 +83,10 @@ Region *region_ref(const Region *region);
 void region_unref(Region *region);
 BORROWED Variable *region_variable(const Region *region, const char *name);
 
+/* Whether C text has a name, or an expression such as "g->n", and not just as part of a name. */
+bool text_has_word(const char *text, const char *word);
+/* One of a variable's `dimensions` over the parameters, or NULL if it is not known. */
+Expr *dimension_size(const Program *program, const char *text);
 /* The size of a dimension over the parameters, or NULL if it is not declared. */
 Expr *declared_size(const Program *program, const Variable *variable, size_t dimension);
 /* The elements of an array that the region touches, or NULL. */

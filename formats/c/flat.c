@@ -21,14 +21,9 @@ static void monomial_clear(gpointer data)
     g_ptr_array_unref(((Monomial *)data)->factors);
 }
 
-static bool is_iterator(const Expr *expr, G_GNUC_UNUSED const void *data)
-{
-    return expr->kind == EXPR_ITERATOR;
-}
-
 static bool varies(const Expr *expr)
 {
-    return expr_any(expr, is_iterator, NULL);
+    return has_kind(expr, EXPR_ITERATOR);
 }
 
 static const Expr *uncast(const Expr *expr)
@@ -43,6 +38,13 @@ static GArray *expand(const Expr *expr, bool is_factor)
 {
     GArray *sum = array_of(sizeof(Monomial), monomial_clear);
     expr = uncast(expr);
+    if (expr_is(expr, EXPR_PREFIX, "-")) {
+        g_array_unref(sum);
+        sum = expand(expr->operands[0], is_factor);
+        FOR_ITEMS (Monomial, term, sum)
+            term->coefficient = (long)-(unsigned long)term->coefficient;
+        return sum;
+    }
     const bool is_sum = expr_is(expr, EXPR_BINARY, "+") || expr_is(expr, EXPR_BINARY, "-");
     if (!expr_is(expr, EXPR_BINARY, "*") && !(is_sum && (varies(expr) || !is_factor))) {
         const Monomial single = {expr->kind == EXPR_NUMBER ? expr->number : 1, g_ptr_array_new()};
@@ -101,10 +103,11 @@ static Expr *product_expr(const Product *factors, long coefficient)
 
 static int by_length(gconstpointer first, gconstpointer second)
 {
-    return (int)(*(Product *const *)second)->len - (int)(*(Product *const *)first)->len;
+    return (int)((const Monomial *)second)->factors->len -
+           (int)((const Monomial *)first)->factors->len;
 }
 
-static void add_stride(GPtrArray *strides, const Monomial *term)
+static void add_stride(GArray *strides, const Monomial *term)
 {
     g_autoptr(GPtrArray) stride = g_ptr_array_new();
     FOR_EACH (const Expr, factor, term->factors)
@@ -113,49 +116,94 @@ static void add_stride(GPtrArray *strides, const Monomial *term)
     /* In (n - 1) * n + j no iterator shows which factor is the stride, so others must. */
     if (stride->len == term->factors->len)
         return;
-    FOR_EACH (const Product, known, strides) {
-        g_autoptr(GPtrArray) rest = quotient(known, stride);
+    FOR_ITEMS (const Monomial, known, strides) {
+        g_autoptr(GPtrArray) rest = quotient(known->factors, stride);
         if (rest && rest->len == 0)
             return;
     }
-    g_ptr_array_add(strides, g_steal_pointer(&stride));
+    g_array_append_val(strides, ((Monomial){0, g_steal_pointer(&stride)}));
 }
 
-GPtrArray *flat_strides(const GPtrArray *references)
+static long common_divisor(long first, long second)
 {
-    g_autoptr(GPtrArray) strides = list_of(g_ptr_array_unref);
-    g_ptr_array_add(strides, g_ptr_array_new());
-    FOR_EACH (const Reference, reference, references) {
-        const GPtrArray *steps = reference->path.steps;
-        if (steps->len != 1 || !reference->path.is_plain)
+    return second ? common_divisor(second, first % second) : labs(first);
+}
+
+/* The terms of the first subscript, or NULL. */
+static GArray *terms_of(const Reference *reference)
+{
+    const Path *path = &reference->path;
+    const Expr *whole = path->steps->len > 0 && !path->is_open ? path->steps->pdata[0] : NULL;
+    g_autoptr(GArray) terms = whole ? expand(whole, false) : NULL;
+    for (guint k = 0; terms && k < terms->len; k++)
+        if (k >= MOST_TERMS || g_array_index(terms, Monomial, k).coefficient > INT_MAX ||
+            g_array_index(terms, Monomial, k).coefficient < INT_MIN)
             return NULL;
-        g_autoptr(GArray) terms = steps->pdata[0] ? expand(steps->pdata[0], false) : NULL;
-        for (guint k = 0; terms && k < terms->len; k++)
-            add_stride(strides, &g_array_index(terms, Monomial, k));
+    return g_steal_pointer(&terms);
+}
+
+/* In a[(i * n + j) * 3 + c] the stride is 3n: what divides all the multiples of n. */
+static void find_coefficients(GArray *strides, const GPtrArray *sums)
+{
+    FOR_EACH (GArray, terms, sums)
+        FOR_ITEMS (const Monomial, term, terms)
+            FOR_ITEMS (Monomial, stride, strides) {
+                g_autoptr(GPtrArray) rest = quotient(term->factors, stride->factors);
+                if (rest)
+                    stride->coefficient = common_divisor(stride->coefficient, term->coefficient);
+            }
+    FOR_ITEMS (Monomial, stride, strides)
+        stride->coefficient = stride->factors->len > 0 ? MAX(stride->coefficient, 1) : 1;
+}
+
+/* How many times a stride holds the next, or NULL if that is not one factor. */
+static Expr *row_size(const Monomial *stride)
+{
+    g_autoptr(GPtrArray) size = quotient(stride[0].factors, stride[1].factors);
+    return size && size->len == 1 && stride[0].coefficient % stride[1].coefficient == 0
+               ? product_expr(size, stride[0].coefficient / stride[1].coefficient)
+               : NULL;
+}
+
+GArray *flat_strides(const GPtrArray *references)
+{
+    g_autoptr(GArray) strides = array_of(sizeof(Monomial), monomial_clear);
+    g_autoptr(GPtrArray) sums = list_of(g_array_unref);
+    g_array_append_val(strides, ((Monomial){0, g_ptr_array_new()}));
+    FOR_EACH (const Reference, reference, references) {
+        GArray *terms = terms_of(reference);
+        if (!terms)
+            continue;
+        g_ptr_array_add(sums, terms);
+        FOR_ITEMS (const Monomial, term, terms)
+            add_stride(strides, term);
     }
-    g_ptr_array_sort(strides, by_length);
-    for (guint k = 1; k < strides->len; k++) {
-        g_autoptr(GPtrArray) size = quotient(strides->pdata[k - 1], strides->pdata[k]);
-        if (!size || size->len != 1)
+    g_array_sort(strides, by_length);
+    find_coefficients(strides, sums);
+    for (guint k = 0; k + 1 < strides->len; k++) {
+        g_autoptr(Expr) size = row_size(&g_array_index(strides, Monomial, k));
+        if (!size)
             return NULL;
     }
     return strides->len > 1 ? g_steal_pointer(&strides) : NULL;
 }
 
-Expr *flat_stride_expr(const GPtrArray *stride)
+GPtrArray *flat_stride_exprs(const GArray *strides)
 {
-    return product_expr(stride, 1);
+    GPtrArray *exprs = list_of(expr_unref);
+    FOR_ITEMS (const Monomial, stride, strides)
+        g_ptr_array_add(exprs, product_expr(stride->factors, stride->coefficient));
+    return exprs;
 }
 
-/* The instances at which a subscript leaves [0, size). */
-static isl_set *overrun(Model *model, const Reference *reference, const Expr *subscript,
-                        const Expr *size)
+isl_set *subscript_overrun(Model *model, const Reference *reference, const Expr *subscript,
+                           const Expr *size)
 {
     g_autoptr(Expr) outside =
         expr_binary("||", expr_binary("<", expr_ref(subscript), expr_number(0)),
                     expr_binary(">=", expr_ref(subscript), expr_ref(size)));
-    isl_set *bad =
-        affine_condition(&(Affine){.ctx = model->program->ctx, .truncates = true}, outside, NULL);
+    g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(reference->where));
+    isl_set *bad = model_condition(model, outside, &risks, NULL);
     return bad ? isl_set_intersect(bad, copy(reference->where)) : NULL;
 }
 
@@ -168,9 +216,9 @@ static bool fit_row(Model *model, const Reference *reference, Expr **row, Expr *
         for (size_t k = 0; k < G_N_ELEMENTS(borrows); k++) {
             g_autoptr(Expr) moved = expr_simplify(expr_binary(
                 "+", expr_ref(*column), expr_binary("*", expr_number(borrows[k]), expr_ref(size))));
-            isl_set *bad = overrun(model, reference, moved, size);
+            isl_set *bad = subscript_overrun(model, reference, moved, size);
             if (!bad ||
-                !(assuming ? model_assume_not(model, bad)
+                !(assuming ? model_assume_not(model, bad, reference->where, LARGE_SIZE)
                            : set_is_empty(isl_set_intersect(bad, copy(model->program->context)))))
                 continue;
             g_autoptr(Expr) old_row = *row;
@@ -182,32 +230,36 @@ static bool fit_row(Model *model, const Reference *reference, Expr **row, Expr *
     return false;
 }
 
-GPtrArray *flat_subscripts(Model *model, const Reference *reference, const GPtrArray *strides)
+static void add_to_subscript(Expr **subscripts, const GArray *strides, const Monomial *term)
 {
-    const Expr *whole = reference->path.steps->pdata[0];
-    g_autoptr(GArray) terms = whole && !reference->path.is_open ? expand(whole, false) : NULL;
-    if (!terms || terms->len > MOST_TERMS)
-        return NULL;
-    g_autoptr(GPtrArray) subscripts = list_of(expr_unref);
+    FOR_ITEMS (const Monomial, stride, strides) {
+        g_autoptr(GPtrArray) rest = quotient(term->factors, stride->factors);
+        if (rest) {
+            *subscripts = expr_binary("+", *subscripts,
+                                      product_expr(rest, term->coefficient / stride->coefficient));
+            return;
+        }
+        subscripts++;
+    }
+}
+
+GPtrArray *flat_subscripts(Model *model, const Reference *reference, const GArray *strides)
+{
+    g_autoptr(GArray) terms = terms_of(reference);
+    GPtrArray *subscripts = list_of(expr_unref);
     for (guint k = 0; k < strides->len; k++)
         g_ptr_array_add(subscripts, expr_number(0));
     Expr **parts = (Expr **)subscripts->pdata;
-    FOR_ITEMS (const Monomial, term, terms)
-        for (guint k = 0; k < strides->len; k++) {
-            g_autoptr(GPtrArray) rest = quotient(term->factors, strides->pdata[k]);
-            if (rest) {
-                parts[k] = expr_binary("+", parts[k], product_expr(rest, term->coefficient));
-                break;
-            }
-        }
-    g_autoptr(isl_set) outer = model->where;
-    model->where = copy(reference->where);
-    bool fits = true;
+    for (guint k = 0; terms && k < terms->len; k++)
+        add_to_subscript(parts, strides, &g_array_index(terms, Monomial, k));
+    bool fits = terms;
     for (guint k = strides->len - 1; fits && k > 0; k--) {
-        g_autoptr(GPtrArray) size = quotient(strides->pdata[k - 1], strides->pdata[k]);
-        fits = fit_row(model, reference, &parts[k - 1], &parts[k], size->pdata[0]);
+        g_autoptr(Expr) size = row_size(&g_array_index(strides, Monomial, k - 1));
+        fits = fit_row(model, reference, &parts[k - 1], &parts[k], size);
     }
-    isl_set_free(model->where);
-    model->where = g_steal_pointer(&outer);
-    return fits ? g_steal_pointer(&subscripts) : NULL;
+    for (guint k = 0; !fits && k < strides->len; k++)
+        g_clear_pointer(&parts[k], expr_unref);
+    for (guint k = 1; k < reference->path.steps->len; k++)
+        g_ptr_array_add(subscripts, expr_ref(reference->path.steps->pdata[k]));
+    return subscripts;
 }

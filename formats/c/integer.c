@@ -2,7 +2,7 @@
 #include "formats/c/model.h"
 
 /* A named constant up to this size is taken as its number, so that its loops can be unrolled. */
-enum { SMALL_CONSTANT = 16, ORDINARY_SIZE = 64 };
+enum { SMALL_CONSTANT = 32 };
 /* Generated code computes with longs. Saved code tests that 64-bit parameters leave room for that.
  */
 static const long WIDEST = 1L << 48;
@@ -77,119 +77,132 @@ const char *model_parameter(Model *model, const Symbol *symbol)
     return usage->parameter;
 }
 
-const Symbol *model_invariant(Model *model, const Expr *expr)
+static void require(Model *model, TAKE Expr *condition)
 {
-    expr = expr_bare(expr);
-    const Symbol *owner =
-        expr->kind == EXPR_MEMBER ? model_invariant(model, expr->operands[0]) : NULL;
-    const Symbol *symbol = expr->kind == EXPR_NAME ? c_symbol(model->unit, expr->number)
-                           : owner                 ? c_field_symbol(model->unit, owner, expr)
-                                                   : NULL;
-    if (!symbol || symbol->has_value || symbol->is_array)
-        return symbol;
-    const Usage *usage = usage_of(model, symbol->number);
-    const bool may_be_written =
-        model->effect == EFFECT_ANY || (model->effect == EFFECT_LIBRARY && !symbol->is_global) ||
-        (type_is_integer(symbol->type) ? model->writes_integers && symbol->owner
-                                       : model->writes_pointers);
-    if (usage->assignments || usage->is_inside || symbol->is_volatile || symbol->shares_memory)
-        return NULL;
-    return is_exposed(model, symbol) && !symbol->is_constant && may_be_written ? NULL : symbol;
-}
-
-static Expr *like(TAKE Expr *fresh, const Expr *original)
-{
-    fresh->type = original->type;
-    fresh->span = original->span;
-    return fresh;
-}
-
-static Expr *constant_value(Model *model, const Symbol *symbol, const Expr *use)
-{
-    g_autoptr(Expr) condition =
-        expr_binary("==", expr_name(symbol->spelling), expr_number(symbol->value));
     GPtrArray *conditions = model->program->region->conditions;
-    bool is_known = false;
     FOR_EACH (const Expr, known, conditions)
-        is_known |= expr_equal(known, condition);
-    if (!is_known)
-        g_ptr_array_add(conditions, expr_ref(condition));
-    return like(expr_number(symbol->value), use);
+        if (expr_equal(known, condition))
+            g_clear_pointer(&condition, expr_unref);
+    if (condition)
+        g_ptr_array_add(conditions, condition);
 }
 
-static Expr *resolve_variable(Model *model, const Expr *expr, GError **error)
+static bool is_small(const Symbol *constant)
 {
-    const Usage *usage = expr->kind == EXPR_NAME ? usage_of(model, expr->number) : NULL;
-    for (guint depth = model->levels->len; usage && depth-- > 0;)
-        if (g_array_index(model->levels, Level, depth).variable == expr->number)
-            return like(expr_indexed(EXPR_ITERATOR, depth), expr);
-    if (usage && usage->definition && usage->assignments == 1 && !usage->has_address &&
-        !expr_mentions(usage->definition, EXPR_NAME, expr->number))
-        return model_resolve(model, usage->definition, error);
-    const Symbol *symbol = model_invariant(model, expr);
-    if (!symbol) {
-        g_autofree char *text = expr_format(expr);
-        return fail_at(error, model->unit->source, expr->span.start,
-                       "`%s` may change while the region runs", text);
-    }
-    if (symbol->has_value &&
-        (usage_of(model, symbol->number)->needs_value || labs(symbol->value) <= SMALL_CONSTANT))
-        return constant_value(model, symbol, expr);
-    return like(expr_name(model_parameter(model, symbol)), expr);
+    return constant->value >= -SMALL_CONSTANT && constant->value <= SMALL_CONSTANT;
 }
 
-Expr *model_resolve(Model *model, const Expr *expr, GError **error)
+static Expr *commit_symbol(Model *model, const Symbol *symbol, bool is_subscript, bool needs_number)
 {
-    const Source *source = model->unit->source;
-    if (!type_is_integer(expr->type))
-        return fail_at(error, source, expr->span.start, "this is not an integer");
-    if (expr->kind == EXPR_NAME || expr->kind == EXPR_MEMBER)
-        return resolve_variable(model, expr, error);
-    if (expr->kind == EXPR_OTHER && expr->text && g_ascii_isdigit(*expr->text))
-        return like(expr_number(strtol(expr->text, NULL, 10)), expr);
-    const bool computes = expr->kind == EXPR_NUMBER || expr->kind == EXPR_CHOICE ||
-                          expr->kind == EXPR_CAST ||
-                          (expr->kind == EXPR_BINARY && !expr_is_assignment(expr)) ||
-                          (expr->kind == EXPR_PREFIX && !expr_is_step(expr) && *expr->text != '*');
-    if (!computes)
-        return fail_at(error, source, expr->span.start,
-                       expr->kind == EXPR_CALL ? "the result of a call is not affine"
-                                               : "this depends on data");
-    g_autoptr(Expr) resolved = expr_like(expr);
+    Usage *usage = usage_of(model, symbol->number);
+    *(is_subscript ? &usage->is_in_subscript : &usage->is_in_bound) = true;
+    if (symbol->has_value && needs_number && !is_small(symbol))
+        model_doubt(model, symbol, NULL);
+    if (!symbol->has_value || !(is_small(symbol) || model_doubts(model, symbol)))
+        return expr_name(model_parameter(model, symbol));
+    usage->is_mentioned = true;
+    require(model, expr_binary("==", expr_name(symbol->spelling), expr_number(symbol->value)));
+    return expr_number(symbol->value);
+}
+
+static bool varies(const Expr *expr, const void *unit)
+{
+    return expr->kind == EXPR_ITERATOR ||
+           (expr->kind == EXPR_NAME && (expr->text || !c_symbol(unit, expr->number)->has_value));
+}
+
+/* Whether an operation is affine only if this operand is a number. */
+static bool takes_number(const Model *model, const Expr *expr, unsigned position)
+{
+    static const char *const operations[] = {"/", "%", "&", "<<", ">>", NULL};
+    return expr_is(expr, EXPR_BINARY, "*")
+               ? expr_any(expr->operands[1 - position], varies, model->unit)
+               : expr->kind == EXPR_BINARY && position == 1 &&
+                     g_strv_contains(operations, expr->text);
+}
+
+static Expr *commit(Model *model, const Expr *expr, bool is_subscript, bool needs_number)
+{
+    Expr *result =
+        expr->kind == EXPR_NAME && !expr->text
+            ? commit_symbol(model, c_symbol(model->unit, expr->number), is_subscript, needs_number)
+            : expr_like(expr);
+    result->type = expr->type;
+    result->span = expr->span;
     for (unsigned k = 0; k < expr->count; k++)
-        if (!(resolved->operands[k] = model_resolve(model, expr->operands[k], error)))
-            return NULL;
-    return g_steal_pointer(&resolved);
+        result->operands[k] = commit(model, expr->operands[k], is_subscript,
+                                     needs_number || takes_number(model, expr, k));
+    return result;
 }
 
-static bool is_kind(const Expr *expr, const void *kind)
+Expr *model_commit(Model *model, const Expr *expanded, Role role)
 {
-    return expr->kind == *(const ExprKind *)kind;
+    return commit(model, expanded, role == ROLE_SUBSCRIPT, role == ROLE_STEP);
 }
 
-static bool has_kind(const Expr *expr, ExprKind kind)
+/* In "a[i * N + j]" with "j < M", only the numbers show that the rows stay apart. */
+void model_review_constants(Model *model)
 {
-    return expr_any(expr, is_kind, &kind);
+    bool needs_numbers = false;
+    FOR_EACH (const Symbol, symbol, model->unit->symbols) {
+        const Usage *usage = symbol->has_value ? usage_of(model, symbol->number) : NULL;
+        needs_numbers |= usage && usage->is_in_subscript && !is_small(symbol) &&
+                         (model_doubts(model, symbol) || !usage->is_in_bound);
+    }
+    FOR_EACH (const Symbol, symbol, model->unit->symbols)
+        if (needs_numbers && symbol->has_value && usage_of(model, symbol->number)->parameter)
+            model_doubt(model, symbol, NULL);
 }
 
-static bool is_division(const Expr *expr, G_GNUC_UNUSED const void *data)
-{
-    return expr->kind == EXPR_BINARY && !strchr("+-*", expr->text[0]);
-}
-
+/* The text of a computation on parameters, in which every conversion is written out. */
 static Expr *as_spelled(const Expr *expr, void *program)
 {
+    if (expr->kind == EXPR_CAST)
+        return expr_cast(expr->type, expr_map(expr->operands[0], as_spelled, program));
+    if (expr->kind == EXPR_NUMBER && expr->type.bytes && !same_text(expr->type.spelling, "int"))
+        return expr_cast(expr->type, expr_ref(expr));
     return expr->kind == EXPR_NAME ? expr_name(program_parameter(program, expr->text)->spelling)
                                    : NULL;
 }
 
-/* A product of parameters is one more parameter. */
+static Expr *without_casts(const Expr *expr, void *data)
+{
+    return expr->kind == EXPR_CAST ? expr_map(expr->operands[0], without_casts, data) : NULL;
+}
+
+static bool is_beyond_arithmetic(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    const bool divides = expr_is(expr, EXPR_BINARY, "/") || expr_is(expr, EXPR_BINARY, "%");
+    const Expr *divisor = divides ? expr_bare(expr->operands[1]) : NULL;
+    if (divisor)
+        return divisor->kind != EXPR_NUMBER || divisor->number <= 0;
+    return !(expr->kind == EXPR_NAME || expr->kind == EXPR_NUMBER || expr->kind == EXPR_CAST ||
+             (expr->kind == EXPR_BINARY && strchr("+-*", expr->text[0])));
+}
+
+/* Saved code may divide where the original would not have, so it first tests the divisor. */
+static bool assume_positive(Model *model, const Expr *divisor)
+{
+    g_autoptr(isl_set) anything = any_parameters(model->program->ctx);
+    isl_set *positive = isl_pw_aff_pos_set(parameter_value(model->program->ctx, divisor->text));
+    if (!model_assume_not(model, isl_set_complement(positive), anything, LARGE_SIZE))
+        return false;
+    require(model, expr_binary(">", as_spelled(divisor, model->program), expr_number(0)));
+    return true;
+}
+
+/* A product or quotient of parameters is one more parameter. */
 static isl_pw_aff *look_up(Affine *affine, const Expr *expr, G_GNUC_UNUSED GError **error)
 {
     Model *model = ((Model **)affine->data)[0];
-    if (!expr_is(expr, EXPR_BINARY, "*") || has_kind(expr, EXPR_ITERATOR) ||
-        !has_kind(expr->operands[0], EXPR_NAME) || !has_kind(expr->operands[1], EXPR_NAME) ||
-        expr_any(expr, is_division, NULL) || !expr->type.bytes)
+    if (expr->kind != EXPR_BINARY || !strchr("*/%", expr->text[0]) || !expr->type.bytes ||
+        expr_any(expr->operands[0], is_beyond_arithmetic, NULL) ||
+        expr_any(expr->operands[1], is_beyond_arithmetic, NULL))
+        return NULL;
+    const bool multiplies = expr->text[0] == '*';
+    const Expr *right = expr_bare(expr->operands[1]);
+    if (multiplies ? !has_kind(expr->operands[0], EXPR_NAME) || !has_kind(right, EXPR_NAME)
+                   : right->kind != EXPR_NAME || !assume_positive(model, right))
         return NULL;
     g_autoptr(Expr) spelled = expr_map(expr, as_spelled, model->program);
     g_autofree char *text = expr_format(spelled);
@@ -197,8 +210,10 @@ static isl_pw_aff *look_up(Affine *affine, const Expr *expr, G_GNUC_UNUSED GErro
     FOR_ITEMS (const Parameter, parameter, model->program->parameters)
         if (same_text(parameter->spelling, spelling))
             return parameter_value(affine->ctx, parameter->name);
-    return parameter_value(affine->ctx, add_parameter(model, "product", g_intern_string(spelling),
-                                                      expr->type, expr_ref(expr)));
+    const char *name = multiplies ? "product" : expr->text[0] == '/' ? "quotient" : "remainder";
+    return parameter_value(affine->ctx,
+                           add_parameter(model, name, g_intern_string(spelling), expr->type,
+                                         expr_map(expr, without_casts, NULL)));
 }
 
 static isl_pw_aff *review(Affine *affine, const Expr *expr, isl_pw_aff *value,
@@ -240,15 +255,17 @@ static isl_set *without_iterators(TAKE isl_set *set)
     return set;
 }
 
-bool model_assume_not(Model *model, isl_set *bad)
+/* The context without the values for which `bad` has points; NULL if none from `least` on are left.
+ */
+static isl_set *context_without(const Model *model, isl_set *bad, isl_set *where, int least)
 {
-    Program *program = model->program;
-    g_autoptr(isl_set) excluded = isl_set_intersect(bad, copy(program->context));
+    const Program *program = model->program;
+    g_autoptr(isl_set) excluded = isl_set_intersect(copy(bad), copy(program->context));
     if (holds(isl_set_is_empty(excluded)))
-        return true;
+        return copy(program->context);
     g_autoptr(isl_set) narrower = isl_set_coalesce(isl_set_subtract(
         copy(program->context), isl_set_remove_divs(without_iterators(copy(excluded)))));
-    isl_set *ordinary = isl_set_intersect(copy(narrower), without_iterators(copy(model->where)));
+    isl_set *ordinary = isl_set_intersect(copy(narrower), without_iterators(copy(where)));
     for (unsigned k = 0; k < count_of(isl_set_dim(ordinary, isl_dim_param)); k++) {
         const Parameter *parameter =
             program_parameter(program, isl_set_get_dim_name(ordinary, isl_dim_param, k));
@@ -257,21 +274,67 @@ bool model_assume_not(Model *model, isl_set *bad)
                 isl_set_fix_val(ordinary, isl_dim_param, k,
                                 isl_val_int_from_si(program->ctx, parameter->formula->number));
         else if (parameter->type.kind != TYPE_BOOL)
-            ordinary = isl_set_lower_bound_si(ordinary, isl_dim_param, k, ORDINARY_SIZE);
+            ordinary = isl_set_lower_bound_si(ordinary, isl_dim_param, k, least);
     }
-    if (!narrower || set_is_empty(ordinary))
-        return false;
-    isl_set_free(program->context);
-    program->context = g_steal_pointer(&narrower);
-    return true;
+    return set_is_empty(ordinary) ? NULL : g_steal_pointer(&narrower);
+}
+
+bool model_can_avoid(const Model *model, isl_set *bad, isl_set *where, int least)
+{
+    g_autoptr(isl_set) narrower = context_without(model, bad, where, least);
+    return narrower;
+}
+
+bool model_assume_not(Model *model, isl_set *bad, isl_set *where, int least)
+{
+    g_autoptr(isl_set) owned = bad;
+    isl_set *narrower = context_without(model, owned, where, least);
+    if (narrower) {
+        isl_set_free(model->program->context);
+        model->program->context = narrower;
+    }
+    return narrower;
 }
 
 isl_set *model_test(Model *model, const Expr *condition)
 {
-    g_autoptr(Expr) resolved = model_resolve(model, condition, NULL);
+    g_autoptr(Expr) expanded = model_expand(model, condition, NULL);
+    g_autoptr(Expr) test = expanded ? model_commit(model, expanded, ROLE_BOUND) : NULL;
     g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(model->where));
-    g_autoptr(isl_set) set = resolved ? model_condition(model, resolved, &risks, NULL) : NULL;
-    return set && model_assume_not(model, isl_set_intersect(copy(risks), copy(model->where)))
+    g_autoptr(isl_set) set = test ? model_condition(model, test, &risks, NULL) : NULL;
+    return set && model_assume_not(model, isl_set_intersect(copy(risks), copy(model->where)),
+                                   model->where, LARGE_SIZE)
                ? g_steal_pointer(&set)
                : NULL;
+}
+
+static bool is_change(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr_is_assignment(expr) || expr_is_step(expr);
+}
+
+static bool is_about_iterators(Model *model, const Expr *condition)
+{
+    g_autoptr(Expr) expanded = model_expand(model, condition, NULL);
+    return has_kind(expanded, EXPR_ITERATOR);
+}
+
+/* A test of parameters alone is left out. It says little, and would make them part of the model. */
+isl_set *model_where_it_may_be(Model *model, const Expr *condition, bool result)
+{
+    if (expr_any(condition, is_change, NULL))
+        return copy(model->where);
+    isl_set *exact = is_about_iterators(model, condition) ? model_test(model, condition) : NULL;
+    if (exact)
+        return (result ? isl_set_intersect : isl_set_subtract)(copy(model->where), exact);
+    if (expr_is(condition, EXPR_PREFIX, "!"))
+        return model_where_it_may_be(model, condition->operands[0], !result);
+    if (!expr_is(condition, EXPR_BINARY, result ? "&&" : "||"))
+        return copy(model->where);
+    g_autoptr(isl_set) outer = model->where;
+    g_autoptr(isl_set) first = model_where_it_may_be(model, condition->operands[0], result);
+    model->where = first;
+    isl_set *both = model_where_it_may_be(model, condition->operands[1], result);
+    model->where = g_steal_pointer(&outer);
+    return both;
 }

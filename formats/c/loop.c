@@ -1,18 +1,38 @@
 /* The values that a `for` gives its counter, and the value that it leaves there. */
 #include "formats/c/model.h"
 #include "tree/limits.h"
-#include "tree/linear.h"
 
-const Expr *loop_counter(const Expr *loop, const Expr **start)
+GPtrArray *loop_clauses(const Expr *loop)
 {
+    GPtrArray *clauses = g_ptr_array_new();
     const Expr *first = loop->operands[0];
-    if (first->kind == EXPR_BLOCK && first->count == 1)
-        first = first->operands[0];
-    if (!(first->kind == EXPR_DECLARATION && first->count == 2) &&
-        !(expr_is(first, EXPR_BINARY, "=") && first->operands[0]->kind == EXPR_NAME))
-        return NULL;
-    *start = first->operands[1];
-    return first->operands[0];
+    expr_flatten(first, first->kind == EXPR_BLOCK ? EXPR_BLOCK : EXPR_BINARY,
+                 first->kind == EXPR_BLOCK ? first->text : ",", clauses);
+    return clauses;
+}
+
+static const Expr *changed_name(const Expr *expr)
+{
+    const bool changes = expr_is_assignment(expr) || expr_is_step(expr) ||
+                         (expr->kind == EXPR_DECLARATION && expr->count == 2);
+    return changes && expr->operands[0]->kind == EXPR_NAME ? expr->operands[0] : NULL;
+}
+
+Header loop_header(const Expr *loop)
+{
+    const Expr *test = expr_bare(loop->operands[1]);
+    const Expr *tested = expr_is_comparison(test) ? expr_bare(test->operands[0]) : test;
+    const bool steps_in_test = loop->operands[2]->kind == EXPR_BLOCK && expr_is_step(tested);
+    Header header = {.loop = loop, .update = steps_in_test ? tested : loop->operands[2]};
+    header.counter = changed_name(header.update);
+    g_autoptr(GPtrArray) clauses = loop_clauses(loop);
+    FOR_EACH (const Expr, clause, clauses) {
+        const bool sets = clause->kind == EXPR_DECLARATION || expr_is(clause, EXPR_BINARY, "=");
+        const Expr *name = sets ? changed_name(clause) : NULL;
+        if (name && !header.start && (!header.counter || name->number == header.counter->number))
+            header = (Header){loop, name, clause, clause->operands[1], header.update};
+    }
+    return header;
 }
 
 const Expr *escaping_jump(const Expr *statement, const char *kind)
@@ -23,7 +43,7 @@ const Expr *escaping_jump(const Expr *statement, const char *kind)
     if (expr_is(statement, EXPR_JUMP, kind))
         return statement;
     if ((is_loop && (is_break || same_text(kind, "continue"))) ||
-        (is_break && statement->kind == EXPR_SWITCH))
+        ((is_break || same_text(kind, "case")) && statement->kind == EXPR_SWITCH))
         return NULL;
     const Expr *jump = NULL;
     for (unsigned k = 0; !jump && k < statement->count; k++)
@@ -31,27 +51,24 @@ const Expr *escaping_jump(const Expr *statement, const char *kind)
     return jump;
 }
 
-static bool changes(const Expr *expr, const void *counter)
-{
-    return (expr_is_assignment(expr) || expr_is_step(expr) || expr_is(expr, EXPR_PREFIX, "&")) &&
-           expr->operands[0]->kind == EXPR_NAME &&
-           expr->operands[0]->number == ((const Expr *)counter)->number;
-}
-
 /* Called with the counter's level pushed. */
-static long step_of(Model *model, const Expr *update, const Expr *counter)
+static long step_of(Model *model, const Header *header)
 {
-    if (!changes(update, counter) || update->text[0] == '&')
+    const Expr *update = header->update;
+    if (!changed_name(update) || changed_name(update)->number != header->counter->number)
         return 0;
     if (expr_is_step(update))
         return update->text[0] == '+' ? 1 : -1;
-    g_autoptr(Expr) amount = model_resolve(model, update->operands[1], NULL);
-    g_autoptr(Expr) own = same_text(update->text, "=")
-                              ? expr_indexed(EXPR_ITERATOR, model->levels->len - 1)
-                              : expr_number(0);
+    g_autoptr(Expr) expanded = model_expand(model, update->operands[1], NULL);
+    g_autoptr(Expr) amount = expanded ? model_commit(model, expanded, ROLE_STEP) : NULL;
+    g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(model->where));
+    isl_pw_aff *change = amount ? model_value(model, amount, &risks, NULL) : NULL;
+    if (change && same_text(update->text, "="))
+        change = isl_pw_aff_sub(
+            change, parameter_value(model->program->ctx, iterator_names()[model->levels->len - 1]));
     long step = 0;
-    if (!amount || !strchr("=+-", update->text[0]) || !expr_difference(amount, own, &step) ||
-        labs(step) > MOST_FACTOR)
+    if (!change || !function_as_long(change, &step) || !strchr("=+-", update->text[0]) ||
+        step > MOST_FACTOR || step < -MOST_FACTOR)
         return 0;
     return update->text[0] == '-' ? -step : step;
 }
@@ -63,10 +80,37 @@ static isl_set *as_dimension(const Model *model, TAKE isl_set *set, long step)
     return step < 0 ? isl_set_neg(set) : set;
 }
 
-/* The loop runs from its start up to the first value that fails its test. */
-static isl_pw_aff *enter_range(Model *model, const Expr *loop, const Expr *counter,
-                               isl_pw_aff *start, isl_set *test, isl_set *risks, GError **error)
+static bool steps_in_test(const Header *header)
 {
+    return header->update != header->loop->operands[2];
+}
+
+/* Whether the test sees the value that the counter had in the iteration before, as "i-- > 0" does.
+ */
+static bool tests_old_value(const Header *header)
+{
+    return steps_in_test(header) && header->update->kind == EXPR_POSTFIX;
+}
+
+/* Rules out that the counter, or anything in the test, wraps around where the test is made. */
+static bool assume_no_wrap(Model *model, const Header *header, isl_pw_aff *value,
+                           TAKE isl_set *tested, isl_set *risks)
+{
+    const Type type = header->counter->type;
+    const long step = g_array_index(model->levels, Level, model->levels->len - 1).step;
+    g_autoptr(isl_pw_aff) held =
+        isl_pw_aff_sub(copy(value), constant_on(isl_pw_aff_get_domain_space(value),
+                                                tests_old_value(header) ? step : 0));
+    const bool may_wrap = type.kind != TYPE_SIGNED || type.bytes < sizeof(int);
+    isl_set *wrong = may_wrap ? isl_set_union(copy(risks), outside_type(held, type)) : copy(risks);
+    return model_assume_not(model, isl_set_intersect(tested, wrong), model->where, LARGE_SIZE);
+}
+
+/* The loop runs from its start up to the first value that fails its test. */
+static isl_pw_aff *enter_range(Model *model, const Header *header, isl_pw_aff *start, isl_set *test,
+                               isl_set *risks, GError **error)
+{
+    const size_t place = header->loop->operands[1]->span.start;
     const long step = g_array_index(model->levels, Level, model->levels->len - 1).step;
     g_autoptr(isl_pw_aff) value =
         parameter_value(model->program->ctx, iterator_names()[model->levels->len - 1]);
@@ -80,9 +124,9 @@ static isl_pw_aff *enter_range(Model *model, const Expr *loop, const Expr *count
         as_dimension(model, isl_set_subtract(copy(reached), copy(test)), step);
     g_autoptr(isl_pw_aff) final = scaled(isl_set_dim_min(copy(failing), 0), step < 0 ? -1 : 1);
     g_autoptr(isl_set) ends = isl_set_params(isl_pw_aff_domain(copy(final)));
-    if (!model_assume_not(model, isl_set_subtract(copy(model->where), copy(ends))))
-        return fail_at(error, model->unit->source, loop->operands[1]->span.start,
-                       "this test may never end the loop");
+    if (!model_assume_not(model, isl_set_subtract(copy(model->where), copy(ends)), model->where,
+                          LARGE_SIZE))
+        return fail_at(error, model->unit->source, place, "this test may never end the loop");
     g_autoptr(isl_set) inside = isl_set_intersect(copy(reached), copy(test));
     g_autoptr(isl_set) over =
         isl_set_intersect(copy(inside), step < 0 ? isl_pw_aff_le_set(copy(value), copy(final))
@@ -92,60 +136,73 @@ static isl_pw_aff *enter_range(Model *model, const Expr *loop, const Expr *count
     if (!set_is_empty(isl_set_intersect(copy(over), copy(model->where))))
         inside = isl_set_subtract(inside, copy(over));
     inside = isl_set_coalesce(isl_set_intersect(inside, copy(model->where)));
-    isl_set *tested =
-        isl_set_union(copy(inside), isl_set_intersect(isl_pw_aff_eq_set(copy(value), copy(final)),
-                                                      copy(model->where)));
-    const bool may_wrap = counter->type.kind != TYPE_SIGNED || counter->type.bytes < sizeof(int);
-    if (!model_assume_not(
-            model,
-            isl_set_intersect(
-                tested, may_wrap ? isl_set_union(copy(risks), outside_type(value, counter->type))
-                                 : copy(risks))))
-        return fail_at(error, model->unit->source, loop->operands[1]->span.start,
+    isl_set *last =
+        isl_set_intersect(isl_pw_aff_eq_set(copy(value), copy(final)), copy(model->where));
+    if (!assume_no_wrap(model, header, value, isl_set_union(copy(inside), last), risks))
+        return fail_at(error, model->unit->source, place,
                        "the counter or this test wraps around in its type");
     isl_set_free(model->where);
     model->where = g_steal_pointer(&inside);
     return g_steal_pointer(&final);
 }
 
-static isl_pw_aff *enter_level(Model *model, const Expr *loop, const Expr *counter,
-                               isl_pw_aff *start, isl_set **risks, GError **error)
+/* In a test that changes the counter, the value that it sees in terms of that in the body. */
+static Expr *as_tested(const Expr *expr, void *data)
 {
-    const long step = g_array_index(model->levels, Level, model->levels->len - 1).step =
-        step_of(model, loop->operands[2], counter);
-    if (step == 0)
-        return fail_at(error, model->unit->source, loop->operands[2]->span.start,
-                       "the counter must go up or down by a constant");
-    if (loop->operands[1]->kind == EXPR_BLOCK)
-        return fail_at(error, model->unit->source, loop->span.start, "this loop has no test");
-    g_autoptr(Expr) resolved = model_resolve(model, loop->operands[1], error);
-    g_autoptr(isl_set) test = resolved ? model_condition(model, resolved, risks, error) : NULL;
-    return test ? enter_range(model, loop, counter, start, test, *risks, error) : NULL;
+    const Header *header = data;
+    if (expr != header->update)
+        return NULL;
+    if (!tests_old_value(header))
+        return expr_ref(expr->operands[0]);
+    Expr *one = expr_number(1);
+    Expr *old = expr_binary(expr->text[0] == '+' ? "-" : "+", expr_ref(expr->operands[0]), one);
+    old->type = one->type = expr->type;
+    return old;
 }
 
-isl_pw_aff *model_enter_loop(Model *model, const Expr *loop, GError **error)
+static isl_pw_aff *enter_level(Model *model, const Header *header, const Expr *start,
+                               const Expr *test, GError **error)
 {
     const Source *source = model->unit->source;
-    const Expr *first = NULL;
-    const Expr *counter = loop_counter(loop, &first);
-    const Symbol *symbol = counter ? c_symbol(model->unit, counter->number) : NULL;
-    if (!counter || !type_is_integer(counter->type) || symbol->is_volatile)
-        return fail_at(error, source, loop->operands[0]->span.start,
-                       "the first clause must set one integer counter");
-    if (expr_any(loop->operands[3], changes, counter) ||
-        (is_exposed(model, symbol) && (model->effect != EFFECT_NONE || model->writes_integers)))
-        return fail_at(error, source, counter->span.start,
-                       "the loop's body may change its counter, or see it through memory");
-    if (model->levels->len >= MOST_LOOP_DEPTH / 2)
-        return fail_at(error, source, loop->span.start,
-                       "loops are nested deeper than the limit of %d", MOST_LOOP_DEPTH / 2);
-    g_autoptr(Expr) resolved = model_resolve(model, first, error);
-    g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(model->where));
-    g_autoptr(isl_pw_aff) start = resolved ? model_value(model, resolved, &risks, error) : NULL;
-    if (!start)
+    const long step = g_array_index(model->levels, Level, model->levels->len - 1).step =
+        step_of(model, header);
+    if (step == 0)
+        return fail_at(error, source, header->update->span.start,
+                       "the counter, and nothing else, must go up or down by a constant");
+    if (test->kind == EXPR_BLOCK)
+        return fail_at(error, source, header->loop->span.start, "this loop has no test");
+    g_autoptr(Expr) plain = expr_map(test, as_tested, (void *)header);
+    g_autoptr(Expr) expanded = model_expand(model, plain, error);
+    if (!expanded)
         return NULL;
+    g_autoptr(Expr) from = model_commit(model, start, ROLE_BOUND);
+    g_autoptr(Expr) condition = model_commit(model, expanded, ROLE_BOUND);
+    g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(model->where));
+    g_autoptr(isl_pw_aff) first = model_value(model, from, &risks, error);
+    g_autoptr(isl_set) passes = first ? model_condition(model, condition, &risks, error) : NULL;
+    if (passes && steps_in_test(header))
+        first = isl_pw_aff_add(first, constant_on(isl_pw_aff_get_domain_space(first), step));
+    return passes ? enter_range(model, header, first, passes, risks, error) : NULL;
+}
+
+isl_pw_aff *model_enter_loop(Model *model, const Header *header, const Expr *start,
+                             const Expr *test, GError **error)
+{
+    const Source *source = model->unit->source;
+    const Expr *counter = header->counter;
+    const Symbol *symbol = c_symbol(model->unit, counter->number);
+    if (!type_is_integer(counter->type) || symbol->is_volatile)
+        return fail_at(error, source, counter->span.start, "its counter is not a plain integer");
+    if (assigns(header->loop->operands[3], counter->number))
+        return fail_at(error, source, counter->span.start, "its body changes its counter");
+    if (calls_may_change(model, symbol) || (is_exposed(model, symbol) && model->has_pure_calls))
+        return fail_at(error, source, counter->span.start,
+                       "a call may use its counter; declare that in the function");
+    if (model->levels->len >= MOST_LOOP_DEPTH / 2)
+        return fail_at(error, source, header->loop->span.start,
+                       "loops are nested deeper than the limit of %d", MOST_LOOP_DEPTH / 2);
     g_array_append_val(model->levels, ((Level){counter->number, 0, model->loops_seen++}));
-    isl_pw_aff *final = enter_level(model, loop, counter, start, &risks, error);
+    isl_pw_aff *final = enter_level(model, header, start, test, error);
     if (!final)
         g_array_set_size(model->levels, model->levels->len - 1);
     return final;
@@ -194,6 +251,7 @@ static void finish_counter(Model *model, const Symbol *symbol, const GPtrArray *
     g_autoptr(isl_set) reached = isl_set_coalesce(isl_set_params(isl_pw_aff_domain(copy(value))));
     if (holds(isl_set_is_empty(reached)))
         return;
+    reached = isl_set_intersect(reached, copy(model->program->context));
     Expr *update = expr_choice(expr_from_set(copy(reached), model->program->context),
                                expr_name(symbol->spelling), expr_from_value(copy(value), reached));
     g_ptr_array_add(model->program->region->epilogue, update);

@@ -4,8 +4,9 @@
 typedef struct {
     Model *model;
     Statement *statement;
-    guint depth;          /* The number of levels that are the statement's own iterators. */
-    GHashTable *internal; /* The variables that it declares itself. */
+    guint depth;           /* The number of levels that are the statement's own iterators. */
+    GHashTable *internal;  /* The variables that it declares itself. */
+    GHashTable *at_switch; /* What is known on entering the innermost `switch`, or NULL. */
     bool is_conditional;
 } Walk;
 
@@ -28,131 +29,62 @@ GArray *references_new(void)
 static void note_effect(const Walk *walk, Effect effect)
 {
     GHashTable *effects = walk->model->effects;
-    g_hash_table_insert(effects, walk->statement,
-                        GINT_TO_POINTER(MAX((int)effect, GPOINTER_TO_INT(g_hash_table_lookup(
-                                                             effects, walk->statement)))));
+    const int before = GPOINTER_TO_INT(g_hash_table_lookup(effects, walk->statement));
+    g_hash_table_insert(effects, walk->statement, GINT_TO_POINTER(before | 1 << effect));
 }
 
-static bool is_address(Type type)
+static void add_stray(Walk *walk, const Expr *syntax, Type type, Mode mode)
 {
-    return type.kind == TYPE_POINTER || type.kind == TYPE_ARRAY;
+    g_array_append_val(walk->model->strays, ((Stray){syntax->span.start, type, mode & MODE_WRITE}));
+    note_effect(walk, mode & MODE_WRITE ? EFFECT_ANY : EFFECT_READS);
 }
 
-static void add_offset(Model *model, Path *path, const Expr *offset, const char *sign)
-{
-    Expr **last = (Expr **)&path->steps->pdata[path->steps->len - 1];
-    Expr *amount = *last ? model_resolve(model, offset, NULL) : NULL;
-    const bool is_zero =
-        amount && (*last)->kind == EXPR_NUMBER && (*last)->number == 0 && *sign == '+';
-    if (!amount || is_zero)
-        g_clear_pointer(last, expr_unref);
-    *last = amount ? expr_join(sign, *last, amount) : NULL;
-}
-
-static void path_of_lvalue(Walk *walk, const Expr *expr, Path *path);
-
-/* The path to the element that a pointer points at. It has at least one step. */
-static void path_of_pointer(Walk *walk, const Expr *expr, Path *path)
+static Reference *add_reference(Walk *walk, TAKE Path path, Expr *node, Mode mode)
 {
     Model *model = walk->model;
-    const Usage *usage = expr->kind == EXPR_NAME ? usage_of(model, expr->number) : NULL;
-    const bool adds = expr->kind == EXPR_BINARY && strchr("+-", expr->text[0]) && !expr->text[1];
-    const Symbol *symbol = NULL;
-    if (adds) {
-        const bool pointer_first = is_address(expr->operands[0]->type);
-        path_of_pointer(walk, expr->operands[!pointer_first], path);
-        add_offset(model, path, expr->operands[pointer_first], expr->text);
-        return;
-    }
-    if (usage && usage->definition && usage->assignments == 1 && !usage->has_address &&
-        expr->type.kind == TYPE_POINTER &&
-        !expr_mentions(usage->definition, EXPR_NAME, expr->number)) {
-        path_of_pointer(walk, usage->definition, path);
-        return;
-    }
-    if (expr->kind == EXPR_CAST && !expr->text && is_address(expr->operands[0]->type) &&
-        !strstr(expr->operands[0]->type.spelling, "void")) {
-        path_of_pointer(walk, expr->operands[0], path);
-        return;
-    }
-    if (expr_is(expr, EXPR_PREFIX, "&")) {
-        path_of_lvalue(walk, expr->operands[0], path);
-        if (expr->operands[0]->kind == EXPR_SUBSCRIPT)
-            return;
-        path->is_open = true;
-    } else if (usage ? c_symbol(model->unit, expr->number)->is_array
-                     : expr->type.kind == TYPE_ARRAY) {
-        path_of_lvalue(walk, expr, path);
-    } else if ((symbol = model_invariant(model, expr))) {
-        path->symbol = symbol;
-    } else if (expr->kind == EXPR_SUBSCRIPT && !model->writes_pointers &&
-               model->effect != EFFECT_ANY) {
-        /* A row of a table of pointers. */
-        path_of_lvalue(walk, expr, path);
-        path->symbol = path->is_plain ? path->symbol : NULL;
-    }
-    g_ptr_array_add(path->steps, expr_number(0));
-}
-
-static void path_of_lvalue(Walk *walk, const Expr *expr, Path *path)
-{
-    if (expr->kind == EXPR_NAME) {
-        path->symbol = c_symbol(walk->model->unit, expr->number);
-    } else if (expr->kind == EXPR_SUBSCRIPT) {
-        const bool pointer_first = is_address(expr->operands[0]->type);
-        path_of_pointer(walk, expr->operands[!pointer_first], path);
-        add_offset(walk->model, path, expr->operands[pointer_first], "+");
-    } else if (expr_is(expr, EXPR_PREFIX, "*")) {
-        path_of_pointer(walk, expr->operands[0], path);
-    } else if (expr->kind == EXPR_MEMBER) {
-        (expr->text[0] == '-' ? path_of_pointer : path_of_lvalue)(walk, expr->operands[0], path);
-        path->is_plain = false;
-        path->is_open |= c_symbol(walk->model->unit, expr->number)->shares_memory;
-        g_ptr_array_add(path->steps, expr_number(expr->number));
-    }
-}
-
-static Reference *add_reference(Walk *walk, Path path, Expr *node, Mode mode)
-{
-    Model *model = walk->model;
-    const bool is_internal =
-        path.symbol && g_hash_table_contains(walk->internal, path.symbol) &&
-        (path.symbol->is_array || path.steps->len == 0 || path.symbol->dimensions->len == 0);
-    if (!path.symbol || path.symbol->is_volatile)
-        note_effect(walk, path.symbol         ? EFFECT_LIBRARY
-                          : mode & MODE_WRITE ? EFFECT_ANY
-                                              : EFFECT_READS);
-    if (!path.symbol || is_internal) {
+    if (path.is_volatile)
+        note_effect(walk, EFFECT_LIBRARY);
+    if (!path.symbol || g_hash_table_contains(walk->internal, path.symbol)) {
         g_ptr_array_unref(path.steps);
         return NULL;
     }
+    path.is_open |= path.is_volatile;
+    if (path.shared_from)
+        g_ptr_array_set_size(path.steps, (gint)path.shared_from - 1);
     const Reference reference = {walk->statement,
                                  node,
                                  path,
                                  copy(model->where),
                                  mode & MODE_READ,
                                  mode & MODE_WRITE,
-                                 !walk->is_conditional && node,
+                                 !walk->is_conditional && node && !path.shared_from,
                                  NULL};
     g_array_append_val(model->references, reference);
     return &g_array_index(model->references, Reference, model->references->len - 1);
 }
 
-static Path path_new(void)
+static Reference *add_variable(Walk *walk, const Symbol *symbol, Expr *node, Mode mode)
 {
-    return (Path){.steps = list_of(expr_unref), .is_plain = true};
+    Path path = path_new();
+    path.symbol = symbol;
+    path.is_volatile = symbol->is_volatile && !symbol_is_pointer(symbol);
+    return add_reference(walk, path, node, mode);
 }
 
-/* A function may touch anything from the element that it is given on. */
-static void add_argument(Walk *walk, const Expr *pointer, Mode mode)
+/* The C library may touch anything of the variable that it is given. */
+static void add_argument(Walk *walk, const Expr *argument)
 {
+    const Expr *pointer = argument;
     while (pointer->kind == EXPR_CAST)
         pointer = pointer->operands[0];
-    if (!is_address(pointer->type) || pointer->kind == EXPR_LITERAL)
+    if (!is_address(pointer->type) || pointer->kind == EXPR_LITERAL || is_stream(pointer->type))
         return;
+    const Mode mode = g_str_has_prefix(argument->type.spelling, "const ") ? MODE_READ : MODE_BOTH;
     Path path = path_new();
-    path_of_pointer(walk, pointer, &path);
+    path_of_pointer(walk->model, pointer, &path);
     path.is_open = true;
+    if (!path.symbol)
+        add_stray(walk, pointer, (Type){0}, mode);
     add_reference(walk, path, NULL, mode);
 }
 
@@ -161,6 +93,19 @@ static Expr *convert_operands(Walk *walk, const Expr *expr, Mode first_mode)
     Expr *result = expr_like(expr);
     for (unsigned k = 0; k < expr->count; k++)
         result->operands[k] = convert(walk, expr->operands[k], k == 0 ? first_mode : MODE_READ);
+    return result;
+}
+
+/* Converts what may run any number of times, or not at all. Nothing is learnt from it. */
+static Expr *convert_perhaps(Walk *walk, const Expr *expr)
+{
+    g_autoptr(GHashTable) before = known_copy(walk->model);
+    const bool was_conditional = walk->is_conditional;
+    walk->is_conditional = true;
+    Expr *result = convert(walk, expr, MODE_READ);
+    walk->is_conditional = was_conditional;
+    known_restore(walk->model, before);
+    known_forget(walk->model, expr);
     return result;
 }
 
@@ -187,8 +132,7 @@ static Expr *convert_name(Walk *walk, const Expr *expr, Mode mode)
 {
     Model *model = walk->model;
     const Symbol *symbol = c_symbol(model->unit, expr->number);
-    Usage *usage = usage_of(model, expr->number);
-    Expr *result = expr_like(expr);
+    Expr *result = convert_operands(walk, expr, MODE_READ);
     result->span = c_span_says(model->unit, expr->span, expr->text) ? expr->span : (Span){0};
     for (guint depth = walk->depth; depth-- > 0;)
         if (g_array_index(model->levels, Level, depth).variable == expr->number) {
@@ -196,47 +140,42 @@ static Expr *convert_name(Walk *walk, const Expr *expr, Mode mode)
             result->number = depth;
             return result;
         }
-    usage->is_mentioned = true;
+    usage_of(model, expr->number)->is_mentioned = true;
     program_note_name(model->program, symbol->name, NAME_USED);
-    const bool is_plain_value = symbol->has_value || symbol->is_array ||
-                                (symbol->dimensions->len > 0 && model_invariant(model, expr));
-    /* The address of a local still needs the local to be there. */
-    if ((is_plain_value || mode == MODE_ADDRESS) && !(usage->is_inside && mode == MODE_READ))
+    if (mode == MODE_ADDRESS || is_named_constant(model, symbol) ||
+        (symbol->dimensions->len > 0 && is_steady(model, symbol)))
         return result;
     /* A read that the statement's own write covers is no reason to keep the variable's old value.
      */
-    Path path = path_new();
-    path.symbol = symbol;
-    Reference *reference = add_reference(walk, path, result, usage->is_covered ? MODE_WRITE : mode);
-    if (reference && usage->is_covered)
+    const bool is_covered = known_setter(model, expr->number) == walk->statement;
+    Reference *reference = add_variable(walk, symbol, result, is_covered ? MODE_WRITE : mode);
+    if (reference && is_covered)
         reference->is_certain = false;
     return result;
 }
 
 static Expr *convert_access(Walk *walk, const Expr *expr, Mode mode)
 {
-    const bool goes_through_pointer = expr->kind != EXPR_MEMBER || expr->text[0] == '-';
+    Model *model = walk->model;
     const Expr *base = expr->operands[0];
-    const bool base_is_array = base->kind == EXPR_NAME
-                                   ? c_symbol(walk->model->unit, base->number)->is_array
-                                   : base->type.kind == TYPE_ARRAY;
     /* A pointer that the region leaves alone needs no dependences of its own. */
-    const bool base_is_fixed = !goes_through_pointer || base_is_array ||
-                               (base->kind != EXPR_NAME && base->kind != EXPR_BINARY &&
-                                (model_invariant(walk->model, base) ||
-                                 (base->kind == EXPR_SUBSCRIPT && !walk->model->writes_pointers)));
-    Expr *result = convert_operands(
-        walk, expr,
-        base_is_fixed && is_address(base->type) == goes_through_pointer ? MODE_ADDRESS : MODE_READ);
-    if (!has_own_text(walk->model->unit, result))
+    const bool base_is_fixed =
+        (expr->kind == EXPR_MEMBER && expr->text[0] == '.') ||
+        (is_access(base) && (base->type.kind == TYPE_ARRAY ||
+                             (base->type.kind == TYPE_POINTER && model_steady(model, base))));
+    Expr *result = convert_operands(walk, expr, base_is_fixed ? MODE_ADDRESS : MODE_READ);
+    if (!has_own_text(model->unit, result))
         result->span = (Span){0};
-    const Expr *root = root_of(expr);
-    const bool is_address_only = mode == MODE_ADDRESS || expr->type.kind == TYPE_ARRAY;
-    if (is_address_only &&
-        !(mode == MODE_READ && root && usage_of(walk->model, root->number)->is_inside))
+    if (mode == MODE_ADDRESS || expr->type.kind == TYPE_ARRAY)
         return result;
     Path path = path_new();
-    path_of_lvalue(walk, expr, &path);
+    path_of_lvalue(model, expr, &path);
+    /* The field of a struct that a call returns is in no variable. */
+    const Expr *whole = expr;
+    while (whole->kind == EXPR_MEMBER && whole->text[0] == '.')
+        whole = whole->operands[0];
+    if (!path.symbol && is_access(whole))
+        add_stray(walk, base, expr->type, mode);
     add_reference(walk, path, result, mode);
     return result;
 }
@@ -246,21 +185,23 @@ static bool is_root(const Expr *expr, const void *root)
     return expr->kind == EXPR_NAME && expr->number == ((const Expr *)root)->number;
 }
 
-/* The operator of "x += e" or "x = x + e", where e does not involve x. */
+/* The operator of "x += e", "x = x + e" or "x = e + x", where e does not involve x. */
 static const char *reduction_of(const Expr *expr)
 {
     const Expr *target = expr->operands[0];
     const Expr *value = expr->operands[1];
     const char *operation = expr->text;
-    if (same_text(operation, "=") && value->kind == EXPR_BINARY && !value->text[1] &&
-        expr_equal(value->operands[0], target)) {
+    if (same_text(operation, "=") && value->kind == EXPR_BINARY && !value->text[1]) {
+        const bool is_first = expr_equal(value->operands[0], target);
+        if (!is_first && (value->text[0] == '-' || !expr_equal(value->operands[1], target)))
+            return NULL;
         operation = value->text;
-        value = value->operands[1];
+        value = value->operands[is_first];
     }
     const bool mixes_types =
         type_is_integer(target->type) && !type_is_integer(expr_bare(value)->type);
     if (!root_of(target) || !strchr("+-*&|^", *operation) || !type_is_number(target->type) ||
-        mixes_types || expr_any(value, is_root, root_of(target)))
+        target->type.kind == TYPE_BOOL || mixes_types || expr_any(value, is_root, root_of(target)))
         return NULL;
     return g_intern_string((char[]){(char)(*operation == '-' ? '+' : *operation), '\0'});
 }
@@ -277,88 +218,153 @@ static Expr *convert_assignment(Walk *walk, const Expr *expr, bool is_whole)
         if (reference->node && expr_equal(reference->node, result->operands[0]))
             reference->reduction = reduction;
     }
+    if (expr->operands[0]->kind == EXPR_NAME)
+        known_assign(walk->model, expr->operands[0],
+                     same_text(expr->text, "=") ? expr->operands[1] : NULL, walk->statement);
     return result;
 }
 
-/* The operands after the first run only sometimes. An affine test says when. */
+/* The operands after the first run only sometimes. What is affine in the test says when. */
 static Expr *convert_branches(Walk *walk, const Expr *expr)
 {
     Model *model = walk->model;
     Expr *result = expr_like(expr);
-    result->operands[0] = convert(walk, expr->operands[0], MODE_READ);
-    g_autoptr(isl_set) outer = model->where;
-    g_autoptr(isl_set) test = model_test(model, expr->operands[0]);
+    const Expr *test = expr->operands[0];
+    const bool first_is_true = !same_text(expr->text, "||");
+    g_autoptr(Expr) expanded = first_is_true ? model_expand(model, test, NULL) : NULL;
+    result->operands[0] = convert(walk, test, MODE_READ);
+    g_autoptr(GHashTable) before = known_copy(model);
+    g_autoptr(GHashTable) after_first = NULL;
     const bool was_conditional = walk->is_conditional;
-    walk->is_conditional = true;
     for (unsigned k = 1; k < expr->count; k++) {
-        const bool when_true = k == 1 && !same_text(expr->text, "||");
-        model->where = !test       ? copy(outer)
-                       : when_true ? isl_set_intersect(copy(outer), copy(test))
-                                   : isl_set_subtract(copy(outer), copy(test));
+        isl_set *outer = model->where;
+        model->where = model_where_it_may_be(model, test, k == 1 && first_is_true);
+        walk->is_conditional = true;
         result->operands[k] = convert(walk, expr->operands[k], MODE_READ);
         isl_set_free(model->where);
+        model->where = outer;
+        if (k == 1) {
+            after_first = known_copy(model);
+            known_restore(model, before);
+        }
     }
-    model->where = g_steal_pointer(&outer);
+    known_merge(model, after_first, expanded);
     walk->is_conditional = was_conditional;
     return result;
 }
 
-/* A loop inside the statement. If its header is affine, that bounds the subscripts in it. */
+/* Bounds the counter of a loop inside the statement by as much of its test as is affine. */
+static void enter_inner_loop(Model *model, const Header *header, const Expr *start)
+{
+    const Expr *whole = header->loop->operands[1];
+    for (const Expr *test = whole;; test = test->operands[0]) {
+        g_autoptr(isl_pw_aff) final = model_enter_loop(model, header, start, test, NULL);
+        if (final || !expr_is(test, EXPR_BINARY, "&&") || assigns(whole, header->counter->number))
+            return;
+    }
+}
+
 static Expr *convert_loop(Walk *walk, const Expr *loop)
 {
     Model *model = walk->model;
-    const Expr *start = NULL;
-    const Expr *counter = loop_counter(loop, &start);
+    const Header header = loop_header(loop);
     Expr *result = expr_like(loop);
+    g_autoptr(GPtrArray) clauses = loop_clauses(loop);
+    g_autoptr(Expr) start =
+        header.start && clauses->len == 1 ? model_expand(model, header.start, NULL) : NULL;
     result->operands[0] = convert(walk, loop->operands[0], MODE_READ);
-    Usage *covered = counter && !usage_of(model, counter->number)->is_covered
-                         ? usage_of(model, counter->number)
-                         : NULL;
+    if (!start && header.counter)
+        start = model_expand(model, header.counter, NULL);
+    for (unsigned k = 1; k < 4; k++)
+        known_forget(model, loop->operands[k]);
+    result->operands[2] = convert_perhaps(walk, loop->operands[2]);
     isl_set *outer = copy(model->where);
     const guint depth = model->levels->len;
-    const bool was_conditional = walk->is_conditional;
-    walk->is_conditional = true;
-    if (covered)
-        covered->is_covered = true;
-    for (unsigned k = 1; k < 4; k++) {
-        if (k == 3)
-            isl_pw_aff_free(model_enter_loop(model, loop, NULL));
-        result->operands[k] = convert(walk, loop->operands[k], MODE_READ);
+    const guint first = model->references->len;
+    if (start)
+        enter_inner_loop(model, &header, start);
+    result->operands[1] = convert_perhaps(walk, loop->operands[1]);
+    /* The test reads its variables also where it fails. */
+    for (guint k = first; k < model->references->len; k++) {
+        Reference *reference = &g_array_index(model->references, Reference, k);
+        if (reference->path.steps->len == 0) {
+            isl_set_free(reference->where);
+            reference->where = copy(outer);
+        }
     }
-    if (covered)
-        covered->is_covered = false;
-    walk->is_conditional = was_conditional;
+    result->operands[3] = convert_perhaps(walk, loop->operands[3]);
     g_array_set_size(model->levels, depth);
     isl_set_free(model->where);
     model->where = outer;
     return result;
 }
 
-static Expr *convert_call(Walk *walk, const Expr *expr)
+static bool has_jump(const Expr *statement)
 {
-    const Effect effect = (Effect)expr->number;
-    if (expr->text)
-        program_note_name(walk->model->program, expr->text, NAME_USED);
+    return escaping_jump(statement, "break") || escaping_jump(statement, "continue");
+}
+
+/* `while`, `do`, `switch`, and what is known only by its operands, which may run in any order. */
+static Expr *convert_unordered(Walk *walk, const Expr *expr)
+{
+    Model *model = walk->model;
+    const bool is_case = expr->count > 0 && expr_is(expr->operands[0], EXPR_JUMP, "case");
+    if (is_case && walk->at_switch)
+        known_restore(model, walk->at_switch);
+    /* The body of a `do` runs at least once, and so does the statement of a case that is taken. */
+    const bool is_straight = is_case || (expr->kind == EXPR_DO && !has_jump(expr->operands[0]));
+    known_forget(model, expr);
+    g_autoptr(GHashTable) entry = expr->kind == EXPR_SWITCH ? known_copy(model) : NULL;
+    GHashTable *outer_switch = walk->at_switch;
+    walk->at_switch = entry ? entry : outer_switch;
+    Expr *result = expr_like(expr);
+    for (unsigned k = 0; k < expr->count; k++)
+        result->operands[k] = is_straight ? convert(walk, expr->operands[k], MODE_READ)
+                                          : convert_perhaps(walk, expr->operands[k]);
+    walk->at_switch = outer_switch;
+    return result;
+}
+
+static Expr *convert_call(Walk *walk, const Expr *call)
+{
+    const Effect effect = (Effect)call->number;
+    if (call->text)
+        program_note_name(walk->model->program, call->text, NAME_USED);
     note_effect(walk, effect);
-    for (unsigned k = 0; effect != EFFECT_NONE && k < expr->count; k++)
-        add_argument(walk, expr->operands[k], effect == EFFECT_READS ? MODE_READ : MODE_BOTH);
-    const bool was_conditional = walk->is_conditional;
-    walk->is_conditional |= expr->kind == EXPR_OTHER;
-    Expr *result = convert_operands(walk, expr, MODE_READ);
-    walk->is_conditional = was_conditional;
+    Expr *result = expr_like(call);
+    for (unsigned k = 0; k < call->count; k++) {
+        const Expr *argument = call->operands[k];
+        /* Other functions may touch whatever they could be given. */
+        if (effect == EFFECT_LIBRARY)
+            add_argument(walk, argument);
+        result->operands[k] = c_stored_argument(call, k)
+                                  ? convert_operands(walk, argument, MODE_WRITE)
+                                  : convert(walk, argument, MODE_READ);
+    }
+    for (unsigned k = 0; k < call->count; k++)
+        if (c_stored_argument(call, k) && c_stored_argument(call, k)->kind == EXPR_NAME)
+            known_assign(walk->model, c_stored_argument(call, k), NULL, walk->statement);
+    return result;
+}
+
+static Expr *convert_declaration(Walk *walk, const Expr *declaration)
+{
+    const Expr *name = declaration->operands[0];
+    const Symbol *symbol = c_symbol(walk->model->unit, name->number);
+    if (usage_of(walk->model, name->number)->is_inside)
+        g_hash_table_add(walk->internal, (gpointer)symbol);
+    Expr *result = convert_operands(walk, declaration, MODE_ADDRESS);
+    known_assign(walk->model, name, declaration->count > 1 ? declaration->operands[1] : NULL, NULL);
     return result;
 }
 
 static Expr *convert_statement(Walk *walk, const Expr *expr)
 {
-    if (expr->kind == EXPR_DECLARATION &&
-        !c_symbol(walk->model->unit, expr->operands[0]->number)->is_global)
-        g_hash_table_add(walk->internal, c_symbol(walk->model->unit, expr->operands[0]->number));
-    walk->is_conditional |= expr->kind == EXPR_WHILE || expr->kind == EXPR_DO ||
-                            expr->kind == EXPR_SWITCH || escaping_jump(expr, "continue") ||
-                            escaping_jump(expr, "break");
-    Expr *result =
-        convert_operands(walk, expr, expr->kind == EXPR_DECLARATION ? MODE_ADDRESS : MODE_READ);
+    Expr *result = expr_like(expr);
+    for (unsigned k = 0; k < expr->count; k++) {
+        result->operands[k] = convert(walk, expr->operands[k], MODE_READ);
+        walk->is_conditional |= has_jump(expr->operands[k]);
+    }
     if (expr->kind == EXPR_LABEL) {
         const Span inner = c_widened(walk->model->unit, expr->operands[0]->span);
         result->span =
@@ -371,34 +377,67 @@ static Expr *convert(Walk *walk, const Expr *expr, Mode mode)
 {
     if (expr->kind == EXPR_NAME)
         return convert_name(walk, expr, mode);
-    if (expr->kind == EXPR_SUBSCRIPT || expr->kind == EXPR_MEMBER ||
-        expr_is(expr, EXPR_PREFIX, "*"))
+    if (is_access(expr))
         return convert_access(walk, expr, mode);
     if (expr_is_assignment(expr) || expr_is_step(expr))
         return convert_assignment(walk, expr, false);
     if (expr->kind == EXPR_CHOICE || expr->kind == EXPR_IF || expr_is(expr, EXPR_BINARY, "&&") ||
         expr_is(expr, EXPR_BINARY, "||"))
         return convert_branches(walk, expr);
-    if (expr->kind == EXPR_FOR)
+    switch (expr->kind) {
+    case EXPR_FOR:
         return convert_loop(walk, expr);
-    if (expr->kind == EXPR_CALL || expr->kind == EXPR_OTHER)
+    case EXPR_CALL:
         return convert_call(walk, expr);
-    if (expr->kind >= EXPR_BLOCK)
-        return convert_statement(walk, expr);
-    /* Printed from its syntax, a number needs its type spelled out. */
-    if (expr->kind == EXPR_NUMBER && !same_text(expr->type.spelling, "int"))
-        return expr_cast(expr->type, expr_ref(expr));
-    const bool takes_address =
-        expr_is(expr, EXPR_PREFIX, "&") &&
-        !(root_of(expr->operands[0]) &&
-          usage_of(walk->model, root_of(expr->operands[0])->number)->is_inside);
-    return convert_operands(walk, expr, takes_address ? MODE_ADDRESS : MODE_READ);
+    case EXPR_DECLARATION:
+        return convert_declaration(walk, expr);
+    case EXPR_OTHER:
+        note_effect(walk, (Effect)expr->number);
+        return convert_unordered(walk, expr);
+    case EXPR_WHILE:
+    case EXPR_DO:
+    case EXPR_SWITCH:
+        return convert_unordered(walk, expr);
+    case EXPR_NUMBER:
+        /* Printed from its syntax, a number needs its type spelled out. */
+        return same_text(expr->type.spelling, "int") ? expr_ref(expr)
+                                                     : expr_cast(expr->type, expr_ref(expr));
+    default:
+        return expr->kind >= EXPR_BLOCK
+                   ? convert_statement(walk, expr)
+                   : convert_operands(walk, expr,
+                                      expr_is(expr, EXPR_PREFIX, "&") ? MODE_ADDRESS : MODE_READ);
+    }
+}
+
+/* "if (c) t = 1; else t = 2;" certainly sets t, though neither of its writes is certain. */
+static void add_certain_writes(Walk *walk, guint first)
+{
+    const GArray *references = walk->model->references;
+    g_autoptr(GHashTable) settled = pointer_table(NULL);
+    for (guint k = first; k < references->len; k++)
+        if (g_array_index(references, Reference, k).is_certain &&
+            g_array_index(references, Reference, k).writes)
+            g_hash_table_add(settled,
+                             (gpointer)g_array_index(references, Reference, k).path.symbol);
+    for (guint k = first; k < references->len; k++) {
+        const Symbol *symbol = g_array_index(references, Reference, k).path.symbol;
+        if (known_setter(walk->model, symbol->number) == walk->statement &&
+            g_hash_table_add(settled, (gpointer)symbol))
+            add_variable(walk, symbol, NULL, MODE_WRITE)->is_certain = true;
+    }
 }
 
 Expr *model_body(Model *model, Statement *statement, const Expr *syntax)
 {
     g_autoptr(GHashTable) internal = pointer_table(NULL);
-    Walk walk = {model, statement, model->levels->len, internal, false};
-    return expr_is_assignment(syntax) ? convert_assignment(&walk, syntax, true)
-                                      : convert(&walk, syntax, MODE_READ);
+    const guint first = model->references->len;
+    Walk walk = {model, statement, model->levels->len, internal, NULL, false};
+    model->is_in_statement = true;
+    Expr *body = expr_is_assignment(syntax) ? convert_assignment(&walk, syntax, true)
+                                            : convert(&walk, syntax, MODE_READ);
+    model->is_in_statement = false;
+    if (!has_jump(syntax))
+        add_certain_writes(&walk, first);
+    return body;
 }

@@ -51,25 +51,103 @@ void text_take_comments(Model *model, Statement *statement)
         }
 }
 
-static bool is_blank(const char *text, size_t start, size_t end)
+/* An #if between statements, with all that it selects. Its span is empty if there is none. */
+static Passage conditional_passage(const Model *model, Expr *const *statements, size_t count,
+                                   Span gap)
 {
-    return start + strspn(text + start, " \t\r\n") >= end;
+    const CUnit *unit = model->unit;
+    const Directive *closing = NULL;
+    FOR_ITEMS (const Directive, opening, unit->directives) {
+        if (!span_holds(gap, opening->span.start) || (closing && opening <= closing) ||
+            !directive_is(opening, "if") || !(closing = c_closing_directive(unit, opening)) ||
+            c_guards_pragmas(unit, opening))
+            continue;
+        Passage passage = {{opening->span.start, closing->span.end}, 0, true};
+        bool is_clean = true;
+        for (; passage.count < count && statements[passage.count]->span.start < passage.span.end;
+             passage.count++)
+            is_clean &= !is_declarations(unlabelled(statements[passage.count])) &&
+                        statements[passage.count]->span.end < passage.span.end;
+        return is_clean ? passage : (Passage){0};
+    }
+    return (Passage){0};
+}
+
+Passage text_next_passage(Model *model, Expr *const *statements, size_t count, Span room,
+                          bool is_braced)
+{
+    const CUnit *unit = model->unit;
+    Passage passage = {count ? c_statement_span(unit, statements[0]) : (Span){room.end, room.end},
+                       MIN(count, 1), false};
+    const Passage conditional =
+        is_braced
+            ? conditional_passage(model, statements, count, (Span){room.start, passage.span.start})
+            : (Passage){0};
+    if (conditional.is_joint)
+        return conditional.span.end <= room.end ? conditional : passage;
+    /* Statements that one macro makes have one text. */
+    for (; passage.count < count &&
+           c_widened(unit, statements[passage.count]->span).start < passage.span.end;
+         passage.count++) {
+        passage.span.end = c_statement_span(unit, statements[passage.count]).end;
+        passage.is_joint = true;
+    }
+    /* A macro that is switched off leaves no more than its semicolon. */
+    const Span *macro = count ? c_expansion_before(unit, passage.span.start) : NULL;
+    if (macro && macro->start >= room.start && c_span_says(unit, passage.span, ";"))
+        return (Passage){{macro->start, passage.span.end}, 1, true};
+    if (macro && macro->start >= room.start)
+        model_notice(model, macro->start, "this makes no statement, so edited code leaves it out");
+    return passage;
+}
+
+static bool is_name_at(const Expr *expr, const void *offset)
+{
+    return (expr->kind == EXPR_NAME && expr->span.start == *(const size_t *)offset) ||
+           (expr->kind == EXPR_MEMBER && expr->span.end > *(const size_t *)offset &&
+            expr->span.end - *(const size_t *)offset ==
+                strlen(expr->text + strspn(expr->text, ".->")));
+}
+
+static bool is_string_in_macro(const Expr *expr, const void *unit)
+{
+    const Span widened = c_widened(unit, expr->span);
+    return expr->kind == EXPR_LITERAL && strchr(expr->text, '"') &&
+           (((const CUnit *)unit)->source->text[expr->span.start] != '"' ||
+            widened.start < expr->span.start);
+}
+
+/* A macro may drop an iterator or make a string of it, and an #if may skip it. */
+void text_note_iterators(Model *model, Statement *statement, const Expr *syntax)
+{
+    const CUnit *unit = model->unit;
+    const bool may_quote = expr_any(syntax, is_string_in_macro, unit);
+    for (guint depth = 0; depth < model->levels->len; depth++) {
+        const Symbol *counter = c_symbol(unit, g_array_index(model->levels, Level, depth).variable);
+        bool is_hidden = false;
+        FOR_ITEMS (const Span, word, unit->identifiers)
+            is_hidden |= span_holds(statement->span, word->start) &&
+                         c_span_says(unit, *word, counter->name) &&
+                         (may_quote || !expr_any(syntax, is_name_at, &word->start));
+        if (!is_hidden)
+            continue;
+        Expr *use = expr_new(EXPR_ITERATOR, counter->name, 0);
+        use->number = depth;
+        use->type = counter->type;
+        statement->body = expr_pair(EXPR_BLOCK, NULL, statement->body,
+                                    expr_cast((Type){.spelling = "void"}, use));
+    }
 }
 
 bool text_asks_parallel(const Model *model, const Expr *loop)
 {
-    const GArray *directives = model->unit->directives;
-    size_t end = c_widened(model->unit, loop->span).start;
-    for (guint k = directives->len; k-- > 0;) {
-        const Span span = g_array_index(directives, Span, k);
-        if (span.start > end || !is_blank(model->unit->source->text, span.end, end))
-            continue;
-        g_autofree char *text = c_directive_text(model->unit, span);
-        if (g_str_has_prefix(text, "pragma omp parallel for") &&
-            span.start >= model->program->region->span.start)
+    const size_t start = c_widened(model->unit, loop->span).start;
+    const Span before = {
+        MAX(c_pragmas_start(model->unit, start), model->program->region->span.start), start};
+    FOR_ITEMS (const Directive, directive, model->unit->directives)
+        if (span_holds(before, directive->span.start) &&
+            directive_is(directive, "pragma omp parallel for"))
             return true;
-        end = span.start;
-    }
     return false;
 }
 
@@ -81,44 +159,120 @@ static bool is_in_statement(const Model *model, Span span)
     return false;
 }
 
-/* Whether a conditional that starts here holds nothing but pragmas. */
-static bool guards_only_pragmas(const CUnit *unit, Span opening)
-{
-    g_autofree char *rest = g_utf8_make_valid(
-        unit->source->text + opening.end, (gssize)MIN(unit->source->length - opening.end, 2000));
-    return g_regex_match_simple("^(\\s*#\\s*pragma\\b(.*\\\\\\r?\\n)*.*)*\\s*#\\s*endif\\b", rest,
-                                0, 0);
-}
-
-static bool take_directive(Model *model, Span span, GError **error)
+static bool take_macro(Model *model, const Directive *directive, GError **error)
 {
     Region *region = model->program->region;
-    g_autofree char *words = c_directive_text(model->unit, span);
-    g_autofree char *line = text_of(model->unit, span);
-    const bool defines = g_str_has_prefix(words, "define ");
-    if (defines || g_str_has_prefix(words, "undef ")) {
-        const char *name = strchr(words, ' ') + 1;
-        g_autofree char *undone =
-            g_strdup_printf("undef %.*s\n", (int)identifier_length(name), name);
-        if (defines && strstr(region->undefinitions->str, undone))
-            return fail_at(error, region->file, span.start,
-                           "this macro means two things in one region; give it two names");
-        g_string_append_printf(defines ? region->definitions : region->undefinitions, "%s\n",
-                               defines ? line : g_strchomp(line));
-    } else if (g_str_has_prefix(words, "pragma ") &&
-               !g_str_has_prefix(words, "pragma omp parallel for")) {
-        g_ptr_array_add(
-            model->program->notices,
-            g_strdup_printf(
-                "`#%s` on line %zu speaks of the loops as they are, so edited code leaves it out",
-                words, source_line_of(region->file, span.start)));
-    } else if (!g_str_has_prefix(words, "pragma ") && !g_str_has_prefix(words, "endif") &&
-               !(g_str_has_prefix(words, "if") && guards_only_pragmas(model->unit, span))) {
-        return fail_at(error, region->file, span.start,
-                       "new loops would lose what this directive selects; put it around the "
-                       "region, or inside one statement");
+    const bool defines = directive_is(directive, "define ");
+    const char *name = strchr(directive->words, ' ') + 1;
+    g_autofree char *line = text_of(model->unit, directive->span);
+    g_autofree char *word = g_strndup(name, identifier_length(name));
+    g_autofree char *before =
+        text_of(model->unit, (Span){region->span.start, directive->span.start});
+    if (defines && text_has_word(before, word))
+        return fail_at(error, region->file, directive->span.start,
+                       "this name means two things in one region; give the macro another");
+    g_string_append_printf(defines ? region->definitions : region->undefinitions, "%s\n", line);
+    return true;
+}
+
+/* Without a loop's own threads, or a hint, the results are the same. Other directives for threads
+ * and devices say who does which work. */
+static bool take_pragma(Model *model, const Directive *directive, bool *is_threaded, GError **error)
+{
+    if (directive_is(directive, "pragma omp parallel for"))
+        return *is_threaded = true;
+    const bool is_hint = !g_regex_match_simple("^pragma (omp|acc) ", directive->words, 0, 0) ||
+                         directive_is(directive, "pragma omp simd") ||
+                         (*is_threaded && g_regex_match_simple("^pragma omp (atomic|critical)",
+                                                               directive->words, 0, 0));
+    if (is_hint)
+        model_notice(model, directive->span.start,
+                     "this speaks of the loops as they are, so edited code leaves it out");
+    return is_hint || fail_at(error, model->unit->source, directive->span.start,
+                              "other loops would not share out the work as this directive does");
+}
+
+static bool take_directives(Model *model, GError **error)
+{
+    const Directive *guard_end = NULL;
+    bool is_threaded = false;
+    FOR_ITEMS (const Directive, directive, model->unit->directives) {
+        if (!span_holds(model->program->region->span, directive->span.start) ||
+            is_in_statement(model, directive->span))
+            continue;
+        const bool is_guarded = guard_end && directive <= guard_end;
+        if (directive_is(directive, "define ") || directive_is(directive, "undef ")) {
+            if (!take_macro(model, directive, error))
+                return false;
+        } else if (directive_is(directive, "pragma ")) {
+            if (!take_pragma(model, directive, &is_threaded, error))
+                return false;
+        } else if (!is_guarded && c_guards_pragmas(model->unit, directive)) {
+            guard_end = c_closing_directive(model->unit, directive);
+        } else if (!is_guarded) {
+            return fail_at(error, model->unit->source, directive->span.start,
+                           "new loops would lose what this directive selects; put it around the "
+                           "region, or around whole statements in braces");
+        }
     }
     return true;
+}
+
+static bool is_name(const Expr *expr, const void *unit)
+{
+    return expr->kind == EXPR_NAME && !c_symbol(unit, expr->number)->has_value;
+}
+
+static void add_surrounding(const Model *model, const Expr *declarations)
+{
+    GString *out = model->program->region->surroundings;
+    const Expr *type = NULL;
+    for (unsigned k = 0; k < declarations->count; k++)
+        type = declarations->operands[k]->kind == EXPR_OTHER ? declarations->operands[k] : type;
+    if (type && !expr_any(type, is_name, model->unit)) {
+        g_autofree char *text = text_of(model->unit, c_widened(model->unit, type->span));
+        g_string_append_printf(out, "%s;\n", text);
+    }
+    for (unsigned k = 0; k < declarations->count; k++) {
+        const Expr *declaration = declarations->operands[k];
+        const Symbol *symbol = declaration->kind == EXPR_DECLARATION
+                                   ? c_symbol(model->unit, declaration->operands[0]->number)
+                                   : NULL;
+        if (symbol && symbol->has_value)
+            g_string_append_printf(out, "static const %s %s = %ld;\n", symbol->type_text,
+                                   symbol->name, symbol->value);
+    }
+}
+
+/* Collects the types and constants that the blocks around the region declare before it. */
+static void find_surroundings(const Model *model, const Expr *around)
+{
+    const size_t start = model->program->region->span.start;
+    for (unsigned k = 0; k < around->count; k++) {
+        const Expr *operand = around->operands[k];
+        if (is_declarations(operand) && operand->span.end <= start)
+            add_surrounding(model, operand);
+        else if (operand->span.start < start && operand->span.end > start)
+            find_surroundings(model, operand);
+    }
+}
+
+static bool note_outer_name(const Expr *expr, const void *data)
+{
+    const Model *model = data;
+    GPtrArray *names = model->program->region->names;
+    const Symbol *symbol = expr->kind == EXPR_NAME ? c_symbol(model->unit, expr->number) : NULL;
+    const Usage *usage = symbol ? usage_of(model, symbol->number) : NULL;
+    const bool is_outer = symbol ? symbol->type_text && (!usage->is_inside || usage->is_hoisted) &&
+                                       (symbol->position > 0 || usage->is_counter)
+                                 : expr->kind == EXPR_CALL && c_callee(model->unit, expr);
+    const bool is_written_out =
+        is_outer && g_str_has_prefix(model->unit->source->text + expr->span.start, expr->text);
+    /* A statement that a macro hides it in keeps that macro. */
+    if (is_outer && (is_written_out || !is_in_statement(model, expr->span)) &&
+        !g_ptr_array_find(names, expr->text, NULL))
+        g_ptr_array_add(names, (gpointer)expr->text);
+    return false;
 }
 
 /* The variables are declared before the region, and the original loops only assign them. */
@@ -165,14 +319,13 @@ static char *step_of(const Source *source, size_t start, size_t end, const char 
          line = strchr(line + 1, '\n')) {
         const size_t length = *line == '\n' ? strspn(line + 1, " \t") : 0;
         if (length > strlen(indent) && g_str_has_prefix(line + 1, indent) &&
-            !strchr("\r\n", line[1 + length]))
+            !strchr("\r\n#", line[1 + length]))
             return g_strndup(line + 1 + strlen(indent), MIN(length - strlen(indent), 8));
     }
     return g_strdup(*indent == '\t' ? "\t" : strlen(indent) == 2 ? "  " : "    ");
 }
 
-bool text_finish(Model *model, const GPtrArray *statements, const GPtrArray *replaced,
-                 GError **error)
+bool text_finish(Model *model, const GPtrArray *statements, GError **error)
 {
     Region *region = model->program->region;
     const Source *source = region->file;
@@ -183,12 +336,11 @@ bool text_finish(Model *model, const GPtrArray *statements, const GPtrArray *rep
         g_strndup(source->text + source_line_start(source, first), indent_at(source, first));
     region->step = step_of(source, first, region->span.end, region->indent);
     take_comments_before(model, region->span.end, region->comments);
-    FOR_ITEMS (const Span, directive, model->unit->directives)
-        if (directive->start >= region->span.start && directive->start < region->span.end &&
-            !is_in_statement(model, *directive) && !take_directive(model, *directive, error))
-            return false;
-    region->fallback = fallback_of(model, replaced);
-    return true;
+    region->fallback = fallback_of(model, model->hoisted);
+    find_surroundings(model, model->function->body);
+    FOR_EACH (const Expr, statement, statements)
+        expr_any(statement, note_outer_name, model);
+    return take_directives(model, error);
 }
 
 char *c_write(const Region *const *regions, char *const *texts, size_t count)
@@ -201,10 +353,15 @@ char *c_write(const Region *const *regions, char *const *texts, size_t count)
     for (size_t k = 0; k < count; k++) {
         if (!texts[k])
             continue;
-        const Span span = regions[k]->span;
+        Span span = regions[k]->span;
         g_autoptr(GString) text =
             g_string_new(span.start > 0 && file->text[span.start - 1] != '\n' ? "\n" : "");
         g_string_append(text, texts[k]);
+        /* What follows the region on its last line keeps the indentation. */
+        if (span.end > span.start && file->text[span.end - 1] != '\n') {
+            g_string_append(text, regions[k]->indent);
+            span.end += strspn(file->text + span.end, " \t");
+        }
         if (has_returns)
             g_string_replace(text, "\n", "\r\n", 0);
         g_string_append(g_string_append_len(out, file->text + done, (gssize)(span.start - done)),

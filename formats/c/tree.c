@@ -1,7 +1,6 @@
 /* The statements of a region as a schedule tree. What is not affine stays whole, as one statement.
  */
 #include "formats/c/model.h"
-#include "tree/verdict.h"
 
 /* A subtree with the statements in it. */
 typedef struct {
@@ -9,15 +8,17 @@ typedef struct {
     GPtrArray *statements;
 } Branch;
 
+/* Statements that follow one another, with the text that they may take up. */
 typedef struct {
-    Model model;
-    GPtrArray *hoisted;   /* The declarations that move out of the region. */
-    GHashTable *threaded; /* The values of the loops that the source runs in parallel. */
-    unsigned unnamed, loops;
-    GError *first_reason; /* Why the first loop that stays whole does. */
-} Builder;
+    Expr *const *statements;
+    size_t count;
+    Span room;
+    bool is_braced, is_outermost;
+    const Expr *loop_body; /* If they are that block's, so that `continue` leaves them. */
+    const char *label;     /* For the only one. */
+} Run;
 
-static void add_syntax(Builder *builder, GArray *branches, const Expr *syntax, const char *label);
+static void add_run(Model *model, GArray *branches, Run run);
 
 static void branch_clear(gpointer data)
 {
@@ -58,85 +59,117 @@ static Branch joined(const Model *model, const GArray *branches)
     return whole;
 }
 
-static const Expr *first_label(const Expr *expr)
-{
-    const Expr *label = expr->kind == EXPR_LABEL ? expr : NULL;
-    for (unsigned k = 0; !label && k < expr->count; k++)
-        label = first_label(expr->operands[k]);
-    return label;
-}
-
-static bool is_label_named(const Expr *expr, const void *name)
-{
-    return expr_is(expr, EXPR_LABEL, name);
-}
-
-static const char *statement_name(Builder *builder, const char *label)
-{
-    if (label)
-        return label[strspn(label, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")]
-                   ? notation_name(label)
-                   : label;
-    for (;;) {
-        g_autofree char *name = g_strdup_printf("S%u", ++builder->unnamed);
-        if (!expr_any(builder->model.function->body, is_label_named, name))
-            return g_intern_string(name);
-    }
-}
-
-static Statement *add_statement(Builder *builder, GArray *branches, const Expr *syntax, Span span,
+static Statement *add_statement(Model *model, GArray *branches, const Expr *syntax, Span span,
                                 const char *label)
 {
-    Model *model = &builder->model;
-    const Expr *inner = label ? NULL : first_label(syntax);
-    isl_set *instances = set_unbind(copy(model->where), iterator_names(), model->levels->len);
-    for (guint k = 0; k < model->levels->len; k++)
-        instances = isl_set_set_dim_name(
-            instances, isl_dim_set, k,
-            notation_name(
-                c_symbol(model->unit, g_array_index(model->levels, Level, k).variable)->name));
-    instances =
-        isl_set_set_tuple_name(instances, statement_name(builder, inner ? inner->text : label));
-    Statement *statement = program_add_statement(model->program, instances);
-    g_hash_table_insert(model->instances, statement, instances);
-    statement->source = source_ref(model->unit->source);
-    statement->span = span;
-    statement->label = label;
-    statement->body = model_body(model, statement, syntax);
-    text_take_comments(model, statement);
     const Branch branch = {node_leaf(), g_ptr_array_new()};
-    g_ptr_array_add(branch.statements, statement);
+    g_ptr_array_add(branch.statements, model_add_statement(model, syntax, span, label));
     g_array_append_val(branches, branch);
-    return statement;
+    return branch.statements->pdata[0];
 }
 
-static Statement *add_whole(Builder *builder, GArray *branches, const Expr *syntax,
+/* The first `count` statements of a run, as one. */
+static Statement *add_together(Model *model, GArray *branches, Run run, size_t count, Span span)
+{
+    g_autoptr(Expr) block = expr_new(EXPR_BLOCK, NULL, count);
+    for (size_t k = 0; k < count; k++)
+        block->operands[k] = expr_ref(run.statements[k]);
+    return add_statement(model, branches, block, span, run.label);
+}
+
+/* Lets a `continue` in the statement lead to its end. */
+static void catch_jumps(Statement *statement, bool is_one)
+{
+    statement->body = expr_pair(EXPR_DO, NULL, statement->body, expr_number(0));
+    statement->opening = is_one ? "do " : "do { ";
+    statement->closing = is_one ? " while (0);" : " } while (0);";
+}
+
+static void add_declaration(Model *model, GArray *branches, const Expr *declaration, bool outlives,
                             const char *label)
 {
-    return add_statement(builder, branches, syntax, c_statement_span(builder->model.unit, syntax),
-                         label);
+    const Expr *name = declaration->operands[0];
+    usage_of(model, name->number)->is_hoisted = outlives;
+    const Array *local = outlives ? NULL : model_add_local(model, name);
+    if (outlives ? !has_steady_type(model, name) : !local)
+        model_doubt(model, declaration, NULL);
+    known_set_value(model, name->number, NULL);
+    if (declaration->count == 1)
+        return;
+    Expr *target = expr_name(name->text);
+    g_autoptr(Expr) assignment = expr_binary("=", target, expr_ref(declaration->operands[1]));
+    assignment->type = target->type = name->type;
+    target->number = name->number;
+    /* In "(*row)[n] = ..." the text after the name is no assignment. */
+    const char *text = model->unit->source->text;
+    const bool is_plain = name->count == 0;
+    target->span = is_plain ? name->span : (Span){0};
+    const Span span = {is_plain ? name->span.start
+                                : name->span.end + strcspn(text + name->span.end, "="),
+                       c_widened(model->unit, declaration->span).end};
+    Statement *statement = add_statement(model, branches, assignment, span, label);
+    g_autofree char *opening = is_plain ? NULL : g_strconcat(name->text, " ", NULL);
+    statement->opening = g_intern_string(opening);
+    statement->closing = ";";
+    statement->label = NULL;
+    statement->declares = statement->body->kind == EXPR_BINARY ? local : NULL;
 }
 
-static void note_reason(Builder *builder, TAKE GError *reason, const Expr *loop)
+static void add_declarations(Model *model, GArray *branches, const Expr *all, bool is_outermost,
+                             const char *label)
 {
-    g_prefix_error(&reason, "this loop stays one statement: ");
-    error_locate(&reason, builder->model.unit->source, loop->span.start);
-    g_ptr_array_add(builder->model.program->notices, error_format(reason));
-    if (builder->first_reason)
-        g_error_free(reason);
-    else
-        builder->first_reason = reason;
+    bool outlives = false;
+    for (unsigned k = 0; is_outermost && k < all->count; k++)
+        outlives |= usage_of(model, all->operands[k]->operands[0]->number)->is_named_later;
+    for (unsigned k = 0; k < all->count; k++)
+        add_declaration(model, branches, all->operands[k], outlives, k == 0 ? label : NULL);
+    if (outlives)
+        g_ptr_array_add(model->hoisted, (gpointer)all);
 }
 
-/* Whether a macro makes the start or end of the text that the inner statement has. */
-static bool shares_text(const CUnit *unit, const Expr *outer, const Expr *inner)
+static bool is_own_block(const Model *model, const Expr *syntax)
 {
-    return c_widened(unit, inner->span).start <= c_widened(unit, outer->span).start;
+    return expr_is(syntax, EXPR_BLOCK, NULL) &&
+           model->unit->source->text[syntax->span.start] != ';' &&
+           (syntax->count == 0 || !c_shares_text(model->unit, syntax, syntax->operands[0]));
 }
 
-static Node *band_around(Builder *builder, const Branch *inner, const Expr *loop)
+static Run run_in(const Expr *block)
 {
-    const Model *model = &builder->model;
+    return (Run){block->operands, block->count, block->span, .is_braced = true};
+}
+
+/* The body of a loop or test, which starts after another of its parts. */
+static Run run_after(const Model *model, const Expr *parent, unsigned position)
+{
+    const Expr *body = parent->operands[position];
+    size_t start = c_widened(model->unit, parent->span).start + 1;
+    for (unsigned k = 0; k < position; k++)
+        if (parent->operands[k]->span.start > parent->span.start || parent->kind == EXPR_IF)
+            start = MAX(start, c_widened(model->unit, parent->operands[k]->span).end);
+    return (Run){parent->operands + position, 1, {start, body->span.end}, .is_braced = false};
+}
+
+/* Whether the statement is "if (test) JUMP" or "if (test) { ...; JUMP }", with no other such jump.
+ * `before` is what runs in between. */
+static bool is_guarded_jump(const Model *model, const Expr *statement, const char *kind,
+                            Run *before)
+{
+    const Expr *body =
+        statement->kind == EXPR_IF && statement->count == 2 ? statement->operands[1] : NULL;
+    if (!body || c_shares_text(model->unit, statement, body))
+        return false;
+    *before = is_own_block(model, body) ? run_in(body) : run_after(model, statement, 1);
+    const Expr *jump = escaping_jump(statement, kind);
+    if (!jump || jump != before->statements[--before->count])
+        return false;
+    before->room.end = jump->span.start;
+    return model->unit->source->text[jump->span.start] == kind[0] &&
+           !obstacle_in(model, before->statements, before->count);
+}
+
+static Node *band_around(Model *model, const Branch *inner, const Expr *loop)
+{
     const guint depth = model->levels->len - 1;
     isl_union_pw_aff *value = no_value(model->program->ctx);
     FOR_EACH (const Statement, statement, inner->statements) {
@@ -147,7 +180,7 @@ static Node *band_around(Builder *builder, const Branch *inner, const Expr *loop
     }
     const Loop own = {.value = formula_of_value(value)};
     if (text_asks_parallel(model, loop))
-        g_hash_table_add(builder->threaded, own.value);
+        g_hash_table_add(model->threaded, own.value);
     Node *band = inner->node && inner->node->kind == NODE_BAND ? node_redraft(inner->node)
                                                                : node_draft(NODE_BAND);
     if (band->children->len == 0)
@@ -156,360 +189,293 @@ static Node *band_around(Builder *builder, const Branch *inner, const Expr *loop
     return node_seal(band);
 }
 
-static void add_body(Builder *builder, GArray *branches, const Expr *body)
+/* `skipped` statements at the start of the body have become part of the loop's test. */
+static void add_body(Model *model, GArray *branches, const Expr *loop, size_t skipped)
 {
-    if (!escaping_jump(body, "continue")) {
-        add_syntax(builder, branches, body, NULL);
-        return;
+    const Expr *body = loop->operands[3];
+    if (!escaping_jump(body, "continue") && !skipped) {
+        add_run(model, branches, run_after(model, loop, 3));
+    } else if (is_own_block(model, body) && !model_doubts(model, body) &&
+               !obstacle_in(model, body->operands, body->count)) {
+        Run run = run_in(body);
+        run.statements += skipped;
+        run.count -= skipped;
+        run.room.start = skipped ? body->operands[0]->span.end : run.room.start;
+        run.loop_body = body;
+        add_run(model, branches, run);
+    } else {
+        catch_jumps(add_statement(model, branches, body, c_statement_span(model->unit, body), NULL),
+                    true);
     }
-    Statement *statement = add_whole(builder, branches, body, NULL);
-    statement->body = expr_pair(EXPR_DO, NULL, statement->body, expr_number(0));
-    statement->opening = "do ";
-    statement->closing = " while (0);";
 }
 
-static bool add_loop(Builder *builder, GArray *branches, const Expr *loop, const char *label)
+/* The loop's test, with the opposite of a first statement "if (...) break;" if that is affine. */
+static Expr *test_of(Model *model, const Expr *loop, size_t *skipped)
 {
-    Model *model = &builder->model;
-    const Expr *start = NULL;
-    const Expr *counter = loop_counter(loop, &start);
-    const Expr *jump = escaping_jump(loop->operands[3], "break");
-    GError *reason = NULL;
-    g_autoptr(isl_set) outer = copy(model->where);
-    if (jump)
-        fail_at(&reason, model->unit->source, jump->span.start, "`break` can end it");
-    else if (shares_text(model->unit, loop, loop->operands[3]))
-        fail(&reason, "one macro makes both it and its body");
-    else if (counter && usage_of(model, counter->number)->cannot_count)
-        fail_at(&reason, model->unit->source, counter->span.start,
-                "the region also uses its counter outside it");
-    g_autoptr(isl_pw_aff) final = reason ? NULL : model_enter_loop(model, loop, &reason);
-    if (!final) {
-        note_reason(builder, reason ? reason : g_error_new_literal(G_FILE_ERROR, 0, "isl failed"),
-                    loop);
-        return false;
+    const Expr *body = loop->operands[3];
+    const Expr *jump = escaping_jump(body, "break");
+    Run before;
+    bool is_test = jump && is_own_block(model, body) && loop->operands[1]->kind != EXPR_BLOCK &&
+                   is_guarded_jump(model, body->operands[0], "break", &before) && !before.count;
+    for (unsigned k = 1; is_test && k < body->count; k++)
+        is_test = !escaping_jump(body->operands[k], "break");
+    if (!jump || !is_test)
+        return jump ? NULL : expr_ref(loop->operands[1]);
+    Expr *going_on = expr_unary(EXPR_PREFIX, "!", expr_ref(body->operands[0]->operands[0]));
+    Expr *both = expr_binary("&&", expr_ref(loop->operands[1]), going_on);
+    both->type = going_on->type = (Type){TYPE_SIGNED, sizeof(int), g_intern_static_string("int")};
+    *skipped = 1;
+    return both;
+}
+
+/* What the first clause does besides setting the counter can come before the loop, unless it has to
+ * do with that. */
+static bool add_other_clauses(Model *model, GArray *branches, const Header *header, GError **error)
+{
+    g_autoptr(GPtrArray) clauses = loop_clauses(header->loop);
+    bool is_after = false;
+    FOR_EACH (Expr, clause, clauses) {
+        const bool declares = clause->kind == EXPR_DECLARATION;
+        if (clause == header->clause) {
+            is_after = true;
+        } else if (expr_mentions(clause, EXPR_NAME, header->counter->number) ||
+                   (is_after && assigns_any_of(clause, header->start)) ||
+                   c_shares_text(model->unit, header->loop, clause) ||
+                   (declares && obstacle_in(model, header->loop->operands, 1))) {
+            return fail_at(error, model->unit->source, clause->span.start,
+                           "this cannot move out of the loop's first clause");
+        } else if (declares) {
+            add_declaration(model, branches, clause, false, NULL);
+        } else {
+            add_statement(model, branches, clause, c_widened(model->unit, clause->span), NULL)
+                ->closing = ";";
+        }
     }
-    g_autoptr(GArray) inner = branches_new();
-    add_body(builder, inner, loop->operands[3]);
-    isl_set_free(model->where);
-    model->where = g_steal_pointer(&outer);
+    return true;
+}
+
+static isl_pw_aff *open_loop(Model *model, GArray *branches, const Header *header, size_t *skipped,
+                             GError **error)
+{
+    const Source *source = model->unit->source;
+    const Expr *loop = header->loop;
+    if (!header->counter)
+        return fail_at(error, source, loop->span.start, "it has no counter");
+    if (c_shares_text(model->unit, loop, loop->operands[3]))
+        return fail_at(error, source, loop->span.start, "one macro makes both it and its body");
+    if (model_doubts(model, c_symbol(model->unit, header->counter->number)))
+        return fail_at(error, source, header->counter->span.start,
+                       "the region also uses its counter outside it, or through a pointer");
+    g_autoptr(Expr) test = test_of(model, loop, skipped);
+    if (!test || !add_other_clauses(model, branches, header, error))
+        return NULL;
+    g_autoptr(Expr) start =
+        model_expand(model, header->start ? header->start : header->counter, error);
+    for (unsigned k = 1; k < 4; k++)
+        known_forget(model, loop->operands[k]);
+    return start ? model_enter_loop(model, header, start, test, error) : NULL;
+}
+
+static void note_whole_loop(Model *model, const Expr *loop, const GError *cause)
+{
+    const Expr *jump = escaping_jump(loop->operands[3], "break");
+    const Location *place = cause ? error_location(cause) : NULL;
+    g_autoptr(GError) reason = NULL;
+    fail_at(&reason, model->unit->source,
+            jump    ? jump->span.start
+            : place ? place->offset
+                    : loop->span.start,
+            "this loop stays one statement: %s",
+            jump    ? "`break` can end it"
+            : cause ? cause->message
+                    : "isl cannot bound it");
+    g_ptr_array_add(model->program->notices, error_format(reason));
+    if (!model->outcome->reason) {
+        model->outcome->reason = g_steal_pointer(&reason);
+        model->outcome->is_by_jump = jump;
+    }
+}
+
+static void close_loop(Model *model, const Header *header, isl_pw_aff *final)
+{
+    const Expr *counter = header->counter;
     Usage *usage = usage_of(model, counter->number);
     usage->is_counter = true;
-    if (usage->is_read_later || is_exposed(model, c_symbol(model->unit, counter->number)))
-        if (!usage->is_inside || usage->is_hoisted)
-            model_note_final(model, counter->number, final);
+    if ((usage->is_read_later || is_exposed(model, c_symbol(model->unit, counter->number))) &&
+        (!usage->is_inside || usage->is_hoisted))
+        model_note_final(model, counter->number, final);
+    /* A remainder loop goes on from there. */
+    if (model->has_resumed_loops && header->update == header->loop->operands[2])
+        known_set_value(model, counter->number, expr_from_value(copy(final), model->where));
+    g_array_set_size(model->levels, model->levels->len - 1);
+    model->outcome->loops++;
+}
+
+static bool add_loop(Model *model, GArray *branches, const Expr *loop, const char *label)
+{
+    if (model_doubts(model, loop)) {
+        note_whole_loop(model, loop, g_hash_table_lookup(model->doubts, loop));
+        return false;
+    }
+    const Header header = loop_header(loop);
+    g_autoptr(GPtrArray) clauses = loop_clauses(loop);
+    g_autoptr(GError) reason = NULL;
+    g_autoptr(isl_set) outer = copy(model->where);
+    g_autoptr(GHashTable) before = known_copy(model);
+    size_t skipped = 0;
+    g_autoptr(isl_pw_aff) final = open_loop(model, branches, &header, &skipped, &reason);
+    if (!final) {
+        note_whole_loop(model, loop, reason);
+        known_restore(model, before);
+        /* Other clauses may have been taken out of it already. */
+        if (clauses->len > (header.clause != NULL))
+            model_doubt(model, loop, reason);
+        return false;
+    }
+    g_autoptr(GHashTable) at_entry = known_copy(model);
+    g_autoptr(GArray) inner = branches_new();
+    add_body(model, inner, loop, skipped);
+    known_restore(model, at_entry);
+    isl_set_free(model->where);
+    model->where = g_steal_pointer(&outer);
     if (inner->len > 0) {
         Branch branch = joined(model, inner);
         g_autoptr(Node) body = branch.node;
-        branch.node = band_around(builder, &branch, loop);
+        branch.node = band_around(model, &branch, loop);
         branch.node = label ? node_mark(label, branch.node) : branch.node;
         g_array_append_val(branches, branch);
     }
-    builder->loops++;
-    g_array_set_size(model->levels, model->levels->len - 1);
+    close_loop(model, &header, final);
     return true;
 }
 
-static bool add_test(Builder *builder, GArray *branches, const Expr *test)
+static void add_where(Model *model, GArray *branches, Run run, TAKE isl_set *where)
 {
-    Model *model = &builder->model;
-    g_autoptr(isl_set) condition = shares_text(model->unit, test, test->operands[1])
-                                       ? NULL
-                                       : model_test(model, test->operands[0]);
+    isl_set *outer = model->where;
+    model->where = isl_set_coalesce(where);
+    add_run(model, branches, run);
+    isl_set_free(model->where);
+    model->where = outer;
+}
+
+static bool add_test(Model *model, GArray *branches, const Expr *test)
+{
+    const bool has_own_text =
+        !c_shares_text(model->unit, test, test->operands[1]) &&
+        (test->count == 2 || c_statement_span(model->unit, test->operands[1]).end <
+                                 c_widened(model->unit, test->operands[2]->span).start);
+    g_autoptr(isl_set) condition = has_own_text ? model_test(model, test->operands[0]) : NULL;
     if (!condition)
         return false;
-    isl_set *outer = model->where;
-    for (unsigned k = 1; k < test->count; k++) {
-        model->where = isl_set_coalesce(
-            (k == 1 ? isl_set_intersect : isl_set_subtract)(copy(outer), copy(condition)));
-        add_syntax(builder, branches, test->operands[k], NULL);
-        isl_set_free(model->where);
-    }
-    model->where = outer;
+    g_autoptr(Expr) expanded = model_expand(model, test->operands[0], NULL);
+    g_autoptr(GHashTable) before = known_copy(model);
+    add_where(model, branches, run_after(model, test, 1),
+              isl_set_intersect(copy(model->where), copy(condition)));
+    g_autoptr(GHashTable) if_true = known_copy(model);
+    known_restore(model, before);
+    if (test->count > 2)
+        add_where(model, branches, run_after(model, test, 2),
+                  isl_set_subtract(copy(model->where), copy(condition)));
+    known_merge(model, if_true, expanded);
     return true;
 }
 
-static bool has_affine_sizes(const Model *model, const Symbol *symbol)
+/* An affine "if (...) continue;" only narrows where the rest of the body runs. */
+static bool add_skip(Model *model, GArray *branches, const Expr *statement)
 {
-    for (guint k = 0; symbol->is_array && k < symbol->dimensions->len; k++) {
-        const char *text = symbol->dimensions->pdata[k];
-        g_autoptr(Source) source = source_new("", text, strlen(text));
-        g_autoptr(Expr) size = expr_parse(source, (Span){0, source->length}, NULL);
-        if (!size || strchr(text, '('))
-            return false;
-        FOR_EACH (const Symbol, other, model->unit->symbols)
-            if (usage_of(model, other->number)->assignments && symbol_sizes(other, symbol))
-                return false;
-    }
-    return true;
-}
-
-/* Whether generated code can declare the variable itself, apart from its initializer. */
-static bool can_declare(const Model *model, const Expr *declaration)
-{
-    if (declaration->kind != EXPR_DECLARATION)
+    Run before;
+    g_autoptr(isl_set) condition = is_guarded_jump(model, statement, "continue", &before)
+                                       ? model_test(model, statement->operands[0])
+                                       : NULL;
+    if (!condition)
         return false;
-    const Expr *name = declaration->operands[0];
-    const Symbol *symbol = c_symbol(model->unit, name->number);
-    const bool is_assignable =
-        declaration->count == 1 ||
-        (!symbol->is_array &&
-         (declaration->operands[1]->kind != EXPR_OTHER || declaration->operands[1]->text));
-    return is_assignable && !symbol->is_global && !symbol->is_volatile && symbol->element.bytes &&
-           c_span_says(model->unit, name->span, name->text) &&
-           (symbol->is_array || !usage_of(model, name->number)->has_address) &&
-           has_affine_sizes(model, symbol);
-}
-
-static void add_declaration(Builder *builder, GArray *branches, const Expr *declaration,
-                            bool outlives)
-{
-    Model *model = &builder->model;
-    const Expr *name = declaration->operands[0];
-    const Symbol *symbol = c_symbol(model->unit, name->number);
-    Usage *usage = usage_of(model, name->number);
-    usage->is_hoisted = outlives;
-    const Array *local = usage->is_hoisted ? NULL : model_add_local(model, symbol);
-    if (declaration->count == 1)
-        return;
-    g_autoptr(Expr) assignment =
-        expr_binary("=", expr_ref(name), expr_ref(declaration->operands[1]));
-    assignment->type = name->type;
-    const Span span = {name->span.start, c_widened(model->unit, declaration->span).end};
-    const bool is_plain = symbol->dimensions->len < 2;
-    Statement *statement = add_statement(builder, branches, assignment, span, NULL);
-    statement->closing = ";";
-    statement->declares = local;
-    /* In "(*row)[n] = ..." the text after the name is no assignment. */
-    if (!is_plain)
-        g_clear_pointer(&statement->source, source_unref);
-}
-
-static bool is_declarations(const Expr *syntax)
-{
-    return expr_is(syntax, EXPR_BLOCK, ",");
-}
-
-/* The first declaration that keeps a block's statements from being taken apart, or NULL. */
-static const Expr *obstacle_in(const Model *model, Expr *const *statements, size_t count)
-{
-    for (size_t k = 0; k < count; k++)
-        for (unsigned d = 0; is_declarations(statements[k]) && d < statements[k]->count; d++)
-            if (!can_declare(model, statements[k]->operands[d]))
-                return statements[k]->operands[d];
-    return NULL;
-}
-
-/* Statements that one macro makes have one text, so they are one statement. */
-static size_t add_from_macro(Builder *builder, GArray *branches, Expr *const *statements,
-                             size_t count)
-{
-    const CUnit *unit = builder->model.unit;
-    size_t taken = 1;
-    while (taken < count && c_widened(unit, statements[taken]->span).start <
-                                c_statement_span(unit, statements[taken - 1]).end)
-        taken++;
-    if (taken == 1)
-        return 0;
-    g_autoptr(Expr) block = expr_new(EXPR_BLOCK, NULL, taken);
-    for (size_t k = 0; k < taken; k++)
-        block->operands[k] = expr_ref(statements[k]);
-    add_statement(builder, branches, block,
-                  (Span){c_statement_span(unit, statements[0]).start,
-                         c_statement_span(unit, statements[taken - 1]).end},
-                  NULL);
-    return taken;
-}
-
-static void add_statements(Builder *builder, GArray *branches, Expr *const *statements,
-                           size_t count, bool is_outermost)
-{
-    for (size_t k = 0, taken; k < count; k += MAX(taken, 1)) {
-        if ((taken = add_from_macro(builder, branches, statements + k, count - k)))
-            continue;
-        if (!is_declarations(statements[k])) {
-            add_syntax(builder, branches, statements[k], NULL);
-            continue;
-        }
-        bool outlives = false;
-        for (unsigned d = 0; d < statements[k]->count; d++)
-            outlives |= is_outermost &&
-                        usage_of(&builder->model, statements[k]->operands[d]->operands[0]->number)
-                            ->is_named_later;
-        for (unsigned d = 0; d < statements[k]->count; d++)
-            add_declaration(builder, branches, statements[k]->operands[d], outlives);
-        if (outlives)
-            g_ptr_array_add(builder->hoisted, statements[k]);
-    }
-}
-
-static void add_syntax(Builder *builder, GArray *branches, const Expr *syntax, const char *label)
-{
-    const Model *model = &builder->model;
-    const bool is_own_block =
-        syntax->kind == EXPR_BLOCK &&
-        (syntax->count == 0 || !shares_text(model->unit, syntax, syntax->operands[0]));
-    if (syntax->kind == EXPR_LABEL && !shares_text(model->unit, syntax, syntax->operands[0]))
-        add_syntax(builder, branches, syntax->operands[0], syntax->text);
-    else if (is_own_block && !obstacle_in(model, syntax->operands, syntax->count) &&
-             !(label && syntax->count > 1))
-        add_statements(builder, branches, syntax->operands, syntax->count, false);
-    else if (!(syntax->kind == EXPR_FOR && add_loop(builder, branches, syntax, label)) &&
-             !(syntax->kind == EXPR_IF && !label && add_test(builder, branches, syntax)))
-        add_whole(builder, branches, syntax, label);
-}
-
-static void builder_clear(Builder *builder)
-{
-    Model *model = &builder->model;
-    g_array_unref(model->references);
-    program_unref(model->program);
-    g_hash_table_unref(model->usages);
-    g_array_unref(model->levels);
-    isl_set_free(model->where);
-    g_hash_table_unref(model->instances);
-    g_hash_table_unref(model->effects);
-    g_hash_table_unref(model->finals);
-    g_ptr_array_unref(builder->hoisted);
-    g_hash_table_unref(builder->threaded);
-    g_clear_error(&builder->first_reason);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Builder, builder_clear)
-
-static Builder builder_new(CUnit *unit, isl_ctx *ctx, const Function *function, Span span)
-{
-    Program *program = program_new(ctx, "C");
-    program->has_accesses = true;
-    program->region = region_new(unit->source);
-    program->region->span = span;
-    program->region->function = function->name;
-    program->region->function_span = c_widened(unit, function->span);
-    program->region->representable = any_parameters(ctx);
-    FOR_EACH (const char, flag, unit->flags)
-        g_ptr_array_add(program->region->flags, g_strdup(flag));
-    FOR_EACH (const char, name, unit->names)
-        program_note_name(program, name, NAME_SEEN);
-    FOR_EACH (const char, name, unit->macros)
-        program_note_name(program, name, NAME_USED);
-    return (Builder){{unit, function, program, pointer_table(g_free), array_of(sizeof(Level), NULL),
-                      any_parameters(ctx), 0, references_new(), pointer_table(isl_set_free),
-                      pointer_table(NULL), pointer_table(g_ptr_array_unref),
-                      .consumed = span.start},
-                     g_ptr_array_new(),
-                     pointer_table(NULL),
-                     0,
-                     0,
-                     NULL};
-}
-
-/* A counter that statements also use as a variable must really be kept in that variable. */
-static bool find_shared_counters(const Model *model, GHashTable *shared)
-{
-    const guint before = g_hash_table_size(shared);
-    FOR_ITEMS (const Reference, reference, model->references) {
-        const Usage *usage = usage_of(model, reference->path.symbol->number);
-        if (usage->is_counter &&
-            (reference->reads || usage->is_read_later || is_exposed(model, reference->path.symbol)))
-            g_hash_table_add(shared, (gpointer)reference->path.symbol);
-    }
-    return g_hash_table_size(shared) > before;
-}
-
-typedef struct {
-    const Builder *builder;
-    GHashTable *proved;
-} Threading;
-
-static bool prove_parallel(const Place *place, void *data)
-{
-    const Threading *threading = data;
-    Program *program = threading->builder->model.program;
-    for (size_t k = 0; k < node_loop_count(place->node); k++) {
-        const Loop *loop = node_loop(place->node, k);
-        if (!g_hash_table_contains(threading->builder->threaded, loop->value))
-            continue;
-        if (loop_facts(program, place, (unsigned)k + 1).parallel >> k & 1)
-            g_hash_table_add(threading->proved, loop->value);
-        else
-            g_ptr_array_add(
-                program->notices,
-                g_strdup_printf("the source runs the loop %s in parallel, which pleach cannot "
-                                "prove safe as it stands; after an edit, add `parallel` again",
-                                loop->name));
-    }
+    g_autoptr(GHashTable) known = known_copy(model);
+    add_where(model, branches, before, isl_set_intersect(copy(model->where), copy(condition)));
+    known_restore(model, known);
+    model->where = isl_set_coalesce(isl_set_subtract(model->where, copy(condition)));
     return true;
 }
 
-static void keep_parallel(Node *draft, void *proved)
+/* After any other `continue`, the rest of the body is one statement. The whole body reads better as
+ * that, unless loops before it would be lost. */
+static void add_rest(Model *model, GArray *branches, Run run, Span first)
 {
-    for (size_t k = 0; k < node_loop_count(draft); k++)
-        node_loop(draft, k)->parallel = g_hash_table_contains(proved, node_loop(draft, k)->value);
+    bool follows_loop = false;
+    for (Expr *const *earlier = run.loop_body->operands; earlier < run.statements; earlier++)
+        follows_loop |= has_kind(*earlier, EXPR_FOR);
+    if (!follows_loop)
+        model_doubt(model, run.loop_body, NULL);
+    const Span last = c_statement_span(model->unit, run.statements[run.count - 1]);
+    catch_jumps(add_together(model, branches, run, run.count, (Span){first.start, last.end}),
+                false);
 }
 
-static Program *finish(Builder *builder, const GArray *branches, const GPtrArray *statements,
-                       GError **error)
+static bool add_block(Model *model, GArray *branches, const Expr *block, const char *label)
 {
-    Model *model = &builder->model;
-    Program *program = model->program;
-    if (builder->loops == 0 && builder->first_reason) {
-        g_propagate_error(error, g_steal_pointer(&builder->first_reason));
-        return NULL;
+    const Expr *obstacle = obstacle_in(model, block->operands, block->count);
+    if (obstacle && has_kind(block, EXPR_FOR))
+        model_notice(model, obstacle->span.start,
+                     "the block around this declaration stays one statement; declaring it outside "
+                     "the region, or without an initializer, would open its loops");
+    if (obstacle || (label && block->count > 1))
+        return false;
+    Run run = run_in(block);
+    run.label = label;
+    add_run(model, branches, run);
+    return true;
+}
+
+static void add_syntax(Model *model, GArray *branches, const Expr *syntax, const Run *run)
+{
+    const char *label = run->label;
+    for (; syntax->kind == EXPR_LABEL && !c_shares_text(model->unit, syntax, syntax->operands[0]);
+         syntax = syntax->operands[0])
+        label = syntax->text;
+    if (is_declarations(syntax))
+        add_declarations(model, branches, syntax, run->is_outermost, label);
+    else if (!(syntax->kind == EXPR_BLOCK && c_span_says(model->unit, syntax->span, ";")) &&
+             !(is_own_block(model, syntax) && add_block(model, branches, syntax, label)) &&
+             !(syntax->kind == EXPR_FOR && add_loop(model, branches, syntax, label)) &&
+             !(syntax->kind == EXPR_IF && !label && add_test(model, branches, syntax)))
+        add_statement(model, branches, syntax, c_statement_span(model->unit, syntax), label);
+}
+
+static void add_run(Model *model, GArray *branches, Run run)
+{
+    for (;;) {
+        const Passage piece =
+            text_next_passage(model, run.statements, run.count, run.room, run.is_braced);
+        if (piece.span.end == piece.span.start)
+            return;
+        bool continues = false;
+        for (size_t k = 0; run.loop_body && k < piece.count; k++)
+            continues |= escaping_jump(run.statements[k], "continue") != NULL;
+        if (continues && (piece.is_joint || !add_skip(model, branches, run.statements[0]))) {
+            add_rest(model, branches, run, piece.span);
+            return;
+        }
+        if (piece.is_joint) {
+            Statement *statement = add_together(model, branches, run, piece.count, piece.span);
+            const bool is_directive = model->unit->source->text[piece.span.start] == '#';
+            statement->opening = is_directive ? "{\n" : NULL;
+            statement->closing = is_directive ? "\n}" : NULL;
+        } else if (!continues) {
+            add_syntax(model, branches, run.statements[0], &run);
+        }
+        run.statements += piece.count;
+        run.count -= piece.count;
+        run.room.start = piece.span.end;
+        run.label = NULL;
     }
-    model_finish_memory(model);
-    model_finish_counters(model);
-    isl_union_set *domain = isl_union_set_empty(isl_set_get_space(program->context));
-    FOR_EACH (const Statement, statement, program->statements)
-        domain = isl_union_set_add_set(
-            domain, copy((isl_set *)g_hash_table_lookup(model->instances, statement)));
+}
+
+Node *model_tree(Model *model, const GPtrArray *statements)
+{
+    g_autoptr(GArray) branches = branches_new();
+    add_run(model, branches,
+            (Run){(Expr *const *)statements->pdata, statements->len, model->program->region->span,
+                  .is_braced = true, .is_outermost = true});
     const Branch whole = joined(model, branches);
     g_ptr_array_unref(whole.statements);
-    if (!program_finish(program, node_over(NODE_DOMAIN, formula_of_instances(domain), whole.node),
-                        error) ||
-        !text_finish(model, statements, builder->hoisted, error))
-        return NULL;
-    g_autoptr(GHashTable) proved = pointer_table(NULL);
-    g_autoptr(Place) root = place_root(program->original);
-    place_walk(root, 0, prove_parallel, &(Threading){builder, proved});
-    node_unref(program->original);
-    program->original = node_map(root->node, 0, keep_parallel, proved);
-    return program_ref(program);
-}
-
-static bool check_region(const Model *model, const GPtrArray *statements, GError **error)
-{
-    static const char *const jumps[] = {"return", "goto", "break", "continue"};
-    FOR_EACH (const Expr, statement, statements) {
-        for (size_t k = 0; k < G_N_ELEMENTS(jumps); k++)
-            if (escaping_jump(statement, jumps[k]))
-                return fail_at(
-                    error, model->unit->source, escaping_jump(statement, jumps[k])->span.start,
-                    "`%s` can leave the region, so its loops cannot be reordered", jumps[k]);
-        if (first_label(statement) && escaping_jump(model->function->body, "goto"))
-            return fail_at(error, model->unit->source, first_label(statement)->span.start,
-                           "a `goto` in this function could jump to this label");
-    }
-    const Expr *obstacle = obstacle_in(model, (Expr *const *)statements->pdata, statements->len);
-    return !obstacle || fail_at(error, model->unit->source, obstacle->span.start,
-                                "this declaration cannot be kept apart from its initializer; move "
-                                "it before the region");
-}
-
-Program *model_region(CUnit *unit, isl_ctx *ctx, const Function *function,
-                      const GPtrArray *statements, Span span, GError **error)
-{
-    g_autoptr(GHashTable) shared = pointer_table(NULL);
-    for (;;) {
-        g_auto(Builder) builder = builder_new(unit, ctx, function, span);
-        usage_survey(&builder.model, statements, span);
-        if (!check_region(&builder.model, statements, error))
-            return NULL;
-        FOR_EACH (const Symbol, symbol, unit->symbols)
-            if (g_hash_table_contains(shared, symbol))
-                usage_of(&builder.model, symbol->number)->cannot_count = true;
-        g_autoptr(GArray) branches = branches_new();
-        add_statements(&builder, branches, (Expr *const *)statements->pdata, statements->len, true);
-        if (!find_shared_counters(&builder.model, shared))
-            return finish(&builder, branches, statements, error);
-    }
+    return whole.node;
 }

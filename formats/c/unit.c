@@ -108,6 +108,40 @@ static GArray *spans_from(const json_t *array)
     return spans;
 }
 
+static GArray *slots_from(const json_t *array)
+{
+    GArray *parts = array_of(sizeof(Slot), NULL);
+    for (size_t k = 0; k < json_array_size(array); k++) {
+        const json_t *entry = json_array_get(array, k);
+        const Slot part = {
+            integer_at(entry, 0), integer_at(entry, 1),
+            (Type){(TypeKind)integer_at(entry, 3), (unsigned)integer_at(entry, 2), NULL}};
+        g_array_append_val(parts, part);
+    }
+    return parts;
+}
+
+static void directive_clear(gpointer data)
+{
+    g_free(((Directive *)data)->words);
+}
+
+static GArray *directives_from(const json_t *array, const Source *source)
+{
+    GArray *directives = array_of(sizeof(Directive), directive_clear);
+    g_autoptr(GRegex) gaps = g_regex_new("(\\s|\\\\\\r?\\n|/\\*(?s).*?\\*/|//.*)+", 0, 0, NULL);
+    for (size_t k = 0; k < json_array_size(array); k++) {
+        const Span span = span_from(json_array_get(array, k));
+        g_autofree char *line =
+            g_utf8_make_valid(source->text + span.start + 1, (gssize)(span.end - span.start - 1));
+        const Directive directive = {
+            span, g_strstrip(g_regex_replace_literal(gaps, line, -1, 0, " ", 0, NULL)),
+            json_is_true(json_array_get(json_array_get(array, k), 2))};
+        g_array_append_val(directives, directive);
+    }
+    return directives;
+}
+
 static Symbol *symbol_from(const json_t *root, const json_t *entry, long number)
 {
     const Symbol symbol = {
@@ -119,6 +153,10 @@ static Symbol *symbol_from(const json_t *root, const json_t *entry, long number)
         .element_text = interned(entry, "element_text"),
         .type_text = interned(entry, "type_text"),
         .dimensions = texts_from(json_object_get(entry, "dimensions")),
+        .slots = slots_from(json_object_get(entry, "parts")),
+        .position = (size_t)json_integer_value(json_object_get(entry, "position")),
+        .offset = (long)json_integer_value(json_object_get(entry, "offset")),
+        .has_attributes = json_is_true(json_object_get(entry, "attributes")),
         .is_array = json_is_true(json_object_get(entry, "array")),
         .is_global = json_is_true(json_object_get(entry, "global")),
         .is_constant = json_is_true(json_object_get(entry, "const")),
@@ -133,13 +171,44 @@ static Symbol *symbol_from(const json_t *root, const json_t *entry, long number)
 static void symbol_free(Symbol *symbol)
 {
     g_ptr_array_unref(symbol->dimensions);
+    g_array_unref(symbol->slots);
     g_free(symbol);
 }
 
 static void function_clear(gpointer data)
 {
-    expr_unref(((Function *)data)->body);
-    g_array_unref(((Function *)data)->parameters);
+    expr_unref(((CFunction *)data)->body);
+    g_array_unref(((CFunction *)data)->parameters);
+}
+
+static GArray *functions_from(const CUnit *unit, const json_t *root, const json_t *array)
+{
+    GArray *functions = array_of(sizeof(CFunction), function_clear);
+    for (size_t k = 0; k < json_array_size(array); k++) {
+        const json_t *entry = json_array_get(array, k);
+        const json_t *parameters = json_object_get(entry, "parameters");
+        if (!json_object_get(entry, "body"))
+            continue;
+        const CFunction function = {
+            interned(entry, "name"), span_from(json_object_get(entry, "span")),
+            expr_from(unit, root, json_object_get(entry, "body")), array_of(sizeof(long), NULL)};
+        for (size_t p = 0; p < json_array_size(parameters); p++)
+            g_array_append_vals(function.parameters, &(long){integer_at(parameters, p)}, 1);
+        g_array_append_val(functions, function);
+    }
+    return functions;
+}
+
+static GPtrArray *names_at(const GArray *identifiers, const Source *source)
+{
+    GPtrArray *names = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = pointer_table(NULL);
+    FOR_ITEMS (const Span, span, identifiers) {
+        g_autofree char *name = g_strndup(source->text + span->start, span->end - span->start);
+        if (g_hash_table_add(seen, (gpointer)g_intern_string(name)))
+            g_ptr_array_add(names, (gpointer)g_intern_string(name));
+    }
+    return names;
 }
 
 static void *fail_to_compile(const json_t *complaint, const Source *source, GError **error)
@@ -163,34 +232,22 @@ CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)
         return fail(error, "statements or expressions are nested deeper than the limit of %d",
                     MOST_EXPRESSION_DEPTH);
     CUnit *unit = g_new(CUnit, 1);
-    *unit = (CUnit){source_ref(source),
-                    texts_from(json_object_get(root, "flags")),
-                    list_of(symbol_free),
-                    array_of(sizeof(Function), function_clear),
-                    spans_from(json_object_get(root, "expansions")),
-                    spans_from(json_object_get(root, "comments")),
-                    spans_from(json_object_get(root, "directives")),
-                    spans_from(json_object_get(root, "skipped")),
-                    g_ptr_array_new(),
-                    texts_from(json_object_get(root, "macros"))};
-    for (void *entry = json_object_iter(json_object_get(root, "names")); entry;
-         entry = json_object_iter_next(json_object_get(root, "names"), entry))
-        g_ptr_array_add(unit->names, (gpointer)g_intern_string(json_object_iter_key(entry)));
+    *unit = (CUnit){.source = source_ref(source),
+                    .flags = texts_from(json_object_get(root, "flags")),
+                    .symbols = list_of(symbol_free),
+                    .expansions = spans_from(json_object_get(root, "expansions")),
+                    .comments = spans_from(json_object_get(root, "comments")),
+                    .identifiers = spans_from(json_object_get(root, "identifiers")),
+                    .directives = directives_from(json_object_get(root, "directives"), source),
+                    .macros = texts_from(json_object_get(root, "macros"))};
     const json_t *variables = json_object_get(root, "variables");
     for (size_t k = 0; k < json_array_size(variables); k++)
         g_ptr_array_add(unit->symbols,
                         symbol_from(root, json_array_get(variables, k), (long)k + 1));
-    const json_t *functions = json_object_get(root, "functions");
-    for (size_t k = 0; k < json_array_size(functions); k++) {
-        const json_t *entry = json_array_get(functions, k);
-        const Function function = {
-            interned(entry, "name"), span_from(json_object_get(entry, "span")),
-            expr_from(unit, root, json_object_get(entry, "body")), array_of(sizeof(long), NULL)};
-        const json_t *parameters = json_object_get(entry, "parameters");
-        for (size_t p = 0; p < json_array_size(parameters); p++)
-            g_array_append_vals(function.parameters, &(long){integer_at(parameters, p)}, 1);
-        g_array_append_val(unit->functions, function);
-    }
+    unit->names = names_at(unit->identifiers, source);
+    unit->functions = functions_from(unit, root, json_object_get(root, "functions"));
+    unit->callees = functions_from(unit, root, json_object_get(root, "callees"));
+    c_settle_calls(unit);
     return unit;
 }
 
@@ -200,70 +257,41 @@ void c_unit_free(CUnit *unit)
     g_ptr_array_unref(unit->flags);
     g_ptr_array_unref(unit->symbols);
     g_array_unref(unit->functions);
+    g_array_unref(unit->callees);
     g_array_unref(unit->expansions);
     g_array_unref(unit->comments);
+    g_array_unref(unit->identifiers);
     g_array_unref(unit->directives);
-    g_array_unref(unit->skipped);
     g_ptr_array_unref(unit->names);
     g_ptr_array_unref(unit->macros);
     g_free(unit);
 }
 
-Symbol *c_field_symbol(CUnit *unit, const Symbol *owner, const Expr *member)
+Symbol *c_part_symbol(CUnit *unit, const Symbol *owner, const Expr *access)
 {
-    g_autofree char *text = g_strconcat(owner->spelling, member->text, NULL);
+    const bool is_field = access->kind == EXPR_MEMBER;
+    const long subscript = is_field ? 0 : access->operands[1]->number;
+    g_autofree char *text = is_field ? g_strconcat(owner->spelling, access->text, NULL)
+                                     : g_strdup_printf("%s[%ld]", owner->spelling, subscript);
     const char *spelling = g_intern_string(text);
     FOR_EACH (Symbol, known, unit->symbols)
         if (known->owner == owner->number && known->spelling == spelling)
             return known;
-    Symbol *symbol = g_memdup2(c_symbol(unit, member->number), sizeof *symbol);
-    g_autofree char *name = g_strconcat(owner->name, "_", symbol->name, NULL);
+    Symbol *symbol = g_memdup2(is_field ? c_symbol(unit, access->number) : owner, sizeof *symbol);
+    g_autofree char *name = is_field ? g_strconcat(owner->name, "_", symbol->name, NULL)
+                                     : g_strdup_printf("%s_%ld", owner->name, subscript);
     g_ptr_array_add(unit->symbols, symbol);
-    g_ptr_array_ref(symbol->dimensions);
+    g_array_ref(symbol->slots);
+    symbol->dimensions = is_field ? g_ptr_array_ref(symbol->dimensions) : g_ptr_array_new();
+    symbol->type = is_field ? symbol->type : symbol->element;
+    symbol->is_array &= is_field;
+    symbol->is_constant = owner->is_constant;
+    symbol->is_global = false;
+    symbol->position = 0;
     symbol->number = unit->symbols->len;
     symbol->name = g_intern_string(name);
     symbol->spelling = spelling;
     symbol->owner = owner->number;
+    symbol->field = is_field ? access->number : 0;
     return symbol;
-}
-
-Span c_widened(const CUnit *unit, Span span)
-{
-    FOR_ITEMS (const Span, macro, unit->expansions) {
-        if (macro->start > MAX(span.start, span.end))
-            break;
-        if (macro->start <= span.start && span.start < macro->end)
-            span = (Span){macro->start, MAX(span.end, macro->end)};
-        if (macro->start < span.end && span.end < macro->end)
-            span.end = macro->end;
-    }
-    return span;
-}
-
-Span c_statement_span(const CUnit *unit, const Expr *statement)
-{
-    const char *text = unit->source->text;
-    Span span = c_widened(unit, statement->span);
-    if (span.end > span.start &&
-        (text[span.end - 1] == ';' || (text[span.end - 1] == '}' && statement->kind >= EXPR_BLOCK)))
-        return span;
-    size_t next = span.end + strspn(text + span.end, " \t\r\n");
-    FOR_ITEMS (const Span, comment, unit->comments)
-        next =
-            comment->start == next ? comment->end + strspn(text + comment->end, " \t\r\n") : next;
-    return (Span){span.start, text[next] == ';' ? next + 1 : span.end};
-}
-
-bool c_span_says(const CUnit *unit, Span span, const char *text)
-{
-    return span.end - span.start == strlen(text) &&
-           g_str_has_prefix(unit->source->text + span.start, text);
-}
-
-char *c_directive_text(const CUnit *unit, Span span)
-{
-    g_autofree char *line =
-        g_utf8_make_valid(unit->source->text + span.start + 1, (gssize)(span.end - span.start - 1));
-    g_autoptr(GRegex) gaps = g_regex_new("(\\s|\\\\\\r?\\n|/\\*.*?\\*/|//.*)+", 0, 0, NULL);
-    return g_strstrip(g_regex_replace_literal(gaps, line, -1, 0, " ", 0, NULL));
 }

@@ -2,35 +2,52 @@
 #pragma once
 
 #include "formats/formats.h"
+#include "tree/region.h"
 
 /* A variable, a field or a named constant. All texts are interned. */
 typedef struct {
     long number;
     const char *name, *spelling;
     Type type, element;
-    const char *element_text, *type_text;
-    GPtrArray *dimensions; /* As a Variable has them. */
-    bool is_array;         /* And not a pointer, as an array parameter is. */
-    bool is_global, is_constant, is_restricted, is_volatile;
+    const char *element_text, *type_text; /* NULL for a macro or an enumerator. */
+    GPtrArray *dimensions;                /* As a Variable has them. */
+    GArray *slots;                        /* Likewise. */
+    size_t position;                      /* Of its declaration, or 0 if that is in another file. */
+    bool is_array;                        /* And not a pointer, as an array parameter is. */
+    bool is_global, is_constant, is_restricted, is_volatile, has_attributes;
     bool shares_memory; /* A member of a union, or a bit field. */
     bool has_value;
     long value;
-    long owner; /* For "grid->rows", the number of `grid`. */
+    long offset; /* Of a field, in bytes; -1 for a bit field. */
+    long owner;  /* For "grid->rows" and "shape[0]", the number of `grid` or `shape`. */
+    long field;  /* For the first of those, the number of `rows`. */
 } Symbol;
 
+static inline bool symbol_is_pointer(const Symbol *symbol)
+{
+    return symbol->dimensions->len > 0 && !symbol->is_array;
+}
+
+/* Whether its elements are reached through further pointers, as those of `double **a` are. */
+static inline bool is_table(const Symbol *symbol)
+{
+    return g_ptr_array_find(symbol->dimensions, g_intern_string("*"), NULL);
+}
+
 typedef struct {
-    const char *name;
     Span span;
-    Expr *body;
-    GArray *parameters; /* Their numbers, as long. */
-} Function;
+    char *words; /* After its `#`, with single spaces and no comment. */
+    bool is_skipped;
+} Directive;
 
 typedef struct {
     Source *source;
     GPtrArray *flags;
-    GPtrArray *symbols; /* By number, which starts at 1. */
-    GArray *functions;
-    GArray *expansions, *comments, *directives, *skipped; /* Of Span, in order. */
+    GPtrArray *symbols;                          /* By number, which starts at 1. */
+    GArray *functions;                           /* Those of the file that may have a region. */
+    GArray *callees;                             /* Those of the program that they call. */
+    GArray *expansions, *comments, *identifiers; /* Of Span, in order. */
+    GArray *directives;
     GPtrArray *names, *macros;
 } CUnit;
 
@@ -43,12 +60,42 @@ static inline BORROWED Symbol *c_symbol(const CUnit *unit, long number)
     return unit->symbols->pdata[number - 1];
 }
 
-/* The symbol for a field of a variable, made when it is first asked for. */
-BORROWED Symbol *c_field_symbol(CUnit *unit, const Symbol *owner, const Expr *member);
+/* The symbol for a field of a variable, or for an element at a constant subscript. It is made when
+ * it is first asked for. */
+BORROWED Symbol *c_part_symbol(CUnit *unit, const Symbol *owner, const Expr *access);
+
+/* calls.c */
+/* Gives each call the least effect that the math library or the callee's body proves. */
+void c_settle_calls(CUnit *unit);
+BORROWED const CFunction *c_callee(const CUnit *unit, const Expr *call);
+/* The x of an operand &x in which a function such as frexp puts a second result, or NULL. */
+BORROWED const Expr *c_stored_argument(const Expr *call, unsigned position);
+
+/* spans.c */
 /* The whole text of a statement: with the macros that it starts or ends in, and its semicolon. */
 Span c_statement_span(const CUnit *unit, const Expr *statement);
 /* The span with all of the macros that it starts or ends in. */
 Span c_widened(const CUnit *unit, Span span);
 bool c_span_says(const CUnit *unit, Span span, const char *text);
-/* The words of a preprocessor line after its `#`, with single spaces and no comment. */
-char *c_directive_text(const CUnit *unit, Span span);
+/* Whether one macro makes the start of both. */
+bool c_shares_text(const CUnit *unit, const Expr *outer, const Expr *inner);
+/* Where the last text before an offset ends that is neither space nor comment. */
+size_t c_previous_end(const CUnit *unit, size_t offset);
+/* The use of a macro that ends there, or NULL. */
+BORROWED const Span *c_expansion_before(const CUnit *unit, size_t offset);
+/* The #endif of an #if, or NULL. */
+BORROWED const Directive *c_closing_directive(const CUnit *unit, const Directive *opening);
+/* Whether this is an #if with nothing but pragmas in it. */
+bool c_guards_pragmas(const CUnit *unit, const Directive *opening);
+/* Where the pragmas start that speak of a loop at this offset, which is the result if none do. */
+size_t c_pragmas_start(const CUnit *unit, size_t offset);
+
+static inline bool directive_is(const Directive *directive, const char *start)
+{
+    return g_str_has_prefix(directive->words, start);
+}
+
+static inline bool span_holds(Span span, size_t offset)
+{
+    return span.start <= offset && offset < span.end;
+}

@@ -96,6 +96,92 @@ static json_int_t add_variable(Dump *dump, TAKE char *key, json_t *variable)
     return (json_int_t)json_array_size(dump->variables);
 }
 
+typedef struct {
+    json_t *parts;
+    long long offset;
+} Layout;
+
+static void add_parts(const Layout *layout, CXType type);
+
+static enum CXVisitorResult add_field_parts(CXCursor field, CXClientData data)
+{
+    const Layout *layout = data;
+    if (!clang_Cursor_isBitField(field))
+        add_parts(&(Layout){layout->parts,
+                            layout->offset + clang_Cursor_getOffsetOfField(field) / CHAR_BIT},
+                  clang_getCursorType(field));
+    return clang_getCursorSemanticParent(field).kind == CXCursor_UnionDecl ? CXVisit_Break
+                                                                           : CXVisit_Continue;
+}
+
+/* Adds [offset, count, bytes, kind] for each run of numbers or pointers in an object. */
+static void add_parts(const Layout *layout, CXType type)
+{
+    enum { MOST_PARTS = 256 };
+    long long count = 1;
+    for (type = clang_getCanonicalType(type); clang_getElementType(type).kind != CXType_Invalid;
+         type = clang_getCanonicalType(clang_getElementType(type)))
+        count *= type.kind == CXType_Complex ? 2 : MAX(clang_getNumElements(type), 0);
+    const TypeKind kind = kind_of(type);
+    const long long bytes = kind == TYPE_UNKNOWN ? 0 : clang_Type_getSizeOf(type);
+    for (long long k = 0; kind == TYPE_RECORD && k < MIN(count, MOST_PARTS) &&
+                          json_array_size(layout->parts) < MOST_PARTS;
+         k++)
+        clang_Type_visitFields(type, add_field_parts,
+                               &(Layout){layout->parts, layout->offset + k * bytes});
+    if (kind != TYPE_RECORD && bytes > 0 && count > 0)
+        json_array_append_new(layout->parts,
+                              json_pack("[IIIi]", layout->offset, count, bytes, (int)kind));
+}
+
+static json_int_t position_of(const Dump *dump, CXCursor declaration)
+{
+    const CXSourceLocation location = clang_getCursorLocation(declaration);
+    unsigned offset = 0;
+    clang_getExpansionLocation(location, NULL, NULL, NULL, &offset);
+    return is_in_file(dump, location) ? offset : 0;
+}
+
+static void set_flag(json_t *variable, const char *name, bool value)
+{
+    if (value)
+        json_object_set_new(variable, name, json_true());
+}
+
+static void add_traits(json_t *variable, CXCursor declaration, CXType element)
+{
+    const CXType type = clang_getCanonicalType(clang_getCursorType(declaration));
+    const bool is_field = declaration.kind == CXCursor_FieldDecl;
+    const bool is_real_array = is_array(type) && declaration.kind != CXCursor_ParmDecl;
+    const bool is_scalar = json_array_size(json_object_get(variable, "dimensions")) == 0;
+    g_autofree char *qualified = string_from(clang_getTypeSpelling(type));
+    const bool is_constant = (is_scalar || is_real_array) && !strchr(qualified, '*') &&
+                             g_str_has_prefix(qualified, "const ");
+    /* Each thread has its own thread-local variable, so its accesses must stay as they are too. */
+    const bool is_volatile = g_regex_match_simple("\\b(volatile|_Atomic)\\b", qualified, 0, 0) ||
+                             clang_getCursorTLSKind(declaration) != CXTLS_None;
+    long value = 0;
+    set_flag(variable, "array", is_real_array);
+    set_flag(variable, "global",
+             !is_field && clang_Cursor_hasVarDeclGlobalStorage(declaration) == 1);
+    set_flag(variable, "const", is_constant);
+    set_flag(variable, "volatile", is_volatile);
+    set_flag(variable, "attributes", clang_Cursor_hasAttrs(declaration));
+    set_flag(variable, "shared",
+             is_field && (clang_getCursorSemanticParent(declaration).kind == CXCursor_UnionDecl ||
+                          clang_Cursor_isBitField(declaration)));
+    if (is_constant && is_scalar && !is_volatile && declaration.kind == CXCursor_VarDecl &&
+        as_integer(declaration, &value))
+        json_object_set_new(variable, "value", json_integer(value));
+    if (is_field)
+        json_object_set_new(
+            variable, "offset",
+            json_integer(clang_Cursor_isBitField(declaration)
+                             ? -1
+                             : clang_Cursor_getOffsetOfField(declaration) / CHAR_BIT));
+    add_parts(&(Layout){json_object_get(variable, "parts"), 0}, element);
+}
+
 json_int_t dump_variable(Dump *dump, CXCursor declaration)
 {
     const CXCursor first = clang_getCanonicalCursor(declaration);
@@ -106,37 +192,30 @@ json_int_t dump_variable(Dump *dump, CXCursor declaration)
     json_t *dimensions = json_array();
     bool is_restricted = false;
     const CXType element = dump_dimensions(type, dimensions, &is_restricted);
-    const bool is_field = declaration.kind == CXCursor_FieldDecl;
     g_autofree char *name = string_from(clang_getCursorSpelling(declaration));
     g_autofree char *element_text = declarable(element);
     g_autofree char *type_text = declarable(type);
-    g_autofree char *qualified = string_from(clang_getTypeSpelling(clang_getCanonicalType(type)));
-    const bool is_real_array =
-        is_array(clang_getCanonicalType(type)) && declaration.kind != CXCursor_ParmDecl;
-    const bool is_constant = json_array_size(dimensions) == 0 || is_real_array
-                                 ? g_str_has_prefix(qualified, "const ")
-                                 : false;
-    json_t *variable = json_pack(
-        "{sssssIsIsssssosbsbsbsbsbsb}", "name", name, "spelling", name, "type",
-        dump_type(dump, type), "element", dump_type(dump, element), "element_text", element_text,
-        "type_text", type_text, "dimensions", dimensions, "array", is_real_array, "global",
-        !is_field && clang_Cursor_hasVarDeclGlobalStorage(declaration) == 1, "const", is_constant,
-        "restrict", is_restricted, "volatile",
-        strstr(qualified, "volatile ") != NULL || strstr(qualified, "_Atomic") != NULL, "shared",
-        is_field && (clang_getCursorSemanticParent(declaration).kind == CXCursor_UnionDecl ||
-                     clang_Cursor_isBitField(declaration)));
+    json_t *variable =
+        json_pack("{sssssIsIsssssosbsIs[]}", "name", name, "spelling", name, "type",
+                  dump_type(dump, type), "element", dump_type(dump, element), "element_text",
+                  element_text, "type_text", type_text, "dimensions", dimensions, "restrict",
+                  is_restricted, "position", position_of(dump, first), "parts");
+    add_traits(variable, declaration, element);
     return add_variable(dump, g_steal_pointer(&key), variable);
 }
 
-json_int_t dump_constant(Dump *dump, const char *name, const char *spelling, CXType type,
+json_int_t dump_constant(Dump *dump, const char *name, const char *spelling, CXCursor use,
                          long value)
 {
-    g_autofree char *key = g_strdup_printf("%s=%ld", name, value);
+    const CXCursor enumerator = clang_getCursorReferenced(use);
+    const json_int_t position =
+        g_hash_table_contains(dump->macros, name) ? 0 : position_of(dump, enumerator);
+    g_autofree char *key = g_strdup_printf("%s=%ld at %lld", name, value, position);
     if (g_hash_table_contains(dump->variable_numbers, key))
         return (json_int_t)GPOINTER_TO_SIZE(g_hash_table_lookup(dump->variable_numbers, key));
-    const json_int_t number = dump_type(dump, type);
+    const json_int_t type = dump_type(dump, clang_getCursorType(use));
     return add_variable(dump, g_steal_pointer(&key),
-                        json_pack("{sssssIsIs[]sI}", "name", name, "spelling", spelling, "type",
-                                  number, "element", number, "dimensions", "value",
-                                  (json_int_t)value));
+                        json_pack("{sssssIsIs[]sIsI}", "name", name, "spelling", spelling, "type",
+                                  type, "element", type, "dimensions", "value", (json_int_t)value,
+                                  "position", position));
 }

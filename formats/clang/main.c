@@ -1,7 +1,6 @@
 /* Usage: pleach-c-reader PATH [FLAG...] < text */
 #include "formats/clang/dump.h"
 
-#include <clang-c/CXCompilationDatabase.h>
 #include <stdio.h>
 
 char *string_from(CXString string)
@@ -20,6 +19,33 @@ Span span_of_range(CXSourceRange range)
     return (Span){start, MAX(start, end)};
 }
 
+bool is_in_file(const Dump *dump, CXSourceLocation location)
+{
+    CXFile file = NULL;
+    clang_getExpansionLocation(location, &file, NULL, NULL, NULL);
+    return clang_File_isEqual(file, dump->file);
+}
+
+char *spelling_place(CXSourceLocation location)
+{
+    CXFile file = NULL;
+    unsigned offset = 0;
+    clang_getSpellingLocation(location, &file, NULL, NULL, &offset);
+    g_autofree char *name = string_from(clang_getFileName(file));
+    return g_strdup_printf("%u %s", offset, name);
+}
+
+bool as_integer(CXCursor cursor, long *value)
+{
+    CXEvalResult result = clang_Cursor_Evaluate(cursor);
+    const bool is_integer = result && clang_EvalResult_getKind(result) == CXEval_Int &&
+                            !(clang_EvalResult_isUnsignedInt(result) &&
+                              clang_EvalResult_getAsUnsigned(result) > LONG_MAX);
+    *value = is_integer ? clang_EvalResult_getAsLongLong(result) : 0;
+    clang_EvalResult_dispose(result);
+    return is_integer;
+}
+
 static enum CXChildVisitResult add_child(CXCursor cursor, G_GNUC_UNUSED CXCursor parent,
                                          CXClientData children)
 {
@@ -32,68 +58,6 @@ GArray *children_of(CXCursor cursor)
     GArray *children = array_of(sizeof(CXCursor), NULL);
     clang_visitChildren(cursor, add_child, children);
     return children;
-}
-
-/* Keeps the flags of a compile command that change what the file means. */
-static void add_command_flags(GPtrArray *flags, CXCompileCommand command)
-{
-    static const char *const kinds[] = {"-I", "-isystem", "-iquote", "-include",
-                                        "-D", "-U",       "-std="};
-    enum { PATH_KINDS = 4 };
-    g_autofree char *folder = string_from(clang_CompileCommand_getDirectory(command));
-    const unsigned count = clang_CompileCommand_getNumArgs(command);
-    for (unsigned k = 1; k < count; k++) {
-        g_autofree char *argument = string_from(clang_CompileCommand_getArg(command, k));
-        size_t kind = 0;
-        while (kind < G_N_ELEMENTS(kinds) && !g_str_has_prefix(argument, kinds[kind]))
-            kind++;
-        if (kind == G_N_ELEMENTS(kinds))
-            continue;
-        const char *attached = argument + strlen(kinds[kind]);
-        g_autofree char *value = *attached || k + 1 == count
-                                     ? g_strdup(attached)
-                                     : string_from(clang_CompileCommand_getArg(command, ++k));
-        g_autofree char *absolute =
-            kind < PATH_KINDS ? g_canonicalize_filename(value, folder) : NULL;
-        g_ptr_array_add(flags, g_strconcat(kinds[kind], absolute ? absolute : value, NULL));
-    }
-}
-
-static bool add_database_flags(GPtrArray *flags, const char *folder, const char *file)
-{
-    g_autofree char *path = g_build_filename(folder, "compile_commands.json", NULL);
-    CXCompilationDatabase database = g_file_test(path, G_FILE_TEST_EXISTS)
-                                         ? clang_CompilationDatabase_fromDirectory(folder, NULL)
-                                         : NULL;
-    CXCompileCommands commands =
-        database ? clang_CompilationDatabase_getAllCompileCommands(database) : NULL;
-    bool found = false;
-    for (unsigned k = 0; commands && !found && k < clang_CompileCommands_getSize(commands); k++) {
-        CXCompileCommand command = clang_CompileCommands_getCommand(commands, k);
-        g_autofree char *directory = string_from(clang_CompileCommand_getDirectory(command));
-        g_autofree char *name = string_from(clang_CompileCommand_getFilename(command));
-        g_autofree char *base = g_canonicalize_filename(directory, folder);
-        g_autofree char *absolute = g_canonicalize_filename(name, base);
-        if ((found = same_text(absolute, file)))
-            add_command_flags(flags, command);
-    }
-    clang_CompileCommands_dispose(commands);
-    clang_CompilationDatabase_dispose(database);
-    return found;
-}
-
-/* compile_commands.json is looked for in each folder above the file, and in a `build` in each. */
-static void add_project_flags(GPtrArray *flags, const char *path)
-{
-    g_autofree char *file = g_canonicalize_filename(path, NULL);
-    g_autofree char *folder = g_strdup(file);
-    for (char *slash; (slash = strrchr(folder, '/'));) {
-        *slash = '\0';
-        g_autofree char *build = g_strconcat(folder, "/build", NULL);
-        if (add_database_flags(flags, *folder ? folder : "/", file) ||
-            add_database_flags(flags, build, file))
-            return;
-    }
 }
 
 static json_t *first_error(const Dump *dump)
@@ -134,7 +98,16 @@ static bool is_skipped(const CXSourceRangeList *skipped, size_t offset)
     return false;
 }
 
-/* Every identifier in the file, its comments, and the preprocessor lines that take effect. */
+/* The end of the line that an offset is in, or of the last line that continues it. */
+static size_t end_of_line(const char *text, size_t offset)
+{
+    while (text[offset] &&
+           (text[offset] != '\n' || text[offset - 1 - (text[offset - 1] == '\r')] == '\\'))
+        offset++;
+    return offset;
+}
+
+/* Every identifier in the file, its comments, and its preprocessor lines. */
 static void dump_tokens(const Dump *dump, json_t *root)
 {
     CXSourceRangeList *skipped = clang_getSkippedRanges(dump->unit, dump->file);
@@ -146,42 +119,64 @@ static void dump_tokens(const Dump *dump, json_t *root)
                        clang_getLocationForOffset(dump->unit, dump->file, (unsigned)dump->length)),
         &tokens, &count);
     size_t directive_end = 0;
+    json_t *directive = NULL;
     for (unsigned k = 0; k < count; k++) {
-        Span span = span_of_range(clang_getTokenExtent(dump->unit, tokens[k]));
-        if (clang_getTokenKind(tokens[k]) == CXToken_Identifier) {
-            g_autofree char *name = string_from(clang_getTokenSpelling(dump->unit, tokens[k]));
-            json_object_set_new(json_object_get(root, "names"), name, json_true());
-        } else if (clang_getTokenKind(tokens[k]) == CXToken_Comment &&
-                   span.start >= directive_end) {
+        const Span span = span_of_range(clang_getTokenExtent(dump->unit, tokens[k]));
+        const CXTokenKind kind = clang_getTokenKind(tokens[k]);
+        if (kind == CXToken_Identifier) {
+            json_array_append_new(json_object_get(root, "identifiers"), span_value(span));
+        } else if (kind == CXToken_Comment && span.start >= directive_end) {
             json_array_append_new(json_object_get(root, "comments"), span_value(span));
         } else if (dump->text[span.start] == '#' && span.start >= directive_end) {
-            while (dump->text[span.end] &&
-                   (dump->text[span.end] != '\n' ||
-                    dump->text[span.end - 1 - (dump->text[span.end - 1] == '\r')] == '\\'))
-                span.end++;
+            directive = span_value(span);
             directive_end = span.end;
-            json_array_append_new(
-                json_object_get(root, is_skipped(skipped, span.start) ? "skipped" : "directives"),
-                span_value(span));
+            json_array_append_new(directive, json_boolean(is_skipped(skipped, span.start)));
+            json_array_append_new(json_object_get(root, "directives"), directive);
+        }
+        /* A comment that starts in a directive can take it over further lines. */
+        if (span.start < directive_end && span.end >= directive_end) {
+            directive_end = end_of_line(dump->text, span.end);
+            json_array_set_new(directive, 1, json_integer((json_int_t)directive_end));
         }
     }
     clang_disposeTokens(dump->unit, tokens, count);
     clang_disposeSourceRangeList(skipped);
 }
 
+/* Whether the tokens are one, or all in one pair of parentheses. */
+static bool are_one_operand(const Dump *dump, const CXToken *tokens, unsigned count)
+{
+    int depth = 0;
+    for (unsigned k = 0; k + 1 < count; k++) {
+        g_autofree char *text = string_from(clang_getTokenSpelling(dump->unit, tokens[k]));
+        depth += same_text(text, "(") - same_text(text, ")");
+        if (depth <= 0)
+            return false;
+    }
+    return count > 0;
+}
+
 static void note_macro(Dump *dump, CXCursor definition, json_t *root)
 {
-    char *name = string_from(clang_getCursorSpelling(definition));
+    g_autofree char *name = string_from(clang_getCursorSpelling(definition));
+    const CXSourceLocation location = clang_getCursorLocation(definition);
     CXToken *tokens = NULL;
     unsigned count = 0;
     json_array_append_new(json_object_get(root, "macros"), json_string(name));
-    if (clang_Cursor_isMacroFunctionLike(definition) || !strstr(dump->text, name)) {
-        g_free(name);
+    const bool is_foreign = clang_Location_isInSystemHeader(location) || *name == '_';
+    if (clang_Cursor_isMacroFunctionLike(definition) || (is_foreign && !strstr(dump->text, name)))
         return;
-    }
     clang_tokenize(dump->unit, clang_getCursorExtent(definition), &tokens, &count);
+    unsigned kept = 0;
+    for (unsigned k = 1; k < count; k++)
+        if (clang_getTokenKind(tokens[k]) != CXToken_Comment)
+            tokens[kept++] = tokens[k];
+    if (!is_foreign && are_one_operand(dump, tokens, kept))
+        g_hash_table_insert(dump->macro_starts,
+                            spelling_place(clang_getTokenLocation(dump->unit, tokens[0])),
+                            g_strdup(name));
     clang_disposeTokens(dump->unit, tokens, count);
-    g_hash_table_insert(dump->macros, name, GUINT_TO_POINTER(count - 1));
+    g_hash_table_insert(dump->macros, g_steal_pointer(&name), GUINT_TO_POINTER(kept));
 }
 
 static enum CXChildVisitResult find_loop(CXCursor cursor, G_GNUC_UNUSED CXCursor parent,
@@ -191,15 +186,11 @@ static enum CXChildVisitResult find_loop(CXCursor cursor, G_GNUC_UNUSED CXCursor
     return *(bool *)found ? CXChildVisit_Break : CXChildVisit_Recurse;
 }
 
-static void dump_function(Dump *dump, CXCursor function, json_t *root)
+static json_t *dump_function(Dump *dump, CXCursor function)
 {
     const Span span = span_of_range(clang_getCursorExtent(function));
-    bool has_loop = g_strstr_len(dump->text + span.start, (gssize)(span.end - span.start), "scop");
-    clang_visitChildren(function, find_loop, &has_loop);
     g_autoptr(GArray) children = children_of(function);
     g_autofree char *name = string_from(clang_getCursorSpelling(function));
-    if (!has_loop)
-        return;
     json_t *entry = json_pack("{sssos[]}", "name", name, "span", span_value(span), "parameters");
     FOR_ITEMS (const CXCursor, child, children) {
         if (child->kind == CXCursor_ParmDecl)
@@ -208,7 +199,16 @@ static void dump_function(Dump *dump, CXCursor function, json_t *root)
         if (child->kind == CXCursor_CompoundStmt)
             json_object_set_new(entry, "body", dump_node(dump, *child, span, 0));
     }
-    json_array_append_new(json_object_get(root, "functions"), entry);
+    return entry;
+}
+
+static bool may_have_region(const Dump *dump, CXCursor function)
+{
+    const Span span = span_of_range(clang_getCursorExtent(function));
+    bool found = span.end <= dump->length &&
+                 g_strstr_len(dump->text + span.start, (gssize)(span.end - span.start), "scop");
+    clang_visitChildren(function, find_loop, &found);
+    return found;
 }
 
 static void dump_file(Dump *dump, json_t *root)
@@ -218,16 +218,18 @@ static void dump_file(Dump *dump, json_t *root)
         if (cursor->kind == CXCursor_MacroDefinition)
             note_macro(dump, *cursor, root);
     FOR_ITEMS (const CXCursor, cursor, declarations) {
-        CXFile file = NULL;
-        clang_getExpansionLocation(clang_getCursorLocation(*cursor), &file, NULL, NULL, NULL);
-        if (!clang_File_isEqual(file, dump->file))
+        if (!is_in_file(dump, clang_getCursorLocation(*cursor)))
             continue;
         if (cursor->kind == CXCursor_MacroExpansion)
             json_array_append_new(json_object_get(root, "expansions"),
                                   span_value(span_of_range(clang_getCursorExtent(*cursor))));
-        else if (cursor->kind == CXCursor_FunctionDecl && clang_isCursorDefinition(*cursor))
-            dump_function(dump, *cursor, root);
+        else if (cursor->kind == CXCursor_FunctionDecl && clang_isCursorDefinition(*cursor) &&
+                 may_have_region(dump, *cursor))
+            json_array_append_new(json_object_get(root, "functions"), dump_function(dump, *cursor));
     }
+    for (guint k = 0; k < dump->callees->len; k++)
+        json_array_append_new(json_object_get(root, "callees"),
+                              dump_function(dump, g_array_index(dump->callees, CXCursor, k)));
     dump_tokens(dump, root);
 }
 
@@ -236,6 +238,7 @@ int main(int count, char **arguments)
     static const char *const lenient[] = {"-xc",
                                           "-w",
                                           "-fbracket-depth=1000",
+                                          "-ferror-limit=0",
                                           "-idirafter" COMPILER_INCLUDE,
                                           "-Wno-error=implicit-function-declaration",
                                           "-Wno-error=implicit-int",
@@ -251,8 +254,8 @@ int main(int count, char **arguments)
     for (int k = 2; k < count; k++)
         g_ptr_array_add(flags, g_strdup(arguments[k]));
     json_t *root =
-        json_pack("{s[]s[]s[]s[]s[]s[]s[]s[]s[]s{}}", "flags", "types", "variables", "functions",
-                  "macros", "expansions", "comments", "directives", "skipped", "names");
+        json_pack("{s[]s[]s[]s[]s[]s[]s[]s[]s[]s[]}", "flags", "types", "variables", "functions",
+                  "macros", "expansions", "comments", "directives", "callees", "identifiers");
     FOR_EACH (const char, flag, flags)
         json_array_append_new(json_object_get(root, "flags"), json_string(flag));
     for (size_t k = 0; k < G_N_ELEMENTS(lenient); k++)
@@ -262,13 +265,19 @@ int main(int count, char **arguments)
     g_autoptr(GHashTable) type_numbers = text_table(NULL);
     g_autoptr(GHashTable) variable_numbers = text_table(NULL);
     g_autoptr(GHashTable) macros = text_table(NULL);
+    g_autoptr(GHashTable) macro_starts = text_table(g_free);
+    g_autoptr(GArray) callees = array_of(sizeof(CXCursor), NULL);
+    g_autoptr(GHashTable) split = pointer_table(NULL);
     Dump dump = {.text = text,
                  .length = length,
                  .types = json_object_get(root, "types"),
                  .variables = json_object_get(root, "variables"),
                  .type_numbers = type_numbers,
                  .variable_numbers = variable_numbers,
-                 .macros = macros};
+                 .macros = macros,
+                 .macro_starts = macro_starts,
+                 .split = split,
+                 .callees = callees};
     dump.unit = clang_parseTranslationUnit(index, arguments[1], (const char *const *)flags->pdata,
                                            (int)flags->len,
                                            &(struct CXUnsavedFile){arguments[1], text, length}, 1,

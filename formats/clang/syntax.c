@@ -13,6 +13,16 @@ typedef struct {
     unsigned depth;
 } Visit;
 
+enum { NODE_START = 4 };
+
+/* What another file has counts as the last thing in the construct around it. */
+static Span span_in_file(const Dump *dump, CXCursor cursor, Span parent)
+{
+    const CXSourceRange extent = clang_getCursorExtent(cursor);
+    return is_in_file(dump, clang_getRangeStart(extent)) ? span_of_range(extent)
+                                                         : (Span){parent.end, parent.end};
+}
+
 static json_t *node_of(const Visit *visit, ExprKind kind, const char *text, long number)
 {
     return json_pack("[is?IIII]", (int)kind, text, (json_int_t)number,
@@ -22,8 +32,15 @@ static json_t *node_of(const Visit *visit, ExprKind kind, const char *text, long
 
 static json_t *operand(const Visit *visit, size_t position)
 {
-    return dump_node(visit->dump, g_array_index(visit->children, CXCursor, position), visit->span,
-                     visit->depth + 1);
+    const CXCursor child = g_array_index(visit->children, CXCursor, position);
+    json_t *node = dump_node(visit->dump, child, visit->span, visit->depth + 1);
+    /* Parentheses make no node, but the text of a statement has to include them. */
+    if (clang_isStatement(visit->cursor.kind) && clang_isExpression(child.kind)) {
+        const Span span = span_in_file(visit->dump, child, visit->span);
+        json_array_set_new(node, NODE_START, json_integer((json_int_t)span.start));
+        json_array_set_new(node, NODE_START + 1, json_integer((json_int_t)span.end));
+    }
+    return node;
 }
 
 static json_t *with_children(const Visit *visit, json_t *node, size_t first)
@@ -31,17 +48,6 @@ static json_t *with_children(const Visit *visit, json_t *node, size_t first)
     for (size_t k = first; k < visit->children->len; k++)
         json_array_append_new(node, operand(visit, k));
     return node;
-}
-
-static bool as_integer(CXCursor cursor, long *value)
-{
-    CXEvalResult result = clang_Cursor_Evaluate(cursor);
-    const bool is_integer = result && clang_EvalResult_getKind(result) == CXEval_Int &&
-                            !(clang_EvalResult_isUnsignedInt(result) &&
-                              clang_EvalResult_getAsUnsigned(result) > LONG_MAX);
-    *value = is_integer ? clang_EvalResult_getAsLongLong(result) : 0;
-    clang_EvalResult_dispose(result);
-    return is_integer;
 }
 
 static enum CXChildVisitResult find_variable(CXCursor cursor, G_GNUC_UNUSED CXCursor parent,
@@ -52,32 +58,65 @@ static enum CXChildVisitResult find_variable(CXCursor cursor, G_GNUC_UNUSED CXCu
     return CXChildVisit_Recurse;
 }
 
-/* A macro that stands for an integer keeps its name, so that saved code follows a change to it. */
-static json_t *named_constant(const Visit *visit, Span parent)
+/* The name of the macro or enumerator that is all of the expression, or NULL. */
+static char *name_in_text(const Visit *visit, Span parent)
 {
-    const enum CXCursorKind kind = visit->cursor.kind;
     const size_t length = visit->span.end - visit->span.start;
-    if (!clang_isExpression(kind) || kind == CXCursor_UnexposedExpr || length > 100 ||
-        visit->span.end > visit->dump->length ||
+    if (length == 0 || length > 100 || visit->span.end > visit->dump->length ||
         (parent.start == visit->span.start && parent.end == visit->span.end))
         return NULL;
     g_autofree char *name = g_strndup(visit->dump->text + visit->span.start, length);
     const guint tokens = GPOINTER_TO_UINT(g_hash_table_lookup(visit->dump->macros, name));
-    const bool is_enumerator =
-        kind == CXCursor_DeclRefExpr &&
-        clang_getCursorReferenced(visit->cursor).kind == CXCursor_EnumConstantDecl;
-    bool has_variable = kind == CXCursor_DeclRefExpr && !is_enumerator;
-    long value = 0;
-    if (!(tokens || (is_enumerator && !strchr(name, '('))) || !as_integer(visit->cursor, &value))
+    const bool is_whole =
+        tokens == 1 ||
+        !g_hash_table_contains(visit->dump->split, GSIZE_TO_POINTER(visit->span.start));
+    return tokens > 0 && is_whole ? g_steal_pointer(&name) : NULL;
+}
+
+/* After "#define SIZE N + 1", no operand in "2 * SIZE" is that macro. */
+static void note_split_macros(const Visit *visit)
+{
+    size_t end = 0;
+    FOR_ITEMS (const CXCursor, child, visit->children) {
+        const Span span = span_of_range(clang_getCursorExtent(*child));
+        if (span.start < end)
+            g_hash_table_add(visit->dump->split, GSIZE_TO_POINTER(span.start));
+        end = span.end;
+    }
+}
+
+/* The same for one that another macro uses. */
+static char *name_in_macro(const Visit *visit)
+{
+    const CXCursor referenced = clang_getCursorReferenced(visit->cursor);
+    if (visit->cursor.kind == CXCursor_DeclRefExpr && referenced.kind == CXCursor_EnumConstantDecl)
+        return string_from(clang_getCursorSpelling(referenced));
+    if (visit->cursor.kind != CXCursor_IntegerLiteral && visit->cursor.kind != CXCursor_ParenExpr)
         return NULL;
+    g_autofree char *place = spelling_place(clang_getCursorLocation(visit->cursor));
+    return g_strdup(g_hash_table_lookup(visit->dump->macro_starts, place));
+}
+
+/* A macro that stands for an integer keeps its name, so that saved code follows a change to it. */
+static json_t *named_constant(const Visit *visit, Span parent)
+{
+    const enum CXCursorKind kind = visit->cursor.kind;
+    if (!clang_isExpression(kind) || kind == CXCursor_UnexposedExpr)
+        return NULL;
+    g_autofree char *name = name_in_text(visit, parent);
+    long value = 0;
+    bool has_variable = false;
+    if (!(name || (name = name_in_macro(visit))) || !as_integer(visit->cursor, &value))
+        return NULL;
+    find_variable(visit->cursor, visit->cursor, &has_variable);
     clang_visitChildren(visit->cursor, find_variable, &has_variable);
     if (has_variable)
         return NULL;
+    const guint tokens = GPOINTER_TO_UINT(g_hash_table_lookup(visit->dump->macros, name));
     g_autofree char *spelling =
         tokens > 1 && kind != CXCursor_ParenExpr ? g_strdup_printf("(%s)", name) : g_strdup(name);
-    return node_of(
-        visit, EXPR_NAME, spelling,
-        dump_constant(visit->dump, name, spelling, clang_getCursorType(visit->cursor), value));
+    return node_of(visit, EXPR_NAME, spelling,
+                   dump_constant(visit->dump, name, spelling, visit->cursor, value));
 }
 
 /* The shortest text that reads back as the same number of the same type. */
@@ -100,38 +139,27 @@ static json_t *floating_literal(const Visit *visit)
     return node_of(visit, EXPR_LITERAL, text, 0);
 }
 
-static bool is_mathematical(const char *name)
+static void note_callee(Dump *dump, CXCursor definition)
 {
-    static const char *const functions[] = {
-        "abs",       "labs",  "llabs",    "acos",    "acosh",     "asin",      "asinh",
-        "atan",      "atan2", "atanh",    "cbrt",    "ceil",      "copysign",  "cos",
-        "cosh",      "erf",   "erfc",     "exp",     "exp2",      "expm1",     "fabs",
-        "fdim",      "floor", "fma",      "fmax",    "fmin",      "fmod",      "hypot",
-        "ilogb",     "ldexp", "llrint",   "llround", "log",       "log10",     "log1p",
-        "log2",      "logb",  "lrint",    "lround",  "nearbyint", "nextafter", "pow",
-        "remainder", "rint",  "round",    "scalbn",  "sin",       "sinh",      "sqrt",
-        "tan",       "tanh",  "tgamma",   "trunc",   "cabs",      "carg",      "cexp",
-        "cimag",     "conj",  "creal",    "csqrt",   "isnan",     "isinf",     "isinf_sign",
-        "isfinite",  "inf",   "huge_val", "expect",  NULL};
-    name += g_str_has_prefix(name, "__builtin_") ? strlen("__builtin_") : 0;
-    g_autofree char *stem = g_strndup(
-        name, strlen(name) - (g_str_has_suffix(name, "f") || g_str_has_suffix(name, "l")));
-    return g_strv_contains(functions, name) || g_strv_contains(functions, stem);
+    FOR_ITEMS (const CXCursor, known, dump->callees)
+        if (clang_equalCursors(*known, definition))
+            return;
+    g_array_append_val(dump->callees, definition);
 }
 
-static Effect effect_of(CXCursor function, const char *name)
+/* What the declaration of a function says of its effect. */
+static Effect effect_of(Dump *dump, CXCursor function, const char *name)
 {
     g_autoptr(GArray) attributes = children_of(function);
-    Effect effect = EFFECT_ANY;
-    /* The C library reserves these names, so only a definition in the program can mean something
-     * else. */
     const CXCursor definition = clang_getCursorDefinition(function);
     const bool is_own = !clang_Cursor_isNull(definition) &&
                         !clang_Location_isInSystemHeader(clang_getCursorLocation(definition));
-    if (!is_own && is_mathematical(name))
-        return EFFECT_NONE;
-    if (!is_own && clang_Location_isInSystemHeader(clang_getCursorLocation(function)))
-        effect = EFFECT_LIBRARY;
+    const bool is_library =
+        !is_own && (g_str_has_prefix(name, "__builtin_") ||
+                    clang_Location_isInSystemHeader(clang_getCursorLocation(function)));
+    Effect effect = is_library ? EFFECT_LIBRARY : EFFECT_ANY;
+    if (is_own)
+        note_callee(dump, definition);
     FOR_ITEMS (const CXCursor, attribute, attributes)
         effect = MIN(effect, attribute->kind == CXCursor_ConstAttr  ? EFFECT_NONE
                              : attribute->kind == CXCursor_PureAttr ? EFFECT_READS
@@ -145,7 +173,8 @@ static json_t *call(const Visit *visit)
     if (function.kind != CXCursor_FunctionDecl)
         return with_children(visit, node_of(visit, EXPR_CALL, NULL, EFFECT_ANY), 0);
     g_autofree char *name = string_from(clang_getCursorSpelling(function));
-    return with_children(visit, node_of(visit, EXPR_CALL, name, effect_of(function, name)), 1);
+    return with_children(
+        visit, node_of(visit, EXPR_CALL, name, effect_of(visit->dump, function, name)), 1);
 }
 
 static json_t *reference(const Visit *visit)
@@ -178,11 +207,10 @@ static json_t *unary(const Visit *visit)
     const enum CXUnaryOperatorKind kind = clang_getCursorUnaryOperatorKind(visit->cursor);
     g_autofree char *text = string_from(clang_getUnaryOperatorKindSpelling(kind));
     const bool follows = kind == CXUnaryOperator_PostInc || kind == CXUnaryOperator_PostDec;
+    if (kind == CXUnaryOperator_Extension)
+        return operand(visit, 0);
     if (kind > CXUnaryOperator_LNot)
-        return with_children(visit,
-                             node_of(visit, EXPR_OTHER, NULL,
-                                     kind == CXUnaryOperator_Extension ? EFFECT_NONE : EFFECT_ANY),
-                             0);
+        return with_children(visit, node_of(visit, EXPR_OTHER, NULL, EFFECT_ANY), 0);
     return with_children(visit, node_of(visit, follows ? EXPR_POSTFIX : EXPR_PREFIX, text, 0), 0);
 }
 
@@ -205,7 +233,14 @@ static json_t *conversion(const Visit *visit, Span parent)
                                       : NULL,
                            0);
     json_array_append_new(node, value);
-    return node;
+    if (visit->children->len == 1)
+        return node;
+    /* The type has expressions in it, as in (double (*)[n]). */
+    json_t *whole = node_of(visit, EXPR_OTHER, NULL, EFFECT_NONE);
+    for (guint k = 0; k + 1 < visit->children->len; k++)
+        json_array_append_new(whole, operand(visit, k));
+    json_array_append_new(whole, node);
+    return whole;
 }
 
 /* libclang leaves out the missing parts of a `for`, so its semicolons have to tell which those are.
@@ -249,8 +284,16 @@ static json_t *declaration(const Visit *visit)
     Visit named = *visit;
     named.span = span_of_range(clang_Cursor_getSpellingNameRange(visit->cursor, 0, 0));
     json_t *node = node_of(visit, EXPR_DECLARATION, type, 0);
-    json_array_append_new(
-        node, node_of(&named, EXPR_NAME, name, dump_variable(visit->dump, visit->cursor)));
+    json_t *variable = node_of(&named, EXPR_NAME, name, dump_variable(visit->dump, visit->cursor));
+    /* The operand of the name has the expressions in its type, the innermost size first. */
+    json_t *sizes = node_of(visit, EXPR_OTHER, NULL, EFFECT_NONE);
+    const guint count = visit->children->len - !clang_Cursor_isNull(initializer);
+    for (guint k = 0; k < count; k++)
+        json_array_append_new(sizes, operand(visit, k));
+    if (count > 0 || strpbrk(type, "[("))
+        json_array_append(variable, sizes);
+    json_decref(sizes);
+    json_array_append_new(node, variable);
     if (!clang_Cursor_isNull(initializer))
         json_array_append_new(node,
                               dump_node(visit->dump, initializer, visit->span, visit->depth + 1));
@@ -273,7 +316,6 @@ static json_t *statement(const Visit *visit)
                  {CXCursor_BreakStmt, EXPR_JUMP, "break"},
                  {CXCursor_ContinueStmt, EXPR_JUMP, "continue"},
                  {CXCursor_ReturnStmt, EXPR_JUMP, "return"},
-                 {CXCursor_GotoStmt, EXPR_JUMP, "goto"},
                  {CXCursor_IndirectGotoStmt, EXPR_JUMP, "goto"},
                  {CXCursor_ArraySubscriptExpr, EXPR_SUBSCRIPT, NULL},
                  {CXCursor_ConditionalOperator, EXPR_CHOICE, NULL}};
@@ -284,9 +326,21 @@ static json_t *statement(const Visit *visit)
     /* A loop with an attribute, such as `#pragma clang loop`, is still that loop. */
     if (kind == CXCursor_UnexposedStmt && visit->children->len == 1)
         return operand(visit, 0);
-    const bool is_assembly = kind == CXCursor_GCCAsmStmt || kind == CXCursor_UnexposedExpr;
-    return with_children(
-        visit, node_of(visit, EXPR_OTHER, NULL, is_assembly ? EFFECT_ANY : EFFECT_NONE), 0);
+    const bool is_unknown =
+        kind == CXCursor_GCCAsmStmt || (kind == CXCursor_UnexposedExpr && visit->children->len > 0);
+    json_t *node = node_of(visit, EXPR_OTHER, NULL, is_unknown ? EFFECT_ANY : EFFECT_NONE);
+    if (kind == CXCursor_CaseStmt || kind == CXCursor_DefaultStmt)
+        json_array_append_new(node, node_of(visit, EXPR_JUMP, "case", 0));
+    return with_children(visit, node, 0);
+}
+
+static json_t *jump(const Visit *visit)
+{
+    g_autofree char *label =
+        string_from(clang_getCursorSpelling(clang_getCursorReferenced(visit->cursor)));
+    json_t *node = node_of(visit, EXPR_JUMP, "goto", 0);
+    json_array_append_new(node, node_of(visit, EXPR_LITERAL, label, 0));
+    return node;
 }
 
 static json_t *convert(const Visit *visit, Span parent)
@@ -328,6 +382,8 @@ static json_t *convert(const Visit *visit, Span parent)
                    : statement(visit);
     case CXCursor_ForStmt:
         return for_loop(visit);
+    case CXCursor_GotoStmt:
+        return jump(visit);
     case CXCursor_VarDecl:
         return declaration(visit);
     case CXCursor_LabelStmt:
@@ -348,12 +404,15 @@ json_t *dump_node(Dump *dump, CXCursor cursor, Span parent, unsigned depth)
         if (clang_isReference(kind) || clang_isAttribute(kind))
             g_array_remove_index(children, k);
     }
-    const Visit visit = {dump, cursor, span_of_range(clang_getCursorExtent(cursor)), children,
-                         depth};
+    const Visit visit = {dump, cursor, span_in_file(dump, cursor, parent), children, depth};
     if (depth > MOST_EXPRESSION_DEPTH) {
         dump->too_deep = true;
         return node_of(&visit, EXPR_OTHER, NULL, EFFECT_ANY);
     }
     json_t *constant = named_constant(&visit, parent);
-    return constant ? constant : convert(&visit, parent);
+    if (constant)
+        return constant;
+    if (cursor.kind == CXCursor_BinaryOperator || cursor.kind == CXCursor_ConditionalOperator)
+        note_split_macros(&visit);
+    return convert(&visit, parent);
 }

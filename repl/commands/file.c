@@ -145,6 +145,8 @@ static bool region(Session *session, const Call *call, Reply *reply, GError **er
         g_autofree char *number = g_strdup_printf("%u", k + 1);
         if (by_line ? own && holds_line(own, (size_t)line)
                     : same_text(name, number) || (own && same_text(own->function, name))) {
+            for (guint n = 0; work != session->work && n < work->program->notices->len; n++)
+                reply_notice(reply, "%s", (const char *)work->program->notices->pdata[n]);
             session->work = work;
             g_array_set_size(session->hints, 0);
             g_clear_pointer(&session->witness, witness_unref);
