@@ -35,9 +35,15 @@ const char *name_derived(const Program *program, const char *stem, const char *s
     return first_free(program, wanted, NULL);
 }
 
+static isl_bool ignores(G_GNUC_UNUSED isl_set *where, isl_aff *piece, void *position)
+{
+    return isl_bool_not(isl_aff_involves_dims(piece, isl_dim_in, *(unsigned *)position, 1));
+}
+
+/* The conditions of the pieces do not count. */
 static bool involves(isl_pw_aff *value, unsigned position)
 {
-    return holds(isl_pw_aff_involves_dims(value, isl_dim_in, position, 1));
+    return fails(isl_pw_aff_every_piece(value, ignores, &position));
 }
 
 /* A tile loop depends on an iterator only through a division. */
@@ -64,13 +70,20 @@ static unsigned look_inwards(const Node *node, size_t member, const Tuple *state
     return count;
 }
 
+/* A nested tuple, such as that of a copy which Polly adds, has more dimensions than loops. */
+static unsigned standing(const Piece *piece)
+{
+    g_autoptr(isl_space) space = isl_pw_aff_get_domain_space(piece->value);
+    return holds(isl_space_is_wrapping(space)) ? 0 : piece->statement->rank;
+}
+
 /* The first of the deepest statements that the loop moves. */
 static const Piece *leading_piece(const Place *place, const Loop *loop)
 {
     const Piece *best = NULL;
     FOR_EACH (const Tuple, statement, place_statements(place)) {
         const Piece *piece = formula_piece(loop->value, statement);
-        if (piece && (!best || statement->rank > best->statement->rank) &&
+        if (piece && (!best || standing(piece) > standing(best)) &&
             holds(isl_pw_aff_involves_dims(piece->value, isl_dim_in, 0, statement->rank)))
             best = piece;
     }
