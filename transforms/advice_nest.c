@@ -42,12 +42,13 @@ bool offer_skew(const Advisor *advisor, const char *command)
         for (size_t k = 2; first + k <= end; k++) {
             const size_t count = command ? k : end - first + 2 - k;
             bool is_offered = offer_aligned(advisor, first, count, 0, command);
+            const uint64_t forward =
+                is_offered
+                    ? 0
+                    : trial_facts(&advisor->start, advisor_loop(advisor, first), count).forward;
             for (size_t reversed = first + 1; !is_offered && reversed < first + count; reversed++)
-                is_offered =
-                    (command || !(trial_facts(&advisor->start, advisor->cursor, count).forward >>
-                                      (reversed - first) &
-                                  1)) &&
-                    offer_aligned(advisor, first, count, reversed, command);
+                is_offered = !(forward >> (reversed - first) & 1) &&
+                             offer_aligned(advisor, first, count, reversed, command);
             if (is_offered)
                 return true;
         }

@@ -87,8 +87,11 @@ static isl_basic_set *solutions(const Alignment *alignment, const GArray *links,
 
 static bool solve(const Alignment *alignment, const GArray *links, bool is_last)
 {
-    g_autoptr(isl_point) least =
-        isl_set_sample_point(isl_basic_set_lexmin(solutions(alignment, links, is_last)));
+    /* isl_basic_set_lexmin would first eliminate every unknown, in exponential time. */
+    isl_basic_set *no_parameters =
+        isl_basic_set_universe(isl_space_params(copy(alignment->unknowns)));
+    g_autoptr(isl_point) least = isl_set_sample_point(
+        isl_basic_set_partial_lexmin(solutions(alignment, links, is_last), no_parameters, NULL));
     bool is_solved = fails(isl_point_is_void(least));
     for (size_t k = 0; is_solved && k < alignment->loop + alignment->statements->len; k++)
         is_solved = value_as_long(isl_point_get_coordinate_val(least, isl_dim_set, (int)k + 1),

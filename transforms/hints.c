@@ -64,9 +64,8 @@ static void offer_ways(const Advisor *advisor, const Call *call, const char *com
         if (!offer_distribution(advisor, command) && !has_loop &&
             apply_to_nests(&inside, body_of(&inside, advisor->cursor), command))
             advisor_offer(advisor, &inside, "take the loops inside it that carry no dependence");
-    } else {
-        if (is_one_of(call, NEEDS_NEST) && !offer_skew(advisor, command) &&
-            same_text(call->name.text, "tile"))
+    } else if (!is_one_of(call, NEEDS_NEST) || !offer_skew(advisor, command)) {
+        if (same_text(call->name.text, "tile"))
             offer_fewer_tiles(advisor, call);
         offer_distribution(advisor, command);
     }
