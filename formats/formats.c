@@ -1,5 +1,15 @@
 #include "formats/readers.h"
 
+/* C's directives look like comments, but a macro goes on after a backslash. */
+static size_t comment_length(const char *text)
+{
+    const bool is_macro = g_str_has_prefix(text + 1 + strspn(text + 1, " \t"), "define ");
+    size_t length = strcspn(text, "\n");
+    while (is_macro && text[length] && text[length - 1] == '\\')
+        length += 1 + strcspn(text + length + 1, "\n");
+    return length;
+}
+
 /* The text from its first line that is not blank, a comment or a YAML directive. */
 static const char *first_content(const char *text)
 {
@@ -8,7 +18,7 @@ static const char *first_content(const char *text)
         if (g_str_has_prefix(text, "---"))
             text += 3;
         else if (*text == '#' || *text == '%')
-            text += strcspn(text, "\n");
+            text += comment_length(text);
         else
             return text;
     }

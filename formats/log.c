@@ -3,6 +3,8 @@
 
 #define ROOT_KEY "domain: \""
 
+enum { WIDEST_MARGIN = 200 };
+
 static const char *next_line(const char *line)
 {
     line += strcspn(line, "\n");
@@ -36,7 +38,7 @@ static size_t margin_of(const char *key)
     const char *line = next_line(key);
     while (line[strspn(line, " \t")] == '#' || line[strspn(line, " \t")] == '\n')
         line = next_line(line);
-    for (size_t width = 0; line[width] && line[width] != '\n'; width++)
+    for (size_t width = 0; width < WIDEST_MARGIN && line[width] && line[width] != '\n'; width++)
         if (g_ascii_islower(line[width]) && (width == 0 || !g_ascii_isalnum(line[width - 1])) &&
             continues_tree(line + width))
             return width;
@@ -150,7 +152,7 @@ static Source *take_document(Scan *scan, const char **key, GError **error)
     if (start > source->text + scan->offset && *--start == '{') {
         const size_t offset = (size_t)(start - source->text);
         size_t column = 0;
-        while (column < MIN(offset, 200) && source->text[offset - column - 1] != '\n')
+        while (column < MIN(offset, WIDEST_MARGIN) && source->text[offset - column - 1] != '\n')
             column++;
         *key = start + notation_length(start);
         g_autofree char *padded =

@@ -38,6 +38,12 @@ class NoFormat(ReaderCase):
         self.assertIn("UTF-16", self.failure(1, self.write("wide", sample("tiles.isl").encode("utf-16")), "tree"))
         self.assertIn("Is a directory", self.failure(1, self.folder, "tree"))
 
+    def test_c_that_starts_like_another_format_is_c(self):
+        kernel = "void f(int a[9])\n{\n    for (int i = 0; i < 9; i++)\n        a[i] = 0;\n}\n"
+        for start in ("#define SET(x) \\\n    { x = 0; }\n", '#include <stddef.h>\n/*\ndomain: "{ S[] }"\n*/\n',
+                      "const\nint n = 1;\n"):
+            self.assertIn("a[i] = 0;", self.output(self.write("input", start + kernel), "code"))
+
 
 class Limits(ReaderCase):
     def refusal(self, file, *commands):

@@ -4,6 +4,7 @@
 #include "tree/limits.h"
 
 #include <isl/options.h>
+#include <isl/stream.h>
 #include <stdio.h>
 
 Snippet snippet_part(Snippet whole, size_t start, size_t end)
@@ -226,22 +227,23 @@ GArray *notation_split(Snippet text, char bracket, Snippet *parameters, GError *
 
 static void *read_with_isl(isl_ctx *ctx, Notation notation, const char *text)
 {
-    switch (notation) {
-    case NOTATION_SET:
-        return isl_set_read_from_str(ctx, text);
-    case NOTATION_MAP:
-        return isl_map_read_from_str(ctx, text);
-    case NOTATION_VALUE:
+    if (notation == NOTATION_VALUE)
         return isl_pw_aff_read_from_str(ctx, text);
-    case NOTATION_INDEX:
+    if (notation == NOTATION_INDEX)
         return isl_multi_pw_aff_read_from_str(ctx, text);
-    case NOTATION_UNION_SET:
-        return isl_union_set_read_from_str(ctx, text);
-    case NOTATION_UNION_MAP:
-        return isl_union_map_read_from_str(ctx, text);
-    default:
+    if (notation == NOTATION_UNION_FUNCTION)
         return isl_union_pw_multi_aff_read_from_str(ctx, text);
-    }
+    isl_stream *stream = isl_stream_new_str(ctx, text);
+    if (!stream)
+        return NULL;
+    void *object = notation == NOTATION_SET         ? (void *)isl_stream_read_set(stream)
+                   : notation == NOTATION_MAP       ? (void *)isl_stream_read_map(stream)
+                   : notation == NOTATION_UNION_SET ? (void *)isl_stream_read_union_set(stream)
+                                                    : (void *)isl_stream_read_union_map(stream);
+    /* After an error isl frees only the first of the tokens that it has looked ahead at. */
+    isl_stream_flush_tokens(stream);
+    isl_stream_free(stream);
+    return object;
 }
 
 typedef struct {
