@@ -88,6 +88,11 @@ static void run_commands(Desk *desk)
     fflush(stdout);
 }
 
+static int next_byte(FILE *stream)
+{
+    return prompt_pass_key(rl_getc(stream));
+}
+
 static void on_line(char *line)
 {
     entered.is_complete = true;
@@ -107,10 +112,9 @@ static char *read_line(Desk *desk, const char *prompt)
         if (events.is_resized)
             rl_resize_terminal();
         if (events.is_interrupted || desk->is_over) {
-            rl_free_line_state();
-            rl_callback_sigcleanup();
+            prompt_end_line();
+            g_free(entered.text);
             on_line(g_strdup(""));
-            putchar('\n');
         } else if (events.has_input) {
             rl_callback_read_char();
         }
@@ -156,6 +160,7 @@ static void read_command(Desk *desk)
 void plain_run(Desk *desk)
 {
     prompt_open(desk);
+    rl_getc_function = next_byte;
     /* So that Readline gives the terminal back at Ctrl-Z, also while the desk waits. */
     rl_persistent_signal_handlers = true;
     run_commands(desk);

@@ -74,3 +74,29 @@ void prompt_remember(const char *line)
         g_mkdir_with_parents(folder, 0700) == 0)
         write_history(path);
 }
+
+/* Readline 8.2 shares the line's undo list with the history once a key goes there, and later frees
+ * it twice. So the list lives only through the keys that plainly edit. */
+int prompt_pass_key(int byte)
+{
+    static rl_command_func_t *const editors[] = {
+        rl_insert,           rl_rubout,       rl_kill_line, rl_unix_line_discard, rl_yank,
+        rl_unix_word_rubout, rl_undo_command, rl_vi_undo,   rl_vi_delete};
+    bool edits = false;
+    for (size_t k = 0; byte >= 0 && k < G_N_ELEMENTS(editors); k++)
+        edits |= rl_get_keymap()[byte].function == editors[k];
+    if (!edits)
+        rl_free_undo_list();
+    return byte;
+}
+
+void prompt_end_line(void)
+{
+    rl_free_undo_list();
+    /* These show a prompt of their own, which the clean-up forgets. */
+    if (RL_ISSTATE(RL_STATE_NSEARCH | RL_STATE_NUMERICARG))
+        rl_restore_prompt();
+    rl_callback_sigcleanup();
+    rl_stuff_char('\r');
+    rl_callback_read_char();
+}

@@ -8,3 +8,7 @@
 void prompt_open(const Desk *desk);
 /* Adds a line to the history, and to its file at once. */
 void prompt_remember(const char *line);
+/* Every byte goes through this on its way to Readline. */
+int prompt_pass_key(int byte);
+/* Makes Readline hand over the line as it stands, also from within a search or a key sequence. */
+void prompt_end_line(void);

@@ -270,6 +270,21 @@ class Plain(TerminalCase):
         self.assertNotIn("\033", terminal.screen("-e").text)
         self.assertEqual(terminal.enter("q").ends(), 0)
 
+    def test_line_is_dropped_in_any_state_of_readline(self):
+        states = [["C-r"], ["C-r", "s"], ["C-r", "z"], ["Up"], ["Up", "x"], ["Up", "x", "C-r", "a"], ["M-p", "s"],
+                  ["C-x"], ["M-3"], ["C-]"], ["C-r", "C-g"], ["C-r", "Left"], ["C-r", "s", "Down", "C-r"]]
+        for options in [["--plain"], []]:
+            terminal = self.start([PLEACH, *options, "prefix"])
+            terminal.shows("0 edits")
+            terminal.enter("say first").shows("first")
+            for number, keys in enumerate(states):
+                with self.subTest(options=options, keys=keys):
+                    before = terminal.type(f"tile {number + 2}").shows(f"tile {number + 2}").text
+                    terminal.press(*keys, "C-c").until(
+                        lambda screen: screen.text != before and screen.text.rstrip().endswith("pleach>"))
+                    terminal.enter(f"say done{number} $$$$").shows(f"done{number} $$", without="1 edit")
+            self.assertEqual(terminal.enter("quit").ends(), 0)
+
     def test_commands_first_then_the_explorer(self):
         terminal = self.explore("matmul", "-e", "tile 4 at Sum:j", "-i")
         self.assertEqual(self.agrees(terminal, "matmul", "tile 4 at Sum:j").selected, "jt∥")

@@ -13,7 +13,7 @@ from test_explorer import PAIR, TWO_FUNCTIONS, nests
 
 NAMED = ["Up", "Down", "Down", "Down", "Left", "Right", "Tab", "Tab", "Tab", "BTab", "Enter", "Enter", "Enter",
          "Escape", "Escape", "Space", "Home", "End", "NPage", "PPage", "BSpace", "DC", "F1", "F2", "S-Up",
-         "S-Down", "S-Right", "C-c", "C-c", "C-l", "C-u", "C-r", "C-w", "C-a", "C-y", "M-b", "M-d"]
+         "S-Down", "S-Right", "C-c", "C-c", "C-l", "C-u", "C-r", "C-w", "C-a", "C-y", "C-_", "C-t", "C-x", "C-g", "C-]", "M-b", "M-d", "M-p", "M-.", "M-3"]
 # Without `q` and `y`, and without Ctrl-D, nothing here can quit.
 LETTERS = "abcdefghijklmnoprstuvwxzDFGHIJLMNOPRUWZ0123456789+-{}[]<>#./?:'\"é"
 COMMANDS = ["tile 4", "tile 2 3", "interchange", "force reverse", "fuse", "distribute", "skew 1 0", "unroll 2",
@@ -56,9 +56,11 @@ class LongSession(TerminalCase):
         total = int(os.environ.get("KEYS", 400))
         for name, text in [("pair.st", PAIR), ("two.c", TWO_FUNCTIONS), ("many.st", nests(40))]:
             self.write(name, text)
+        # Readline loses a few bytes in some of its searches.
+        known = self.write("leaks", "leak:libreadline\n")
         for seed in range(first, end):
             rng = random.Random(seed)
-            terminal = self.explore("matmul", size=(80, 24))
+            terminal = self.explore("matmul", size=(80, 24), LSAN_OPTIONS=f"suppressions={known}")
             sent = 0
             while sent < total:
                 goal = sent + 200

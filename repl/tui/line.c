@@ -14,7 +14,7 @@ static Document *matches;
 
 static int next_byte(G_GNUC_UNUSED FILE *stream)
 {
-    return *unread ? (unsigned char)*unread++ : EOF;
+    return prompt_pass_key(*unread ? (unsigned char)*unread++ : EOF);
 }
 
 static int has_bytes(void)
@@ -112,8 +112,8 @@ const char *line_text(void)
 
 void line_set(const char *prompt, const char *text)
 {
-    rl_free_line_state();
-    rl_callback_sigcleanup();
+    prompt_end_line();
+    g_clear_pointer(&entered, g_free);
     rl_callback_handler_install(prompt, on_line);
     rl_insert_text(text);
 }
