@@ -347,7 +347,8 @@ Document *plot_text(const Plot *plot, const PlotView *view, size_t width, size_t
     const bool has_legend = (long)document_length(legend) + 4 <= canvas.height;
     canvas.height -= has_legend ? (long)document_length(legend) : 0;
     const long end = lay_out(frames, planes->len, room, canvas.height);
-    g_autofree Cell *cells = canvas.cells = g_new0(Cell, (size_t)canvas.height * width + 1);
+    g_autofree Cell *cells = g_new0(Cell, (size_t)canvas.height * width + 1);
+    canvas.cells = cells;
     for (const Frame *frame = frames; frame < frames + planes->len; frame++) {
         draw_axes(frame);
         draw_arrows(frame, false);

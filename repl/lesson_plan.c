@@ -37,7 +37,8 @@ static char *glued(const char *text)
     for (char *start = result; (start = strpbrk(start, "`[(")); start++) {
         char *end = strchr(start + 1, *start == '`' ? '`' : *start == '[' ? ']' : ')');
         for (char *at = start; end && end - start < LONGEST_UNBROKEN && at < end; at++)
-            *at = *at == ' ' ? GLUE : *at;
+            if (*at == ' ')
+                *at = GLUE;
         start = end && *start == '`' ? end : start;
     }
     return result;

@@ -52,7 +52,8 @@ GArray *settings_for(const State *state, const GArray *settings)
 Plot *session_plot(const Session *session, const State *state, Cursor cursor, GError **error)
 {
     PlotChoice choice = session->plot;
-    g_autoptr(GArray) known = choice.parameters = settings_for(state, session->plot.parameters);
+    g_autoptr(GArray) known = settings_for(state, session->plot.parameters);
+    choice.parameters = known;
     Plot *plot = session_plot_with(session, state, cursor, &choice, error);
     if (plot)
         plot_add_runners(session, state, plot);
