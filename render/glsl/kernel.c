@@ -189,11 +189,14 @@ static int by_binding(gconstpointer first, gconstpointer second)
 static void print_declarations(Writer *writer, size_t node)
 {
     const unsigned *size = writer->kernel->grid->size;
+    g_autofree char *records = records_text(writer);
     writer_line(writer, node, "#version 450");
     FOR_EACH (const char, extension, writer->extensions)
         writer_line(writer, node, "#extension GL_EXT_shader_%s : require", extension);
     writer_line(writer, node, "layout(local_size_x = %u, local_size_y = %u, local_size_z = %u) in;",
                 size[0], size[1], size[2]);
+    if (*records)
+        writer_line(writer, node, "%s", g_strchomp(records));
     print_pushes(writer, node);
     if (writer->mode != SHADERS_PLAIN)
         writer_line(writer, node,
@@ -226,7 +229,9 @@ const Kernel *kernel_add(Writer *writer, const Code *mark, const Grid *grid)
     g_autoptr(GHashTable) axes = pointer_table(NULL);
     g_autoptr(GString) definitions = g_string_new("");
     g_autoptr(GPtrArray) scope = g_ptr_array_copy(writer->scope, NULL, NULL);
+    g_autoptr(GPtrArray) records = list_of(record_free);
     Writer inner = *writer;
+    inner.records = records;
     inner.kernel = kernel;
     inner.out = code;
     inner.level = 0;

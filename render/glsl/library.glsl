@@ -53,6 +53,21 @@ double c_copysign(double x, double y)
   return int(unpackDouble2x32(y).y) < 0 ? -abs(x) : abs(x);
 }
 
+REAL c_signbit(REAL x)
+{
+  return REAL(c_copysign(REAL(1), x) < 0);
+}
+
+REAL c_isfinite(REAL x)
+{
+  return REAL(!isinf(x) && !isnan(x));
+}
+
+REAL c_isinf_sign(REAL x)
+{
+  return isinf(x) ? sign(x) : REAL(0);
+}
+
 // Halves go away from zero.
 REAL c_round(REAL x)
 {
@@ -308,4 +323,13 @@ REAL c_erf(REAL x)
   for (int n = 3; abs(term) > abs(sum) * 1e-17; n += 2)
     sum += term *= 2 * x * x / n;
   return REAL(1.1283791670955126lf) * c_exp(-x * x) * sum;
+}
+
+// Past 2 the difference would lose its digits, and a continued fraction converges.
+REAL c_erfc(REAL x)
+{
+  REAL tail = x;
+  for (int n = 60; n > 0; n--)
+    tail = x + REAL(n) / 2 / tail;
+  return x > 2 ? REAL(0.5641895835477563lf) * c_exp(-x * x) / tail : 1 - c_erf(x);
 }

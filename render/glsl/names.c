@@ -17,7 +17,7 @@ static const char RESERVED[] =
     "([iu]|f16)?subpassInput(MS)?|\\w+(NV|EXT|AMD)|"
     "abs|a?(sin|cos|tan)h?|atomicAdd|barrier|ceil|clamp|exp2?|floor|fma|groupMemoryBarrier|isinf|"
     "isnan|ldexp|log2?|max|min|roundEven|sign|sqrt|trunc|(un)?packDouble2x32|"
-    "floatBitsToInt|uintBitsToFloat|pleach_\\w*)$";
+    "length|floatBitsToInt|uintBitsToFloat|pleach_\\w*)$";
 
 static bool is_reserved(const char *name)
 {
@@ -40,7 +40,7 @@ static char *well_formed(const char *wanted)
     return g_string_free(name, false);
 }
 
-static const char *unused(const Writer *writer, const char *wanted)
+static const char *unused(GHashTable *taken, GPtrArray *scope, const char *wanted)
 {
     g_autofree char *stem = well_formed(wanted);
     const char *joint = g_str_has_suffix(stem, "_") ? "" : "_";
@@ -49,42 +49,51 @@ static const char *unused(const Writer *writer, const char *wanted)
                                 : is_reserved(stem) ? g_strconcat(stem, joint, NULL)
                                                     : g_strdup(stem);
         const char *name = g_intern_string(text);
-        if (!g_hash_table_contains(writer->taken, name) &&
-            !g_ptr_array_find(writer->scope, name, NULL))
+        if (!(taken && g_hash_table_contains(taken, name)) && !g_ptr_array_find(scope, name, NULL))
             return name;
     }
 }
 
-static void reserve(Writer *writer, const void *owner, const char *wanted)
+const char *names_global(Writer *writer, const void *owner, const char *wanted)
 {
-    if (g_hash_table_contains(writer->globals, owner))
-        return;
-    const char *name = unused(writer, wanted);
-    g_hash_table_add(writer->taken, (gpointer)name);
-    g_hash_table_insert(writer->globals, (gpointer)owner, (gpointer)name);
+    if (!g_hash_table_contains(writer->globals, owner)) {
+        const char *name = unused(writer->taken, writer->scope, wanted);
+        g_hash_table_add(writer->taken, (gpointer)name);
+        g_hash_table_insert(writer->globals, (gpointer)owner, (gpointer)name);
+    }
+    return g_hash_table_lookup(writer->globals, owner);
 }
 
 void names_reserve(Writer *writer)
 {
     const Program *program = writer->program;
     FOR_ITEMS (const Parameter, parameter, program->parameters)
-        reserve(writer, parameter->name, parameter->name);
+        names_global(writer, parameter->name, parameter->name);
     FOR_EACH (const Statement, statement, program->statements) {
         if (!program->region)
-            reserve(writer, statement, *statement->tuple->name ? statement->tuple->name : "S");
+            names_global(writer, statement, *statement->tuple->name ? statement->tuple->name : "S");
         for (guint k = 0; program->region && k < statement->accesses->len; k++) {
             const Array *array = statement_access(statement, k)->array;
             if (!array->is_local && !program_parameter(program, array->name))
-                reserve(writer, array, array->name);
+                names_global(writer, array, array->name);
         }
     }
     FOR_EACH (const Array, buffer, writer->shaders->lowered->added->arrays)
-        reserve(writer, buffer, buffer->name);
+        names_global(writer, buffer, buffer->name);
+}
+
+static const char *declared(GPtrArray *scope, const char *name)
+{
+    g_ptr_array_add(scope, (gpointer)name);
+    return name;
 }
 
 const char *names_declare(Writer *writer, const char *wanted)
 {
-    const char *name = unused(writer, wanted);
-    g_ptr_array_add(writer->scope, (gpointer)name);
-    return name;
+    return declared(writer->scope, unused(writer->taken, writer->scope, wanted));
+}
+
+const char *names_among(GPtrArray *scope, const char *wanted)
+{
+    return declared(scope, unused(NULL, scope, wanted));
 }

@@ -192,7 +192,9 @@ static bool print_all(Shaders *shaders, const Node *tree, ShaderMode mode, const
     g_autoptr(GPtrArray) scope = g_ptr_array_new();
     g_autoptr(GPtrArray) path = g_ptr_array_new();
     g_autoptr(GArray) registers = registers_new();
+    g_autoptr(GPtrArray) records = list_of(record_free);
     Writer writer = {.shaders = shaders,
+.records = records,
                      .path = path,
                      .registers = registers,
                      .program = shaders->lowered->program,

@@ -1,6 +1,8 @@
 /* One call in a shader: the statement's body, a call to a stub, or a record in the log. */
 #include "render/glsl/writer.h"
 
+enum { MOST_DECLARED_BYTES = 64 << 10 };
+
 static Expr *statement(Writer *writer, const Expr *expr);
 
 static Expr *nothing(void)
@@ -38,9 +40,25 @@ static bool find_element(const Expr *expr, const void *data)
     while (base->kind == EXPR_SUBSCRIPT)
         base = base->operands[0];
     const bool found =
-        base->kind == EXPR_NAME && base->number == wanted->number && type_is_number(expr->type);
+        base->kind == EXPR_NAME && base->number == wanted->number && expr->type.kind != TYPE_ARRAY && expr->type.kind != TYPE_POINTER;
     wanted->type = found ? expr->type : wanted->type;
     return found;
+}
+
+/* GLSL wants a value for every element. `dimensions` is "[2][3]", or "" for just one. */
+static Expr *initializer(Writer *writer, const Expr *given, Type element, const char *dimensions)
+{
+    if (!*dimensions && (given || type_is_number(element)))
+        return given ? glsl_converted(writer, glsl_value(writer, given), given->type, element)
+                     : glsl_number(writer, element, 0);
+    if (!*dimensions || (given && (given->kind != EXPR_OTHER || given->type.kind != TYPE_ARRAY)))
+        return cannot(writer, given, "GLSL needs a list in braces for each row, without designators");
+    g_autofree char *type = g_strconcat(glsl_type(writer, element), dimensions, NULL);
+    Expr *list = expr_new(EXPR_CALL, type, strtoul(dimensions + 1, NULL, 10));
+    for (unsigned k = 0; k < list->count; k++)
+        list->operands[k] = initializer(writer, given && k < given->count ? given->operands[k] : NULL,
+                                        element, strchr(dimensions, ']') + 1);
+    return list;
 }
 
 static Expr *declaration(Writer *writer, const Expr *expr)
@@ -52,10 +70,8 @@ static Expr *declaration(Writer *writer, const Expr *expr)
     const char *type = glsl_type(writer, element.type);
     if (!type)
         return glsl_value(writer, name);
-    if (dimensions[strspn(dimensions, "[]0123456789")] || (*dimensions && expr->count > 1))
-        return cannot(
-            writer, name,
-            "an array that one statement declares needs constant sizes and no initializer");
+    if (dimensions[strspn(dimensions, "[]0123456789")] || name->type.bytes > MOST_DECLARED_BYTES)
+        return cannot(writer, name, "an array that one statement declares needs a small constant size");
     g_autofree char *text =
         g_strconcat(precision_of(element.type), type, dimensions, NULL);
     const char *own = names_declare(writer, name->text);
@@ -63,7 +79,7 @@ static Expr *declaration(Writer *writer, const Expr *expr)
     Expr *result = expr_new(EXPR_DECLARATION, text, expr->count);
     result->operands[0] = expr_name(own);
     if (expr->count > 1)
-        result->operands[1] = glsl_value(writer, expr->operands[1]);
+        result->operands[1] = initializer(writer, expr->operands[1], element.type, dimensions);
     return result;
 }
 
@@ -162,12 +178,11 @@ static void define_function(Writer *writer, const char *name, const char *const 
     if (!g_hash_table_add(writer->functions, g_strdup(name)))
         return;
     g_autoptr(GPtrArray) scope = g_ptr_array_new();
-    Writer inside = {.taken = writer->taken, .scope = scope};
     g_string_append_printf(writer->definitions, "\nvoid %s(", name);
     for (unsigned k = 0; k < writer->statement->arity; k++) {
         g_autofree char *numbered = g_strdup_printf("pleach_i%u", k);
         g_string_append_printf(writer->definitions, "%sint %s", k ? ", " : "",
-                               iterators ? names_declare(&inside, iterators[k]) : numbered);
+                               iterators ? names_among(scope, iterators[k]) : numbered);
     }
     g_string_append_printf(writer->definitions, ")\n{\n%s}\n", lines);
 }

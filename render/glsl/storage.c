@@ -103,7 +103,7 @@ static bool can_push(const Writer *writer, const Array *scalar)
         FOR_ITEMS (const Access, access, statement->accesses)
             if (access->array == scalar && access->writes)
                 return false;
-    return scalar->element.bytes >= 4 && bytes <= MOST_SCALAR_BYTES;
+    return type_is_number(scalar->element) && scalar->element.bytes >= 4 && bytes <= MOST_SCALAR_BYTES;
 }
 
 /* A pointer may lead into the middle of its array, and be used with negative subscripts. */

@@ -3,7 +3,7 @@
 #include "render/glsl/writer.h"
 #include "tree/region.h"
 
-static const Type INT = {TYPE_SIGNED, sizeof(int), "int"};
+const Type INT_TYPE = {TYPE_SIGNED, sizeof(int), "int"};
 
 Expr *cannot(Writer *writer, const Expr *where, const char *format, ...)
 {
@@ -33,6 +33,8 @@ const char *glsl_type(Writer *writer, Type type)
         {2, "int16_t", "uint16_t", {"explicit_arithmetic_types_int16", "16bit_storage"}},
         {4, "int", "uint", {NULL}},
         {8, "int64_t", "uint64_t", {"explicit_arithmetic_types_int64"}}};
+    if (type.kind == TYPE_RECORD)
+        return record_name(writer, type);
     if (type.kind == TYPE_FLOAT) {
         writer->shaders->uses_float |= type.bytes == 4;
         writer->shaders->uses_double |= type.bytes == 8;
@@ -49,18 +51,12 @@ const char *glsl_type(Writer *writer, Type type)
     return NULL;
 }
 
-static bool same_type(Type first, Type second)
-{
-    return first.kind == second.kind && first.bytes == second.bytes;
-}
-
 static Expr *constructed(Writer *writer, Type type, TAKE Expr *value)
 {
     return expr_unary(EXPR_CALL, glsl_type(writer, type), value);
 }
 
-/* The integer with these bits, or that value as a floating-point number. */
-static Expr *number(Writer *writer, Type type, long value)
+Expr *glsl_number(Writer *writer, Type type, long value)
 {
     if (type.bytes < sizeof(int))
         return constructed(writer, type, expr_number(value));
@@ -74,12 +70,12 @@ static Expr *number(Writer *writer, Type type, long value)
     return expr_new(EXPR_LITERAL, text, 0);
 }
 
-static Expr *converted(Writer *writer, TAKE Expr *value, Type from, Type to)
+Expr *glsl_converted(Writer *writer, TAKE Expr *value, Type from, Type to)
 {
     if (same_type(from, to))
         return value;
     if (to.kind == TYPE_BOOL)
-        value = expr_binary("!=", value, number(writer, from, 0));
+        value = expr_binary("!=", value, glsl_number(writer, from, 0));
     return constructed(writer, to, value);
 }
 
@@ -98,81 +94,8 @@ static Expr *other(Writer *writer, const Expr *expr)
     const char *digits =
         expr->text ? expr->text : writer->program->region->file->text + expr->span.start;
     if (type_is_integer(expr->type) && g_ascii_isdigit(*digits) && (expr->text || !expr->count))
-        return number(writer, expr->type, (long)strtoul(digits, NULL, 0));
+        return glsl_number(writer, expr->type, (long)strtoul(digits, NULL, 0));
     return cannot(writer, expr, "GLSL has nothing like this expression");
-}
-
-static Expr *parameter_named(Writer *writer, const Expr *expr)
-{
-    g_autofree char *spelling = expr_format(expr);
-    FOR_ITEMS (const Parameter, parameter, writer->program->parameters)
-        if (same_text(parameter->spelling, spelling)) {
-            g_autoptr(Expr) name = expr_name(parameter->name);
-            return converted(writer, glsl_integer(writer, name), INT, expr->type);
-        }
-    return NULL;
-}
-
-static Expr *subscript(Writer *writer, const Expr *expr)
-{
-    return converted(writer, glsl_value(writer, expr), expr->type, INT);
-}
-
-/* Adds the subscripts of a[i][j] or *(a + i), outermost first, and gives what they apply to. */
-static const Expr *add_subscripts(Writer *writer, const Expr *expr, GPtrArray *index)
-{
-    expr = expr_bare(expr);
-    const Expr *sum = expr_is(expr, EXPR_PREFIX, "*") ? expr_bare(expr->operands[0]) : NULL;
-    const Expr *pair = sum ? sum : expr;
-    if (sum ? !expr_is(sum, EXPR_BINARY, "+") : expr->kind != EXPR_SUBSCRIPT)
-        return expr;
-    const bool is_swapped = type_is_integer(pair->operands[0]->type);
-    const Expr *base = add_subscripts(writer, pair->operands[is_swapped], index);
-    g_ptr_array_add(index, subscript(writer, pair->operands[!is_swapped]));
-    return base;
-}
-
-/* A variable that the statement declares, a constant, or a parameter that needs no access. */
-static Expr *unmodelled(Writer *writer, const Expr *expr)
-{
-    g_autoptr(GPtrArray) index = list_of(expr_unref);
-    const Expr *base = add_subscripts(writer, expr, index);
-    const char *own = base->kind == EXPR_NAME
-                          ? g_hash_table_lookup(writer->internals, GSIZE_TO_POINTER(base->number))
-                          : NULL;
-    Expr *result = own ? expr_name(own) : parameter_named(writer, expr);
-    for (guint k = 0; own && k < index->len; k++)
-        result = expr_pair(EXPR_SUBSCRIPT, NULL, result, expr_ref(index->pdata[k]));
-    FOR_ITEMS (const Constant, constant, writer->program->region->constants)
-        if (!result && expr->kind == EXPR_NAME && constant->variable == expr->number)
-            result = number(writer, expr->type, constant->value);
-    return result ? result : cannot(writer, expr, "it is not known which array this is part of");
-}
-
-static Expr *accessed(Writer *writer, const Expr *expr)
-{
-    const Access *access = statement_access(writer->statement, expr->access - 1);
-    const Array *array = access->array;
-    Expr *parameter = !array->is_local && (expr->kind == EXPR_MEMBER || expr->kind == EXPR_NAME)
-                          ? parameter_named(writer, expr)
-                          : NULL;
-    if (parameter)
-        return parameter;
-    if (!type_is_number(array->element) || !same_type(array->element, expr->type))
-        return cannot(writer, expr, "a buffer holds numbers of one type, and %s holds %s",
-                      array->spelling, array->element.spelling);
-    g_auto(Element) element = element_of(writer->shaders->lowered, writer->call, access);
-    if (element.is_exact)
-        return exact_element(writer, &element, access->writes);
-    g_autoptr(GPtrArray) index = list_of(expr_unref);
-    FOR_EACH (const Expr, leading, element.index)
-        g_ptr_array_add(index, glsl_integer(writer, leading));
-    const Expr *base = add_subscripts(writer, expr, index);
-    g_autofree char *spelling = expr_format(base);
-    if (base->kind == EXPR_NAME ? base->number != array->variable
-                                : !same_text(spelling, array->spelling))
-        return cannot(writer, expr, "GLSL has no pointers; subscript %s itself", array->spelling);
-    return storage_element(writer, element.array, index, access->writes);
 }
 
 static Expr *arithmetic(Writer *writer, const char *operation, Type type, TAKE Expr *left,
@@ -197,7 +120,7 @@ static Expr *assignment(Writer *writer, const Expr *expr)
     const Expr *target = expr->operands[0];
     const Expr *source = expr->operands[1];
     g_autofree char *operation = g_strndup(expr->text, strlen(expr->text) - 1);
-    const Type promoted = target->type.bytes < sizeof(int) ? INT : target->type;
+    const Type promoted = target->type.bytes < sizeof(int) ? INT_TYPE : target->type;
     const Type type = *operation == '<' || *operation == '>' ? promoted : source->type;
     Expr *left = glsl_value(writer, target);
     Expr *right = glsl_value(writer, source);
@@ -208,21 +131,24 @@ static Expr *assignment(Writer *writer, const Expr *expr)
         expr_unref(
             cannot(writer, target, "this would be evaluated twice; move its side effect out"));
     Expr *value = arithmetic(writer, operation, type,
-                             converted(writer, expr_ref(left), target->type, type), right);
-    return expr_binary("=", left, converted(writer, value, type, target->type));
+                             glsl_converted(writer, expr_ref(left), target->type, type), right);
+    return expr_binary("=", left, glsl_converted(writer, value, type, target->type));
 }
 
-static Expr *math_call(Writer *writer, const Expr *expr, const char *name)
+static Expr *math_call(Writer *writer, const Expr *expr, const char *name, unsigned count)
 {
-    const Type type = expr->count ? expr->operands[0]->type : expr->type;
-    const char *function =
-        glsl_type(writer, type) ? library_function(writer, name, glsl_type(writer, type)) : NULL;
+    /* The library has these for its own use, and the program may mean something else by them. */
+    static const char *const own[] = {"group", "invocation", "floord", "div", "rem", "turned", NULL};
+    const Type type = count ? expr->operands[0]->type : expr->type;
+    const char *function = type_is_number(type) && glsl_type(writer, type) && !g_strv_contains(own, name)
+                               ? library_function(writer, name, glsl_type(writer, type))
+                               : NULL;
     if (!function)
         return NULL;
-    Expr *result = expr_new(EXPR_CALL, function, expr->count);
-    for (unsigned k = 0; k < expr->count; k++)
+    Expr *result = expr_new(EXPR_CALL, function, count);
+    for (unsigned k = 0; k < count; k++)
         result->operands[k] = glsl_value(writer, expr->operands[k]);
-    return converted(writer, result, type, expr->type);
+    return glsl_converted(writer, result, type, expr->type);
 }
 
 static Expr *call(Writer *writer, const Expr *expr)
@@ -237,15 +163,17 @@ static Expr *call(Writer *writer, const Expr *expr)
     name += g_str_has_prefix(name, "__builtin_") ? strlen("__builtin_") : 0;
     if (same_text(name, "expect"))
         return glsl_value(writer, expr->operands[0]);
-    const Type type = expr->count ? expr->operands[0]->type : expr->type;
+    /* The argument of nan is a text. */
+    const unsigned count = g_str_has_prefix(name, "nan") ? 0 : expr->count;
+    const Type type = count ? expr->operands[0]->type : expr->type;
     const bool has_suffix = type.kind == TYPE_FLOAT && type.bytes == sizeof(float) &&
                             g_str_has_suffix(name, "f") && !same_text(name, "isinf");
     g_autofree char *stem = g_strndup(name, strlen(name) - has_suffix);
     name = stem;
     for (size_t k = 0; k < G_N_ELEMENTS(aliases); k++)
         name = same_text(stem, aliases[k][0]) ? aliases[k][1] : name;
-    Expr *result = math_call(writer, expr, name);
-    return result ? result : cannot(writer, expr, "GLSL has nothing for %s", expr->text);
+    Expr *result = math_call(writer, expr, name, count);
+    return result ? result : cannot(writer, expr, "it calls %s, which is not among the math functions that shaders have", expr->text);
 }
 
 static Expr *cast(Writer *writer, const Expr *expr)
@@ -254,10 +182,10 @@ static Expr *cast(Writer *writer, const Expr *expr)
     const bool keeps_value = expr->type.kind == TYPE_FLOAT || expr->type.bytes == sizeof(long) ||
                              (same_type(expr->type, operand->type) && operand->type.bytes > 1);
     if (operand->kind == EXPR_NUMBER && keeps_value)
-        return number(writer, expr->type, operand->number);
+        return glsl_number(writer, expr->type, operand->number);
     if (expr->type.kind == TYPE_BOOL)
         return constructed(writer, expr->type, glsl_condition(writer, operand));
-    return converted(writer, glsl_value(writer, operand), operand->type, expr->type);
+    return glsl_converted(writer, glsl_value(writer, operand), operand->type, expr->type);
 }
 
 static bool is_condition(const Expr *expr)
@@ -271,7 +199,7 @@ Expr *glsl_condition(Writer *writer, const Expr *expr)
     if (!is_condition(expr)) {
         Expr *value = glsl_value(writer, expr);
         return expr_binary("!=", value,
-                           glsl_type(writer, expr->type) ? number(writer, expr->type, 0)
+                           glsl_type(writer, expr->type) ? glsl_number(writer, expr->type, 0)
                                                          : expr_number(0));
     }
     Expr *result = expr_like(expr);
@@ -313,27 +241,27 @@ Expr *glsl_value(Writer *writer, const Expr *expr)
     if (!glsl_type(writer, expr->type))
         return without_type(writer, expr);
     if (is_condition(expr))
-        return constructed(writer, INT, glsl_condition(writer, expr));
+        return constructed(writer, INT_TYPE, glsl_condition(writer, expr));
     if (expr->access)
-        return accessed(writer, expr);
+        return glsl_variable(writer, expr);
     switch (expr->kind) {
     case EXPR_NUMBER:
-        return number(writer, expr->type, expr->number);
+        return glsl_number(writer, expr->type, expr->number);
     case EXPR_LITERAL:
         return literal(writer, expr);
     case EXPR_ITERATOR:
-        return converted(writer, glsl_integer(writer, writer->call->arguments->pdata[expr->number]),
-                         INT, expr->type);
+        return glsl_converted(writer, glsl_integer(writer, writer->call->arguments->pdata[expr->number]),
+                         INT_TYPE, expr->type);
     case EXPR_NAME:
     case EXPR_SUBSCRIPT:
     case EXPR_MEMBER:
-        return unmodelled(writer, expr);
+        return glsl_variable(writer, expr);
     case EXPR_CALL:
         return call(writer, expr);
     case EXPR_CAST:
         return cast(writer, expr);
     case EXPR_PREFIX:
-        return *expr->text == '*' ? unmodelled(writer, expr) : operation(writer, expr);
+        return *expr->text == '*' ? glsl_variable(writer, expr) : operation(writer, expr);
     case EXPR_POSTFIX:
     case EXPR_BINARY:
     case EXPR_CHOICE:

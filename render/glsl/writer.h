@@ -5,6 +5,8 @@
 #include "render/glsl/shaders.h"
 #include "render/registers.h"
 
+typedef struct Record Record;
+
 typedef struct {
     Shaders *shaders;
     const Program *program;
@@ -19,6 +21,7 @@ typedef struct {
     GPtrArray *scope;    /* The other names that are visible. */
     const char *counters[COUNTER_COUNT];
     GHashTable *axes; /* From the parameter of a mapped loop to its name, where it is visible. */
+    GPtrArray *records; /* Those that the current text uses. */
     GPtrArray *path; /* The Code around the current one whose conditions hold there. */
 
     /* In a kernel. */
@@ -43,10 +46,19 @@ static inline const char *precision_of(Type type)
     return type.kind == TYPE_FLOAT || type.kind == TYPE_RECORD ? "precise " : "";
 }
 
+static inline bool same_type(Type first, Type second)
+{
+    return first.kind == second.kind && first.bytes == second.bytes;
+}
+
 /* names.c */
 void names_reserve(Writer *writer);
 /* A name that hides nothing and that GLSL allows, which is added to the scope. Interned. */
 const char *names_declare(Writer *writer, const char *wanted);
+/* The same for a scope of its own. */
+const char *names_among(GPtrArray *scope, const char *wanted);
+/* The one name that all kernels have for `owner`. */
+const char *names_global(Writer *writer, const void *owner, const char *wanted);
 
 /* library.c */
 /* What to call for a function of C, without its suffix, on a GLSL type. NULL if there is nothing.
@@ -77,10 +89,25 @@ Expr *pushed(Writer *writer, const Push *push);
 /* Notes that the current statement cannot be translated, at `where` if that is not NULL. Gives an
  * expression to stand in. */
 Expr *cannot(Writer *writer, const Expr *where, const char *format, ...) G_GNUC_PRINTF(3, 4);
+extern const Type INT_TYPE;
+/* The integer with these bits, or that value as a floating-point number. */
+Expr *glsl_number(Writer *writer, Type type, long value);
+Expr *glsl_converted(Writer *writer, TAKE Expr *value, Type from, Type to);
 /* NULL if GLSL has no such type. */
 const char *glsl_type(Writer *writer, Type type);
 Expr *glsl_value(Writer *writer, const Expr *expr);
 Expr *glsl_condition(Writer *writer, const Expr *expr);
+
+/* access.c */
+Expr *glsl_variable(Writer *writer, const Expr *expr);
+
+/* records.c */
+void record_free(Record *record);
+const char *record_name(Writer *writer, Type type);
+/* ".name" for a member of a struct. `element` is the type of the field, or of its elements. */
+const char *record_field(Writer *writer, Type type, const Expr *member, Type element);
+/* The declarations of the structs that have been used. */
+char *records_text(Writer *writer);
 
 /* statement.c */
 void print_statement(Writer *writer, const Code *call);

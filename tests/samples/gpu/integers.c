@@ -50,7 +50,7 @@ void integers(int n, int shift, const int in[restrict n], int whole[restrict n][
         half[i + n][0] = v;
         half[i + n][1] = half[i + n][0] * 3 >> 1;
         flags[i + n][0] = v & 256;
-        flags[i + n][1] |= v * 0.001;
+        flags[i + n][1] += v * 0.001;
         real[i + n][0] = v / 2 + v / 2.0;
         real[i + n][1] = (unsigned)v;
         real[i + n][2] = (float)wide[i + n][0];

@@ -16,8 +16,7 @@ struct grid {
     double *restrict cells;
 };
 
-void records(int n, body bodies[restrict n], body copies[restrict n], struct point origin,
-             struct grid *restrict grid)
+void records(int n, body bodies[restrict n], body copies[restrict n], struct point origin)
 {
 #pragma scop
     for (int i = 0; i < n; i++) {
@@ -27,6 +26,12 @@ void records(int n, body bodies[restrict n], body copies[restrict n], struct poi
             bodies[i].at.y += away.x * (bodies + i)->filter[i % 2][1];
         copies[i] = bodies[i];
     }
+#pragma endscop
+}
+
+void fields(struct grid *restrict grid)
+{
+#pragma scop
     for (int i = 0; i < grid->rows; i++)
         grid->cells[i] *= grid->scale;
 #pragma endscop
