@@ -73,6 +73,8 @@ const char *library_function(Writer *writer, const char *name, const char *type)
 {
     if (built_in(name, type))
         return built_in(name, type);
+    /* Functions cannot differ in their results alone, and these convert exactly. */
+    type = same_text(name, "inf") || same_text(name, "nan") ? "float" : type;
     g_autofree char *text = definition_of(name, type);
     if (!text)
         text = definition_of(name, strstr(type, "int") ? "INTEGER" : "REAL");

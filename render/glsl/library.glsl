@@ -25,7 +25,7 @@ int c_floord(int n, int d)
 INTEGER c_div(INTEGER a, INTEGER b)
 {
   const INTEGER q = INTEGER(uINTEGER(abs(a)) / uINTEGER(abs(b)));
-  return (a < 0) != (b < 0) ? -q : q;
+  return (a ^ b) < 0 ? -q : q;
 }
 
 INTEGER c_rem(INTEGER a, INTEGER b)
@@ -33,14 +33,20 @@ INTEGER c_rem(INTEGER a, INTEGER b)
   return a - c_div(a, b) * b;
 }
 
-REAL c_inf()
+// a < b, which Mesa 22 gets wrong between a widened int and a constant.
+bool c_less(int64_t a, int64_t b)
 {
-  return REAL(uintBitsToFloat(0x7f800000u));
+  return uint64_t(a) + (1ul << 63) < uint64_t(b) + (1ul << 63);
 }
 
-REAL c_nan()
+float c_inf()
 {
-  return REAL(uintBitsToFloat(0x7fc00000u));
+  return uintBitsToFloat(0x7f800000u);
+}
+
+float c_nan()
+{
+  return uintBitsToFloat(0x7fc00000u);
 }
 
 float c_copysign(float x, float y)

@@ -44,7 +44,7 @@ const char *record_name(Writer *writer, Type type)
 
 static long offset_of(const Writer *writer, const Expr *member)
 {
-    FOR_ITEMS (const Constant, offset, writer->program->region->offsets)
+    FOR_ITEMS (const Constant, offset, writer->program->region->constants)
         if (offset->variable == member->number)
             return offset->value;
     return -1;

@@ -90,7 +90,7 @@ static Expr *labelled(Writer *writer, const Expr *expr)
         return statement(writer, expr);
     g_autoptr(Expr) value = expr->count == 2 ? glsl_value(writer, expr->operands[0]) : NULL;
     g_autofree char *text = value ? expr_format(value) : NULL;
-    g_autofree char *label = value ? g_strdup_printf("case int(%s):", text) : g_strdup("default:");
+    g_autofree char *label = value ? g_strdup_printf(same_type(expr->operands[0]->type, INT_TYPE) ? "case %s:" : "case int(%s):", text) : g_strdup("default:");
     return expr_pair(EXPR_BLOCK, ",", expr_name(label),
                      labelled(writer, expr->operands[expr->count - 1]));
 }
@@ -100,7 +100,7 @@ static Expr *selection(Writer *writer, const Expr *expr)
     const Expr *cases = expr->operands[1];
     if (expr->operands[0]->type.bytes > sizeof(int) || cases->kind != EXPR_BLOCK)
         return cannot(writer, expr, "GLSL's `switch` takes a value of 32 bits and a block");
-    Expr *value = expr_unary(EXPR_CALL, "int", glsl_value(writer, expr->operands[0]));
+    Expr *value = glsl_converted(writer, glsl_value(writer, expr->operands[0]), expr->operands[0]->type, INT_TYPE);
     Expr *block = expr_like(cases);
     for (unsigned k = 0; k < cases->count; k++)
         block->operands[k] = labelled(writer, cases->operands[k]);

@@ -216,5 +216,5 @@ Expr *exact_element(Writer *writer, const Element *element, bool writes)
         g_ptr_array_add(index, glsl_integer(writer, flat->operands[1]));
     for (guint k = 0; !flat && k < element->index->len; k++)
         g_ptr_array_add(index, glsl_integer(writer, element->index->pdata[k]));
-    return storage_element(writer, element->array, index, writes);
+    return expr_simplify(storage_element(writer, element->array, index, writes));
 }

@@ -194,6 +194,16 @@ static bool is_condition(const Expr *expr)
            expr_is(expr, EXPR_BINARY, "||") || expr_is(expr, EXPR_PREFIX, "!");
 }
 
+static Expr *wide_order(Writer *writer, const Expr *expr)
+{
+    const bool negates = expr->text[1] == '=';
+    const bool swaps = (expr->text[0] == '>') != negates;
+    Expr *less = expr_new(EXPR_CALL, library_function(writer, "less", "bool"), 2);
+    for (unsigned k = 0; k < 2; k++)
+        less->operands[k ^ swaps] = glsl_value(writer, expr->operands[k]);
+    return negates ? expr_unary(EXPR_PREFIX, "!", less) : less;
+}
+
 Expr *glsl_condition(Writer *writer, const Expr *expr)
 {
     if (!is_condition(expr)) {
@@ -202,6 +212,8 @@ Expr *glsl_condition(Writer *writer, const Expr *expr)
                            glsl_type(writer, expr->type) ? glsl_number(writer, expr->type, 0)
                                                          : expr_number(0));
     }
+    if (strchr("<>", *expr->text) && same_type(expr->operands[0]->type, (Type){TYPE_SIGNED, 8, NULL}))
+        return wide_order(writer, expr);
     Expr *result = expr_like(expr);
     for (unsigned k = 0; k < expr->count; k++)
         result->operands[k] =

@@ -7,7 +7,7 @@ enum { RED = -3, GREEN = 7 };
 #define MASK 0xfffffff0u
 
 void integers(int n, int shift, const int in[restrict n], int whole[restrict n][16],
-              unsigned bits[restrict n][6], long wide[restrict n][6], signed char tiny[restrict n][3],
+              unsigned bits[restrict n][6], long wide[restrict n][8], signed char tiny[restrict n][3],
               unsigned short half[restrict n][2], bool flags[restrict n][2], double real[restrict n][5])
 {
 #pragma scop
@@ -44,6 +44,8 @@ void integers(int n, int shift, const int in[restrict n], int whole[restrict n][
         wide[i + n][3] = (long)(0xfedcba9876543210ull * (uint64_t)v >> 7);
         wide[i + n][4] = labs(wide[i + n][0]) + (1L << 40);
         wide[i + n][5] = (long)(v * 1e12);
+        wide[i + n][6] = (d < 0L) + 2 * (d <= -2L) + 4 * (d > 2L) + 8 * (d >= 3L) + 16 * (-3L > d);
+        wide[i + n][7] = (d < 5UL) + 2 * (d >= 3UL) + 4 * ((unsigned)d < 5UL) + 100000000000L / d;
         tiny[i + n][0] = v * 9;
         tiny[i + n][1] += 200;
         tiny[i + n][2] = tiny[i + n][0] / 3 + tiny[i + n][1]++;
