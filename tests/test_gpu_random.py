@@ -2,7 +2,8 @@
 import os
 import random
 
-from support import Case, flags, run
+from device import DeviceCase
+from support import flags, run
 
 ITERATORS = "ijk"
 
@@ -57,7 +58,7 @@ def edit(rng, labels):
     return f"{command} at {rng.choice(labels)}:{rng.choice([0, 0, 1, 1, 2, 2, 3, 4])}"
 
 
-class RandomMappings(Case):
+class RandomMappings(DeviceCase):
     def accepted(self, file, commands, command):
         result = run(file, *flags(*commands, command), cwd=self.folder)
         self.assertIn(result.returncode, (0, 1, 3), f"{commands} {command}: {result.stderr}")
@@ -78,6 +79,8 @@ class RandomMappings(Case):
         for _ in range(rng.choice([2, 6])):
             commands += self.accepted(file, commands, edit(rng, labels))
         result = run(file, *flags(*commands, "verify"), cwd=self.folder)
+        if "bytes of shared memory, and" in result.stderr:
+            return False
         self.assertEqual(result.returncode, 0, f"{file.read_text()}{flags(*commands)}\n{result.stderr}")
         self.assertIn("bit for bit", result.stdout)
         return True

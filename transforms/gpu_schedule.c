@@ -100,6 +100,20 @@ static Node *expanding(const Node *tree, const Array *array)
     return node_seal(draft);
 }
 
+/* Whether its copies would take no more memory than there are instances that use it. */
+static bool is_worth_expanding(const Program *program, const Node *tree, const Array *array)
+{
+    if (names_contain(tree->expanded, array->name) || !array_can_expand(program, array, NULL))
+        return false;
+    g_autoptr(Node) expanded = expanding(tree, array);
+    FOR_EACH (const Statement, statement, program_for(program, expanded)->statements)
+        FOR_ITEMS (const Access, access, statement->accesses)
+            if (access->array->is_local && access->array->variable == array->variable &&
+                array->rank > 0 && access->array->rank > statement->tuple->rank)
+                return false;
+    return true;
+}
+
 /* The tree with the expansions that make one loop parallel, or as it is if there are none. */
 static Node *freeing(const Program *program, const Node *tree, Cursor loop)
 {
@@ -113,8 +127,7 @@ static Node *freeing(const Program *program, const Node *tree, Cursor loop)
         const Array *reused = NULL;
         FOR_EACH (const Array, array, program->arrays)
             if (!reused && array->spelling == carried->array &&
-                !names_contain(attempt->expanded, array->name) &&
-                array_can_expand(program, array, NULL))
+                is_worth_expanding(program, attempt, array))
                 reused = array;
         if (!reused)
             return node_ref(tree);

@@ -146,7 +146,7 @@ static void tie_group(Binder *binder, Tie *tie, const Place *band, size_t member
     binder->grid->steps[loop->axis] = step;
     tiles = isl_set_remove_divs(isl_set_coalesce(isl_set_detect_equalities(tiles)));
     long least = 0;
-    if (value_as_long(set_least(tiles, tie->place->depth), &least) &&
+    if (value_as_long(set_least(copy(tiles), tie->place->depth), &least) &&
         labs(least) < INT_MAX / step) {
         tiles = isl_set_lower_bound_si(tiles, isl_dim_set, tie->place->depth, (int)least);
         tie_state(tie, "[%s] -> { : %s >= %ld }", name, name, least * step);

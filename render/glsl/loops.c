@@ -34,7 +34,7 @@ size_t writer_origin(const Writer *writer, const Code *code)
 /* The elements that an invocation can keep in variables throughout a loop. */
 static GArray *held_across(const Writer *writer, const Code *loop, Expr **guard)
 {
-    return writer->section && writer->program->region && writer->mode != SHADERS_TRACED
+    return writer->section && loop->start && writer->program->region && writer->mode != SHADERS_TRACED
                ? registers_across(writer->shaders->lowered, writer->path, loop, writer->registers, guard)
                : registers_new();
 }
@@ -99,27 +99,37 @@ static void print_if(Writer *writer, const Code *code, bool is_last)
         writer_line(writer, node, "}");
 }
 
-static void print_loop(Writer *writer, const Code *loop, bool is_last)
+/* Gives the declaration of a loop's counter. */
+static char *declare_counter(Writer *writer, const Code *loop)
 {
-    const size_t node = writer_origin(writer, loop);
-    const guint scope = writer->scope->len;
     g_autofree char *start = glsl_integer_text(writer, loop->start, 0);
-    const char *name = names_declare(writer, loop->loop ? loop->loop->name : "c");
-    writer->counters[loop->depth] = name;
-    if (loop->kind == CODE_LET) {
-        writer_line(writer, node, "const int %s = %s;", name, start);
-        print_codes(writer, loop->body, is_last);
-    } else {
-        g_autofree char *condition = glsl_test_text(writer, loop->condition);
-        g_autofree char *step =
-            loop->step == 1 ? g_strdup("++") : g_strdup_printf(" += %ld", loop->step);
-        g_autofree char *header =
-            g_strdup_printf("for (int %s = %s; %s; %s%s)", name, start, condition, name, step);
-        if (print_headed(writer, loop, header, false))
-            writer_line(writer, node, "}");
-        g_ptr_array_set_size(writer->scope, (gint)scope);
-    }
-    writer->counters[loop->depth] = NULL;
+    writer->counters[loop->depth] = names_declare(writer, loop->loop ? loop->loop->name : "c");
+    return g_strdup_printf("int %s = %s", writer->counters[loop->depth], start);
+}
+
+static void print_let(Writer *writer, const Code *let, bool is_last)
+{
+    g_autofree char *declaration = declare_counter(writer, let);
+    writer_line(writer, writer_origin(writer, let), "%s%s;", let->is_split ? "" : "const ", declaration);
+    g_ptr_array_add(writer->path, (gpointer)let);
+    print_codes(writer, let->body, is_last);
+    g_ptr_array_remove_index(writer->path, writer->path->len - 1);
+    writer->counters[let->depth] = NULL;
+}
+
+static void print_loop(Writer *writer, const Code *loop)
+{
+    const guint scope = writer->scope->len;
+    const char *outer = writer->counters[loop->depth];
+    g_autofree char *declaration = loop->start ? declare_counter(writer, loop) : g_strdup("");
+    g_autofree char *condition = glsl_test_text(writer, loop->condition);
+    g_autofree char *step = loop->step == 1 ? g_strdup("++") : g_strdup_printf(" += %ld", loop->step);
+    g_autofree char *header =
+        g_strdup_printf("for (%s; %s; %s%s)", declaration, condition, writer->counters[loop->depth], step);
+    if (print_headed(writer, loop, header, false))
+        writer_line(writer, writer_origin(writer, loop), "}");
+    g_ptr_array_set_size(writer->scope, (gint)scope);
+    writer->counters[loop->depth] = outer;
 }
 
 static void load_register(Writer *writer, size_t node, Register *held)
@@ -147,7 +157,7 @@ static void print_holding(Writer *writer, const Code *loop)
     writer->level += guard != NULL;
     FOR_ITEMS (Register, held, registers)
         load_register(writer, node, held);
-    print_loop(writer, loop, false);
+    print_loop(writer, loop);
     g_array_set_size(writer->registers, writer->registers->len - registers->len);
     FOR_ITEMS (const Register, held, registers) {
         g_autoptr(Expr) element = held->is_written ? exact_element(writer, &held->element, true) : NULL;
@@ -283,6 +293,6 @@ void print_codes(Writer *writer, const GPtrArray *body, bool is_last)
         else if (code->kind == CODE_FOR)
             print_holding(writer, code);
         else
-            print_loop(writer, code, ends);
+            print_let(writer, code, ends);
     }
 }

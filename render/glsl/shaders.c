@@ -219,6 +219,14 @@ static bool print_all(Shaders *shaders, const Node *tree, ShaderMode mode, const
                              fail_isl(error, writer.program->ctx, "cannot print these kernels"));
 }
 
+/* Only within a section, since the invocations of a group may take different versions. */
+static void add_with_full_blocks(GPtrArray *into, TAKE Code *code, void *bound)
+{
+    if (code->kind == CODE_MARK && bound_section(bound, code->node))
+        code->body = pass_full_blocks(code->body);
+    g_ptr_array_add(into, code);
+}
+
 Shaders *shaders_new(Generator *generator, const Program *program, const Node *tree,
                      ShaderMode mode, const char *stem, GError **error)
 {
@@ -238,6 +246,6 @@ Shaders *shaders_new(Generator *generator, const Program *program, const Node *t
     shaders->host = generator_run(generator, shaders->bound.tree, (Extent){.whole = true}, error);
     if (!shaders->host)
         return NULL;
-    shaders->host = pass_unroll(shaders->host);
+    shaders->host = pass_unroll(body_rewrite(shaders->host, add_with_full_blocks, &shaders->bound));
     return print_all(shaders, tree, mode, stem, error) ? g_steal_pointer(&shaders) : NULL;
 }

@@ -3,9 +3,9 @@
 #include "tree/linear.h"
 #include "tree/region.h"
 
-/* Every device has 16 KiB of shared memory and 128 bytes of push constants, of which scalars may
+/* Devices have from 16 to 64 KiB of shared memory, and at least 128 bytes of push constants, of which scalars may
  * take half. A larger private array would spill from the registers anyway. */
-enum { MOST_SHARED_BYTES = 16 << 10, MOST_PRIVATE_BYTES = 1 << 10, MOST_SCALAR_BYTES = 64 };
+enum { SURE_SHARED_BYTES = 16 << 10, MOST_SHARED_BYTES = 64 << 10, MOST_PRIVATE_BYTES = 1 << 10, MOST_SCALAR_BYTES = 64 };
 
 void storage_free(Storage *storage)
 {
@@ -74,14 +74,14 @@ static StorageKind kind_for(Writer *writer, const Array *buffer)
         return bytes > 0 && bytes <= MOST_PRIVATE_BYTES ? STORAGE_PRIVATE
                                                         : STORAGE_INVOCATION_SLICES;
     if (buffer->is_local)
-        return bytes > 0 && bytes + (double)writer->kernel->shared_bytes <= MOST_SHARED_BYTES
+        return bytes > 0 && bytes + (double)writer->kernel->shared_bytes <= SURE_SHARED_BYTES
                    ? STORAGE_SHARED
                    : STORAGE_GROUP_SLICES;
-    if (bytes == 0 || bytes > INT_MAX)
+    if (bytes == 0 || bytes > MOST_SHARED_BYTES)
         expr_unref(cannot(writer, NULL,
-                          "%s would be shared memory, which needs a small constant size; tile the "
-                          "loops inside the pack, and pack inside their tile loops",
-                          buffer->spelling));
+                          "%s would be shared memory, which needs a constant size of at most %d KiB; "
+                          "take smaller groups or tiles, or pack further in",
+                          buffer->spelling, MOST_SHARED_BYTES >> 10));
     return STORAGE_SHARED;
 }
 
