@@ -30,6 +30,7 @@ static void grid_free(Grid *grid)
 void bound_clear(Bound *bound)
 {
     node_unref(bound->tree);
+    g_clear_pointer(&bound->tests, g_hash_table_unref);
     g_clear_pointer(&bound->grids, g_ptr_array_unref);
     g_clear_pointer(&bound->sections, g_ptr_array_unref);
 }
@@ -54,6 +55,12 @@ const Grid *bound_grid(const Bound *bound, const Node *mark)
 const Section *bound_section(const Bound *bound, const Node *mark)
 {
     return numbered(bound->sections, SECTION_MARK, mark);
+}
+
+Expr *bound_test(const Bound *bound, const Code *call)
+{
+    const Expr *test = g_hash_table_lookup(bound->tests, call->statement);
+    return test && !(test->kind == EXPR_NUMBER && test->number) ? call_value(call, test) : NULL;
 }
 
 /* What ties the loops below a place to their parameters. */
@@ -229,7 +236,9 @@ static Node *as_last_section(const Binder *binder, TAKE Tie *tie, const Node *no
 static Node *section_at(Binder *binder, const Place *place)
 {
     const Statement *copier = copy_at(binder, place);
-    add_section(binder)->is_copy_in = copier && statement_access(copier, 0)->writes;
+    Section *section = add_section(binder);
+    section->is_copy = copier;
+    section->is_copy_in = copier && statement_access(copier, 0)->writes;
     Tie tie = tie_at(place);
     /* The whole group shares a copy, with its innermost loop along x. */
     size_t left = copier ? node_loop_count(place->node) : 0;
@@ -251,6 +260,47 @@ static Node *with_children(Binder *binder, const Place *place,
     return with_origin(node_seal(draft), place);
 }
 
+/* The whole buffer, as a set around a copy's instances, which are [outer loops, index in the
+ * buffer, index in the array]. NULL if the one index does not determine the other there. */
+static isl_map *copy_hull(const Array *buffer, isl_map *extension)
+{
+    const unsigned depth = map_rank(extension, isl_dim_in);
+    g_autoptr(isl_map) hull = isl_map_intersect_domain(
+        isl_map_from_basic_map(isl_map_affine_hull(copy(extension))),
+        isl_set_from_basic_set(isl_set_unshifted_simple_hull(isl_set_coalesce(isl_map_domain(copy(extension))))));
+    for (unsigned k = 0; k < buffer->rank; k++) {
+        const Expr *extent = buffer->extents->pdata[k];
+        if (extent->kind != EXPR_NUMBER || extent->number > INT_MAX)
+            return NULL;
+        hull = isl_map_upper_bound_si(isl_map_lower_bound_si(hull, isl_dim_out, depth + k, 0),
+                                      isl_dim_out, depth + k, (int)extent->number - 1);
+    }
+    g_autoptr(isl_map) position =
+        keep_outputs(isl_set_identity(isl_map_range(copy(hull))), 0, depth + buffer->rank);
+    return holds(isl_map_is_injective(position)) ? g_steal_pointer(&hull) : NULL;
+}
+
+/* isl takes minutes to share out a union, such as a stencil's cross, among the invocations. So they
+ * share the whole buffer, and test each element. */
+static Place *with_convex_copies(const Binder *binder, const Place *place)
+{
+    g_autoptr(GPtrArray) maps = maps_in_order(place->node->formula->map, isl_dim_out);
+    isl_union_map *all = isl_union_map_empty_ctx(place->ctx);
+    FOR_EACH (isl_map, exact, maps) {
+        const Statement *copier = program_statement(
+            binder->lowered->added, tuple_of(isl_space_range(isl_map_get_space(exact))));
+        isl_map *hull = copy_hull(statement_access(copier, 0)->array, exact);
+        g_autoptr(isl_set) around = hull ? isl_map_range(copy(hull)) : NULL;
+        if (hull)
+            g_hash_table_insert(binder->bound->tests, (gpointer)copier->tuple,
+                                expr_from_instances(isl_map_range(copy(exact)), around));
+        all = isl_union_map_add_map(all, hull ? hull : copy(exact));
+    }
+    Node *draft = node_redraft(place->node);
+    draft_set_formula(draft, formula_of_map(all));
+    return place_replace(place, node_seal(draft));
+}
+
 static bool counts(const Node *node, GpuLevel level)
 {
     return node->kind == NODE_BAND && node_loop(node, 0)->gpu == level;
@@ -259,6 +309,10 @@ static bool counts(const Node *node, GpuLevel level)
 static Node *bind_group(Binder *binder, const Place *place)
 {
     const Node *node = place->node;
+    if (node->kind == NODE_EXTENSION) {
+        g_autoptr(Place) convex = with_convex_copies(binder, place);
+        return convex ? with_children(binder, convex, bind_group) : NULL;
+    }
     const bool starts = counts(node, GPU_INVOCATION);
     const bool is_uniform = node->kind == NODE_FILTER || node->features & HAS_RENAMING ||
                             (place->parent->node->kind == NODE_EXTENSION) ||
@@ -304,7 +358,7 @@ static Node *bind_host(Binder *binder, const Place *place)
 
 Bound bound_new(const Lowered *lowered)
 {
-    Bound bound = {NULL, list_of(grid_free), list_of(g_free)};
+    Bound bound = {NULL, list_of(grid_free), list_of(g_free), pointer_table(expr_unref)};
     g_autoptr(Place) root = place_root(lowered->tree);
     bound.tree = bind_host(&(Binder){.lowered = lowered, .bound = &bound}, root);
     return bound;

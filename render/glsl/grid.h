@@ -5,7 +5,7 @@
  * such a node independent of it, which is what makes the barriers between sections uniform. */
 #pragma once
 
-#include "render/lower.h"
+#include "render/element.h"
 
 /* The work groups of one kernel. Along an axis, a group takes the values of its loop from a
  * multiple of `step` on. */
@@ -22,12 +22,13 @@ typedef struct {
     long steps[AXES];
     /* The parameter is the invocation's only value of the loop, and not its number. */
     bool is_value[AXES];
-    bool is_copy_in;
+    bool is_copy, is_copy_in;
 } Section;
 
 typedef struct {
     Node *tree;
     GPtrArray *grids, *sections;
+    GHashTable *tests; /* From a statement that copies to the instances, as an Expr, that do so. */
 } Bound;
 
 /* The interned name of the parameter for a level and an axis. */
@@ -38,6 +39,8 @@ bool mark_starts_grid(const Node *mark);
 /* What a mark of the bound tree stands for, or NULL. */
 BORROWED const Grid *bound_grid(const Bound *bound, const Node *mark);
 BORROWED const Section *bound_section(const Bound *bound, const Node *mark);
+/* The condition under which a call copies, or NULL if it always does its work. */
+Expr *bound_test(const Bound *bound, const Code *call);
 
 /* A lower or upper bound, over the parameters, on a set of one dimension. NULL if it has none. */
 Expr *set_bound(isl_set *values, bool upper);

@@ -34,7 +34,7 @@ size_t writer_origin(const Writer *writer, const Code *code)
 /* The elements that an invocation can keep in variables throughout a loop. */
 static GArray *held_across(const Writer *writer, const Code *loop, Expr **guard)
 {
-    return writer->section && loop->start && writer->program->region && writer->mode != SHADERS_TRACED
+    return writer->section && !writer->section->is_copy && loop->start && writer->program->region && writer->mode != SHADERS_TRACED
                ? registers_across(writer->shaders->lowered, writer->path, loop, writer->registers, guard)
                : registers_new();
 }

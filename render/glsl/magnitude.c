@@ -104,6 +104,9 @@ static void measure_code(Gauge *gauge, const Code *code)
         gauge->counters[code->depth] = noted(gauge, added(tested, (Magnitude){0, (double)code->step}));
     for (guint k = 0; code->kind == CODE_CALL && k < code->arguments->len; k++)
         measured(gauge, code->arguments->pdata[k]);
+    g_autoptr(Expr) test = code->kind == CODE_CALL ? bound_test(&gauge->shaders->bound, code) : NULL;
+    if (test)
+        measured(gauge, test);
     measure_body(gauge, code->body);
     measure_body(gauge, code->otherwise);
 }

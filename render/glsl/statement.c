@@ -160,8 +160,12 @@ static void print_work(Writer *writer)
     const guint scope = writer->scope->len;
     g_autoptr(Expr) body = statement(writer, writer->statement->body);
     g_autofree char *text = expr_format(body);
+    g_autoptr(Expr) test = bound_test(&writer->shaders->bound, writer->call);
+    g_autofree char *condition = test ? glsl_test_text(writer, test) : NULL;
+    if (test)
+        writer_line(writer, writer_origin(writer, writer->call), "if (%s)", condition);
     if (!is_missing(body))
-        writer_line(writer, writer_origin(writer, writer->call), "%s%s", text,
+        writer_line(writer, writer_origin(writer, writer->call), "%s%s%s", test ? "  " : "", text,
                     body->kind < EXPR_BLOCK ? ";" : "");
     g_ptr_array_set_size(writer->scope, (gint)scope);
     g_hash_table_remove_all(writer->internals);
