@@ -217,10 +217,11 @@ static void lay_out_by_loops(GArray *uses, unsigned depth, const GArray *loops, 
 /* A group's invocations copy and read neighbours together if the subscripts keep their order. */
 static GPtrArray *layout_shared(GArray *uses, unsigned depth, GPtrArray *names)
 {
+    static const char *const letters[] = {"i", "j", "k", "l"};
     GPtrArray *extents = list_of(expr_unref);
     for (unsigned k = 0; k < g_array_index(uses, Use, 0).access->array->rank; k++)
         if (add_subscript_axis(uses, extents, depth, k))
-            g_ptr_array_add(names, "e");
+            g_ptr_array_add(names, (gpointer)letters[k % G_N_ELEMENTS(letters)]);
     return extents;
 }
 

@@ -3,9 +3,9 @@
 
 BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libisl-dev libgmp-dev libreadline-dev
   libncurses-dev libglib2.0-dev libyaml-dev libjansson-dev libclang-19-dev
-  libvulkan-dev glslang-dev mesa-vulkan-drivers)
+  libvulkan-dev glslang-tools mesa-vulkan-drivers)
 TEST_PACKAGES=(python3 tmux valgrind clang-19 llvm-19 libpolly-19-dev libomp-19-dev
-  libclang-rt-19-dev glslang-tools vulkan-validationlayers librsvg2-bin zsh man-db dpkg-dev file)
+  libclang-rt-19-dev vulkan-validationlayers librsvg2-bin zsh man-db dpkg-dev file)
 
 install_missing() {
   local missing=() package as_root=()

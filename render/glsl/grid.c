@@ -1,6 +1,7 @@
 #include "render/glsl/grid.h"
 
 #include "render/glsl/arrange.h"
+#include "render/glsl/copies.h"
 #include "tree/affine.h"
 
 #define GRID_MARK "pleach grid "
@@ -260,47 +261,6 @@ static Node *with_children(Binder *binder, const Place *place,
     return with_origin(node_seal(draft), place);
 }
 
-/* The whole buffer, as a set around a copy's instances, which are [outer loops, index in the
- * buffer, index in the array]. NULL if the one index does not determine the other there. */
-static isl_map *copy_hull(const Array *buffer, isl_map *extension)
-{
-    const unsigned depth = map_rank(extension, isl_dim_in);
-    g_autoptr(isl_map) hull = isl_map_intersect_domain(
-        isl_map_from_basic_map(isl_map_affine_hull(copy(extension))),
-        isl_set_from_basic_set(isl_set_unshifted_simple_hull(isl_set_coalesce(isl_map_domain(copy(extension))))));
-    for (unsigned k = 0; k < buffer->rank; k++) {
-        const Expr *extent = buffer->extents->pdata[k];
-        if (extent->kind != EXPR_NUMBER || extent->number > INT_MAX)
-            return NULL;
-        hull = isl_map_upper_bound_si(isl_map_lower_bound_si(hull, isl_dim_out, depth + k, 0),
-                                      isl_dim_out, depth + k, (int)extent->number - 1);
-    }
-    g_autoptr(isl_map) position =
-        keep_outputs(isl_set_identity(isl_map_range(copy(hull))), 0, depth + buffer->rank);
-    return holds(isl_map_is_injective(position)) ? g_steal_pointer(&hull) : NULL;
-}
-
-/* isl takes minutes to share out a union, such as a stencil's cross, among the invocations. So they
- * share the whole buffer, and test each element. */
-static Place *with_convex_copies(const Binder *binder, const Place *place)
-{
-    g_autoptr(GPtrArray) maps = maps_in_order(place->node->formula->map, isl_dim_out);
-    isl_union_map *all = isl_union_map_empty_ctx(place->ctx);
-    FOR_EACH (isl_map, exact, maps) {
-        const Statement *copier = program_statement(
-            binder->lowered->added, tuple_of(isl_space_range(isl_map_get_space(exact))));
-        isl_map *hull = copy_hull(statement_access(copier, 0)->array, exact);
-        g_autoptr(isl_set) around = hull ? isl_map_range(copy(hull)) : NULL;
-        if (hull)
-            g_hash_table_insert(binder->bound->tests, (gpointer)copier->tuple,
-                                expr_from_instances(isl_map_range(copy(exact)), around));
-        all = isl_union_map_add_map(all, hull ? hull : copy(exact));
-    }
-    Node *draft = node_redraft(place->node);
-    draft_set_formula(draft, formula_of_map(all));
-    return place_replace(place, node_seal(draft));
-}
-
 static bool counts(const Node *node, GpuLevel level)
 {
     return node->kind == NODE_BAND && node_loop(node, 0)->gpu == level;
@@ -310,8 +270,8 @@ static Node *bind_group(Binder *binder, const Place *place)
 {
     const Node *node = place->node;
     if (node->kind == NODE_EXTENSION) {
-        g_autoptr(Place) convex = with_convex_copies(binder, place);
-        return convex ? with_children(binder, convex, bind_group) : NULL;
+        g_autoptr(Place) whole = with_whole_copies(binder->lowered, place, binder->bound->tests);
+        return whole ? with_children(binder, whole, bind_group) : NULL;
     }
     const bool starts = counts(node, GPU_INVOCATION);
     const bool is_uniform = node->kind == NODE_FILTER || node->features & HAS_RENAMING ||

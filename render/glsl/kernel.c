@@ -42,12 +42,14 @@ static Expr *times(long factor, const Expr *expr)
 /* What the loop over an axis tests. Of a multiple t, t <= step * floor(e / step) says t <= e. */
 static Expr *group_test(const Kernel *kernel, unsigned axis)
 {
-    const Expr *last = kernel->last[axis];
     const long step = kernel->grid->steps[axis];
+    g_auto(Linear) last = linear_of(kernel->last[axis]);
+    const Term *only = last.terms->len == 1 ? &g_array_index(last.terms, Term, 0) : NULL;
+    const bool is_quotient = only && only->factor == 1 && expr_is(only->atom, EXPR_CALL, "floord") &&
+                             only->atom->operands[1]->number == step;
     return expr_binary(">=",
-                       expr_is(last, EXPR_CALL, "floord") && last->operands[1]->number == step
-                           ? expr_ref(last->operands[0])
-                           : times(step, last),
+                       is_quotient ? expr_plus(only->atom->operands[0], step * last.constant)
+                                   : times(step, kernel->last[axis]),
                        expr_name(axis_parameter(GPU_GROUP, axis)));
 }
 
