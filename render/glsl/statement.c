@@ -3,8 +3,6 @@
 
 enum { MOST_DECLARED_BYTES = 64 << 10 };
 
-static Expr *statement(Writer *writer, const Expr *expr);
-
 static Expr *nothing(void)
 {
     return expr_new(EXPR_BLOCK, NULL, 0);
@@ -66,7 +64,7 @@ static Expr *declaration(Writer *writer, const Expr *expr)
     const Expr *name = expr->operands[0];
     const char *dimensions = name->type.kind == TYPE_ARRAY ? strchr(name->type.spelling, '[') : "";
     Expr element = {.number = name->number, .type = name->type};
-    expr_any(writer->statement->body, find_element, &element);
+    expr_any(writer->body, find_element, &element);
     const char *type = glsl_type(writer, element.type);
     if (!type)
         return glsl_value(writer, name);
@@ -87,7 +85,7 @@ static Expr *declaration(Writer *writer, const Expr *expr)
 static Expr *labelled(Writer *writer, const Expr *expr)
 {
     if (expr->kind != EXPR_OTHER || expr->type.bytes || expr->count == 0 || expr->count > 2)
-        return statement(writer, expr);
+        return glsl_statement(writer, expr);
     g_autoptr(Expr) value = expr->count == 2 ? glsl_value(writer, expr->operands[0]) : NULL;
     g_autofree char *text = value ? expr_format(value) : NULL;
     g_autofree char *label = value ? g_strdup_printf(same_type(expr->operands[0]->type, INT_TYPE) ? "case %s:" : "case int(%s):", text) : g_strdup("default:");
@@ -116,7 +114,7 @@ static Expr *compound(Writer *writer, const Expr *expr)
     for (unsigned k = 0; k < expr->count; k++)
         result->operands[k] = k == condition && !is_missing(expr->operands[k])
                                   ? glsl_condition(writer, expr->operands[k])
-                                  : statement(writer, expr->operands[k]);
+                                  : glsl_statement(writer, expr->operands[k]);
     /* Declarations are printed one by one, so several go before their loop. */
     if (expr->kind != EXPR_FOR || expr->operands[0]->kind != EXPR_BLOCK ||
         expr->operands[0]->count < 2)
@@ -126,12 +124,22 @@ static Expr *compound(Writer *writer, const Expr *expr)
     return expr_pair(EXPR_BLOCK, NULL, declarations, result);
 }
 
-static Expr *statement(Writer *writer, const Expr *expr)
+static Expr *returning(Writer *writer, const Expr *value)
+{
+    g_autoptr(Expr) result = glsl_value(writer, value);
+    g_autofree char *text = expr_format(result);
+    g_autofree char *jump = g_strconcat("return ", text, NULL);
+    return expr_new(EXPR_JUMP, jump, 0);
+}
+
+Expr *glsl_statement(Writer *writer, const Expr *expr)
 {
     if (only_sets_pointer(writer, expr))
         return nothing();
     if (expr->kind == EXPR_LABEL || expr_is(expr, EXPR_CAST, "void"))
-        return statement(writer, expr->operands[0]);
+        return glsl_statement(writer, expr->operands[0]);
+    if (expr_is(expr, EXPR_JUMP, "return") && expr->count == 1 && writer->body != writer->statement->body)
+        return returning(writer, expr->operands[0]);
     if (expr_is(expr, EXPR_JUMP, "goto") || expr_is(expr, EXPR_JUMP, "return"))
         return cannot(writer, expr, "GLSL cannot follow this `%s`", expr->text);
     if (expr->kind == EXPR_DECLARATION)
@@ -158,7 +166,8 @@ static void print_outlet(Writer *writer, const Access *access, const Access *sto
 static void print_work(Writer *writer)
 {
     const guint scope = writer->scope->len;
-    g_autoptr(Expr) body = statement(writer, writer->statement->body);
+    writer->body = writer->statement->body;
+    g_autoptr(Expr) body = glsl_statement(writer, writer->body);
     g_autofree char *text = expr_format(body);
     g_autoptr(Expr) test = bound_test(&writer->shaders->bound, writer->call);
     g_autofree char *condition = test ? glsl_test_text(writer, test) : NULL;

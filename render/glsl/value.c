@@ -135,47 +135,6 @@ static Expr *assignment(Writer *writer, const Expr *expr)
     return expr_binary("=", left, glsl_converted(writer, value, type, target->type));
 }
 
-static Expr *math_call(Writer *writer, const Expr *expr, const char *name, unsigned count)
-{
-    /* The library has these for its own use, and the program may mean something else by them. */
-    static const char *const own[] = {"group", "invocation", "floord", "div", "rem", "turned", NULL};
-    const Type type = count ? expr->operands[0]->type : expr->type;
-    const char *function = type_is_number(type) && glsl_type(writer, type) && !g_strv_contains(own, name)
-                               ? library_function(writer, name, glsl_type(writer, type))
-                               : NULL;
-    if (!function)
-        return NULL;
-    Expr *result = expr_new(EXPR_CALL, function, count);
-    for (unsigned k = 0; k < count; k++)
-        result->operands[k] = glsl_value(writer, expr->operands[k]);
-    return glsl_converted(writer, result, type, expr->type);
-}
-
-static Expr *call(Writer *writer, const Expr *expr)
-{
-    static const char *const aliases[][2] = {{"lround", "round"}, {"llround", "round"},
-                                             {"lrint", "rint"},   {"llrint", "rint"},
-                                             {"scalbn", "ldexp"}, {"huge_val", "inf"}};
-    if (!expr->text || expr->number != EFFECT_NONE)
-        return cannot(writer, expr, "it calls %s, and a shader can call only C's math functions",
-                      expr->text ? expr->text : "through a pointer");
-    const char *name = expr->text;
-    name += g_str_has_prefix(name, "__builtin_") ? strlen("__builtin_") : 0;
-    if (same_text(name, "expect"))
-        return glsl_value(writer, expr->operands[0]);
-    /* The argument of nan is a text. */
-    const unsigned count = g_str_has_prefix(name, "nan") ? 0 : expr->count;
-    const Type type = count ? expr->operands[0]->type : expr->type;
-    const bool has_suffix = type.kind == TYPE_FLOAT && type.bytes == sizeof(float) &&
-                            g_str_has_suffix(name, "f") && !same_text(name, "isinf");
-    g_autofree char *stem = g_strndup(name, strlen(name) - has_suffix);
-    name = stem;
-    for (size_t k = 0; k < G_N_ELEMENTS(aliases); k++)
-        name = same_text(stem, aliases[k][0]) ? aliases[k][1] : name;
-    Expr *result = math_call(writer, expr, name, count);
-    return result ? result : cannot(writer, expr, "it calls %s, which is not among the math functions that shaders have", expr->text);
-}
-
 static Expr *cast(Writer *writer, const Expr *expr)
 {
     const Expr *operand = expr->operands[0];
@@ -242,7 +201,7 @@ static Expr *operation(Writer *writer, const Expr *expr)
 static Expr *without_type(Writer *writer, const Expr *expr)
 {
     if (expr->kind == EXPR_CALL && expr->number != EFFECT_NONE)
-        return call(writer, expr);
+        return glsl_call(writer, expr);
     if (expr->type.kind == TYPE_POINTER || expr->type.kind == TYPE_ARRAY)
         return cannot(writer, expr, "GLSL has no pointers");
     return cannot(writer, expr, "GLSL has no type for %s", expr->type.spelling);
@@ -269,7 +228,7 @@ Expr *glsl_value(Writer *writer, const Expr *expr)
     case EXPR_MEMBER:
         return glsl_variable(writer, expr);
     case EXPR_CALL:
-        return call(writer, expr);
+        return glsl_call(writer, expr);
     case EXPR_CAST:
         return cast(writer, expr);
     case EXPR_PREFIX:

@@ -37,6 +37,7 @@ typedef struct {
     /* In a statement. */
     const Code *call;
     const Statement *statement;
+    const Expr *body; /* Its own, or that of a function that it calls. */
     GHashTable *internals; /* From the variables that it declares to their names. */
 } Writer;
 
@@ -109,7 +110,11 @@ const char *record_field(Writer *writer, Type type, const Expr *member, Type ele
 /* The declarations of the structs that have been used. */
 char *records_text(Writer *writer);
 
+/* functions.c */
+Expr *glsl_call(Writer *writer, const Expr *call);
+
 /* statement.c */
+Expr *glsl_statement(Writer *writer, const Expr *expr);
 void print_statement(Writer *writer, const Code *call);
 
 /* loops.c */

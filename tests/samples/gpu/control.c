@@ -1,5 +1,19 @@
-// Statements with control flow and variables of their own.
+// Statements with control flow, functions and variables of their own.
 static const double WEIGHTS[3] = {0.25, 0.5, 0.25};
+
+static inline int max(int a, int b)
+{
+    if (a > b)
+        return a;
+    return b;
+}
+
+static double smooth(double in, int n, char ignored)
+{
+    for (int k = 0; k < max(n % 3, 1); k++)
+        in = in * 0.3 + k / -2;
+    return n ? in : 1;
+}
 
 void control(int n, const int in[restrict n], int out[restrict n][6], double a[restrict n][n],
              double b[restrict n][n], const double *restrict middle, const double *restrict factor)
@@ -49,7 +63,7 @@ void control(int n, const int in[restrict n], int out[restrict n][6], double a[r
             line[j] = row[n - 1 - j] * *factor + middle[j - 2];
         for (int j = 1; j < n - 1; j++)
             for (int k = 0; k < 3; k++)
-                b[i][j] += WEIGHTS[k] * line[j + k - 1];
+                b[i][j] += WEIGHTS[k] * smooth(line[j + k - 1], max(i, j), 0);
     }
 #pragma endscop
 }
