@@ -19,7 +19,7 @@ static bool find_name(const Expr *expr, const void *data)
 }
 
 /* The call has converted its arguments, so it tells the types of the parameters. */
-static char *parameters_text(Writer *writer, const Function *callee, const Expr *call)
+static char *parameters_text(Writer *writer, const CFunction *callee, const Expr *call)
 {
     GString *text = g_string_new("");
     for (unsigned k = 0; k < call->count; k++) {
@@ -27,13 +27,14 @@ static char *parameters_text(Writer *writer, const Function *callee, const Expr 
         expr_any(callee->body, find_name, &parameter);
         const char *name = names_declare(writer, parameter.text);
         g_hash_table_insert(writer->internals, GSIZE_TO_POINTER(parameter.number), (gpointer)name);
-        g_string_append_printf(text, "%s%s%s %s", k ? ", " : "", precision_of(call->operands[k]->type),
+        g_string_append_printf(text, "%s%s%s %s", k ? ", " : "",
+                               precision_of(call->operands[k]->type),
                                glsl_type(writer, call->operands[k]->type), name);
     }
     return g_string_free(text, false);
 }
 
-static void define(Writer *writer, const Function *callee, const Expr *call, const char *name)
+static void define(Writer *writer, const CFunction *callee, const Expr *call, const char *name)
 {
     g_autoptr(GPtrArray) scope = g_ptr_array_new();
     g_autoptr(GHashTable) internals = pointer_table(NULL);
@@ -49,7 +50,7 @@ static void define(Writer *writer, const Function *callee, const Expr *call, con
     writer->error = inside.error;
 }
 
-static Expr *own_call(Writer *writer, const Function *callee, const Expr *call)
+static Expr *own_call(Writer *writer, const CFunction *callee, const Expr *call)
 {
     if (callee->parameters->len != call->count)
         return cannot(writer, call, "GLSL has no functions with a variable number of arguments");
@@ -78,14 +79,16 @@ static char *stem_of(const char *name, Type type)
 static Expr *math_call(Writer *writer, const Expr *call, const char *name)
 {
     /* The library has these for its own use, and the program may mean something else by them. */
-    static const char *const own[] = {"group", "invocation", "floord", "div", "rem", "turned", NULL};
+    static const char *const own[] = {"group", "invocation", "floord", "div",
+                                      "rem",   "turned",     NULL};
     /* The argument of nan is a text. */
     const unsigned count = g_str_has_prefix(name, "nan") ? 0 : call->count;
     const Type type = count ? call->operands[0]->type : call->type;
     g_autofree char *stem = stem_of(name, type);
-    const char *function = type_is_number(type) && glsl_type(writer, type) && !g_strv_contains(own, stem)
-                               ? library_function(writer, stem, glsl_type(writer, type))
-                               : NULL;
+    const char *function =
+        type_is_number(type) && glsl_type(writer, type) && !g_strv_contains(own, stem)
+            ? library_function(writer, stem, glsl_type(writer, type))
+            : NULL;
     if (!function)
         return cannot(writer, call, "it calls %s, which shaders do not have", call->text);
     return glsl_converted(writer, called(writer, function, call, count), type, call->type);
@@ -98,7 +101,7 @@ Expr *glsl_call(Writer *writer, const Expr *call)
                       "it calls %s, and a shader can call only functions that compute a value from "
                       "their arguments",
                       call->text ? call->text : "through a pointer");
-    FOR_ITEMS (const Function, callee, writer->program->region->callees)
+    FOR_ITEMS (const CFunction, callee, writer->program->region->callees)
         if (callee->name == call->text)
             return own_call(writer, callee, call);
     const char *name = call->text;

@@ -31,7 +31,8 @@ static Record *record_of(Writer *writer, Type type)
         if (record->type.spelling == type.spelling)
             return record;
     /* A struct without a tag is spelled with the place of its declaration. */
-    const char *name = names_global(writer, type.spelling, strchr(type.spelling, '(') ? "record" : type.spelling);
+    const char *name =
+        names_global(writer, type.spelling, strchr(type.spelling, '(') ? "record" : type.spelling);
     const Record record = {type, name, array_of(sizeof(Field), NULL), g_ptr_array_new(), 0};
     g_ptr_array_add(writer->records, g_memdup2(&record, sizeof record));
     return writer->records->pdata[writer->records->len - 1];
@@ -44,7 +45,7 @@ const char *record_name(Writer *writer, Type type)
 
 static long offset_of(const Writer *writer, const Expr *member)
 {
-    FOR_ITEMS (const Constant, offset, writer->program->region->constants)
+    FOR_ITEMS (const Constant, offset, writer->program->region->offsets)
         if (offset->variable == member->number)
             return offset->value;
     return -1;
@@ -53,11 +54,11 @@ static long offset_of(const Writer *writer, const Expr *member)
 const char *record_field(Writer *writer, Type type, const Expr *member, Type element)
 {
     Record *record = record_of(writer, type);
-    const char *dimensions =
-        member->type.kind == TYPE_ARRAY ? strchr(member->type.spelling, '[') : "";
+    const char *dimensions = dimensions_of(member->type);
     const long start = offset_of(writer, member);
-    Field field = {member->number, NULL, dimensions, element, start, start + member->type.bytes};
-    bool fits = start >= 0 && member->type.bytes > 0;
+    Field field = {member->number, NULL,  dimensions,
+                   element,        start, start + bytes_in(dimensions, element)};
+    bool fits = start >= 0 && field.end > start;
     guint position = 0;
     FOR_ITEMS (const Field, other, record->fields) {
         if (other->variable == field.variable)
@@ -70,8 +71,8 @@ const char *record_field(Writer *writer, Type type, const Expr *member, Type ele
                           "GLSL has no bit-fields, unions, or fields without a constant size"));
         return member->text;
     }
-    g_autofree char *name =
-        g_strconcat(".", names_among(record->names, member->text + strspn(member->text, ".->")), NULL);
+    g_autofree char *name = g_strconcat(
+        ".", names_among(record->names, member->text + strspn(member->text, ".->")), NULL);
     field.name = g_intern_string(name);
     g_array_insert_val(record->fields, position, field);
     return field.name;

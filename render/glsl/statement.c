@@ -37,8 +37,8 @@ static bool find_element(const Expr *expr, const void *data)
     const Expr *base = expr;
     while (base->kind == EXPR_SUBSCRIPT)
         base = base->operands[0];
-    const bool found =
-        base->kind == EXPR_NAME && base->number == wanted->number && expr->type.kind != TYPE_ARRAY && expr->type.kind != TYPE_POINTER;
+    const bool found = base->kind == EXPR_NAME && base->number == wanted->number &&
+                       expr->type.kind != TYPE_ARRAY && expr->type.kind != TYPE_POINTER;
     wanted->type = found ? expr->type : wanted->type;
     return found;
 }
@@ -50,28 +50,31 @@ static Expr *initializer(Writer *writer, const Expr *given, Type element, const 
         return given ? glsl_converted(writer, glsl_value(writer, given), given->type, element)
                      : glsl_number(writer, element, 0);
     if (!*dimensions || (given && (given->kind != EXPR_OTHER || given->type.kind != TYPE_ARRAY)))
-        return cannot(writer, given, "GLSL needs a list in braces for each row, without designators");
+        return cannot(writer, given,
+                      "GLSL needs a list in braces for each row, without designators");
     g_autofree char *type = g_strconcat(glsl_type(writer, element), dimensions, NULL);
     Expr *list = expr_new(EXPR_CALL, type, strtoul(dimensions + 1, NULL, 10));
     for (unsigned k = 0; k < list->count; k++)
-        list->operands[k] = initializer(writer, given && k < given->count ? given->operands[k] : NULL,
-                                        element, strchr(dimensions, ']') + 1);
+        list->operands[k] =
+            initializer(writer, given && k < given->count ? given->operands[k] : NULL, element,
+                        strchr(dimensions, ']') + 1);
     return list;
 }
 
 static Expr *declaration(Writer *writer, const Expr *expr)
 {
     const Expr *name = expr->operands[0];
-    const char *dimensions = name->type.kind == TYPE_ARRAY ? strchr(name->type.spelling, '[') : "";
+    const char *dimensions = dimensions_of(name->type);
     Expr element = {.number = name->number, .type = name->type};
     expr_any(writer->body, find_element, &element);
     const char *type = glsl_type(writer, element.type);
     if (!type)
         return glsl_value(writer, name);
-    if (dimensions[strspn(dimensions, "[]0123456789")] || name->type.bytes > MOST_DECLARED_BYTES)
-        return cannot(writer, name, "an array that one statement declares needs a small constant size");
-    g_autofree char *text =
-        g_strconcat(precision_of(element.type), type, dimensions, NULL);
+    const long bytes = bytes_in(dimensions, element.type);
+    if (bytes == 0 || bytes > MOST_DECLARED_BYTES)
+        return cannot(writer, name,
+                      "an array that one statement declares needs a small constant size");
+    g_autofree char *text = g_strconcat(precision_of(element.type), type, dimensions, NULL);
     const char *own = names_declare(writer, name->text);
     g_hash_table_insert(writer->internals, GSIZE_TO_POINTER(name->number), (gpointer)own);
     Expr *result = expr_new(EXPR_DECLARATION, text, expr->count);
@@ -81,14 +84,17 @@ static Expr *declaration(Writer *writer, const Expr *expr)
     return result;
 }
 
-/* The reader knows `case` only as a value and a statement, and `default` as a statement. */
+/* A label has a jump "case", its value unless it is `default`, and a statement. */
 static Expr *labelled(Writer *writer, const Expr *expr)
 {
-    if (expr->kind != EXPR_OTHER || expr->type.bytes || expr->count == 0 || expr->count > 2)
+    if (expr->kind != EXPR_OTHER || expr->count < 2 || expr->count > 3 ||
+        !expr_is(expr->operands[0], EXPR_JUMP, "case"))
         return glsl_statement(writer, expr);
-    g_autoptr(Expr) value = expr->count == 2 ? glsl_value(writer, expr->operands[0]) : NULL;
+    const Expr *given = expr->count == 3 ? expr->operands[1] : NULL;
+    g_autoptr(Expr) value =
+        given ? glsl_converted(writer, glsl_value(writer, given), given->type, INT_TYPE) : NULL;
     g_autofree char *text = value ? expr_format(value) : NULL;
-    g_autofree char *label = value ? g_strdup_printf(same_type(expr->operands[0]->type, INT_TYPE) ? "case %s:" : "case int(%s):", text) : g_strdup("default:");
+    g_autofree char *label = value ? g_strdup_printf("case %s:", text) : g_strdup("default:");
     return expr_pair(EXPR_BLOCK, ",", expr_name(label),
                      labelled(writer, expr->operands[expr->count - 1]));
 }
@@ -98,7 +104,8 @@ static Expr *selection(Writer *writer, const Expr *expr)
     const Expr *cases = expr->operands[1];
     if (expr->operands[0]->type.bytes > sizeof(int) || cases->kind != EXPR_BLOCK)
         return cannot(writer, expr, "GLSL's `switch` takes a value of 32 bits and a block");
-    Expr *value = glsl_converted(writer, glsl_value(writer, expr->operands[0]), expr->operands[0]->type, INT_TYPE);
+    Expr *value = glsl_converted(writer, glsl_value(writer, expr->operands[0]),
+                                 expr->operands[0]->type, INT_TYPE);
     Expr *block = expr_like(cases);
     for (unsigned k = 0; k < cases->count; k++)
         block->operands[k] = labelled(writer, cases->operands[k]);
@@ -138,7 +145,8 @@ Expr *glsl_statement(Writer *writer, const Expr *expr)
         return nothing();
     if (expr->kind == EXPR_LABEL || expr_is(expr, EXPR_CAST, "void"))
         return glsl_statement(writer, expr->operands[0]);
-    if (expr_is(expr, EXPR_JUMP, "return") && expr->count == 1 && writer->body != writer->statement->body)
+    if (expr_is(expr, EXPR_JUMP, "return") && expr->count == 1 &&
+        writer->body != writer->statement->body)
         return returning(writer, expr->operands[0]);
     if (expr_is(expr, EXPR_JUMP, "goto") || expr_is(expr, EXPR_JUMP, "return"))
         return cannot(writer, expr, "GLSL cannot follow this `%s`", expr->text);

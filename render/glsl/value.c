@@ -51,6 +51,19 @@ const char *glsl_type(Writer *writer, Type type)
     return NULL;
 }
 
+const char *dimensions_of(Type type)
+{
+    return type.kind == TYPE_ARRAY ? strchr(type.spelling, '[') : "";
+}
+
+long bytes_in(const char *dimensions, Type element)
+{
+    double bytes = dimensions[strspn(dimensions, "[]0123456789")] ? 0 : element.bytes;
+    for (; (dimensions = strchr(dimensions, '[')); dimensions++)
+        bytes *= strtod(dimensions + 1, NULL);
+    return bytes <= INT_MAX ? (long)bytes : 0;
+}
+
 static Expr *constructed(Writer *writer, Type type, TAKE Expr *value)
 {
     return expr_unary(EXPR_CALL, glsl_type(writer, type), value);
@@ -171,7 +184,8 @@ Expr *glsl_condition(Writer *writer, const Expr *expr)
                            glsl_type(writer, expr->type) ? glsl_number(writer, expr->type, 0)
                                                          : expr_number(0));
     }
-    if (strchr("<>", *expr->text) && same_type(expr->operands[0]->type, (Type){TYPE_SIGNED, 8, NULL}))
+    if (strchr("<>", *expr->text) &&
+        same_type(expr->operands[0]->type, (Type){TYPE_SIGNED, 8, NULL}))
         return wide_order(writer, expr);
     Expr *result = expr_like(expr);
     for (unsigned k = 0; k < expr->count; k++)
@@ -204,6 +218,8 @@ static Expr *without_type(Writer *writer, const Expr *expr)
         return glsl_call(writer, expr);
     if (expr->type.kind == TYPE_POINTER || expr->type.kind == TYPE_ARRAY)
         return cannot(writer, expr, "GLSL has no pointers");
+    if (!expr->type.spelling || !*expr->type.spelling)
+        return cannot(writer, expr, "GLSL has nothing like this statement here");
     return cannot(writer, expr, "GLSL has no type for %s", expr->type.spelling);
 }
 
@@ -221,8 +237,9 @@ Expr *glsl_value(Writer *writer, const Expr *expr)
     case EXPR_LITERAL:
         return literal(writer, expr);
     case EXPR_ITERATOR:
-        return glsl_converted(writer, glsl_integer(writer, writer->call->arguments->pdata[expr->number]),
-                         INT_TYPE, expr->type);
+        return glsl_converted(writer,
+                              glsl_integer(writer, writer->call->arguments->pdata[expr->number]),
+                              INT_TYPE, expr->type);
     case EXPR_NAME:
     case EXPR_SUBSCRIPT:
     case EXPR_MEMBER:

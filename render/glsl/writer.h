@@ -20,9 +20,9 @@ typedef struct {
     GHashTable *taken;   /* Those names. */
     GPtrArray *scope;    /* The other names that are visible. */
     const char *counters[COUNTER_COUNT];
-    GHashTable *axes; /* From the parameter of a mapped loop to its name, where it is visible. */
+    GHashTable *axes;   /* From the parameter of a mapped loop to its name, where it is visible. */
     GPtrArray *records; /* Those that the current text uses. */
-    GPtrArray *path; /* The Code around the current one whose conditions hold there. */
+    GPtrArray *path;    /* The Code around the current one whose conditions hold there. */
 
     /* In a kernel. */
     GArray *registers;
@@ -37,7 +37,7 @@ typedef struct {
     /* In a statement. */
     const Code *call;
     const Statement *statement;
-    const Expr *body; /* Its own, or that of a function that it calls. */
+    const Expr *body;      /* Its own, or that of a function that it calls. */
     GHashTable *internals; /* From the variables that it declares to their names. */
 } Writer;
 
@@ -94,6 +94,10 @@ extern const Type INT_TYPE;
 /* The integer with these bits, or that value as a floating-point number. */
 Expr *glsl_number(Writer *writer, Type type, long value);
 Expr *glsl_converted(Writer *writer, TAKE Expr *value, Type from, Type to);
+/* "[2][3]" for an array, and "" for any other type. */
+const char *dimensions_of(Type type);
+/* 0 unless the dimensions are constants. */
+long bytes_in(const char *dimensions, Type element);
 /* NULL if GLSL has no such type. */
 const char *glsl_type(Writer *writer, Type type);
 Expr *glsl_value(Writer *writer, const Expr *expr);
