@@ -408,7 +408,9 @@ static void note_open_end(Program *program, const Node *tree, const Yaml *root)
     const Tuple *first = statements->len > 0 ? statements->pdata[0] : NULL;
     const Tuple *last = first ? statements->pdata[statements->len - 1] : NULL;
     isl_map *values = first ? place_values(leaf, first) : NULL;
-    if (!values || !place_values(leaf, last))
+    /* The questions below compare all pairs of pieces. */
+    enum { MOST_PIECES = 16 };
+    if (!values || !place_values(leaf, last) || isl_map_n_basic_map(values) > MOST_PIECES)
         return;
     if (first != last && !map_is_empty(same_image(values, place_values(leaf, last))))
         g_ptr_array_add(program->notices,

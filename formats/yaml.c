@@ -197,7 +197,7 @@ static Yaml *read_document(Reader *reader)
     return NULL;
 }
 
-static Yaml *read_spaced(Source *source, GError **error)
+static Yaml *read_spaced(Source *source, bool *is_malformed, GError **error)
 {
     g_autoptr(GHashTable) anchors = text_table(yaml_unref);
     g_autoptr(GHashTable) bare = pointer_table(NULL);
@@ -207,6 +207,7 @@ static Yaml *read_spaced(Source *source, GError **error)
     yaml_parser_initialize(&reader.parser);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)masked, source->length);
     Yaml *root = read_document(&reader);
+    *is_malformed = reader.parser.error != YAML_NO_ERROR;
     yaml_parser_delete(&reader.parser);
     return root;
 }
@@ -218,15 +219,16 @@ static size_t line_of(const GError *error)
 
 Yaml *yaml_read(const Source *source, GError **error)
 {
+    bool is_malformed = true;
     if (!strchr(source->text, '\t'))
-        return read_spaced((Source *)source, error);
+        return read_spaced((Source *)source, &is_malformed, error);
     /* With a wrong width for tabs, the keys of some list item do not line up. */
     static const unsigned widths[] = {8, 4, 2, 3, 1};
     g_autoptr(GError) furthest = NULL;
-    for (size_t k = 0; k < G_N_ELEMENTS(widths); k++) {
+    for (size_t k = 0; is_malformed && k < G_N_ELEMENTS(widths); k++) {
         g_autoptr(Source) spaced = yaml_expand_tabs(source, widths[k]);
         g_autoptr(GError) failure = NULL;
-        Yaml *root = read_spaced(spaced, &failure);
+        Yaml *root = read_spaced(spaced, &is_malformed, &failure);
         if (root)
             return root;
         if (!furthest || line_of(failure) > line_of(furthest)) {

@@ -50,16 +50,20 @@ char *yaml_mask_notation(const Source *source, GHashTable *masks)
     char *text = g_strdup(source->text);
     /* Quotes and keys mean something only where a value can start. */
     for (char *next = text, last = '\n'; *next; last = next[-1]) {
-        next += strspn(next, " \t");
-        const bool starts = strchr("\n-:,{[?", last);
-        const size_t length = strspn(next, G_CSET_a_2_z "_-");
+        while (*next == ' ' || *next == '\t')
+            next++;
+        size_t length = 0;
+        while (g_ascii_islower(next[length]) || next[length] == '_' || next[length] == '-')
+            length++;
+        const bool starts =
+            (length > 1 || *next == '"' || *next == '\'') && strchr("\n-:,{[?", last);
         char *value = starts && length > 1 ? notation_after(next, length) : NULL;
         if (value) {
             next = value + notation_length(value);
             g_hash_table_add(masks, GSIZE_TO_POINTER(value - text));
             memset(value, 'x', (size_t)(next - value));
             *value = value[-1] == ':' ? ' ' : 'x';
-        } else if (starts && (*next == '"' || *next == '\'')) {
+        } else if (starts && length == 0) {
             next = after_quotes(next);
         } else if (*next == '#' && (next == text || g_ascii_isspace(next[-1]))) {
             next += strcspn(next, "\n");

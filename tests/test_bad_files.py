@@ -71,6 +71,7 @@ class Limits(ReaderCase):
                 (f'domain: "{{ S[i] : i = {"- " * many}1 }}"', "1000"),
                 (f'domain: "{{ S[i] : {"exists a : " * many}i = 0 }}"', "1000"),
                 (f'domain: "{{ S[i] : i = {"9" * many} }}"', "999 digits"),
+                (f'domain: "{{ {"S" * many}[] }}"', "1000"),
                 (f"{{ S[] -> [{'0, ' * 129}0] }}", "129"),
                 ("c\n0 2000000000\n", "512 columns"), ("c\n2000000000 2\n", "4096 rows"),
                 ("c\n2000000000\n", "4096"), (f"c\n1 2\n1 {'9' * many}\n", "999 digits")]:

@@ -158,6 +158,7 @@ class Faults(ReaderCase):
         self.assertFault(FLOW.replace(', { filter: "{ A[i] }" }', ""), "{ sequence", "has the statement A")
 
     def test_a_fault_in_a_formula_has_its_place_in_the_file(self):
+        self.assertFault('domain: "{ Name }"', "Name", "unknown identifier, got ident 'Name'")
         self.assertFault(TREE.replace("i < n }", "i < m }"), "m }", "unknown identifier")
         self.assertFault(TREE.replace("; B[i] : 0 <= i < n", ";\n     B[i] :\n 0 <= k < n"), "k < n", "unknown")
         self.assertFault(TREE.replace('"', "").replace("(-i)] }", "(-k)] }"), "k)", "unknown identifier")

@@ -121,6 +121,9 @@ static bool check_tokens(Snippet text, GError **error)
             continue;
         if (!g_ascii_isgraph(token) || strchr("\"#\\", token))
             return snippet_fail(error, text, k, "this character has no meaning in isl's notation");
+        if (is_name && length > MOST_NAME_BYTES)
+            return snippet_fail(error, text, k, "a name longer than the limit of %d",
+                                MOST_NAME_BYTES);
         if (is_number && !check_number(text, k, length, last, error))
             return false;
         if (is_name && is_word(text, k, length, "mod"))
@@ -319,8 +322,10 @@ void *notation_read(isl_ctx *ctx, Notation notation, Snippet text, GError **erro
 void *notation_read_item(isl_ctx *ctx, Notation notation, Snippet parameters, Snippet item,
                          size_t name_length, GError **error)
 {
-    /* A name of the same length keeps the columns, and is never one of isl's keywords. */
-    g_autofree char *name = g_strnfill(name_length, 'S');
+    /* In place of one of isl's keywords, a name of the same length keeps the columns. */
+    g_autofree char *name = notation_is_keyword(item.text, name_length)
+                                ? g_strnfill(name_length, 'S')
+                                : g_strndup(item.text, name_length);
     g_autofree char *whole =
         g_strdup_printf("%.*s{%s%.*s}", (int)parameters.length, parameters.text, name,
                         (int)(item.length - name_length), item.text + name_length);

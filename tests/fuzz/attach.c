@@ -17,10 +17,5 @@ static void check_input(isl_ctx *ctx, const Source *file)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(Source) file = fuzz_source(data, size);
-    isl_ctx *ctx = context_new();
-    isl_ctx_set_max_operations(ctx, FUZZ_OPERATIONS);
-    check_input(ctx, file);
-    isl_ctx_free(ctx);
-    return 0;
+    return fuzz_in_context(data, size, check_input);
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "tree/error.h"
-
-#include <stdio.h>
+#include "tree/sets.h"
 
 /* isl can take any time over a few bytes, and the program has a time limit for that. Here a quota
  * of operations cuts it short, which also tries every path that handles a failure of isl. */
@@ -16,6 +15,17 @@ static inline Source *fuzz_source(const uint8_t *data, size_t size)
 {
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     return source_new("input", (const char *)data, strnlen((const char *)data, size));
+}
+
+static inline int fuzz_in_context(const uint8_t *data, size_t size,
+                                  void (*check)(isl_ctx *, const Source *))
+{
+    g_autoptr(Source) file = fuzz_source(data, size);
+    isl_ctx *ctx = context_new();
+    isl_ctx_set_max_operations(ctx, FUZZ_OPERATIONS);
+    check(ctx, file);
+    isl_ctx_free(ctx);
+    return 0;
 }
 
 /* A failure has a message, which keeps control characters from the terminal. */

@@ -1,4 +1,4 @@
-/* Any bytes give READER's programs or an error with a place, and a tree that opens can be saved. */
+/* Any bytes give READER's programs or an error, and a tree that opens can be saved. */
 #include "formats/readers.h"
 #include "render/outline.h"
 #include "tests/fuzz/fuzz.h"
@@ -33,10 +33,5 @@ static void check_input(isl_ctx *ctx, const Source *file)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(Source) file = fuzz_source(data, size);
-    isl_ctx *ctx = context_new();
-    isl_ctx_set_max_operations(ctx, FUZZ_OPERATIONS);
-    check_input(ctx, file);
-    isl_ctx_free(ctx);
-    return 0;
+    return fuzz_in_context(data, size, check_input);
 }
