@@ -116,7 +116,7 @@ static void ask(Desk *desk, Question question, TAKE char *text)
 
 static void offer_journal(Desk *desk)
 {
-    const Outcome *outcome = &desk->current->outcome;
+    const JobOutcome *outcome = &desk->current->outcome;
     if (outcome->input && (desk->offered = journal_left_behind(outcome->input)))
         ask(desk, QUESTION_RESTORE, journal_question(desk->offered, outcome->text));
 }
@@ -146,7 +146,7 @@ static bool says_discard(const char *line)
 static void keep_journal(Desk *desk, const Scene *before)
 {
     const Scene *scene = desk->current;
-    const Outcome *outcome = &scene->outcome;
+    const JobOutcome *outcome = &scene->outcome;
     const bool is_restored = scene->request.job == job_restore;
     if (outcome->is_new_input || outcome->input != before->outcome.input) {
         journal_close(g_steal_pointer(&desk->journal),

@@ -34,7 +34,7 @@ typedef struct {
     bool is_only_preview; /* The command itself would not leave the session like this. */
     bool is_menu;         /* The result goes with PART_CHOICES. */
     bool wants_files;     /* Of a completion. */
-} Outcome;
+} JobOutcome;
 
 /* What a worker holds, and passes on to those that it forks. */
 typedef struct {
@@ -43,7 +43,7 @@ typedef struct {
 } Host;
 
 typedef struct Request Request;
-typedef void Job(Host *host, const Request *request, const char *text, Outcome *outcome);
+typedef void Job(Host *host, const Request *request, const char *text, JobOutcome *outcome);
 
 /* All processes are forks of one, so the address of a function means the same to each. */
 struct Request {

@@ -2,7 +2,7 @@
 #include "repl/growth.h"
 #include "repl/guard.h"
 #include "repl/journal.h"
-#include "repl/lesson.h"
+#include "repl/lesson_run.h"
 #include "repl/view.h"
 #include "repl/worker.h"
 #include "tree/locality.h"
@@ -129,19 +129,25 @@ static Document *remark_on(const Session *session, bool names_cursor)
     return remark;
 }
 
+/* Edits to a lesson's own program are not work that could be lost. */
+static bool is_exercise(const Session *session)
+{
+    return session->lesson && !lesson_is_paused(session);
+}
+
 static void describe_work(const Session *session, const State *before, const Request *request,
-                          Outcome *outcome)
+                          JobOutcome *outcome)
 {
     const Work *work = session->work;
     const State *state = session_state(session);
     outcome->cursor = work->cursor;
-    outcome->input = session->lesson ? 0 : journal_key(session);
+    outcome->input = is_exercise(session) ? 0 : journal_key(session);
     outcome->text = outcome->is_new_input ? hash_text(session->file->text) : 0;
     outcome->patch = patch_between(before, state);
     outcome->leaves = state->tree->leaves;
     outcome->has_dependences = program_has_dependences(state->program);
     outcome->has_plot = session->plot.is_open;
-    g_autofree char *journal = session->lesson ? NULL : journal_text(session);
+    g_autofree char *journal = is_exercise(session) ? NULL : journal_text(session);
     send_text(PART_JOURNAL, journal);
     if (request->has_panes && outcome->is_new_tree)
         worker_send(
@@ -162,7 +168,7 @@ static void add_error(Document *out, const GError *error, bool is_preview)
 }
 
 static void finish(const Session *session, const Request *request, TAKE Before before,
-                   const Reply *reply, const GError *error, Outcome *outcome)
+                   const Reply *reply, const GError *error, JobOutcome *outcome)
 {
     guard_start(&session->config, "pleach");
     FOR_EACH (const char, notice, reply->notices)
@@ -180,7 +186,7 @@ static void finish(const Session *session, const Request *request, TAKE Before b
     outcome->hints = session->hints->len;
     outcome->step = session->plot.view.step;
     outcome->wants_quit = session->wants_quit;
-    outcome->is_unsaved = !session->lesson && session_has_unsaved_edits(session);
+    outcome->is_unsaved = !is_exercise(session) && session_has_unsaved_edits(session);
     outcome->is_open = session->work;
     outcome->is_new_input = session->work && session->loaded != before.loaded;
     outcome->look = session->work ? look_hash(session) : 0;
@@ -206,7 +212,7 @@ static bool offer_choices(Session *session, const Request *request, Before befor
     return choices;
 }
 
-void job_start(Host *host, const Request *request, const char *text, Outcome *outcome)
+void job_start(Host *host, const Request *request, const char *text, JobOutcome *outcome)
 {
     Session *session = host->session;
     Before before = begin(host, request);
@@ -233,7 +239,7 @@ static Witness *objection_to(const Session *session, const char *line)
     return next && state_witness(next) ? witness_ref(state_witness(next)) : NULL;
 }
 
-void job_command(Host *host, const Request *request, const char *text, Outcome *outcome)
+void job_command(Host *host, const Request *request, const char *text, JobOutcome *outcome)
 {
     Session *session = host->session;
     const Before before = begin(host, request);
@@ -258,7 +264,7 @@ void job_command(Host *host, const Request *request, const char *text, Outcome *
         worker_send(PART_REMARK, remark_against(objection));
 }
 
-void job_restore(Host *host, const Request *request, const char *text, Outcome *outcome)
+void job_restore(Host *host, const Request *request, const char *text, JobOutcome *outcome)
 {
     const Before before = begin(host, request);
     g_auto(Reply) reply = reply_new();
@@ -268,7 +274,7 @@ void job_restore(Host *host, const Request *request, const char *text, Outcome *
     finish(host->session, request, before, &reply, error, outcome);
 }
 
-void job_graft(Host *host, const Request *request, const char *text, Outcome *outcome)
+void job_graft(Host *host, const Request *request, const char *text, JobOutcome *outcome)
 {
     const Before before = begin(host, request);
     g_auto(Reply) reply = reply_new();

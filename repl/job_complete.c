@@ -14,7 +14,9 @@ static void offer(const Completion *completion, const char *before, const char *
                   const char *after)
 {
     g_autofree char *word = g_strconcat(before, name, after, NULL);
-    if (*name && g_str_has_prefix(word, completion->start) && !strpbrk(word, " \n"))
+    g_autofree char *shown = printable(word);
+    if (*name && g_str_has_prefix(word, completion->start) && same_text(shown, word) &&
+        !strpbrk(word, " \n"))
         document_print(completion->words, STYLE_PLAIN, "%s", word);
 }
 
@@ -129,7 +131,7 @@ static bool offer_arguments(const Completion *completion, const Call *call)
     return wants_file;
 }
 
-void job_complete(Host *host, const Request *request, const char *text, Outcome *outcome)
+void job_complete(Host *host, const Request *request, const char *text, JobOutcome *outcome)
 {
     job_begin(host, request, "completion");
     const char *line_end = strchr(text, '\n');

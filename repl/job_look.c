@@ -51,7 +51,7 @@ void job_send_result(const Request *request, const Document *result)
     worker_send(PART_RESULT, shown);
 }
 
-static void send_failure(const GError *error, Outcome *outcome)
+static void send_failure(const GError *error, JobOutcome *outcome)
 {
     Document *message = document_new();
     document_print(message, STYLE_BAD, "%s", error->message);
@@ -70,7 +70,8 @@ static Document *changes_marked(const Document *before, const Document *after, c
     return marked;
 }
 
-void job_code(Host *host, const Request *request, G_GNUC_UNUSED const char *text, Outcome *outcome)
+void job_code(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
+              JobOutcome *outcome)
 {
     job_begin(host, request, "code");
     Session *session = host->session;
@@ -93,7 +94,7 @@ void job_code(Host *host, const Request *request, G_GNUC_UNUSED const char *text
 }
 
 void job_analysis(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
-                  G_GNUC_UNUSED Outcome *outcome)
+                  G_GNUC_UNUSED JobOutcome *outcome)
 {
     job_begin(host, request, "tree");
     worker_send(PART_OUTLINE,
@@ -115,7 +116,7 @@ static int compare_facts(gconstpointer first, gconstpointer second)
 }
 
 void job_facts(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
-               G_GNUC_UNUSED Outcome *outcome)
+               G_GNUC_UNUSED JobOutcome *outcome)
 {
     job_begin(host, request, "info");
     g_autoptr(GArray) facts = view_facts(host->session, host->session->work->cursor);
@@ -125,7 +126,8 @@ void job_facts(Host *host, const Request *request, G_GNUC_UNUSED const char *tex
     job_send_result(request, out);
 }
 
-void job_frame(Host *host, const Request *request, G_GNUC_UNUSED const char *text, Outcome *outcome)
+void job_frame(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
+               JobOutcome *outcome)
 {
     const Plot *plot = host->plot;
     PlotView view = host->session->plot.view;
@@ -135,7 +137,7 @@ void job_frame(Host *host, const Request *request, G_GNUC_UNUSED const char *tex
     outcome->lit = view.step < 0 ? 0 : plot_point(plot, (size_t)view.step)->leaf;
 }
 
-void job_plot(Host *host, const Request *request, const char *text, Outcome *outcome)
+void job_plot(Host *host, const Request *request, const char *text, JobOutcome *outcome)
 {
     job_begin(host, request, "plot");
     const Session *session = host->session;

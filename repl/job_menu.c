@@ -104,7 +104,7 @@ static void add_entry(Document *out, const Entry *entry)
 }
 
 void job_menu(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
-              G_GNUC_UNUSED Outcome *outcome)
+              G_GNUC_UNUSED JobOutcome *outcome)
 {
     job_begin(host, request, "menu");
     g_autoptr(GArray) entries = array_of(sizeof(Entry), entry_clear);

@@ -161,6 +161,7 @@ void plain_run(Desk *desk)
 {
     prompt_open(desk);
     rl_getc_function = next_byte;
+    rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr;
     /* So that Readline gives the terminal back at Ctrl-Z, also while the desk waits. */
     rl_persistent_signal_handlers = true;
     run_commands(desk);

@@ -135,7 +135,7 @@ static Picture *picture_after(const Picture *before, const Scene *scene)
 
 static void find_picture(Scene *scene, const Scene *before)
 {
-    const Outcome *outcome = &scene->outcome;
+    const JobOutcome *outcome = &scene->outcome;
     scene->input = outcome->is_new_input ? scene->id : before->input;
     scene->album = outcome->is_new_input ? list_of(picture_unref) : g_ptr_array_ref(before->album);
     Picture *known = outcome->is_new_tree ? NULL : before->picture;

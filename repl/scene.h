@@ -7,7 +7,7 @@
 /* One tree's outline and code. Scenes share it until a command changes the tree. */
 typedef struct {
     unsigned id;
-    uint64_t look; /* As in Outcome. */
+    uint64_t look; /* As in JobOutcome. */
     Document *outline;
     Document *code;    /* NULL until the first of it has been generated. */
     Document *trouble; /* Why there is no more code, or NULL. */
@@ -29,7 +29,7 @@ typedef struct {
     Request request;
     Worker *engine;
     bool is_ready; /* The command has ended, and the rest is filled in. */
-    Outcome outcome;
+    JobOutcome outcome;
     Document *progress, *details; /* Until then: one line, and any further ones. */
     Document *output, *choices, *status, *remark, *banner;
     Picture *picture; /* NULL if nothing is open. */
@@ -41,7 +41,7 @@ typedef struct {
     long step;
 
     Document *facts, *plot;
-    size_t steps, lit; /* As in Outcome. */
+    size_t steps, lit; /* As in JobOutcome. */
     Worker *reporter, *plotter, *framer;
     Request framed; /* What `plot` was drawn for. */
 } Scene;

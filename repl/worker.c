@@ -17,12 +17,13 @@
 enum { CHANNEL = STDERR_FILENO + 1 };
 enum { CHUNK_BYTES = 1 << 18, LONGEST_LOG = 4000, PARTING_MILLISECONDS = 2000 };
 
-/* Precedes a packed document or, with PART_COUNT, the Outcome. */
+/* Precedes a packed document or, with PART_COUNT, the JobOutcome. */
 typedef struct {
     size_t part, length;
 } Header;
 
-/* What starts a job: its socket, and a file with the request that then takes its complaints. */
+/* What starts a job: its socket, and a file with the request that then takes its complaints. A zero
+ * byte before the request keeps it from reading as one. */
 typedef struct {
     int socket, log;
 } Order;
@@ -86,8 +87,9 @@ static void do_job(Host *host, Order order)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(order.log, false, NULL);
     Request request;
-    memcpy(&request, g_mapped_file_get_contents(file), sizeof request);
-    g_autofree char *text = g_strdup(g_mapped_file_get_contents(file) + sizeof request);
+    const char *bytes = g_mapped_file_get_contents(file) + 1;
+    memcpy(&request, bytes, sizeof request);
+    g_autofree char *text = g_strdup(bytes + sizeof request);
     if (ftruncate(order.log, 0) != 0 || lseek(order.log, 0, SEEK_SET) != 0)
         _exit(STATUS_ERROR);
     dup2(order.log, STDERR_FILENO);
@@ -97,7 +99,7 @@ static void do_job(Host *host, Order order)
     fcntl(CHANNEL, F_SETOWN, getpid());
     fcntl(CHANNEL, F_SETFL, O_ASYNC);
     raise(SIGIO);
-    Outcome outcome;
+    JobOutcome outcome;
     memset(&outcome, 0, sizeof outcome);
     request.job(host, &request, text, &outcome);
     guard_stop();
@@ -176,8 +178,7 @@ static void close_once(int *descriptor)
 static void mark_dead(Worker *worker)
 {
     char log[LONGEST_LOG + 1] = {0};
-    const bool has_said_why = pread(worker->log, log, LONGEST_LOG, 0) > 0 && strlen(log) > 0 &&
-                              memcmp(log, &worker->request, sizeof worker->request) != 0;
+    const bool has_said_why = pread(worker->log, log, LONGEST_LOG, 0) > 0 && *log;
     document_unref(worker->parts[PART_RESULT]);
     worker->parts[PART_RESULT] = document_new();
     document_print(worker->parts[PART_RESULT], worker->is_interrupted ? STYLE_WARNING : STYLE_BAD,
@@ -186,7 +187,7 @@ static void mark_dead(Worker *worker)
                    : has_said_why         ? g_strchomp(log)
                                           : "stopped: the process that did this was killed");
     worker->state = WORKER_DEAD;
-    worker->outcome = (Outcome){.status = STATUS_ERROR};
+    worker->outcome = (JobOutcome){.status = STATUS_ERROR};
     close_once(&worker->socket);
     close_once(&worker->log);
 }
@@ -224,9 +225,11 @@ Worker *worker_fork(const Worker *parent, const Request *request, const char *te
     worker->parent = parent->id;
     worker->request = *request;
     worker->log = memfd_create("pleach", MFD_CLOEXEC);
-    const struct iovec pieces[] = {{&worker->request, sizeof *request},
-                                   {(char *)text, strlen(text) + 1}};
-    if (writev(worker->log, pieces, 2) != (ssize_t)(pieces[0].iov_len + pieces[1].iov_len) ||
+    const size_t length = strlen(text) + 1;
+    const struct iovec pieces[] = {
+        {"", 1}, {&worker->request, sizeof *request}, {(char *)text, length}};
+    if (writev(worker->log, pieces, G_N_ELEMENTS(pieces)) !=
+            (ssize_t)(1 + sizeof *request + length) ||
         !send_order(parent, (Order){other_end, worker->log}))
         mark_dead(worker);
     close_once(&other_end);
@@ -273,7 +276,7 @@ gint64 worker_milliseconds(const Worker *worker)
 static void take_frame(Worker *worker, Header header, const guint8 *bytes)
 {
     if (header.part == PART_COUNT) {
-        memcpy(&worker->outcome, bytes, sizeof(Outcome));
+        memcpy(&worker->outcome, bytes, sizeof(JobOutcome));
         worker->state = WORKER_DONE;
         close_once(&worker->log);
         return;

@@ -17,7 +17,7 @@ typedef struct {
     Request request;
     gint64 started;
     Document *parts[PART_COUNT]; /* If it died at work, PART_RESULT says why. */
-    Outcome outcome;
+    JobOutcome outcome;
     bool is_interrupted;
     int socket, log;
     GByteArray *incoming;

@@ -198,6 +198,7 @@ class Panes(TerminalCase):
         terminal = self.explore("pair.st", size=(80, 24))
         terminal.press("Tab", "}", "i").shows("0 <= j < n")
         terminal.press("}").shows("B[i]", without="A[i, j]")
+        terminal.press("Escape").shows("B(i)", without="B[i]")
         terminal.type("?").shows("tile 32", "next band")
         terminal.press("NPage").shows("play, pause")
 

@@ -119,6 +119,12 @@ class Journals(TerminalCase):
         terminal.shows("Restore 2 edits")
         terminal.type("y").shows("it += 4")
 
+    def test_own_file_is_protected_while_a_lesson_waits(self):
+        terminal = self.edited("lesson fusion", "load pair.st", "tile 4 at A:i")
+        terminal.enter("quit").shows("Quit anyway?")
+        terminal.kill()
+        self.explore("pair.st").shows("Restore 1 edit")
+
     def test_quitting_and_loading_protect_edits(self):
         terminal = self.edited("tile 4 at A:i")
         terminal.enter("load matmul").shows("unsaved edits", "pair.st · 1 edit")
@@ -259,6 +265,14 @@ class Plain(TerminalCase):
         self.assertEqual(terminal.ask("alternate_on"), "0")
         terminal.press("C-d").shows("Quit anyway? (y/n)")
         self.assertEqual(terminal.enter("y").ends(), 0)
+
+    def test_prompt_stays_on_the_terminal_when_output_is_a_file(self):
+        terminal = self.start(["sh", "-c", '"$0" prefix > printed', PLEACH])
+        terminal.shows("pleach>")
+        terminal.enter("code", "quit").ends()
+        printed = (self.folder / "printed").read_text()
+        self.assertIn(self.output("prefix", "code"), printed)
+        self.assertNotIn("pleach>", printed)
 
     def test_dumb_terminal_gets_no_escapes_and_a_job_is_cancelled(self):
         terminal = self.start([PLEACH, str(self.write("endless.st", endless()))], TERM="dumb")

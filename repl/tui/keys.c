@@ -48,6 +48,8 @@ static void step_back(Explorer *explorer)
         clear_line(explorer);
     else if (explorer->panel.output)
         panel_close(&explorer->panel);
+    else if (explorer->panel.shows_facts)
+        explorer->panel.shows_facts = false;
     else if (explorer->search)
         g_clear_pointer(&explorer->search, g_free);
     else if (explorer->is_zoomed && explorer->focus != FOCUS_PROMPT)
@@ -165,7 +167,7 @@ static bool handle_proposal(Explorer *explorer, Key key)
 {
     const Syntax *syntax = g_steal_pointer(&explorer->proposal);
     const char *command = syntax->key + 2;
-    const char letter = key.code < KEY_MIN && g_ascii_isgraph(key.code) ? (char)key.code : '\0';
+    const char letter = (char)(key.code < KEY_MIN && g_ascii_isgraph(key.code) ? key.code : 0);
     if (letter && go_on_at_prompt(explorer, (char[]){*syntax->key, letter, '\0'}))
         return true;
     if (key.code == '\r' || key.code == '\n') {
@@ -240,7 +242,7 @@ static void handle_pasted(Explorer *explorer, Key key)
     if (panel_is_menu(&explorer->panel))
         panel_close(&explorer->panel);
     if (!ends_line)
-        line_insert(key.code == '\t' ? ' ' : (char)key.code);
+        line_insert((char)(key.code == '\t' ? ' ' : key.code));
     if (explorer->is_searching)
         search_handle(explorer, (Key){.code = ends_line ? '\r' : '\t'});
     else if (ends_line)

@@ -87,21 +87,29 @@ static void add_question(Document *out, const Desk *desk)
                                                  : "y restores · n discards · Esc later");
 }
 
+/* The command that the user has to wait for, or NULL. */
+static const Scene *awaited(const Desk *desk)
+{
+    if (desk->running)
+        return worker_milliseconds(desk->running->engine) >= NOTICED_MILLISECONDS ? desk->running
+                                                                                  : NULL;
+    return desk->waiting.length ? desk->background : NULL;
+}
+
 Document *message_of(const Explorer *explorer)
 {
     const Desk *desk = explorer->desk;
     const bool is_typing = *line_text() && !explorer->is_searching;
-    const char *offer = explorer->proposal ? explorer->proposal->name : NULL;
+    const char *command = explorer->proposal ? explorer->proposal->name
+                          : is_typing        ? line_text()
+                                             : NULL;
     Document *out = document_new();
     document_line(out, 0, 0);
     if (desk->question && !is_typing)
         add_question(out, desk);
-    else if (desk->running && worker_milliseconds(desk->running->engine) >= NOTICED_MILLISECONDS)
-        add_work(out, desk, desk->running);
-    else if (desk->background && desk->waiting.length)
-        add_work(out, desk, desk->background);
-    else if (add_preview(out, desk) ||
-             ((is_typing || offer) && add_usage(out, offer ? offer : line_text())))
+    else if (awaited(desk))
+        add_work(out, desk, awaited(desk));
+    else if (add_preview(out, desk) || (command && add_usage(out, command)))
         return out;
     else if (explorer->note && !is_typing)
         add_first_line(out, explorer->note);
