@@ -187,10 +187,17 @@ char *c_region(Generator *generator, const Program *program, const Node *tree,
     g_autoptr(Document) loops = document_new();
     printer.level = outer_level + has_fallback;
     print_body(&printer, body, false);
+    /* Vector types need a scope, which shows only once they are printed. */
+    const bool needs_scope = printer.typedefs->len > 0 && printer.level == 0;
+    if (needs_scope) {
+        document_unref(printer.out);
+        printer.out = document_new();
+        printer.level = 1;
+        print_body(&printer, body, false);
+    }
     print_epilogue(&printer);
     if (!has_fallback)
         print_unused(&printer);
-    const bool needs_scope = printer.typedefs->len > 0 && !has_fallback && !region->needs_block;
     take_printed(&printer, loops);
 
     printer.level = 0;

@@ -5,26 +5,6 @@
 #include "tree/linear.h"
 #include "tree/region.h"
 
-/* The values of one subscript of a variable, in all accesses. */
-static isl_set *subscript_values(const Program *program, const Variable *variable,
-                                 unsigned position)
-{
-    const Array *array = program_array(program, variable->name);
-    isl_set *values = isl_set_empty(isl_space_set_alloc(program->ctx, 0, 1));
-    FOR_EACH (const Statement, statement, program->statements)
-        FOR_ITEMS (const Access, access, statement->accesses) {
-            g_autoptr(isl_set) own =
-                access->array->variable == array->variable
-                    ? isl_map_range(keep_outputs(copy(access->relation),
-                                                 access->array->private_rank + position, 1))
-                    : NULL;
-            /* The others stand for a call or another pointer, whose order is kept anyway. */
-            if (own && holds(isl_set_is_bounded(own)))
-                values = isl_set_union(values, copy(own));
-        }
-    return isl_set_coalesce(isl_set_remove_divs(isl_set_reset_tuple_id(values)));
-}
-
 /* The least value, or one more than the greatest. */
 static isl_pw_aff *end_of(isl_set *values, bool upper)
 {
@@ -59,10 +39,12 @@ static Expr *wide_end(isl_set *values, bool upper)
     return widest ? widest : expr_number(0);
 }
 
+/* An access that is not bounded stands for a call or another pointer, whose order is kept anyway.
+ */
 static char *end_text(Printer *printer, const Variable *variable, unsigned position, bool upper)
 {
     const GPtrArray *strides = program_array(printer->program, variable->name)->strides;
-    g_autoptr(isl_set) values = subscript_values(printer->program, variable, position);
+    g_autoptr(isl_set) values = subscript_values(printer->program, variable, position, false, NULL);
     g_autoptr(Expr) end = wide_end(values, upper);
     if (strides)
         end = expr_simplify(expr_binary("*", end, expr_ref(strides->pdata[0])));
@@ -84,7 +66,7 @@ static char *stretch_text(Printer *printer, const Variable *variable, Coverage c
 /* An end of the rows that a table has for certain, or 0 where none is touched. */
 static char *row_text(Printer *printer, const Variable *table, bool upper)
 {
-    g_autoptr(isl_set) rows = subscript_values(printer->program, table, 0);
+    g_autoptr(isl_set) rows = subscript_values(printer->program, table, 0, false, NULL);
     isl_pw_aff *zero = constant_on(isl_space_params(isl_set_get_space(rows)), 0);
     isl_pw_aff *end = isl_pw_aff_union_add(end_of(rows, upper), zero);
     g_autoptr(Expr) value = expr_from_value(end, printer->program->context);

@@ -36,7 +36,9 @@ char *harness_build(Harness *harness, const char *region, GError **error);
 
 /* What the driver is told of one input. */
 typedef struct {
-    long first_row, rows, bound;
+    long first_row, rows;
+    long columns; /* Of a table of pointers, and otherwise 0. */
+    long bound;   /* Of the integers in it, or 0. */
 } InputSize;
 
 GArray *harness_input_sizes(const Harness *harness, const GArray *parameters);
@@ -59,7 +61,5 @@ GArray *harness_saved(const GArray *sizes, char *contents, size_t length);
 /* "a[3][4]" for a byte of an input. */
 char *harness_element_name(const Harness *harness, size_t input, const GArray *parameters,
                            const InputSize *size, const Saved *saved, long offset);
-/* The width of the numbers that an input is filled with. */
-unsigned saved_element_size(const Variable *variable);
 /* The parameter values at which every subscript stays within the declared sizes. */
 isl_set *parameters_in_bounds(const Program *program);

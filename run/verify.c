@@ -147,31 +147,56 @@ static bool differs(const char *expected, const char *actual, size_t width, Type
            !(fabs(first - second) < tolerance * fmax(1, fabs(first)));
 }
 
+/* A number in an input. */
+typedef struct {
+    long offset;
+    const Slot *slot;
+    long position; /* In the slot. */
+} Spot;
+
+static bool find_difference(const Variable *variable, const Saved *first, const Saved *second,
+                            double tolerance, Spot *spot)
+{
+    const long step = MAX(variable->element.bytes, 1);
+    const bool are_same = memcmp(first->bytes, second->bytes, first->size) == 0;
+    for (long element = 0; !are_same && element < (long)first->size; element += step)
+        FOR_ITEMS (const Slot, slot, variable->slots)
+            /* A pointer differs from run to run. */
+            for (long k = 0; type_is_number(slot->type) && k < slot->count; k++) {
+                *spot = (Spot){element + slot->offset + k * slot->type.bytes, slot, k};
+                if (differs(first->bytes + spot->offset, second->bytes + spot->offset,
+                            slot->type.bytes, slot->type, tolerance))
+                    return true;
+            }
+    return false;
+}
+
 bool compare_saved(const Harness *harness, const GArray *parameters, const GArray *expected,
                    const GArray *actual, double tolerance, GError **error)
 {
-    g_autoptr(GArray) sizes = harness_input_sizes(harness, parameters);
     for (guint k = 0; k < expected->len; k++) {
         const Variable *variable = harness->inputs->pdata[k];
         const Saved *first = &g_array_index(expected, Saved, k);
         const Saved *second = &g_array_index(actual, Saved, k);
-        const long width = saved_element_size(variable);
-        /* A struct that holds pointers differs from run to run. */
-        bool is_owner = false;
-        FOR_EACH (const Variable, other, harness->inputs)
-            is_owner |= other->is_field && g_str_has_prefix(other->spelling, variable->spelling) &&
-                        other != variable;
-        for (long at = -SAVED_MARGIN; !is_owner && at < (long)first->size + SAVED_MARGIN;
-             at += width) {
-            if (!differs(first->bytes + at, second->bytes + at, (size_t)width, variable->element,
-                         tolerance))
-                continue;
-            g_autofree char *element = harness_element_name(
-                harness, k, parameters, &g_array_index(sizes, InputSize, k), first, at);
-            g_autofree char *was = value_text(first->bytes + at, (size_t)width, variable->element);
-            g_autofree char *is = value_text(second->bytes + at, (size_t)width, variable->element);
-            return fail(error, "%s is %s, and the original leaves %s", element, is, was);
-        }
+        const long margins[] = {-SAVED_MARGIN, (long)first->size};
+        for (size_t side = 0; side < G_N_ELEMENTS(margins); side++)
+            if (memcmp(first->bytes + margins[side], second->bytes + margins[side], SAVED_MARGIN) !=
+                0)
+                return fail(error, "the memory %s %s is not as the original leaves it",
+                            side ? "after" : "before", variable->spelling);
+        Spot spot;
+        if (!find_difference(variable, first, second, tolerance, &spot))
+            continue;
+        const Type type = spot.slot->type;
+        g_autoptr(GArray) sizes = harness_input_sizes(harness, parameters);
+        g_autofree char *element = harness_element_name(
+            harness, k, parameters, &g_array_index(sizes, InputSize, k), first, spot.offset);
+        g_autofree char *position =
+            spot.slot->count > 1 ? g_strdup_printf("[%ld]", spot.position) : g_strdup("");
+        g_autofree char *was = value_text(first->bytes + spot.offset, type.bytes, type);
+        g_autofree char *is = value_text(second->bytes + spot.offset, type.bytes, type);
+        return fail(error, "%s%s%s is %s, and the original leaves %s", element, spot.slot->name,
+                    position, is, was);
     }
     return true;
 }

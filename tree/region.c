@@ -1,5 +1,7 @@
 #include "tree/region.h"
 
+#include "tree/sets.h"
+
 static void variable_clear(gpointer data)
 {
     g_ptr_array_unref(((Variable *)data)->dimensions);
@@ -107,6 +109,31 @@ Expr *dimension_size(const Program *program, const char *text)
 Expr *declared_size(const Program *program, const Variable *variable, size_t dimension)
 {
     return dimension_size(program, variable->dimensions->pdata[dimension]);
+}
+
+isl_set *subscript_values(const Program *program, const Variable *variable, unsigned position,
+                          bool only_certain, bool *is_open)
+{
+    const Array *array = program_array(program, variable->name);
+    isl_set *values = isl_set_empty(isl_space_set_alloc(program->ctx, 0, 1));
+    FOR_EACH (const Statement, statement, program->statements)
+        FOR_ITEMS (const Access, access, statement->accesses) {
+            if (!array || access->array->variable != array->variable || position >= array->rank ||
+                (only_certain && !access->is_certain))
+                continue;
+            g_autoptr(isl_set) own = isl_set_reset_tuple_id(isl_map_range(
+                keep_outputs(copy(access->relation), access->array->private_rank + position, 1)));
+            if (holds(isl_set_is_bounded(own)))
+                values = isl_set_union(values, copy(own));
+            else if (is_open)
+                *is_open = true;
+        }
+    return isl_set_coalesce(isl_set_remove_divs(values));
+}
+
+bool variable_is_table(const Variable *variable)
+{
+    return variable->dimensions->len == 2 && same_text(variable->dimensions->pdata[1], "*");
 }
 
 isl_set *array_touched(const Program *program, const Array *array)

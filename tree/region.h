@@ -5,6 +5,7 @@
 
 /* A run of numbers or pointers in an element. */
 typedef struct {
+    const char *name; /* Such as ".position"; interned. */
     long offset, count;
     Type type;
 } Slot;
@@ -20,6 +21,7 @@ typedef struct {
     GArray *slots; /* Of one element. */
     bool is_array; /* And not a pointer, as an array parameter is. */
     bool is_global, is_constant, is_restricted, is_written;
+    bool is_external; /* Another file defines it. */
     bool is_field;    /* Of another variable, as in "grid->rows". */
     bool is_live;     /* What the region leaves in it may be read. */
     bool is_declared; /* By the region itself. */
@@ -47,11 +49,12 @@ struct Region {
     char *indent, *step; /* Of its first line, and of each level. */
     bool needs_block;    /* It is the body of another statement. */
     GArray *variables, *constants;
-    GArray *offsets;       /* Of Constant: the bytes before each field; -1 for a bit field. */
-    GArray *callees;       /* Of CFunction: the program's own that the file's loops may call. */
-    GPtrArray *names;      /* The variables and functions from outside that its own text names. */
-    GString *surroundings; /* The types and constants that its function declares before it. */
-    GPtrArray *flags;      /* For the compiler: -I and -D. */
+    GArray *offsets;  /* Of Constant: the bytes before each field; -1 for a bit field. */
+    GArray *callees;  /* Of CFunction: the program's own that the file's loops may call. */
+    GPtrArray *names; /* The variables and functions from outside that its own text names. */
+    GString
+        *surroundings; /* The macros, types and constants that its function declares before it. */
+    GPtrArray *flags;  /* For the compiler: -I and -D. */
     GString *definitions, *undefinitions; /* The #define and #undef lines inside it. */
     GString *declarations;                /* Of its own variables that outlive it. */
     GString *comments;                    /* Those after its last statement. */
@@ -89,5 +92,17 @@ bool text_has_word(const char *text, const char *word);
 Expr *dimension_size(const Program *program, const char *text);
 /* The size of a dimension over the parameters, or NULL if it is not declared. */
 Expr *declared_size(const Program *program, const Variable *variable, size_t dimension);
+/* The values of one subscript of a variable, in the accesses that bound it and, if asked, are
+ * certain. `is_open`, which may be NULL, is set if another access does not bound it. */
+isl_set *subscript_values(const Program *program, const Variable *variable, unsigned position,
+                          bool only_certain, bool *is_open);
 /* The elements of an array that the region touches, or NULL. */
 isl_set *array_touched(const Program *program, const Array *array);
+/* Whether it is a `double **a` or a `double *a[N]`. */
+bool variable_is_table(const Variable *variable);
+
+/* The C library's streams are part of the outside world. */
+static inline bool type_is_stream(Type type)
+{
+    return same_text(type.spelling, "struct _IO_FILE *");
+}

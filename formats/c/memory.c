@@ -244,6 +244,7 @@ static void add_variable(Model *model, const Symbol *symbol)
                                .dimensions = g_ptr_array_ref(symbol->dimensions),
                                .slots = g_array_ref(symbol->slots),
                                .is_global = symbol->is_global,
+                               .is_external = symbol->is_external,
                                .is_array = symbol->is_array,
                                .is_constant = symbol->is_constant,
                                .is_restricted = symbol->is_restricted,
@@ -272,7 +273,7 @@ void model_finish_memory(Model *model)
         else if (!symbol->owner && symbol->type_text)
             g_array_append_val(region->offsets, ((Constant){symbol->number, symbol->offset}));
         if (!is_needed(model, symbol) || is_named_constant(model, symbol) ||
-            (symbol->is_global && is_stream(symbol->type)))
+            (symbol->is_global && type_is_stream(symbol->type)))
             continue;
         const Usage *usage = usage_of(model, symbol->number);
         if (!usage->is_inside || usage->is_hoisted) {

@@ -114,12 +114,6 @@ static inline bool is_address(Type type)
     return type.kind == TYPE_POINTER || type.kind == TYPE_ARRAY;
 }
 
-/* The C library's streams are part of the outside world. */
-static inline bool is_stream(Type type)
-{
-    return same_text(type.spelling, "struct _IO_FILE *");
-}
-
 static inline bool is_declarations(const Expr *syntax)
 {
     return expr_is(syntax, EXPR_BLOCK, ",");

@@ -77,7 +77,8 @@ static void add_argument(Walk *walk, const Expr *argument)
     const Expr *pointer = argument;
     while (pointer->kind == EXPR_CAST)
         pointer = pointer->operands[0];
-    if (!is_address(pointer->type) || pointer->kind == EXPR_LITERAL || is_stream(pointer->type))
+    if (!is_address(pointer->type) || pointer->kind == EXPR_LITERAL ||
+        type_is_stream(pointer->type))
         return;
     const Mode mode = g_str_has_prefix(argument->type.spelling, "const ") ? MODE_READ : MODE_BOTH;
     Path path = path_new();

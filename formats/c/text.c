@@ -257,6 +257,21 @@ static void find_surroundings(const Model *model, const Expr *around)
     }
 }
 
+/* The function may undefine its macros again after the region. */
+static void find_surrounding_macros(const Model *model)
+{
+    const Region *region = model->program->region;
+    FOR_ITEMS (const Directive, directive, model->unit->directives) {
+        if (directive->is_skipped ||
+            !span_holds((Span){region->function_span.start, region->span.start},
+                        directive->span.start) ||
+            !(directive_is(directive, "define ") || directive_is(directive, "undef ")))
+            continue;
+        g_autofree char *line = text_of(model->unit, directive->span);
+        g_string_append_printf(region->surroundings, "%s\n", line);
+    }
+}
+
 static bool note_outer_name(const Expr *expr, const void *data)
 {
     const Model *model = data;
@@ -337,6 +352,7 @@ bool text_finish(Model *model, const GPtrArray *statements, GError **error)
     region->step = step_of(source, first, region->span.end, region->indent);
     take_comments_before(model, region->span.end, region->comments);
     region->fallback = fallback_of(model, model->hoisted);
+    find_surrounding_macros(model);
     find_surroundings(model, model->function->body);
     FOR_EACH (const Expr, statement, statements)
         expr_any(statement, note_outer_name, model);

@@ -110,15 +110,16 @@ static GArray *spans_from(const json_t *array)
 
 static GArray *slots_from(const json_t *array)
 {
-    GArray *parts = array_of(sizeof(Slot), NULL);
+    GArray *slots = array_of(sizeof(Slot), NULL);
     for (size_t k = 0; k < json_array_size(array); k++) {
         const json_t *entry = json_array_get(array, k);
-        const Slot part = {
-            integer_at(entry, 0), integer_at(entry, 1),
+        const Slot slot = {
+            g_intern_string(json_string_value(json_array_get(entry, 4))), integer_at(entry, 0),
+            integer_at(entry, 1),
             (Type){(TypeKind)integer_at(entry, 3), (unsigned)integer_at(entry, 2), NULL}};
-        g_array_append_val(parts, part);
+        g_array_append_val(slots, slot);
     }
-    return parts;
+    return slots;
 }
 
 static void directive_clear(gpointer data)
@@ -153,10 +154,11 @@ static Symbol *symbol_from(const json_t *root, const json_t *entry, long number)
         .element_text = interned(entry, "element_text"),
         .type_text = interned(entry, "type_text"),
         .dimensions = texts_from(json_object_get(entry, "dimensions")),
-        .slots = slots_from(json_object_get(entry, "parts")),
+        .slots = slots_from(json_object_get(entry, "slots")),
         .position = (size_t)json_integer_value(json_object_get(entry, "position")),
         .offset = (long)json_integer_value(json_object_get(entry, "offset")),
         .has_attributes = json_is_true(json_object_get(entry, "attributes")),
+        .is_external = json_is_true(json_object_get(entry, "external")),
         .is_array = json_is_true(json_object_get(entry, "array")),
         .is_global = json_is_true(json_object_get(entry, "global")),
         .is_constant = json_is_true(json_object_get(entry, "const")),

@@ -14,7 +14,7 @@ typedef struct {
     GArray *slots;                        /* Likewise. */
     size_t position;                      /* Of its declaration, or 0 if that is in another file. */
     bool is_array;                        /* And not a pointer, as an array parameter is. */
-    bool is_global, is_constant, is_restricted, is_volatile, has_attributes;
+    bool is_global, is_external, is_constant, is_restricted, is_volatile, has_attributes;
     bool shares_memory; /* A member of a union, or a bit field. */
     bool has_value;
     long value;

@@ -96,42 +96,65 @@ static json_int_t add_variable(Dump *dump, TAKE char *key, json_t *variable)
     return (json_int_t)json_array_size(dump->variables);
 }
 
+/* Past this many slots, the rest of an element counts as bytes. */
+enum { MOST_SLOTS = 256 };
+
 typedef struct {
-    json_t *parts;
+    json_t *slots;
     long long offset;
+    const char *name;
 } Layout;
 
-static void add_parts(const Layout *layout, CXType type);
-
-static enum CXVisitorResult add_field_parts(CXCursor field, CXClientData data)
+static void add_slot(const Layout *layout, long long count, long long bytes, TypeKind kind)
 {
-    const Layout *layout = data;
-    if (!clang_Cursor_isBitField(field))
-        add_parts(&(Layout){layout->parts,
-                            layout->offset + clang_Cursor_getOffsetOfField(field) / CHAR_BIT},
-                  clang_getCursorType(field));
-    return clang_getCursorSemanticParent(field).kind == CXCursor_UnionDecl ? CXVisit_Break
-                                                                           : CXVisit_Continue;
+    if (count > 0 && bytes > 0)
+        json_array_append_new(layout->slots, json_pack("[IIIis]", layout->offset, count, bytes,
+                                                       (int)kind, layout->name));
 }
 
-/* Adds [offset, count, bytes, kind] for each run of numbers or pointers in an object. */
-static void add_parts(const Layout *layout, CXType type)
+static void add_slots(const Layout *layout, CXType type);
+
+static enum CXVisitorResult add_field_slots(CXCursor field, CXClientData data)
 {
-    enum { MOST_PARTS = 256 };
+    const Layout *outer = data;
+    const long long bits = clang_Cursor_getOffsetOfField(field);
+    const bool is_named =
+        !clang_Cursor_isAnonymousRecordDecl(clang_getTypeDeclaration(clang_getCursorType(field)));
+    g_autofree char *own = string_from(clang_getCursorSpelling(field));
+    g_autofree char *name = g_strconcat(outer->name, is_named ? "." : NULL, own, NULL);
+    const Layout layout = {outer->slots, outer->offset + bits / CHAR_BIT, name};
+    if (clang_Cursor_isBitField(field))
+        add_slot(&layout,
+                 (bits % CHAR_BIT + clang_getFieldDeclBitWidth(field) + CHAR_BIT - 1) / CHAR_BIT, 1,
+                 TYPE_UNSIGNED);
+    else
+        add_slots(&layout, clang_getCursorType(field));
+    return CXVisit_Continue;
+}
+
+/* Adds [offset, count, bytes, kind, name] for each run of numbers or pointers in an object. */
+static void add_slots(const Layout *layout, CXType type)
+{
     long long count = 1;
     for (type = clang_getCanonicalType(type); clang_getElementType(type).kind != CXType_Invalid;
          type = clang_getCanonicalType(clang_getElementType(type)))
         count *= type.kind == CXType_Complex ? 2 : MAX(clang_getNumElements(type), 0);
     const TypeKind kind = kind_of(type);
-    const long long bytes = kind == TYPE_UNKNOWN ? 0 : clang_Type_getSizeOf(type);
-    for (long long k = 0; kind == TYPE_RECORD && k < MIN(count, MOST_PARTS) &&
-                          json_array_size(layout->parts) < MOST_PARTS;
-         k++)
-        clang_Type_visitFields(type, add_field_parts,
-                               &(Layout){layout->parts, layout->offset + k * bytes});
-    if (kind != TYPE_RECORD && bytes > 0 && count > 0)
-        json_array_append_new(layout->parts,
-                              json_pack("[IIIi]", layout->offset, count, bytes, (int)kind));
+    const long long bytes = type.kind == CXType_Invalid ? 0 : MAX(clang_Type_getSizeOf(type), 0);
+    long long done = 0;
+    for (; kind == TYPE_RECORD && bytes > 0 && done < MIN(count, MOST_SLOTS) &&
+           json_array_size(layout->slots) < MOST_SLOTS;
+         done++) {
+        g_autofree char *name = count > 1 ? g_strdup_printf("%s[%lld]", layout->name, done) : NULL;
+        clang_Type_visitFields(
+            type, add_field_slots,
+            &(Layout){layout->slots, layout->offset + done * bytes, name ? name : layout->name});
+    }
+    if (kind == TYPE_RECORD || kind == TYPE_UNKNOWN)
+        add_slot(&(Layout){layout->slots, layout->offset + done * bytes, layout->name},
+                 (count - done) * bytes, 1, TYPE_UNSIGNED);
+    else
+        add_slot(layout, count, bytes, kind);
 }
 
 static json_int_t position_of(const Dump *dump, CXCursor declaration)
@@ -164,6 +187,7 @@ static void add_traits(json_t *variable, CXCursor declaration, CXType element)
     set_flag(variable, "array", is_real_array);
     set_flag(variable, "global",
              !is_field && clang_Cursor_hasVarDeclGlobalStorage(declaration) == 1);
+    set_flag(variable, "external", clang_Cursor_getStorageClass(declaration) == CX_SC_Extern);
     set_flag(variable, "const", is_constant);
     set_flag(variable, "volatile", is_volatile);
     set_flag(variable, "attributes", clang_Cursor_hasAttrs(declaration));
@@ -179,7 +203,7 @@ static void add_traits(json_t *variable, CXCursor declaration, CXType element)
             json_integer(clang_Cursor_isBitField(declaration)
                              ? -1
                              : clang_Cursor_getOffsetOfField(declaration) / CHAR_BIT));
-    add_parts(&(Layout){json_object_get(variable, "parts"), 0}, element);
+    add_slots(&(Layout){json_object_get(variable, "slots"), 0, ""}, element);
 }
 
 json_int_t dump_variable(Dump *dump, CXCursor declaration)
@@ -199,7 +223,7 @@ json_int_t dump_variable(Dump *dump, CXCursor declaration)
         json_pack("{sssssIsIsssssosbsIs[]}", "name", name, "spelling", name, "type",
                   dump_type(dump, type), "element", dump_type(dump, element), "element_text",
                   element_text, "type_text", type_text, "dimensions", dimensions, "restrict",
-                  is_restricted, "position", position_of(dump, first), "parts");
+                  is_restricted, "position", position_of(dump, first), "slots");
     add_traits(variable, declaration, element);
     return add_variable(dump, g_steal_pointer(&key), variable);
 }

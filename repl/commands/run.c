@@ -9,6 +9,10 @@ static bool run_verify(Session *session, const Call *call, Reply *reply, GError 
         given ? verify(&experiment, session_state(session)->meaning, error) : NULL;
     if (result)
         document_print(reply->output, STYLE_GOOD, "verified: %s", result);
+    if (result && session_state(session)->verdict.kind == VERDICT_ILLEGAL)
+        reply_notice(reply,
+                     "these runs show no difference, but the tree is illegal: a race or other "
+                     "data can still give one");
     reply_set(reply, "verified", json_boolean(result));
     return result;
 }

@@ -1,0 +1,208 @@
+/* The half of a test program that depends on the region: its file, with the region once more in a
+ * function that the driver can call. */
+#include "run/harness.h"
+
+#include "tree/notation.h"
+
+/* The pieces of that function, and of those beside it. */
+typedef struct {
+    GString *signature, *arguments;
+    GString *outside; /* Runs before the call, where the file's own names are not hidden. */
+    GString *before, *fields, *after;
+    GString *shapes, *slots, *constants;
+} Pieces;
+
+static const char *element_type(const Variable *variable)
+{
+    return type_is_number(variable->element) && !strchr(variable->element.spelling, '(')
+               ? variable->element.spelling
+               : variable->element_text;
+}
+
+static bool is_name(const char *spelling)
+{
+    return identifier_length(spelling) == strlen(spelling);
+}
+
+/* Whether the driver gives the parameter its value under its own name. */
+static bool is_passed(const Harness *harness, const Parameter *parameter)
+{
+    return parameter->formula ? harness->is_exact && parameter->formula->count == 0
+                              : is_name(parameter->spelling);
+}
+
+static const char *passed_name(const Parameter *parameter)
+{
+    return is_name(parameter->spelling) ? parameter->spelling : parameter->name;
+}
+
+static void add_parameter(const Harness *harness, const Pieces *pieces, guint position)
+{
+    const Parameter *parameter = &g_array_index(harness->program->parameters, Parameter, position);
+    const Variable *variable = region_variable(harness->program->region, parameter->name);
+    const char *type = strchr(parameter->type.spelling, '(') ? "long" : parameter->type.spelling;
+    g_autofree char *value = g_strdup_printf("pleach_parameters[%u]", position);
+    if (is_passed(harness, parameter)) {
+        g_string_append_printf(pieces->signature, ", %s %s", type, passed_name(parameter));
+        g_string_append_printf(pieces->arguments, ", %s", value);
+        g_string_append_printf(pieces->shapes, "%s %s = %s;\n", type, passed_name(parameter),
+                               value);
+    } else if (!parameter->formula) {
+        g_string_append_printf(pieces->fields, "*(%s *)&%s = %s;\n", type, parameter->spelling,
+                               value);
+    }
+    if (variable && variable->is_global && !variable->is_external && !variable->is_constant)
+        g_string_append_printf(pieces->outside, "%s = %s;\n", parameter->spelling, value);
+}
+
+static bool has_fixed_size(const Variable *variable)
+{
+    FOR_EACH (const char, dimension, variable->dimensions)
+        if (!variable->is_array || !*dimension || dimension[strspn(dimension, G_CSET_DIGITS)])
+            return false;
+    return !variable->is_field && !variable->is_external;
+}
+
+static void append_dimensions(GString *out, const Variable *variable, guint first)
+{
+    for (guint k = first; k < variable->dimensions->len; k++)
+        g_string_append_printf(out, "[%s]", (const char *)variable->dimensions->pdata[k]);
+}
+
+static void append_copy(GString *out, const Variable *variable, guint position, bool inwards)
+{
+    g_string_append_printf(out, "pleach_copy(%u, (void *)&%s, sizeof %s, %d);\n", position,
+                           variable->spelling, variable->spelling, inwards);
+}
+
+/* For comparing, a global or an array is a real one, as functions and `sizeof` expect. */
+static void add_real_variable(const Pieces *pieces, const Variable *variable, guint position)
+{
+    if (!variable->is_global) {
+        g_string_append_printf(pieces->before, "static %s %s", element_type(variable),
+                               variable->spelling);
+        append_dimensions(pieces->before, variable, 0);
+        g_string_append(pieces->before, ";\n");
+    }
+    if (!(variable->is_global && variable->is_constant)) {
+        append_copy(pieces->before, variable, position, true);
+        append_copy(pieces->after, variable, position, false);
+    }
+}
+
+/* "double (*restrict NAME)[n]". A scalar is passed by its address, under another name. */
+static void add_passed_variable(const Pieces *pieces, const Variable *variable, guint position)
+{
+    const bool is_scalar = variable->dimensions->len == 0;
+    const bool is_distinct = variable->is_restricted || (variable->is_array && variable->is_global);
+    const bool is_table = variable_is_table(variable);
+    g_autofree char *name = is_scalar || variable->is_field ? g_strdup_printf("pleach_%u", position)
+                                                            : g_strdup(variable->spelling);
+    g_string_append_printf(pieces->signature, ", %s %s(*%s%s)", element_type(variable),
+                           is_table ? "*" : "", is_distinct ? "restrict " : "", name);
+    append_dimensions(pieces->signature, variable, is_table ? 2 : 1);
+    if (type_is_stream(variable->type))
+        g_string_append(pieces->arguments, ", stdout");
+    else
+        g_string_append_printf(pieces->arguments, ", pleach_variables[%u]", position);
+    if (is_scalar && !variable->is_declared)
+        g_string_append_printf(pieces->before, "%s %s = *%s;\n", element_type(variable),
+                               variable->spelling, name);
+    if (is_scalar && variable->is_live)
+        g_string_append_printf(pieces->after, "*%s = %s;\n", name, variable->spelling);
+    if (variable->is_field && !variable->is_array)
+        g_string_append_printf(pieces->fields, "__builtin_memcpy((void *)&%s, &%s, sizeof %s);\n",
+                               variable->spelling, name, name);
+}
+
+static void add_input(const Harness *harness, const Pieces *pieces, guint position)
+{
+    const Variable *variable = harness->inputs->pdata[position];
+    const bool is_real = variable->is_global || (variable->is_array && !variable->is_declared);
+    if (harness->is_exact && is_real && has_fixed_size(variable))
+        add_real_variable(pieces, variable, position);
+    else
+        add_passed_variable(pieces, variable, position);
+    if (variable->is_global && variable->is_constant && has_fixed_size(variable))
+        append_copy(pieces->constants, variable, position, false);
+    const unsigned bytes = MAX(variable->element.bytes, 1);
+    g_string_append_printf(pieces->shapes, "pleach_sizes[%u][0] = %u, pleach_sizes[%u][1] = %uL",
+                           position, bytes, position, bytes);
+    for (guint k = 1; !variable_is_table(variable) && k < variable->dimensions->len; k++)
+        g_string_append_printf(pieces->shapes, " * (long)(%s)",
+                               (const char *)variable->dimensions->pdata[k]);
+    g_string_append(pieces->shapes, ";\n");
+    FOR_ITEMS (const Slot, slot, variable->slots)
+        if (type_is_number(slot->type))
+            g_string_append_printf(pieces->slots, "{%u, %ld, %ld, %u, '%c'},\n", position,
+                                   slot->offset, slot->count, slot->type.bytes,
+                                   slot->type.kind == TYPE_FLOAT  ? 'f'
+                                   : slot->type.kind == TYPE_BOOL ? 'b'
+                                                                  : 'i');
+}
+
+static void append_functions(GString *out, const Harness *harness, const char *region)
+{
+    g_autoptr(GString) signature = g_string_new("const long *pleach_parameters");
+    g_autoptr(GString) arguments = g_string_new("pleach_parameters");
+    g_autoptr(GString) outside = g_string_new("");
+    g_autoptr(GString) before = g_string_new("");
+    g_autoptr(GString) fields = g_string_new("");
+    g_autoptr(GString) after = g_string_new("");
+    g_autoptr(GString) shapes = g_string_new("");
+    g_autoptr(GString) slots = g_string_new("");
+    g_autoptr(GString) constants = g_string_new("");
+    const Pieces pieces = {signature, arguments, outside, before,   fields,
+                           after,     shapes,    slots,   constants};
+    /* A field is reached through those that it lies in, so the pointers are set first. */
+    g_autoptr(GString) pointers = g_string_new("");
+    for (guint k = 0; k < harness->program->parameters->len; k++)
+        add_parameter(harness, &pieces, k);
+    Pieces for_inputs = pieces;
+    for_inputs.fields = pointers;
+    for (guint k = 0; k < harness->inputs->len; k++)
+        add_input(harness, &for_inputs, k);
+    g_string_append_printf(
+        out,
+        "void pleach_copy(int, void *, unsigned long, int);\n"
+        "const int pleach_parameter_count = %u, pleach_variable_count = %u;\n"
+        "const long pleach_slots[][5] = {\n%s{-1}};\n"
+        "void pleach_shapes(const long *pleach_parameters, long (*pleach_sizes)[2])\n{\n%s}\n"
+        "void pleach_constants(void)\n{\n%s}\n"
+        "__attribute__((noinline)) static void pleach_region(%s)\n{\n%s%s%s\n%s\n%s}\n"
+        "void pleach_run(const long *pleach_parameters, void **pleach_variables)\n{\n"
+        "%spleach_region(%s);\n}\n",
+        harness->program->parameters->len, harness->inputs->len, slots->str, shapes->str,
+        constants->str, signature->str, before->str, pointers->str, fields->str, region, after->str,
+        outside->str, arguments->str);
+}
+
+static void append_macro_changes(GString *out, const Harness *harness, bool hiding)
+{
+    FOR_ITEMS (const Parameter, parameter, harness->program->parameters) {
+        if (!parameter->formula || !is_passed(harness, parameter))
+            continue;
+        const char *name = passed_name(parameter);
+        g_string_append_printf(out, "#pragma %s_macro(\"%s\")\n", hiding ? "push" : "pop", name);
+        if (hiding)
+            g_string_append_printf(out, "#undef %s\n", name);
+    }
+}
+
+char *harness_source(const Harness *harness, const char *region)
+{
+    const Region *own = harness->program->region;
+    const char *text =
+        own->file->text + (g_str_has_prefix(own->file->text, "\xef\xbb\xbf") ? 3 : 0);
+    const char *rest = own->file->text + own->function_span.end;
+    g_autofree char *original =
+        g_strndup(own->file->text + own->span.start, own->span.end - own->span.start);
+    /* The functions go right after the region's own, where all that it can see is declared. */
+    GString *out =
+        g_string_append_len(g_string_new("#define main pleach_unused_main\n"), text, rest - text);
+    g_string_append_printf(out, "\n%s", own->surroundings->str);
+    append_macro_changes(out, harness, true);
+    append_functions(out, harness, region ? region : original);
+    append_macro_changes(out, harness, false);
+    return g_string_free(g_string_append(out, rest), false);
+}
