@@ -28,9 +28,26 @@ static void say(const Page *page, const char *format, ...)
     document_wrap(page->out, STYLE_PLAIN, indent ? "  " : "", text + indent, page->width);
 }
 
-static char *statements_text(const Place *place)
+static bool is_bookkeeping(const Program *program, const Tuple *tuple)
 {
-    const GPtrArray *statements = place_statements(place);
+    const Statement *statement = program_statement(program, tuple);
+    return statement && statement->is_bookkeeping;
+}
+
+/* Without pet's bookkeeping, unless that is all. */
+static GPtrArray *statements_shown(const Program *program, const Place *place)
+{
+    GPtrArray *shown = g_ptr_array_new();
+    for (int takes_all = 0; takes_all < 2 && shown->len == 0; takes_all++)
+        FOR_EACH (Tuple, statement, place_statements(place))
+            if (takes_all || !is_bookkeeping(program, statement))
+                g_ptr_array_add(shown, statement);
+    return shown;
+}
+
+static char *statements_text(const Program *program, const Place *place)
+{
+    g_autoptr(GPtrArray) statements = statements_shown(program, place);
     if (statements->len > MOST_SHOWN || statements->len == 0)
         return statements->len ? g_strdup_printf("%u statements", statements->len)
                                : g_strdup("no statement");
@@ -137,7 +154,8 @@ static void explain_loop(const Page *page, const Place *band, size_t member)
 {
     const Loop *loop = node_loop(band->node, member);
     const unsigned depth = band->depth + (unsigned)member;
-    g_autofree char *statements = statements_text(band);
+    g_autofree char *statements = statements_text(page->program, band);
+g_autoptr(GPtrArray) shown = statements_shown(page->program, band);
     g_autoptr(GArray) strands = place_strands(band);
     const size_t count = node_loop_count(band->node);
     say(page,
@@ -147,7 +165,7 @@ static void explain_loop(const Page *page, const Place *band, size_t member)
     g_autoptr(GHashTable) seen = pointer_table(NULL);
     bool is_tile = false;
     FOR_ITEMS (const Strand, strand, strands) {
-        if (g_hash_table_size(seen) == MOST_SHOWN ||
+        if (g_hash_table_size(seen) == MOST_SHOWN || !g_ptr_array_find(shown, strand->statement, NULL) ||
             !place_values(strand->leaf, strand->statement) ||
             !g_hash_table_add(seen, (gpointer)strand->statement))
             continue;
@@ -156,7 +174,7 @@ static void explain_loop(const Page *page, const Place *band, size_t member)
         say(page, "  %s the number %s", instance, value);
         is_tile |= loop_is_tile(strand, depth);
     }
-    if (g_hash_table_size(seen) == 0 || g_hash_table_size(seen) < place_statements(band)->len)
+    if (g_hash_table_size(seen) == 0 || g_hash_table_size(seen) < shown->len)
         say(page, "  %s", g_hash_table_size(seen) ? "and so on" : "nothing a number");
     if (is_tile)
         say(page,
@@ -174,7 +192,7 @@ void explain_node(Document *out, const Program *program, const Place *place, siz
     const Page page = {out, width, program};
     const Node *node = place->node;
     g_autoptr(Place) inside = node->children->len == 1 ? place_child(place, 0) : place_ref(place);
-    g_autofree char *statements = statements_text(inside);
+    g_autofree char *statements = statements_text(program, inside);
     g_autofree char *condition = node->kind == NODE_GUARD || node->kind == NODE_CONTEXT
                                      ? condition_text(place, node->formula->set)
                                      : NULL;
@@ -296,14 +314,12 @@ static void print_distances(const Page *page, const Place *top, GHashTable *stat
     }
 }
 
-static void print_side(const Page *page, const char *title, const Node *tree,
-                       GHashTable *statements)
+static void print_side(const Page *page, const Node *tree, GHashTable *statements)
 {
     g_autoptr(Place) root = place_root(tree);
     g_autoptr(GArray) strands = place_strands(root);
     const Place *top = NULL;
     unsigned count = 0;
-    document_print(page->out, STYLE_STRONG, "%s", title);
     FOR_ITEMS (const Strand, strand, strands) {
         if (!g_hash_table_contains(statements, strand->statement) ||
             !place_values(strand->leaf, strand->statement) ||
@@ -326,11 +342,23 @@ void explain_edit(Document *out, const Program *program, const Node *before, con
     const Page page = {out, width, program};
     g_autoptr(GArray) strands = place_strands(changed);
     g_autoptr(GHashTable) statements = strands_by_statement(strands);
+    g_autoptr(GPtrArray) shown = statements_shown(program, changed);
     /* Those that the edit has dropped reach the place, but no leaf. */
     FOR_EACH (Tuple, statement, place_statements(changed))
+        g_hash_table_remove(statements, statement);
+    FOR_EACH (Tuple, statement, shown)
         g_hash_table_insert(statements, statement, g_ptr_array_new());
-    print_side(&page, "Before:", before, statements);
-    print_side(&page, "After:", place_tree(changed), statements);
+    g_autoptr(Document) old = document_new();
+    g_autoptr(Document) new = document_new();
+    print_side(&(Page){old, width, program}, before, statements);
+    print_side(&(Page){new, width, program}, place_tree(changed), statements);
+    const bool is_same = g_string_equal(old->text, new->text) && shown->len <= MOST_SHOWN;
+    document_print(out, STYLE_STRONG, "%s", is_same ? "Before and after, the schedule is the same:" : "Before:");
+    document_append(out, old);
+    if (!is_same) {
+        document_print(out, STYLE_STRONG, "After:");
+        document_append(out, new);
+    }
     say(&page, "Instances run in the dictionary order of their vectors.%s",
         program_has_dependences(program)
             ? " A distance is the sink's loop values less the source's. Its first entry that is "

@@ -346,6 +346,10 @@ class Explanations(Case):
             self.assertIn(f"S[t, i] -> {time}\n", text)
             self.assertEqual(set(re.findall(r"\(-?\d, -?\d\)", text)), distances)
 
+    def test_an_edit_that_keeps_the_schedule(self):
+        text = self.output("transpose", "parallel at S:i", "explain")
+        self.assertIn("the schedule is the same:\n  S[i, j] -> (i, j)\nInstances", text)
+
     def test_a_loop_says_whether_it_carries(self):
         self.assertIn("carries no dependence", self.output("matmul", "explain at Sum:j"))
         self.assertIn("Sum[0, 0, 0] must run before Sum[0, 0, 1]", self.output("matmul", "explain at Sum:k"))
