@@ -28,12 +28,6 @@ static void say(const Page *page, const char *format, ...)
     document_wrap(page->out, STYLE_PLAIN, indent ? "  " : "", text + indent, page->width);
 }
 
-static bool is_bookkeeping(const Program *program, const Tuple *tuple)
-{
-    const Statement *statement = program_statement(program, tuple);
-    return statement && statement->is_bookkeeping;
-}
-
 /* Without pet's bookkeeping, unless that is all. */
 static GPtrArray *statements_shown(const Program *program, const Place *place)
 {
@@ -155,7 +149,7 @@ static void explain_loop(const Page *page, const Place *band, size_t member)
     const Loop *loop = node_loop(band->node, member);
     const unsigned depth = band->depth + (unsigned)member;
     g_autofree char *statements = statements_text(page->program, band);
-g_autoptr(GPtrArray) shown = statements_shown(page->program, band);
+    g_autoptr(GPtrArray) shown = statements_shown(page->program, band);
     g_autoptr(GArray) strands = place_strands(band);
     const size_t count = node_loop_count(band->node);
     say(page,
@@ -165,7 +159,8 @@ g_autoptr(GPtrArray) shown = statements_shown(page->program, band);
     g_autoptr(GHashTable) seen = pointer_table(NULL);
     bool is_tile = false;
     FOR_ITEMS (const Strand, strand, strands) {
-        if (g_hash_table_size(seen) == MOST_SHOWN || !g_ptr_array_find(shown, strand->statement, NULL) ||
+        if (g_hash_table_size(seen) == MOST_SHOWN ||
+            !g_ptr_array_find(shown, strand->statement, NULL) ||
             !place_values(strand->leaf, strand->statement) ||
             !g_hash_table_add(seen, (gpointer)strand->statement))
             continue;
@@ -314,7 +309,8 @@ static void print_distances(const Page *page, const Place *top, GHashTable *stat
     }
 }
 
-static void print_side(const Page *page, const Node *tree, GHashTable *statements)
+/* False if there is too much to show all. */
+static bool print_side(const Page *page, const Node *tree, GHashTable *statements)
 {
     g_autoptr(Place) root = place_root(tree);
     g_autoptr(GArray) strands = place_strands(root);
@@ -327,13 +323,14 @@ static void print_side(const Page *page, const Node *tree, GHashTable *statement
             continue;
         if (++count > MOST_SHOWN) {
             document_print(page->out, STYLE_DIM, "  and more; `map` and `deps` show them all");
-            return;
+            return false;
         }
         print_schedule(page, strand);
         top = top ? place_common(top, strand->leaf) : strand->leaf;
     }
     if (top && program_has_dependences(page->program))
         print_distances(page, top, statements);
+    return true;
 }
 
 void explain_edit(Document *out, const Program *program, const Node *before, const Place *changed,
@@ -351,9 +348,10 @@ void explain_edit(Document *out, const Program *program, const Node *before, con
     g_autoptr(Document) old = document_new();
     g_autoptr(Document) new = document_new();
     print_side(&(Page){old, width, program}, before, statements);
-    print_side(&(Page){new, width, program}, place_tree(changed), statements);
-    const bool is_same = g_string_equal(old->text, new->text) && shown->len <= MOST_SHOWN;
-    document_print(out, STYLE_STRONG, "%s", is_same ? "Before and after, the schedule is the same:" : "Before:");
+    const bool is_whole = print_side(&(Page){new, width, program}, place_tree(changed), statements);
+    const bool is_same = g_string_equal(old->text, new->text) && is_whole;
+    document_print(out, STYLE_STRONG, "%s",
+                   is_same ? "Before and after, the schedule is the same:" : "Before:");
     document_append(out, old);
     if (!is_same) {
         document_print(out, STYLE_STRONG, "After:");

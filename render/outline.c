@@ -62,16 +62,10 @@ char *loop_traits(const Loop *loop)
     return g_strdup(traits->str + (traits->len > 0));
 }
 
-static bool is_bookkeeping(const Outliner *outliner, const Tuple *tuple)
-{
-    const Statement *statement = program_statement(outliner->program, tuple);
-    return statement && statement->is_bookkeeping;
-}
-
 static bool is_only_bookkeeping(const Outliner *outliner, const Place *inside)
 {
     FOR_EACH (const Tuple, tuple, place_statements(inside))
-        if (!is_bookkeeping(outliner, tuple))
+        if (!is_bookkeeping(outliner->program, tuple))
             return false;
     return place_statements(inside)->len > 0;
 }
@@ -81,7 +75,7 @@ static void add_statements(const Outliner *outliner, const Place *inside, Style 
     const bool only_bookkeeping = is_only_bookkeeping(outliner, inside);
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
     FOR_EACH (const Tuple, tuple, place_statements(inside))
-        if (only_bookkeeping || !is_bookkeeping(outliner, tuple))
+        if (only_bookkeeping || !is_bookkeeping(outliner->program, tuple))
             g_ptr_array_add(shown, (gpointer)(*tuple->name ? tuple->name : "S"));
     if (shown->len > MOST_NAMES) {
         document_addf(outliner->out, style, "%s … %s", (const char *)shown->pdata[0],

@@ -121,10 +121,9 @@ GArray *placers_of(const Program *program, const GArray *strands)
 {
     GArray *placers = array_of(sizeof(Placer), placer_clear);
     FOR_ITEMS (const Strand, strand, strands) {
-        const Statement *statement = program_statement(program, strand->statement);
         isl_set *instances = place_instances(strand->leaf, strand->statement);
         if (instances && fails(isl_set_is_empty(instances)) &&
-            !(statement && statement->is_bookkeeping))
+            !is_bookkeeping(program, strand->statement))
             g_array_append_vals(placers, (Placer[]){placer_of(program, strand, instances)}, 1);
     }
     FOR_ITEMS (Placer, placer, placers)

@@ -26,10 +26,8 @@ char *hint_text(const Hint *hint)
 static size_t count_bookkeeping(const Program *program, const Place *place)
 {
     size_t count = 0;
-    FOR_EACH (const Tuple, tuple, place_statements(place)) {
-        const Statement *statement = program_statement(program, tuple);
-        count += statement && statement->is_bookkeeping;
-    }
+    FOR_EACH (const Tuple, tuple, place_statements(place))
+        count += is_bookkeeping(program, tuple);
     return count;
 }
 

@@ -117,6 +117,12 @@ static inline bool program_has_dependences(const Program *program)
     return program->has_accesses || program->given;
 }
 
+static inline bool is_bookkeeping(const Program *program, const Tuple *tuple)
+{
+    const Statement *statement = program_statement(program, tuple);
+    return statement && statement->is_bookkeeping;
+}
+
 static inline BORROWED Access *statement_access(const Statement *statement, size_t position)
 {
     return &g_array_index(statement->accesses, Access, position);
