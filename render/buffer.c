@@ -151,11 +151,28 @@ static bool add_subscript_axis(GArray *uses, GPtrArray *extents, unsigned depth,
     return add_axis(uses, extents, &(Axis){values, given});
 }
 
+/* Whether a local's own subscripts tell the iterations of a private dimension apart already. */
+static bool follows_subscripts(const GArray *uses, unsigned depth, unsigned position)
+{
+    const Array *local = g_array_index(uses, Use, 0).access->array;
+    g_autoptr(isl_map) all = NULL;
+    FOR_ITEMS (const Use, use, uses) {
+        isl_map *own =
+            keep_outputs(use_elements(use), local->private_rank, local->rank - local->private_rank);
+        isl_map *part = from_to(isl_map_flat_range_product(use_values(use, 0, depth), own),
+                                keep_outputs(use_elements(use), position, 1));
+        all = all ? isl_map_union(all, part) : part;
+    }
+    return holds(isl_map_is_single_valued(all));
+}
+
 GPtrArray *layout_local(GArray *uses, unsigned depth)
 {
     GPtrArray *extents = list_of(expr_unref);
-    for (unsigned k = 0; k < g_array_index(uses, Use, 0).access->array->private_rank; k++)
-        add_subscript_axis(uses, extents, depth, k);
+    const Array *local = g_array_index(uses, Use, 0).access->array;
+    for (unsigned k = 0; k < local->private_rank; k++)
+        if (local->rank == local->private_rank || !follows_subscripts(uses, depth, k))
+            add_subscript_axis(uses, extents, depth, k);
     return extents;
 }
 

@@ -163,6 +163,8 @@ def sweeps(rng: random.Random) -> Kernel:
             both + "b[i][j] = (b[i][j - 1] + a[i][j]) / (2 + c[i][j]);\n",
             both + "c[i][j] = (b[i - 1][j] + b[i + 1][j] + b[i][j + 1]) / 4 + 1;\n",
             rows + "{\n" + columns + f"y[j] = {element} / 2;\n" + columns + "c[i][j] = y[j] + y[j - 1];\n}\n",
+            up("t", "0", "3") + rows + "{\nx[i] = y[t];\n" + columns + f"x[i] += {element} / m;\n"
+            + columns + "y[j] += x[i] / 65536;\n}\n",
             rows + columns + "{\ns = 0;\n" + up("u", "0", "3") + up("v", "0", "3")
             + "s += a[i + u][j + v] * c[u][v];\nb[i][j] = s;\n}\n"])
 

@@ -68,6 +68,12 @@ class Model(Auto):
         sizes = re.findall(r"malloc\(sizeof\(double(.*)\) \+", (self.folder / "auto.c").read_text())
         self.assertEqual(max(size.count("][") for size in sizes if size.count("n") + size.count("m")), 1)
 
+    def test_a_temporary_is_not_kept_for_every_step(self):
+        grid = shapes.up("i", "1", "n") + shapes.up("j", "1", "m")
+        self.kernel(shapes.up("t", "0", "steps") + "{" + grid + "{ s = 0;" + shapes.up("k", "0", "2")
+                    + "s += a[i - k][j + k]; b[i][j] = s; }" + grid + "a[i][j] = b[i][j] / (b[n][m] + b[1][1]); }")
+        self.assertNotIn("malloc(sizeof", (self.folder / "auto.c").read_text())
+
     def test_the_columns_of_a_table_are_packed(self):
         commands = self.kernel(shapes.down("i", "0", "n") + shapes.up("j", "i + 1", "n") + "{ a[i][j] = a[i][j - 1] + 9;"
                                + shapes.up("k", "i", "j") + "a[i][j] = MIN(a[i][j], a[i][k] + a[k + 1][j]); }", type="int")

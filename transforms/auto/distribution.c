@@ -62,6 +62,28 @@ static bool has_become_perfect(const Model *model, const Profile *profile)
     return false;
 }
 
+/* Whether the temporaries that go from one part of the new list to another take much more memory
+ * than the arrays do. */
+static bool outgrows_arrays(const Model *model, const Profile *profile)
+{
+    const Program *program = trial_program(model->trial);
+    g_autoptr(Place) list = trial_place(model->trial, profile->at);
+    g_autoptr(GArray) strands = place_strands(list);
+    g_autoptr(GHashTable) first_users = pointer_table(NULL);
+    double values = 0;
+    FOR_ITEMS (const Strand, strand, strands)
+        FOR_ITEMS (const Access, access, program_statement(program, strand->statement)->accesses) {
+            const Strand *first = g_hash_table_lookup(first_users, access->array);
+            if (!first && access->array->is_local)
+                g_hash_table_insert(first_users, (gpointer)access->array, (gpointer)strand);
+            else if (first && place_common(first->leaf, strand->leaf)->index == list->index)
+                values = fmax(values, instances_below(first->leaf, model->sizes));
+        }
+    const double bytes = values * profile->element_bytes * profile->work / profile->weight;
+    return bytes > (double)model->machine->cache_bytes[1] &&
+           bytes > 2 * footprint_bytes(program, list, list->depth, model->sizes);
+}
+
 /* The iterations of the first loop whose temporaries fit in the cache, or 0 if all do. */
 static long rows_for_temporaries(Model *model, const Profile *profile, unsigned sharers)
 {
@@ -118,9 +140,9 @@ bool distribute_nest(Model *model, const Profile *profile, Around around)
         rows = model_size(model, profile, "strip", STRIP_ROWS, STRIP_ROWS);
         around.is_blocked = true;
     }
-    if (rows > 0) {
+    if (rows > 0 || outgrows_arrays(model, profile)) {
         trial_adopt(trial, &before);
-        return improve_strips(model, profile, rows, wants_threads, around);
+        return rows > 0 && improve_strips(model, profile, rows, wants_threads, around);
     }
     around.is_split = true;
     improve(model, profile->at, around);

@@ -2,7 +2,6 @@
 #include "transforms/auto/model.h"
 
 #include "transforms/auto/tell.h"
-#include "tree/private.h"
 
 enum { MOST_SCHEDULED_STRANDS = 16 };
 /* Nests with less than this share of the instances, or fewer than these in a run, are left alone.
@@ -54,7 +53,7 @@ static bool use_full_band(Model *model, const Profile *original, const Node *goa
         return false;
     g_auto(Profile) profile = model_profile(model, original->at);
     if (profile.count > 0 && profile_is_permutable(&profile)) {
-        if (block_solver(model, &profile, around) ||
+        if (tile_contraction(model, &profile, around) || block_solver(model, &profile, around) ||
             (profile_has_reuse(original) && block_time(model, &profile, original, around)))
             return true;
         if (!profile_has_reuse(original) && model_wants_threads(model, &profile, around)) {
@@ -156,31 +155,6 @@ void improve(Model *model, size_t at, Around around)
         g_autoptr(Place) now = trial_place(model->trial, at);
         g_autoptr(Place) child = place_child(now, k);
         improve(model, child->index, around);
-    }
-}
-
-/* A temporary array is worth expanding if it collects a sum that runs over a further loop. */
-static bool is_worth_expanding(const Statement *statement, const Access *access)
-{
-    return access->writes && !access->array->is_local &&
-           (access->array->rank == 0 ||
-            (access->reads && statement->tuple->rank >= access->array->rank + 2));
-}
-
-static void expand_temporaries(Model *model, size_t at)
-{
-    g_autoptr(Place) place = trial_place(model->trial, at);
-    g_autoptr(GHashTable) tried = pointer_table(NULL);
-    const Program *program = model->trial->state->program;
-    FOR_EACH (const Tuple, tuple, place_statements(place)) {
-        const Statement *statement = program_statement(program, tuple);
-        for (guint k = 0; statement && tuple->rank > 0 && k < statement->accesses->len; k++) {
-            const Access *access = statement_access(statement, k);
-            if (is_worth_expanding(statement, access) &&
-                g_hash_table_add(tried, (gpointer)access->array) &&
-                !names_contain(place_tree(place)->expanded, access->array->name))
-                trial_do(model->trial, (Cursor){at, 0}, "expand %s", access->array->name);
-        }
     }
 }
 

@@ -67,6 +67,10 @@ bool distribute_nest(Model *model, const Profile *profile, Around around);
 /* Gives the last iteration, which also has to keep the values of temporaries, a nest of its own. */
 bool peel_outlets(Model *model, const Profile *profile, Around around);
 
+/* temporaries.c: expands the scalars, and the arrays whose reuse keeps a loop from being parallel.
+ */
+void expand_temporaries(Model *model, size_t at);
+
 /* table.c: tiles the two outer loops of a table whose entries each combine many earlier ones. */
 bool tile_table(Model *model, const Profile *profile, Around around);
 

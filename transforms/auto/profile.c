@@ -6,7 +6,7 @@
 #include <isl/mat.h>
 #include <math.h>
 
-enum { SHORT_LOOPS = 32, LEAST_REUSE = 4 };
+enum { SHORT_LOOPS = 32, LEAST_REUSE = 4, IRREGULAR_STEP = 2 };
 /* A statement is busy if it has this share of the instances of the busiest. */
 static const double BUSY_SHARE = 0.2;
 
@@ -63,6 +63,20 @@ static void find_directions(const Strand *strand, unsigned first,
     isl_mat_free(rows);
 }
 
+static bool is_remainder(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr_is(expr, EXPR_BINARY, "%");
+}
+
+/* A remainder, such as t % 2, keeps coming back to the same few elements. */
+static long slope_of(const Expr *subscript, unsigned iterator)
+{
+    long slope = 0;
+    if (!expr_slope(subscript, EXPR_ITERATOR, iterator, &slope))
+        slope = expr_any(subscript, is_remainder, NULL) ? 0 : IRREGULAR_STEP;
+    return slope;
+}
+
 static Reference reference_of(const Access *access, unsigned rank,
                               long directions[MOST_NEST][MOST_RANK])
 {
@@ -75,11 +89,10 @@ static Reference reference_of(const Access *access, unsigned rank,
                            .writes = access->writes};
     for (unsigned subscript = 0; reference.is_known && subscript < array->rank; subscript++)
         for (unsigned k = 0; k < rank; k++) {
-            long slope = subscript == k;
-            if (subscript >= array->private_rank)
-                reference.is_known &=
-                    expr_slope(access->index->pdata[subscript - array->private_rank], EXPR_ITERATOR,
-                               k, &slope);
+            const long slope =
+                subscript < array->private_rank
+                    ? subscript == k
+                    : slope_of(access->index->pdata[subscript - array->private_rank], k);
             for (unsigned loop = 0; loop < MOST_NEST; loop++)
                 reference.steps[loop][subscript] += slope * directions[loop][k];
         }
@@ -182,9 +195,13 @@ static void measure_loops(Profile *profile, const Strand *strand, unsigned first
         profile->work *= profile->lengths[loop];
     }
     profile->wide = profile->count;
-    for (double body = 1;
-         profile->wide > 1 && (body *= profile->lengths[profile->wide - 1]) <= SHORT_LOOPS;)
-        profile->wide--;
+    g_autoptr(isl_set) at_any_size = strand_values(strand);
+    for (double body = 1; profile->wide > 1; profile->wide--) {
+        const unsigned depth = first + profile->wide - 1;
+        body *= profile->lengths[profile->wide - 1];
+        if (body > SHORT_LOOPS || loop_reach(at_any_size, depth, depth).count == 0)
+            break;
+    }
 }
 
 Profile profile_of(const Trial *trial, size_t at, const GArray *sizes)

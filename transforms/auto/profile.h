@@ -20,7 +20,7 @@ typedef struct {
     size_t at;           /* The band. */
     const char *subject; /* The busiest statement. */
     /* The loops around it from the band on. The first `shared` are around all that is below the
-     * band, and those after the first `wide` are so short that they count as its body. */
+     * band, and those after the first `wide` are always so short that they count as its body. */
     unsigned count, shared, wide;
     const char *names[MOST_NEST];
     double extents[MOST_NEST]; /* How many values a loop takes in one run of the nest, */

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { SHARING_ROWS = 4, LEAST_JAMMED_LENGTH = 64, SQUARE_TILE = 64 };
+enum { SHARING_ROWS = 4, LEAST_JAMMED_LENGTH = 64, SQUARE_TILE = 64, PAGE_BYTES = 4096 };
 /* What an innermost loop costs for each reference that moves far, and if it has no vectors. */
 static const double FAR_COST = 8, SERIAL_COST = 3;
 
@@ -208,7 +208,8 @@ static size_t distribute_body(Model *model, const Profile *profile)
     if (profile->strands < 2 || profile->has_temporaries)
         return 0;
     const bool is_parallel = has_bit(trial_facts(model->trial, cursor, 1).parallel, 0);
-    return (!is_parallel || model_switch(model, profile, "distribute", false)) &&
+    /* Unless rows can be jammed, the rest of the body runs for free while a chain waits. */
+    return model_switch(model, profile, "distribute", !is_parallel && profile->wide > 1) &&
                    trial_distribute(model->trial, cursor)
                ? model->trial->state->cursor.node
                : 0;
@@ -222,9 +223,30 @@ static bool vectorize_rows(Model *model, const Profile *profile, Cursor rows)
            trial_do(model->trial, rows, "vectorize %u", bytes);
 }
 
+/* Short sums overlap by themselves, and side by side they would defeat the prefetcher. */
+static bool streams_short_sums(const Model *model, const Profile *profile)
+{
+    const unsigned inner = profile->wide - 1;
+    const Reference *target = profile_target(profile);
+    return target && reference_step(target, inner) == STEP_NONE &&
+           profile->lengths[inner] * profile->element_bytes < PAGE_BYTES &&
+           profile_bytes(profile, profile->lengths) > (double)model->machine->cache_bytes[1];
+}
+
 /* Rows that are jammed wait for their own results at the same time. But their branches mix into a
  * pattern that no processor predicts. */
-static void jam_rows(Model *model, const Profile *profile, bool is_serial, bool is_whole)
+static long rows_to_jam(const Model *model, const Profile *profile, bool is_serial, Around around)
+{
+    const unsigned inner = profile->wide - 1;
+    if (any_step(profile, inner, STEP_UNKNOWN) ||
+        (is_serial &&
+         (profile->has_branches || (!around.block && streams_short_sums(model, profile)))))
+        return 1;
+    return is_serial || !has_vectors(profile, inner) ? CHAINS : sharing_rows(profile);
+}
+
+static void jam_rows(Model *model, const Profile *profile, bool is_serial, bool is_whole,
+                     Around around)
 {
     const unsigned inner = profile->wide - 1;
     const char *outer = profile->names[inner - 1];
@@ -234,9 +256,7 @@ static void jam_rows(Model *model, const Profile *profile, bool is_serial, bool 
         trial_do(model->trial, cursor, "jam 1");
         return;
     }
-    const long preferred = is_serial && profile->has_branches          ? 1
-                           : is_serial || !has_vectors(profile, inner) ? CHAINS
-                                                                       : sharing_rows(profile);
+    const long preferred = rows_to_jam(model, profile, is_serial, around);
     const long rows =
         model_size(model, profile, "jam", fmin((double)preferred, profile->lengths[inner - 1]), 1);
     if (rows < 2)
@@ -257,5 +277,5 @@ void tune_sweep(Model *model, const Profile *profile, Around around)
         is_serial |= !vectorize(model, profile, list ? model_part(model, list, k) : profile->at);
     if (inner > 0 && profile->lengths[inner] >= LEAST_JAMMED_LENGTH &&
         profile->wide == profile->count)
-        jam_rows(model, profile, is_serial, !list);
+        jam_rows(model, profile, is_serial, !list, around);
 }
