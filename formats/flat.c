@@ -227,8 +227,9 @@ static Node *sequence_of(TAKE GPtrArray *children)
 static Node *build_at(const Builder *builder, const GArray *parts, unsigned dimension)
 {
     Builder inner = *builder;
-    g_autoptr(isl_multi_val) constants = inner.constants = isl_multi_val_set_at(
+    g_autoptr(isl_multi_val) constants = isl_multi_val_set_at(
         copy(builder->constants), (int)dimension, copy(g_array_index(parts, Part, 0).position));
+    inner.constants = constants;
     return build(&inner, parts, dimension + 1);
 }
 

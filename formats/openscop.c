@@ -154,7 +154,7 @@ static bool read_trailer(Scop *scop)
         if (!take_extension(&scop->lines, &name, &inside, &end) ||
             (same_text(name, "arrays") && !read_array_names(scop, &inside)))
             return false;
-        g_autofree char *names = lines_peek(&inside);
+        g_free(lines_peek(&inside));
         if (same_text(name, "scatnames") && !scop->dimensions && inside.next < end)
             scop->dimensions = lines_names(&inside, "names of dimensions", 0);
     }

@@ -5,7 +5,7 @@
 
 static void check_saved(const Reading *reading, const Program *program)
 {
-    g_autoptr(Document) shown = outline(program, program->original, &(Verdict){0}, false);
+    document_unref(outline(program, program->original, &(Verdict){0}, false));
     g_autofree char *text = tree_write(program->original, program);
     if (isl_failed(reading->ctx))
         return;
