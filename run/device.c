@@ -2,6 +2,7 @@
  * inputs. */
 #include "run/device.h"
 
+#include "render/sizes.h"
 #include "render/walk.h"
 #include "run/device_job.h"
 #include "run/device_trace.h"
@@ -9,6 +10,7 @@
 /* Vulkan lets division, square roots and the math functions be less exact than C's. */
 static const double FLOAT_TOLERANCE = 1e-4, DOUBLE_TOLERANCE = 1e-10;
 enum { TIMED_RUNS = 9 };
+#define UNFIT "crashes, leaves its arrays or breaks an assumption"
 
 typedef struct {
     RunResult expected, actual;
@@ -22,7 +24,7 @@ typedef struct {
     char *original;
     GArray *runs, *outcomes; /* An Outcome for each run. */
     char *device;
-    unsigned crashed, cut;
+    unsigned unfit, cut; /* The sizes that were left out. */
     bool was_inexact;
 } Comparison;
 
@@ -43,6 +45,19 @@ static void comparison_clear(Comparison *comparison)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, comparison_clear)
 
+/* Where C code would fall back on the original loops, shaders do not apply. */
+static char *guarded_original(const Region *region)
+{
+    GString *text = g_string_new("");
+    FOR_EACH (const Expr, condition, region->conditions) {
+        g_autofree char *test = expr_format(condition);
+        g_string_append_printf(text, "if (!(%s))\n__builtin_trap();\n", test);
+    }
+    g_string_append_len(text, region->file->text + region->span.start,
+                        (gssize)(region->span.end - region->span.start));
+    return g_string_free(text, false);
+}
+
 static bool prepare(Comparison *comparison, GError **error)
 {
     const Experiment *experiment = comparison->experiment;
@@ -53,9 +68,23 @@ static bool prepare(Comparison *comparison, GError **error)
                                       SHADERS_CHECKED, "kernel", error);
     if (comparison->shaders)
         comparison->harness = harness_new(experiment->program, &experiment->toolchain, true, error);
-    if (comparison->harness)
-        comparison->original = harness_build(comparison->harness, NULL, error);
+    if (!comparison->harness)
+        return false;
+    g_autofree char *region = guarded_original(experiment->program->region);
+    comparison->original = harness_build(comparison->harness, region, error);
     return comparison->original;
+}
+
+static bool stays_in_bounds(const Outcome *outcome)
+{
+    for (guint k = 0; k < outcome->expected.inputs->len; k++) {
+        const Saved *before = &g_array_index(outcome->actual.inputs, Saved, k);
+        const Saved *after = &g_array_index(outcome->expected.inputs, Saved, k);
+        if (memcmp(before->bytes - SAVED_MARGIN, after->bytes - SAVED_MARGIN, SAVED_MARGIN) != 0 ||
+            memcmp(before->bytes + before->size, after->bytes + after->size, SAVED_MARGIN) != 0)
+            return false;
+    }
+    return true;
 }
 
 /* Runs the original, and sets up a run of the shaders on the same inputs. */
@@ -65,21 +94,27 @@ static bool add_case(Comparison *comparison, const GArray *parameters, GError **
     Outcome outcome = {0};
     g_autoptr(GError) failure = NULL;
     if (!run_and_save(harness, comparison->original, parameters, 1, &outcome.expected, &failure) ||
-        !run_and_save(harness, comparison->original, parameters, 0, &outcome.actual, &failure)) {
+        !run_and_save(harness, comparison->original, parameters, 0, &outcome.actual, &failure) ||
+        !stays_in_bounds(&outcome)) {
         outcome_clear(&outcome);
-        comparison->crashed++;
-        return strstr(failure->message, "crashed") ||
+        comparison->unfit++;
+        return !failure || strstr(failure->message, "crashed") ||
                fail(error, "the original: %s", failure->message);
     }
     g_array_append_val(comparison->outcomes, outcome);
     const DeviceRun *run = device_runs_add(comparison->runs, parameters);
     g_autoptr(GArray) sizes = harness_input_sizes(harness, parameters);
     for (guint k = 0; k < harness->inputs->len; k++) {
+        const Variable *variable = harness->inputs->pdata[k];
         const Saved *saved = &g_array_index(outcome.actual.inputs, Saved, k);
-        const HostMemory memory = {
-            ((const Variable *)harness->inputs->pdata[k])->name, saved->bytes,
-            g_array_index(sizes, InputSize, k).first_row * (long)saved->row_size,
-            (long)saved->size};
+        /* Only a run puts the parameters that are elements or fields in their places. */
+        if (!variable->is_written)
+            memcpy(saved->bytes, g_array_index(outcome.expected.inputs, Saved, k).bytes,
+                   saved->size);
+        const HostMemory memory = {variable->name, saved->bytes,
+                                   g_array_index(sizes, InputSize, k).first_row *
+                                       (long)saved->row_size,
+                                   (long)saved->size};
         g_array_append_val(run->memories, memory);
     }
     return true;
@@ -130,21 +165,20 @@ static bool run_and_compare(Comparison *comparison, GArray *seconds, GError **er
 {
     GArray *runs = comparison->runs;
     if (runs->len == 0)
-        return fail(error, "the original crashes on the inputs that pleach makes up, so nothing "
-                           "could be compared");
+        return fail(
+            error,
+            "nothing could be compared: on the inputs that pleach makes up, the original " UNFIT);
     experiment_report(comparison->experiment, "running on the device");
     comparison->device =
         device_execute(comparison->experiment, comparison->shaders, runs, seconds, error);
     for (guint k = 0; comparison->device && k < runs->len; k++) {
         const DeviceRun *run = &g_array_index(runs, DeviceRun, k);
         comparison->cut += run->was_cut;
-        const bool is_well =
-            run->was_cut ? comparison->experiment->given->len == 0 && comparison->cut < runs->len
-                               ? true
-                               : (bool)fail_cut(error, comparison->device)
-                         : compare_run(comparison, run,
-                                       &g_array_index(comparison->outcomes, Outcome, k), error);
-        if (!is_well)
+        const bool may_leave_out =
+            comparison->experiment->given->len == 0 && comparison->cut < runs->len;
+        const Outcome *outcome = &g_array_index(comparison->outcomes, Outcome, k);
+        if (run->was_cut ? !may_leave_out && !fail_cut(error, comparison->device)
+                         : !compare_run(comparison, run, outcome, error))
             return fail_at_sizes(error, run->parameters);
     }
     return comparison->device;
@@ -161,8 +195,8 @@ static char *summary_of(const Comparison *comparison, bool was_traced)
         g_string_append(text, "bit for bit,");
     g_string_append_printf(text, " at %u size%s%s on %s", count, count == 1 ? "" : "s",
                            was_traced ? ", and no race in the trace," : "", comparison->device);
-    if (comparison->crashed)
-        g_string_append_printf(text, "; at %u more the original crashes", comparison->crashed);
+    if (comparison->unfit)
+        g_string_append_printf(text, "; at %u more the original " UNFIT, comparison->unfit);
     if (comparison->cut)
         g_string_append_printf(text, "; at %u more the loops are too long for this device",
                                comparison->cut);
@@ -178,6 +212,14 @@ char *device_verify(const Experiment *experiment, const Node *tree, const GPtrAr
     FOR_EACH (const GArray, parameters, cases)
         if (!add_case(&comparison, parameters, error))
             return fail_at_sizes(error, parameters);
+    /* The assumptions hold at least for the macros as they are defined. */
+    g_autoptr(GArray) written = parameters_as_written(experiment->program, experiment->given);
+    FOR_ITEMS (const Setting, setting, (const GArray *)cases->pdata[cases->len - 1])
+        if (!settings_find(written, setting->name))
+            settings_put(written, setting->name, setting->value);
+    if (comparison.runs->len == 0 && experiment->program->region->conditions->len > 0 &&
+        !add_case(&comparison, written, error))
+        return fail_at_sizes(error, written);
     bool was_traced = false;
     return run_and_compare(&comparison, NULL, error) &&
                    device_check_races(experiment, tree, cases, &was_traced, error)

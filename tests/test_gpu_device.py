@@ -56,6 +56,12 @@ class Results(DeviceCase):
             *last = sum;""", "double sum, row[100];\n")
         self.assertIn("bit for bit", self.output(file, "gpu 8", "verify n=21"))
 
+    def test_sizes_that_the_shaders_are_not_for_are_left_out(self):
+        file = self.function("double a[40][40]", "for (int i = 0; i < N; i++)\n"
+                             "for (int j = 0; j < LOOSE; j++) a[i][j] += i;",
+                             "#define N 40\n#define LOOSE N - 30\n")
+        self.assertIn("bit for bit", self.output(file, "gpu", "verify"))
+
     def test_more_tiles_than_the_device_has_groups(self):
         self.output(self.function("int n, int a[n]", SCALE), "gpu 2", "verify n=140001")
 

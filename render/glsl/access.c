@@ -25,7 +25,8 @@ static const Expr *add_pointed(Writer *writer, const Expr *pointer, TAKE Expr *o
         const Expr *more = pointer->operands[!is_swapped];
         Expr *step = glsl_converted(writer, glsl_value(writer, more), more->type, INT_TYPE);
         step = *pointer->text == '-' ? expr_unary(EXPR_PREFIX, "-", step) : step;
-        return add_pointed(writer, pointer->operands[is_swapped], expr_join("+", step, offset), index);
+        return add_pointed(writer, pointer->operands[is_swapped], expr_join("+", step, offset),
+                           index);
     }
     const Expr *base = add_subscripts(writer, pointer, index);
     g_ptr_array_add(index, offset ? offset : expr_number(0));
@@ -74,8 +75,8 @@ static Expr *field_of(Writer *writer, const Access *access, const Expr *member, 
     g_autoptr(GPtrArray) index = list_of(expr_unref);
     const Expr *owner = member->operands[0];
     const bool is_pointed = *member->text == '-';
-    const Expr *base = is_pointed ? add_pointed(writer, owner, NULL, index)
-                                  : add_subscripts(writer, owner, index);
+    const Expr *base =
+        is_pointed ? add_pointed(writer, owner, NULL, index) : add_subscripts(writer, owner, index);
     if (member->type.kind == TYPE_POINTER ||
         (is_pointed && !(access && names_array(base, access->array))))
         return cannot(writer, member, "GLSL has no pointers");
@@ -96,7 +97,10 @@ static Expr *part_of(Writer *writer, const Access *access, const Expr *base, con
     if (!own && base->kind != EXPR_MEMBER)
         return access ? cannot(writer, base, "GLSL has no pointers; subscript %s itself",
                                access->array->spelling)
-                      : cannot(writer, base, "it is not known which array this is part of");
+                      : cannot(writer, base,
+                               writer->body == writer->statement->body
+                                   ? "it is not known which array this is part of"
+                                   : "a function in a shader can use only its own variables");
     Expr *result = own ? expr_name(own) : field_of(writer, access, base, type);
     FOR_EACH (const Expr, subscript, index)
         result = expr_pair(EXPR_SUBSCRIPT, NULL, result, expr_ref(subscript));
@@ -115,8 +119,9 @@ Expr *glsl_variable(Writer *writer, const Expr *expr)
 {
     const Access *access =
         expr->access ? statement_access(writer->statement, expr->access - 1) : NULL;
-    const bool is_own = access ? access->array->is_local
-                               : g_hash_table_contains(writer->internals, GSIZE_TO_POINTER(expr->number));
+    const bool is_own =
+        access ? access->array->is_local
+               : g_hash_table_contains(writer->internals, GSIZE_TO_POINTER(expr->number));
     Expr *value = is_own ? NULL : parameter_named(writer, expr);
     if (value || (!access && (value = constant_named(writer, expr))))
         return value;

@@ -34,8 +34,10 @@ size_t writer_origin(const Writer *writer, const Code *code)
 /* The elements that an invocation can keep in variables throughout a loop. */
 static GArray *held_across(const Writer *writer, const Code *loop, Expr **guard)
 {
-    return writer->section && !writer->section->is_copy && loop->start && writer->program->region && writer->mode != SHADERS_TRACED
-               ? registers_across(writer->shaders->lowered, writer->path, loop, writer->registers, guard)
+    return writer->section && !writer->section->is_copy && loop->start && writer->program->region &&
+                   writer->mode != SHADERS_TRACED
+               ? registers_across(writer->shaders->lowered, writer->path, loop, writer->registers,
+                                  guard)
                : registers_new();
 }
 
@@ -110,7 +112,8 @@ static char *declare_counter(Writer *writer, const Code *loop)
 static void print_let(Writer *writer, const Code *let, bool is_last)
 {
     g_autofree char *declaration = declare_counter(writer, let);
-    writer_line(writer, writer_origin(writer, let), "%s%s;", let->is_split ? "" : "const ", declaration);
+    writer_line(writer, writer_origin(writer, let), "%s%s;", let->is_split ? "" : "const ",
+                declaration);
     g_ptr_array_add(writer->path, (gpointer)let);
     print_codes(writer, let->body, is_last);
     g_ptr_array_remove_index(writer->path, writer->path->len - 1);
@@ -123,9 +126,10 @@ static void print_loop(Writer *writer, const Code *loop)
     const char *outer = writer->counters[loop->depth];
     g_autofree char *declaration = loop->start ? declare_counter(writer, loop) : g_strdup("");
     g_autofree char *condition = glsl_test_text(writer, loop->condition);
-    g_autofree char *step = loop->step == 1 ? g_strdup("++") : g_strdup_printf(" += %ld", loop->step);
-    g_autofree char *header =
-        g_strdup_printf("for (%s; %s; %s%s)", declaration, condition, writer->counters[loop->depth], step);
+    g_autofree char *step =
+        loop->step == 1 ? g_strdup("++") : g_strdup_printf(" += %ld", loop->step);
+    g_autofree char *header = g_strdup_printf("for (%s; %s; %s%s)", declaration, condition,
+                                              writer->counters[loop->depth], step);
     if (print_headed(writer, loop, header, false))
         writer_line(writer, writer_origin(writer, loop), "}");
     g_ptr_array_set_size(writer->scope, (gint)scope);
@@ -135,11 +139,14 @@ static void print_loop(Writer *writer, const Code *loop)
 static void load_register(Writer *writer, size_t node, Register *held)
 {
     const Array *array = held->element.array;
+    writer->statement = lowered_statement(writer->shaders->lowered, held->first->statement);
     g_autoptr(Expr) element = exact_element(writer, &held->element, false);
+    writer->statement = NULL;
     g_autofree char *value = expr_format(element);
     g_autofree char *wanted = g_strdup_printf("%s_r%u", array->name, writer->registers->len);
     held->name = names_declare(writer, wanted);
-    writer_line(writer, node, "%s%s %s = %s;", held->is_written ? precision_of(array->element) : "const ",
+    writer_line(writer, node, "%s%s %s = %s;",
+                held->is_written ? precision_of(array->element) : "const ",
                 glsl_type(writer, array->element), held->name, value);
     g_ptr_array_ref(held->element.index);
     g_array_append_vals(writer->registers, held, 1);
@@ -160,7 +167,8 @@ static void print_holding(Writer *writer, const Code *loop)
     print_loop(writer, loop);
     g_array_set_size(writer->registers, writer->registers->len - registers->len);
     FOR_ITEMS (const Register, held, registers) {
-        g_autoptr(Expr) element = held->is_written ? exact_element(writer, &held->element, true) : NULL;
+        g_autoptr(Expr) element =
+            held->is_written ? exact_element(writer, &held->element, true) : NULL;
         g_autofree char *target = element ? expr_format(element) : NULL;
         if (target)
             writer_line(writer, node, "%s = %s;", target, held->name);
@@ -183,8 +191,7 @@ static void print_buffer(Writer *writer, const Code *mark, const Array *buffer, 
         g_autofree char *dimensions = storage_dimensions(storage);
         g_ptr_array_add(writer->scope, (gpointer)storage->name);
         writer_line(writer, writer_origin(writer, mark), "%s%s %s%s;",
-                    precision_of(buffer->element), type, storage->name,
-                    dimensions);
+                    precision_of(buffer->element), type, storage->name, dimensions);
     }
     writer->group_storages += is_for_group;
     print_codes(writer, mark->body, is_last);

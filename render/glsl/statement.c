@@ -26,8 +26,12 @@ static bool only_sets_pointer(const Writer *writer, const Expr *expr)
     if (expr->count != 2 || expr->operands[0]->type.kind != TYPE_POINTER ||
         expr_any(expr, is_assigned, expr))
         return false;
+    const unsigned access = expr->operands[0]->access;
     return expr->kind == EXPR_DECLARATION ||
-           (expr == writer->statement->body && writer->statement->declares);
+           (expr == writer->statement->body && expr_is(expr, EXPR_BINARY, "=") &&
+            expr->operands[0]->kind == EXPR_NAME &&
+            (writer->statement->declares ||
+             (access && !statement_access(writer->statement, access - 1)->array->is_live)));
 }
 
 /* The type of the numbers in the first subscript of the variable that gives one. */

@@ -178,6 +178,8 @@ static Expr *wide_order(Writer *writer, const Expr *expr)
 
 Expr *glsl_condition(Writer *writer, const Expr *expr)
 {
+    if (expr->kind == EXPR_NUMBER)
+        return glsl_test(writer, expr);
     if (!is_condition(expr)) {
         Expr *value = glsl_value(writer, expr);
         return expr_binary("!=", value,

@@ -59,8 +59,12 @@ void control(int n, const int in[restrict n], int out[restrict n][6], double a[r
     for (int i = 0; i < n; i++) {
         const double *row = a[i];
         double line[n];
-        for (int j = 0; j < n; j++)
+        for (int j = 0; j < n; j++) {
             line[j] = row[n - 1 - j] * *factor + middle[j - 2];
+            if (line[j] > 2)
+                continue;
+            line[j] *= -1;
+        }
         for (int j = 1; j < n - 1; j++)
             for (int k = 0; k < 3; k++)
                 b[i][j] += WEIGHTS[k] * smooth(line[j + k - 1], max(i, j), 0);
