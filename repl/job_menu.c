@@ -76,20 +76,19 @@ static void entry_clear(gpointer entry)
     g_free(((Entry *)entry)->command);
 }
 
-/* Among those that fit as well, the edits that have a key are the everyday ones. */
 static int compare_entries(gconstpointer first, gconstpointer second)
 {
-    const Entry *a = first;
-    const Entry *b = second;
-    return a->fit != b->fit ? (int)a->fit - (int)b->fit : !a->syntax->key - !b->syntax->key;
+    return (int)((const Entry *)first)->fit - (int)((const Entry *)second)->fit;
 }
 
-static Entry entry_for(const Session *session, const Syntax *syntax)
+static void add_trial(GArray *entries, const Session *session, const Syntax *syntax)
 {
     bool needs_words = false;
     g_autofree char *command = usual_command(session, syntax, &needs_words);
-    return (Entry){syntax, needs_words ? g_strconcat(syntax->name, " ", NULL) : g_strdup(command),
-                   fit_of(session, command, needs_words)};
+    const Entry entry = {syntax,
+                         needs_words ? g_strconcat(syntax->name, " ", NULL) : g_strdup(command),
+                         fit_of(session, command, needs_words)};
+    g_array_append_val(entries, entry);
 }
 
 static void add_entry(Document *out, const Entry *entry)
@@ -103,16 +102,8 @@ static void add_entry(Document *out, const Entry *entry)
     document_add(out, STYLE_PLAIN, entry->syntax->summary);
 }
 
-void job_menu(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
-              G_GNUC_UNUSED JobOutcome *outcome)
+static void send_menu(const GArray *entries)
 {
-    job_begin(host, request, "menu");
-    g_autoptr(GArray) entries = array_of(sizeof(Entry), entry_clear);
-    for (const Transform *const *transform = TRANSFORMS; *transform; transform++) {
-        const Entry entry = entry_for(host->session, &(*transform)->syntax);
-        g_array_append_val(entries, entry);
-    }
-    g_array_sort(entries, compare_entries);
     Document *menu = document_new();
     Document *choices = document_new();
     FOR_ITEMS (const Entry, entry, entries)
@@ -122,6 +113,25 @@ void job_menu(Host *host, const Request *request, G_GNUC_UNUSED const char *text
         }
     worker_send(PART_RESULT, menu);
     worker_send(PART_CHOICES, choices);
+}
+
+/* The edits that have a key are the everyday ones, and come first. Some of the others work on the
+ * whole tree, and may take long, so the menu grows by one at a time. */
+void job_menu(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
+              G_GNUC_UNUSED JobOutcome *outcome)
+{
+    job_begin(host, request, "menu");
+    g_autoptr(GArray) entries = array_of(sizeof(Entry), entry_clear);
+    for (const Transform *const *transform = TRANSFORMS; *transform; transform++)
+        if ((*transform)->syntax.key)
+            add_trial(entries, host->session, &(*transform)->syntax);
+    g_array_sort(entries, compare_entries);
+    for (const Transform *const *transform = TRANSFORMS; *transform; transform++)
+        if (!(*transform)->syntax.key) {
+            send_menu(entries);
+            add_trial(entries, host->session, &(*transform)->syntax);
+        }
+    send_menu(entries);
 }
 
 /* A command that prints one line for each item of one of its fields. */

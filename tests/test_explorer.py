@@ -100,7 +100,9 @@ class Panes(TerminalCase):
     def test_keys_preview_their_edit_and_are_saved_as_commands(self):
         terminal = self.explore("pair.st")
         terminal.press("Tab", "}", "r").shows("Enter applies", "0 edits")
-        terminal.press("x", "Enter", "t", "8", "Enter", "+", "+", "-", "u", "R", "m").type("hot\r")
+        for keys, sign in [("x\r", "A: j i"), ("t8\r", "+= 8"), ("++", "+= 32"), ("-", "+= 16"), ("u", "1 edit"),
+                           ("R", "2 edits"), ("mhot\r", "3 edits")]:
+            terminal.type(keys).shows(sign, without="preview  ?")
         self.agrees(terminal, "pair.st", "interchange at A:i", "tile 16", "mark hot")
         terminal.type(":save keys.pleach\r").shows("saved keys.pleach")
         self.assertEqual((self.folder / "keys.pleach").read_text().splitlines()[2:],
@@ -108,7 +110,8 @@ class Panes(TerminalCase):
 
     def test_menu_lists_what_applies(self):
         terminal = self.explore("pair.st", size=(120, 90))
-        screen = terminal.enter("goto B:i").press("F2").shows("tile 32", "reverse")
+        terminal.enter("goto B:i").until(lambda screen: screen.selected == "i")
+        screen = terminal.press("F2").shows("tile 32", "reverse", "gist", "preview:", without="trying")
         self.assertNotIn("interchange", screen)
         self.assertNotIn("fuse", screen)
         chosen = terminal.press("Down").until(lambda now: now.rows[-1] != screen.rows[-1]
@@ -264,7 +267,7 @@ class Verdicts(TerminalCase):
     def test_large_tree_is_filled_in_around_the_cursor(self):
         terminal = self.explore(self.write("large.st", nests(600)))
         terminal.enter("goto S400:i").shows("S400: i∥ j", "S400(i, j);")
-        terminal.enter("tile 8").shows("S400: it∥", "it += 8", "S401: i∥ j")
+        terminal.enter("tile 8").shows("1 edit", "S400: it∥", "it += 8", "S401: i∥ j")
         terminal.press("Tab", "End").shows("S600: i∥ j", "S600(i, j);", "of 1801", without="generating")
         terminal.press("u").shows("S400: i∥ j", "of 1800")
 
@@ -280,7 +283,8 @@ class Choosing(TerminalCase):
         terminal = self.explore(self.write("two.c", TWO_FUNCTIONS))
         terminal.shows("1 clear", "2 add", "b[r][c] += 1")
         terminal.press("Up").shows("a[i] = 0", "region 1")
-        terminal.press("Enter").enter("tile 4 at S1:i", "region").press("Down", "Enter")
+        terminal.press("Enter").enter("tile 4 at S1:i", "region").shows("1 edit", "2 add", "↑↓ choose")
+        terminal.press("Down", "Enter")
         terminal.shows("0 edits", "b[r][c] += 1")
         terminal.enter("save out.c").shows("saved out.c")
         self.assertIn("it += 4", (self.folder / "out.c").read_text())
@@ -295,7 +299,7 @@ class Choosing(TerminalCase):
 class Teaching(TerminalCase):
     def test_plot_follows_the_preview(self):
         terminal = self.explore("warping", size=(120, 40))
-        before = terminal.enter("plot n=4 m=5").shows("12 points").pane("plot")
+        before = terminal.enter("plot n=4 m=5").shows("12 points", without="preview  ?").pane("plot")
         terminal.type("interchange at S:i").until(lambda screen: any("j\\i" in row.replace("∥", "")
                                                                      for row in screen.pane("plot")))
         terminal.press("C-u").until(lambda screen: screen.pane("plot") == before)
@@ -305,13 +309,13 @@ class Teaching(TerminalCase):
         terminal = self.explore("fusion", size=(120, 40))
         order = self.output("fusion", "trace n=3").splitlines()
         code = [line.strip() for line in self.output("fusion", "code").splitlines()]
-        terminal.enter("plot n=3").shows("5 points")
+        terminal.enter("plot n=3").shows("5 points", without="preview  ?")
         terminal.press("Tab", "Tab", "Tab")
         for step, instance in enumerate(order, 1):
             screen = terminal.press("Right").shows(f"{instance} step {step} of 5")
             self.assertIn(instance[0] + ":", screen.marked("tree", "@")[0])
             self.assertEqual(screen.marked("code", "@"), [code[1 if instance[0] == "A" else 3]])
-        terminal.enter(":plot n=30").shows("59 points")
+        terminal.enter(":plot n=30").shows("59 points", without="preview  ?")
         terminal.press("BTab", "Home", "Space").shows("playing")
         terminal.until(lambda screen: re.search(r"step ([3-9]|\d\d) of", screen.text))
         terminal.press("Space").shows("step", without="playing")

@@ -76,7 +76,7 @@ typedef struct {
     Document *choices; /* Of a menu: the command for each of the output's first lines. */
     bool is_brief;     /* The output goes at the next key. */
     bool is_set_aside; /* The user has turned to the panes. */
-    Worker *source;    /* Of a menu that has not arrived. */
+    Worker *source;    /* Of a menu that has not arrived in full. */
     size_t choice;
     bool shows_facts;
 } Panel;

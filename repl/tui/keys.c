@@ -294,7 +294,8 @@ void keys_handle(Explorer *explorer, Key key)
 bool key_needs_result(const Explorer *explorer, Key key)
 {
     const Desk *desk = explorer->desk;
-    if (key.is_pasted || key.code == CONTROL('c') || key.code == CONTROL('l'))
+    if (key.is_pasted || key.code == CONTROL('c') || key.code == CONTROL('l') ||
+        key.code == CONTROL('z'))
         return false;
     if (key.code == '\t')
         return *line_text() || explorer->focus >= FOCUS_CODE || !desk->current->picture;

@@ -76,7 +76,7 @@ static int panel_height(const Explorer *explorer, int room)
                : panel->shows_facts           ? room / 2
                                               : 0;
     if (panel_is_menu(panel))
-        return MIN((int)document_length(content),
+        return MIN(panel->source ? room : (int)document_length(content),
                    explorer->desk->current->picture ? room / 2 : room * 3 / 5);
     const bool is_read = !explorer->desk->preview && !panel->is_set_aside;
     const int rows = wrapped_height(content, COLS - 1, is_read ? room + 1 : room / 3);
@@ -164,7 +164,9 @@ static void paint_frames(const Explorer *explorer)
     const char *title = NULL;
     const Document *content = panel_content(explorer, &title);
     g_autofree char *range = range_text(&panel->pane, document_length(content),
-                                        panel_is_menu(panel) ? "" : "PgUp PgDn · ");
+                                        panel->source          ? "trying more · "
+                                        : panel_is_menu(panel) ? ""
+                                                               : "PgUp PgDn · ");
     const bool is_plotting = scene->plotter && scene->plotter->state == WORKER_BUSY;
     paint_rule_above(panel->pane.area);
     paint_frame(explorer, &explorer->tree.pane, FOCUS_TREE, "tree", tree_row_count(&explorer->tree),

@@ -49,11 +49,15 @@ void panel_open_menu(Explorer *explorer)
 void panel_follow(Explorer *explorer)
 {
     Panel *panel = &explorer->panel;
-    if (panel->source && panel->source->state != WORKER_BUSY) {
-        worker_take(panel->source, PART_RESULT, &panel->output);
-        worker_take(panel->source, PART_CHOICES, &panel->choices);
+    Worker *source = panel->source;
+    if (!source)
+        return;
+    /* If the job dies, its complaint only stands in for a menu that has not begun. */
+    if (source->state == WORKER_DEAD ? !panel->choices
+                                     : worker_take(source, PART_CHOICES, &panel->choices))
+        worker_take(source, PART_RESULT, &panel->output);
+    if (source->state != WORKER_BUSY)
         g_clear_pointer(&panel->source, worker_free);
-    }
 }
 
 /* The scene whose progress has more to it than the line that the message shows. */
@@ -97,7 +101,7 @@ static void paint_menu(const Panel *panel)
     for (size_t k = panel->pane.top; k < end; k++) {
         const Area area = area_row(panel->pane.area, (int)(k - panel->pane.top), 2);
         g_auto(Stroke) stroke = stroke_of(panel->output, k);
-        if (k == panel->choice && !panel->source) {
+        if (k == panel->choice && panel->choices) {
             stroke_mark(&stroke, 0, stroke.length, A_REVERSE);
             paint_text(area.top, area.left - 2, terminal_attributes(STYLE_LOOP) | A_BOLD, "→");
         }
@@ -160,7 +164,7 @@ bool panel_handle_menu(Explorer *explorer, Key key)
         return panel_scroll(explorer, key.code == KEY_END ? length : -length);
     const bool runs = key.code == '\r' || key.code == '\n';
     const bool edits = key.code == KEY_RIGHT;
-    if (panel->source && (runs || edits))
+    if (!panel->choices && (runs || edits))
         return true;
     panel_close(panel);
     if (command && runs)
