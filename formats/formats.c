@@ -94,7 +94,7 @@ Reader *reader_for(const char *text)
         return read_log;
     if (key && matches("^[ \t\"']*(child|domain|reads|writes)[\"']?:", text))
         return read_yaml;
-    return strchr(text, '(') && strpbrk(text, "{;") ? read_c : NULL;
+    return matches("^[^#\n]*\\(", text) && matches("^[^#\n]*[{;]", text) ? read_c : NULL;
 }
 
 Source *reader_text(const Source *file)

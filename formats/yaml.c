@@ -316,5 +316,10 @@ Snippet yaml_snippet(const Yaml *text)
 void *yaml_object(isl_ctx *ctx, const Yaml *map, const char *key, Notation notation, GError **error)
 {
     const Yaml *value = yaml_need(map, key, YAML_TEXT, error);
+    /* isl would take a set for a map. */
+    const bool is_map = notation == NOTATION_MAP || notation == NOTATION_INDEX;
+    const char *body = value && is_map ? strchr(value->text, '{') : NULL;
+    if (body && !strstr(body, "->"))
+        return yaml_fail(error, value, "`%s` must be a map, such as { S[i] -> A[i] }", key);
     return value ? notation_read(ctx, notation, yaml_snippet(value), error) : NULL;
 }

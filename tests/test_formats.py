@@ -221,7 +221,9 @@ class Jscop(ReaderCase):
                 ("-> [i0, i1] }", "-> [i0, i1] : i0 > 0 }", '"[n] -> { Stmt_body[i0, i1] -> [', "leaves out instances"),
                 ("[i0, i1] -> MemRef_A[1 + i0, i1]", "[i0] -> MemRef_A[i0]", '"[n] -> { Stmt_body[i0] ', "1 input"),
                 ('"schedule"', '"scattering"', '{\n         "accesses', "`schedule` is missing"),
-                ("1 + i1", "1 + k", "k]", "unknown identifier")]:
+                ("Stmt_body[i0, i1] -> MemRef_A[i0, 1 + i1]", ":", '"[n] -> { : }', "must be a map"),
+                ("1 + i1", "1 + + i1", "+ i1", "`+` does not belong here"),
+                ("1 + i1", "1 + k", "k]", "unknown name")]:
             with self.subTest(new):
                 self.assertFault(sample("sweep.jscop", (old, new)), at, cause)
 
@@ -257,7 +259,7 @@ class Logs(ReaderCase):
     def test_faults(self):
         self.assertFault("Result\n" + TREE.replace("  child", "warning from elsewhere\n  child"), "warning",
                          "interrupts a tree")
-        self.assertFault("Result\n\n" + TREE.replace("-i", "-k"), "k)", "unknown identifier")
+        self.assertFault("Result\n\n" + TREE.replace("-i", "-k"), "k)", "unknown name")
         self.assertFault("Result\n" + TREE[:TREE.index("ld:\n    sch")], None, "")
 
 

@@ -136,7 +136,7 @@ int main(void) {{ {self.output(file, *commands, "code")} for (int k = 0; k < 6; 
     def test_faults(self):
         for name, old, new, at, cause in [
                 ("search.pet", "{ Kill[] }'\n  body", "{ Other[] }'\n  body", "line: -1", "Other is not in the schedule"),
-                ("search.pet", "{ Test[i] }\" }, {", "{ Test[i] : i < m }\" }, {", "m }", "unknown identifier"),
+                ("search.pet", "{ Test[i] }\" }, {", "{ Test[i] : i < m }\" }, {", "m }", "unknown name"),
                 ("search.pet", "operation: <", "operation: <>", "type: op\n        operation: <>", "no operation `<>`"),
                 ("search.pet", "- type: int", "- type: integer", "integer", "not a type of pet's bodies"),
                 ("search.pet", "write: 1", "write: 2", "2\n      - type: op\n        operation: <", "a flag is 0 or 1"),

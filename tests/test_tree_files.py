@@ -158,10 +158,10 @@ class Faults(ReaderCase):
         self.assertFault(FLOW.replace(', { filter: "{ A[i] }" }', ""), "{ sequence", "has the statement A")
 
     def test_a_fault_in_a_formula_has_its_place_in_the_file(self):
-        self.assertFault('domain: "{ Name }"', "Name", "unknown identifier, got ident 'Name'")
-        self.assertFault(TREE.replace("i < n }", "i < m }"), "m }", "unknown identifier")
+        self.assertFault('domain: "{ Name }"', "Name", "unknown name `Name`")
+        self.assertFault(TREE.replace("i < n }", "i < m }"), "m }", "unknown name")
         self.assertFault(TREE.replace("; B[i] : 0 <= i < n", ";\n     B[i] :\n 0 <= k < n"), "k < n", "unknown")
-        self.assertFault(TREE.replace('"', "").replace("(-i)] }", "(-k)] }"), "k)", "unknown identifier")
+        self.assertFault(TREE.replace('"', "").replace("(-i)] }", "(-k)] }"), "k)", "unknown name")
         self.assertFault("# größe\n" + FLOW.replace('"m"', '"ö"').replace("{ A[i] }", "{ A[i) }"), ")",
                          "does not close the `[`")
 

@@ -34,7 +34,8 @@ static const Tuple *tuple_named(const char *name, isl_space *space)
 
 const Tuple *tuple_of(isl_space *space)
 {
-    const bool named = holds(isl_space_has_tuple_name(space, isl_dim_set));
+    const bool named =
+        !holds(isl_space_is_params(space)) && holds(isl_space_has_tuple_name(space, isl_dim_set));
     const Tuple *tuple =
         tuple_named(named ? isl_space_get_tuple_name(space, isl_dim_set) : "", space);
     isl_space_free(space);

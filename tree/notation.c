@@ -254,6 +254,18 @@ typedef struct {
     char *cause;
 } Complaint;
 
+static char *reworded(const char *cause, const char *token)
+{
+    if (same_text(cause, "unexpected EOF") || !token || !*token)
+        return g_strdup(same_text(cause, "unexpected EOF") ? "the text ends too early" : cause);
+    if (same_text(cause, "unknown identifier"))
+        return g_strdup_printf(
+            "unknown name `%s`; parameters are declared first, as in \"[N] -> { ... }\"", token);
+    return strstr(cause, "token")
+               ? g_strdup_printf("`%s` does not belong here in isl's notation", token)
+               : g_strdup_printf("%s, and this is `%s`", cause, token);
+}
+
 /* isl prints "syntax error (1, COLUMN): cause" and the token that it met. */
 static Complaint complaint_from(const char *printed, const char *text, Notation notation)
 {
@@ -264,24 +276,19 @@ static Complaint complaint_from(const char *printed, const char *text, Notation 
                                            "a set, such as { S[i] : 0 <= i < 8 }",
                                            "a map, such as { S[i] -> A[i] }",
                                            "a function, such as { S[i] -> T[(i)] }"};
-    g_autoptr(GRegex) pattern = g_regex_new("\\(\\d+, (\\d+)\\): (.*)(\\n(got .*))?", 0, 0, NULL);
+    g_autoptr(GRegex) pattern =
+        g_regex_new("\\(\\d+, (\\d+)\\): (.*)(?:\\ngot [^']*'(.*)')?", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(pattern, printed, 0, &match))
         return (Complaint){0, g_strconcat("expected ", expected[notation], NULL)};
     g_autofree char *column = g_match_info_fetch(match, 1);
     g_autofree char *cause = g_match_info_fetch(match, 2);
-    g_autofree char *token = g_match_info_fetch(match, 4);
-    const bool named = token && *token;
-    const bool unknown = g_str_has_prefix(cause, "unknown identifier");
+    g_autofree char *token = g_match_info_fetch(match, 3);
     size_t position = MIN(MAX(strtoul(column, NULL, 10), 1) - 1, strlen(text));
     /* isl counts one column too many after a minus sign. */
     position -=
         position >= 2 && text[position - 2] == '-' && identifier_length(text + position - 1);
-    return (Complaint){
-        position,
-        g_strconcat(cause, named ? ", " : "", named ? token : "",
-                    unknown ? "; parameters are declared first, as in \"[N] -> { ... }\"" : "",
-                    NULL)};
+    return (Complaint){position, reworded(cause, token)};
 }
 
 /* isl tells the place and cause of a syntax error only to the standard error stream, so a text that
