@@ -74,6 +74,10 @@ class Model(Auto):
                     + "s += a[i - k][j + k]; b[i][j] = s; }" + grid + "a[i][j] = b[i][j] / (b[n][m] + b[1][1]); }")
         self.assertNotIn("malloc(sizeof", (self.folder / "auto.c").read_text())
 
+    def test_a_sweep_in_place_keeps_time_outermost_and_jams_its_rows(self):
+        commands = self.chosen(KERNELS / "further" / "poisson.c", *MACHINE, "auto")
+        self.assertRegex(" | ".join(commands), r"^(skew [zyx] t at \S+ \| ){3}tile [\d ]+ at S1:t .* jam 8 at S1:y$")
+
     def test_the_columns_of_a_table_are_packed(self):
         commands = self.kernel(shapes.down("i", "0", "n") + shapes.up("j", "i + 1", "n") + "{ a[i][j] = a[i][j - 1] + 9;"
                                + shapes.up("k", "i", "j") + "a[i][j] = MIN(a[i][j], a[i][k] + a[k + 1][j]); }", type="int")

@@ -131,7 +131,8 @@ double footprint_bytes(const Program *program, const Place *place, unsigned dept
                 touched = touched ? isl_set_union(touched, part) : part;
             }
         }
-        double bytes = touched ? (array->element.bytes ? array->element.bytes : sizeof(double)) : 0;
+        double bytes =
+            touched ? (array->element.bytes ? array->element.bytes : (unsigned)sizeof(double)) : 0;
         touched =
             touched ? isl_set_coalesce(isl_set_remove_divs(set_at(touched, parameters))) : NULL;
         for (unsigned k = array->private_rank; touched && k < array->rank; k++) {

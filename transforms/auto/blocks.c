@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* A solver's block is a multiple of many register tiles. Without reuse, rows should be long. */
-enum { SOLVER_BLOCK = 48, STREAMED_BLOCK = 256, LONGEST_WHOLE_ROW = 640 };
+enum { SOLVER_BLOCK = 48, STREAMED_BLOCK = 256, LONGEST_WHOLE_ROW = 640, ROW_BYTES = 2048 };
 
 void run_in_fronts(Model *model, const Profile *profile, const long *sizes, unsigned count)
 {
@@ -55,10 +55,12 @@ static unsigned choose_time_tile(Model *model, const Profile *profile, const Pro
     sizes[inner] =
         is_whole
             ? (long)length
-            : model_size(model, profile, "time tile width",
-                         inner == 1 ? fmin(line, length / 4)
-                                    : fmax(fmin(2048 / profile->element_bytes, length / 4), 128),
-                         unit);
+            : model_size(
+                  model, profile, "time tile width",
+                  inner == 1
+                      ? fmin(line, length / 4)
+                      : fmax(fmin((double)ROW_BYTES / profile->element_bytes, length / 4), 128),
+                  unit);
     if (inner > 1) {
         const double rows = 0.3 * (double)caches[1] / tile_bytes(unskewed, sizes);
         const long side = model_size(model, profile, "time tile height",
@@ -76,11 +78,18 @@ static unsigned choose_time_tile(Model *model, const Profile *profile, const Pro
     return inner + !is_whole;
 }
 
+/* Whether the innermost loop still runs along whatever rows it did before the skew. */
+static bool keeps_rows(const Profile *profile, const Profile *unskewed)
+{
+    return profile_any_step(unskewed, unskewed->wide - 1, STEP_FAR) ||
+           !profile_any_step(profile, profile->wide - 1, STEP_FAR);
+}
+
 bool block_time(Model *model, const Profile *profile, const Profile *unskewed, Around around)
 {
     const double bytes = profile_bytes(unskewed, unskewed->lengths);
     const size_t *caches = model->machine->cache_bytes;
-    if (profile->wide < 2 || unskewed->wide != profile->wide ||
+    if (profile->wide < 2 || unskewed->wide != profile->wide || !keeps_rows(profile, unskewed) ||
         !model_switch(model, profile, "time tiles",
                       bytes > (double)caches[profile->wide > 2] || profile->strands == 1))
         return false;

@@ -77,7 +77,8 @@ static bool outgrows_arrays(const Model *model, const Profile *profile)
             if (!first && access->array->is_local)
                 g_hash_table_insert(first_users, (gpointer)access->array, (gpointer)strand);
             else if (first && place_common(first->leaf, strand->leaf)->index == list->index)
-                values = fmax(values, instances_below(first->leaf, model->sizes));
+                values = fmax(values, fmin(instances_below(first->leaf, model->sizes),
+                                           instances_below(strand->leaf, model->sizes)));
         }
     const double bytes = values * profile->element_bytes * profile->work / profile->weight;
     return bytes > (double)model->machine->cache_bytes[1] &&

@@ -45,12 +45,9 @@ static unsigned new_depth(const Node *goal, const Profile *profile, const Place 
     return (unsigned)MAX(node_loop_count(goal), outside) - outside;
 }
 
-/* Uses a band that isl's scheduler finds around all loops of the busiest statement. */
-static bool use_full_band(Model *model, const Profile *original, const Node *goal, Around around)
+/* Improves a nest that has just been made permutable, or else goes back to `before`. */
+static bool use_full_band(Model *model, const Profile *original, const Trial *before, Around around)
 {
-    g_auto(Trial) before = trial_copy(model->trial);
-    if (!tell_subtree(model->trial, original->at, goal))
-        return false;
     g_auto(Profile) profile = model_profile(model, original->at);
     if (profile.count > 0 && profile_is_permutable(&profile)) {
         if (tile_contraction(model, &profile, around) || block_solver(model, &profile, around) ||
@@ -61,18 +58,18 @@ static bool use_full_band(Model *model, const Profile *original, const Node *goa
             return true;
         }
     }
-    trial_adopt(model->trial, &before);
+    trial_adopt(model->trial, before);
     return false;
 }
 
-static bool is_busiest_concurrent(const Model *model, const Profile *profile)
+static bool is_busiest_vectorized(const Model *model, const Profile *profile)
 {
     g_autoptr(Place) place = trial_place(model->trial, profile->at);
     g_autoptr(GArray) strands = place_strands(place);
     FOR_ITEMS (const Strand, strand, strands)
         for (unsigned depth = place->depth; depth < strand->leaf->depth; depth++)
             if (strand->statement->name == profile->subject &&
-                loop_is_concurrent(place_loop_at(strand->leaf, depth)))
+                place_loop_at(strand->leaf, depth)->vector_bytes)
                 return true;
     return false;
 }
@@ -98,29 +95,40 @@ static bool spreads_operands(const Profile *profile)
     return false;
 }
 
+static bool may_skew(const Profile *profile, Around around)
+{
+    return !around.is_blocked && profile->wide > 1 && profile->strands <= MOST_SCHEDULED_STRANDS &&
+           profile->work >= LEAST_PROGRAM &&
+           (!has_bit(profile->facts.parallel, 0) ||
+            (profile_has_reuse(profile) && spreads_operands(profile)));
+}
+
+/* Skews alone keep the order of the loops, which isl's scheduler need not do. So that is asked only
+ * where the nest is imperfect, or skews fail. */
 static void improve_tangled(Model *model, const Profile *profile, Around around)
 {
-    const bool may_skew = !around.is_blocked && profile->wide > 1 &&
-                          profile->strands <= MOST_SCHEDULED_STRANDS &&
-                          profile->work >= LEAST_PROGRAM &&
-                          (!has_bit(profile->facts.parallel, 0) ||
-                           (profile_has_reuse(profile) && spreads_operands(profile)));
-    g_autoptr(Place) place = trial_place(model->trial, profile->at);
-    g_autoptr(Node) goal =
-        may_skew ? scheduler_propose(trial_program(model->trial), place, true) : NULL;
-    const unsigned depth = goal ? new_depth(goal, profile, place) : 0;
-    if (depth >= profile->wide && model_switch(model, profile, "skew", true) &&
-        use_full_band(model, profile, goal, around))
+    Trial *trial = model->trial;
+    g_auto(Trial) before = trial_copy(trial);
+    const bool skews = may_skew(profile, around) && model_switch(model, profile, "skew", true);
+    const bool is_aligned = skews && profile_is_perfect(profile) &&
+                            trial_align(trial, (Cursor){profile->at, 0}, profile->wide);
+    if (is_aligned && use_full_band(model, profile, &before, around))
         return;
-    g_auto(Trial) before = trial_copy(model->trial);
+    g_autoptr(Place) place = trial_place(trial, profile->at);
+    g_autoptr(Node) goal =
+        skews && !is_aligned ? scheduler_propose(trial_program(trial), place, true) : NULL;
+    const unsigned depth = goal ? new_depth(goal, profile, place) : 0;
+    if (depth >= profile->wide && tell_subtree(trial, profile->at, goal) &&
+        use_full_band(model, profile, &before, around))
+        return;
     descend(model, profile, around);
     if (depth < 2 || depth >= profile->wide ||
-        !model_switch(model, profile, "fronts", !is_busiest_concurrent(model, profile)))
+        !model_switch(model, profile, "fronts", !is_busiest_vectorized(model, profile)))
         return;
-    g_auto(Trial) descended = trial_copy(model->trial);
-    trial_adopt(model->trial, &before);
+    g_auto(Trial) descended = trial_copy(trial);
+    trial_adopt(trial, &before);
     if (!use_outer_band(model, profile, goal, around))
-        trial_adopt(model->trial, &descended);
+        trial_adopt(trial, &descended);
 }
 
 static void improve_nest(Model *model, size_t at, Around around)

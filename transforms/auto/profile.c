@@ -254,6 +254,14 @@ StepKind reference_step(const Reference *reference, unsigned loop)
     return kind;
 }
 
+bool profile_any_step(const Profile *profile, unsigned loop, StepKind kind)
+{
+    FOR_ITEMS (const Reference, reference, profile->references)
+        if (reference_step(reference, loop) == kind)
+            return true;
+    return false;
+}
+
 double reference_bytes(const Reference *reference, const Profile *profile, const double *extents)
 {
     double box = 1;

@@ -45,6 +45,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Profile, profile_clear)
 double instances_below(const Place *place, const GArray *sizes);
 
 StepKind reference_step(const Reference *reference, unsigned loop);
+bool profile_any_step(const Profile *profile, unsigned loop, StepKind kind);
 /* The bytes in a box around what it touches while each loop takes that many values. */
 double reference_bytes(const Reference *reference, const Profile *profile, const double *extents);
 double profile_bytes(const Profile *profile, const double *extents);

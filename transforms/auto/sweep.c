@@ -60,14 +60,6 @@ bool order_by_strides(Model *model, const Profile *profile)
     return model->trial->commands->len > before;
 }
 
-static bool any_step(const Profile *profile, unsigned loop, StepKind kind)
-{
-    FOR_ITEMS (const Reference, reference, profile->references)
-        if (reference_step(reference, loop) == kind)
-            return true;
-    return false;
-}
-
 /* The most iterations of a loop for which what the loops outside it come back to fits in `bytes`.
  */
 static double most_cached(const Profile *profile, unsigned loop, double bytes)
@@ -109,16 +101,16 @@ static bool needs_tiles(const Model *model, const Profile *profile)
     const unsigned inner = profile->wide - 1;
     const double cache = (double)model->machine->cache_bytes[1];
     return inner > 0 && profile_bytes(profile, profile->lengths) > cache &&
-           (any_step(profile, inner, STEP_FAR) || profile_has_reuse(profile) ||
+           (profile_any_step(profile, inner, STEP_FAR) || profile_has_reuse(profile) ||
             most_cached(profile, inner, cache / 2) < profile->lengths[inner]);
 }
 
 static void choose_tiles(Model *model, const Profile *profile, unsigned sharers, long *sizes)
 {
     const unsigned inner = profile->wide - 1;
-    const double longest = any_step(profile, inner, STEP_FAR) ? 4 * SQUARE_TILE
-                           : inner > 1                        ? 512
-                                                              : 1024;
+    const double longest = profile_any_step(profile, inner, STEP_FAR) ? 4 * SQUARE_TILE
+                           : inner > 1                                ? 512
+                                                                      : 1024;
     const double length = profile->lengths[inner];
     const long height = model_size(model, profile, "tile height", SQUARE_TILE, CHAINS);
     for (unsigned loop = 0; loop < inner; loop++)
@@ -161,10 +153,8 @@ static void tile_and_share(Model *model, const Profile *profile, Around around)
 
 static bool has_vectors(const Profile *profile, unsigned loop)
 {
-    FOR_ITEMS (const Reference, reference, profile->references)
-        if (reference_step(reference, loop) >= STEP_FAR)
-            return false;
-    return true;
+    return !profile_any_step(profile, loop, STEP_FAR) &&
+           !profile_any_step(profile, loop, STEP_UNKNOWN);
 }
 
 /* How many rows to jam so that they share what they load or store. */
@@ -238,7 +228,7 @@ static bool streams_short_sums(const Model *model, const Profile *profile)
 static long rows_to_jam(const Model *model, const Profile *profile, bool is_serial, Around around)
 {
     const unsigned inner = profile->wide - 1;
-    if (any_step(profile, inner, STEP_UNKNOWN) ||
+    if (profile_any_step(profile, inner, STEP_UNKNOWN) ||
         (is_serial &&
          (profile->has_branches || (!around.block && streams_short_sums(model, profile)))))
         return 1;
