@@ -93,10 +93,9 @@ static void mapping_clear(gpointer data)
     expr_unref(((Mapping *)data)->value);
 }
 
-static GArray *mappings_of(const Node *arranged, const Code *call)
+static GArray *mappings_of(const Place *leaf, const Code *call)
 {
     GArray *mappings = array_of(sizeof(Mapping), mapping_clear);
-    g_autoptr(Place) leaf = place_at(arranged, call->index);
     for (unsigned depth = 0; depth < leaf->depth; depth++) {
         const Loop *loop = place_loop_at(leaf, depth);
         const Place *band = place_band_at(leaf, depth);
@@ -114,7 +113,10 @@ static GArray *mappings_of(const Node *arranged, const Code *call)
 typedef struct {
     const Trace *trace;
     GHashTable *mappings; /* By call. */
-    GHashTable *latest;   /* From each invocation to the last of its records so far. */
+    /* From each invocation to the last of its records so far, but for those at leaves with several
+     * statements, which the tree does not order. */
+    GHashTable *latest;
+    GHashTable *crowded; /* The calls at such leaves. */
     int32_t dispatch;
     guint count;
     GError **error;
@@ -125,9 +127,12 @@ static void find_runner(const Walker *walker, const Code *call, int32_t *record)
 {
     const Audit *audit = walker->data;
     const Dispatch *dispatch = dispatch_of(audit->trace, record);
-    if (!g_hash_table_contains(audit->mappings, call))
-        g_hash_table_insert(audit->mappings, (gpointer)call,
-                            mappings_of(audit->trace->shaders->arranged, call));
+    if (!g_hash_table_contains(audit->mappings, call)) {
+        g_autoptr(Place) leaf = place_at(audit->trace->shaders->arranged, call->index);
+        g_hash_table_insert(audit->mappings, (gpointer)call, mappings_of(leaf, call));
+        if (place_statements(leaf)->len > 1)
+            g_hash_table_add(audit->crowded, (gpointer)call);
+    }
     g_autofree long *iterators = g_new(long, call->arguments->len + 1);
     for (guint k = 0; k < call->arguments->len; k++)
         iterators[k] = walk_value(walker, call->arguments->pdata[k]);
@@ -159,7 +164,8 @@ static bool audit_call(Walker *walker, const Code *call)
     const int32_t *before = g_hash_table_lookup(audit->latest, actual);
     if (record[RECORD_DISPATCH] < audit->dispatch || (before && before > record))
         return fail(audit->error, "%s ran earlier than the tree has it, in %s", name, actual);
-    g_hash_table_insert(audit->latest, g_steal_pointer(&actual), (gpointer)record);
+    if (!g_hash_table_contains(audit->crowded, call))
+        g_hash_table_insert(audit->latest, g_steal_pointer(&actual), (gpointer)record);
     audit->dispatch = record[RECORD_DISPATCH];
     audit->count++;
     return true;
@@ -170,7 +176,8 @@ static bool audit(const Trace *trace, const GPtrArray *loops, GError **error)
 {
     g_autoptr(GHashTable) mappings = pointer_table(g_array_unref);
     g_autoptr(GHashTable) latest = text_table(NULL);
-    Audit state = {trace, mappings, latest, .error = error};
+    g_autoptr(GHashTable) crowded = pointer_table(NULL);
+    Audit state = {trace, mappings, latest, crowded, .error = error};
     return walk(&(Walker){.parameters = run_of(trace)->parameters,
                           .visit = audit_call,
                           .data = &state,

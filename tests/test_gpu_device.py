@@ -93,6 +93,12 @@ class Traces(DeviceCase):
     def test_a_tree_without_bodies_is_traced_too(self):
         self.assertIn("group (1), invocation (0)", self.output("matmul", "gpu 2", "trace n=3"))
 
+    def test_statements_that_the_tree_leaves_unordered(self):
+        file = self.write("tied.st", """{ domain: "[n] -> { A[i, j] : 0 <= j < i < n; B[i, j] : 0 <= i < j < n;
+            C[i] : 0 <= i < n; D[i, j, k] : 0 <= k < i < j < n }",
+            child: { schedule: "[{ A[i, j] -> [i]; B[i, j] -> [j]; C[i] -> [0]; D[i, j, k] -> [i] }]" } }""")
+        self.assertEqual(len(self.output(file, "gpu", "trace n=4").splitlines()), 6 + 6 + 4 + 4)
+
     def test_a_shader_that_strays_from_the_tree_is_caught(self):
         file = self.function("int n, int a[n]", SCALE)
         self.set_environment(PATH=f"{self.folder}:{os.environ['PATH']}")
