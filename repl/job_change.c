@@ -113,17 +113,20 @@ static Document *remark_on_verdict(const Session *session)
     if (is_legal)
         add_strides(remark, session);
     else
-        document_add(remark, STYLE_PLAIN,
-                     " · the same instances run; there are no dependences to check");
+        document_add(remark, STYLE_PLAIN, " · there are no dependences to check");
     isl_ctx_reset_error(session->ctx);
     return remark;
 }
 
-static Document *remark_on(const Session *session, bool names_cursor)
+/* It names the last edit unless that is what the user has just typed. */
+static Document *remark_on(const Session *session, const State *before, bool names_cursor)
 {
     Document *remark = remark_on_verdict(session);
+    const Revision *current = session->work->current;
     g_autoptr(Place) place = names_cursor ? session_place(session) : NULL;
     g_autofree char *target = place ? target_name(place, session->work->cursor.member) : NULL;
+    if (current->parent && current->parent->state != before)
+        document_addf(remark, STYLE_DIM, " · after `%s`", current->command);
     if (target)
         document_addf(remark, STYLE_DIM, " · now at %s", target);
     return remark;
@@ -154,7 +157,7 @@ static void describe_work(const Session *session, const State *before, const Req
             PART_OUTLINE,
             view_outline_part(state, false, (Span){outcome->patch.first, outcome->patch.new_end}));
     if (outcome->is_new_tree && !outcome->is_new_input)
-        worker_send(PART_REMARK, remark_on(session, !request->has_panes));
+        worker_send(PART_REMARK, remark_on(session, before, !request->has_panes));
 }
 
 /* The command, and the place in it, are on the screen already when it is only previewed. */

@@ -225,11 +225,6 @@ static bool has_had_its_turn(const Worker *worker)
     return !worker || worker_milliseconds(worker) >= TURN_MILLISECONDS;
 }
 
-static bool is_analysed(const Picture *picture)
-{
-    return picture->unanalysed.start >= picture->unanalysed.end;
-}
-
 /* Of many nodes, those around the cursor come first. */
 static Span next_to_analyse(const Scene *scene)
 {
@@ -282,7 +277,7 @@ static void refresh_picture(Scene *scene)
     const bool wants_code = !picture->is_whole && !picture->trouble && !picture->coder;
     const bool is_first_ring =
         wants_code && (!picture->code || picture->radius == first_ring(scene));
-    if (!is_analysed(picture) && !picture->analyst && !is_first_ring &&
+    if (!picture_is_analysed(picture) && !picture->analyst && !is_first_ring &&
         has_had_its_turn(picture->coder))
         picture->analyst =
             scene_ask(scene, (Request){.job = job_analysis, .nodes = next_to_analyse(scene)}, "");
@@ -351,7 +346,7 @@ bool scene_is_settled(const Scene *scene, Wishes wishes)
 {
     const Picture *picture = scene->picture;
     return !picture ||
-           ((is_analysed(picture) || picture->is_analysed_nearby) &&
+           ((picture_is_analysed(picture) || picture->is_analysed_nearby) &&
             (picture->trouble || picture->code) &&
             (!picture->coder || picture->radius != first_ring(scene)) &&
             (!wishes.facts_width || scene->facts) && (!wishes.plot_height || scene->plot));

@@ -22,6 +22,11 @@ typedef struct {
     Worker *coder, *analyst;
 } Picture;
 
+static inline bool picture_is_analysed(const Picture *picture)
+{
+    return picture->unanalysed.start >= picture->unanalysed.end;
+}
+
 typedef struct {
     unsigned id, origin; /* Its own, and that of the scene that it started from. */
     unsigned input;      /* That of the scene that opened the input. */

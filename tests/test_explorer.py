@@ -70,7 +70,7 @@ class Panes(TerminalCase):
             "        └ i             │    B(i);",
             *["                        │"] * 11,
             "────────────────────────┴───────────────────────────────────────────────────────",
-            " unknown · the same instances run; there are no dependences to check",
+            " unknown · there are no dependences to check",
             " pleach>"])
         terminal.enter("save tiled.st", "save tiled.pleach", "undo")
         self.agrees(terminal, "pair.st")
@@ -100,7 +100,7 @@ class Panes(TerminalCase):
     def test_keys_preview_their_edit_and_are_saved_as_commands(self):
         terminal = self.explore("pair.st")
         terminal.press("Tab", "}", "r").shows("Enter applies", "0 edits")
-        for keys, sign in [("x\r", "A: j i"), ("t8\r", "+= 8"), ("++", "+= 32"), ("-", "+= 16"), ("u", "1 edit"),
+        for keys, sign in [("x\r", "A: j i"), ("t8\r", "+= 8"), ("++", "after `tile 32 at A:j`"), ("-", "+= 16"), ("u", "1 edit"),
                            ("R", "2 edits"), ("mhot\r", "3 edits")]:
             terminal.type(keys).shows(sign, without="preview  ?")
         self.agrees(terminal, "pair.st", "interchange at A:i", "tile 16", "mark hot")

@@ -47,7 +47,7 @@ typedef struct {
     Selection selection;
     size_t lit;              /* The leaf of the instance that runs, or 0. */
     unsigned input, picture; /* Those of the scene that it last followed. */
-    int widest;              /* The columns of the longest line since this input was opened. */
+    int widest;              /* The columns of the longest line, also of recent previews. */
 } TreePane;
 
 typedef struct {

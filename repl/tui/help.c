@@ -102,8 +102,15 @@ const char *keys_reminder(const Explorer *explorer)
             "Space play · ←→ step · ↑↓ slice · o t b space · < > size · a axes · z zoom"};
     if (explorer->is_searching)
         return "Enter keeps the match, and then n and N go on · Esc goes back";
+    if (explorer->panel.output && !panel_is_menu(&explorer->panel) &&
+        explorer->tree.pane.area.height + explorer->code.pane.area.height +
+                explorer->plot.pane.area.height ==
+            0)
+        return "Esc brings the panes back · PgUp and PgDn scroll";
     if (!explorer->desk->current->picture)
-        return "↑↓ choose · Enter open · or type `load FILE`, `lesson` or `help`";
+        return panel_is_menu(&explorer->panel)
+                   ? "↑↓ choose · Enter open · or type `load FILE`, `lesson` or `help`"
+                   : "type `load FILE`, `load` for the examples, `lesson` or `help`";
     return panel_is_menu(&explorer->panel) ? "↑↓ choose · Enter run · → edit · Esc close"
                                            : by_focus[explorer->focus];
 }

@@ -179,7 +179,9 @@ static void reveal_cursor(TreePane *tree)
         list_rows(folding);
     }
     const size_t row = row_of_line(folding, line);
-    pane_reveal(&tree->pane, row, row, folding->rows->len);
+    const size_t last = row_of_line(folding, line + lines_below(folding, line));
+    pane_reveal(&tree->pane, row, MIN(last, row + (size_t)tree->pane.area.height / 3),
+                folding->rows->len);
     const int start = column_of(folding->outline, line, selected_span(tree).start);
     const int end = column_of(folding->outline, line, document_at(folding->outline, line)->length);
     const int wanted = MIN(start + MIN(LEAST_SHOWN, tree->pane.area.width / 2), end);
@@ -213,7 +215,9 @@ void tree_follow(Explorer *explorer)
     const bool is_new = tree->shown->outline != scene->picture->outline;
     const bool is_other_input = scene->input != tree->input;
     tree->input = scene->input;
-    tree->widest = is_other_input ? 0 : tree->widest;
+    /* Only an edit that is applied and analysed makes the pane narrower, so that it keeps still. */
+    if (is_other_input || (is_new && scene->picture == own && picture_is_analysed(own)))
+        tree->widest = 0;
     if (is_new || is_other_input)
         widen_for(tree, scene->picture->outline);
     if (is_new)
