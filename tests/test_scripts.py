@@ -48,8 +48,12 @@ class CommandLine(Case):
             self.assertEqual(subprocess.run([PLEACH, "matmul", "-e", "code"], stdout=full, stderr=subprocess.DEVNULL).returncode, 1)
 
     def test_a_command_ends_at_its_limit_of_time(self):
-        chain = [f"{edit} at S:0" for edit in ["force skew 0 1 3", "force tile 3 5 7"] * 6]
-        self.assertIn("time-limit", self.failure(1, "seidel", "config time-limit 1", *chain, "code"))
+        """Separating these loops takes a piece for each subset of the statements."""
+        each = range(30)
+        tree = self.write("endless.st", json.dumps({
+            "domain": f"[{', '.join(f'a{k}, b{k}' for k in each)}] -> {{ {'; '.join(f'S{k}[i] : a{k} <= i < b{k}' for k in each)} }}",
+            "child": {"schedule": f"[{{ {'; '.join(f'S{k}[i] -> [i]' for k in each)} }}]", "options": "{ separate[0] }"}}))
+        self.assertIn("time-limit", self.failure(1, tree, "config time-limit 1", "code"))
 
 
 class Json(Case):
