@@ -253,45 +253,27 @@ static bool happens_before(const int32_t *first, const int32_t *second)
                 : first[RECORD_BARRIERS] < second[RECORD_BARRIERS]);
 }
 
-typedef struct {
-    const Trace *trace;
-    const Nearest *dependence;
-    GError **error;
-} RaceCheck;
-
-static isl_stat check_pair(TAKE isl_point *point, void *data)
+static bool check_pair(const char *source, const char *sink, void *data, GError **error)
 {
-    const RaceCheck *check = data;
-    const Statement *from = check->dependence->source;
-    const Statement *to = check->dependence->sink;
-    g_autoptr(isl_point) pair = point;
-    g_autofree char *source = point_format(pair, from->tuple->name, 0, from->arity);
-    g_autofree char *sink = point_format(pair, to->tuple->name, from->tuple->rank, to->arity);
-    const int32_t *first = g_hash_table_lookup(check->trace->records, source);
-    const int32_t *second = g_hash_table_lookup(check->trace->records, sink);
+    const Trace *trace = data;
+    const int32_t *first = g_hash_table_lookup(trace->records, source);
+    const int32_t *second = g_hash_table_lookup(trace->records, sink);
     if (!first || !second || happens_before(first, second))
-        return isl_stat_ok;
-    g_autofree char *early = runner_text(check->trace, first);
-    g_autofree char *late = runner_text(check->trace, second);
-    fail(check->error, "a race: %s (%s) depends on %s (%s), and nothing makes it wait", sink, late,
-         source, early);
-    return isl_stat_error;
+        return true;
+    g_autofree char *early = runner_text(trace, first);
+    g_autofree char *late = runner_text(trace, second);
+    return fail(error, "a race: %s (%s) depends on %s (%s), and nothing makes it wait", sink, late,
+                source, early);
 }
 
-static bool check_dependences(const Trace *trace, const Node *tree, GError **error)
+static bool check_dependences(Trace *trace, const Node *tree, GError **error)
 {
     g_autoptr(GArray) dependences = nearest_dependences(trace->program, trace->program->by_tuple);
-    FOR_ITEMS (const Nearest, dependence, dependences) {
-        if (dependence->array && names_contain(tree->reassociated, dependence->array->spelling))
-            continue;
-        g_autoptr(isl_set) pairs = isl_set_project_out_all_params(
-            set_at(isl_map_wrap(copy(dependence->relation)), run_of(trace)->parameters));
-        if (isl_set_foreach_point(pairs, check_pair, &(RaceCheck){trace, dependence, error}) !=
-            isl_stat_ok)
-            return (error && *error)
-                       ? false
-                       : (bool)fail_isl(error, trace->program->ctx, "cannot list the dependences");
-    }
+    FOR_ITEMS (const Nearest, dependence, dependences)
+        if (!(dependence->array &&
+              names_contain(tree->reassociated, dependence->array->spelling)) &&
+            !nearest_check_pairs(dependence, run_of(trace)->parameters, check_pair, trace, error))
+            return false;
     return true;
 }
 

@@ -145,3 +145,33 @@ GArray *nearest_dependences(const Program *program, GHashTable *statements)
             g_array_remove_index(found, k);
     return found;
 }
+
+typedef struct {
+    const Nearest *dependence;
+    PairCheck *check;
+    void *data;
+    GError **error;
+} PairWalk;
+
+static isl_stat visit_pair(TAKE isl_point *point, void *data)
+{
+    const PairWalk *walk = data;
+    const Statement *from = walk->dependence->source;
+    const Statement *to = walk->dependence->sink;
+    g_autoptr(isl_point) pair = point;
+    g_autofree char *source = point_format(pair, from->tuple->name, 0, from->arity);
+    g_autofree char *sink = point_format(pair, to->tuple->name, from->tuple->rank, to->arity);
+    return walk->check(source, sink, walk->data, walk->error) ? isl_stat_ok : isl_stat_error;
+}
+
+bool nearest_check_pairs(const Nearest *dependence, const GArray *parameters, PairCheck *check,
+                         void *data, GError **error)
+{
+    g_autoptr(isl_set) pairs = isl_set_project_out_all_params(
+        set_at(isl_map_wrap(copy(dependence->relation)), parameters));
+    if (isl_set_foreach_point(pairs, visit_pair, &(PairWalk){dependence, check, data, error}) ==
+        isl_stat_ok)
+        return true;
+    return !(error && *error) &&
+           fail_isl(error, isl_map_get_ctx(dependence->relation), "cannot list the dependences");
+}

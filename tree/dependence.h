@@ -69,6 +69,10 @@ typedef struct {
 
 /* Among the statements that are keys of the table. */
 GArray *nearest_dependences(const Program *program, GHashTable *statements);
+/* Gives `check` the names of each pair of instances at these parameter values, until it fails. */
+typedef bool PairCheck(const char *source, const char *sink, void *data, GError **error);
+bool nearest_check_pairs(const Nearest *dependence, const GArray *parameters, PairCheck *check,
+                         void *data, GError **error);
 /* The flow of values in one array among all statements, and the reads that may see none of them. */
 isl_union_map *array_flow(const Program *program, const Array *array, isl_union_map **exposed);
 /* The original order of the statements that touch the array. */
