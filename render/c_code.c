@@ -96,7 +96,9 @@ static void print_epilogue(Printer *printer)
     FOR_EACH (const Expr, update, region->epilogue) {
         g_autofree char *condition = integer_text(printer, update->operands[0]);
         g_autofree char *value = integer_text(printer, update->operands[2]);
-        if (update->operands[0]->kind == EXPR_NUMBER)
+        if (same_text(condition, "0"))
+            continue;
+        if (same_text(condition, "1"))
             printer_line(printer, 0, "%s = %s;", update->operands[1]->text, value);
         else
             printer_line(printer, 0, "if (%s)\n%s%s = %s;", condition, printer->step,

@@ -194,22 +194,6 @@ static isl_set *add_test(Printer *printer, GPtrArray *conditions, isl_set *wante
     return isl_set_intersect(known, copy(wanted));
 }
 
-/* The limits of the long parameters, each on its own. They leave room to compute the other tests.
- */
-static isl_set *long_limits(const Program *program)
-{
-    isl_set *limits = copy(program->region->representable);
-    FOR_ITEMS (const Parameter, parameter, program->parameters)
-        if (parameter->type.bytes > sizeof(int)) {
-            isl_set *values = isl_set_project_out_all_params(
-                set_unbind(copy(program->context), &parameter->name, 1));
-            values = isl_set_from_basic_set(isl_set_simple_hull(isl_set_remove_divs(values)));
-            limits =
-                isl_set_intersect(limits, isl_set_params(set_bind(values, &parameter->name, 1)));
-        }
-    return limits;
-}
-
 static bool note_context(const Place *place, void *data)
 {
     isl_set **stated = data;
@@ -226,9 +210,9 @@ GPtrArray *region_conditions(Printer *printer, const Node *tree)
         g_ptr_array_add(conditions, expr_format(condition));
     g_autoptr(Place) root = place_root(tree);
     g_autoptr(isl_set) assumed = copy(program->context);
-    g_autoptr(isl_set) limits = long_limits(program);
     place_walk(root, HAS_CONTEXT, note_context, &assumed);
-    isl_set *known = add_test(printer, conditions, limits, copy(program->region->representable));
+    isl_set *known = add_test(printer, conditions, program->region->limits,
+                              copy(program->region->representable));
     isl_set_free(add_test(printer, conditions, assumed, known));
     add_overlap_tests(printer, conditions);
     return conditions;

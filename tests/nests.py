@@ -255,7 +255,8 @@ class Nest:
             "filter i < n / 2", "guard n > m", "isolate", "separate", f"unroll {small}", "unroll",
             f"jam {small}", "jam 2", f"pack {rng.choice(self.arrays)}", f"pack {rng.choice(self.arrays)}",
             "vectorize", "vectorize 16", "parallel", "parallel", "expand t", "wavefront"])
-        return f"{command} at {label}:{rng.randrange(depth + (rng.random() < 0.2))}"
+        needs_two = command.startswith(("interchange", "skew", "wavefront")) or command.count(" ") == 2
+        return f"{command} at {label}:{rng.randrange(max(depth - needs_two, 1) + (rng.random() < 0.1))}"
 
 
 def program(nests: list[Nest]) -> str:

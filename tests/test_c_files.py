@@ -163,6 +163,14 @@ int main(void)
                              (f"#pragma scop\n{{ {loop}\n#pragma endscop\n}}", "statements of one block")]:
             self.assertIn(reason, self.failure(1, self.write("bad.c", function(body, marked=False)), "tree"))
 
+    def test_carriage_returns_alone_are_refused(self):
+        self.assertIn("carriage return", self.failure(1, self.write("old.c", PROGRAM.replace("\n", "\r")), "tree"))
+
+    def test_what_the_model_assumes_is_said(self):
+        file = self.write("rows.c", function("for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[i * w + j] = 0;",
+                                             "int n, int w, double *a"))
+        self.assertRegex(run(file, "-e", "parallel at i").stderr, "judged where .*w >= n")
+
     def test_one_bad_region_leaves_the_others_open(self):
         text = function("for (int i = 0; i < n; i++) if (a[i]) return;")
         file = self.write("two.c", text + function("for (int i = 0; i < n; i++) a[i] = 0;").replace("f(", "g("))

@@ -55,6 +55,7 @@ static void region_clear(gpointer data)
     g_array_unref(region->overlaps);
     g_ptr_array_unref(region->epilogue);
     isl_set_free(region->representable);
+    isl_set_free(region->limits);
 }
 
 void region_unref(Region *region)

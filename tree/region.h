@@ -64,6 +64,7 @@ struct Region {
     GArray *overlaps;       /* Of Overlap. */
     GPtrArray *epilogue;    /* Of Expr: gives counters the values that the original leaves. */
     isl_set *representable; /* The parameter values that their types allow. */
+    isl_set *limits;        /* Those that also leave room to compute with them as longs. */
 };
 
 /* What a test for overlap knows of the memory that the region touches through a variable. */

@@ -141,3 +141,37 @@ void c_settle_calls(CUnit *unit)
     FOR_ITEMS (const CFunction, function, unit->functions)
         expr_any(function->body, settle_call, &(Examination){unit, effects});
 }
+
+typedef struct {
+    const CUnit *unit;
+    const Symbol *variable;
+    GHashTable *visited;
+} Search;
+
+static bool may_change(const Expr *expr, const void *data)
+{
+    const Search *search = data;
+    if (expr->kind == EXPR_CALL && c_callee(search->unit, expr)) {
+        const CFunction *callee = c_callee(search->unit, expr);
+        return g_hash_table_add(search->visited, (gpointer)callee) &&
+               expr_any(callee->body, may_change, data);
+    }
+    if (expr->kind == EXPR_CALL || expr->kind == EXPR_OTHER)
+        return expr->number == EFFECT_ANY;
+    if (!expr_is_assignment(expr) && !expr_is_step(expr) && !expr_is(expr, EXPR_PREFIX, "&"))
+        return false;
+    const Expr *target = expr->operands[0];
+    while ((target->kind == EXPR_MEMBER && target->text[0] == '.') ||
+           (target->kind == EXPR_SUBSCRIPT && target->operands[0]->type.kind == TYPE_ARRAY))
+        target = target->operands[0];
+    return target->kind == EXPR_NAME && !(target != expr->operands[0] &&
+                                          symbol_is_pointer(c_symbol(search->unit, target->number)))
+               ? target->number == search->variable->number
+               : types_may_overlap(expr->operands[0]->type, search->variable->type);
+}
+
+bool c_call_may_change(const CUnit *unit, const Expr *call, const Symbol *variable)
+{
+    g_autoptr(GHashTable) visited = pointer_table(NULL);
+    return may_change(call, &(Search){unit, variable, visited});
+}

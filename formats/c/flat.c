@@ -263,3 +263,23 @@ GPtrArray *flat_subscripts(Model *model, const Reference *reference, const GArra
         g_ptr_array_add(subscripts, expr_ref(reference->path.steps->pdata[k]));
     return subscripts;
 }
+
+Expr *flat_row_count(Model *model, const Reference *reference, const GArray *strides)
+{
+    const Path *path = &reference->path;
+    const Expr *whole = path->steps->len > 0 && !path->is_open ? path->steps->pdata[0] : NULL;
+    const Monomial *widest = &g_array_index(strides, Monomial, 0);
+    /* Testing may add parameters. */
+    for (guint k = 0; whole && widest->coefficient == 1 && k < model->program->parameters->len;
+         k++) {
+        const Parameter size = g_array_index(model->program->parameters, Parameter, k);
+        g_autoptr(GArray) terms = size.formula ? expand(size.formula, false) : NULL;
+        const Monomial *term = terms && terms->len == 1 ? &g_array_index(terms, Monomial, 0) : NULL;
+        g_autoptr(GPtrArray) rest = term ? quotient(term->factors, widest->factors) : NULL;
+        g_autoptr(Expr) name = expr_name(size.name);
+        if (rest && rest->len == 1 &&
+            set_is_empty(subscript_overrun(model, reference, whole, name)))
+            return product_expr(rest, term->coefficient);
+    }
+    return NULL;
+}

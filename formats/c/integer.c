@@ -59,6 +59,7 @@ static const char *add_parameter(Model *model, const char *wanted, const char *s
                 : copy(representable);
     program->region->representable =
         isl_set_intersect(program->region->representable, representable);
+    program->region->limits = isl_set_intersect(program->region->limits, copy(allowed));
     program->context = isl_set_intersect(program->context, allowed);
     return parameter.name;
 }
@@ -255,6 +256,33 @@ static isl_set *without_iterators(TAKE isl_set *set)
     return set;
 }
 
+static bool is_named(const Expr *expr, const void *name)
+{
+    return expr_is(expr, EXPR_NAME, name);
+}
+
+/* The values of a parameter where the free ones are at least `least`. */
+static isl_set *ordinary_values(const Program *program, const Parameter *parameter, int least)
+{
+    const Expr *formula = parameter->formula;
+    g_autoptr(isl_pw_aff) value = parameter_value(program->ctx, parameter->name);
+    if (parameter->type.kind == TYPE_BOOL)
+        return any_parameters(program->ctx);
+    g_autoptr(isl_pw_aff) bound = constant_on(isl_pw_aff_get_domain_space(value),
+                                              formula && !formula->count ? formula->number : least);
+    isl_set *values = (formula && !formula->count ? isl_pw_aff_eq_set
+                                                  : isl_pw_aff_ge_set)(copy(value), copy(bound));
+    /* A product is well above its factors. */
+    FOR_ITEMS (const Parameter, factor, program->parameters)
+        if (formula && expr_is(formula, EXPR_BINARY, "*") &&
+            expr_any(formula, is_named, factor->name))
+            values = isl_set_intersect(
+                values,
+                isl_pw_aff_ge_set(copy(value),
+                                  scaled(parameter_value(program->ctx, factor->name), least)));
+    return values;
+}
+
 /* The context without the values for which `bad` has points; NULL if none from `least` on are left.
  */
 static isl_set *context_without(const Model *model, isl_set *bad, isl_set *where, int least)
@@ -266,16 +294,8 @@ static isl_set *context_without(const Model *model, isl_set *bad, isl_set *where
     g_autoptr(isl_set) narrower = isl_set_coalesce(isl_set_subtract(
         copy(program->context), isl_set_remove_divs(without_iterators(copy(excluded)))));
     isl_set *ordinary = isl_set_intersect(copy(narrower), without_iterators(copy(where)));
-    for (unsigned k = 0; k < count_of(isl_set_dim(ordinary, isl_dim_param)); k++) {
-        const Parameter *parameter =
-            program_parameter(program, isl_set_get_dim_name(ordinary, isl_dim_param, k));
-        if (parameter->formula && parameter->formula->kind == EXPR_NUMBER)
-            ordinary =
-                isl_set_fix_val(ordinary, isl_dim_param, k,
-                                isl_val_int_from_si(program->ctx, parameter->formula->number));
-        else if (parameter->type.kind != TYPE_BOOL)
-            ordinary = isl_set_lower_bound_si(ordinary, isl_dim_param, k, least);
-    }
+    FOR_ITEMS (const Parameter, parameter, program->parameters)
+        ordinary = isl_set_intersect(ordinary, ordinary_values(program, parameter, least));
     return set_is_empty(ordinary) ? NULL : g_steal_pointer(&narrower);
 }
 

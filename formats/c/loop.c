@@ -92,15 +92,25 @@ static bool tests_old_value(const Header *header)
     return steps_in_test(header) && header->update->kind == EXPR_POSTFIX;
 }
 
+/* Whether the loop is "for (i = n - 1; i < n; i--)", which ends when an unsigned counter wraps. */
+static bool ends_by_wrapping(const Model *model, const Header *header)
+{
+    const Expr *test = header->loop->operands[1];
+    return g_array_index(model->levels, Level, model->levels->len - 1).step == -1 &&
+           header->counter->type.kind == TYPE_UNSIGNED && !steps_in_test(header) &&
+           expr_is(test, EXPR_BINARY, "<") && expr_equal(test->operands[0], header->counter) &&
+           !expr_mentions(test->operands[1], EXPR_NAME, header->counter->number);
+}
+
 /* Rules out that the counter, or anything in the test, wraps around where the test is made. */
 static bool assume_no_wrap(Model *model, const Header *header, isl_pw_aff *value,
                            TAKE isl_set *tested, isl_set *risks)
 {
     const Type type = header->counter->type;
     const long step = g_array_index(model->levels, Level, model->levels->len - 1).step;
-    g_autoptr(isl_pw_aff) held =
-        isl_pw_aff_sub(copy(value), constant_on(isl_pw_aff_get_domain_space(value),
-                                                tests_old_value(header) ? step : 0));
+    const bool passes_zero = tests_old_value(header) || ends_by_wrapping(model, header);
+    g_autoptr(isl_pw_aff) held = isl_pw_aff_sub(
+        copy(value), constant_on(isl_pw_aff_get_domain_space(value), passes_zero ? step : 0));
     const bool may_wrap = type.kind != TYPE_SIGNED || type.bytes < sizeof(int);
     isl_set *wrong = may_wrap ? isl_set_union(copy(risks), outside_type(held, type)) : copy(risks);
     return model_assume_not(model, isl_set_intersect(tested, wrong), model->where, LARGE_SIZE);
@@ -178,8 +188,15 @@ static isl_pw_aff *enter_level(Model *model, const Header *header, const Expr *s
     g_autoptr(Expr) from = model_commit(model, start, ROLE_BOUND);
     g_autoptr(Expr) condition = model_commit(model, expanded, ROLE_BOUND);
     g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(model->where));
+    /* The greatest value then counts as -1, also as the start. */
+    const bool wraps = ends_by_wrapping(model, header);
+    from->type.bytes = wraps && from->count > 0 ? 0 : from->type.bytes;
     g_autoptr(isl_pw_aff) first = model_value(model, from, &risks, error);
     g_autoptr(isl_set) passes = first ? model_condition(model, condition, &risks, error) : NULL;
+    if (passes && wraps)
+        passes = isl_set_intersect(
+            passes, isl_pw_aff_nonneg_set(parameter_value(
+                        model->program->ctx, iterator_names()[model->levels->len - 1])));
     if (passes && steps_in_test(header))
         first = isl_pw_aff_add(first, constant_on(isl_pw_aff_get_domain_space(first), step));
     return passes ? enter_range(model, header, first, passes, risks, error) : NULL;
@@ -195,7 +212,8 @@ isl_pw_aff *model_enter_loop(Model *model, const Header *header, const Expr *sta
         return fail_at(error, source, counter->span.start, "its counter is not a plain integer");
     if (assigns(header->loop->operands[3], counter->number))
         return fail_at(error, source, counter->span.start, "its body changes its counter");
-    if (calls_may_change(model, symbol) || (is_exposed(model, symbol) && model->has_pure_calls))
+    if (calls_may_change(model, symbol) ||
+        (is_exposed(model, symbol) && (model->has_pure_calls || model->effect == EFFECT_ANY)))
         return fail_at(error, source, counter->span.start,
                        "a call may use its counter; declare that in the function");
     if (model->levels->len >= MOST_LOOP_DEPTH / 2)
@@ -233,6 +251,22 @@ void model_note_final(Model *model, long variable, isl_pw_aff *value)
     g_ptr_array_add(finals, isl_map_range(isl_map_flat_range_product(times, values)));
 }
 
+typedef struct {
+    Model *model;
+    const Symbol *counter;
+    isl_set *anything;
+} Update;
+
+static isl_stat add_update(TAKE isl_set *where, TAKE isl_aff *value, void *data)
+{
+    const Update *update = data;
+    g_ptr_array_add(update->model->program->region->epilogue,
+                    expr_choice(expr_from_set(isl_set_params(where), update->anything),
+                                expr_name(update->counter->spelling),
+                                expr_from_value(isl_pw_aff_from_aff(value), update->anything)));
+    return isl_stat_ok;
+}
+
 static void finish_counter(Model *model, const Symbol *symbol, const GPtrArray *finals)
 {
     unsigned length = 0;
@@ -248,13 +282,10 @@ static void finish_counter(Model *model, const Symbol *symbol, const GPtrArray *
     }
     g_autoptr(isl_pw_multi_aff) last = isl_set_lexmax_pw_multi_aff(copy(all));
     g_autoptr(isl_pw_aff) value = isl_pw_multi_aff_get_at(last, (int)length - 1);
-    g_autoptr(isl_set) reached = isl_set_coalesce(isl_set_params(isl_pw_aff_domain(copy(value))));
-    if (holds(isl_set_is_empty(reached)))
-        return;
-    reached = isl_set_intersect(reached, copy(model->program->context));
-    Expr *update = expr_choice(expr_from_set(copy(reached), model->program->context),
-                               expr_name(symbol->spelling), expr_from_value(copy(value), reached));
-    g_ptr_array_add(model->program->region->epilogue, update);
+    /* The context is left out: its large numbers make isl slow, and the printer applies it. */
+    g_autoptr(isl_set) anything = any_parameters(model->program->ctx);
+    value = isl_pw_aff_coalesce(value);
+    isl_pw_aff_foreach_piece(value, add_update, &(Update){model, symbol, anything});
 }
 
 void model_finish_counters(Model *model)

@@ -104,6 +104,25 @@ static bool stays_in_rows(Model *model, const Reference *reference)
     return true;
 }
 
+/* With both factors of a size negative, their product says nothing of the rows. */
+static isl_map *within_rows(Model *model, TAKE isl_map *relation, const Reference *reference,
+                            const GArray *strides)
+{
+    g_autoptr(Expr) count = flat_row_count(model, reference, strides);
+    g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(reference->where));
+    g_autoptr(isl_pw_aff) end = count ? model_value(model, count, &risks, NULL) : NULL;
+    if (!end ||
+        !model_assume_not(model,
+                          isl_set_intersect(isl_set_complement(isl_pw_aff_nonneg_set(copy(end))),
+                                            copy(reference->where)),
+                          reference->where, LARGE_SIZE))
+        return relation;
+    isl_space *elements = isl_space_range(isl_map_get_space(relation));
+    isl_pw_aff *row = dimension_of(copy(elements), 0);
+    isl_set *below = isl_pw_aff_lt_set(row, isl_pw_aff_insert_domain(copy(end), elements));
+    return isl_map_intersect_range(relation, isl_set_lower_bound_si(below, isl_dim_set, 0, 0));
+}
+
 static void add_access(Model *model, Reference *reference, Array *array, const GArray *strides)
 {
     const Symbol *symbol = reference->path.symbol;
@@ -116,6 +135,8 @@ static void add_access(Model *model, Reference *reference, Array *array, const G
         g_ptr_array_set_size(subscripts, (gint)(strides ? strides->len : 1));
     bool is_exact = !reference->path.is_open;
     isl_map *relation = with_owner(relation_of(model, reference, subscripts, &is_exact), array);
+    if (strides && !subscripts->pdata[0])
+        relation = within_rows(model, relation, reference, strides);
     Access *access = program_add_access(model->program, reference->statement, relation);
     access->reads = reference->reads;
     access->writes = reference->writes;

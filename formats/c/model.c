@@ -92,6 +92,7 @@ static void model_clear(Model *model)
     g_hash_table_unref(model->instances);
     g_hash_table_unref(model->effects);
     g_hash_table_unref(model->finals);
+    g_ptr_array_unref(model->open_calls);
     g_ptr_array_unref(model->hoisted);
     g_hash_table_unref(model->threaded);
 }
@@ -107,6 +108,7 @@ static Model model_new(CUnit *unit, isl_ctx *ctx, const CFunction *function, Spa
     program->region->function = function->name;
     program->region->function_span = c_widened(unit, function->span);
     program->region->callees = g_array_ref(unit->callees);
+    program->region->limits = any_parameters(ctx);
     program->region->representable = any_parameters(ctx);
     FOR_EACH (const char, flag, unit->flags)
         g_ptr_array_add(program->region->flags, g_strdup(flag));
@@ -128,6 +130,7 @@ static Model model_new(CUnit *unit, isl_ctx *ctx, const CFunction *function, Spa
                    .instances = pointer_table(isl_set_free),
                    .effects = pointer_table(NULL),
                    .finals = pointer_table(g_ptr_array_unref),
+                   .open_calls = g_ptr_array_new(),
                    .hoisted = g_ptr_array_new(),
                    .threaded = pointer_table(NULL)};
 }
@@ -241,6 +244,19 @@ static const char *scratch_variables(const Model *model)
     return names;
 }
 
+static void tell_assumptions(const Model *model)
+{
+    Program *program = model->program;
+    if (holds(isl_set_is_subset(program->region->limits, program->context)))
+        return;
+    g_autoptr(Expr) test = expr_from_set(copy(program->context), program->region->limits);
+    g_autofree char *text = expr_format(test);
+    g_ptr_array_add(program->notices,
+                    g_strdup_printf("edits are judged where %s; elsewhere saved code runs the "
+                                    "original loops",
+                                    text));
+}
+
 static Program *finish(Model *model, const Node *tree, const GPtrArray *statements, GError **error)
 {
     Program *program = model->program;
@@ -256,6 +272,7 @@ static Program *finish(Model *model, const Node *tree, const GPtrArray *statemen
     if (!program_finish(program, draft ? node_seal(draft) : NULL, error) ||
         !text_finish(model, statements, error))
         return NULL;
+    tell_assumptions(model);
     if ((model->outcome->has_strays = model->strays->len > 0))
         model_notice(model, g_array_index(model->strays, Stray, 0).offset,
                      "pleach cannot tell where this pointer leads, so it may touch any array");

@@ -82,6 +82,7 @@ typedef struct {
     Outcome *outcome;
     GHashTable *usages;
     Effect effect;          /* The greatest of the calls in the region. */
+    GPtrArray *open_calls;  /* Those whose effect may be any. */
     bool has_pure_calls;    /* One of them only reads memory. */
     bool has_resumed_loops; /* A loop goes on from the value that its counter has. */
     bool writes_pointers;   /* The region may change a pointer in an array. */
@@ -253,6 +254,8 @@ void model_touch_all(Model *model, Statement *statement, const Array *array, boo
 void model_finish_memory(Model *model);
 
 /* overlap.c */
+/* C lets only a character, or a struct with such a field, stand for an object of another type. */
+bool types_may_overlap(Type first, Type second);
 /* Adds run-time tests, further accesses or doubts for the variables that may share memory. They are
  * the region's, as Symbol. */
 void model_finish_overlaps(Model *model, const GPtrArray *variables);
@@ -263,6 +266,9 @@ GArray *flat_strides(const GPtrArray *references);
 GPtrArray *flat_stride_exprs(const GArray *strides);
 /* The reference's steps with a subscript for each stride in place of the first. */
 GPtrArray *flat_subscripts(Model *model, const Reference *reference, const GArray *strides);
+/* For a reference whose subscripts cannot be told apart: how many rows it stays within, as the n of
+ * "a[k]" with "k < n * m". NULL if that is not known. */
+Expr *flat_row_count(Model *model, const Reference *reference, const GArray *strides);
 /* The instances at which a subscript leaves [0, size), or NULL if either is not affine. */
 isl_set *subscript_overrun(Model *model, const Reference *reference, const Expr *subscript,
                            const Expr *size);

@@ -12,8 +12,7 @@ typedef struct {
     bool is_written, is_measurable;
 } Memory;
 
-/* C lets only a character, or a struct with such a field, stand for an object of another type. */
-static bool types_may_overlap(Type first, Type second)
+bool types_may_overlap(Type first, Type second)
 {
     if (first.bytes <= 1 || second.bytes <= 1 || first.kind == TYPE_RECORD ||
         second.kind == TYPE_RECORD || first.kind == TYPE_UNKNOWN || second.kind == TYPE_UNKNOWN)

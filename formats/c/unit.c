@@ -227,6 +227,11 @@ static void *fail_to_compile(const json_t *complaint, const Source *source, GErr
 
 CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)
 {
+    for (const char *at = source->text; (at = strchr(at, '\r')); at++)
+        if (at[1] != '\n' && at[1] != '\r')
+            return fail_at(error, source, (size_t)(at - source->text),
+                           "this line ends in a carriage return alone; convert the file to LF or "
+                           "CRLF");
     g_autoptr(json_t) root = run_reader(reading, source, error);
     if (!root || json_object_get(root, "error"))
         return root ? fail_to_compile(json_object_get(root, "error"), source, error) : NULL;

@@ -68,6 +68,8 @@ BORROWED Symbol *c_part_symbol(CUnit *unit, const Symbol *owner, const Expr *acc
 /* Gives each call the least effect that the math library or the callee's body proves. */
 void c_settle_calls(CUnit *unit);
 BORROWED const CFunction *c_callee(const CUnit *unit, const Expr *call);
+/* Whether a call whose effect may be any can change a global, as far as the callees show. */
+bool c_call_may_change(const CUnit *unit, const Expr *call, const Symbol *variable);
 /* The x of an operand &x in which a function such as frexp puts a second result, or NULL. */
 BORROWED const Expr *c_stored_argument(const Expr *call, unsigned position);
 

@@ -73,9 +73,14 @@ bool is_exposed(const Model *model, const Symbol *symbol)
 
 bool calls_may_change(const Model *model, const Symbol *symbol)
 {
-    return is_exposed(model, symbol) && !symbol->is_constant &&
-           (model->effect == EFFECT_ANY ||
-            (model->effect == EFFECT_LIBRARY && usage_of(model, symbol->number)->has_address));
+    if (!is_exposed(model, symbol) || symbol->is_constant || model->effect < EFFECT_LIBRARY)
+        return false;
+    if (usage_of(model, symbol->number)->has_address)
+        return true;
+    FOR_EACH (const Expr, call, model->open_calls)
+        if (symbol->owner || c_call_may_change(model->unit, call, symbol))
+            return true;
+    return false;
 }
 
 bool is_named_constant(const Model *model, const Symbol *symbol)
@@ -134,6 +139,8 @@ static bool note_effects(const Expr *expr, const void *data)
     Model *model = (Model *)data;
     if (expr->kind == EXPR_CALL || expr->kind == EXPR_OTHER) {
         model->effect = MAX(model->effect, (Effect)expr->number);
+        if (expr->number == EFFECT_ANY)
+            g_ptr_array_add(model->open_calls, (gpointer)expr);
         model->has_pure_calls |= expr->number == EFFECT_READS;
     }
     model->has_resumed_loops |= expr->kind == EXPR_FOR && !loop_header(expr).start;

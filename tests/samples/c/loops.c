@@ -43,6 +43,18 @@ static size_t countdown(size_t n, double *a)
     return (i + 2) * 10 + j;
 }
 
+// accept: tile 4 at A:i
+// refuse: reverse at A:i
+static unsigned down_to_the_wrap(unsigned n, double *a)
+{
+    unsigned i;
+#pragma scop
+    for (i = n - 1; i < n; i--)
+        A: a[i + 1] = a[i] + i;
+#pragma endscop
+    return i;
+}
+
 // accept: reverse at A:i
 // accept: tile 5 at A:i | parallel
 static int decrement_first(int n, double *a)
@@ -222,7 +234,7 @@ static void truncation(int n, double a[][40])
 static void nonlinear_bounds(int n, int m, double *a)
 {
 #pragma scop
-    for (int i = n * m / 2; i < n * m + n / (m + 1 - 1 > 0 ? 1 : 1); i++)
+    for (int i = n * m / 2; i < n * m + n; i++)
         A: a[i] += i;
 #pragma endscop
 }
@@ -351,6 +363,7 @@ static void run(int n, int m)
 {
     RUN(bands(n, m, A));
     GET(countdown(n, A));
+    GET(down_to_the_wrap(n, A));
     GET(decrement_first(n, A));
     GET(steps(n, m, A));
     RUN(narrow_types(n, m, I));

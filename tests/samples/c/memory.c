@@ -40,6 +40,19 @@ static void three_levels(int n, int m, double *u)
 #pragma endscop
 }
 
+// accept: interchange at A:i | parallel
+// refuse: fuse at Z:k
+static void cleared_in_one_loop(int n, int m, const double *a, double *b)
+{
+#pragma scop
+    for (int k = 0; k < n * m; k++)
+        Z: b[k] = 0;
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < m; j++)
+            A: b[i * m + j] += a[j];
+#pragma endscop
+}
+
 // refuse: parallel at A:i
 static void rows_that_run_over(int n, double *a)
 {
@@ -318,6 +331,8 @@ static void run(int n, int m)
     RUN(leading_dimension(n, m, 20, A, A));
     RUN(channels(n, m, P));
     RUN(three_levels(n, m, A));
+    RUN(cleared_in_one_loop(n, m, A, B));
+    RUN(cleared_in_one_loop(n, m, (double *)A + 5, A));
     RUN(rows_that_run_over(n, A));
     RUN(index_variables(n, m, A, B));
     RUN(changed_index(n, A, I));

@@ -213,6 +213,32 @@ static void own_functions(int n, double *restrict a, double *b)
 #pragma endscop
 }
 
+static int bound;
+
+static void shorten(void)
+{
+    bound--;
+}
+
+// accept: tile 4 at A:i | unroll 2 at A:i
+static void global_bound(double *a)
+{
+#pragma scop
+    for (int i = 0; i < bound; i++)
+        A: a[i] = counted(i);
+#pragma endscop
+}
+
+// accept: tile 2 at t
+static void changing_bound(double *a)
+{
+#pragma scop
+    for (int t = 0; t < 3; t++)
+        for (int i = 0; i < bound; i++)
+            a[i] += 1, shorten();
+#pragma endscop
+}
+
 // accept: parallel at A:i
 static void math_library(int n, double *restrict a, double *restrict whole)
 {
@@ -284,6 +310,9 @@ static void run(int n, int m)
     RUN(shadows(n, 3, A, B));
     RUN(one_value_of_a_local(n, m, A, B));
     RUN(own_functions(n, A, B));
+    bound = n;
+    RUN(global_bound(A));
+    RUN(changing_bound(A));
     RUN(math_library(n, A, B));
     RUN(c_library(n, A, B));
     RUN(temporary_row(n, m, A, B));

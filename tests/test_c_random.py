@@ -1,0 +1,65 @@
+"""Random C nests and random accepted edits compute what the originals do, under sanitizers.
+
+SEEDS=FIRST:END in the environment runs other seeds, each a file of several nests.
+KEEP=FOLDER keeps their files.
+"""
+import os
+import pty
+import random
+import re
+import shutil
+import subprocess
+import threading
+import unittest
+
+from compiled import printed_by
+from nests import Nest, program
+from support import PLEACH, Case
+
+FIRST, END = map(int, os.environ.get("SEEDS", "0:5").split(":"))
+NESTS_IN_FILE = 6
+ATTEMPTS = 9
+
+
+class RandomC(Case):
+    def type_at_prompt(self, file, commands):
+        """At a terminal, a refused edit does not end the session."""
+        ours, theirs = pty.openpty()
+        with subprocess.Popen([PLEACH, "--plain", file], stdin=theirs, stdout=subprocess.PIPE,
+                              stderr=subprocess.STDOUT, cwd=self.folder, text=True,
+                              env={**os.environ, "TERM": "dumb", "XDG_STATE_HOME": str(self.folder)}) as process:
+            threading.Thread(target=os.write, args=(ours, "\n".join([*commands, "quit\n"]).encode())).start()
+            said = process.communicate(timeout=900)[0]
+        os.close(ours)
+        os.close(theirs)
+        self.assertEqual(process.returncode, 0, said)
+        return said
+
+    def check_seed(self, seed):
+        rng = random.Random(seed)
+        nests = [Nest(rng, f"nest{k}") for k in range(NESTS_IN_FILE)]
+        source = self.write("source.c", program(nests))
+        commands = ["config time-limit 2"]
+        for nest in nests:
+            commands += [f"region {nest.name}", *(nest.edit() for _ in range(ATTEMPTS))]
+        said = self.type_at_prompt(source, [*commands, "save edits.pleach", "save saved.c"])
+        if os.environ.get("KEEP"):
+            self.write("said.txt", said)
+            shutil.copytree(self.folder, f"{os.environ['KEEP']}/{seed}", dirs_exist_ok=True)
+        self.assertEqual(re.findall(".*(?:isl cannot|isl failed|cannot print|Sanitizer|runtime error|CRITICAL).*\n.*", said), [])
+        edits = (self.folder / "edits.pleach").read_text()
+        expected, actual = printed_by(source, "-w"), printed_by(self.folder / "saved.c")
+        self.assertEqual({was.split()[0] for was, now in zip(expected, actual, strict=True) if was != now}, set(), edits)
+        return [line.split()[0] for line in edits.splitlines() if " at " in line]
+
+    def test_accepted_edits_keep_the_results(self):
+        accepted = []
+        for seed in range(FIRST, END):
+            with self.subTest(seed=seed):
+                accepted += self.check_seed(seed)
+        print(f"{(END - FIRST) * NESTS_IN_FILE} nests, {len(accepted)} accepted edits")
+        self.assertGreater(len(accepted), 2 * NESTS_IN_FILE * (END - FIRST) // 3)
+
+
+if __name__ == "__main__":
+    unittest.main()
