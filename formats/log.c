@@ -53,6 +53,15 @@ static bool has_odd_quotes(const char *line, const char *end)
     return odd;
 }
 
+/* Whether the next document starts on this line, or on the one after it with this as its label. */
+static bool opens_document(const char *line, size_t margin)
+{
+    const char *next = next_line(line);
+    return g_strstr_len(line, next - line, ROOT_KEY) ||
+           (g_str_has_prefix(line + MIN(margin, (size_t)(next - line)), "schedule:\n") &&
+            g_strstr_len(next, next_line(next) - next, ROOT_KEY));
+}
+
 /* A last line without its end may be any start of a line of the tree. */
 static bool is_cut_line(const char *content)
 {
@@ -80,8 +89,9 @@ static Block block_at(const char *key)
         const bool is_blank = first == '\n' || first == '#';
         /* An indented line right below is part of it, however wrong. */
         const bool is_inside = is_adjacent && strspn(line, " \t") > block.margin;
-        if (!is_quoted && !is_blank && !is_inside && !continues_tree(content) &&
-            !is_cut_line(content))
+        const bool is_own = is_cut_line(content) ||
+                            (continues_tree(content) && !opens_document(line, block.margin));
+        if (!is_quoted && !is_blank && !is_inside && !is_own)
             break;
         g_string_append_printf(block.text, "%*s", (int)skipped, "");
         g_string_append_len(block.text, content, end - content);
@@ -96,7 +106,7 @@ static const char *stray_line(const Block *block)
 {
     for (const char *line = block->end; *line; line = next_line(line)) {
         const size_t length = strcspn(line, "\n");
-        if (g_strstr_len(line, (gssize)length, ROOT_KEY))
+        if (opens_document(line, block->margin))
             return NULL;
         const char *content = line + MIN(block->margin, length);
         content += strspn(content, " \t-");

@@ -246,7 +246,7 @@ class Logs(ReaderCase):
     def test_whatever_surrounds_a_tree(self):
         lines = TREE.splitlines()
         for name, text in {
-                "a label": f"Schedule: {TREE}done", "a key": f"schedule:\n{TREE}",
+                "a label": f"Schedule: {TREE}done", "keys as labels": f"schedule:\n{TREE}schedule:\n{TREE}schedule: {TREE}",
                 "indented": "Region:\n" + "".join(f"    {line}\n" for line in lines) + "\n      Statements {\n",
                 "a margin": "".join(f"[12:00:0{k}] {line}\n" for k, line in enumerate(["go", *lines, "done"])),
                 "blank lines": "Result\n" + TREE.replace("\n", "\n\n"),

@@ -66,6 +66,11 @@ class Saving(ReaderCase):
             self.assertIn("has changed on disk", session.communicate("save in.st\n")[1])
         self.assertEqual((self.folder / "in.st").read_text(), "newer")
 
+    def test_an_input_with_several_trees_is_not_overwritten_by_one(self):
+        self.write("in.st", sample("two-trees.log"))
+        self.assertIn("would keep only one", self.failure(1, "in.st", "save in.st"))
+        self.assertEqual((self.folder / "in.st").read_text(), sample("two-trees.log"))
+
 
 class SavedScripts(ReaderCase):
     def setUp(self):

@@ -170,8 +170,9 @@ const Command FILE_COMMANDS[] = {
      0,
      load},
     {{"attach", "FILE", "Take accesses or dependences from a second file",
-      "The file has the same statements in any format that has accesses or dependences, or is YAML "
-      "with only `reads`, `writes`, `may-writes` or `dependences`. All revisions are judged anew.",
+      "The file has the same statements in any format that has accesses or dependences, or is one "
+      "map of dependences, or YAML with only `reads`, `writes`, `may-writes`, `dependences` or "
+      "`bodies`. The tree stays, and all revisions are judged anew.",
       "prefix | save deps.st | load prefix | attach deps.st", NULL},
      NEEDS_PROGRAM,
      attach},

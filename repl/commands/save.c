@@ -98,6 +98,10 @@ static bool write_with(const Writer *writer, Session *session, const Call *call,
         return call_fail(call, 1, error, "expected one file; put a name with spaces in quotes");
     g_autofree char *text = writer->text(session, call, error);
     const bool overwrites = is_input(session, path);
+    if (overwrites && writer->keeps == KEEPS_THIS_WORK && session->works->len > 1)
+        return fail(error,
+                    "%s holds %u trees, and this would keep only one; save under another name",
+                    path, session->works->len);
     if (!text || (overwrites && !check_unchanged(session, path, error)) ||
         !file_save(path, text, strlen(text), error))
         return false;
