@@ -3,9 +3,14 @@
 #include "tree/linear.h"
 #include "tree/region.h"
 
-/* Devices have from 16 to 64 KiB of shared memory, and at least 128 bytes of push constants, of which scalars may
- * take half. A larger private array would spill from the registers anyway. */
-enum { SURE_SHARED_BYTES = 16 << 10, MOST_SHARED_BYTES = 64 << 10, MOST_PRIVATE_BYTES = 1 << 10, MOST_SCALAR_BYTES = 64 };
+/* Devices have from 16 to 64 KiB of shared memory, and at least 128 bytes of push constants, of
+ * which scalars may take half. A larger private array would spill from the registers anyway. */
+enum {
+    SURE_SHARED_BYTES = 16 << 10,
+    MOST_SHARED_BYTES = 64 << 10,
+    MOST_PRIVATE_BYTES = 1 << 10,
+    MOST_SCALAR_BYTES = 64
+};
 
 void storage_free(Storage *storage)
 {
@@ -78,10 +83,11 @@ static StorageKind kind_for(Writer *writer, const Array *buffer)
                    ? STORAGE_SHARED
                    : STORAGE_GROUP_SLICES;
     if (bytes == 0 || bytes > MOST_SHARED_BYTES)
-        expr_unref(cannot(writer, NULL,
-                          "%s would be shared memory, which needs a constant size of at most %d KiB; "
-                          "take smaller groups or tiles, or pack further in",
-                          buffer->spelling, MOST_SHARED_BYTES >> 10));
+        expr_unref(
+            cannot(writer, NULL,
+                   "%s would be shared memory, which needs a constant size of at most %d KiB; "
+                   "take smaller groups or tiles, pack further in, or delete the pack",
+                   buffer->spelling, MOST_SHARED_BYTES >> 10));
     return STORAGE_SHARED;
 }
 
@@ -103,7 +109,8 @@ static bool can_push(const Writer *writer, const Array *scalar)
         FOR_ITEMS (const Access, access, statement->accesses)
             if (access->array == scalar && access->writes)
                 return false;
-    return type_is_number(scalar->element) && scalar->element.bytes >= 4 && bytes <= MOST_SCALAR_BYTES;
+    return type_is_number(scalar->element) && scalar->element.bytes >= 4 &&
+           bytes <= MOST_SCALAR_BYTES;
 }
 
 /* A pointer may lead into the middle of its array, and be used with negative subscripts. */
