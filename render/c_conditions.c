@@ -88,7 +88,7 @@ static void add_stretches(Printer *printer, Stretches *all, size_t position, Cov
     const bool is_pointer = variable->dimensions->len > 0 && !variable->is_array;
     const bool is_written = variable->is_written && !(is_pointer && coverage == COVERAGE_VARIABLE);
     g_autofree char *stretch = stretch_text(printer, variable, coverage);
-    g_string_append(all->count, all->count->len ? " + 1" : "1");
+    g_string_append(all->count, all->count->len ? " + 1" : "1L");
     g_string_append_printf(all->filling, "\t\t@add(%s, %d);\n", stretch,
                            is_written && coverage != COVERAGE_ROWS);
     if (coverage != COVERAGE_ROWS)
@@ -97,7 +97,9 @@ static void add_stretches(Printer *printer, Stretches *all, size_t position, Cov
     g_autofree char *end = row_text(printer, variable, true);
     g_autofree char *left = end_text(printer, variable, 1, false);
     g_autofree char *right = end_text(printer, variable, 1, true);
-    g_string_append_printf(all->count, " + (long)(%s) - (%s)", end, first);
+    g_string_append_printf(all->count, " + (%s)", end);
+    if (!same_text(first, "0"))
+        g_string_append_printf(all->count, " - (%s)", first);
     g_string_append_printf(
         all->filling, "\t\tfor (long @k = %s; @k < (%s); @k++)\n\t\t\t@add(%s[@k], %s, %s, %d);\n",
         first, end, variable->spelling, left, right, is_written);

@@ -188,10 +188,15 @@ void print_buffer(Printer *printer, const Code *mark, const Array *buffer)
     } else if (bytes > MOST_STACK_BYTES && buffer->rank > 0 && !is_as_declared(printer, buffer)) {
         print_heap_buffer(printer, mark, buffer, extents);
     } else {
+        /* Compilers cannot follow the conditions under which a scalar is set, and would warn. */
+        const bool is_cleared = printer->is_for_file && buffer->rank == 0;
         printer_line(
-            printer, code_origin(mark), "%s%s %s%s%s;", unused_attribute(printer, mark, buffer),
+            printer, code_origin(mark), "%s%s %s%s%s%s;", unused_attribute(printer, mark, buffer),
             mark->lanes ? vector_type(printer, buffer, mark->lanes) : buffer->element_text,
-            buffer->spelling, extents, buffer->is_local ? "" : " __attribute__((aligned(64)))");
+            buffer->spelling, extents, buffer->is_local ? "" : " __attribute__((aligned(64)))",
+            !is_cleared                                          ? ""
+            : mark->lanes || buffer->element.kind == TYPE_RECORD ? " = {0}"
+                                                                 : " = 0");
         print_body(printer, mark->body, true);
     }
     g_ptr_array_remove(printer->vector_buffers, (gpointer)buffer);

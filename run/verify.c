@@ -267,25 +267,11 @@ static bool tally(Walker *walker, const Code *call)
     return true;
 }
 
-typedef struct {
-    GHashTable *order;
-    const Nearest *dependence;
-    GError **error;
-} OrderCheck;
-
-static isl_stat check_pair(isl_point *pair, void *data)
+static bool check_pair(const char *source, const char *sink, void *order, GError **error)
 {
-    const OrderCheck *check = data;
-    const Statement *from = check->dependence->source;
-    const Statement *to = check->dependence->sink;
-    g_autoptr(isl_point) owned = pair;
-    g_autofree char *source = point_format(owned, from->tuple->name, 0, from->arity);
-    g_autofree char *sink = point_format(owned, to->tuple->name, from->tuple->rank, to->arity);
-    if (GPOINTER_TO_UINT(g_hash_table_lookup(check->order, source)) <=
-        GPOINTER_TO_UINT(g_hash_table_lookup(check->order, sink)))
-        return isl_stat_ok;
-    fail(check->error, "%s runs before %s, on which it depends", sink, source);
-    return isl_stat_error;
+    return GPOINTER_TO_UINT(g_hash_table_lookup(order, source)) <=
+               GPOINTER_TO_UINT(g_hash_table_lookup(order, sink)) ||
+           fail(error, "%s runs before %s, on which it depends", sink, source);
 }
 
 static bool compare_instances(const Experiment *experiment, GPtrArray *const codes[2],
@@ -309,14 +295,10 @@ static bool compare_instances(const Experiment *experiment, GPtrArray *const cod
     if (first)
         return fail(error, "%s runs %s often than in the original", first,
                     GPOINTER_TO_INT(g_hash_table_lookup(counts, first)) > 0 ? "less" : "more");
-    for (guint k = 0; dependences && k < dependences->len; k++) {
-        const Nearest *dependence = &g_array_index(dependences, Nearest, k);
-        g_autoptr(isl_set) pairs = isl_set_project_out_all_params(
-            set_at(isl_map_wrap(copy(dependence->relation)), parameters));
-        if (isl_set_foreach_point(pairs, check_pair, &(OrderCheck){order, dependence, error}) !=
-            isl_stat_ok)
+    for (guint k = 0; dependences && k < dependences->len; k++)
+        if (!nearest_check_pairs(&g_array_index(dependences, Nearest, k), parameters, check_pair,
+                                 order, error))
             return false;
-    }
     return true;
 }
 

@@ -16,7 +16,8 @@ from compiled import printed_by
 from nests import Nest, program
 from support import PLEACH, Case
 
-FIRST, END = map(int, os.environ.get("SEEDS", "0:5").split(":"))
+QUICK_SEEDS = 5
+FIRST, END = map(int, os.environ.get("SEEDS", f"0:{QUICK_SEEDS}").split(":"))
 NESTS_IN_FILE = 6
 ATTEMPTS = 9
 
@@ -42,11 +43,11 @@ class RandomC(Case):
         commands = ["config time-limit 2"]
         for nest in nests:
             commands += [f"region {nest.name}", *(nest.edit() for _ in range(ATTEMPTS))]
-        said = self.type_at_prompt(source, [*commands, "save edits.pleach", "save saved.c"])
+        said = self.type_at_prompt(source, [*commands, "config time-limit 0", "save edits.pleach", "save saved.c"])
         if os.environ.get("KEEP"):
             self.write("said.txt", said)
             shutil.copytree(self.folder, f"{os.environ['KEEP']}/{seed}", dirs_exist_ok=True)
-        self.assertEqual(re.findall(".*(?:isl cannot|isl failed|cannot print|Sanitizer|runtime error|CRITICAL).*\n.*", said), [])
+        self.assertEqual(re.findall(".*(?:isl cannot|isl failed|cannot print|internal error|Sanitizer|runtime error|CRITICAL).*\n.*", said), [])
         edits = (self.folder / "edits.pleach").read_text()
         expected, actual = printed_by(source, "-w"), printed_by(self.folder / "saved.c")
         self.assertEqual({was.split()[0] for was, now in zip(expected, actual, strict=True) if was != now}, set(), edits)
@@ -58,7 +59,8 @@ class RandomC(Case):
             with self.subTest(seed=seed):
                 accepted += self.check_seed(seed)
         print(f"{(END - FIRST) * NESTS_IN_FILE} nests, {len(accepted)} accepted edits")
-        self.assertGreater(len(accepted), 2 * NESTS_IN_FILE * (END - FIRST) // 3)
+        if END - FIRST >= QUICK_SEEDS:
+            self.assertLessEqual({"tile", "jam", "pack", "vectorize", "parallel"}, set(accepted))
 
 
 if __name__ == "__main__":

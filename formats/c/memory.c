@@ -81,6 +81,15 @@ static isl_map *with_owner(TAKE isl_map *relation, const Array *array)
     return isl_map_set_tuple_name(relation, isl_dim_out, array->name);
 }
 
+/* Whether the path ends in a field with several dimensions, whose sizes are not known here. */
+static bool ends_in_field_rows(const Path *path)
+{
+    guint subscripts = 0;
+    FOR_EACH (const Expr, step, path->steps)
+        subscripts = step && step->kind == EXPR_NUMBER && step->text ? 0 : subscripts + 1;
+    return path->has_fields && subscripts > 1;
+}
+
 /* Whether each inner subscript stays in its row. C demands that of a[i][j], so that is trusted
  * unless it cannot be true. Arithmetic on a pointer often runs on, so there it must be shown. */
 static bool stays_in_rows(Model *model, const Reference *reference)
@@ -89,6 +98,8 @@ static bool stays_in_rows(Model *model, const Reference *reference)
     const GPtrArray *dimensions = path->symbol->dimensions;
     if (!path->is_derived && !reference->is_certain)
         return true;
+    if (path->is_derived && ends_in_field_rows(path))
+        return false;
     for (guint k = 1; k < MIN(path->steps->len, dimensions->len); k++) {
         if (same_text(dimensions->pdata[k], "*"))
             continue;
