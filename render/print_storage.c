@@ -19,17 +19,25 @@ bool may_hold_registers(const Printer *printer, const Code *loop)
              body_any(loop->body, has_copies, NULL)));
 }
 
-static void load_register(Printer *printer, size_t node, const Register *found, bool is_constant)
+static char *first_value(Printer *printer, const Register *held, bool is_shared)
+{
+    if (held->reduction)
+        return g_strdup(*held->reduction == '*' ? "1" : *held->reduction == '&' ? "~0" : "0");
+    g_autofree char *element = element_text(printer, &held->element, held->lanes);
+    /* Without `volatile`, gcc often loads a shared vector again for each use. */
+    if (is_shared && held->lanes && element_is_contiguous(&held->element))
+        return g_strconcat("*(volatile ", element + strlen("*("), NULL);
+    return g_steal_pointer(&element);
+}
+
+static void load_register(Printer *printer, size_t node, const Register *found, bool is_shared)
 {
     Register held = *found;
     g_autofree char *wanted =
         g_strdup_printf("%s%s%u", held.element.array->spelling, "_r", printer->registers->len);
     held.name = ((Register *)found)->name = printer_fresh_name(printer, wanted);
-    g_autofree char *value = held.reduction ? g_strdup(*held.reduction == '*'   ? "1"
-                                                       : *held.reduction == '&' ? "~0"
-                                                                                : "0")
-                                            : element_text(printer, &held.element, held.lanes);
-    printer_line(printer, node, "%s%s %s = %s;", is_constant ? "const " : "",
+    g_autofree char *value = first_value(printer, &held, is_shared);
+    printer_line(printer, node, "%s%s %s = %s;", held.is_written ? "" : "const ",
                  held.lanes ? vector_type(printer, held.element.array, held.lanes)
                             : held.element.array->element_text,
                  held.name, value);
@@ -86,7 +94,7 @@ void print_loop(Printer *printer, const Code *loop, bool may_declare)
     if (own_block)
         open_block(printer, node, header);
     FOR_ITEMS (const Register, each, held)
-        load_register(printer, node, each, !each->is_written);
+        load_register(printer, node, each, false);
     print_plain_loop(printer, loop, held, may_hold);
     store_registers(printer, node, held);
     if (own_block)

@@ -14,6 +14,7 @@ typedef struct {
     const Code *call;
     GPtrArray *path; /* The code around the call, from the loop on. */
     bool is_sure;    /* It happens whenever the loops around it have iterations. */
+    isl_set *known;  /* What holds at the call, once that has been needed. */
 } Touch;
 
 typedef struct {
@@ -51,6 +52,7 @@ static void touch_clear(gpointer data)
     Touch *touch = data;
     element_clear(&touch->element);
     g_ptr_array_unref(touch->path);
+    isl_set_free(touch->known);
 }
 
 static void survey_clear(Survey *survey)
@@ -72,8 +74,12 @@ static void survey_code(Survey *survey, const Code *code, GPtrArray *path, bool 
         code->kind == CODE_CALL ? lowered_statement(survey->lowered, code->statement) : NULL;
     for (guint k = 0; statement && k < statement->accesses->len; k++) {
         const Access *access = statement_access(statement, k);
-        const Touch touch = {element_of(survey->lowered, code, access), access, code,
-                             g_ptr_array_copy(path, NULL, NULL), is_sure && access->is_certain};
+        const Touch touch = {element_of(survey->lowered, code, access),
+                             access,
+                             code,
+                             g_ptr_array_copy(path, NULL, NULL),
+                             is_sure && access->is_certain,
+                             NULL};
         survey->has_doubt |=
             !touch.element.is_exact || lowered_outlet(survey->lowered, code->node, access);
         g_array_append_val(survey->touches, touch);
@@ -152,7 +158,7 @@ static Expr *lane_range(long counter, unsigned lanes)
         expr_binary("<", expr_indexed(EXPR_COUNTER, counter), expr_number(MAX(lanes, 1))));
 }
 
-static bool never_meet(const Survey *survey, const Touch *held, const Touch *other)
+static bool never_meet(const Survey *survey, const Touch *held, Touch *other)
 {
     g_autoptr(Expr) meeting = expr_binary("&&", lane_range(LANE, held->call->lanes),
                                           lane_range(LANE + 1, other->call->lanes));
@@ -172,8 +178,9 @@ static bool never_meet(const Survey *survey, const Touch *held, const Touch *oth
     }
     isl_ctx *ctx = survey->lowered->program->ctx;
     isl_set *together = affine_condition(&(Affine){.ctx = ctx}, meeting, NULL);
-    return together &&
-           set_is_empty(isl_set_intersect(together, known_at(ctx, survey->outer, other->path)));
+    if (!other->known)
+        other->known = known_at(ctx, survey->outer, other->path);
+    return together && set_is_empty(isl_set_intersect(together, copy(other->known)));
 }
 
 /* Describes the register for the element of a touch. False if some other access may get at it. */
@@ -195,7 +202,7 @@ static bool gather(const Survey *survey, const Touch *touch, Register *result, s
         result->is_written |= other->access->writes;
         result->first = (*uses)++ ? result->first : other->call;
     }
-    FOR_EACH (const Touch, other, others)
+    FOR_EACH (Touch, other, others)
         if ((result->is_written || other->access->writes) && !never_meet(survey, touch, other))
             return false;
     return !result->lanes || !result->is_written || element_is_contiguous(&touch->element);

@@ -78,6 +78,11 @@ class Model(Auto):
         commands = self.chosen(KERNELS / "further" / "poisson.c", *MACHINE, "auto")
         self.assertRegex(" | ".join(commands), r"^(skew [zyx] t at \S+ \| ){3}tile [\d ]+ at S1:t .* jam 8 at S1:y$")
 
+    def test_the_last_columns_get_a_narrow_tile(self):
+        commands = self.kernel(shapes.up("i", "0", "n") + shapes.up("j", "0", "m") + shapes.up("k", "0", "n")
+                               + "c[i][j] += a[i][k] * b[k][j];", "n=300 m=54")
+        self.assertRegex(" | ".join(commands), r"^filter j < m / (\d+) \* \1 .* vectorize at .* vectorize 16 at ")
+
     def test_the_columns_of_a_table_are_packed(self):
         commands = self.kernel(shapes.down("i", "0", "n") + shapes.up("j", "i + 1", "n") + "{ a[i][j] = a[i][j - 1] + 9;"
                                + shapes.up("k", "i", "j") + "a[i][j] = MIN(a[i][j], a[i][k] + a[k + 1][j]); }", type="int")

@@ -8,11 +8,22 @@
  *     batch..., column tiles, depth tiles, pack, rows, columns, accumulating loops, copies */
 #include "transforms/auto/model.h"
 
+#include "tree/linear.h"
+
 #include <math.h>
 
-enum { NO_LOOP = MOST_NEST, LEAST_DEPTH = 4, MOST_ROWS = 12, MOST_VECTORS = 8, SHORT_SUM = 100 };
+enum {
+    NO_LOOP = MOST_NEST,
+    LEAST_DEPTH = 4,
+    MOST_ROWS = 12,
+    MOST_VECTORS = 8,
+    SHORT_SUM = 100,
+    FEWEST_COLUMNS = 4
+};
 /* What an instance costs more in a partial tile. */
 static const double EDGE_COST = 4;
+/* The share of the columns in partial tiles from which they get a nest of their own. */
+static const double TRIMMED_SHARE = 0.002;
 
 typedef struct {
     Model *model;
@@ -21,7 +32,7 @@ typedef struct {
     unsigned column, row, sum; /* `sum` is the first of the accumulating loops. */
     double depth;              /* The instances for one element of the target. */
     unsigned targets, vector_operands, scalar_operands;
-    long rows, vectors, width; /* Of the register tile. */
+    long rows, vectors, lanes, width; /* Of the register tile. */
 } Contraction;
 
 static bool accumulates(const Contraction *nest, unsigned loop)
@@ -34,7 +45,7 @@ static bool is_vector_operand(const Contraction *nest, const Reference *referenc
     return !reference->writes && reference_step(reference, nest->column) != STEP_NONE;
 }
 
-static bool find_columns(Contraction *nest)
+static bool find_columns(Contraction *nest, bool is_edge)
 {
     const Profile *profile = nest->profile;
     for (unsigned loop = profile->count; loop-- > 0;) {
@@ -45,7 +56,7 @@ static bool find_columns(Contraction *nest)
             return false;
         } else if (reference_step(nest->target, loop) == STEP_NEIGHBOUR &&
                    nest->target->steps[loop][nest->target->array->rank - 1] == 1 &&
-                   profile->extents[loop] >= (double)model_lanes(nest->model, profile)) {
+                   profile->extents[loop] >= (is_edge ? 2 : FEWEST_COLUMNS)) {
             nest->column = loop;
         }
     }
@@ -82,37 +93,79 @@ static double edge_share(const Profile *profile, unsigned loop, long size)
                                           : fmod(extent, (double)size) / extent;
 }
 
-static double shape_cost(const Contraction *nest, long rows, long vectors, long block)
+static double shape_cost(const Contraction *nest, long block)
 {
-    const long width = vectors * model_lanes(nest->model, nest->profile);
-    const double sums = (double)(rows * vectors * nest->targets);
-    const long held = rows > 1 ? vectors * nest->vector_operands : 1;
-    if (rows * vectors * nest->targets + held + MAX(nest->scalar_operands, 1) +
-                nest->profile->has_temporaries >
+    const Profile *profile = nest->profile;
+    const long rows = nest->rows;
+    const long sums = rows * nest->vectors * nest->targets;
+    const long held = rows > 1 ? nest->vectors * nest->vector_operands : 1;
+    if (sums + held + MAX(nest->scalar_operands, 1) + profile->has_temporaries +
+                profile->has_factors >
             nest->model->machine->vector_registers ||
-        block % rows != 0 || block % width != 0)
+        block % rows != 0 || block % nest->width != 0 ||
+        (double)nest->width > profile->extents[nest->column])
         return INFINITY;
-    const double loads = (double)(vectors * nest->vector_operands + rows * nest->scalar_operands);
-    const double edges = edge_share(nest->profile, nest->column, width) +
-                         (rows > 1 ? edge_share(nest->profile, nest->row, rows) : 0);
-    return (1 + loads / sums) * fmax(CHAINS / sums, 1) * (1 + EDGE_COST * edges);
+    /* A product with a factor takes the place of a multiply-add, which a load does not. */
+    const long overhead = nest->vectors * nest->vector_operands +
+                          rows * (nest->scalar_operands + 2 * profile->has_factors);
+    const double edges = edge_share(profile, nest->column, nest->width) +
+                         (rows > 1 ? edge_share(profile, nest->row, rows) : 0);
+    return (1 + (double)overhead / (double)sums) * fmax(CHAINS / (double)sums, 1) *
+           (1 + EDGE_COST * edges) / (double)nest->lanes;
 }
 
 static void choose_shape(Contraction *nest, long block)
 {
     double best = INFINITY;
+    Contraction shape = *nest;
+    const long most_rows = nest->row == NO_LOOP ? 1 : MOST_ROWS;
     nest->rows = nest->vectors = 1;
-    for (long rows = 1; rows <= (nest->row == NO_LOOP ? 1 : MOST_ROWS); rows++)
-        for (long vectors = 1; vectors <= MOST_VECTORS; vectors++)
-            if (shape_cost(nest, rows, vectors, block) < best) {
-                best = shape_cost(nest, rows, vectors, block);
-                nest->rows = rows;
-                nest->vectors = vectors;
+    nest->lanes = 2;
+    for (shape.lanes = model_lanes(nest->model, nest->profile); shape.lanes >= 2; shape.lanes /= 2)
+        for (shape.rows = 1; shape.rows <= most_rows; shape.rows++)
+            for (shape.vectors = 1; shape.vectors <= MOST_VECTORS; shape.vectors++) {
+                shape.width = shape.vectors * shape.lanes;
+                if (shape_cost(&shape, block) < best) {
+                    best = shape_cost(&shape, block);
+                    *nest = shape;
+                }
             }
     if (nest->row != NO_LOOP)
         nest->rows = model_size(nest->model, nest->profile, "rows", (double)nest->rows, 1);
     nest->vectors = model_size(nest->model, nest->profile, "vectors", (double)nest->vectors, 1);
-    nest->width = nest->vectors * model_lanes(nest->model, nest->profile);
+    nest->width = nest->vectors * nest->lanes;
+}
+
+/* A partial tile keeps nothing in registers, so the last columns get a narrower tile of their own.
+ */
+static bool trim_columns(const Contraction *nest, Around around)
+{
+    Model *model = nest->model;
+    const Profile *profile = nest->profile;
+    const double columns = profile->extents[nest->column];
+    const double left = fmod(columns, (double)nest->width);
+    if (around.is_trimmed || has_bit(profile->ragged, nest->column) || left < 2 ||
+        left == columns ||
+        !model_switch(model, profile, "trim",
+                      nest->row != NO_LOOP && left > TRIMMED_SHARE * columns))
+        return false;
+    g_autoptr(Expr) last = model_last_value(model, profile, nest->column);
+    g_autoptr(Expr) end = last ? expr_plus(last, 1) : NULL;
+    g_autoptr(Expr) blocks = end ? expr_binary("/", expr_ref(end), expr_number(nest->width)) : NULL;
+    g_autofree char *text = blocks ? expr_format(blocks) : NULL;
+    if (!text || !trial_do(model->trial, (Cursor){profile->at, 0}, "filter %s < %s * %ld",
+                           profile->names[nest->column], text, nest->width))
+        return false;
+    around.is_trimmed = around.is_split = true;
+    improve(model, model_part(model, profile->at, 0), around);
+    /* The narrow tile has no knobs, since those would be the wide one's. */
+    g_autoptr(GArray) knobs = array_of(sizeof(Knob), NULL);
+    Model edge = *model;
+    edge.choices = NULL;
+    edge.knobs = knobs;
+    around.block = 0;
+    improve(&edge, model_part(model, profile->at, 1), around);
+    return true;
 }
 
 /* Whether a copy in the order of the loops holds each element once. */
@@ -280,7 +333,10 @@ static bool tile_registers(const Contraction *nest)
     Model *model = nest->model;
     const size_t at = nest->profile->at;
     const char *const *names = nest->profile->names;
-    return model_do(model, at, names[nest->column], "vectorize") &&
+    const long bytes = nest->lanes * nest->profile->element_bytes;
+    return (bytes < model->machine->vector_bytes
+                ? model_do(model, at, names[nest->column], "vectorize %ld", bytes)
+                : model_do(model, at, names[nest->column], "vectorize")) &&
            (nest->row == NO_LOOP
                 ? model_do(model, at, names[nest->column], "jam %ld", nest->vectors)
                 : model_do(model, at, names[nest->row], "jam %ld %ld", nest->rows, nest->vectors));
@@ -296,10 +352,13 @@ bool tile_contraction(Model *model, const Profile *profile, Around around)
                         .depth = 1};
     if (!nest.target || profile->shared < profile->count || !profile->has_lanes ||
         profile->has_outlets || model_lanes(model, profile) < 2 || !profile_has_reuse(profile) ||
-        !find_columns(&nest) || !model_switch(model, profile, "register tile", true))
+        !find_columns(&nest, around.is_trimmed) ||
+        !model_switch(model, profile, "register tile", true))
         return false;
     find_rows(&nest);
     choose_shape(&nest, around.block);
+    if (trim_columns(&nest, around))
+        return true;
     g_auto(Trial) before = trial_copy(model->trial);
     if (!tile_panels(&nest, model_wants_threads(model, profile, around)) ||
         !tile_registers(&nest)) {

@@ -2,8 +2,6 @@
  * otherwise a few rows at a time, so that each row is still in the cache for the next nest. */
 #include "transforms/auto/model.h"
 
-#include "tree/affine.h"
-
 #include <math.h>
 
 /* A strip that has to pay for packing its operands is long, and a multiple of many register tiles.
@@ -155,10 +153,7 @@ bool peel_outlets(Model *model, const Profile *profile, Around around)
     g_autoptr(Place) place = trial_place(model->trial, profile->at);
     if (!profile->has_outlets || place->depth > 0 || profile->extents[0] < STRIP_ROWS)
         return false;
-    g_autoptr(Place) inside = place_child(place, 0);
-    g_autoptr(isl_set) values = place_range(inside);
-    g_autoptr(isl_set) sizes = isl_set_params(copy(values));
-    g_autoptr(Expr) last = expr_from_value(isl_set_dim_max(copy(values), 0), sizes);
+    g_autoptr(Expr) last = model_last_value(model, profile, 0);
     g_autofree char *text = last ? expr_format(last) : NULL;
     g_auto(Trial) before = trial_copy(model->trial);
     if (!text || !trial_do(model->trial, (Cursor){profile->at, 0}, "filter %s < %s",

@@ -21,6 +21,7 @@ typedef struct {
     bool is_threaded;
     bool is_blocked; /* It is a tile, or a part of a block. */
     bool is_split;   /* Its nests were just taken apart. */
+    bool is_trimmed; /* Its last columns have a nest of their own, or it is that. */
     long block;      /* Its loops start at multiples of this, or 0. */
 } Around;
 
@@ -43,6 +44,8 @@ size_t model_part(const Model *model, size_t list, size_t position);
 /* Applies a command at that loop. */
 #define model_do(model, at, name, ...) \
     trial_do((model)->trial, model_loop(model, at, name), __VA_ARGS__)
+/* The greatest value of one of the shared loops, over the parameters. */
+Expr *model_last_value(const Model *model, const Profile *profile, unsigned loop);
 /* The name of the loop that is `steps` inside the one that the last command left the cursor on. */
 const char *model_made(const Model *model, size_t steps);
 /* Puts the profile's loops at these positions in this order. */

@@ -151,8 +151,9 @@ static void add_statement(Profile *profile, const Program *program, const Strand
         Reference reference = reference_of(access, statement->tuple->rank, directions);
         reference.number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, access->array)) + 1;
         g_hash_table_insert(numbers, (gpointer)access->array, GUINT_TO_POINTER(reference.number));
-        if (!is_busy || (access->array->rank == 0 && !access->writes) ||
-            is_outlet(statement, access))
+        const bool is_factor = access->array->rank == 0 && !access->writes;
+        profile->has_factors |= is_busy && is_factor;
+        if (!is_busy || is_factor || is_outlet(statement, access))
             continue;
         profile->has_branches |= !access_is_sure(statement, access);
         profile->has_outlets |= strand_has_outlet(program, strand, access);

@@ -30,11 +30,11 @@ typedef struct {
     double work, weight;       /* Instances in one run of the nest, and in all runs. */
     GArray *references;        /* Of the busy statements, without their temporaries. */
     unsigned strands, element_bytes;
-    bool has_temporaries; /* Values go from one statement of the body to another. */
-    bool has_lanes;       /* The busy statements can run in vectors. */
-    bool divides;
-    bool has_branches; /* They touch some elements only if the data say so. */
-    bool has_outlets;  /* Some of their instances also keep the last value of a temporary. */
+    bool has_temporaries;      /* Values go from one statement of the body to another. */
+    bool has_lanes;            /* The busy statements can run in vectors. */
+    bool divides, has_factors; /* Factors are scalars from outside, such as alpha. */
+    bool has_branches;         /* They touch some elements only if the data say so. */
+    bool has_outlets; /* Some of their instances also keep the last value of a temporary. */
 } Profile;
 
 /* `count` is 0 if there is nothing to say. */

@@ -1,6 +1,8 @@
 /* The knobs of the model, and the steps that its recipes share. */
 #include "transforms/auto/model.h"
 
+#include "tree/affine.h"
+
 #include <math.h>
 
 /* Fewer instances do not pay for waking the threads, or for starting them. */
@@ -77,6 +79,17 @@ Cursor model_loop(const Model *model, size_t at, const char *name)
 size_t model_part(const Model *model, size_t list, size_t position)
 {
     return list + node_descend(model->trial->state->tree, list)->offsets[position] + 1;
+}
+
+Expr *model_last_value(const Model *model, const Profile *profile, unsigned loop)
+{
+    const Cursor cursor = model_loop(model, profile->at, profile->names[loop]);
+    g_autoptr(Place) band = trial_place(model->trial, cursor.node);
+    g_autoptr(Place) inside = place_child(band, 0);
+    g_autoptr(isl_set) values = place_range(inside);
+    g_autoptr(isl_set) sizes = isl_set_params(copy(values));
+    return expr_from_value(isl_set_dim_max(copy(values), (int)(band->depth + cursor.member)),
+                           sizes);
 }
 
 const char *model_made(const Model *model, size_t steps)

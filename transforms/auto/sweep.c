@@ -6,6 +6,7 @@
 enum { SHARING_ROWS = 4, LEAST_JAMMED_LENGTH = 64, SQUARE_TILE = 64, PAGE_BYTES = 4096 };
 /* What an innermost loop costs for each reference that moves far, and if it has no vectors. */
 static const double FAR_COST = 8, SERIAL_COST = 3;
+static const double LEAST_IN_FRONTS = 1e6;
 
 static double innermost_cost(const Model *model, const Profile *profile, unsigned loop)
 {
@@ -75,11 +76,12 @@ static double most_cached(const Profile *profile, unsigned loop, double bytes)
     return each > 0 ? bytes / each : INFINITY;
 }
 
-/* Gives each thread a share of a coincident loop. The first loop needs no tiles for that. */
-static bool share_loop(Model *model, const Profile *profile, unsigned loop)
+/* Cuts a coincident loop into shares that stay in a cache, and makes the loop over them the first.
+ * Gives its name, or NULL. */
+static const char *share_loop(Model *model, const Profile *profile, unsigned loop, unsigned sharers)
 {
     if (loop == 0 && profile->wide > 1)
-        return trial_do(model->trial, (Cursor){profile->at, 0}, "parallel");
+        return profile->names[0];
     const size_t *caches = model->machine->cache_bytes;
     const bool is_innermost = loop + 1 == profile->wide;
     const long unit = is_innermost ? 2 * model_lanes(model, profile) : CHAINS;
@@ -89,11 +91,9 @@ static bool share_loop(Model *model, const Profile *profile, unsigned loop)
             fmax(most_cached(profile, loop, 0.5 * (double)caches[1]), is_innermost ? 256 : CHAINS);
     const double extent = profile->extents[loop];
     most = fmin(most, has_bit(profile->ragged, loop) ? extent / 8 : extent);
-    const char *shares =
-        model_strip(model, profile, loop,
-                    model_size(model, profile, "share",
-                               even_share(extent, most, unit, model->machine->threads), unit));
-    return shares && model_do(model, profile->at, shares, "parallel");
+    return model_strip(
+        model, profile, loop,
+        model_size(model, profile, "share", even_share(extent, most, unit, sharers), unit));
 }
 
 static bool needs_tiles(const Model *model, const Profile *profile)
@@ -121,34 +121,53 @@ static void choose_tiles(Model *model, const Profile *profile, unsigned sharers,
         model_size(model, profile, "tile width", even_share(length, most, unit, 1), unit);
 }
 
+/* The first coincident loop that is long enough for the threads, or `wide`. */
+static unsigned loop_to_share(const Model *model, const Profile *profile)
+{
+    unsigned loop = 0;
+    while (loop < profile->wide &&
+           !(has_bit(profile->facts.coincident, loop) &&
+             profile->extents[loop] >=
+                 (loop + 1 == profile->wide ? LEAST_JAMMED_LENGTH : 1) * model->machine->threads))
+        loop++;
+    return loop;
+}
+
+/* Makes the loop over the tiles of a coincident loop the first. Gives its name, or NULL. */
+static const char *share_tiles(Model *model, const Profile *profile, unsigned loop)
+{
+    const char *tiles = model_made(model, loop);
+    return loop == 0 || trial_do(model->trial, (Cursor){profile->at, 0}, "interchange %s %s",
+                                 model_made(model, 0), tiles)
+               ? tiles
+               : NULL;
+}
+
 static void tile_and_share(Model *model, const Profile *profile, Around around)
 {
     const bool wants_threads = model_wants_threads(model, profile, around);
-    unsigned shared = 0;
-    while (shared < profile->wide &&
-           !(has_bit(profile->facts.coincident, shared) &&
-             profile->extents[shared] >=
-                 (shared + 1 == profile->wide ? 64 : 1) * model->machine->threads))
-        shared++;
+    const unsigned sharers = wants_threads ? model->machine->threads : 1;
+    const unsigned shared = loop_to_share(model, profile);
+    const bool can_share = shared < profile->wide;
     const bool needs_fronts =
-        wants_threads && shared == profile->wide && profile->wide > 1 && profile->work >= 1e6;
-    const bool is_tiled =
+        wants_threads && !can_share && profile->wide > 1 && profile->work >= LEAST_IN_FRONTS;
+    long sizes[MOST_NEST];
+    bool is_tiled =
         needs_fronts || (!around.is_blocked && profile->wide > 1 &&
                          model_switch(model, profile, "tiles", needs_tiles(model, profile)));
-    long sizes[MOST_NEST];
-    if (is_tiled)
-        choose_tiles(model, profile, needs_fronts ? model->machine->threads : 1, sizes);
-    if (!is_tiled || !model_tile(model, profile, 0, sizes, profile->wide)) {
-        if (wants_threads && shared < profile->wide)
-            share_loop(model, profile, shared);
-    } else if (needs_fronts) {
-        run_in_fronts(model, profile, sizes, profile->wide);
-    } else if (wants_threads && shared < profile->wide) {
-        const char *tiles = model_made(model, shared);
-        if (shared == 0 || trial_do(model->trial, (Cursor){profile->at, 0}, "interchange %s %s",
-                                    model_made(model, 0), tiles))
-            model_do(model, profile->at, tiles, "parallel");
+    if (is_tiled) {
+        choose_tiles(model, profile, needs_fronts ? sharers : 1, sizes);
+        is_tiled = model_tile(model, profile, 0, sizes, profile->wide);
     }
+    if (is_tiled && needs_fronts)
+        run_in_fronts(model, profile, sizes, profile->wide);
+    /* A solver's panel is swept once for each step of its block. */
+    if (!can_share || !(wants_threads || (around.block && profile_has_reuse(profile))))
+        return;
+    const char *shares = is_tiled ? share_tiles(model, profile, shared)
+                                  : share_loop(model, profile, shared, sharers);
+    if (shares && wants_threads)
+        model_do(model, profile->at, shares, "parallel");
 }
 
 static bool has_vectors(const Profile *profile, unsigned loop)
