@@ -103,7 +103,7 @@ static Code *call_from(isl_ast_node *node)
 static void take_over(GPtrArray *body, isl_ast_node *node)
 {
     g_autoptr(isl_ast_node) owned = node;
-    const enum isl_ast_node_type type = isl_ast_node_get_type(node);
+    const enum isl_ast_node_type type = isl_ast_node_get_type(owned);
     if (type == isl_ast_node_block) {
         g_autoptr(isl_ast_node_list) children = isl_ast_node_block_get_children(node);
         for (int k = 0; k < isl_ast_node_list_size(children); k++)

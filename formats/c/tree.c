@@ -340,9 +340,9 @@ static bool add_loop(Model *model, GArray *branches, const Expr *loop, const cha
     model->where = g_steal_pointer(&outer);
     if (inner->len > 0) {
         Branch branch = joined(model, inner);
-        g_autoptr(Node) body = branch.node;
-        branch.node = band_around(model, &branch, loop);
-        branch.node = label ? node_mark(label, branch.node) : branch.node;
+        Node *band = band_around(model, &branch, loop);
+        node_unref(branch.node);
+        branch.node = label ? node_mark(label, band) : band;
         g_array_append_val(branches, branch);
     }
     close_loop(model, &header, final);
