@@ -127,6 +127,7 @@ static const Shape *read_shape(const Formula *formula, Snippet parameters, Snipp
         return NULL;
     shape = g_new0(Shape, 1);
     shape->kind = formula->kind;
+    shape->piece.shape = hash_text(key);
     if (notation == NOTATION_SET)
         shape->piece.instances = object;
     else
@@ -153,6 +154,7 @@ static bool read_piece(Formula *formula, Snippet parameters, Snippet item, GHash
         return snippet_fail(error, item, 0, "expected a statement, as in S[i]");
     g_autofree char *name = g_strndup(item.text, name_length);
     Piece piece = {.statement = tuple_named(name, space)};
+    piece.shape = shape->piece.shape;
     if (formula->kind == FORMULA_INSTANCES)
         piece.instances = name_length ? isl_set_set_tuple_name(copy(shape->piece.instances), name)
                                       : copy(shape->piece.instances);
@@ -177,7 +179,10 @@ static bool merge_pieces(Formula *formula, Snippet text, GError **error)
         Piece *last = count ? &pieces[count - 1] : NULL;
         if (!last || last->statement != pieces[k].statement) {
             pieces[count++] = pieces[k];
-        } else if (formula->kind == FORMULA_INSTANCES) {
+            continue;
+        }
+        last->shape = hash_mix(last->shape, pieces[k].shape);
+        if (formula->kind == FORMULA_INSTANCES) {
             last->instances = isl_set_union(last->instances, pieces[k].instances);
         } else {
             if (!set_is_empty(isl_pw_aff_ne_set(copy(last->value), copy(pieces[k].value))))

@@ -29,6 +29,7 @@ typedef enum {
 
 typedef struct {
     const Tuple *statement;
+    uint64_t shape; /* A hash of its text without the statement's name. */
     union {
         isl_set *instances;
         isl_pw_aff *value;

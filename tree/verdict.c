@@ -1,5 +1,6 @@
 #include "tree/verdict.h"
 
+#include "tree/likeness.h"
 #include "tree/order.h"
 
 /* The search for the smallest witness ends after this many, so that a refusal stays quick. */
@@ -347,7 +348,8 @@ Verdict verdict_of(const Program *program, const Node *sound, const Node *tree)
         strands_collect(come, new);
     }
     compare_instances(&judge, gone, come);
-    if (!judge.witness && program_has_dependences(program))
+    if (!judge.witness && program_has_dependences(program) &&
+        !likeness_keeps_order(program, old, new))
         links_visit(program, judge.old_positions ? between : come, new->depth,
                     &(LinkVisitor){may_have_moved, check_link, &judge});
     if (judge.witness)
