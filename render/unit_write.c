@@ -168,8 +168,9 @@ static void write_node(Writer *writer, const Place *place)
     GString *text = writer->unit.text;
     g_autoptr(Place) first = node->children->len ? place_child(place, 0) : NULL;
     g_string_append(text, "{ ");
-    if (!first || (place_statements(place)->len == 0 && !(node->features & HAS_RENAMING) &&
-                   node->kind != NODE_FILTER)) {
+    /* An extension may bring statements to a subtree that has none, but not into a loop. */
+    const bool may_gain = node->features & HAS_RENAMING && node->kind != NODE_BAND;
+    if (!first || (place_statements(place)->len == 0 && !may_gain && node->kind != NODE_FILTER)) {
         write_leaf(writer, place);
     } else if (node_is_list(node)) {
         g_string_append_printf(text, "%s: [ ", node_kind_name(node->kind));

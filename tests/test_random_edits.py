@@ -191,5 +191,26 @@ class RandomEdits(Case):
         self.each_seed(check, lambda _: True)
 
 
+class Found(Case):
+    """What seeds beyond the usual ones have found."""
+
+    def test_a_loop_whose_only_bound_is_on_a_local_variable(self):
+        value = "3*floor(i/2) + floor(i/4)"
+        path = self.write("local.st", f"""
+domain: "[n] -> {{ A[i] : 0 <= i < n and i mod 2 = 0; B[i] : 0 <= i < n }}"
+child:
+  context: "[n] -> {{ [] : n = 4 }}"
+  child:
+    schedule: "[{{ A[i] -> [{value}]; B[i] -> [{value}] }}]"
+    child: {{ sequence: [{{ filter: "{{ A[i] }}" }}, {{ filter: "{{ B[i] }}" }}] }}
+""")
+        self.assertEqual(self.output(path, "trace n=4").split(), "A[0] B[0] B[1] A[2] B[2] B[3]".split())
+
+    def test_a_group_in_a_loop_that_nothing_reaches(self):
+        edits = ["filter i % 2 == 0 at S:i", "group at S:j", "filter i % 2 == 0 at S:i"]
+        self.assertEqual(self.output("transpose", *edits, "trace n=2").splitlines(),
+                         ["S[0, 0]", "S[0, 1]", "S[1, 0]", "S[1, 1]"])
+
+
 if __name__ == "__main__":
     unittest.main()
