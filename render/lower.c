@@ -66,6 +66,22 @@ static GPtrArray *extras_of(Lowering *lowering, const Place *leaf)
     return extras;
 }
 
+static isl_stat add_new_part(TAKE isl_set *where, TAKE isl_aff *value, void *data)
+{
+    isl_pw_aff **whole = data;
+    where = isl_set_subtract(where, isl_pw_aff_domain(copy(*whole)));
+    *whole = isl_pw_aff_union_add(*whole, isl_pw_aff_alloc(where, value));
+    return isl_stat_ok;
+}
+
+/* A gist can leave pieces that overlap outside its context, and isl cannot read those back. */
+static isl_pw_aff *with_disjoint_pieces(isl_pw_aff *function)
+{
+    isl_pw_aff *whole = isl_pw_aff_empty(isl_pw_aff_get_space(function));
+    isl_pw_aff_foreach_piece(function, add_new_part, &whole);
+    return whole;
+}
+
 static const Array *add_buffer(Lowering *lowering, const GArray *uses, const char *spelling,
                                TAKE GPtrArray *extents)
 {
@@ -89,7 +105,8 @@ static const Array *add_buffer(Lowering *lowering, const GArray *uses, const cha
             buffer, extras->len, use->index->len,
             strand_has_outlet(lowering->result->program, &use->strand, use->access)};
         FOR_EACH (isl_pw_aff, index, use->index) {
-            Formula *extra = formula_of_value(isl_union_pw_aff_from_pw_aff(copy(index)));
+            Formula *extra =
+                formula_of_value(isl_union_pw_aff_from_pw_aff(with_disjoint_pieces(index)));
             if (extra)
                 g_ptr_array_add(extras, extra);
         }
