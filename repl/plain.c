@@ -88,16 +88,20 @@ static void run_commands(Desk *desk)
     fflush(stdout);
 }
 
-static int next_byte(FILE *stream)
-{
-    return prompt_pass_key(rl_getc(stream));
-}
-
 static void on_line(char *line)
 {
     entered.is_complete = true;
     entered.text = line;
     rl_callback_handler_remove();
+}
+
+static void read_key(void)
+{
+    char byte = 0;
+    if (read(STDIN_FILENO, &byte, 1) == 1)
+        prompt_feed((char[]){byte, '\0'});
+    else
+        on_line(NULL);
 }
 
 /* NULL at the end of the input. Ctrl-C gives an empty line. */
@@ -116,7 +120,7 @@ static char *read_line(Desk *desk, const char *prompt)
             g_free(entered.text);
             on_line(g_strdup(""));
         } else if (events.has_input) {
-            rl_callback_read_char();
+            read_key();
         }
     }
     return g_steal_pointer(&entered.text);
@@ -159,8 +163,7 @@ static void read_command(Desk *desk)
 
 void plain_run(Desk *desk)
 {
-    prompt_open(desk);
-    rl_getc_function = next_byte;
+    prompt_open(desk, true);
     rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr;
     /* So that Readline gives the terminal back at Ctrl-Z, also while the desk waits. */
     rl_persistent_signal_handlers = true;

@@ -10,6 +10,8 @@ enum { MOST_REMEMBERED = 1000, COMPLETION_MILLISECONDS = 2000 };
 /* Readline's callbacks take no data. */
 static const Desk *completing_desk;
 static const Worker *completer;
+static const char *unread = "";
+static bool owns_terminal;
 
 static char *next_match(const char *start, int count)
 {
@@ -44,8 +46,32 @@ static char *history_path(void)
     return g_build_filename(folder, "history", NULL);
 }
 
-void prompt_open(const Desk *desk)
+/* Readline 8.2 shares the line's undo list with the history once a key goes there, and later frees
+ * it twice. So the list lives only through the keys that plainly edit. */
+static int next_byte(FILE *stream)
 {
+    static rl_command_func_t *const editors[] = {
+        rl_insert,           rl_rubout,       rl_kill_line, rl_unix_line_discard, rl_yank,
+        rl_unix_word_rubout, rl_undo_command, rl_vi_undo,   rl_vi_delete};
+    const int byte = *unread ? (unsigned char)*unread++ : owns_terminal ? rl_getc(stream) : EOF;
+    bool edits = false;
+    for (size_t k = 0; byte >= 0 && k < G_N_ELEMENTS(editors); k++)
+        edits |= rl_get_keymap()[byte].function == editors[k];
+    if (!edits)
+        rl_free_undo_list();
+    return byte;
+}
+
+static int has_unread(void)
+{
+    return *unread != '\0';
+}
+
+void prompt_open(const Desk *desk, bool with_terminal)
+{
+    owns_terminal = with_terminal;
+    rl_getc_function = next_byte;
+    rl_input_available_hook = with_terminal ? NULL : has_unread;
     completing_desk = desk;
     rl_readline_name = "pleach";
     rl_attempted_completion_function = complete;
@@ -75,19 +101,14 @@ void prompt_remember(const char *line)
         write_history(path);
 }
 
-/* Readline 8.2 shares the line's undo list with the history once a key goes there, and later frees
- * it twice. So the list lives only through the keys that plainly edit. */
-int prompt_pass_key(int byte)
+void prompt_feed(const char *bytes)
 {
-    static rl_command_func_t *const editors[] = {
-        rl_insert,           rl_rubout,       rl_kill_line, rl_unix_line_discard, rl_yank,
-        rl_unix_word_rubout, rl_undo_command, rl_vi_undo,   rl_vi_delete};
-    bool edits = false;
-    for (size_t k = 0; byte >= 0 && k < G_N_ELEMENTS(editors); k++)
-        edits |= rl_get_keymap()[byte].function == editors[k];
-    if (!edits)
-        rl_free_undo_list();
-    return byte;
+    for (unread = bytes; *unread; rl_callback_read_char())
+        /* If a key sequence ends a search itself and then fails, Readline 8.2 jumps to a function
+         * that has returned. */
+        if (RL_ISSTATE(RL_STATE_ISEARCH) && rl_get_keymap()[(unsigned char)*unread].type == ISKMAP)
+            rl_callback_sigcleanup();
+    unread = "";
 }
 
 void prompt_end_line(void)

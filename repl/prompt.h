@@ -5,10 +5,11 @@
 
 #define PROMPT "pleach> "
 
-void prompt_open(const Desk *desk);
+/* With `with_terminal`, Readline may read on by itself, as for a paste. */
+void prompt_open(const Desk *desk, bool with_terminal);
 /* Adds a line to the history, and to its file at once. */
 void prompt_remember(const char *line);
-/* Every byte goes through this on its way to Readline. */
-int prompt_pass_key(int byte);
+/* Gives Readline the bytes of a key. */
+void prompt_feed(const char *bytes);
 /* Makes Readline hand over the line as it stands, also from within a search or a key sequence. */
 void prompt_end_line(void);

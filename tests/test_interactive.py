@@ -261,7 +261,8 @@ class Plain(TerminalCase):
         terminal.shows("seidel · 0 edits", "pleach>")
         terminal.type("interch\t").shows("pleach> interchange")
         terminal.press("C-c").enter("tile 8 8 8 at S:t").shows("illegal", "hint 1:")
-        terminal.enter("hint 1", "tree").shows("legal · j is innermost", "now at S:tt", "tt it jt")
+        terminal.paste("history\nhint 1").press("Enter").shows("as loaded", "j is innermost", "now at S:tt")
+        terminal.enter("tree").shows("tt it jt")
         self.assertEqual(terminal.ask("alternate_on"), "0")
         terminal.press("C-d").shows("Quit anyway? (y/n)")
         self.assertEqual(terminal.enter("y").ends(), 0)
@@ -286,7 +287,7 @@ class Plain(TerminalCase):
 
     def test_line_is_dropped_in_any_state_of_readline(self):
         states = [["C-r"], ["C-r", "s"], ["C-r", "z"], ["Up"], ["Up", "x"], ["Up", "x", "C-r", "a"], ["M-p", "s"],
-                  ["C-x"], ["M-3"], ["C-]"], ["C-r", "C-g"], ["C-r", "Left"], ["C-r", "s", "Down", "C-r"]]
+                  ["C-x"], ["C-r", "C-x", "C-k"], ["C-r", "M-z"], ["M-3"], ["C-]"], ["C-r", "C-g"], ["C-r", "Left"], ["C-r", "s", "Down", "C-r"]]
         for options in [["--plain"], []]:
             terminal = self.start([PLEACH, *options, "prefix"])
             terminal.shows("0 edits")

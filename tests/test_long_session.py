@@ -75,6 +75,8 @@ class LongSession(TerminalCase):
             terminal.paste("load prefix discard\nquit\n")
             self.assertEqual(terminal.ends(), 0)
             self.assertEqual(list((self.folder / "state" / "pleach").glob("*~")), [])
+            # The next session must not find `quit` among its earlier commands.
+            (self.folder / "state" / "pleach" / "history").unlink()
 
 
 if __name__ == "__main__":

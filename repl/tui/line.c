@@ -8,19 +8,8 @@
 enum { MOST_MATCHES_SHOWN = 500 };
 
 /* Readline's callbacks take no data. */
-static const char *unread = "";
 static char *entered;
 static Document *matches;
-
-static int next_byte(G_GNUC_UNUSED FILE *stream)
-{
-    return prompt_pass_key(*unread ? (unsigned char)*unread++ : EOF);
-}
-
-static int has_bytes(void)
-{
-    return *unread != '\0';
-}
 
 static void on_line(char *line)
 {
@@ -45,13 +34,11 @@ static void paint_later(void)
 
 void line_open(const Desk *desk)
 {
-    prompt_open(desk);
+    prompt_open(desk, false);
     rl_outstream = fopen("/dev/null", "we");
     rl_catch_signals = false;
     rl_prep_term_function = NULL;
     rl_deprep_term_function = NULL;
-    rl_getc_function = next_byte;
-    rl_input_available_hook = has_bytes;
     rl_redisplay_function = paint_later;
     rl_completion_display_matches_hook = on_matches;
     rl_bind_keyseq("\\e[3~", rl_delete);
@@ -87,10 +74,7 @@ static const char *sequence_of(int code)
 char *line_feed(Key key)
 {
     const char bytes[] = {KEY_ESCAPE, (char)key.code, '\0'};
-    unread = key.code >= KEY_MIN ? sequence_of(key.code) : bytes + !key.is_meta;
-    while (*unread)
-        rl_callback_read_char();
-    unread = "";
+    prompt_feed(key.code >= KEY_MIN ? sequence_of(key.code) : bytes + !key.is_meta);
     return g_steal_pointer(&entered);
 }
 
