@@ -178,6 +178,28 @@ class WholeTrees(Edits):
         self.assertIn("Load[", self.output(self.grid, 'extend "{ [i] -> Load[i] }" at S:j', "map at /"))
 
 
+class ManyStatements(Edits):
+    """Twelve statements in one nest, of which only the last has a slanted dependence."""
+
+    def nest(self, **more):
+        names = [f"S{k}[i, j]" for k in range(12)]
+        loops = ", ".join("{ " + "; ".join(f"{name} -> [{x}]" for name in names) + " }" for x in "ij")
+        child = {"schedule": f"[{loops}]", "child": {"sequence": [{"filter": f"{{ {name} }}"} for name in names]}}
+        return self.write("many.st", tree(child, "[n] -> { " + "; ".join(f"{name} : 0 <= i, j < n" for name in names) + " }", **more))
+
+    def test_verdicts_from_accesses_and_from_stated_dependences(self):
+        writes = "{ " + "; ".join(f"S{k}[i, j] -> a{k}[i, j]" for k in range(12)) + " }"
+        for facts in [{"writes": writes, "reads": "{ S11[i, j] -> a11[i - 1, j + 1] }"},
+                      {"dependences": "{ S11[i, j] -> S11[i + 1, j - 1] }"}]:
+            for edits, verdict in [(["tile 4"], "legal"), (["shift 3 n"], "legal"), (["reverse j"], "legal"),
+                                   (["parallel at j"], "legal"), (["skew j i", "tile 4 4 at S0:0", "wavefront"], "legal"),
+                                   (["tile 4 4"], "illegal"), (["interchange"], "illegal"), (["scale-down 2"], "illegal"),
+                                   (["parallel"], "illegal"), (["parallel at j", "skew i j at S0:0"], "illegal"),
+                                   (["shift 1 for S11", "reverse"], "illegal")]:
+                with self.subTest(facts=facts, edits=edits):
+                    self.assertEqual(self.replies(self.nest(**facts), "goto S0:i", *edits)[-1]["verdict"], verdict)
+
+
 class BadEdits(Edits):
     def test_messages_point_at_the_cause(self):
         for command, column, words in [
