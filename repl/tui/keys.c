@@ -32,9 +32,13 @@ static void clear_line(Explorer *explorer)
 static void interrupt(Explorer *explorer)
 {
     Desk *desk = explorer->desk;
-    if (!desk->running && (*line_text() || line_is_engaged()))
+    const bool is_typing = *line_text() || line_is_engaged();
+    /* Also an empty line may wait for a character to quote or to search for. */
+    if (!desk->running)
         clear_line(explorer);
-    else if (!desk->running && panel_is_menu(&explorer->panel))
+    if (!desk->running && is_typing)
+        return;
+    if (!desk->running && panel_is_menu(&explorer->panel))
         panel_close(&explorer->panel);
     else if (!desk->running && explorer->plot.next_step)
         explorer->plot.next_step = 0;
