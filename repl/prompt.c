@@ -47,17 +47,17 @@ static char *history_path(void)
 }
 
 /* Readline 8.2 shares the line's undo list with the history once a key goes there, and later frees
- * it twice. So the list lives only through the keys that plainly edit. */
+ * it twice. So the list lives only through Emacs's keys that plainly edit. */
 static int next_byte(FILE *stream)
 {
     static rl_command_func_t *const editors[] = {
-        rl_insert,           rl_rubout,       rl_kill_line, rl_unix_line_discard, rl_yank,
-        rl_unix_word_rubout, rl_undo_command, rl_vi_undo,   rl_vi_delete};
+        rl_insert, rl_rubout,           rl_kill_line,   rl_unix_line_discard,
+        rl_yank,   rl_unix_word_rubout, rl_undo_command};
     const int byte = *unread ? (unsigned char)*unread++ : owns_terminal ? rl_getc(stream) : EOF;
     bool edits = false;
     for (size_t k = 0; byte >= 0 && k < G_N_ELEMENTS(editors); k++)
         edits |= rl_get_keymap()[byte].function == editors[k];
-    if (!edits)
+    if (!edits || rl_get_keymap() != emacs_standard_keymap)
         rl_free_undo_list();
     return byte;
 }
@@ -93,6 +93,8 @@ void prompt_remember(const char *line)
     if (last && same_text(last->line, line))
         return;
     add_history(line);
+    /* The next line has begun already, and Up has to reach this one. */
+    using_history();
     g_autofree char *folder = state_folder();
     g_autofree char *path = history_path();
     /* Appending keeps the lines of other sessions. */

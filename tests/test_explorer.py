@@ -179,10 +179,19 @@ class Panes(TerminalCase):
 
     def test_prompt_history_is_searched_and_saved(self):
         terminal = self.explore("pair.st")
-        terminal.enter("goto @last", "info", "quit").ends()
+        terminal.enter("goto @last", "info").shows(" info ─")
+        terminal.press("Up").shows("pleach> info")
+        terminal.press("Up").shows("pleach> goto @last")
+        terminal.press("C-c").enter("quit").ends()
         terminal = self.explore("pair.st")
         terminal.type("\022las").shows("reverse-i-search", "goto @last")
         terminal.press("Enter").until(lambda screen: screen.selected == "mark last" and "search" not in screen)
+
+    def test_vi_mode(self):
+        terminal = self.explore("pair.st", INPUTRC=str(self.write("inputrc", "set editing-mode vi\n")))
+        terminal.enter("goto A:j").type("tile 44\033x").shows("jt += 4)")
+        terminal.type("a2\033k").shows("pleach> goto A:j")
+        terminal.press("C-c").enter("reverse").shows("1 edit")
 
     def test_paste_is_text_even_in_a_pane(self):
         terminal = self.explore("pair.st")

@@ -73,6 +73,11 @@ static const char *sequence_of(int code)
 
 char *line_feed(Key key)
 {
+    /* In vi an escape is a key of its own, however soon the next one follows. */
+    if (key.is_meta && rl_get_keymap() != emacs_standard_keymap) {
+        prompt_feed("\033");
+        key.is_meta = false;
+    }
     const char bytes[] = {KEY_ESCAPE, (char)key.code, '\0'};
     prompt_feed(key.code >= KEY_MIN ? sequence_of(key.code) : bytes + !key.is_meta);
     return g_steal_pointer(&entered);
