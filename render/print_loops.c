@@ -224,7 +224,7 @@ void print_pragma(Printer *printer, size_t node, const char *directive)
 
 static bool has_bound_on(const Code *code, void *depth)
 {
-    return code->kind == CODE_FOR &&
+    return code->kind == CODE_FOR && !(code->loop && code->loop->copies) &&
            (expr_mentions(code->start, EXPR_COUNTER, *(unsigned *)depth) ||
             expr_mentions(code->condition, EXPR_COUNTER, *(unsigned *)depth));
 }

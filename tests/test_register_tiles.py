@@ -23,8 +23,8 @@ class RegisterTiles(Case):
     def test_jam(self):
         triangle = up("i", "0", "n") + up("j", "0", "i + 1") + up("k", "0", "m") + "S: c[i][j] += a[i][k] * a[j][k];"
         tile, ragged, skewed, uneven, strided = self.edited(
-            (Kernel("", PRODUCT), "jam 2 3 at S:i"),
-            (Kernel("", triangle), "jam 4 2 at S:i"),
+            (Kernel("", PRODUCT), "parallel at S:i | jam 2 3 at S:i"),
+            (Kernel("", triangle), "parallel at S:i | jam 4 2 at S:i"),
             (Kernel("", GRID + "S: a[i][j] = (a[i - 1][j] + a[i][j - 1]) / 2;"), "skew j i 2 at S:i | jam 4 at S:i"),
             (Kernel("", GRID + "{ S: x[i] += a[i][j]; if (i > 2 && i < m) y[i] -= a[i][j]; }"), "jam 3 at S:i"),
             (Kernel("", "for (int i = n; i > 1; i -= 3) S: x[i] += x[i - 1];"), "unroll 4 at S:i"))
@@ -32,6 +32,7 @@ class RegisterTiles(Case):
         self.assertEqual(len(set(re.findall(r"(c_r\d+) \+= a_r\d+ \* b_r\d+;", inner))), 6)
         self.assertEqual((inner.count("a["), inner.count("b["), inner.count("c[")), (2, 3, 0))
         self.assertEqual(len(re.findall(r"c_r\d+ \+=", ragged)), 8)
+        self.assertEqual(["schedule(dynamic)" in code for code in (tile, ragged)], [False, True])
         self.assertEqual(skewed.count("for (; j"), 3, "the loop is cut before and after its full blocks")
         self.assertEqual(len(re.findall(r"y_r\d+ -=", uneven)), 3)
         self.assertEqual(strided.count("+= x["), 4 + 1)
