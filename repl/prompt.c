@@ -80,6 +80,7 @@ void prompt_open(const Desk *desk, bool with_terminal)
     rl_filename_quote_characters = " \t#'";
     rl_change_environment = false;
     rl_catch_sigwinch = false;
+    rl_variable_bind("expand-tilde", "on");
     rl_variable_bind("show-all-if-ambiguous", "on");
     g_autofree char *path = history_path();
     history_truncate_file(path, MOST_REMEMBERED);

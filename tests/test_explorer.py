@@ -177,6 +177,13 @@ class Panes(TerminalCase):
             terminal.press("C-u")
         terminal.type("goto A:\t").shows("A:i A:j")
 
+    def test_files_at_home_and_with_spaces(self):
+        (self.folder / "home").mkdir()
+        terminal = self.explore("pair.st", HOME=str(self.folder / "home"))
+        terminal.enter("tile 4 at A:i", "save ~/one.st", 'save "home/é two.st"', "undo").shows("two.st", "0 edits")
+        self.assertTrue((self.folder / "home" / "one.st").exists())
+        terminal.type("load ~/é\t\r").shows("é two.st · 0 edits", "it += 4")
+
     def test_prompt_history_is_searched_and_saved(self):
         terminal = self.explore("pair.st")
         terminal.enter("goto @last", "info").shows(" info ─")

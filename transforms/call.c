@@ -23,7 +23,12 @@ static bool read_word(const Source *line, size_t *next, Word *word, GError **err
     const size_t start = *next;
     if (quote != '"' && quote != '\'') {
         *next += strcspn(text + start, " \t\r\n");
-        *word = (Word){g_strndup(text + start, *next - start), {start, *next}, false};
+        const bool is_at_home = g_str_has_prefix(text + start, "~/");
+        *word =
+            (Word){g_strdup_printf("%s%.*s", is_at_home ? g_get_home_dir() : "",
+                                   (int)(*next - start - is_at_home), text + start + is_at_home),
+                   {start, *next},
+                   false};
         return true;
     }
     g_autoptr(GString) content = g_string_new("");
@@ -79,7 +84,7 @@ Call *call_of(const char *line)
 
 char *word_quoted(const char *text)
 {
-    if (*text && !strpbrk(text, " \t\"'#\\") && !same_text(text, "at"))
+    if (*text && !strpbrk(text, " \t\"'#\\") && !same_text(text, "at") && *text != '~')
         return g_strdup(text);
     GString *out = g_string_new(text);
     g_string_replace(out, "\\", "\\\\", 0);

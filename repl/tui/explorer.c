@@ -187,6 +187,9 @@ static void update_preview(Explorer *explorer)
     g_autofree char *line = g_strchomp(g_strdup(chosen                   ? chosen
                                                 : explorer->is_searching ? ""
                                                                          : line_text()));
+    /* A target is about to be typed. */
+    if (g_str_has_suffix(line, " at"))
+        line[strlen(line) - strlen(" at")] = '\0';
     desk_preview(explorer->desk, chosen && g_str_has_suffix(chosen, " ") ? "" : line);
 }
 
