@@ -18,7 +18,7 @@ typedef struct {
  * `choices` overrules knobs, as Setting, and may be NULL. Gives the knobs that it came to. */
 GArray *auto_by_model(Trial *trial, size_t at, const GArray *sizes, const GArray *choices);
 /* Gives the subtree the order that isl's scheduler finds. With `tiles`, its permutable bands are
- * then tiled and its outermost parallel loops marked. */
+ * then tiled and its outermost parallel loops marked, also where isl finds no order. */
 bool auto_by_isl(Trial *trial, size_t at, bool tiles, GError **error);
 /* Whether a subtree has tiles, copies, buffers or concurrent loops, which are the model's to add.
  */

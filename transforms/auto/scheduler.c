@@ -108,11 +108,9 @@ bool auto_by_isl(Trial *trial, size_t at, bool tiles, GError **error)
     if (place_tree(place)->features & HAS_RENAMING || trial->state->renaming)
         return fail(error, "isl's scheduler cannot work across extensions, groups or pullbacks");
     g_autoptr(Node) goal = scheduler_propose(trial_program(trial), place, false);
-    if (!goal)
-        return fail(error, "isl's scheduler finds no schedule within its limit of operations; "
-                           "try one part, with `auto at TARGET`");
-    if (!tell_subtree(trial, place->index, goal))
-        return fail(error, "isl's scheduler finds no schedule that is shown to be legal");
+    if (!(goal && tell_subtree(trial, place->index, goal)) && !tiles)
+        return fail(error, "isl's scheduler finds no schedule here, or none within its limit of "
+                           "operations; `auto isl at TARGET` tries one part");
     if (tiles)
         tile_plainly(trial, place->index);
     return true;
