@@ -252,5 +252,5 @@ void layout_paint(Explorer *explorer, bool all)
                                                  : "   Enter applies · Tab edits · Esc drops it");
     curs_set(is_typing);
     move(LINES - 1, point);
-    refresh();
+    terminal_update();
 }

@@ -125,6 +125,18 @@ void terminal_close(void)
     delscreen(screen);
 }
 
+/* ncurses ignores SIGTSTP while it writes, but one that is blocked waits. */
+void terminal_update(void)
+{
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    wnoutrefresh(stdscr);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+    doupdate();
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+}
+
 void terminal_resize(void)
 {
     struct winsize size;
