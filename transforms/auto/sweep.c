@@ -101,7 +101,8 @@ static bool needs_tiles(const Model *model, const Profile *profile)
     const unsigned inner = profile->wide - 1;
     const double cache = (double)model->machine->cache_bytes[1];
     return inner > 0 && profile_bytes(profile, profile->lengths) > cache &&
-           (profile_any_step(profile, inner, STEP_FAR) || profile_has_reuse(profile) ||
+           (profile_any_step(profile, inner, STEP_FAR) ||
+            (profile_has_reuse(profile) && profile->wide == profile->count) ||
             most_cached(profile, inner, cache / 2) < profile->lengths[inner]);
 }
 
