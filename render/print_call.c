@@ -164,9 +164,21 @@ static bool needs_spreading(const Patcher *patcher)
            same_text(body->text, "=") && !expr_any(body->operands[1], varies, patcher);
 }
 
+/* Whether it compares two iterators that have the same value here. Compilers warn of "i == i". */
+static bool compares_equals(const Patcher *patcher, const Expr *expr)
+{
+    if (!expr_is_comparison(expr) || expr->operands[0]->kind != EXPR_ITERATOR ||
+        expr->operands[1]->kind != EXPR_ITERATOR)
+        return false;
+    Expr *const *arguments = (Expr *const *)patcher->call->arguments->pdata;
+    return expr_equal(arguments[expr->operands[0]->number], arguments[expr->operands[1]->number]);
+}
+
 static Expr *rewritten(const Expr *expr, void *data)
 {
     const Patcher *patcher = data;
+    if (compares_equals(patcher, expr))
+        return expr_number(expr->text[0] != '!' && expr->text[1] == '=');
     if (expr->kind == EXPR_ITERATOR) {
         Expr *value = iterator_value(patcher, expr);
         return value ? value : expr_name(expr->text);
@@ -247,6 +259,11 @@ static void collect_patches(Patcher *patcher, const Expr *expr)
     }
     if (text && part == expr)
         return;
+    for (unsigned k = 0; k < 2 && compares_equals(patcher, expr); k++) {
+        g_autoptr(Expr) same = iterator_value(patcher, expr->operands[k]);
+        if (same && !patcher->in_subscript)
+            g_ptr_array_add(patcher->hidden, expr->operands[k]);
+    }
     /* A statement may be printed several times, and a label only once. */
     if (expr->kind == EXPR_LABEL && has_text(expr))
         g_array_append_val(patcher->patches, ((Patch){expr->span, g_strdup("")}));

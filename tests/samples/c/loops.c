@@ -294,6 +294,17 @@ static void wrapping_test(unsigned n, double *a)
 #pragma endscop
 }
 
+// accept: filter i == j at A:i
+// accept: filter i == j at A:i | pack a at /
+static void identity(int n, double a[n][n])
+{
+#pragma scop
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            A: a[i][j] = i == j ? 1 : i <= j;
+#pragma endscop
+}
+
 static int gi, gj, rows;
 static int table[20][20];
 
@@ -385,6 +396,7 @@ static void run(int n, int m)
     RUN(extreme_longs(-5000000000, n, A));
     RUN(extreme_unsigned(UINT_MAX - n, UINT_MAX, A));
     RUN(extreme_unsigned(0, n, A));
+    RUN(identity(n, A));
     RUN(wrapping_test(n, A));
     rows = n;
     GET(global_counters(I));
