@@ -271,6 +271,8 @@ static void collect_patches(Patcher *patcher, const Expr *expr)
     if (expr->access)
         patcher->in_subscript =
             statement_access(patcher->statement, expr->access - 1)->index != NULL;
+    /* A long beside an unsigned would draw a warning there. */
+    patcher->in_subscript &= expr->kind != EXPR_CHOICE && !expr_is_comparison(expr);
     for (unsigned k = 0; k < expr->count; k++)
         collect_patches(patcher, expr->operands[k]);
     patcher->in_subscript = was_in_subscript;

@@ -37,7 +37,12 @@ static void load_register(Printer *printer, size_t node, const Register *found, 
         g_strdup_printf("%s%s%u", held.element.array->spelling, "_r", printer->registers->len);
     held.name = ((Register *)found)->name = printer_fresh_name(printer, wanted);
     g_autofree char *value = first_value(printer, &held, is_shared);
-    printer_line(printer, node, "%s%s %s = %s;", held.is_written ? "" : "const ",
+    /* Subscripts that use a local integer may be written without it. */
+    const Array *array = held.element.array;
+    const bool may_be_unused = printer->is_for_file && array->is_local &&
+                               array->element.kind != TYPE_FLOAT && !held.is_written;
+    printer_line(printer, node, "%s%s%s %s = %s;", may_be_unused ? "__attribute__((unused)) " : "",
+                 held.is_written ? "" : "const ",
                  held.lanes ? vector_type(printer, held.element.array, held.lanes)
                             : held.element.array->element_text,
                  held.name, value);
