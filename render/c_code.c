@@ -21,12 +21,24 @@ static void add_if_it_acts(GPtrArray *into, Code *code, void *lowered)
         g_ptr_array_add(into, code);
 }
 
+/* The index in a lowered tree of the last node that stands for the user's node or one before it. */
+static size_t lowered_index(const Node *node, size_t wanted)
+{
+    for (size_t k = node->children->len; node->origin != wanted + 1 && k-- > 0;) {
+        const Node *child = node_child(node, k);
+        if (child->origin <= wanted + 1 && (child->origin > 0 || node->children->len == 1))
+            return node->offsets[k] + lowered_index(child, wanted);
+    }
+    return 0;
+}
+
 static GPtrArray *finished_code(Generator *generator, const Lowered *lowered,
                                 const CodeOptions *options, Extent extent, GError **error)
 {
     const Program *program = lowered->program;
     const Node *tree = lowered->tree;
     extent.whole = options->whole;
+    extent.focus = tree->origin ? lowered_index(tree, extent.focus) : extent.focus;
     GPtrArray *body = generator_run(generator, tree, extent, error);
     const bool has_bodies = !options->calls && program_has_bodies(program);
     if (body && shows_single_values(options))

@@ -220,6 +220,11 @@ class Writing(Case):
         self.assertIn(b"oops", saved)
         self.assertEqual(printed_by(self.folder / "out.c", "-std=c11"), ["-5"])
 
+    def test_an_edit_that_cannot_be_printed_is_refused_also_after_locals(self):
+        local = "for (int i = 0; i < n; i++) { double t = a[i], u = t * t; a[i] = t + u; }\n"
+        file = self.write("in.c", function(3 * local + "for (int i = 0; i < n; i++) Last: a[i] = 0;"))
+        self.assertIn("give a factor", self.failure(1, file, "unroll at Last:i"))
+
     def test_code_ends_its_last_line(self):
         self.assertTrue(self.output(self.write("in.c", PROGRAM), "code").endswith("}\n"))
 
