@@ -156,7 +156,11 @@ static isl_union_map *accesses_of(const Program *program, bool writes, bool is_c
 static void write_annotations(GString *out, const Program *program)
 {
     write_relation(out, "reads", accesses_of(program, false, false));
-    write_relation(out, "writes", accesses_of(program, true, true));
+    /* Reads without any writes would look like a file that is cut short. */
+    isl_union_map *writes = accesses_of(program, true, true);
+    write_relation(out, "writes",
+                   writes || !program->has_accesses ? writes
+                                                    : isl_union_map_empty_ctx(program->ctx));
     write_relation(out, "may-writes", accesses_of(program, true, false));
     write_relation(out, "dependences", copy(program->given));
     const char *heading = ANNOTATION_PREFIX "bodies:\n";

@@ -61,6 +61,10 @@ class Nodes(ReaderCase):
         self.assertEqual(self.output("t.st", "code"), code)
         self.assertIn("S2[0, 0] writes y[0]", self.failure(3, "t.st", "reverse at S2:j"))
 
+    def test_a_program_that_only_reads_is_saved_whole(self):
+        self.output(self.write("input", sample("sweep.jscop", ('"write"', '"read"'))), "save t.st")
+        self.output("t.st", "assert legal")
+
     def test_an_illegal_tree_is_not_saved_as_the_original_order(self):
         self.output(SAMPLES / "matvec.openscop", "force reverse at S2:j", "save t.st")
         self.assertEqual(self.replies("t.st", "check")[0]["verdict"], "unknown")

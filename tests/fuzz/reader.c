@@ -14,8 +14,8 @@ static void check_saved(const Reading *reading, const Program *program)
     g_autoptr(Source) saved = source_new("saved", text, strlen(text));
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) again = formats_read(reading, saved, &error);
-    if (!again)
-        g_error("%s\n%s", error_format(error), text);
+    g_assert_no_error(error);
+    g_assert_nonnull(again);
 }
 
 static void check_input(isl_ctx *ctx, const Source *file)
