@@ -123,6 +123,31 @@ static Expr *comparison_result(const char *operation, Range gap)
     return can_hold == can_fail ? NULL : expr_number(can_hold);
 }
 
+static bool holds_at(const Expr *test, double value)
+{
+    const double gap = value - (double)test->operands[1]->number;
+    g_autoptr(Expr) result = comparison_result(test->text, (Range){gap, gap, false});
+    return result->number;
+}
+
+/* Whether two comparisons of one thing with numbers never both have this result, as in
+ * "i == 0 && i >= 2", which unrolling can leave. */
+static bool exclude_each_other(const Expr *pair, bool result)
+{
+    Expr *const *tests = pair->operands;
+    for (int k = 0; k < 2; k++)
+        if (!expr_is_comparison(tests[k]) || tests[k]->operands[1]->kind != EXPR_NUMBER ||
+            labs(tests[k]->operands[1]->number) > INT_MAX)
+            return false;
+    for (int k = 0; k < 2; k++)
+        for (int near = -1; near <= 1; near++) {
+            const double value = (double)tests[k]->operands[1]->number + near;
+            if (holds_at(tests[0], value) == result && holds_at(tests[1], value) == result)
+                return false;
+        }
+    return expr_equal(tests[0]->operands[0], tests[1]->operands[0]);
+}
+
 /* What is left of a test whose result is known, or NULL. Compilers warn of those. `typed` is the
  * expression as it would be printed. */
 static Expr *decided(const Printer *printer, const Expr *expr, const Expr *typed,
@@ -140,6 +165,8 @@ static Expr *decided(const Printer *printer, const Expr *expr, const Expr *typed
         !expr_any(expr, is_counter, NULL))
         return expr_binary("/", expr_ref(expr->operands[0]), expr_ref(expr->operands[1]));
     const bool is_and = expr_is(expr, EXPR_BINARY, "&&");
+    if ((is_and || expr_is(expr, EXPR_BINARY, "||")) && exclude_each_other(typed, is_and))
+        return expr_number(!is_and);
     for (unsigned k = 0; (is_and || expr_is(expr, EXPR_BINARY, "||")) && k < 2; k++)
         if (typed->operands[k]->kind == EXPR_NUMBER)
             return (typed->operands[k]->number != 0) == is_and ? expr_ref(expr->operands[1 - k])
