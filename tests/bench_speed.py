@@ -53,17 +53,21 @@ def synthetic(folder: Path, count: int, accesses: bool = False) -> Path:
     return path
 
 
-def measure(*command: str | Path, stdin: str = "") -> tuple[float, float, str]:
-    """Seconds, peak megabytes and output."""
+def measure(*command: str | Path, stdin: str = "") -> tuple[float, str]:
+    """Seconds and output."""
+    start = time.perf_counter()
+    output = subprocess.run(command, input=stdin, text=True, check=True, capture_output=True).stdout
+    return time.perf_counter() - start, output
+
+
+def measure_memory(*command: str | Path, stdin: str = "") -> tuple[float, float]:
+    """Seconds and peak megabytes."""
     with tempfile.NamedTemporaryFile("r") as peak:
-        start = time.perf_counter()
-        output = subprocess.run(["/usr/bin/time", "-f%M", "-o", peak.name, *command], input=stdin,
-                                text=True, check=True, capture_output=True).stdout
-        return time.perf_counter() - start, int(peak.read()) / 1024, output
+        return measure("/usr/bin/time", "-f%M", "-o", peak.name, *command, stdin=stdin)[0], int(peak.read()) / 1024
 
 
-def outer_bands(pleach: Conversation, most: int) -> list[str]:
-    """The paths of the first bands of statements spread over the program."""
+def some_statements(pleach: Conversation, most: int) -> list[str]:
+    """Statements in loops, spread over the program."""
     names = [line.split("(")[0].strip() for line in pleach.ask("code --calls")["code"].splitlines()
              if line.rstrip().endswith(");") and not line.rstrip().endswith("();")]
     return list(dict.fromkeys(names[::max(len(names) // most, 1)]))
@@ -73,7 +77,7 @@ def edit_times(file: Path, then: list[str], baseline: list[Path], most: int) -> 
     """The median seconds of `tile 32` on a statement's innermost band, for pleach and for isl."""
     pleach = Conversation(file)
     ours, theirs = [], []
-    for number, name in enumerate(outer_bands(pleach, most)):
+    for number, name in enumerate(some_statements(pleach, most)):
         leaf = pleach.ask(f"info at {name}")
         if leaf["outside"] == "none":
             continue
@@ -84,7 +88,7 @@ def edit_times(file: Path, then: list[str], baseline: list[Path], most: int) -> 
         ours.append(time.perf_counter() - start)
         pleach.ask("undo")
         if number % 4 == 0:
-            theirs.append(float(measure(BASELINE, "edit", baseline[0], path, *baseline[1:])[2]))
+            theirs.append(float(measure(BASELINE, "edit", baseline[0], path, *baseline[1:])[1]))
     pleach.close()
     return statistics.median(ours), statistics.median(theirs)
 
@@ -99,7 +103,7 @@ def cold(folder: Path) -> None:
         rows = [[min(measure(*command) for _ in range(3))
                  for command in ([PLEACH, file, "-e", "code"], [BASELINE, "code", file])] for file in files]
         sums[label] = [sum(row[side][0] for row in rows) for side in (0, 1)]
-        lines = [sum(line.strip() not in "{}" for row in rows for line in row[side][2].splitlines())
+        lines = [sum(line.strip() not in "{}" for row in rows for line in row[side][1].splitlines())
                  for side in (0, 1)]
         show(f"start to code, {label} ({lines[0]} lines against {lines[1]})", *sums[label])
     show("start to code, both", *map(sum, zip(*sums.values())))
@@ -118,7 +122,7 @@ def verdict(folder: Path) -> None:
 
 
 def growth(folder: Path) -> None:
-    small, large = (min(measure(PLEACH, synthetic(folder, count, accesses=True), "-e", "tile 32 at S500:0",
+    small, large = (min(measure_memory(PLEACH, synthetic(folder, count, accesses=True), "-e", "tile 32 at S500:0",
                                 "-e", "tree", "-e", "code") for _ in range(2)) for count in (1000, 10000))
     print(f"1,000 to 10,000 statements: {small[0]:.2f} s to {large[0]:.2f} s ({large[0] / small[0]:.1f}x), "
           f"{small[1]:.0f} MB to {large[1]:.0f} MB ({large[1] / small[1]:.1f}x)")
@@ -126,17 +130,17 @@ def growth(folder: Path) -> None:
 
 def memory(_: Path) -> None:
     pleach = Conversation(SWIM)
-    names = [name for name in outer_bands(pleach, 125) if pleach.ask(f"info at {name}")["outside"] != "none"]
+    names = [name for name in some_statements(pleach, 125) if pleach.ask(f"info at {name}")["outside"] != "none"]
     pleach.close()
     rng = random.Random(1)
     script = "".join(f"{rng.choice(['shift', 'shift', 'tile'])} {rng.randrange(2, 500)} at {rng.choice(names)}:0\ncode\n"
                      + "checkout 0\n" * (k % 3 == 2) for k in range(1000))
-    seconds, peak, _output = measure(PLEACH, SWIM, stdin=script)
+    seconds, peak = measure_memory(PLEACH, SWIM, stdin=script)
     print(f"1,000 edits on swim, each with its code: {seconds:.1f} s, {peak:.0f} MB")
 
 
 def start(_: Path) -> None:
-    runs = [measure(PLEACH, "matmul", "-e", "code") for _ in range(21)]
+    runs = [measure_memory(PLEACH, "matmul", "-e", "code") for _ in range(21)]
     print(f"a small file, start to code: {statistics.median(r[0] for r in runs) * 1e3:.1f} ms, {runs[0][1]:.0f} MB")
 
 

@@ -20,5 +20,5 @@ def printed_by(source: Path, *flags: str) -> list[str]:
     """What the program prints under sanitizers. It must compile without warnings."""
     executable = source.with_suffix(".run")
     check("gcc", "-fopenmp", "-ffp-contract=off", *SANITIZERS, *WARNINGS, *flags, source, "-o", executable, "-lm")
-    check("clang", "-fsyntax-only", *WARNINGS, *flags, source)
+    check("clang-19", "-fsyntax-only", *WARNINGS, *flags, source)
     return check(executable).splitlines()

@@ -53,7 +53,7 @@ class RegisterTiles(Case):
         self.assertTrue("omp simd" in other and "vector_size" not in other)
         self.assertEqual(len(re.findall(r"c_r\d+\[lane\] = MIN\(c_r\d+\[lane\], a_r\d+ \+ b_pack_r\d+\[lane\]", lanes)), 4)
         self.assertIn("s[lane] += a[k][j + lane]", private)
-        check("clang", "-O1", "-c", self.folder / "edited.c", "-o", self.folder / "edited.o")
+        check("clang-19", "-O1", "-c", self.folder / "edited.c", "-o", self.folder / "edited.o")
 
     def test_pack(self):
         small, large, written, shared = self.edited(
