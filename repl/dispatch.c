@@ -139,7 +139,10 @@ static void *refuse(Session *session, const State *state, Cursor cursor, const C
         reply);
     g_autofree char *sentence = witness_describe(witness);
     fail_at(error, call->line, call->name.span.start, "illegal: %s%s%s", sentence,
-state->verdict.witness ? "\nthe tree was illegal before this edit; only a repair needs no `force`" : "", ways);
+            state->verdict.witness
+                ? "\nthe tree was illegal before this edit; only a repair needs no `force`"
+                : "",
+            ways);
     if (error)
         (*error)->code = STATUS_ILLEGAL;
     return NULL;

@@ -55,6 +55,7 @@ struct Request {
     Span nodes;    /* To analyse. */
     bool is_preview, has_panes;
     bool may_go_behind; /* Other commands need not wait for it. */
+    char spare[5];      /* A request is sent as its bytes, and padding would be undefined. */
 };
 
 /* These may change the session, and describe it afterwards. */

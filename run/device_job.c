@@ -80,8 +80,9 @@ static bool add_push(const Walker *walker, const Push *push)
         return memory &&
                g_byte_array_append(host->words, (const guint8 *)memory->bytes, push->bytes);
     }
-    add_word(host, push->kind == PUSH_COUNTER    ? walker->counters[push->depth]
-                   : push->kind == PUSH_DISPATCH ? host->run->dispatches->len
+    add_word(host, push->kind == PUSH_COUNTER ? walker->counters[push->depth]
+                   : push->kind == PUSH_DISPATCH
+                       ? host->run->dispatches->len
                        : settings_find(host->run->parameters, push->parameter)->value);
     return true;
 }

@@ -127,7 +127,8 @@ static GPtrArray *lags_for(const Trial *trial, const Trial *fused, Cursor next, 
                 &(LinkVisitor){crosses, add_distances, &crossing});
     if (!crossing.distances)
         return g_ptr_array_new();
-    g_autoptr(isl_set) distances = isl_set_intersect_params(crossing.distances, tree_facts(trial->state->tree));
+    g_autoptr(isl_set) distances =
+        isl_set_intersect_params(crossing.distances, tree_facts(trial->state->tree));
     return kind == LAG_EXACT ? exact_lags(distances)
                              : constant_lags(distances, kind == LAG_SMALL ? SMALL_LAG : INT_MAX);
 }

@@ -66,8 +66,8 @@ static const unsigned USUAL_SIZES[AXES][AXES] = {{128}, {16, 8}, {8, 4, 4}};
 
 /* Gives each loop its axis and size: x to the one whose invocations, at `depths`, are the most
  * neighbourly, and y and z from the inside out. */
-static void assign_axes(const Mapper *mapper, const Place *band, const unsigned *depths, Loop *loops,
-                        size_t count)
+static void assign_axes(const Mapper *mapper, const Place *band, const unsigned *depths,
+                        Loop *loops, size_t count)
 {
     size_t along_x = 0;
     long best = LONG_MIN;
@@ -137,7 +137,8 @@ static Node *kernel_of_tiles(const Mapper *mapper, const Place *band, size_t mos
     for (size_t point = 0; count < most && (point = point_loop(mapper, &nest, nest.cursor + count));
          count++) {
         depths[count] = nest_depth(&nest, point);
-        sized.sizes[count] = MAX(nest_stride(&nest, nest.cursor + count) / nest_stride(&nest, point), 1);
+        sized.sizes[count] =
+            MAX(nest_stride(&nest, nest.cursor + count) / nest_stride(&nest, point), 1);
         invocations *= (double)sized.sizes[count];
     }
     if (count == 0)
@@ -173,7 +174,8 @@ static Node *kernel_of(const Mapper *mapper, const Place *band, size_t count)
     g_auto(Nest) nest = nest_at(band, 0);
     g_autoptr(GArray) loops = g_array_set_size(loops_new(), (guint)count);
     Loop *groups = &g_array_index(loops, Loop, 0);
-    assign_axes(mapper, band, (unsigned[]){band->depth, band->depth + 1, band->depth + 2}, groups, count);
+    assign_axes(mapper, band, (unsigned[]){band->depth, band->depth + 1, band->depth + 2}, groups,
+                count);
     for (size_t k = 0; k < count; k++) {
         const Loop *point = nest_loop(&nest, nest.cursor + k);
         const long span = groups[k].group_size * nest_stride(&nest, nest.cursor + k);

@@ -52,7 +52,8 @@ static bool strip_mine(Edit *edit)
     g_autoptr(Formula) value =
         value_rounded(loop->value, STRIP * nest_stride(&nest, nest.cursor), 0);
     const Loop strips = {.name = name_derived(edit->program, loop->name, "t"), .value = value};
-    return value && edit_replace(edit, edit->place, node_band(&strips, 1, node_ref(edit->place->node)));
+    return value &&
+           edit_replace(edit, edit->place, node_band(&strips, 1, node_ref(edit->place->node)));
 }
 
 bool gpu_fit_pack(Edit *edit, const Array *array)
@@ -62,7 +63,8 @@ bool gpu_fit_pack(Edit *edit, const Array *array)
     const Place *common = NULL;
     FOR_ITEMS (const Strand, strand, strands)
         common = common ? place_common(common, strand->leaf) : strand->leaf;
-    for (unsigned depth = common ? common->depth : 0; depth-- > edit->place->depth + edit->member;) {
+    for (unsigned depth = common ? common->depth : 0;
+         depth-- > edit->place->depth + edit->member;) {
         const Place *band = place_band_at(common, depth);
         if (place_loop_at(common, depth)->gpu != GPU_NONE || !place_is_in_kernel(band) ||
             !runs_far_through(program, strands, array, depth))

@@ -28,15 +28,16 @@
 #define TAKE
 #define BORROWED
 
-#define ISL_TYPES(X)                                                                               \
-    X(isl_aff)                                                                                     \
-    X(isl_ast_build) X(isl_ast_expr) X(isl_ast_node) X(isl_ast_node_list) X(isl_basic_map)         \
-        X(isl_basic_map_list) X(isl_basic_set) X(isl_basic_set_list) X(isl_id) X(isl_map)          \
-            X(isl_map_list) X(isl_multi_aff) X(isl_multi_pw_aff) X(isl_multi_union_pw_aff)         \
-                X(isl_multi_val) X(isl_point) X(isl_pw_aff) X(isl_pw_aff_list) X(isl_pw_multi_aff) \
-                    X(isl_schedule) X(isl_schedule_constraints) X(isl_schedule_node) X(isl_set)    \
-                        X(isl_set_list) X(isl_space) X(isl_union_map) X(isl_union_pw_aff)          \
-                            X(isl_union_pw_multi_aff) X(isl_union_set) X(isl_val)
+// clang-format off
+#define ISL_TYPES(X)                                                                              \
+    X(isl_aff) X(isl_ast_build) X(isl_ast_expr) X(isl_ast_node) X(isl_ast_node_list)              \
+    X(isl_basic_map) X(isl_basic_map_list) X(isl_basic_set) X(isl_basic_set_list) X(isl_id)       \
+    X(isl_map) X(isl_map_list) X(isl_multi_aff) X(isl_multi_pw_aff) X(isl_multi_union_pw_aff)     \
+    X(isl_multi_val) X(isl_point) X(isl_pw_aff) X(isl_pw_aff_list) X(isl_pw_multi_aff)            \
+    X(isl_schedule) X(isl_schedule_constraints) X(isl_schedule_node) X(isl_set) X(isl_set_list)   \
+    X(isl_space) X(isl_union_map) X(isl_union_pw_aff) X(isl_union_pw_multi_aff) X(isl_union_set)  \
+    X(isl_val)
+// clang-format on
 
 #define ISL_CLEANUP(type) G_DEFINE_AUTOPTR_CLEANUP_FUNC(type, type##_free)
 ISL_TYPES(ISL_CLEANUP)

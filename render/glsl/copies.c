@@ -7,9 +7,10 @@
 static isl_map *copy_hull(const Array *buffer, isl_map *extension)
 {
     const unsigned depth = map_rank(extension, isl_dim_in);
-    g_autoptr(isl_map) hull = isl_map_intersect_domain(
-        isl_map_from_basic_map(isl_map_affine_hull(copy(extension))),
-        isl_set_from_basic_set(isl_set_unshifted_simple_hull(isl_set_coalesce(isl_map_domain(copy(extension))))));
+    g_autoptr(isl_map) hull =
+        isl_map_intersect_domain(isl_map_from_basic_map(isl_map_affine_hull(copy(extension))),
+                                 isl_set_from_basic_set(isl_set_unshifted_simple_hull(
+                                     isl_set_coalesce(isl_map_domain(copy(extension))))));
     for (unsigned k = 0; k < buffer->rank; k++) {
         const Expr *extent = buffer->extents->pdata[k];
         if (extent->kind != EXPR_NUMBER || extent->number > INT_MAX)
@@ -34,7 +35,8 @@ static isl_set *only_read(const Program *program, const Place *place, const Arra
                 return NULL;
             if (access->array != array || !access->is_certain || !place_instances(place, tuple))
                 continue;
-            isl_set *more = isl_set_apply(copy(place_instances(place, tuple)), copy(access->relation));
+            isl_set *more =
+                isl_set_apply(copy(place_instances(place, tuple)), copy(access->relation));
             elements = elements ? isl_set_union(elements, more) : more;
         }
     return g_steal_pointer(&elements);
@@ -50,11 +52,11 @@ static isl_set *worth_copying(const Lowered *lowered, const Place *place, const 
     g_autoptr(isl_set) read = array->strides ? NULL : only_read(lowered->program, place, array);
     if (!read)
         return g_steal_pointer(&exact);
-    isl_set *box = isl_set_universe(
-        isl_space_add_unnamed_tuple_ui(isl_space_params(isl_set_get_space(exact)), set_rank(exact) - array->rank));
+    isl_set *box = isl_set_universe(isl_space_add_unnamed_tuple_ui(
+        isl_space_params(isl_set_get_space(exact)), set_rank(exact) - array->rank));
     for (unsigned k = 0; k < array->rank; k++)
-        box = isl_set_flat_product(
-            box, isl_set_coalesce(isl_map_range(keep_outputs(isl_map_from_range(copy(read)), k, 1))));
+        box = isl_set_flat_product(box, isl_set_coalesce(isl_map_range(
+                                            keep_outputs(isl_map_from_range(copy(read)), k, 1))));
     return isl_set_set_tuple_id(box, isl_set_get_tuple_id(exact));
 }
 
@@ -63,13 +65,14 @@ Place *with_whole_copies(const Lowered *lowered, const Place *place, GHashTable 
     g_autoptr(GPtrArray) maps = maps_in_order(place->node->formula->map, isl_dim_out);
     isl_union_map *all = isl_union_map_empty_ctx(place->ctx);
     FOR_EACH (isl_map, exact, maps) {
-        const Statement *copier = program_statement(
-            lowered->added, tuple_of(isl_space_range(isl_map_get_space(exact))));
+        const Statement *copier =
+            program_statement(lowered->added, tuple_of(isl_space_range(isl_map_get_space(exact))));
         isl_map *hull = copy_hull(statement_access(copier, 0)->array, exact);
         g_autoptr(isl_set) around = hull ? isl_map_range(copy(hull)) : NULL;
         if (hull)
-            g_hash_table_insert(tests, (gpointer)copier->tuple,
-                                expr_from_instances(worth_copying(lowered, place, copier, exact), around));
+            g_hash_table_insert(
+                tests, (gpointer)copier->tuple,
+                expr_from_instances(worth_copying(lowered, place, copier, exact), around));
         all = isl_union_map_add_map(all, hull ? hull : copy(exact));
     }
     Node *draft = node_redraft(place->node);

@@ -1,5 +1,5 @@
-/* The copies to and from shared memory. isl takes minutes to share out a union, such as a stencil's cross, among the invocations. So they
- * share the whole buffer, and test each element. */
+/* The copies to and from shared memory. isl takes minutes to share out a union, such as a stencil's
+ * cross, among the invocations. So they share the whole buffer, and test each element. */
 #pragma once
 
 #include "render/lower.h"

@@ -45,7 +45,8 @@ static Expr *group_test(const Kernel *kernel, unsigned axis)
     const long step = kernel->grid->steps[axis];
     g_auto(Linear) last = linear_of(kernel->last[axis]);
     const Term *only = last.terms->len == 1 ? &g_array_index(last.terms, Term, 0) : NULL;
-    const bool is_quotient = only && only->factor == 1 && expr_is(only->atom, EXPR_CALL, "floord") &&
+    const bool is_quotient = only && only->factor == 1 &&
+                             expr_is(only->atom, EXPR_CALL, "floord") &&
                              only->atom->operands[1]->number == step;
     return expr_binary(">=",
                        is_quotient ? expr_plus(only->atom->operands[0], step * last.constant)
@@ -67,10 +68,11 @@ static void print_group_loop(Writer *writer, size_t node, unsigned axis, bool is
     g_autofree char *factor = step > 1 ? g_strdup_printf("%ld * ", step) : g_strdup("");
     const bool from_zero = same_text(first, "0");
     const char *gap = strlen(first) + strlen(condition) > LONG_CLAUSES ? "\n     " : " ";
-    writer_line(writer, node,
-                "for (int %s = %s%s%sint(gl_WorkGroupID.%c);%s%s;%s%s += %sint(gl_NumWorkGroups.%c))%s",
-                name, from_zero ? "" : first, from_zero ? "" : " + ", factor, "xyz"[axis], gap,
-                condition, gap, name, factor, "xyz"[axis], is_innermost ? " {" : "");
+    writer_line(
+        writer, node,
+        "for (int %s = %s%s%sint(gl_WorkGroupID.%c);%s%s;%s%s += %sint(gl_NumWorkGroups.%c))%s",
+        name, from_zero ? "" : first, from_zero ? "" : " + ", factor, "xyz"[axis], gap, condition,
+        gap, name, factor, "xyz"[axis], is_innermost ? " {" : "");
     writer->level++;
 }
 

@@ -101,10 +101,12 @@ static void measure_code(Gauge *gauge, const Code *code)
         gauge->counters[code->depth] = measured(gauge, code->start);
     const Magnitude tested = code->condition ? measured(gauge, code->condition) : (Magnitude){0};
     if (code->kind == CODE_FOR)
-        gauge->counters[code->depth] = noted(gauge, added(tested, (Magnitude){0, (double)code->step}));
+        gauge->counters[code->depth] =
+            noted(gauge, added(tested, (Magnitude){0, (double)code->step}));
     for (guint k = 0; code->kind == CODE_CALL && k < code->arguments->len; k++)
         measured(gauge, code->arguments->pdata[k]);
-    g_autoptr(Expr) test = code->kind == CODE_CALL ? bound_test(&gauge->shaders->bound, code) : NULL;
+    g_autoptr(Expr) test =
+        code->kind == CODE_CALL ? bound_test(&gauge->shaders->bound, code) : NULL;
     if (test)
         measured(gauge, test);
     measure_body(gauge, code->body);

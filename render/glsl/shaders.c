@@ -194,7 +194,7 @@ static bool print_all(Shaders *shaders, const Node *tree, ShaderMode mode, const
     g_autoptr(GArray) registers = registers_new();
     g_autoptr(GPtrArray) records = list_of(record_free);
     Writer writer = {.shaders = shaders,
-.records = records,
+                     .records = records,
                      .path = path,
                      .registers = registers,
                      .program = shaders->lowered->program,

@@ -85,7 +85,7 @@ typedef struct {
     GPtrArray *host; /* Of Code. */
     GPtrArray *kernels;
     GPtrArray *storages;
-    Document *description; /* The buffers and dispatches, in words. */
+    Document *description;  /* The buffers and dispatches, in words. */
     long largest_parameter; /* In magnitude. Beyond it, an int may overflow. */
     bool uses_float, uses_double;
 } Shaders;

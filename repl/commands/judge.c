@@ -65,8 +65,11 @@ static char *why_no_hints(const Session *session)
     while (sound->parent && sound->state->verdict.witness)
         sound = sound->parent;
     if (sound != session->work->current)
-        return g_strdup_printf("no repair was found; `checkout %zu` goes back to before the tree became illegal", sound->number);
-    return g_strdup(program_has_dependences(session->work->program) ? "there are no hints here" : NO_DEPENDENCES);
+        return g_strdup_printf(
+            "no repair was found; `checkout %zu` goes back to before the tree became illegal",
+            sound->number);
+    return g_strdup(program_has_dependences(session->work->program) ? "there are no hints here"
+                                                                    : NO_DEPENDENCES);
 }
 
 static bool hint(Session *session, const Call *call, Reply *reply, GError **error)
@@ -185,7 +188,9 @@ const Command JUDGE_COMMANDS[] = {
      NEEDS_PROGRAM | ONLY_LOOKS,
      check},
     {{"hint", "[NUMBER]", "List commands that are checked to work here, or apply one of the lists",
-      "They are tilings, parallel loops, fusions and distributions for the nests at and below the cursor, with the skews and shifts that they need. After a refusal, they are ways to get what that edit was after, and in an illegal tree they are repairs.",
+      "They are tilings, parallel loops, fusions and distributions for the nests at and below the "
+      "cursor, with the skews and shifts that they need. After a refusal, they are ways to get "
+      "what that edit was after, and in an illegal tree they are repairs.",
       "seidel | hint at S:t | hint 1", NULL},
      NEEDS_PROGRAM,
      hint},

@@ -263,7 +263,7 @@ const Command LESSON_COMMANDS[] = {
       "and goes on, `check` fails unless every goal was met, and `stop` ends it. `save "
       "FILE.pleach` "
       "then writes the answers, to hand in or to go on from.",
-      "prefix | lesson interchange | clue | interchange at S:i", NULL},
+      "prefix | lesson interchange | clue | interchange at B:i", NULL},
      0,
      lesson},
     {{"goal", "[TEXT]", "Repeat the lesson's goal; in a lesson's script, set one", NULL,
