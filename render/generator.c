@@ -18,6 +18,10 @@ typedef struct {
     GPtrArray *loops;
     isl_set *inside;
     bool is_uniform;
+    /* The same without the counters of tile loops that follow from those inside them, if asked for.
+     */
+    isl_set *simpler;
+    uint64_t implied;
 } Frame;
 
 struct Generator {
@@ -38,8 +42,9 @@ typedef struct {
     Generator *generator;
     Extent extent;
     GError **error;
-    gint64 spent;    /* Microseconds in isl's generator. */
-    GArray *put_off; /* Of Part: those left out of this pass, or NULL if none may be. */
+    gint64 spent;     /* Microseconds in isl's generator. */
+    GArray *put_off;  /* Of Part: those left out of this pass, or NULL if none may be. */
+    uint64_t implied; /* By depth: the counters outside that follow from others. */
 } Run;
 
 static void part_clear(gpointer data)
@@ -54,6 +59,7 @@ static void frame_free(Frame *frame)
     g_clear_pointer(&frame->loops, g_ptr_array_unref);
     isl_set_free(frame->values);
     isl_set_free(frame->inside);
+    isl_set_free(frame->simpler);
     g_free(frame);
 }
 
@@ -166,7 +172,7 @@ static bool make_part(Run *run, const Place *place, isl_set *context, gpointer k
 {
     if (place->node->features & (HAS_UNROLL | HAS_COPIES) && !check_unrolling(run, place, context))
         return false;
-    Part part = {place_ref(place), unit_of_subtree(place, context), key};
+    Part part = {place_ref(place), unit_of_subtree(place, context, run->implied), key};
     if (run->put_off && run->spent > MICROSECONDS_ALONE) {
         g_array_append_val(run->put_off, part);
         return true;
@@ -209,7 +215,8 @@ static bool finish_parts(Run *run, const GArray *parts)
 
 static bool add_part(Run *run, GPtrArray *into, const Place *place, isl_set *context)
 {
-    gpointer key = hash_key(hash_mix(hash_mix(place->hash, place->node->hash), run->extent.whole));
+    gpointer key = hash_key(hash_mix(
+        hash_mix(hash_mix(place->hash, place->node->hash), run->extent.whole), run->implied));
     if (!g_hash_table_contains(run->generator->parts, key) && !make_part(run, place, context, key))
         return false;
     const GPtrArray *part = g_hash_table_lookup(run->generator->parts, key);
@@ -231,17 +238,18 @@ static isl_set *own_constraints(TAKE isl_set *values)
 
 /* The values that a band's loops take for each statement, without the constraints that do not
  * concern them. Their union, if it is convex and one statement takes all of it. */
-static isl_set *shared_values(const Place *place, isl_set *context, bool *is_uniform)
+static isl_set *shared_values(const Place *place, isl_set *context, uint64_t implied,
+                              bool *is_uniform)
 {
     g_autoptr(Place) inside = place_child(place, 0);
     g_autoptr(isl_set) widest = NULL;
     g_autoptr(isl_set) previous = NULL;
     FOR_EACH (const Tuple, statement, place_statements(inside)) {
-        isl_map *values = place_values(inside, statement);
+        isl_map *values = place_values_without(inside, statement, implied);
         if (!values)
             continue;
         g_autoptr(isl_set) range =
-            own_constraints(set_bind(isl_map_range(copy(values)), counter_names(), place->depth));
+            own_constraints(set_bind(isl_map_range(values), counter_names(), place->depth));
         if (previous && holds(isl_set_plain_is_equal(range, previous)))
             continue;
         isl_set_free(previous);
@@ -275,14 +283,14 @@ static bool is_plain_nest(const GPtrArray *body, size_t count)
 
 static Frame *frame_of(Run *run, const Place *place, isl_set *context)
 {
-    gpointer key = hash_key(hash_mix(place->hash, place->node->own_hash));
+    gpointer key = hash_key(hash_mix(hash_mix(place->hash, place->node->own_hash), run->implied));
     Frame *frame = g_hash_table_lookup(run->generator->frames, key);
     if (frame)
         return frame;
     frame = g_new0(Frame, 1);
     frame->is_uniform = true;
     frame->values = node_loop_count(place->node)
-                        ? shared_values(place, context, &frame->is_uniform)
+                        ? shared_values(place, context, run->implied, &frame->is_uniform)
                         : set_bind(copy(place->node->formula->set), counter_names(), place->depth);
     g_hash_table_insert(run->generator->frames, key, frame);
     return frame;
@@ -302,7 +310,7 @@ static void generate_frame(Run *run, Frame *frame, const Place *place, isl_set *
 }
 
 /* The frame of a band or guard that is worth taking apart, or NULL. */
-static const Frame *opening(Run *run, const Place *place, isl_set *context)
+static Frame *opening(Run *run, const Place *place, isl_set *context)
 {
     const Node *node = place->node;
     bool separates = false;
@@ -373,12 +381,49 @@ static bool add_children(Run *run, GPtrArray *into, const Place *place, isl_set 
     return true;
 }
 
+/* Tile loops would otherwise burden every part inside them with their divisions. */
+static void simplify_frame(Frame *frame, const Place *place, uint64_t implied)
+{
+    frame->simpler = copy(frame->inside);
+    frame->implied = implied;
+    g_autoptr(Place) inside = place_child(place, 0);
+    for (unsigned depth = 0; depth + 1 < inside->depth; depth++) {
+        const char *text = place_loop_at(inside, depth)->value->text;
+        const int position =
+            isl_set_find_dim_by_name(frame->simpler, isl_dim_param, counter_names()[depth]);
+        if (position < 0 || implied >> depth & 1 || !(strstr(text, "mod") || strstr(text, "floor")))
+            continue;
+        g_autoptr(isl_set) own = set_unbind(copy(frame->simpler), counter_names() + depth, 1);
+        if (!holds(isl_set_is_singleton(own)))
+            continue;
+        frame->implied |= (uint64_t)1 << depth;
+        isl_set_free(frame->simpler);
+        frame->simpler =
+            isl_set_remove_redundancies(isl_set_remove_unknown_divs(isl_set_params(copy(own))));
+    }
+}
+
+static bool add_inside(Run *run, GPtrArray *into, const Place *place, Frame *frame)
+{
+    const uint64_t outside = run->implied;
+    const bool is_worth_it =
+        place->node->kind == NODE_BAND && place->node->leaves >= LEAVES_WORTH_OPENING &&
+        !(place->node->features & HAS_ANCHOR) &&
+        !(place_tree(place)->features & (HAS_RENAMING | HAS_PACK | HAS_KERNEL));
+    if (is_worth_it && !frame->simpler)
+        simplify_frame(frame, place, outside);
+    run->implied = is_worth_it ? frame->implied : outside;
+    const bool added = add_child(run, into, place, 0, is_worth_it ? frame->simpler : frame->inside);
+    run->implied = outside;
+    return added;
+}
+
 /* Adds the code of the node's child inside its frame or its mark. */
-static bool add_wrapped(Run *run, GPtrArray *into, const Place *place, const Frame *frame,
+static bool add_wrapped(Run *run, GPtrArray *into, const Place *place, Frame *frame,
                         isl_set *context)
 {
     g_autoptr(GPtrArray) inner = body_new();
-    if (!add_child(run, inner, place, 0, frame ? frame->inside : context))
+    if (frame ? !add_inside(run, inner, place, frame) : !add_child(run, inner, place, 0, context))
         return false;
     if (inner->len > 0 && frame) {
         fill_frame(into, frame->loops->pdata[0], g_steal_pointer(&inner), place);
@@ -408,8 +453,7 @@ static bool add_subtree(Run *run, GPtrArray *into, const Place *place, isl_set *
         g_autoptr(isl_set) inside = isl_set_intersect(copy(context), stated);
         return add_child(run, into, place, 0, inside);
     }
-    const Frame *frame =
-        kind == NODE_BAND || kind == NODE_GUARD ? opening(run, place, context) : NULL;
+    Frame *frame = kind == NODE_BAND || kind == NODE_GUARD ? opening(run, place, context) : NULL;
     return frame || kind == NODE_MARK ? add_wrapped(run, into, place, frame, context)
                                       : add_part(run, into, place, context);
 }
@@ -420,7 +464,7 @@ GPtrArray *generator_run(Generator *generator, const Node *tree, Extent extent, 
     g_autoptr(isl_set) context = isl_set_universe(copy(tree->formula->parameters));
     g_autoptr(GPtrArray) body = body_new();
     g_autoptr(GArray) put_off = array_of(sizeof(Part), part_clear);
-    Run run = {generator, extent, error, 0, put_off};
+    Run run = {generator, extent, error, 0, put_off, 0};
     bool done = add_child(&run, body, root, 0, context);
     if (done && put_off->len > 0) {
         run.put_off = NULL;

@@ -17,8 +17,9 @@ typedef struct {
     unsigned loops; /* No more than this many are nested in it. */
 } Unit;
 
-/* `context` is what is known of the parameters and the outer counters. */
-Unit unit_of_subtree(const Place *place, isl_set *context);
+/* `context` is what is known of the parameters and the outer counters. `implied` has a bit for the
+ * depth of each counter that follows from the others, and can be left out. */
+Unit unit_of_subtree(const Place *place, isl_set *context, uint64_t implied);
 /* Loops that run one statement over a set of values. */
 Unit unit_of_loops(isl_set *values, isl_set *context);
 void unit_clear(Unit *unit);

@@ -216,7 +216,7 @@ static void write_top(Unit *unit, TAKE isl_union_set *instances, isl_set *contex
     g_string_append(unit->text, ", child: ");
 }
 
-Unit unit_of_subtree(const Place *place, isl_set *context)
+Unit unit_of_subtree(const Place *place, isl_set *context, uint64_t implied)
 {
     g_autoptr(GHashTable) counts = pointer_table(NULL);
     g_autoptr(GString) extras = g_string_new("");
@@ -231,7 +231,7 @@ Unit unit_of_subtree(const Place *place, isl_set *context)
     }
     isl_union_set *domain = no_instances(place->ctx);
     FOR_EACH (const Tuple, statement, place_statements(place)) {
-        isl_map *values = copy(place_values(place, statement));
+        isl_map *values = place_values_without(place, statement, implied);
         if (values)
             domain = isl_union_set_add_set(
                 domain, numbered_set(&writer.unit,

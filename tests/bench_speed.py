@@ -73,24 +73,30 @@ def some_statements(pleach: Conversation, most: int) -> list[str]:
     return list(dict.fromkeys(names[::max(len(names) // most, 1)]))
 
 
-def edit_times(file: Path, then: list[str], baseline: list[Path], most: int) -> tuple[float, float]:
-    """The median seconds of `tile 32` on a statement's innermost band, for pleach and for isl."""
+def edit_times(file: Path, then: list[str], baseline: list[Path], most: int, outermost: bool = False) -> tuple[float, float]:
+    """The median seconds of `tile 32` on a statement's innermost or outermost band, for pleach and for isl.
+
+    Of pleach's times on outermost bands, the worst counts.
+    """
     pleach = Conversation(file)
-    ours, theirs = [], []
-    for number, name in enumerate(some_statements(pleach, most)):
+    ours, theirs, seen = [], [], set()
+    for name in some_statements(pleach, most):
         leaf = pleach.ask(f"info at {name}")
         if leaf["outside"] == "none":
             continue
-        path = pleach.ask(f"goto {name}:{len(leaf['outside'].split()) - 1}")["path"]
+        path = pleach.ask(f"goto {name}:{0 if outermost else len(leaf['outside'].split()) - 1}")["path"]
+        if path in seen:
+            continue
+        seen.add(path)
         pleach.ask(f"goto {path}")
         start = time.perf_counter()
         assert all(pleach.ask(command)["ok"] for command in ["tile 32", *then])
         ours.append(time.perf_counter() - start)
         pleach.ask("undo")
-        if number % 4 == 0:
+        if len(ours) % 4 == 1:
             theirs.append(float(measure(BASELINE, "edit", baseline[0], path, *baseline[1:])[1]))
     pleach.close()
-    return statistics.median(ours), statistics.median(theirs)
+    return (max if outermost else statistics.median)(ours), statistics.median(theirs)
 
 
 def show(work: str, ours: float, theirs: float) -> None:
@@ -112,6 +118,7 @@ def cold(folder: Path) -> None:
 def edit(folder: Path) -> None:
     for file in SWIM, TREES / "cloog-usvd_e_t.st", synthetic(folder, 1200):
         show(f"edit and code, {file.name}", *edit_times(file, ["code"], [file], 16))
+    show("edit and code, the worst outermost loop of swim", *edit_times(SWIM, ["code"], [SWIM], 16, outermost=True))
 
 
 def verdict(folder: Path) -> None:
@@ -134,7 +141,7 @@ def memory(_: Path) -> None:
     pleach.close()
     rng = random.Random(1)
     script = "".join(f"{rng.choice(['shift', 'shift', 'tile'])} {rng.randrange(2, 500)} at {rng.choice(names)}:0\ncode\n"
-                     + "checkout 0\n" * (k % 3 == 2) for k in range(1000))
+                     + "checkout 0\n" * (k % 2 == 1) for k in range(1000))
     seconds, peak = measure_memory(PLEACH, SWIM, stdin=script)
     print(f"1,000 edits on swim, each with its code: {seconds:.1f} s, {peak:.0f} MB")
 

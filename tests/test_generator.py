@@ -50,6 +50,22 @@ class Shape(Case):
         self.assertGreater(tests_in_loops("config separate-from 1", "config separate-to 1"), 0)
 
 
+class SharedLoops(Case):
+    def test_tiles_around_many_statements_keep_the_order(self):
+        names = [f"S{k}" for k in range(9)]
+        file = self.write("steps.st", json.dumps({
+            "domain": "[n] -> { " + "; ".join(f"{s}[t, i] : {k % 3} <= t < n and 0 <= i <= t - {k}" for k, s in enumerate(names)) + " }",
+            "child": {"schedule": "[{ " + "; ".join(f"{s}[t, i] -> [t]" for s in names) + " }]",
+                      "child": {"sequence": [{"filter": f"{{ {s}[t, i] }}", "child": {"schedule": f"[{{ {s}[t, i] -> [i] }}]"}} for s in names]}}}))
+        instances = [(t, k, i) for t in range(14) for k in range(9) for i in range(t - k + 1) if t >= k % 3]
+        for edits, key in [(["tile 4"], lambda t: t), (["tile 3", "tile 7"], lambda t: t), (["scale 2", "tile 6"], lambda t: t),
+                           (["tile 4", "reverse"], lambda t: (-(t // 4), t)), (["tile 4", "mod 4 at S0:t"], lambda t: t),
+                           (["tile 4", "mod 4 at S0:t", "interchange at S0:0"], lambda t: (t % 4, t))]:
+            with self.subTest(edits):
+                self.assertEqual(self.output(file, "goto S0:t", *edits, "trace n=14 at /").splitlines(),
+                                 [f"S{k}[{t}, {i}]" for t, k, i in sorted(instances, key=lambda p: (key(p[0]), p[1:]))])
+
+
 class Reuse(Case):
     def setUp(self):
         super().setUp()

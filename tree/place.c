@@ -280,6 +280,19 @@ isl_map *place_values(const Place *place, const Tuple *statement)
     return values;
 }
 
+isl_map *place_values_without(const Place *place, const Tuple *statement, uint64_t skipped)
+{
+    if (!skipped)
+        return copy(place_values(place, statement));
+    isl_map *values = isl_map_from_domain(copy(place_instances(place, statement)));
+    for (unsigned depth = 0; values && depth < place->depth; depth++)
+        values = depth < 64 && skipped >> depth & 1
+                     ? isl_map_add_dims(values, isl_dim_out, 1)
+                     : isl_map_flat_range_product(
+                           values, isl_map_from_pw_aff(place_loop_value(place, statement, depth)));
+    return values;
+}
+
 isl_union_set *place_all_instances(const Place *place)
 {
     isl_union_set *all = no_instances(place->ctx);

@@ -45,6 +45,8 @@ BORROWED const GPtrArray *place_statements(const Place *place);
 BORROWED isl_set *place_instances(const Place *place, const Tuple *statement);
 /* From those instances to the values of the loops outside the node, or NULL. */
 BORROWED isl_map *place_values(const Place *place, const Tuple *statement);
+/* The same with any value for the loop at depth k if bit k of `skipped` is set. */
+isl_map *place_values_without(const Place *place, const Tuple *statement, uint64_t skipped);
 isl_union_set *place_all_instances(const Place *place);
 isl_union_map *place_all_values(const Place *place);
 /* The values that the loops outside the node take. */
