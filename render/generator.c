@@ -11,6 +11,7 @@
 enum { LEAVES_WORTH_OPENING = 8 };
 /* After so much time in isl, the remaining parts are worth the start of other processes. */
 enum { MICROSECONDS_ALONE = 8000 };
+enum { SPARE_ENTRIES = 1000 };
 
 /* The loops of a band around one call, and what holds inside them. NULL if isl has to see more. */
 typedef struct {
@@ -66,7 +67,7 @@ static void frame_free(Frame *frame)
 Generator *generator_new(void)
 {
     Generator *generator = g_new(Generator, 1);
-    *generator = (Generator){text_table(g_ptr_array_unref), pointer_table(g_ptr_array_unref),
+    *generator = (Generator){pointer_table(g_ptr_array_unref), pointer_table(g_ptr_array_unref),
                              pointer_table(frame_free), 0};
     return generator;
 }
@@ -84,9 +85,9 @@ size_t generator_runs(const Generator *generator)
     return generator->runs;
 }
 
-static char *unit_key(const Unit *unit, const Place *place)
+static gpointer unit_key(const Unit *unit, const Place *place)
 {
-    return g_strdup_printf("%u %s", place->depth, unit->text->str);
+    return hash_key(hash_mix(hash_text(unit->text->str), place->depth));
 }
 
 static GPtrArray *run_isl(const Unit *unit, const Place *place)
@@ -101,7 +102,7 @@ static GPtrArray *run_isl(const Unit *unit, const Place *place)
 
 static const GPtrArray *generated(Run *run, const Unit *unit, const Place *place)
 {
-    g_autofree char *key = unit_key(unit, place);
+    gpointer key = unit_key(unit, place);
     GPtrArray *body = g_hash_table_lookup(run->generator->units, key);
     if (body)
         return body;
@@ -110,7 +111,7 @@ static const GPtrArray *generated(Run *run, const Unit *unit, const Place *place
     body = run_isl(unit, place);
     run->spent += g_get_monotonic_time() - start;
     if (body) {
-        g_hash_table_insert(run->generator->units, g_steal_pointer(&key), body);
+        g_hash_table_insert(run->generator->units, key, body);
         return body;
     }
     const char *cause = isl_ctx_last_error_msg(place->ctx);
@@ -191,12 +192,11 @@ static GPtrArray *run_job(size_t position, void *data)
 static bool finish_parts(Run *run, const GArray *parts)
 {
     Generator *generator = run->generator;
-    g_autoptr(GHashTable) seen = text_table(NULL);
+    g_autoptr(GHashTable) seen = pointer_table(NULL);
     g_autoptr(GPtrArray) fresh = g_ptr_array_new();
     FOR_ITEMS (Part, part, parts) {
-        g_autofree char *key = unit_key(&part->unit, part->place);
-        if (!g_hash_table_contains(generator->units, key) &&
-            g_hash_table_add(seen, g_steal_pointer(&key)))
+        gpointer key = unit_key(&part->unit, part->place);
+        if (!g_hash_table_contains(generator->units, key) && g_hash_table_add(seen, key))
             g_ptr_array_add(fresh, part);
     }
     g_autoptr(GPtrArray) bodies = crew_run(fresh->len, run_job, fresh);
@@ -458,8 +458,19 @@ static bool add_subtree(Run *run, GPtrArray *into, const Place *place, isl_set *
                                       : add_part(run, into, place, context);
 }
 
+/* Parts and frames can be made again from the units, without a run of isl's generator. */
+static void forget_if_full(Generator *generator, const Node *tree)
+{
+    if (g_hash_table_size(generator->parts) + g_hash_table_size(generator->frames) <
+        SPARE_ENTRIES + 4 * tree->size)
+        return;
+    g_hash_table_remove_all(generator->parts);
+    g_hash_table_remove_all(generator->frames);
+}
+
 GPtrArray *generator_run(Generator *generator, const Node *tree, Extent extent, GError **error)
 {
+    forget_if_full(generator, tree);
     g_autoptr(Place) root = place_root(tree);
     g_autoptr(isl_set) context = isl_set_universe(copy(tree->formula->parameters));
     g_autoptr(GPtrArray) body = body_new();

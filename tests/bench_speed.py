@@ -76,7 +76,7 @@ def some_statements(pleach: Conversation, most: int) -> list[str]:
 def edit_times(file: Path, then: list[str], baseline: list[Path], most: int, outermost: bool = False) -> tuple[float, float]:
     """The median seconds of `tile 32` on a statement's innermost or outermost band, for pleach and for isl.
 
-    Of pleach's times on outermost bands, the worst counts.
+    Of the outermost bands, the one that takes pleach longest counts.
     """
     pleach = Conversation(file)
     ours, theirs, seen = [], [], set()
@@ -93,10 +93,9 @@ def edit_times(file: Path, then: list[str], baseline: list[Path], most: int, out
         assert all(pleach.ask(command)["ok"] for command in ["tile 32", *then])
         ours.append(time.perf_counter() - start)
         pleach.ask("undo")
-        if len(ours) % 4 == 1:
-            theirs.append(float(measure(BASELINE, "edit", baseline[0], path, *baseline[1:])[1]))
+        theirs.append(float(measure(BASELINE, "edit", baseline[0], path, *baseline[1:])[1]))
     pleach.close()
-    return (max if outermost else statistics.median)(ours), statistics.median(theirs)
+    return max(zip(ours, theirs)) if outermost else (statistics.median(ours), statistics.median(theirs))
 
 
 def show(work: str, ours: float, theirs: float) -> None:
@@ -117,7 +116,7 @@ def cold(folder: Path) -> None:
 
 def edit(folder: Path) -> None:
     for file in SWIM, TREES / "cloog-usvd_e_t.st", synthetic(folder, 1200):
-        show(f"edit and code, {file.name}", *edit_times(file, ["code"], [file], 16))
+        show(f"edit and code, {file.name}", *edit_times(file, ["code"], [file], 125 if file == SWIM else 8))
     show("edit and code, the worst outermost loop of swim", *edit_times(SWIM, ["code"], [SWIM], 16, outermost=True))
 
 
