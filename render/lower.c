@@ -79,7 +79,11 @@ static isl_pw_aff *with_disjoint_pieces(isl_pw_aff *function)
 {
     isl_pw_aff *whole = isl_pw_aff_empty(isl_pw_aff_get_space(function));
     isl_pw_aff_foreach_piece(function, add_new_part, &whole);
-    return whole;
+    if (isl_pw_aff_n_piece(whole) != 0)
+        return whole;
+    /* An access in a branch that is never taken is still printed, so it needs some subscript. */
+    isl_pw_aff_free(whole);
+    return constant_on(isl_pw_aff_get_domain_space(function), 0);
 }
 
 static const Array *add_buffer(Lowering *lowering, const GArray *uses, const char *spelling,

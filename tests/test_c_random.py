@@ -55,10 +55,11 @@ class RandomC(Case):
 
     def test_accepted_edits_keep_the_results(self):
         accepted = []
-        for seed in range(FIRST, END):
+        # Seed 5009 reads a local variable in a branch that is never taken.
+        for seed in [*range(FIRST, END), 5009]:
             with self.subTest(seed=seed):
                 accepted += self.check_seed(seed)
-        print(f"{(END - FIRST) * NESTS_IN_FILE} nests, {len(accepted)} accepted edits")
+        print(f"{(END - FIRST + 1) * NESTS_IN_FILE} nests, {len(accepted)} accepted edits")
         if END - FIRST >= QUICK_SEEDS:
             self.assertLessEqual({"tile", "jam", "pack", "vectorize", "parallel"}, set(accepted))
 
