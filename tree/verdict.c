@@ -12,12 +12,6 @@ const char *verdict_name(VerdictKind kind)
     return names[kind];
 }
 
-Verdict verdict_copy(const Verdict *verdict)
-{
-    return (Verdict){verdict->kind, witness_ref(verdict->witness),
-                     verdict->culprits ? g_array_ref(verdict->culprits) : NULL};
-}
-
 void verdict_clear(Verdict *verdict)
 {
     g_clear_pointer(&verdict->witness, witness_unref);

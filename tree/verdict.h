@@ -12,7 +12,6 @@ typedef struct {
 } Verdict;
 
 const char *verdict_name(VerdictKind kind);
-Verdict verdict_copy(const Verdict *verdict);
 void verdict_clear(Verdict *verdict);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Verdict, verdict_clear)
 

@@ -32,9 +32,6 @@ static inline bool storage_is_buffer(const Storage *storage)
     return storage->kind < STORAGE_SHARED;
 }
 
-/* The number of its elements, or of those in a slice. NULL if C does not declare it. */
-Expr *storage_length(const Storage *storage);
-
 typedef enum { PUSH_PARAMETER, PUSH_COUNTER, PUSH_SCALAR, PUSH_DISPATCH } PushKind;
 
 /* A push constant. All but scalars are ints. */

@@ -27,12 +27,6 @@ static Expr *product_from(const GPtrArray *extents, guint first)
     return product ? product : expr_number(1);
 }
 
-Expr *storage_length(const Storage *storage)
-{
-    return storage->extents->len && !storage->extents->pdata[0] ? NULL
-                                                                : product_from(storage->extents, 0);
-}
-
 char *storage_dimensions(const Storage *storage)
 {
     GString *out = g_string_new("");
