@@ -34,7 +34,7 @@ pkg_check_modules(TERMINAL REQUIRED IMPORTED_TARGET readline ncursesw)
 include(cmake/isl.cmake)
 
 file(GLOB resources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-     run/driver/main.c render/glsl/*.glsl scripts/examples/* scripts/lessons/*)
+     run/driver/main.c render/code/glsl/*.glsl scripts/examples/* scripts/lessons/*)
 add_custom_command(
   OUTPUT resources.c
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DFILES=${resources}"
@@ -42,10 +42,11 @@ add_custom_command(
   DEPENDS ${resources} cmake/embed.cmake
   VERBATIM)
 
-file(GLOB sources CONFIGURE_DEPENDS
-     tree/*.c render/*.c render/glsl/*.c formats/*.c formats/c/*.c transforms/*.c
-     transforms/auto/*.c run/*.c repl/*.c repl/commands/*.c repl/tui/*.c)
-list(REMOVE_ITEM sources "${PROJECT_SOURCE_DIR}/repl/main.c")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+     base/*.c ir/*.c tree/*.c transforms/*.c codegen/*.c render/*.c formats/*.c frontend/*.c run/*.c
+     search/*.c session/*.c repl/*.c)
+# These are programs of their own.
+list(FILTER sources EXCLUDE REGEX "/(frontend/clang/[^/]*|run/(vulkan|driver)/[^/]*|repl/main\\.c)$")
 add_library(core STATIC ${sources} resources.c)
 target_compile_definitions(core PUBLIC HELPERS_FROM_BINARY="${helpers_from_binary}"
                                        PLEACH_VERSION="${PROJECT_VERSION}")
@@ -54,7 +55,7 @@ target_link_libraries(core PUBLIC isl PkgConfig::BASE PkgConfig::YAML PkgConfig:
 add_executable(pleach repl/main.c)
 target_link_libraries(pleach PRIVATE core)
 
-add_subdirectory(formats/clang)
+add_subdirectory(frontend/clang)
 add_subdirectory(run/vulkan)
 include(cmake/install.cmake)
 if(PLEACH_TESTS)

@@ -1,5 +1,5 @@
-# Writes OUTPUT, a C file that defines the RESOURCES of tree/resource.h from FILES under ROOT.
-set(text "#include \"tree/resource.h\"\n\nconst Resource RESOURCES[] = {\n")
+# Writes OUTPUT, a C file that defines the RESOURCES of base/resource.h from FILES under ROOT.
+set(text "#include \"base/resource.h\"\n\nconst Resource RESOURCES[] = {\n")
 foreach(path IN LISTS FILES)
   file(READ "${ROOT}/${path}" bytes HEX)
   string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")

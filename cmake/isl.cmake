@@ -6,11 +6,11 @@ add_library(isl INTERFACE)
 target_include_directories(isl SYSTEM INTERFACE "${ISL_INCLUDE_DIR}")
 target_link_libraries(isl INTERFACE "${ISL_LIBRARY}" "${GMP_LIBRARY}")
 
-# These calls go to tree/integers.c first.
+# These calls go to base/integers.c first.
 foreach(name add sub mul addmul submul gcd lcm divexact fdiv_q cdiv_q fdiv_r set set_si clear cmp cmpabs)
   target_link_options(isl INTERFACE "LINKER:--wrap=__gmpz_${name}")
 endforeach()
-# These go to tree/pool.c.
+# These go to base/pool.c.
 foreach(name isl_malloc_or_die isl_calloc_or_die isl_realloc_or_die free)
   target_link_options(isl INTERFACE "LINKER:--wrap=${name}")
 endforeach()

@@ -1,6 +1,6 @@
 #include "formats/flat.h"
 
-#include "tree/limits.h"
+#include "base/limits.h"
 
 /* A function with more pieces than this reads, and generates, better as a relation. That changes
  * its statement, so it is done only to those of which nothing else is known. */

@@ -1,6 +1,6 @@
 #include "formats/matrix.h"
 
-#include "tree/limits.h"
+#include "base/limits.h"
 
 #include <isl/mat.h>
 

@@ -1,8 +1,8 @@
 /* pet's scops, with a schedule tree or, as in 2013, a schedule map for each statement. */
 #include "formats/pet.h"
 
+#include "base/limits.h"
 #include "formats/flat.h"
-#include "tree/limits.h"
 
 typedef bool EntryReader(PetReader *reader, const Yaml *entry);
 

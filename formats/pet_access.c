@@ -1,7 +1,7 @@
 /* pet's accesses, and its conditions on the values that they read. */
+#include "base/limits.h"
 #include "formats/pet.h"
-#include "tree/affine.h"
-#include "tree/limits.h"
+#include "ir/affine.h"
 
 const char *pet_array_of(const Expr *element)
 {

@@ -1,7 +1,7 @@
 /* isl's schedule trees. libyaml reads the YAML, and isl only the sets and functions in it. */
+#include "base/limits.h"
 #include "formats/readers.h"
 #include "formats/tree_file.h"
-#include "tree/limits.h"
 #include "tree/options.h"
 #include "tree/order.h"
 

@@ -1,7 +1,7 @@
 #include "formats/yaml.h"
 
+#include "base/limits.h"
 #include "formats/yaml_text.h"
-#include "tree/limits.h"
 
 #include <yaml.h>
 

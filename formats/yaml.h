@@ -1,7 +1,7 @@
 /* YAML documents, read by libyaml, with a position on every value. */
 #pragma once
 
-#include "tree/notation.h"
+#include "base/notation.h"
 
 typedef enum { YAML_TEXT, YAML_LIST, YAML_MAP } YamlKind;
 

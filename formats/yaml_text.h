@@ -1,7 +1,7 @@
 /* What has to be done to a text before libyaml takes it. */
 #pragma once
 
-#include "tree/notation.h"
+#include "base/notation.h"
 
 /* YAML has no tabs in its indentation, but editors put them there. */
 Source *yaml_expand_tabs(const Source *source, unsigned width);

@@ -1,6 +1,6 @@
 #include "render/document.h"
 
-#include "tree/notation.h"
+#include "base/notation.h"
 
 Document *document_new(void)
 {

@@ -2,8 +2,8 @@
  * tests all show these. */
 #pragma once
 
-#include "tree/error.h"
-#include "tree/expr.h"
+#include "base/error.h"
+#include "ir/expr.h"
 
 typedef enum {
     STYLE_PLAIN,

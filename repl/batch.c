@@ -1,7 +1,7 @@
 #include "repl/batch.h"
 
 #include "repl/guard.h"
-#include "repl/script.h"
+#include "session/script.h"
 
 static void print_line(FILE *stream, const char *text)
 {

@@ -1,7 +1,7 @@
 /* Commands that run without a person: results on standard output, all else on standard error. */
 #pragma once
 
-#include "repl/session.h"
+#include "session/session.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
  * cannot be stopped from within, so the explorer runs each command in a process of its own. */
 #pragma once
 
-#include "repl/config.h"
+#include "session/config.h"
 
 /* Starts the limits anew. `place` begins the message, as "FILE:LINE:COLUMN". */
 void guard_start(const Config *config, const char *place);

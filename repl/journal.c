@@ -1,7 +1,7 @@
 #include "repl/journal.h"
 
-#include "repl/examples.h"
-#include "repl/script.h"
+#include "session/examples.h"
+#include "session/script.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,7 +4,7 @@
  * a session left behind. */
 #pragma once
 
-#include "repl/command.h"
+#include "session/command.h"
 
 /* The folder for journals and the prompt's history. It may not exist yet. */
 char *state_folder(void);

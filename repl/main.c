@@ -1,8 +1,8 @@
 /* The command line. */
 #include "repl/batch.h"
-#include "repl/examples.h"
 #include "repl/interactive.h"
-#include "repl/script.h"
+#include "session/examples.h"
+#include "session/script.h"
 
 #include <getopt.h>
 #include <isl/version.h>

@@ -1,7 +1,7 @@
 /* The REPL that scrolls like any other program's output. */
 #pragma once
 
-#include "repl/desk.h"
+#include "repl/workers/controller.h"
 
 /* Returns when the desk is over. */
 void plain_run(Desk *desk);

@@ -1,7 +1,7 @@
 /* Readline as both fronts use it: with completion, and a history that is saved. */
 #pragma once
 
-#include "repl/desk.h"
+#include "repl/workers/controller.h"
 
 #define PROMPT "pleach> "
 

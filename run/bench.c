@@ -1,9 +1,9 @@
 #include "run/measure.h"
 
-#include "render/sizes.h"
-#include "render/walk.h"
+#include "codegen/sizes.h"
+#include "codegen/walk.h"
 #include "run/device.h"
-#include "tree/locality.h"
+#include "tree/analysis/locality.h"
 
 #include <math.h>
 

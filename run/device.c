@@ -2,8 +2,8 @@
  * inputs. */
 #include "run/device.h"
 
-#include "render/sizes.h"
-#include "render/walk.h"
+#include "codegen/sizes.h"
+#include "codegen/walk.h"
 #include "run/device_job.h"
 #include "run/device_trace.h"
 

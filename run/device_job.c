@@ -1,7 +1,7 @@
 #include "run/device_job.h"
 
+#include "codegen/walk.h"
 #include "formats/formats.h"
-#include "render/walk.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
  * the helper program carry them out. run/vulkan/main.c describes what the two exchange. */
 #pragma once
 
-#include "render/glsl/shaders.h"
+#include "render/code/glsl/shaders.h"
 #include "run/measure.h"
 
 /* One of the program's variables in the host's memory. */

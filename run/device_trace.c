@@ -1,12 +1,12 @@
 #include "run/device_trace.h"
 
-#include "render/glsl/arrange.h"
-#include "render/walk.h"
+#include "codegen/gpu/arrange.h"
+#include "codegen/walk.h"
+#include "ir/affine.h"
 #include "run/device.h"
 #include "run/device_job.h"
-#include "tree/affine.h"
-#include "tree/dependence.h"
-#include "tree/private.h"
+#include "tree/analysis/dependence.h"
+#include "tree/analysis/expansion.h"
 
 enum { MOST_RECORDS = 1000000, MOST_CHECKED_RECORDS = 12000 };
 

@@ -1,8 +1,8 @@
 #include "run/harness.h"
 
-#include "render/walk.h"
-#include "tree/affine.h"
-#include "tree/resource.h"
+#include "base/resource.h"
+#include "codegen/walk.h"
+#include "ir/affine.h"
 
 /* The rows of an array whose subscripts are not known, beyond the largest parameter. */
 enum { SPARE_ROWS = 64 };

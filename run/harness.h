@@ -1,7 +1,7 @@
 /* Builds and runs versions of a C program's region, each as a program of its own. */
 #pragma once
 
-#include "run/process.h"
+#include "base/process.h"
 #include "tree/program.h"
 #include "tree/region.h"
 

@@ -2,7 +2,7 @@
  * function that the driver can call. */
 #include "run/harness.h"
 
-#include "tree/notation.h"
+#include "base/notation.h"
 
 /* The pieces of that function, and of those beside it. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Running a tree's code beside the original's: `verify` and `bench`. */
 #pragma once
 
-#include "render/c_code.h"
+#include "render/code/c_code.h"
 #include "run/harness.h"
 
 typedef struct {

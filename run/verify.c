@@ -1,9 +1,9 @@
 #include "run/measure.h"
 
-#include "render/sizes.h"
-#include "render/walk.h"
+#include "codegen/sizes.h"
+#include "codegen/walk.h"
 #include "run/device.h"
-#include "tree/dependence.h"
+#include "tree/analysis/dependence.h"
 #include "tree/tiles.h"
 
 #include <math.h>

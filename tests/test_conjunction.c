@@ -1,6 +1,6 @@
 /* The reader of plain notation against isl's own, on seeded texts, many of them broken. */
-#include "tree/conjunction.h"
-#include "tree/sets.h"
+#include "base/conjunction.h"
+#include "base/sets.h"
 
 static const char *pick(GRand *random, const char *const *choices)
 {

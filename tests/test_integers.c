@@ -1,5 +1,5 @@
 /* The quick arithmetic against GMP's own, on values around every boundary. */
-#include "tree/integers.h"
+#include "base/integers.h"
 
 #include <glib.h>
 #include <gmp.h>

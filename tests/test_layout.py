@@ -24,7 +24,7 @@ class Layout(unittest.TestCase):
                           if folder not in [file.parts[0], *MAY_INCLUDE[file.parts[0]]]], [])
 
     def test_heavy_libraries_stay_in_their_folders(self):
-        for library, folder in ("curses", "repl/tui"), ("clang-c", "formats/clang"), ("vulkan/vulkan", "run/vulkan"):
+        for library, folder in ("curses", "repl/tui"), ("clang-c", "frontend/clang"), ("vulkan/vulkan", "run/vulkan"):
             self.assertEqual({str(file.parent) for file, header in includes() if library in header}, {folder})
 
     def test_the_table_has_every_transform(self):

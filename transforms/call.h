@@ -1,7 +1,7 @@
 /* A command line, split into words. */
 #pragma once
 
-#include "tree/expr.h"
+#include "ir/expr.h"
 
 /* How a command is written. Counts, completion, help and the reference page all come from this. */
 typedef struct {

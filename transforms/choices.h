@@ -1,7 +1,7 @@
 /* Numbers that an edit leaves open for `tune`, as in `tile {16,32} {64..512}`. */
 #pragma once
 
-#include "tree/error.h"
+#include "base/error.h"
 
 enum { MOST_CHOICES = 10000 };
 

@@ -1,6 +1,6 @@
 #include "transforms/edit.h"
 
-#include "tree/private.h"
+#include "tree/analysis/expansion.h"
 #include "tree/target.h"
 
 const Transform *const TRANSFORMS[] = {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "transforms/call.h"
-#include "tree/verdict.h"
+#include "tree/analysis/verdict.h"
 
 /* What edits need to know of the machine, and the one thing that they cannot do themselves. */
 typedef struct {

@@ -1,9 +1,9 @@
 #include "transforms/state.h"
 
+#include "base/limits.h"
+#include "tree/analysis/expansion.h"
 #include "tree/anchor.h"
-#include "tree/limits.h"
 #include "tree/names.h"
-#include "tree/private.h"
 #include "tree/target.h"
 
 static void state_clear(gpointer data)

@@ -1,7 +1,7 @@
 #include "transforms/terms.h"
 
+#include "ir/affine.h"
 #include "transforms/nest.h"
-#include "tree/affine.h"
 #include "tree/names.h"
 #include "tree/target.h"
 

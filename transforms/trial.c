@@ -1,6 +1,6 @@
 #include "transforms/trial.h"
 
-#include "tree/private.h"
+#include "tree/analysis/expansion.h"
 #include "tree/target.h"
 
 Trial trial_new(const State *state, const Workshop *workshop)

@@ -4,8 +4,8 @@
  * is represented, so this is what makes a saved tree generate the same code as the session did. */
 #pragma once
 
-#include "tree/notation.h"
-#include "tree/sets.h"
+#include "base/notation.h"
+#include "base/sets.h"
 
 /* The identity of a statement. Interned, so that pointers compare. */
 typedef struct {

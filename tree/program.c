@@ -1,7 +1,7 @@
 #include "tree/program.h"
 
+#include "base/limits.h"
 #include "tree/anchor.h"
-#include "tree/limits.h"
 #include "tree/names.h"
 #include "tree/region.h"
 

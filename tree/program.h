@@ -1,7 +1,7 @@
 /* What was loaded: statements, what they touch, and their original order. It never changes. */
 #pragma once
 
-#include "tree/expr.h"
+#include "ir/expr.h"
 #include "tree/place.h"
 
 /* Any memory that statements touch; a scalar has rank 0. All names here are interned. */

@@ -1,6 +1,6 @@
 #include "tree/region.h"
 
-#include "tree/sets.h"
+#include "base/sets.h"
 
 static void variable_clear(gpointer data)
 {

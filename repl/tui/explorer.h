@@ -1,9 +1,9 @@
 /* What the files of the explorer share: its state, and the functions of each pane. */
 #pragma once
 
-#include "repl/desk.h"
 #include "repl/tui/input.h"
 #include "repl/tui/paint.h"
+#include "repl/workers/controller.h"
 
 #define HELP_LABEL "? help"
 

@@ -1,8 +1,8 @@
 /* The explorer's prompt: Readline edits the line, and this passes it keys and paints it. */
 #pragma once
 
-#include "repl/desk.h"
 #include "repl/tui/input.h"
+#include "repl/workers/controller.h"
 
 void line_open(const Desk *desk);
 void line_close(void);

@@ -1,7 +1,7 @@
 /* The explorer. */
 #pragma once
 
-#include "repl/desk.h"
+#include "repl/workers/controller.h"
 
 /* Returns when the desk is over, or at once with false if the terminal will not do. */
 bool tui_run(Desk *desk);

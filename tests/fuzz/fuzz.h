@@ -1,8 +1,8 @@
 /* What the fuzz targets share. */
 #pragma once
 
-#include "tree/error.h"
-#include "tree/sets.h"
+#include "base/error.h"
+#include "base/sets.h"
 
 /* isl can take any time over a few bytes, and the program has a time limit for that. Here a quota
  * of operations cuts it short, which also tries every path that handles a failure of isl. */

@@ -1,6 +1,6 @@
 /* Any bytes give READER's programs or an error, and a tree that opens can be saved. */
 #include "formats/readers.h"
-#include "render/outline.h"
+#include "render/views/outline.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_saved(const Reading *reading, const Program *program)

@@ -1,5 +1,5 @@
 /* Any bytes as a script. All lines are parsed, and those that need no file or program are run. */
-#include "repl/script.h"
+#include "session/script.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool is_harmless(const Call *call)

@@ -1,0 +1,466 @@
+#include "codegen/lower.h"
+
+#include "codegen/buffer.h"
+#include "tree/analysis/expansion.h"
+#include "tree/analysis/locality.h"
+#include "tree/names.h"
+
+#define BUFFER_MARK "pleach buffer "
+
+typedef struct {
+    Lowered *result;
+    const CodeOptions *options;
+    GHashTable *extras; /* From a leaf's index to its GPtrArray of Formula. */
+    GError **error;
+} Lowering;
+
+static gpointer key_of(size_t index, uintptr_t detail)
+{
+    return hash_key(hash_mix(hash_mix(1, index), detail));
+}
+
+void lowered_free(Lowered *lowered)
+{
+    program_unref(lowered->added);
+    node_unref(lowered->tree);
+    g_hash_table_unref(lowered->redirects);
+    g_free(lowered);
+}
+
+const Statement *lowered_statement(const Lowered *lowered, const Tuple *tuple)
+{
+    const Statement *statement = program_statement(lowered->program, tuple);
+    return statement ? statement : program_statement(lowered->added, tuple);
+}
+
+const Redirect *lowered_redirect(const Lowered *lowered, const Node *leaf, const Access *access)
+{
+    return leaf->origin ? g_hash_table_lookup(lowered->redirects,
+                                              key_of(leaf->origin - 1, (uintptr_t)access))
+                        : NULL;
+}
+
+const Expr *lowered_outlet(const Lowered *lowered, const Node *leaf, const Access *access)
+{
+    const Redirect *redirect = access->outlet ? lowered_redirect(lowered, leaf, access) : NULL;
+    return !redirect || redirect->has_outlet ? access->outlet : NULL;
+}
+
+const Array *lowered_buffer(const Lowered *lowered, const Node *mark)
+{
+    if (!g_str_has_prefix(mark->mark, BUFFER_MARK))
+        return NULL;
+    return lowered->added->arrays->pdata[strtoul(mark->mark + strlen(BUFFER_MARK), NULL, 10)];
+}
+
+/* The first extras of a leaf are the values of its loops, if the printer needs those. */
+static GPtrArray *extras_of(Lowering *lowering, const Place *leaf)
+{
+    GPtrArray *extras = g_hash_table_lookup(lowering->extras, GSIZE_TO_POINTER(leaf->index));
+    if (extras)
+        return extras;
+    g_hash_table_insert(lowering->extras, GSIZE_TO_POINTER(leaf->index),
+                        extras = list_of(formula_unref));
+    for (unsigned depth = 0; shows_single_values(lowering->options) && depth < leaf->depth; depth++)
+        g_ptr_array_add(extras, formula_ref(place_loop_at(leaf, depth)->value));
+    return extras;
+}
+
+static isl_stat add_new_part(TAKE isl_set *where, TAKE isl_aff *value, void *data)
+{
+    isl_pw_aff **whole = data;
+    where = isl_set_subtract(where, isl_pw_aff_domain(copy(*whole)));
+    *whole = isl_pw_aff_union_add(*whole, isl_pw_aff_alloc(where, value));
+    return isl_stat_ok;
+}
+
+/* A gist can leave pieces that overlap outside its context, and isl cannot read those back. */
+static isl_pw_aff *with_disjoint_pieces(isl_pw_aff *function)
+{
+    isl_pw_aff *whole = isl_pw_aff_empty(isl_pw_aff_get_space(function));
+    isl_pw_aff_foreach_piece(function, add_new_part, &whole);
+    if (isl_pw_aff_n_piece(whole) != 0)
+        return whole;
+    /* An access in a branch that is never taken is still printed, so it needs some subscript. */
+    isl_pw_aff_free(whole);
+    return constant_on(isl_pw_aff_get_domain_space(function), 0);
+}
+
+static const Array *add_buffer(Lowering *lowering, const GArray *uses, const char *spelling,
+                               TAKE GPtrArray *extents)
+{
+    const Array *array = g_array_index(uses, Use, 0).access->array;
+    Array *buffer = program_add_array(lowering->result->added, spelling);
+    if (array->is_local)
+        FOR_EACH (const Expr, extent, array->extents)
+            g_ptr_array_add(extents, expr_ref(extent));
+    *buffer = (Array){.name = buffer->name,
+                      .spelling = buffer->name,
+                      .variable = array->variable,
+                      .element = array->element,
+                      .element_text = array->element_text,
+                      .rank = extents->len,
+                      .is_local = array->is_local,
+                      .extents = extents};
+    program_note_name(lowering->result->added, spelling, NAME_USED);
+    FOR_ITEMS (const Use, use, uses) {
+        GPtrArray *extras = extras_of(lowering, use->strand.leaf);
+        const Redirect redirect = {
+            buffer, extras->len, use->index->len,
+            strand_has_outlet(lowering->result->program, &use->strand, use->access)};
+        FOR_EACH (isl_pw_aff, index, use->index) {
+            Formula *extra =
+                formula_of_value(isl_union_pw_aff_from_pw_aff(with_disjoint_pieces(index)));
+            if (extra)
+                g_ptr_array_add(extras, extra);
+        }
+        g_hash_table_insert(lowering->result->redirects,
+                            key_of(use->strand.leaf->index, (uintptr_t)use->access),
+                            g_memdup2(&redirect, sizeof redirect));
+    }
+    return buffer;
+}
+
+static const char *unused_name(const Lowering *lowering, const char *stem, const char *suffix)
+{
+    for (unsigned number = 1;; number++) {
+        g_autofree char *ending =
+            number > 1 ? g_strdup_printf("%s%u", suffix, number) : g_strdup(suffix);
+        const char *name = name_derived(lowering->result->program, stem, ending);
+        if (program_name_use(lowering->result->added, name) == NAME_FREE)
+            return name;
+    }
+}
+
+static Node *from_origin(TAKE Node *node, const Place *place)
+{
+    if (node)
+        node->origin = place->index + 1;
+    return node;
+}
+
+static Node *declaring(const Lowering *lowering, const Array *buffer, TAKE Node *child,
+                       const Place *place)
+{
+    guint position = 0;
+    g_ptr_array_find(lowering->result->added->arrays, buffer, &position);
+    g_autofree char *mark = g_strdup_printf(BUFFER_MARK "%u", position);
+    return from_origin(node_mark(mark, child), place);
+}
+
+/* Whether a declaration of the local here would hide something that the subtree needs. */
+static bool would_hide(const Program *program, const Place *place, const Array *local)
+{
+    FOR_ITEMS (const Parameter, parameter, program->parameters)
+        if (parameter->spelling == local->spelling)
+            return true;
+    FOR_EACH (const Tuple, tuple, place_statements(place)) {
+        const Statement *statement = program_statement(program, tuple);
+        for (guint k = 0; statement && k < statement->accesses->len; k++)
+            if (statement_access(statement, k)->array != local &&
+                statement_access(statement, k)->array->spelling == local->spelling)
+                return true;
+    }
+    return false;
+}
+
+/* Whether each element of a local is confined to one iteration of the loop at `depth`. */
+static bool confined_to_iteration(const GArray *uses, unsigned depth)
+{
+    g_autoptr(isl_map) all = NULL;
+    FOR_ITEMS (const Use, use, uses) {
+        isl_map *owner = keep_outputs(use_elements(use), 0, use->access->array->private_rank);
+        isl_map *when = isl_map_apply_range(isl_map_reverse(owner), use_values(use, depth, 1));
+        all = all ? isl_map_union(all, when) : when;
+    }
+    return holds(isl_map_is_single_valued(all));
+}
+
+static bool confined_to_child(const GArray *uses, const Place *list)
+{
+    FOR_ITEMS (const Use, first, uses)
+        for (const Use *second = first + 1; second != first_end; second++) {
+            const unsigned owners = first->access->array->private_rank;
+            if (place_common(first->strand.leaf, second->strand.leaf)->index == list->index &&
+                !set_is_empty(isl_set_intersect(
+                    isl_map_range(keep_outputs(use_elements(first), 0, owners)),
+                    isl_map_range(keep_outputs(use_elements(second), 0, owners)))))
+                return false;
+        }
+    return true;
+}
+
+/* Makes buffers for the locals that can go no deeper than this, and leaves the others in `pending`.
+ */
+static GPtrArray *place_locals(Lowering *lowering, const Place *place, size_t member,
+                               GPtrArray *pending)
+{
+    const Program *program = lowering->result->program;
+    const Node *node = place->node;
+    const unsigned depth = place->depth + (unsigned)member;
+    GPtrArray *buffers = g_ptr_array_new();
+    for (guint k = 0; k < pending->len;) {
+        const Array *local = pending->pdata[k];
+        g_autoptr(GArray) uses = uses_below(program, place, local);
+        const bool goes_deeper =
+            uses->len > 0 && (node->kind == NODE_BAND ? confined_to_iteration(uses, depth)
+                              : node_is_list(node)    ? confined_to_child(uses, place)
+                                                      : node->kind != NODE_LEAF);
+        if (goes_deeper) {
+            k++;
+            continue;
+        }
+        g_ptr_array_remove_index(pending, k);
+        if (uses->len == 0)
+            continue;
+        const char *name = would_hide(program, place, local)
+                               ? unused_name(lowering, local->spelling, "_own")
+                               : local->spelling;
+        g_ptr_array_add(buffers,
+                        (gpointer)add_buffer(lowering, uses, name, layout_local(uses, depth)));
+    }
+    return buffers;
+}
+
+static GPtrArray *iterators_from(unsigned first, unsigned count)
+{
+    GPtrArray *iterators = list_of(expr_unref);
+    for (unsigned k = 0; k < count; k++)
+        g_ptr_array_add(iterators, expr_indexed(EXPR_ITERATOR, first + k));
+    return iterators;
+}
+
+static Expr *add_copy_access(Statement *statement, const Array *array, unsigned first, bool writes)
+{
+    const Access access = {.array = array,
+                           .reads = !writes,
+                           .writes = writes,
+                           .is_certain = true,
+                           .index = iterators_from(first, array->rank)};
+    g_array_append_val(statement->accesses, access);
+    Expr *element = expr_name(array->spelling);
+    element->access = statement->accesses->len;
+    element->type = array->element;
+    return element;
+}
+
+/* The instances of a copy are [outer loops, index in the buffer, index in the array]. */
+static isl_set *copy_instances(const GArray *uses, unsigned depth, bool back)
+{
+    isl_set *all = NULL;
+    FOR_ITEMS (const Use, use, uses) {
+        if (!(back ? use->access->writes : use->access->reads))
+            continue;
+        isl_map *image = use_values(use, 0, depth);
+        FOR_EACH (isl_pw_aff, index, use->index)
+            image = isl_map_flat_range_product(image, isl_map_from_pw_aff(copy(index)));
+        isl_set *part = isl_map_range(isl_map_flat_range_product(image, use_elements(use)));
+        all = all ? isl_set_union(all, part) : part;
+    }
+    return all ? isl_set_coalesce(isl_set_detect_equalities(all)) : NULL;
+}
+
+/* A packed subtree: a sequence of copies in, the work and copies back, under one extension. */
+typedef struct {
+    const Place *place;
+    GPtrArray *buffers, *before, *after;
+    isl_union_map *extension;
+} Packing;
+
+static void add_copy(Lowering *lowering, Packing *packing, const GArray *uses, const Array *buffer,
+                     const GPtrArray *names, bool back)
+{
+    const unsigned depth = packing->place->depth;
+    g_autoptr(isl_set) instances = copy_instances(uses, depth, back);
+    if (!instances)
+        return;
+    g_autofree char *name =
+        g_strdup_printf("pleach_%s_%u", back ? "out" : "in", lowering->result->added->arrays->len);
+    instances = isl_set_set_tuple_name(instances, name);
+    Statement *statement = program_add_statement(lowering->result->added, instances);
+    Expr *in_buffer = add_copy_access(statement, buffer, depth, !back);
+    Expr *in_array = add_copy_access(statement, g_array_index(uses, Use, 0).access->array,
+                                     depth + buffer->rank, back);
+    statement->body = expr_binary("=", back ? in_array : in_buffer, back ? in_buffer : in_array);
+    statement->body->type = buffer->element;
+
+    isl_map *outer = keep_outputs(isl_set_identity(copy(instances)), 0, depth);
+    packing->extension = isl_union_map_add_map(
+        packing->extension, isl_map_reverse(isl_map_reset_tuple_id(outer, isl_dim_out)));
+    g_autoptr(GArray) loops = loops_new();
+    for (unsigned k = 0; k < buffer->rank; k++) {
+        Formula *value = formula_of_value(
+            isl_union_pw_aff_from_pw_aff(dimension_of(isl_set_get_space(instances), depth + k)));
+        g_array_append_val(
+            loops, ((Loop){.name = name_derived(lowering->result->program, names->pdata[k], "p"),
+                           .value = value}));
+    }
+    Node *band = node_band(node_loop(&(Node){.loops = loops}, 0), loops->len,
+                           from_origin(node_leaf(), packing->place));
+    Formula *filter = formula_of_instances(
+        isl_union_set_from_set(isl_set_universe(isl_set_get_space(instances))));
+    g_ptr_array_add(back ? packing->after : packing->before,
+                    node_over(NODE_FILTER, filter, from_origin(band, packing->place)));
+}
+
+/* A group with a write is packed whole or not at all, and a doubtful read just stays as it is. */
+static bool can_pack(const GArray *group, const Place *place)
+{
+    FOR_ITEMS (const Use, use, group)
+        if (!use->access->index || !use->is_sure ||
+            (use->access->writes &&
+             names_contain(place_tree(place)->reassociated, use->access->array->spelling)))
+            return false;
+    return true;
+}
+
+static bool group_has(const GArray *group, const GArray *uses, size_t position)
+{
+    const Use *wanted = position < uses->len ? &g_array_index(uses, Use, position) : NULL;
+    FOR_ITEMS (const Use, use, group)
+        if (wanted && use->access == wanted->access &&
+            use->strand.leaf->index == wanted->strand.leaf->index)
+            return true;
+    return false;
+}
+
+static bool plan_packing(Lowering *lowering, Packing *packing)
+{
+    const Program *program = lowering->result->program;
+    const Place *place = packing->place;
+    g_auto(GStrv) words = g_strsplit(place->node->mark + strlen(PACK_MARK), " ", 2);
+    const Array *array = words[0] ? program_array(program, words[0]) : NULL;
+    const size_t wanted = array && words[1] ? strtoul(words[1], NULL, 10) : 0;
+    if (!array || array->is_local || !type_is_number(array->element))
+        return fail(lowering->error,
+                    "`%s`: only an array of numbers from outside the loops can be packed",
+                    place->node->mark);
+    g_autoptr(GArray) uses = uses_below(program, place, array);
+    g_autoptr(GPtrArray) groups = uses_grouped(uses, place->depth);
+    for (guint k = 0; k < groups->len; k++) {
+        GArray *group = groups->pdata[k];
+        const Use *first = &g_array_index(group, Use, 0);
+        const bool is_packed =
+            g_hash_table_contains(lowering->result->redirects,
+                                  key_of(first->strand.leaf->index, (uintptr_t)first->access));
+        if ((wanted && !group_has(group, uses, wanted - 1)) || is_packed || !can_pack(group, place))
+            continue;
+        g_autoptr(GPtrArray) names = g_ptr_array_new();
+        const Array *buffer =
+            add_buffer(lowering, group, unused_name(lowering, array->spelling, "_pack"),
+                       layout_packed(group, place->depth, names));
+        g_ptr_array_add(packing->buffers, (gpointer)buffer);
+        add_copy(lowering, packing, group, buffer, names, false);
+        add_copy(lowering, packing, group, buffer, names, true);
+    }
+    return packing->buffers->len > 0 || groups->len == 0 ||
+           fail(lowering->error,
+                "`%s` finds nothing to pack: each access must have affine subscripts, run "
+                "unconditionally, and not be packed already",
+                place->node->mark);
+}
+
+static Node *lower_node(Lowering *lowering, const Place *place, size_t member,
+                        const GPtrArray *outer_pending);
+
+static Node *lower_child(Lowering *lowering, const Place *place, size_t position,
+                         const GPtrArray *pending)
+{
+    g_autoptr(Place) child = place_child(place, position);
+    return lower_node(lowering, child, 0, pending);
+}
+
+static Node *lower_pack(Lowering *lowering, const Place *place, const GPtrArray *pending)
+{
+    g_autoptr(GPtrArray) buffers = g_ptr_array_new();
+    g_autoptr(GPtrArray) filters = list_of(node_unref);
+    g_autoptr(GPtrArray) after = list_of(node_unref);
+    Packing packing = {place, buffers, filters, after, isl_union_map_empty_ctx(place->ctx)};
+    const bool planned = plan_packing(lowering, &packing);
+    g_autoptr(isl_union_map) extension = packing.extension;
+    Node *work = planned ? lower_child(lowering, place, 0, pending) : NULL;
+    if (!work || buffers->len == 0)
+        return work;
+    g_ptr_array_add(
+        filters,
+        node_over(NODE_FILTER,
+                  formula_of_instances(isl_union_set_universe(place_all_instances(place))), work));
+    g_ptr_array_extend_and_steal(filters, g_steal_pointer(&after));
+    Node *node = from_origin(node_list(NODE_SEQUENCE, g_steal_pointer(&filters)), place);
+    node = from_origin(node_over(NODE_EXTENSION, formula_of_map(copy(extension)), node), place);
+    FOR_EACH (const Array, buffer, buffers)
+        node = declaring(lowering, buffer, node, place);
+    return node;
+}
+
+/* Lowers the band's loops from `member` on. They are split where a buffer may go. */
+static Node *lower_band(Lowering *lowering, const Place *place, size_t member,
+                        const GPtrArray *pending)
+{
+    const size_t count = node_loop_count(place->node);
+    const size_t end = pending->len > 0 ? member + 1 : count;
+    g_autoptr(Node) slice = node_slice(place->node, member, end - member,
+                                       end < count ? lower_node(lowering, place, end, pending)
+                                                   : lower_child(lowering, place, 0, pending));
+    if (!slice)
+        return NULL;
+    Node *draft = node_redraft(slice);
+    const CodeOptions *options = lowering->options;
+    for (size_t k = 0; options->separate_from && k < end - member; k++) {
+        const size_t level = place->depth + member + k + 1;
+        if (level >= options->separate_from &&
+            (!options->separate_to || level <= options->separate_to) &&
+            node_loop(draft, k)->type == isl_ast_loop_default)
+            node_loop(draft, k)->type = isl_ast_loop_separate;
+    }
+    return node_seal(draft);
+}
+
+static Node *lower_node(Lowering *lowering, const Place *place, size_t member,
+                        const GPtrArray *outer_pending)
+{
+    g_autoptr(GPtrArray) pending = g_ptr_array_copy((GPtrArray *)outer_pending, NULL, NULL);
+    g_autoptr(GPtrArray) buffers = place_locals(lowering, place, member, pending);
+    Node *node = NULL;
+    if (place->node->kind == NODE_BAND) {
+        node = lower_band(lowering, place, member, pending);
+    } else if (node_is_pack(place->node) && !lowering->options->calls &&
+               lowering->result->program->region) {
+        node = lower_pack(lowering, place, pending);
+    } else {
+        node = node_redraft(place->node);
+        for (size_t k = 0; k < node->children->len; k++)
+            draft_set_child(node, k, lower_child(lowering, place, k, pending));
+        if (node->kind == NODE_LEAF && extras_of(lowering, place)->len > 0)
+            node->extras = g_ptr_array_ref(extras_of(lowering, place));
+        node = node_seal(node);
+    }
+    node = from_origin(node, place);
+    FOR_EACH (const Array, buffer, buffers)
+        node = declaring(lowering, buffer, node, place);
+    return node;
+}
+
+Lowered *lower(const Program *program, const Node *tree, const CodeOptions *options, GError **error)
+{
+    g_autoptr(Lowered) lowered = g_new(Lowered, 1);
+    program = program_for(program, tree);
+    *lowered = (Lowered){program, program_new(program->ctx, program->format), NULL,
+                         pointer_table(g_free), tree->features & HAS_PACK};
+    g_autoptr(GPtrArray) locals = g_ptr_array_new();
+    FOR_EACH (Array, array, program->arrays)
+        if (array->is_local && !options->calls)
+            g_ptr_array_add(locals, array);
+    if (locals->len == 0 && !(tree->features & HAS_PACK) && !shows_single_values(options) &&
+        !options->separate_from) {
+        lowered->tree = node_ref(tree);
+        return g_steal_pointer(&lowered);
+    }
+    g_autoptr(GHashTable) extras = pointer_table(g_ptr_array_unref);
+    Lowering lowering = {lowered, options, extras, error};
+    g_autoptr(Place) root = place_root(tree);
+    lowered->tree = lower_node(&lowering, root, 0, locals);
+    if (!lowered->tree || isl_failed(program->ctx))
+        return fail_isl(error, program->ctx, "cannot lay out the buffers of this tree");
+    return g_steal_pointer(&lowered);
+}

@@ -1,0 +1,360 @@
+/* C's integer expressions as affine functions of the iterators and parameters. */
+#include "frontend/c/model.h"
+
+/* A named constant up to this size is taken as its number, so that its loops can be unrolled. */
+enum { SMALL_CONSTANT = 32 };
+/* Generated code computes with longs. Saved code tests that 64-bit parameters leave room for that.
+ */
+static const long WIDEST = 1L << 48;
+
+const char *model_unique_name(const Model *model, const char *wanted)
+{
+    const char *name = notation_name(wanted);
+    for (unsigned number = 2;
+         program_array(model->program, name) || program_parameter(model->program, name); number++) {
+        g_autofree char *numbered = g_strdup_printf("%s_%u", notation_name(wanted), number);
+        name = g_intern_string(numbered);
+    }
+    return name;
+}
+
+static isl_set *between(isl_pw_aff *value, TAKE isl_val *low, TAKE isl_val *high)
+{
+    isl_set *anywhere = isl_set_universe(isl_pw_aff_get_domain_space(value));
+    isl_set *above = isl_pw_aff_ge_set(copy(value), isl_pw_aff_val_on_domain(copy(anywhere), low));
+    return isl_set_intersect(
+        above, isl_pw_aff_le_set(copy(value), isl_pw_aff_val_on_domain(anywhere, high)));
+}
+
+static isl_set *inside_type(isl_pw_aff *value, Type type)
+{
+    isl_ctx *ctx = isl_pw_aff_get_ctx(value);
+    const bool is_signed = type.kind == TYPE_SIGNED;
+    isl_val *limit = isl_val_pow2(
+        isl_val_int_from_si(ctx, type.kind == TYPE_BOOL ? 1 : type.bytes * CHAR_BIT - is_signed));
+    isl_val *low = is_signed ? isl_val_neg(copy(limit)) : isl_val_zero(ctx);
+    return between(value, low, isl_val_sub_ui(limit, 1));
+}
+
+isl_set *outside_type(isl_pw_aff *value, Type type)
+{
+    return isl_set_subtract(isl_pw_aff_domain(copy(value)), inside_type(value, type));
+}
+
+static const char *add_parameter(Model *model, const char *wanted, const char *spelling, Type type,
+                                 TAKE Expr *formula)
+{
+    Program *program = model->program;
+    const Parameter parameter = {model_unique_name(model, wanted), spelling, type, formula};
+    g_array_append_val(program->parameters, parameter);
+    program_note_name(program, spelling, NAME_USED);
+    g_autoptr(isl_pw_aff) value = parameter_value(program->ctx, parameter.name);
+    const bool is_wide = type.bytes > sizeof(int);
+    isl_set *representable =
+        inside_type(value, is_wide ? (Type){TYPE_SIGNED, type.bytes, NULL} : type);
+    isl_set *allowed =
+        is_wide ? between(value,
+                          isl_val_int_from_si(program->ctx, type.kind == TYPE_SIGNED ? -WIDEST : 0),
+                          isl_val_int_from_si(program->ctx, WIDEST))
+                : copy(representable);
+    program->region->representable =
+        isl_set_intersect(program->region->representable, representable);
+    program->region->limits = isl_set_intersect(program->region->limits, copy(allowed));
+    program->context = isl_set_intersect(program->context, allowed);
+    return parameter.name;
+}
+
+const char *model_parameter(Model *model, const Symbol *symbol)
+{
+    Usage *usage = usage_of(model, symbol->number);
+    /* A small unsigned constant needs no test of its size. */
+    const Type type = symbol->has_value && labs(symbol->value) <= INT_MAX
+                          ? (Type){TYPE_SIGNED, sizeof(int), "int"}
+                          : symbol->type;
+    if (!usage->parameter)
+        usage->parameter = add_parameter(model, symbol->name, symbol->spelling,
+                                         symbol->type.kind == TYPE_SIGNED ? type : symbol->type,
+                                         symbol->has_value ? expr_number(symbol->value) : NULL);
+    return usage->parameter;
+}
+
+static void require(Model *model, TAKE Expr *condition)
+{
+    GPtrArray *conditions = model->program->region->conditions;
+    FOR_EACH (const Expr, known, conditions)
+        if (expr_equal(known, condition))
+            g_clear_pointer(&condition, expr_unref);
+    if (condition)
+        g_ptr_array_add(conditions, condition);
+}
+
+static bool is_small(const Symbol *constant)
+{
+    return constant->value >= -SMALL_CONSTANT && constant->value <= SMALL_CONSTANT;
+}
+
+static Expr *commit_symbol(Model *model, const Symbol *symbol, bool is_subscript, bool needs_number)
+{
+    Usage *usage = usage_of(model, symbol->number);
+    *(is_subscript ? &usage->is_in_subscript : &usage->is_in_bound) = true;
+    if (symbol->has_value && needs_number && !is_small(symbol))
+        model_doubt(model, symbol, NULL);
+    if (!symbol->has_value || !(is_small(symbol) || model_doubts(model, symbol)))
+        return expr_name(model_parameter(model, symbol));
+    usage->is_mentioned = true;
+    require(model, expr_binary("==", expr_name(symbol->spelling), expr_number(symbol->value)));
+    return expr_number(symbol->value);
+}
+
+static bool varies(const Expr *expr, const void *unit)
+{
+    return expr->kind == EXPR_ITERATOR ||
+           (expr->kind == EXPR_NAME && (expr->text || !c_symbol(unit, expr->number)->has_value));
+}
+
+/* Whether an operation is affine only if this operand is a number. */
+static bool takes_number(const Model *model, const Expr *expr, unsigned position)
+{
+    static const char *const operations[] = {"/", "%", "&", "<<", ">>", NULL};
+    return expr_is(expr, EXPR_BINARY, "*")
+               ? expr_any(expr->operands[1 - position], varies, model->unit)
+               : expr->kind == EXPR_BINARY && position == 1 &&
+                     g_strv_contains(operations, expr->text);
+}
+
+static Expr *commit(Model *model, const Expr *expr, bool is_subscript, bool needs_number)
+{
+    Expr *result =
+        expr->kind == EXPR_NAME && !expr->text
+            ? commit_symbol(model, c_symbol(model->unit, expr->number), is_subscript, needs_number)
+            : expr_like(expr);
+    result->type = expr->type;
+    result->span = expr->span;
+    for (unsigned k = 0; k < expr->count; k++)
+        result->operands[k] = commit(model, expr->operands[k], is_subscript,
+                                     needs_number || takes_number(model, expr, k));
+    return result;
+}
+
+Expr *model_commit(Model *model, const Expr *expanded, Role role)
+{
+    return commit(model, expanded, role == ROLE_SUBSCRIPT, role == ROLE_STEP);
+}
+
+/* In "a[i * N + j]" with "j < M", only the numbers show that the rows stay apart. */
+void model_review_constants(Model *model)
+{
+    bool needs_numbers = false;
+    FOR_EACH (const Symbol, symbol, model->unit->symbols) {
+        const Usage *usage = symbol->has_value ? usage_of(model, symbol->number) : NULL;
+        needs_numbers |= usage && usage->is_in_subscript && !is_small(symbol) &&
+                         (model_doubts(model, symbol) || !usage->is_in_bound);
+    }
+    FOR_EACH (const Symbol, symbol, model->unit->symbols)
+        if (needs_numbers && symbol->has_value && usage_of(model, symbol->number)->parameter)
+            model_doubt(model, symbol, NULL);
+}
+
+/* The text of a computation on parameters, in which every conversion is written out. */
+static Expr *as_spelled(const Expr *expr, void *program)
+{
+    if (expr->kind == EXPR_CAST)
+        return expr_cast(expr->type, expr_map(expr->operands[0], as_spelled, program));
+    if (expr->kind == EXPR_NUMBER && expr->type.bytes && !same_text(expr->type.spelling, "int"))
+        return expr_cast(expr->type, expr_ref(expr));
+    return expr->kind == EXPR_NAME ? expr_name(program_parameter(program, expr->text)->spelling)
+                                   : NULL;
+}
+
+static Expr *without_casts(const Expr *expr, void *data)
+{
+    return expr->kind == EXPR_CAST ? expr_map(expr->operands[0], without_casts, data) : NULL;
+}
+
+static bool is_beyond_arithmetic(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    const bool divides = expr_is(expr, EXPR_BINARY, "/") || expr_is(expr, EXPR_BINARY, "%");
+    const Expr *divisor = divides ? expr_bare(expr->operands[1]) : NULL;
+    if (divisor)
+        return divisor->kind != EXPR_NUMBER || divisor->number <= 0;
+    return !(expr->kind == EXPR_NAME || expr->kind == EXPR_NUMBER || expr->kind == EXPR_CAST ||
+             (expr->kind == EXPR_BINARY && strchr("+-*", expr->text[0])));
+}
+
+/* Saved code may divide where the original would not have, so it first tests the divisor. */
+static bool assume_positive(Model *model, const Expr *divisor)
+{
+    g_autoptr(isl_set) anything = any_parameters(model->program->ctx);
+    isl_set *positive = isl_pw_aff_pos_set(parameter_value(model->program->ctx, divisor->text));
+    if (!model_assume_not(model, isl_set_complement(positive), anything, LARGE_SIZE))
+        return false;
+    require(model, expr_binary(">", as_spelled(divisor, model->program), expr_number(0)));
+    return true;
+}
+
+/* A product or quotient of parameters is one more parameter. */
+static isl_pw_aff *look_up(Affine *affine, const Expr *expr, G_GNUC_UNUSED GError **error)
+{
+    Model *model = ((Model **)affine->data)[0];
+    if (expr->kind != EXPR_BINARY || !strchr("*/%", expr->text[0]) || !expr->type.bytes ||
+        expr_any(expr->operands[0], is_beyond_arithmetic, NULL) ||
+        expr_any(expr->operands[1], is_beyond_arithmetic, NULL))
+        return NULL;
+    const bool multiplies = expr->text[0] == '*';
+    const Expr *right = expr_bare(expr->operands[1]);
+    if (multiplies ? !has_kind(expr->operands[0], EXPR_NAME) || !has_kind(right, EXPR_NAME)
+                   : right->kind != EXPR_NAME || !assume_positive(model, right))
+        return NULL;
+    g_autoptr(Expr) spelled = expr_map(expr, as_spelled, model->program);
+    g_autofree char *text = expr_format(spelled);
+    g_autofree char *spelling = g_strdup_printf("(%s)", text);
+    FOR_ITEMS (const Parameter, parameter, model->program->parameters)
+        if (same_text(parameter->spelling, spelling))
+            return parameter_value(affine->ctx, parameter->name);
+    const char *name = multiplies ? "product" : expr->text[0] == '/' ? "quotient" : "remainder";
+    return parameter_value(affine->ctx,
+                           add_parameter(model, name, g_intern_string(spelling), expr->type,
+                                         expr_map(expr, without_casts, NULL)));
+}
+
+static isl_pw_aff *review(Affine *affine, const Expr *expr, isl_pw_aff *value,
+                          G_GNUC_UNUSED GError **error)
+{
+    isl_set **risks = ((isl_set ***)affine->data)[1];
+    const Type from = expr->count ? expr->operands[0]->type : expr->type;
+    const bool narrows = expr->kind == EXPR_CAST &&
+                         (from.bytes > expr->type.bytes ||
+                          (from.bytes == expr->type.bytes && from.kind != expr->type.kind));
+    /* Signed arithmetic that overflows is undefined, so the original does not do it. */
+    if (expr->count > 0 && expr->type.bytes && (expr->type.kind != TYPE_SIGNED || narrows))
+        *risks = isl_set_union(*risks, outside_type(value, expr->type));
+    return value;
+}
+
+static Affine affine_for(Model *model, void **data)
+{
+    return (Affine){model->program->ctx, model->unit->source, look_up, review, true, (void *)data};
+}
+
+isl_pw_aff *model_value(Model *model, const Expr *expr, isl_set **risks, GError **error)
+{
+    Affine affine = affine_for(model, (void *[]){model, (void *)risks});
+    return affine_value(&affine, expr, error);
+}
+
+isl_set *model_condition(Model *model, const Expr *expr, isl_set **risks, GError **error)
+{
+    Affine affine = affine_for(model, (void *[]){model, (void *)risks});
+    return affine_condition(&affine, expr, error);
+}
+
+static isl_set *without_iterators(TAKE isl_set *set)
+{
+    for (unsigned k = (unsigned)count_of(isl_set_dim(set, isl_dim_param)); k-- > 0;)
+        if (g_str_has_prefix(isl_set_get_dim_name(set, isl_dim_param, k), "pleach_"))
+            set = isl_set_project_out(set, isl_dim_param, k, 1);
+    return set;
+}
+
+static bool is_named(const Expr *expr, const void *name)
+{
+    return expr_is(expr, EXPR_NAME, name);
+}
+
+/* The values of a parameter where the free ones are at least `least`. */
+static isl_set *ordinary_values(const Program *program, const Parameter *parameter, int least)
+{
+    const Expr *formula = parameter->formula;
+    g_autoptr(isl_pw_aff) value = parameter_value(program->ctx, parameter->name);
+    if (parameter->type.kind == TYPE_BOOL)
+        return any_parameters(program->ctx);
+    g_autoptr(isl_pw_aff) bound = constant_on(isl_pw_aff_get_domain_space(value),
+                                              formula && !formula->count ? formula->number : least);
+    isl_set *values = (formula && !formula->count ? isl_pw_aff_eq_set
+                                                  : isl_pw_aff_ge_set)(copy(value), copy(bound));
+    /* A product is well above its factors. */
+    FOR_ITEMS (const Parameter, factor, program->parameters)
+        if (formula && expr_is(formula, EXPR_BINARY, "*") &&
+            expr_any(formula, is_named, factor->name))
+            values = isl_set_intersect(
+                values,
+                isl_pw_aff_ge_set(copy(value),
+                                  scaled(parameter_value(program->ctx, factor->name), least)));
+    return values;
+}
+
+/* The context without the values for which `bad` has points; NULL if none from `least` on are left.
+ */
+static isl_set *context_without(const Model *model, isl_set *bad, isl_set *where, int least)
+{
+    const Program *program = model->program;
+    g_autoptr(isl_set) excluded = isl_set_intersect(copy(bad), copy(program->context));
+    if (holds(isl_set_is_empty(excluded)))
+        return copy(program->context);
+    g_autoptr(isl_set) narrower = isl_set_coalesce(isl_set_subtract(
+        copy(program->context), isl_set_remove_divs(without_iterators(copy(excluded)))));
+    isl_set *ordinary = isl_set_intersect(copy(narrower), without_iterators(copy(where)));
+    FOR_ITEMS (const Parameter, parameter, program->parameters)
+        ordinary = isl_set_intersect(ordinary, ordinary_values(program, parameter, least));
+    return set_is_empty(ordinary) ? NULL : g_steal_pointer(&narrower);
+}
+
+bool model_can_avoid(const Model *model, isl_set *bad, isl_set *where, int least)
+{
+    g_autoptr(isl_set) narrower = context_without(model, bad, where, least);
+    return narrower;
+}
+
+bool model_assume_not(Model *model, isl_set *bad, isl_set *where, int least)
+{
+    g_autoptr(isl_set) owned = bad;
+    isl_set *narrower = context_without(model, owned, where, least);
+    if (narrower) {
+        isl_set_free(model->program->context);
+        model->program->context = narrower;
+    }
+    return narrower;
+}
+
+isl_set *model_test(Model *model, const Expr *condition)
+{
+    g_autoptr(Expr) expanded = model_expand(model, condition, NULL);
+    g_autoptr(Expr) test = expanded ? model_commit(model, expanded, ROLE_BOUND) : NULL;
+    g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(model->where));
+    g_autoptr(isl_set) set = test ? model_condition(model, test, &risks, NULL) : NULL;
+    return set && model_assume_not(model, isl_set_intersect(copy(risks), copy(model->where)),
+                                   model->where, LARGE_SIZE)
+               ? g_steal_pointer(&set)
+               : NULL;
+}
+
+static bool is_change(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr_is_assignment(expr) || expr_is_step(expr);
+}
+
+static bool is_about_iterators(Model *model, const Expr *condition)
+{
+    g_autoptr(Expr) expanded = model_expand(model, condition, NULL);
+    return has_kind(expanded, EXPR_ITERATOR);
+}
+
+/* A test of parameters alone is left out. It says little, and would make them part of the model. */
+isl_set *model_where_it_may_be(Model *model, const Expr *condition, bool result)
+{
+    if (expr_any(condition, is_change, NULL))
+        return copy(model->where);
+    isl_set *exact = is_about_iterators(model, condition) ? model_test(model, condition) : NULL;
+    if (exact)
+        return (result ? isl_set_intersect : isl_set_subtract)(copy(model->where), exact);
+    if (expr_is(condition, EXPR_PREFIX, "!"))
+        return model_where_it_may_be(model, condition->operands[0], !result);
+    if (!expr_is(condition, EXPR_BINARY, result ? "&&" : "||"))
+        return copy(model->where);
+    g_autoptr(isl_set) outer = model->where;
+    g_autoptr(isl_set) first = model_where_it_may_be(model, condition->operands[0], result);
+    model->where = first;
+    isl_set *both = model_where_it_may_be(model, condition->operands[1], result);
+    model->where = g_steal_pointer(&outer);
+    return both;
+}

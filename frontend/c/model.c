@@ -1,0 +1,309 @@
+/* One region as a program: the checks before, the attempts, and what follows the last. */
+#include "frontend/c/model.h"
+#include "tree/analysis/expansion.h"
+#include "tree/analysis/verdict.h"
+
+void model_doubt(Model *model, const void *subject, const GError *reason)
+{
+    if (!model_doubts(model, subject))
+        g_hash_table_insert(model->doubts, (gpointer)subject, reason ? g_error_copy(reason) : NULL);
+}
+
+bool model_doubts(const Model *model, const void *subject)
+{
+    return g_hash_table_contains(model->doubts, subject);
+}
+
+static void reason_free(GError *reason)
+{
+    g_clear_error(&reason);
+}
+
+void model_notice(Model *model, size_t offset, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autoptr(GError) notice = NULL;
+    fail_at(&notice, model->unit->source, offset, "%s", text);
+    g_ptr_array_add(model->program->notices, error_format(notice));
+}
+
+static const Expr *first_label(const Expr *expr)
+{
+    const Expr *label = expr->kind == EXPR_LABEL ? expr : NULL;
+    for (unsigned k = 0; !label && k < expr->count; k++)
+        label = first_label(expr->operands[k]);
+    return label;
+}
+
+static bool is_label_named(const Expr *expr, const void *name)
+{
+    return expr_is(expr, EXPR_LABEL, name);
+}
+
+static const char *statement_name(Model *model, const char *label)
+{
+    if (label)
+        return identifier_length(label) == strlen(label) ? label : notation_name(label);
+    for (;;) {
+        g_autofree char *name = g_strdup_printf("S%u", ++model->unnamed);
+        if (program_name_use(model->program, name) == NAME_FREE ||
+            !expr_any(model->function->body, is_label_named, name))
+            return g_intern_string(name);
+    }
+}
+
+Statement *model_add_statement(Model *model, const Expr *syntax, Span span, const char *label)
+{
+    const Expr *inner = label ? NULL : first_label(syntax);
+    isl_set *instances = set_unbind(copy(model->where), iterator_names(), model->levels->len);
+    for (guint k = 0; k < model->levels->len; k++)
+        instances = isl_set_set_dim_name(
+            instances, isl_dim_set, k,
+            notation_name(
+                c_symbol(model->unit, g_array_index(model->levels, Level, k).variable)->name));
+    instances =
+        isl_set_set_tuple_name(instances, statement_name(model, inner ? inner->text : label));
+    Statement *statement = program_add_statement(model->program, instances);
+    g_hash_table_insert(model->instances, statement, instances);
+    statement->source = source_ref(model->unit->source);
+    statement->span = span;
+    statement->label = label;
+    statement->body = model_body(model, statement, syntax);
+    text_take_comments(model, statement);
+    text_note_iterators(model, statement, syntax);
+    for (unsigned k = 0; model->levels->len == 0 && k < syntax->count; k++)
+        model->outcome->hides_nests |= has_kind(syntax->operands[k], EXPR_FOR);
+    return statement;
+}
+
+static void model_clear(Model *model)
+{
+    g_array_unref(model->references);
+    g_array_unref(model->strays);
+    program_unref(model->program);
+    g_hash_table_unref(model->usages);
+    g_array_unref(model->levels);
+    isl_set_free(model->where);
+    g_hash_table_unref(model->known);
+    g_hash_table_unref(model->expanding);
+    g_hash_table_unref(model->instances);
+    g_hash_table_unref(model->effects);
+    g_hash_table_unref(model->finals);
+    g_ptr_array_unref(model->open_calls);
+    g_ptr_array_unref(model->hoisted);
+    g_hash_table_unref(model->threaded);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Model, model_clear)
+
+static Model model_new(CUnit *unit, isl_ctx *ctx, const CFunction *function, Span span)
+{
+    Program *program = program_new(ctx, "C");
+    program->has_accesses = true;
+    program->region = region_new(unit->source);
+    program->region->span = span;
+    program->region->function = function->name;
+    program->region->function_span = c_widened(unit, function->span);
+    program->region->callees = g_array_ref(unit->callees);
+    program->region->limits = any_parameters(ctx);
+    program->region->representable = any_parameters(ctx);
+    FOR_EACH (const char, flag, unit->flags)
+        g_ptr_array_add(program->region->flags, g_strdup(flag));
+    FOR_EACH (const char, name, unit->names)
+        program_note_name(program, name, NAME_SEEN);
+    FOR_EACH (const char, name, unit->macros)
+        program_note_name(program, name, NAME_USED);
+    return (Model){.unit = unit,
+                   .function = function,
+                   .program = program,
+                   .usages = pointer_table(g_free),
+                   .levels = array_of(sizeof(Level), NULL),
+                   .where = any_parameters(ctx),
+                   .known = known_new(),
+                   .expanding = pointer_table(NULL),
+                   .consumed = span.start,
+                   .references = references_new(),
+                   .strays = array_of(sizeof(Stray), NULL),
+                   .instances = pointer_table(isl_set_free),
+                   .effects = pointer_table(NULL),
+                   .finals = pointer_table(g_ptr_array_unref),
+                   .open_calls = g_ptr_array_new(),
+                   .hoisted = g_ptr_array_new(),
+                   .threaded = pointer_table(NULL)};
+}
+
+static bool jumps_to(const Expr *expr, const void *label)
+{
+    return expr_is(expr, EXPR_JUMP, "goto") &&
+           (expr->operands[0]->kind != EXPR_LITERAL || expr->operands[0]->text == label);
+}
+
+/* The first thing in the code that other loops could not be put around, with the reason. */
+static bool check_code(const Model *model, const Expr *expr, GError **error)
+{
+    const Source *source = model->unit->source;
+    if (expr->kind == EXPR_LABEL && expr_any(model->function->body, jumps_to, expr->text))
+        return fail_at(error, source, expr->span.start, "a `goto` can jump to this label");
+    const Symbol *symbol =
+        expr->kind == EXPR_DECLARATION ? c_symbol(model->unit, expr->operands[0]->number) : NULL;
+    if (symbol && symbol->is_global && !symbol->is_constant &&
+        usage_of(model, symbol->number)->is_inside)
+        return fail_at(error, source, expr->span.start,
+                       "each copy of a statement would have its own `%s`; declare it before the "
+                       "region",
+                       symbol->name);
+    for (unsigned k = 0; k < expr->count; k++)
+        if (!check_code(model, expr->operands[k], error))
+            return false;
+    return true;
+}
+
+static bool check_region(Model *model, const GPtrArray *statements, GError **error)
+{
+    static const char *const jumps[] = {"return", "goto", "break", "continue", "case"};
+    const Source *source = model->unit->source;
+    FOR_EACH (const Expr, statement, statements)
+        for (size_t k = 0; k < G_N_ELEMENTS(jumps); k++)
+            if (escaping_jump(statement, jumps[k]))
+                return fail_at(error, source, escaping_jump(statement, jumps[k])->span.start,
+                               "`%s` can %s the region's loops, so they cannot be reordered",
+                               jumps[k], same_text(jumps[k], "case") ? "enter" : "leave");
+    model->outcome->obstacle =
+        obstacle_in(model, (Expr *const *)statements->pdata, statements->len);
+    if (model->outcome->obstacle)
+        return fail_at(error, source, model->outcome->obstacle->span.start,
+                       "this declaration cannot be kept apart from its initializer; move it before "
+                       "the region");
+    FOR_EACH (const Expr, statement, statements)
+        if (!check_code(model, statement, error))
+            return false;
+    return true;
+}
+
+/* A counter that statements also use as a variable must really be kept in that variable. */
+static void review_counters(Model *model)
+{
+    FOR_ITEMS (const Reference, reference, model->references) {
+        const Symbol *symbol = reference->path.symbol;
+        const Usage *usage = usage_of(model, symbol->number);
+        if (usage->is_counter &&
+            (reference->reads || usage->is_read_later || is_exposed(model, symbol)))
+            model_doubt(model, symbol, NULL);
+    }
+}
+
+typedef struct {
+    const Model *model;
+    GHashTable *proved;
+} Threading;
+
+static bool prove_parallel(const Place *place, void *data)
+{
+    const Threading *threading = data;
+    Program *program = threading->model->program;
+    for (size_t k = 0; k < node_loop_count(place->node); k++) {
+        const Loop *loop = node_loop(place->node, k);
+        if (!g_hash_table_contains(threading->model->threaded, loop->value))
+            continue;
+        if (loop_facts(program_for(program, place_tree(place)), place, (unsigned)k + 1).parallel >>
+                k &
+            1)
+            g_hash_table_add(threading->proved, loop->value);
+        else
+            g_ptr_array_add(
+                program->notices,
+                g_strdup_printf("the source runs the loop %s in parallel, which pleach cannot "
+                                "prove safe as it stands; after an edit, add `parallel` again",
+                                loop->name));
+    }
+    return true;
+}
+
+static void keep_parallel(Node *draft, void *proved)
+{
+    for (size_t k = 0; k < node_loop_count(draft); k++)
+        node_loop(draft, k)->parallel = g_hash_table_contains(proved, node_loop(draft, k)->value);
+}
+
+/* A scalar whose values never leave the statement that sets them, such as the counter of a loop
+ * that stays whole, is expanded from the start. */
+static const char *scratch_variables(const Model *model)
+{
+    g_autoptr(GHashTable) read = pointer_table(NULL);
+    const char *names = NULL;
+    FOR_ITEMS (const Reference, reference, model->references)
+        if (reference->reads || reference->path.is_open || reference->path.steps->len > 0)
+            g_hash_table_add(read, usage_of(model, reference->path.symbol->number)->array);
+    FOR_EACH (const Array, array, model->program->arrays)
+        if (array->variable && !array->is_live && !array->is_local &&
+            !g_hash_table_contains(read, array))
+            names = names_with(names, array->name);
+    return names;
+}
+
+static void tell_assumptions(const Model *model)
+{
+    Program *program = model->program;
+    if (holds(isl_set_is_subset(program->region->limits, program->context)))
+        return;
+    g_autoptr(Expr) test = expr_from_set(copy(program->context), program->region->limits);
+    g_autofree char *text = expr_format(test);
+    g_ptr_array_add(program->notices,
+                    g_strdup_printf("edits are judged where %s; elsewhere saved code runs the "
+                                    "original loops",
+                                    text));
+}
+
+static Program *finish(Model *model, const Node *tree, const GPtrArray *statements, GError **error)
+{
+    Program *program = model->program;
+    model_finish_counters(model);
+    isl_union_set *domain = isl_union_set_empty(isl_set_get_space(program->context));
+    FOR_EACH (const Statement, statement, program->statements)
+        domain = isl_union_set_add_set(
+            domain, copy((isl_set *)g_hash_table_lookup(model->instances, statement)));
+    g_autoptr(Node) bare = node_over(NODE_DOMAIN, formula_of_instances(domain), node_ref(tree));
+    Node *draft = bare ? node_redraft(bare) : NULL;
+    if (draft)
+        draft->expanded = scratch_variables(model);
+    if (!program_finish(program, draft ? node_seal(draft) : NULL, error) ||
+        !text_finish(model, statements, error))
+        return NULL;
+    tell_assumptions(model);
+    if ((model->outcome->has_strays = model->strays->len > 0))
+        model_notice(model, g_array_index(model->strays, Stray, 0).offset,
+                     "pleach cannot tell where this pointer leads, so it may touch any array");
+    g_autoptr(GHashTable) proved = pointer_table(NULL);
+    g_autoptr(Place) root = place_root(program->original);
+    place_walk(root, 0, prove_parallel, &(Threading){model, proved});
+    node_unref(program->original);
+    program->original = node_map(root->node, 0, keep_parallel, proved);
+    return program_ref(program);
+}
+
+Program *model_region(CUnit *unit, isl_ctx *ctx, const CFunction *function,
+                      const GPtrArray *statements, Span span, Outcome *outcome, GError **error)
+{
+    g_autoptr(GHashTable) doubts = pointer_table(reason_free);
+    for (;;) {
+        const guint doubted = g_hash_table_size(doubts);
+        g_clear_error(&outcome->reason);
+        *outcome = (Outcome){0};
+        g_auto(Model) model = model_new(unit, ctx, function, span);
+        model.doubts = doubts;
+        model.outcome = outcome;
+        usage_survey(&model, statements, span);
+        if (!check_region(&model, statements, error))
+            return NULL;
+        g_autoptr(Node) tree = model_tree(&model, statements);
+        review_counters(&model);
+        model_review_constants(&model);
+        if (g_hash_table_size(doubts) == doubted)
+            model_finish_memory(&model);
+        if (g_hash_table_size(doubts) == doubted)
+            return finish(&model, tree, statements, error);
+    }
+}

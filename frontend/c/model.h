@@ -1,0 +1,297 @@
+/* The state of turning one region of C into a program, shared by the files that do it.
+ *
+ * The model is built on hope: that a counter only counts, that a field keeps its value, that a
+ * macro can stay a parameter. What turns out otherwise is put among the doubts, and the work starts
+ * anew. */
+#pragma once
+
+#include "frontend/c/unit.h"
+#include "ir/affine.h"
+
+/* What the region and its function do with a symbol. */
+typedef struct {
+    bool is_assigned;      /* In the region, an initializer included. */
+    bool is_ever_assigned; /* In the function. */
+    bool has_address;      /* The function takes it. */
+    bool escapes; /* An array or pointer that the function does more with than subscript. */
+    bool is_read_later, is_named_later;
+    bool is_argument;                  /* A parameter of the function. */
+    bool is_inside;                    /* It is declared in the region. */
+    bool is_hoisted;                   /* It is declared in the region, but outlives it. */
+    bool is_in_scope;                  /* It is global, or the function declares or uses it. */
+    bool is_counter;                   /* Of a loop that is modelled. */
+    bool is_mentioned;                 /* By a statement. */
+    bool is_in_subscript, is_in_bound; /* For a named constant. */
+    bool has_rows;                     /* The region follows the pointers in this table. */
+    bool is_shape; /* The region certainly reads an element at a constant subscript. */
+    Array *array;
+    const char *parameter;
+} Usage;
+
+/* A loop around the statement at hand. */
+typedef struct {
+    long variable;
+    long step;
+    long serial; /* Its place among all loops, in the order of the text. */
+} Level;
+
+/* The way from a variable to one of its elements. Each step is a subscript over iterators and
+ * parameters, the number of a field with the field's text, or NULL if it is not known. */
+typedef struct {
+    const Symbol *symbol; /* NULL if the memory could be any. */
+    GPtrArray *steps;
+    guint shared_from; /* One more than the first step into a union or bit field, or 0. */
+    bool has_fields;
+    bool is_open;    /* The steps say nothing. */
+    bool is_derived; /* By arithmetic on pointers, which may go on past the end of a row. */
+    bool is_volatile;
+} Path;
+
+/* An access, before its array's shape is known. */
+typedef struct {
+    Statement *statement;
+    Expr *node; /* In the statement's body, or NULL. */
+    Path path;
+    isl_set *where; /* The iterators, as parameters, for which it may happen. */
+    bool reads, writes, is_certain;
+    const char *reduction;
+} Reference;
+
+/* An access through a pointer that could lead anywhere. */
+typedef struct {
+    size_t offset;
+    Type type;
+    bool writes;
+} Stray;
+
+/* What became of a region. */
+typedef struct {
+    unsigned loops;   /* How many are modelled. */
+    GError *reason;   /* Why the first loop that stays whole does. */
+    bool is_by_jump;  /* That reason is a `break`. */
+    bool hides_nests; /* A statement outside all loops has loops inside a construct. */
+    bool has_strays;
+    const Expr *obstacle; /* The statement with a declaration that made the region fail. */
+} Outcome;
+
+typedef struct {
+    CUnit *unit;
+    const CFunction *function;
+    Program *program;
+    GHashTable *doubts; /* From symbols and syntax to a GError that says why, or NULL. */
+    Outcome *outcome;
+    GHashTable *usages;
+    Effect effect;          /* The greatest of the calls in the region. */
+    GPtrArray *open_calls;  /* Those whose effect may be any. */
+    bool has_pure_calls;    /* One of them only reads memory. */
+    bool has_resumed_loops; /* A loop goes on from the value that its counter has. */
+    bool writes_pointers;   /* The region may change a pointer in an array. */
+
+    GArray *levels;
+    isl_set *where;
+    GHashTable *known;     /* See known.c. */
+    GHashTable *expanding; /* The callees whose values are being worked out. */
+    bool is_in_statement;
+    long loops_seen;
+    unsigned unnamed; /* How many names of the form S1 are taken. */
+    size_t consumed;  /* Comments before this offset belong to a statement already. */
+
+    GArray *references, *strays;
+    GHashTable *instances; /* From a statement to its isl_set. */
+    GHashTable *effects;   /* From a statement to a bit for each Effect that it has. */
+    GHashTable *finals;    /* From a counter's number to the times and values of its last tests. */
+    GPtrArray *hoisted;    /* The declarations that move out of the region. */
+    GHashTable *threaded;  /* The values of the loops that the source runs in parallel. */
+} Model;
+
+static inline bool is_access(const Expr *expr)
+{
+    return expr->kind == EXPR_SUBSCRIPT || expr->kind == EXPR_MEMBER ||
+           expr_is(expr, EXPR_PREFIX, "*");
+}
+
+static inline bool is_address(Type type)
+{
+    return type.kind == TYPE_POINTER || type.kind == TYPE_ARRAY;
+}
+
+static inline bool is_declarations(const Expr *syntax)
+{
+    return expr_is(syntax, EXPR_BLOCK, ",");
+}
+
+/* model.c */
+/* The caller clears `outcome->reason`. */
+Program *model_region(CUnit *unit, isl_ctx *ctx, const CFunction *function,
+                      const GPtrArray *statements, Span span, Outcome *outcome, GError **error);
+/* The subject is a Symbol or the Expr of a loop, a loop's body or a declaration. */
+void model_doubt(Model *model, const void *subject, const GError *reason);
+bool model_doubts(const Model *model, const void *subject);
+/* A statement inside the loops that are open now. */
+BORROWED Statement *model_add_statement(Model *model, const Expr *syntax, Span span,
+                                        const char *label);
+/* Tells the user something about a place in the source. */
+void model_notice(Model *model, size_t offset, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* usage.c */
+BORROWED Usage *usage_of(const Model *model, long variable);
+void usage_survey(Model *model, const GPtrArray *statements, Span region);
+/* Calls `visit` with the name of each variable that the code assigns or declares. */
+void visit_assigned(const Expr *code, void (*visit)(const Expr *name, void *data), void *data);
+bool assigns(const Expr *code, long variable);
+/* Whether the code assigns a variable that the expression mentions. */
+bool assigns_any_of(const Expr *code, const Expr *expr);
+bool has_kind(const Expr *expr, ExprKind kind);
+/* The variable that an lvalue, or a pointer expression, starts from, or NULL. */
+BORROWED const Expr *root_of(const Expr *expr);
+/* Whether an opaque call or a pointer can reach the variable itself. */
+bool is_exposed(const Model *model, const Symbol *symbol);
+/* Whether a call in the region may change it. */
+bool calls_may_change(const Model *model, const Symbol *symbol);
+/* Whether it has one value throughout the region. */
+bool is_steady(const Model *model, const Symbol *symbol);
+bool is_named_constant(const Model *model, const Symbol *symbol);
+/* The symbol that a name, a field or an element at a constant subscript stands for, if it is
+ * steady.
+ */
+BORROWED const Symbol *model_steady(Model *model, const Expr *expr);
+
+/* known.c */
+GHashTable *known_new(void);
+GHashTable *known_copy(const Model *model);
+void known_restore(Model *model, GHashTable *earlier);
+/* Notes that the statement, which may be NULL, sets a variable. `value` is NULL if it is unknown.
+ */
+void known_assign(Model *model, const Expr *name, const Expr *value, const Statement *setter);
+void known_set_value(Model *model, long variable, TAKE Expr *value);
+/* Drops the values of the variables that the code assigns. */
+void known_forget(Model *model, const Expr *code);
+/* Joins what is known now, after a test has failed, with what is known if it holds. `test` is
+ * expanded, or NULL. */
+void known_merge(Model *model, GHashTable *if_true, const Expr *test);
+BORROWED const Expr *known_value(const Model *model, long variable);
+BORROWED const Path *known_target(const Model *model, long variable);
+BORROWED const Statement *known_setter(const Model *model, long variable);
+
+/* expand.c */
+/* The same value over EXPR_ITERATOR, steady symbols and numbers alone, or NULL with the reason. */
+Expr *model_expand(Model *model, const Expr *expr, GError **error);
+
+/* integer.c */
+typedef enum { ROLE_BOUND, ROLE_SUBSCRIPT, ROLE_STEP } Role;
+/* An expanded expression with parameters or numbers for its symbols. */
+Expr *model_commit(Model *model, const Expr *expanded, Role role);
+const char *model_parameter(Model *model, const Symbol *symbol);
+/* These take committed expressions. They add to `risks` the values at which C's result would
+ * differ, because a type is too narrow. */
+isl_pw_aff *model_value(Model *model, const Expr *expr, isl_set **risks, GError **error);
+isl_set *model_condition(Model *model, const Expr *expr, isl_set **risks, GError **error);
+/* The values of a function that a type cannot hold. */
+isl_set *outside_type(isl_pw_aff *value, Type type);
+/* Whether `where` has parameter values, all from `least` on, for which `bad` has no points. */
+bool model_can_avoid(const Model *model, isl_set *bad, isl_set *where, int least);
+/* If so, rules out the values for which it has. Saved code runs the original loops for those. */
+bool model_assume_not(Model *model, TAKE isl_set *bad, isl_set *where, int least);
+enum { SMALL_SIZE = 3, LARGE_SIZE = 64 };
+/* An `if`'s condition as a set, or NULL if it is not affine. */
+isl_set *model_test(Model *model, const Expr *condition);
+/* The part of `where` in which any condition may have this result. */
+isl_set *model_where_it_may_be(Model *model, const Expr *condition, bool result);
+/* Doubts the named constants that hide dependences, or their absence, as parameters. */
+void model_review_constants(Model *model);
+/* A name for the model that nothing else in it has. Interned. */
+const char *model_unique_name(const Model *model, const char *wanted);
+
+/* loop.c */
+typedef struct {
+    const Expr *loop;
+    const Expr *counter;        /* Its name, or NULL. */
+    const Expr *clause, *start; /* What sets it, and to what; NULL if it goes on from its value. */
+    const Expr *update;         /* In "i-- > 0" this is a part of the test. */
+} Header;
+
+Header loop_header(const Expr *loop);
+/* The parts of the first clause of a `for`, which commas separate. */
+GPtrArray *loop_clauses(const Expr *loop);
+/* Pushes the level of a loop that starts at an expanded value, and narrows `where` to the values
+ * before the test fails, or says why it cannot. Gives the counter's value after the loop. */
+isl_pw_aff *model_enter_loop(Model *model, const Header *header, const Expr *start,
+                             const Expr *test, GError **error);
+/* A jump of this kind that leaves the statement, or NULL. "case" stands for a jump into it. */
+BORROWED const Expr *escaping_jump(const Expr *statement, const char *kind);
+void model_note_final(Model *model, long variable, isl_pw_aff *value);
+void model_finish_counters(Model *model);
+
+/* path.c */
+Path path_new(void);
+Path path_copy(const Path *path);
+void path_of_lvalue(Model *model, const Expr *expr, Path *path);
+/* The path to the element that a pointer points at. It has at least one step. */
+void path_of_pointer(Model *model, const Expr *expr, Path *path);
+
+/* statement.c */
+/* The body that the program keeps. Its accesses become references. */
+Expr *model_body(Model *model, Statement *statement, const Expr *syntax);
+GArray *references_new(void);
+
+/* declare.c */
+/* The statement without the labels before it. */
+BORROWED const Expr *unlabelled(const Expr *statement);
+/* Whether the sizes in the type of a declared name are the same throughout the region. */
+bool has_steady_type(const Model *model, const Expr *name);
+/* The first statement that declares what generated code cannot declare itself, apart from its
+ * initializer, or NULL. */
+BORROWED const Expr *obstacle_in(const Model *model, Expr *const *statements, size_t count);
+/* A variable that is declared inside the loops that are open now. NULL if its sizes vary. */
+BORROWED Array *model_add_local(Model *model, const Expr *name);
+
+/* memory.c */
+BORROWED Array *model_array(Model *model, const Symbol *symbol);
+/* Lets the statement touch any element of the array. */
+void model_touch_all(Model *model, Statement *statement, const Array *array, bool reads,
+                     bool writes);
+/* Makes arrays, accesses and variables of the references. */
+void model_finish_memory(Model *model);
+
+/* overlap.c */
+/* C lets only a character, or a struct with such a field, stand for an object of another type. */
+bool types_may_overlap(Type first, Type second);
+/* Adds run-time tests, further accesses or doubts for the variables that may share memory. They are
+ * the region's, as Symbol. */
+void model_finish_overlaps(Model *model, const GPtrArray *variables);
+
+/* flat.c */
+/* The strides of an array that is addressed as a[i * n + j], widest first, or NULL. */
+GArray *flat_strides(const GPtrArray *references);
+GPtrArray *flat_stride_exprs(const GArray *strides);
+/* The reference's steps with a subscript for each stride in place of the first. */
+GPtrArray *flat_subscripts(Model *model, const Reference *reference, const GArray *strides);
+/* For a reference whose subscripts cannot be told apart: how many rows it stays within, as the n of
+ * "a[k]" with "k < n * m". NULL if that is not known. */
+Expr *flat_row_count(Model *model, const Reference *reference, const GArray *strides);
+/* The instances at which a subscript leaves [0, size), or NULL if either is not affine. */
+isl_set *subscript_overrun(Model *model, const Reference *reference, const Expr *subscript,
+                           const Expr *size);
+
+/* tree.c */
+/* The subtree for the statements of the region. */
+Node *model_tree(Model *model, const GPtrArray *statements);
+
+/* text.c */
+/* The next stretch of text among some statements. It is empty if there is none. */
+typedef struct {
+    Span span;
+    size_t count;  /* Of the statements in it. */
+    bool is_joint; /* A macro or an #if makes the text, which cannot be taken apart. */
+} Passage;
+
+Passage text_next_passage(Model *model, Expr *const *statements, size_t count, Span room,
+                          bool is_braced);
+/* Moves the comments before a statement, and after it on its line, into it. */
+void text_take_comments(Model *model, Statement *statement);
+/* Adds the iterators that only the statement's text shows to its body, as if a macro hid them. */
+void text_note_iterators(Model *model, Statement *statement, const Expr *syntax);
+/* Fills in the region's indentation, directives and fallback. */
+bool text_finish(Model *model, const GPtrArray *statements, GError **error);
+/* Whether `#pragma omp parallel for` stands before the loop. */
+bool text_asks_parallel(const Model *model, const Expr *loop);

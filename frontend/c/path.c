@@ -1,0 +1,125 @@
+/* From the syntax of an access to the variable and the subscripts that it stands for. */
+#include "frontend/c/model.h"
+
+Path path_new(void)
+{
+    return (Path){.steps = list_of(expr_unref)};
+}
+
+Path path_copy(const Path *path)
+{
+    Path other = *path;
+    other.steps = list_of(expr_unref);
+    FOR_EACH (const Expr, step, path->steps)
+        g_ptr_array_add(other.steps, expr_ref(step));
+    return other;
+}
+
+static void add_offset(Model *model, Path *path, const Expr *offset, const char *sign)
+{
+    Expr **last = (Expr **)&path->steps->pdata[path->steps->len - 1];
+    g_autoptr(Expr) expanded = *last ? model_expand(model, offset, NULL) : NULL;
+    Expr *amount = expanded ? model_commit(model, expanded, ROLE_SUBSCRIPT) : NULL;
+    const bool is_zero =
+        amount && (*last)->kind == EXPR_NUMBER && (*last)->number == 0 && *sign == '+';
+    if (!amount || is_zero)
+        g_clear_pointer(last, expr_unref);
+    *last = amount ? expr_join(sign, *last, amount) : NULL;
+}
+
+/* "p + k", "k + p", "p - k", "p[k]" or "k[p]". */
+static void path_of_sum(Model *model, const Expr *expr, const char *sign, Path *path)
+{
+    const bool pointer_first = is_address(expr->operands[0]->type);
+    path_of_pointer(model, expr->operands[!pointer_first], path);
+    add_offset(model, path, expr->operands[pointer_first], sign);
+}
+
+/* What a pointer of this type points at, without qualifiers: "double [8]" for "double (*)[8]". */
+static char *pointee_text(Type type)
+{
+    g_autoptr(GRegex) qualifiers = g_regex_new("\\b(const|restrict|__restrict)\\b| ", 0, 0, NULL);
+    g_autoptr(GRegex) outermost = g_regex_new(
+        type.kind == TYPE_ARRAY ? "^[^[]*\\K\\[[^]]*\\]" : "\\(\\*\\)|\\*$", 0, 0, NULL);
+    g_autofree char *plain = g_regex_replace_literal(qualifiers, type.spelling, -1, 0, "", 0, NULL);
+    return g_regex_replace_literal(outermost, plain, -1, 0, "", 0, NULL);
+}
+
+static void path_of_cast(Model *model, const Expr *cast, Path *path)
+{
+    g_autofree char *from = pointee_text(cast->operands[0]->type);
+    g_autofree char *to = pointee_text(cast->type);
+    path_of_pointer(model, cast->operands[0], path);
+    path->is_volatile |= strstr(to, "volatile") != NULL;
+    if (same_text(from, to))
+        return;
+    /* Seen as another type, the memory is still that of the variable, unless it holds pointers. */
+    path->is_open = true;
+    path->symbol = strchr(to, '*') ? NULL : path->symbol;
+}
+
+void path_of_pointer(Model *model, const Expr *expr, Path *path)
+{
+    const Path *target = expr->kind == EXPR_NAME ? known_target(model, expr->number) : NULL;
+    if (target) {
+        g_ptr_array_unref(path->steps);
+        *path = path_copy(target);
+        return;
+    }
+    if (expr_is(expr, EXPR_BINARY, "+") || expr_is(expr, EXPR_BINARY, "-")) {
+        path_of_sum(model, expr, expr->text, path);
+        path->is_derived = true;
+        return;
+    }
+    if (expr->kind == EXPR_CAST && is_address(expr->operands[0]->type)) {
+        path_of_cast(model, expr, path);
+        return;
+    }
+    if (expr_is(expr, EXPR_PREFIX, "&")) {
+        path_of_lvalue(model, expr->operands[0], path);
+        path->is_derived = true;
+        if (expr->operands[0]->kind == EXPR_SUBSCRIPT)
+            return;
+        path->is_open = true;
+    } else if (expr->kind == EXPR_NAME ? c_symbol(model->unit, expr->number)->is_array
+                                       : expr->type.kind == TYPE_ARRAY) {
+        path_of_lvalue(model, expr, path);
+    } else if ((path->symbol = model_steady(model, expr))) {
+        path->is_volatile = path->symbol->is_volatile;
+    } else if (expr->kind == EXPR_SUBSCRIPT && !model->writes_pointers &&
+               model->effect != EFFECT_ANY) {
+        /* A row of a table of pointers. */
+        path_of_lvalue(model, expr, path);
+        path->symbol = path->has_fields || path->is_open ? NULL : path->symbol;
+        if (path->symbol)
+            usage_of(model, path->symbol->number)->has_rows = true;
+    }
+    g_ptr_array_add(path->steps, expr_number(0));
+}
+
+static void add_field(Model *model, const Expr *member, Path *path)
+{
+    const Symbol *field = c_symbol(model->unit, member->number);
+    Expr *step = expr_new(EXPR_NUMBER, member->text, 0);
+    step->number = member->number;
+    g_ptr_array_add(path->steps, step);
+    path->has_fields = true;
+    path->is_volatile |= field->is_volatile;
+    if (field->shares_memory && !path->shared_from)
+        path->shared_from = path->steps->len;
+}
+
+void path_of_lvalue(Model *model, const Expr *expr, Path *path)
+{
+    if (expr->kind == EXPR_NAME) {
+        path->symbol = c_symbol(model->unit, expr->number);
+        path->is_volatile = path->symbol->is_volatile;
+    } else if (expr->kind == EXPR_SUBSCRIPT) {
+        path_of_sum(model, expr, "+", path);
+    } else if (expr_is(expr, EXPR_PREFIX, "*")) {
+        path_of_pointer(model, expr->operands[0], path);
+    } else if (expr->kind == EXPR_MEMBER) {
+        (expr->text[0] == '-' ? path_of_pointer : path_of_lvalue)(model, expr->operands[0], path);
+        add_field(model, expr, path);
+    }
+}

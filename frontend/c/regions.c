@@ -1,0 +1,294 @@
+/* Finds the regions of a C file: between its pragmas, or else wherever it has loops. */
+#include "formats/readers.h"
+#include "frontend/c/model.h"
+
+typedef struct {
+    CUnit *unit;
+    isl_ctx *ctx;
+    const CFunction *function;
+    GPtrArray *programs;
+    GError *reason; /* Why the first thing that was tried has no loops. */
+    bool has_loops; /* A region has, or it may open without. */
+} Finder;
+
+/* "// tune n=1000" gives the sizes at which the file's kernels are meant to be timed. */
+static void read_sizes(const CUnit *unit, Program *program)
+{
+    FOR_ITEMS (const Span, comment, unit->comments) {
+        g_autofree char *text =
+            g_strndup(unit->source->text + comment->start + 2, comment->end - comment->start - 2);
+        g_auto(GStrv) words = g_strsplit_set(g_strstrip(text), " \t=", -1);
+        for (size_t k = 1; same_text(words[0], "tune") && words[k] && words[k + 1]; k += 2)
+            if (program_parameter(program, notation_name(words[k])))
+                settings_put(program->sizes, notation_name(words[k]),
+                             strtol(words[k + 1], NULL, 10));
+    }
+}
+
+/* Statements that follow one another, as a region would have them. */
+typedef struct {
+    Expr *const *statements;
+    size_t count;
+    Span span;
+    bool needs_block;
+} Candidate;
+
+static void outcome_clear(Outcome *outcome)
+{
+    g_clear_error(&outcome->reason);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Outcome, outcome_clear)
+
+static void keep_reason(Finder *finder, const GError *reason)
+{
+    if (reason && !finder->reason)
+        finder->reason = g_error_copy(reason);
+}
+
+static Program *program_of(Finder *finder, Candidate candidate, Outcome *outcome, GError **error)
+{
+    g_autoptr(GPtrArray) statements = g_ptr_array_new();
+    for (size_t k = 0; k < candidate.count; k++)
+        g_ptr_array_add(statements, candidate.statements[k]);
+    Program *program = model_region(finder->unit, finder->ctx, finder->function, statements,
+                                    candidate.span, outcome, error);
+    if (!program)
+        return error_locate(error, finder->unit->source, candidate.span.start);
+    program->region->needs_block = candidate.needs_block;
+    program->title = g_strdup_printf("%s, line %zu", finder->function->name,
+                                     source_line_of(finder->unit->source, candidate.span.start));
+    read_sizes(finder->unit, program);
+    return program;
+}
+
+static void add_program(Finder *finder, const Program *program, const Outcome *outcome)
+{
+    g_ptr_array_add(finder->programs, program_ref(program));
+    finder->has_loops |= outcome->loops > 0 || outcome->is_by_jump;
+}
+
+/* The lines of some statements, where they have those to themselves, with the pragmas before them.
+ * No macro before `from` is one of those. */
+static Span lines_of(const CUnit *unit, Expr *const *statements, size_t count, size_t from)
+{
+    const char *text = unit->source->text;
+    Span span = {c_statement_span(unit, statements[0]).start,
+                 c_statement_span(unit, statements[count - 1]).end};
+    const Span *macro = c_expansion_before(unit, span.start);
+    span.start = c_pragmas_start(unit, macro && macro->start >= from ? macro->start : span.start);
+    FOR_ITEMS (const Span, comment, unit->comments)
+        if (comment->start == span.end + strspn(text + span.end, " \t"))
+            span.end = comment->end;
+    const size_t line = source_line_start(unit->source, span.start);
+    const size_t after = span.end + strspn(text + span.end, " \t\r");
+    return (Span){line + strspn(text + line, " \t") == span.start ? line : span.start,
+                  text[after] == '\n' ? after + 1 : span.end};
+}
+
+/* Some of a construct's operands. */
+static Candidate candidate_in(const CUnit *unit, const Expr *parent, size_t start, size_t end)
+{
+    const size_t from = start > 0 && parent->operands[start - 1]->span.start > parent->span.start
+                            ? c_widened(unit, parent->operands[start - 1]->span).end
+                            : c_widened(unit, parent->span).start + 1;
+    return (Candidate){parent->operands + start, end - start,
+                       lines_of(unit, parent->operands + start, end - start, from),
+                       parent->kind != EXPR_BLOCK};
+}
+
+/* Whether no macro makes both these operands and something else. */
+static bool has_own_text(const CUnit *unit, const Expr *parent, size_t start, size_t end)
+{
+    const Expr *first = parent->operands[start];
+    return !c_shares_text(unit, parent, first) &&
+           (start == 0 || parent->kind != EXPR_BLOCK ||
+            c_statement_span(unit, parent->operands[start - 1]).end <=
+                c_widened(unit, first->span).start) &&
+           (end == parent->count || c_statement_span(unit, parent->operands[end - 1]).end <=
+                                        c_widened(unit, parent->operands[end]->span).start);
+}
+
+/* Loops are no region of their own if the loops inside them would fare better alone. */
+static bool try_run(Finder *finder, const Expr *parent, size_t start, size_t end)
+{
+    g_autoptr(GError) refusal = NULL;
+    g_auto(Outcome) outcome = {0};
+    g_autoptr(Program) program =
+        has_own_text(finder->unit, parent, start, end)
+            ? program_of(finder, candidate_in(finder->unit, parent, start, end), &outcome, &refusal)
+            : NULL;
+    const bool has_inner_loops =
+        end > start + 1 || has_kind(unlabelled(parent->operands[start])->operands[3], EXPR_FOR);
+    const bool is_region = program && outcome.loops > 0 && !outcome.hides_nests &&
+                           !(outcome.has_strays && has_inner_loops);
+    if (is_region)
+        add_program(finder, program, &outcome);
+    else
+        keep_reason(finder, refusal ? refusal : outcome.reason);
+    return is_region;
+}
+
+/* Neighbouring loops make one region. Where that fails, each tries alone, and then what is in it.
+ */
+static void find_loops(Finder *finder, const Expr *parent, size_t first, size_t count)
+{
+    for (size_t start = first, end; start < first + count; start = MAX(end, start + 1)) {
+        for (end = start; end < first + count &&
+                          unlabelled(parent->operands[end])->kind == EXPR_FOR &&
+                          (end == start || parent->kind == EXPR_BLOCK);)
+            end++;
+        if (end > start + 1 && try_run(finder, parent, start, end))
+            continue;
+        for (size_t k = start; k < MAX(end, start + 1); k++) {
+            const Expr *statement = unlabelled(parent->operands[k]);
+            if (k >= end || !try_run(finder, parent, k, k + 1))
+                find_loops(finder, statement, 0, statement->count);
+        }
+    }
+}
+
+static bool add_between(Finder *finder, const Expr *parent, size_t start, size_t end, Span span,
+                        GError **error);
+
+/* A declaration that must stay as it is ends one region and starts another. */
+static bool add_around(Finder *finder, const Expr *parent, size_t start, size_t end,
+                       const Expr *obstacle, GError **error)
+{
+    size_t middle = start;
+    while (parent->operands[middle] != obstacle)
+        middle++;
+    const size_t sides[][2] = {{start, middle}, {middle + 1, end}};
+    for (size_t k = 0; k < G_N_ELEMENTS(sides); k++) {
+        bool has_loop = false;
+        for (size_t at = sides[k][0]; at < sides[k][1]; at++)
+            has_loop |= has_kind(parent->operands[at], EXPR_FOR);
+        if (has_loop &&
+            !add_between(finder, parent, sides[k][0], sides[k][1],
+                         candidate_in(finder->unit, parent, sides[k][0], sides[k][1]).span, error))
+            return false;
+    }
+    return true;
+}
+
+/* Operands that the user has marked. If none of their loops can be modelled, inner ones may. */
+static bool add_between(Finder *finder, const Expr *parent, size_t start, size_t end, Span span,
+                        GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    g_auto(Outcome) outcome = {0};
+    const Candidate candidate = {parent->operands + start, end - start, span,
+                                 parent->kind != EXPR_BLOCK};
+    g_autoptr(Program) program = program_of(finder, candidate, &outcome, &refusal);
+    keep_reason(finder, refusal ? refusal : outcome.reason);
+    if (outcome.obstacle)
+        return add_around(finder, parent, start, end, outcome.obstacle, error);
+    if (!program) {
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return false;
+    }
+    const guint before = finder->programs->len;
+    for (size_t k = start; outcome.loops == 0 && k < end; k++)
+        find_loops(finder, unlabelled(parent->operands[k]), 0,
+                   unlabelled(parent->operands[k])->count);
+    if (finder->programs->len == before)
+        add_program(finder, program, &outcome);
+    for (guint k = before; outcome.loops == 0 && k < finder->programs->len; k++) {
+        const Program *inner = finder->programs->pdata[k];
+        if (inner != program)
+            g_ptr_array_extend(inner->notices, program->notices,
+                               (GCopyFunc)(void (*)(void))g_strdup, NULL);
+    }
+    return true;
+}
+
+/* The innermost construct that holds the span. */
+static const Expr *parent_of(const CUnit *unit, const Expr *expr, Span span)
+{
+    if (expr->span.start >= span.start || c_statement_span(unit, expr).end <= span.start)
+        return NULL;
+    const Expr *inner = NULL;
+    for (unsigned k = 0; !inner && k < expr->count; k++)
+        inner = parent_of(unit, expr->operands[k], span);
+    return inner ? inner : expr;
+}
+
+static bool add_marked(Finder *finder, Span opening, Span closing, GError **error)
+{
+    const CUnit *unit = finder->unit;
+    const Span span = {opening.end + 1, source_line_start(unit->source, closing.start)};
+    const Expr *parent = NULL;
+    FOR_ITEMS (const CFunction, function, unit->functions)
+        if (!parent && (parent = parent_of(unit, function->body, span)))
+            finder->function = function;
+    if (!parent || finder->function->span.end < span.end)
+        return fail_at(error, unit->source, opening.start, "a region must lie inside one function");
+    size_t start = 0;
+    while (start < parent->count && parent->operands[start]->span.start < span.start)
+        start++;
+    size_t end = start;
+    while (end < parent->count && parent->operands[end]->span.start < span.end)
+        end++;
+    const size_t last =
+        end > start ? c_statement_span(unit, parent->operands[end - 1]).end : span.start;
+    const bool is_block = expr_is(parent, EXPR_BLOCK, NULL);
+    const bool is_body = parent->kind > EXPR_DECLARATION && end == start + 1 &&
+                         c_previous_end(unit, span.end) <= last;
+    if (is_block ? parent->span.end <= span.end || last > span.end : !is_body || last > span.end)
+        return fail_at(error, unit->source, closing.start,
+                       "the two pragmas must stand between the statements of one block");
+    return add_between(finder, parent, start, end, span, error);
+}
+
+/* A region that cannot be modelled is left out, with the reason in `refusals`. */
+static bool add_all_marked(Finder *finder, GPtrArray *refusals, GError **error)
+{
+    const Source *source = finder->unit->source;
+    const Directive *opening = NULL;
+    FOR_ITEMS (const Directive, directive, finder->unit->directives) {
+        const bool opens = same_text(directive->words, "pragma scop");
+        if (directive->is_skipped || (!opens && !same_text(directive->words, "pragma endscop")))
+            continue;
+        if (opens == (opening != NULL))
+            return fail_at(error, source, directive->span.start,
+                           opens ? "the region before this one has no `#pragma endscop`"
+                                 : "no `#pragma scop` comes before this");
+        GError *refusal = NULL;
+        if (!opens && !add_marked(finder, opening->span, directive->span, &refusal))
+            g_ptr_array_add(refusals, refusal);
+        opening = opens ? directive : NULL;
+    }
+    return !opening ||
+           fail_at(error, source, opening->span.start, "this region has no `#pragma endscop`");
+}
+
+static void finder_clear(Finder *finder)
+{
+    g_clear_error(&finder->reason);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Finder, finder_clear)
+
+bool read_c(const Reading *reading, const Source *source, GPtrArray *programs, GError **error)
+{
+    g_autoptr(CUnit) unit = c_unit_read(reading, source, error);
+    g_auto(Finder) finder = {.unit = unit, .ctx = reading->ctx, .programs = programs};
+    g_autoptr(GPtrArray) refusals = list_of(g_error_free);
+    if (!unit || !add_all_marked(&finder, refusals, error))
+        return false;
+    const bool is_marked = programs->len > 0 || refusals->len > 0 || finder.reason;
+    for (guint k = 0; !is_marked && k < unit->functions->len; k++) {
+        finder.function = &g_array_index(unit->functions, CFunction, k);
+        find_loops(&finder, finder.function->body, 0, finder.function->body->count);
+    }
+    FOR_EACH (const Program, program, programs)
+        FOR_EACH (const GError, refusal, refusals)
+            g_ptr_array_add(program->notices, error_format(refusal));
+    const GError *reason = refusals->len ? refusals->pdata[0] : finder.reason;
+    if (reason && !finder.has_loops) {
+        g_propagate_error(error, g_error_copy(reason));
+        return false;
+    }
+    return programs->len > 0 ||
+           fail_at(error, source, 0, "this C file has no `for` loop and no `#pragma scop`");
+}

@@ -1,0 +1,444 @@
+/* One statement: the body that the program keeps, and what each part of it touches. */
+#include "frontend/c/model.h"
+
+typedef struct {
+    Model *model;
+    Statement *statement;
+    guint depth;           /* The number of levels that are the statement's own iterators. */
+    GHashTable *internal;  /* The variables that it declares itself. */
+    GHashTable *at_switch; /* What is known on entering the innermost `switch`, or NULL. */
+    bool is_conditional;
+} Walk;
+
+typedef enum { MODE_READ = 1, MODE_WRITE = 2, MODE_BOTH = 3, MODE_ADDRESS = 4 } Mode;
+
+static Expr *convert(Walk *walk, const Expr *expr, Mode mode);
+
+static void reference_clear(gpointer data)
+{
+    Reference *reference = data;
+    g_ptr_array_unref(reference->path.steps);
+    isl_set_free(reference->where);
+}
+
+GArray *references_new(void)
+{
+    return array_of(sizeof(Reference), reference_clear);
+}
+
+static void note_effect(const Walk *walk, Effect effect)
+{
+    GHashTable *effects = walk->model->effects;
+    const int before = GPOINTER_TO_INT(g_hash_table_lookup(effects, walk->statement));
+    g_hash_table_insert(effects, walk->statement, GINT_TO_POINTER(before | 1 << effect));
+}
+
+static void add_stray(Walk *walk, const Expr *syntax, Type type, Mode mode)
+{
+    g_array_append_val(walk->model->strays, ((Stray){syntax->span.start, type, mode & MODE_WRITE}));
+    note_effect(walk, mode & MODE_WRITE ? EFFECT_ANY : EFFECT_READS);
+}
+
+static Reference *add_reference(Walk *walk, TAKE Path path, Expr *node, Mode mode)
+{
+    Model *model = walk->model;
+    if (path.is_volatile)
+        note_effect(walk, EFFECT_LIBRARY);
+    if (!path.symbol || g_hash_table_contains(walk->internal, path.symbol)) {
+        g_ptr_array_unref(path.steps);
+        return NULL;
+    }
+    path.is_open |= path.is_volatile;
+    if (path.shared_from)
+        g_ptr_array_set_size(path.steps, (gint)path.shared_from - 1);
+    const Reference reference = {walk->statement,
+                                 node,
+                                 path,
+                                 copy(model->where),
+                                 mode & MODE_READ,
+                                 mode & MODE_WRITE,
+                                 !walk->is_conditional && node && !path.shared_from,
+                                 NULL};
+    g_array_append_val(model->references, reference);
+    return &g_array_index(model->references, Reference, model->references->len - 1);
+}
+
+static Reference *add_variable(Walk *walk, const Symbol *symbol, Expr *node, Mode mode)
+{
+    Path path = path_new();
+    path.symbol = symbol;
+    path.is_volatile = symbol->is_volatile && !symbol_is_pointer(symbol);
+    return add_reference(walk, path, node, mode);
+}
+
+/* The C library may touch anything of the variable that it is given. */
+static void add_argument(Walk *walk, const Expr *argument)
+{
+    const Expr *pointer = argument;
+    while (pointer->kind == EXPR_CAST)
+        pointer = pointer->operands[0];
+    if (!is_address(pointer->type) || pointer->kind == EXPR_LITERAL ||
+        type_is_stream(pointer->type))
+        return;
+    const Mode mode = g_str_has_prefix(argument->type.spelling, "const ") ? MODE_READ : MODE_BOTH;
+    Path path = path_new();
+    path_of_pointer(walk->model, pointer, &path);
+    path.is_open = true;
+    if (!path.symbol)
+        add_stray(walk, pointer, (Type){0}, mode);
+    add_reference(walk, path, NULL, mode);
+}
+
+static Expr *convert_operands(Walk *walk, const Expr *expr, Mode first_mode)
+{
+    Expr *result = expr_like(expr);
+    for (unsigned k = 0; k < expr->count; k++)
+        result->operands[k] = convert(walk, expr->operands[k], k == 0 ? first_mode : MODE_READ);
+    return result;
+}
+
+/* Converts what may run any number of times, or not at all. Nothing is learnt from it. */
+static Expr *convert_perhaps(Walk *walk, const Expr *expr)
+{
+    g_autoptr(GHashTable) before = known_copy(walk->model);
+    const bool was_conditional = walk->is_conditional;
+    walk->is_conditional = true;
+    Expr *result = convert(walk, expr, MODE_READ);
+    walk->is_conditional = was_conditional;
+    known_restore(walk->model, before);
+    known_forget(walk->model, expr);
+    return result;
+}
+
+/* Whether the text of a subscript chain can be replaced as a whole. */
+static bool has_own_text(const CUnit *unit, const Expr *access)
+{
+    const Expr *base = access;
+    while (base->kind == EXPR_SUBSCRIPT)
+        base = base->operands[0];
+    const char *text = unit->source->text;
+    if (base->kind != EXPR_NAME || base->span.start != access->span.start ||
+        base->span.end == base->span.start || text[access->span.end - 1] != ']')
+        return false;
+    int depth = 0;
+    for (size_t at = base->span.end; at < access->span.end && depth >= 0; at++) {
+        if (depth == 0 && text[at] != '[' && !g_ascii_isspace(text[at]))
+            return false;
+        depth += (text[at] == '[') - (text[at] == ']');
+    }
+    return depth == 0;
+}
+
+static Expr *convert_name(Walk *walk, const Expr *expr, Mode mode)
+{
+    Model *model = walk->model;
+    const Symbol *symbol = c_symbol(model->unit, expr->number);
+    Expr *result = convert_operands(walk, expr, MODE_READ);
+    result->span = c_span_says(model->unit, expr->span, expr->text) ? expr->span : (Span){0};
+    for (guint depth = walk->depth; depth-- > 0;)
+        if (g_array_index(model->levels, Level, depth).variable == expr->number) {
+            result->kind = EXPR_ITERATOR;
+            result->number = depth;
+            return result;
+        }
+    usage_of(model, expr->number)->is_mentioned = true;
+    program_note_name(model->program, symbol->name, NAME_USED);
+    if (mode == MODE_ADDRESS || is_named_constant(model, symbol) ||
+        (symbol->dimensions->len > 0 && is_steady(model, symbol)))
+        return result;
+    /* A read that the statement's own write covers is no reason to keep the variable's old value.
+     */
+    const bool is_covered = known_setter(model, expr->number) == walk->statement;
+    Reference *reference = add_variable(walk, symbol, result, is_covered ? MODE_WRITE : mode);
+    if (reference && is_covered)
+        reference->is_certain = false;
+    return result;
+}
+
+static Expr *convert_access(Walk *walk, const Expr *expr, Mode mode)
+{
+    Model *model = walk->model;
+    const Expr *base = expr->operands[0];
+    /* A pointer that the region leaves alone needs no dependences of its own. */
+    const bool base_is_fixed =
+        (expr->kind == EXPR_MEMBER && expr->text[0] == '.') ||
+        (is_access(base) && (base->type.kind == TYPE_ARRAY ||
+                             (base->type.kind == TYPE_POINTER && model_steady(model, base))));
+    Expr *result = convert_operands(walk, expr, base_is_fixed ? MODE_ADDRESS : MODE_READ);
+    if (!has_own_text(model->unit, result))
+        result->span = (Span){0};
+    if (mode == MODE_ADDRESS || expr->type.kind == TYPE_ARRAY)
+        return result;
+    Path path = path_new();
+    path_of_lvalue(model, expr, &path);
+    /* The field of a struct that a call returns is in no variable. */
+    const Expr *whole = expr;
+    while (whole->kind == EXPR_MEMBER && whole->text[0] == '.')
+        whole = whole->operands[0];
+    if (!path.symbol && is_access(whole))
+        add_stray(walk, base, expr->type, mode);
+    add_reference(walk, path, result, mode);
+    return result;
+}
+
+static bool is_root(const Expr *expr, const void *root)
+{
+    return expr->kind == EXPR_NAME && expr->number == ((const Expr *)root)->number;
+}
+
+/* The operator of "x += e", "x = x + e" or "x = e + x", where e does not involve x. */
+static const char *reduction_of(const Expr *expr)
+{
+    const Expr *target = expr->operands[0];
+    const Expr *value = expr->operands[1];
+    const char *operation = expr->text;
+    if (same_text(operation, "=") && value->kind == EXPR_BINARY && !value->text[1]) {
+        const bool is_first = expr_equal(value->operands[0], target);
+        if (!is_first && (value->text[0] == '-' || !expr_equal(value->operands[1], target)))
+            return NULL;
+        operation = value->text;
+        value = value->operands[is_first];
+    }
+    const bool mixes_types =
+        type_is_integer(target->type) && !type_is_integer(expr_bare(value)->type);
+    if (!root_of(target) || !strchr("+-*&|^", *operation) || !type_is_number(target->type) ||
+        target->type.kind == TYPE_BOOL || mixes_types || expr_any(value, is_root, root_of(target)))
+        return NULL;
+    return g_intern_string((char[]){(char)(*operation == '-' ? '+' : *operation), '\0'});
+}
+
+static Expr *convert_assignment(Walk *walk, const Expr *expr, bool is_whole)
+{
+    GArray *references = walk->model->references;
+    const guint before = references->len;
+    Expr *result =
+        convert_operands(walk, expr, same_text(expr->text, "=") ? MODE_WRITE : MODE_BOTH);
+    const char *reduction = is_whole && expr->kind == EXPR_BINARY ? reduction_of(expr) : NULL;
+    for (guint k = before; reduction && k < references->len; k++) {
+        Reference *reference = &g_array_index(references, Reference, k);
+        if (reference->node && expr_equal(reference->node, result->operands[0]))
+            reference->reduction = reduction;
+    }
+    if (expr->operands[0]->kind == EXPR_NAME)
+        known_assign(walk->model, expr->operands[0],
+                     same_text(expr->text, "=") ? expr->operands[1] : NULL, walk->statement);
+    return result;
+}
+
+/* The operands after the first run only sometimes. What is affine in the test says when. */
+static Expr *convert_branches(Walk *walk, const Expr *expr)
+{
+    Model *model = walk->model;
+    Expr *result = expr_like(expr);
+    const Expr *test = expr->operands[0];
+    const bool first_is_true = !same_text(expr->text, "||");
+    g_autoptr(Expr) expanded = first_is_true ? model_expand(model, test, NULL) : NULL;
+    result->operands[0] = convert(walk, test, MODE_READ);
+    g_autoptr(GHashTable) before = known_copy(model);
+    g_autoptr(GHashTable) after_first = NULL;
+    const bool was_conditional = walk->is_conditional;
+    for (unsigned k = 1; k < expr->count; k++) {
+        isl_set *outer = model->where;
+        model->where = model_where_it_may_be(model, test, k == 1 && first_is_true);
+        walk->is_conditional = true;
+        result->operands[k] = convert(walk, expr->operands[k], MODE_READ);
+        isl_set_free(model->where);
+        model->where = outer;
+        if (k == 1) {
+            after_first = known_copy(model);
+            known_restore(model, before);
+        }
+    }
+    known_merge(model, after_first, expanded);
+    walk->is_conditional = was_conditional;
+    return result;
+}
+
+/* Bounds the counter of a loop inside the statement by as much of its test as is affine. */
+static void enter_inner_loop(Model *model, const Header *header, const Expr *start)
+{
+    const Expr *whole = header->loop->operands[1];
+    for (const Expr *test = whole;; test = test->operands[0]) {
+        g_autoptr(isl_pw_aff) final = model_enter_loop(model, header, start, test, NULL);
+        if (final || !expr_is(test, EXPR_BINARY, "&&") || assigns(whole, header->counter->number))
+            return;
+    }
+}
+
+static Expr *convert_loop(Walk *walk, const Expr *loop)
+{
+    Model *model = walk->model;
+    const Header header = loop_header(loop);
+    Expr *result = expr_like(loop);
+    g_autoptr(GPtrArray) clauses = loop_clauses(loop);
+    g_autoptr(Expr) start =
+        header.start && clauses->len == 1 ? model_expand(model, header.start, NULL) : NULL;
+    result->operands[0] = convert(walk, loop->operands[0], MODE_READ);
+    if (!start && header.counter)
+        start = model_expand(model, header.counter, NULL);
+    for (unsigned k = 1; k < 4; k++)
+        known_forget(model, loop->operands[k]);
+    result->operands[2] = convert_perhaps(walk, loop->operands[2]);
+    isl_set *outer = copy(model->where);
+    const guint depth = model->levels->len;
+    const guint first = model->references->len;
+    if (start)
+        enter_inner_loop(model, &header, start);
+    result->operands[1] = convert_perhaps(walk, loop->operands[1]);
+    /* The test reads its variables also where it fails. */
+    for (guint k = first; k < model->references->len; k++) {
+        Reference *reference = &g_array_index(model->references, Reference, k);
+        if (reference->path.steps->len == 0) {
+            isl_set_free(reference->where);
+            reference->where = copy(outer);
+        }
+    }
+    result->operands[3] = convert_perhaps(walk, loop->operands[3]);
+    g_array_set_size(model->levels, depth);
+    isl_set_free(model->where);
+    model->where = outer;
+    return result;
+}
+
+static bool has_jump(const Expr *statement)
+{
+    return escaping_jump(statement, "break") || escaping_jump(statement, "continue");
+}
+
+/* `while`, `do`, `switch`, and what is known only by its operands, which may run in any order. */
+static Expr *convert_unordered(Walk *walk, const Expr *expr)
+{
+    Model *model = walk->model;
+    const bool is_case = expr->count > 0 && expr_is(expr->operands[0], EXPR_JUMP, "case");
+    if (is_case && walk->at_switch)
+        known_restore(model, walk->at_switch);
+    /* The body of a `do` runs at least once, and so does the statement of a case that is taken. */
+    const bool is_straight = is_case || (expr->kind == EXPR_DO && !has_jump(expr->operands[0]));
+    known_forget(model, expr);
+    g_autoptr(GHashTable) entry = expr->kind == EXPR_SWITCH ? known_copy(model) : NULL;
+    GHashTable *outer_switch = walk->at_switch;
+    walk->at_switch = entry ? entry : outer_switch;
+    Expr *result = expr_like(expr);
+    for (unsigned k = 0; k < expr->count; k++)
+        result->operands[k] = is_straight ? convert(walk, expr->operands[k], MODE_READ)
+                                          : convert_perhaps(walk, expr->operands[k]);
+    walk->at_switch = outer_switch;
+    return result;
+}
+
+static Expr *convert_call(Walk *walk, const Expr *call)
+{
+    const Effect effect = (Effect)call->number;
+    if (call->text)
+        program_note_name(walk->model->program, call->text, NAME_USED);
+    note_effect(walk, effect);
+    Expr *result = expr_like(call);
+    for (unsigned k = 0; k < call->count; k++) {
+        const Expr *argument = call->operands[k];
+        /* Other functions may touch whatever they could be given. */
+        if (effect == EFFECT_LIBRARY)
+            add_argument(walk, argument);
+        result->operands[k] = c_stored_argument(call, k)
+                                  ? convert_operands(walk, argument, MODE_WRITE)
+                                  : convert(walk, argument, MODE_READ);
+    }
+    for (unsigned k = 0; k < call->count; k++)
+        if (c_stored_argument(call, k) && c_stored_argument(call, k)->kind == EXPR_NAME)
+            known_assign(walk->model, c_stored_argument(call, k), NULL, walk->statement);
+    return result;
+}
+
+static Expr *convert_declaration(Walk *walk, const Expr *declaration)
+{
+    const Expr *name = declaration->operands[0];
+    const Symbol *symbol = c_symbol(walk->model->unit, name->number);
+    if (usage_of(walk->model, name->number)->is_inside)
+        g_hash_table_add(walk->internal, (gpointer)symbol);
+    Expr *result = convert_operands(walk, declaration, MODE_ADDRESS);
+    known_assign(walk->model, name, declaration->count > 1 ? declaration->operands[1] : NULL, NULL);
+    return result;
+}
+
+static Expr *convert_statement(Walk *walk, const Expr *expr)
+{
+    Expr *result = expr_like(expr);
+    for (unsigned k = 0; k < expr->count; k++) {
+        result->operands[k] = convert(walk, expr->operands[k], MODE_READ);
+        walk->is_conditional |= has_jump(expr->operands[k]);
+    }
+    if (expr->kind == EXPR_LABEL) {
+        const Span inner = c_widened(walk->model->unit, expr->operands[0]->span);
+        result->span =
+            inner.start > expr->span.start ? (Span){expr->span.start, inner.start} : (Span){0};
+    }
+    return result;
+}
+
+static Expr *convert(Walk *walk, const Expr *expr, Mode mode)
+{
+    if (expr->kind == EXPR_NAME)
+        return convert_name(walk, expr, mode);
+    if (is_access(expr))
+        return convert_access(walk, expr, mode);
+    if (expr_is_assignment(expr) || expr_is_step(expr))
+        return convert_assignment(walk, expr, false);
+    if (expr->kind == EXPR_CHOICE || expr->kind == EXPR_IF || expr_is(expr, EXPR_BINARY, "&&") ||
+        expr_is(expr, EXPR_BINARY, "||"))
+        return convert_branches(walk, expr);
+    switch (expr->kind) {
+    case EXPR_FOR:
+        return convert_loop(walk, expr);
+    case EXPR_CALL:
+        return convert_call(walk, expr);
+    case EXPR_DECLARATION:
+        return convert_declaration(walk, expr);
+    case EXPR_OTHER:
+        note_effect(walk, (Effect)expr->number);
+        return convert_unordered(walk, expr);
+    case EXPR_WHILE:
+    case EXPR_DO:
+    case EXPR_SWITCH:
+        return convert_unordered(walk, expr);
+    case EXPR_NUMBER:
+        /* Printed from its syntax, a number needs its type spelled out. */
+        return same_text(expr->type.spelling, "int") ? expr_ref(expr)
+                                                     : expr_cast(expr->type, expr_ref(expr));
+    default:
+        return expr->kind >= EXPR_BLOCK
+                   ? convert_statement(walk, expr)
+                   : convert_operands(walk, expr,
+                                      expr_is(expr, EXPR_PREFIX, "&") ? MODE_ADDRESS : MODE_READ);
+    }
+}
+
+/* "if (c) t = 1; else t = 2;" certainly sets t, though neither of its writes is certain. */
+static void add_certain_writes(Walk *walk, guint first)
+{
+    const GArray *references = walk->model->references;
+    g_autoptr(GHashTable) settled = pointer_table(NULL);
+    for (guint k = first; k < references->len; k++)
+        if (g_array_index(references, Reference, k).is_certain &&
+            g_array_index(references, Reference, k).writes)
+            g_hash_table_add(settled,
+                             (gpointer)g_array_index(references, Reference, k).path.symbol);
+    for (guint k = first; k < references->len; k++) {
+        const Symbol *symbol = g_array_index(references, Reference, k).path.symbol;
+        if (known_setter(walk->model, symbol->number) == walk->statement &&
+            g_hash_table_add(settled, (gpointer)symbol))
+            add_variable(walk, symbol, NULL, MODE_WRITE)->is_certain = true;
+    }
+}
+
+Expr *model_body(Model *model, Statement *statement, const Expr *syntax)
+{
+    g_autoptr(GHashTable) internal = pointer_table(NULL);
+    const guint first = model->references->len;
+    Walk walk = {model, statement, model->levels->len, internal, NULL, false};
+    model->is_in_statement = true;
+    Expr *body = expr_is_assignment(syntax) ? convert_assignment(&walk, syntax, true)
+                                            : convert(&walk, syntax, MODE_READ);
+    model->is_in_statement = false;
+    if (!has_jump(syntax))
+        add_certain_writes(&walk, first);
+    return body;
+}

@@ -1,0 +1,388 @@
+/* What a region's text has besides its statements: comments, directives and indentation. */
+#include "frontend/c/model.h"
+
+static char *text_of(const CUnit *unit, Span span)
+{
+    GString *text =
+        g_string_new_len(unit->source->text + span.start, (gssize)(span.end - span.start));
+    g_string_replace(text, "\r", "", 0);
+    return g_string_free(text, false);
+}
+
+/* The text with `indent` columns taken from the start of each line after the first. */
+static void append_dedented(GString *out, const char *text, size_t indent)
+{
+    for (; *text; text++) {
+        g_string_append_c(out, *text);
+        if (*text == '\n' && !g_str_has_suffix(out->str, "\\\n"))
+            text += MIN(indent, strspn(text + 1, " \t"));
+    }
+}
+
+static size_t indent_at(const Source *source, size_t offset)
+{
+    return strspn(source->text + source_line_start(source, offset), " \t");
+}
+
+static void take_comments_before(Model *model, size_t end, GString *out)
+{
+    FOR_ITEMS (const Span, comment, model->unit->comments) {
+        if (comment->start < model->consumed || comment->start >= end)
+            continue;
+        g_autofree char *text = text_of(model->unit, *comment);
+        append_dedented(out, text, indent_at(model->unit->source, comment->start));
+        g_string_append_c(out, '\n');
+    }
+    model->consumed = end;
+}
+
+void text_take_comments(Model *model, Statement *statement)
+{
+    GString *before = g_string_new("");
+    take_comments_before(model, statement->span.start, before);
+    statement->comment = g_string_free(before, before->len == 0);
+    model->consumed = statement->span.end;
+    const size_t next =
+        statement->span.end + strspn(model->unit->source->text + statement->span.end, " \t;");
+    FOR_ITEMS (const Span, comment, model->unit->comments)
+        if (comment->start == next && next < model->program->region->span.end) {
+            statement->remark = text_of(model->unit, *comment);
+            model->consumed = comment->end;
+        }
+}
+
+/* An #if between statements, with all that it selects. Its span is empty if there is none. */
+static Passage conditional_passage(const Model *model, Expr *const *statements, size_t count,
+                                   Span gap)
+{
+    const CUnit *unit = model->unit;
+    const Directive *closing = NULL;
+    FOR_ITEMS (const Directive, opening, unit->directives) {
+        if (!span_holds(gap, opening->span.start) || (closing && opening <= closing) ||
+            !directive_is(opening, "if") || !(closing = c_closing_directive(unit, opening)) ||
+            c_guards_pragmas(unit, opening))
+            continue;
+        Passage passage = {{opening->span.start, closing->span.end}, 0, true};
+        bool is_clean = true;
+        for (; passage.count < count && statements[passage.count]->span.start < passage.span.end;
+             passage.count++)
+            is_clean &= !is_declarations(unlabelled(statements[passage.count])) &&
+                        statements[passage.count]->span.end < passage.span.end;
+        return is_clean ? passage : (Passage){0};
+    }
+    return (Passage){0};
+}
+
+Passage text_next_passage(Model *model, Expr *const *statements, size_t count, Span room,
+                          bool is_braced)
+{
+    const CUnit *unit = model->unit;
+    Passage passage = {count ? c_statement_span(unit, statements[0]) : (Span){room.end, room.end},
+                       MIN(count, 1), false};
+    const Passage conditional =
+        is_braced
+            ? conditional_passage(model, statements, count, (Span){room.start, passage.span.start})
+            : (Passage){0};
+    if (conditional.is_joint)
+        return conditional.span.end <= room.end ? conditional : passage;
+    /* Statements that one macro makes have one text. */
+    for (; passage.count < count &&
+           c_widened(unit, statements[passage.count]->span).start < passage.span.end;
+         passage.count++) {
+        passage.span.end = c_statement_span(unit, statements[passage.count]).end;
+        passage.is_joint = true;
+    }
+    /* A macro that is switched off leaves no more than its semicolon. */
+    const Span *macro = count ? c_expansion_before(unit, passage.span.start) : NULL;
+    if (macro && macro->start >= room.start && c_span_says(unit, passage.span, ";"))
+        return (Passage){{macro->start, passage.span.end}, 1, true};
+    if (macro && macro->start >= room.start)
+        model_notice(model, macro->start, "this makes no statement, so edited code leaves it out");
+    return passage;
+}
+
+static bool is_name_at(const Expr *expr, const void *offset)
+{
+    return (expr->kind == EXPR_NAME && expr->span.start == *(const size_t *)offset) ||
+           (expr->kind == EXPR_MEMBER && expr->span.end > *(const size_t *)offset &&
+            expr->span.end - *(const size_t *)offset ==
+                strlen(expr->text + strspn(expr->text, ".->")));
+}
+
+static bool is_string_in_macro(const Expr *expr, const void *unit)
+{
+    const Span widened = c_widened(unit, expr->span);
+    return expr->kind == EXPR_LITERAL && strchr(expr->text, '"') &&
+           (((const CUnit *)unit)->source->text[expr->span.start] != '"' ||
+            widened.start < expr->span.start);
+}
+
+/* A macro may drop an iterator or make a string of it, and an #if may skip it. */
+void text_note_iterators(Model *model, Statement *statement, const Expr *syntax)
+{
+    const CUnit *unit = model->unit;
+    const bool may_quote = expr_any(syntax, is_string_in_macro, unit);
+    for (guint depth = 0; depth < model->levels->len; depth++) {
+        const Symbol *counter = c_symbol(unit, g_array_index(model->levels, Level, depth).variable);
+        bool is_hidden = false;
+        FOR_ITEMS (const Span, word, unit->identifiers)
+            is_hidden |= span_holds(statement->span, word->start) &&
+                         c_span_says(unit, *word, counter->name) &&
+                         (may_quote || !expr_any(syntax, is_name_at, &word->start));
+        if (!is_hidden)
+            continue;
+        Expr *use = expr_new(EXPR_ITERATOR, counter->name, 0);
+        use->number = depth;
+        use->type = counter->type;
+        statement->body = expr_pair(EXPR_BLOCK, NULL, statement->body,
+                                    expr_cast((Type){.spelling = "void"}, use));
+    }
+}
+
+bool text_asks_parallel(const Model *model, const Expr *loop)
+{
+    const size_t start = c_widened(model->unit, loop->span).start;
+    const Span before = {
+        MAX(c_pragmas_start(model->unit, start), model->program->region->span.start), start};
+    FOR_ITEMS (const Directive, directive, model->unit->directives)
+        if (span_holds(before, directive->span.start) &&
+            directive_is(directive, "pragma omp parallel for"))
+            return true;
+    return false;
+}
+
+static bool is_in_statement(const Model *model, Span span)
+{
+    FOR_EACH (const Statement, statement, model->program->statements)
+        if (statement->span.start <= span.start && span.end <= statement->span.end)
+            return true;
+    return false;
+}
+
+static bool take_macro(Model *model, const Directive *directive, GError **error)
+{
+    Region *region = model->program->region;
+    const bool defines = directive_is(directive, "define ");
+    const char *name = strchr(directive->words, ' ') + 1;
+    g_autofree char *line = text_of(model->unit, directive->span);
+    g_autofree char *word = g_strndup(name, identifier_length(name));
+    g_autofree char *before =
+        text_of(model->unit, (Span){region->span.start, directive->span.start});
+    if (defines && text_has_word(before, word))
+        return fail_at(error, region->file, directive->span.start,
+                       "this name means two things in one region; give the macro another");
+    g_string_append_printf(defines ? region->definitions : region->undefinitions, "%s\n", line);
+    return true;
+}
+
+/* Without a loop's own threads, or a hint, the results are the same. Other directives for threads
+ * and devices say who does which work. */
+static bool take_pragma(Model *model, const Directive *directive, bool *is_threaded, GError **error)
+{
+    if (directive_is(directive, "pragma omp parallel for"))
+        return *is_threaded = true;
+    const bool is_hint = !g_regex_match_simple("^pragma (omp|acc) ", directive->words, 0, 0) ||
+                         directive_is(directive, "pragma omp simd") ||
+                         (*is_threaded && g_regex_match_simple("^pragma omp (atomic|critical)",
+                                                               directive->words, 0, 0));
+    if (is_hint)
+        model_notice(model, directive->span.start,
+                     "this speaks of the loops as they are, so edited code leaves it out");
+    return is_hint || fail_at(error, model->unit->source, directive->span.start,
+                              "other loops would not share out the work as this directive does");
+}
+
+static bool take_directives(Model *model, GError **error)
+{
+    const Directive *guard_end = NULL;
+    bool is_threaded = false;
+    FOR_ITEMS (const Directive, directive, model->unit->directives) {
+        if (!span_holds(model->program->region->span, directive->span.start) ||
+            is_in_statement(model, directive->span))
+            continue;
+        const bool is_guarded = guard_end && directive <= guard_end;
+        if (directive_is(directive, "define ") || directive_is(directive, "undef ")) {
+            if (!take_macro(model, directive, error))
+                return false;
+        } else if (directive_is(directive, "pragma ")) {
+            if (!take_pragma(model, directive, &is_threaded, error))
+                return false;
+        } else if (!is_guarded && c_guards_pragmas(model->unit, directive)) {
+            guard_end = c_closing_directive(model->unit, directive);
+        } else if (!is_guarded) {
+            return fail_at(error, model->unit->source, directive->span.start,
+                           "new loops would lose what this directive selects; put it around the "
+                           "region, or around whole statements in braces");
+        }
+    }
+    return true;
+}
+
+static bool is_name(const Expr *expr, const void *unit)
+{
+    return expr->kind == EXPR_NAME && !c_symbol(unit, expr->number)->has_value;
+}
+
+static void add_surrounding(const Model *model, const Expr *declarations)
+{
+    GString *out = model->program->region->surroundings;
+    const Expr *type = NULL;
+    for (unsigned k = 0; k < declarations->count; k++)
+        type = declarations->operands[k]->kind == EXPR_OTHER ? declarations->operands[k] : type;
+    if (type && !expr_any(type, is_name, model->unit)) {
+        g_autofree char *text = text_of(model->unit, c_widened(model->unit, type->span));
+        g_string_append_printf(out, "%s;\n", text);
+    }
+    for (unsigned k = 0; k < declarations->count; k++) {
+        const Expr *declaration = declarations->operands[k];
+        const Symbol *symbol = declaration->kind == EXPR_DECLARATION
+                                   ? c_symbol(model->unit, declaration->operands[0]->number)
+                                   : NULL;
+        if (symbol && symbol->has_value)
+            g_string_append_printf(out, "static const %s %s = %ld;\n", symbol->type_text,
+                                   symbol->name, symbol->value);
+    }
+}
+
+/* Collects the types and constants that the blocks around the region declare before it. */
+static void find_surroundings(const Model *model, const Expr *around)
+{
+    const size_t start = model->program->region->span.start;
+    for (unsigned k = 0; k < around->count; k++) {
+        const Expr *operand = around->operands[k];
+        if (is_declarations(operand) && operand->span.end <= start)
+            add_surrounding(model, operand);
+        else if (operand->span.start < start && operand->span.end > start)
+            find_surroundings(model, operand);
+    }
+}
+
+/* The function may undefine its macros again after the region. */
+static void find_surrounding_macros(const Model *model)
+{
+    const Region *region = model->program->region;
+    FOR_ITEMS (const Directive, directive, model->unit->directives) {
+        if (directive->is_skipped ||
+            !span_holds((Span){region->function_span.start, region->span.start},
+                        directive->span.start) ||
+            !(directive_is(directive, "define ") || directive_is(directive, "undef ")))
+            continue;
+        g_autofree char *line = text_of(model->unit, directive->span);
+        g_string_append_printf(region->surroundings, "%s\n", line);
+    }
+}
+
+static bool note_outer_name(const Expr *expr, const void *data)
+{
+    const Model *model = data;
+    GPtrArray *names = model->program->region->names;
+    const Symbol *symbol = expr->kind == EXPR_NAME ? c_symbol(model->unit, expr->number) : NULL;
+    const Usage *usage = symbol ? usage_of(model, symbol->number) : NULL;
+    const bool is_outer = symbol ? symbol->type_text && (!usage->is_inside || usage->is_hoisted) &&
+                                       (symbol->position > 0 || usage->is_counter)
+                                 : expr->kind == EXPR_CALL && c_callee(model->unit, expr);
+    const bool is_written_out =
+        is_outer && g_str_has_prefix(model->unit->source->text + expr->span.start, expr->text);
+    /* A statement that a macro hides it in keeps that macro. */
+    if (is_outer && (is_written_out || !is_in_statement(model, expr->span)) &&
+        !g_ptr_array_find(names, expr->text, NULL))
+        g_ptr_array_add(names, (gpointer)expr->text);
+    return false;
+}
+
+/* The variables are declared before the region, and the original loops only assign them. */
+static void append_assignments(const Model *model, const Expr *declarations, GString *fallback)
+{
+    const Region *region = model->program->region;
+    for (unsigned k = 0; k < declarations->count; k++) {
+        const Expr *declaration = declarations->operands[k];
+        const Symbol *symbol = c_symbol(model->unit, declaration->operands[0]->number);
+        g_string_append_printf(region->declarations, "%s %s;\n", symbol->type_text, symbol->name);
+        g_autofree char *value =
+            declaration->count > 1
+                ? text_of(model->unit, (Span){declaration->operands[0]->span.end,
+                                              c_widened(model->unit, declaration->span).end})
+                : NULL;
+        if (value && strchr(value, '='))
+            g_string_append_printf(fallback, "%s %s; ", symbol->name, strchr(value, '='));
+    }
+}
+
+static char *fallback_of(const Model *model, const GPtrArray *replaced)
+{
+    const Region *region = model->program->region;
+    g_autoptr(GString) whole = g_string_new("\n");
+    size_t done = region->span.start;
+    for (guint k = 0; k <= replaced->len; k++) {
+        const Span span = k < replaced->len ? c_statement_span(model->unit, replaced->pdata[k])
+                                            : (Span){region->span.end, region->span.end};
+        g_autofree char *before = text_of(model->unit, (Span){done, span.start});
+        g_string_append(whole, before);
+        if (k < replaced->len)
+            append_assignments(model, replaced->pdata[k], whole);
+        done = span.end;
+    }
+    GString *out = g_string_new("");
+    append_dedented(out, whole->str, strlen(region->indent));
+    return g_string_free(g_string_erase(out, 0, 1), false);
+}
+
+/* One level is what the first line that is indented further adds. */
+static char *step_of(const Source *source, size_t start, size_t end, const char *indent)
+{
+    for (const char *line = source->text + start; line && line < source->text + end;
+         line = strchr(line + 1, '\n')) {
+        const size_t length = *line == '\n' ? strspn(line + 1, " \t") : 0;
+        if (length > strlen(indent) && g_str_has_prefix(line + 1, indent) &&
+            !strchr("\r\n#", line[1 + length]))
+            return g_strndup(line + 1 + strlen(indent), MIN(length - strlen(indent), 8));
+    }
+    return g_strdup(*indent == '\t' ? "\t" : strlen(indent) == 2 ? "  " : "    ");
+}
+
+bool text_finish(Model *model, const GPtrArray *statements, GError **error)
+{
+    Region *region = model->program->region;
+    const Source *source = region->file;
+    const size_t first =
+        statements->len ? c_widened(model->unit, ((const Expr *)statements->pdata[0])->span).start
+                        : region->span.start;
+    region->indent =
+        g_strndup(source->text + source_line_start(source, first), indent_at(source, first));
+    region->step = step_of(source, first, region->span.end, region->indent);
+    take_comments_before(model, region->span.end, region->comments);
+    region->fallback = fallback_of(model, model->hoisted);
+    find_surrounding_macros(model);
+    find_surroundings(model, model->function->body);
+    FOR_EACH (const Expr, statement, statements)
+        expr_any(statement, note_outer_name, model);
+    return take_directives(model, error);
+}
+
+char *c_write(const Region *const *regions, char *const *texts, size_t count)
+{
+    const Source *file = regions[0]->file;
+    const char *line_end = strchr(file->text, '\n');
+    const bool has_returns = line_end && line_end > file->text && line_end[-1] == '\r';
+    GString *out = g_string_new("");
+    size_t done = 0;
+    for (size_t k = 0; k < count; k++) {
+        if (!texts[k])
+            continue;
+        Span span = regions[k]->span;
+        g_autoptr(GString) text =
+            g_string_new(span.start > 0 && file->text[span.start - 1] != '\n' ? "\n" : "");
+        g_string_append(text, texts[k]);
+        /* What follows the region on its last line keeps the indentation. */
+        if (span.end > span.start && file->text[span.end - 1] != '\n') {
+            g_string_append(text, regions[k]->indent);
+            span.end += strspn(file->text + span.end, " \t");
+        }
+        if (has_returns)
+            g_string_replace(text, "\n", "\r\n", 0);
+        g_string_append(g_string_append_len(out, file->text + done, (gssize)(span.start - done)),
+                        text->str);
+        done = span.end;
+    }
+    return g_string_free(g_string_append(out, file->text + done), false);
+}

@@ -1,0 +1,246 @@
+/* What a region, and the function around it, do with each variable. */
+#include "frontend/c/model.h"
+
+Usage *usage_of(const Model *model, long variable)
+{
+    Usage *usage = g_hash_table_lookup(model->usages, GSIZE_TO_POINTER(variable));
+    if (!usage) {
+        const Symbol *symbol = c_symbol(model->unit, variable);
+        g_hash_table_insert(model->usages, GSIZE_TO_POINTER(variable), usage = g_new0(Usage, 1));
+        usage->is_inside = span_holds(model->program->region->span, symbol->position);
+    }
+    return usage;
+}
+
+const Expr *root_of(const Expr *expr)
+{
+    while (is_access(expr) || expr->kind == EXPR_CAST)
+        expr = expr->operands[0];
+    return expr->kind == EXPR_NAME ? expr : NULL;
+}
+
+static bool is_kind(const Expr *expr, const void *kind)
+{
+    return expr->kind == *(const ExprKind *)kind;
+}
+
+bool has_kind(const Expr *expr, ExprKind kind)
+{
+    return expr_any(expr, is_kind, &kind);
+}
+
+void visit_assigned(const Expr *code, void (*visit)(const Expr *name, void *data), void *data)
+{
+    const bool sets =
+        expr_is_assignment(code) || expr_is_step(code) || code->kind == EXPR_DECLARATION;
+    for (unsigned k = 0; k < code->count; k++) {
+        const Expr *target = sets && k == 0 ? code->operands[0] : c_stored_argument(code, k);
+        if (target && target->kind == EXPR_NAME)
+            visit(target, data);
+        visit_assigned(code->operands[k], visit, data);
+    }
+}
+
+static void cross_out(const Expr *name, void *wanted)
+{
+    if (name->number == *(long *)wanted)
+        *(long *)wanted = 0;
+}
+
+bool assigns(const Expr *code, long variable)
+{
+    visit_assigned(code, cross_out, &variable);
+    return variable == 0;
+}
+
+static bool is_assigned_by(const Expr *expr, const void *code)
+{
+    return expr->kind == EXPR_NAME && assigns(code, expr->number);
+}
+
+bool assigns_any_of(const Expr *code, const Expr *expr)
+{
+    return expr_any(expr, is_assigned_by, code);
+}
+
+bool is_exposed(const Model *model, const Symbol *symbol)
+{
+    const Usage *usage = usage_of(model, symbol->number);
+    const Symbol *owner = symbol->owner ? c_symbol(model->unit, symbol->owner) : NULL;
+    return owner ? symbol_is_pointer(owner) || is_exposed(model, owner)
+                 : symbol->is_global || usage->has_address || (symbol->is_array && usage->escapes);
+}
+
+bool calls_may_change(const Model *model, const Symbol *symbol)
+{
+    if (!is_exposed(model, symbol) || symbol->is_constant || model->effect < EFFECT_LIBRARY)
+        return false;
+    if (usage_of(model, symbol->number)->has_address)
+        return true;
+    FOR_EACH (const Expr, call, model->open_calls)
+        if (symbol->owner || c_call_may_change(model->unit, call, symbol))
+            return true;
+    return false;
+}
+
+bool is_named_constant(const Model *model, const Symbol *symbol)
+{
+    return symbol->has_value &&
+           (!symbol->type_text || symbol->is_global || !usage_of(model, symbol->number)->is_inside);
+}
+
+bool is_steady(const Model *model, const Symbol *symbol)
+{
+    const Usage *usage = usage_of(model, symbol->number);
+    /* What a pointer leads to may be volatile while the pointer is not. */
+    return symbol->is_array || is_named_constant(model, symbol) ||
+           !(usage->is_assigned || usage->is_inside || symbol->shares_memory ||
+             (symbol->is_volatile && !symbol_is_pointer(symbol)) ||
+             calls_may_change(model, symbol) || model_doubts(model, symbol));
+}
+
+/* Saved code reads its parameters first, so an element may be one only if it surely exists. */
+static bool surely_has_elements(const Model *model, const Symbol *array)
+{
+    Usage *usage = usage_of(model, array->number);
+    usage->is_shape |= !model->is_in_statement && holds(isl_set_plain_is_universe(model->where));
+    return usage->is_shape || g_ascii_isdigit(*(const char *)array->dimensions->pdata[0]);
+}
+
+const Symbol *model_steady(Model *model, const Expr *expr)
+{
+    expr = expr_bare(expr);
+    const bool is_element = expr->kind == EXPR_SUBSCRIPT && type_is_integer(expr->type) &&
+                            expr->operands[1]->kind == EXPR_NUMBER;
+    const Symbol *owner =
+        expr->kind == EXPR_MEMBER || is_element ? model_steady(model, expr->operands[0]) : NULL;
+    if (owner &&
+        (owner->is_volatile || owner->shares_memory || usage_of(model, owner->number)->is_inside ||
+         (is_element && !surely_has_elements(model, owner))))
+        return NULL;
+    const Symbol *symbol = expr->kind == EXPR_NAME ? c_symbol(model->unit, expr->number)
+                           : owner                 ? c_part_symbol(model->unit, owner, expr)
+                                                   : NULL;
+    return symbol && is_steady(model, symbol) ? symbol : NULL;
+}
+
+static void note_assigned(const Expr *name, void *model)
+{
+    usage_of(model, name->number)->is_assigned = true;
+}
+
+static void note_ever_assigned(const Expr *name, void *model)
+{
+    usage_of(model, name->number)->is_ever_assigned = true;
+}
+
+static bool note_effects(const Expr *expr, const void *data)
+{
+    Model *model = (Model *)data;
+    if (expr->kind == EXPR_CALL || expr->kind == EXPR_OTHER) {
+        model->effect = MAX(model->effect, (Effect)expr->number);
+        if (expr->number == EFFECT_ANY)
+            g_ptr_array_add(model->open_calls, (gpointer)expr);
+        model->has_pure_calls |= expr->number == EFFECT_READS;
+    }
+    model->has_resumed_loops |= expr->kind == EXPR_FOR && !loop_header(expr).start;
+    if ((expr_is_assignment(expr) || expr_is_step(expr)) && expr->operands[0]->kind != EXPR_NAME)
+        model->writes_pointers |= expr->operands[0]->type.kind == TYPE_POINTER;
+    return false;
+}
+
+/* What becomes of an expression: it is only followed or assigned, or its value or address is kept.
+ */
+typedef enum { FATE_IN_PLACE, FATE_VALUE, FATE_ADDRESS } Fate;
+
+static Fate fate_of_operand(const Expr *expr, unsigned position, Fate fate)
+{
+    const bool leaks =
+        fate == FATE_ADDRESS || (fate == FATE_VALUE && expr->type.kind == TYPE_ARRAY);
+    if (expr->kind == EXPR_MEMBER && expr->text[0] == '.')
+        return leaks ? FATE_ADDRESS : FATE_IN_PLACE;
+    if (is_access(expr))
+        return leaks ? FATE_VALUE : FATE_IN_PLACE;
+    /* Assembly, and what else is not understood, may assign its operands. */
+    if (expr_is(expr, EXPR_PREFIX, "&") || (expr->kind == EXPR_OTHER && expr->number == EFFECT_ANY))
+        return FATE_ADDRESS;
+    if (expr_is(expr, EXPR_BINARY, "+") || expr_is(expr, EXPR_BINARY, "-"))
+        return fate;
+    return (expr->kind == EXPR_DECLARATION && position == 0) || expr_is(expr, EXPR_CAST, "void")
+               ? FATE_IN_PLACE
+               : FATE_VALUE;
+}
+
+static void note_escapes(Model *model, const Expr *expr, Fate fate)
+{
+    if (expr->kind == EXPR_NAME) {
+        usage_of(model, expr->number)->has_address |= fate == FATE_ADDRESS;
+        usage_of(model, expr->number)->escapes |= fate != FATE_IN_PLACE;
+    }
+    for (unsigned k = 0; k < expr->count; k++)
+        if (c_stored_argument(expr, k))
+            note_escapes(model, c_stored_argument(expr, k), FATE_IN_PLACE);
+        else
+            note_escapes(model, expr->operands[k], fate_of_operand(expr, k, fate));
+}
+
+static bool is_goto(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr_is(expr, EXPR_JUMP, "goto");
+}
+
+typedef struct {
+    Model *model;
+    Span region;
+    GPtrArray *counting; /* The counters that the loops around the expression have set. */
+} Survey;
+
+static void note_name(const Survey *survey, const Expr *name, bool is_read, size_t from)
+{
+    Usage *usage = usage_of(survey->model, name->number);
+    usage->is_in_scope |= name->span.start < survey->region.end;
+    usage->is_named_later |= name->span.start >= survey->region.end;
+    /* A loop around the region may bring its own reads round again. */
+    usage->is_read_later |=
+        is_read && name->span.start >= from && !g_ptr_array_find(survey->counting, usage, NULL);
+}
+
+/* `from` is the offset from which a read may see what the region left. */
+static void note_later_uses(const Survey *survey, const Expr *expr, size_t from)
+{
+    const bool is_loop =
+        expr->kind == EXPR_FOR || expr->kind == EXPR_WHILE || expr->kind == EXPR_DO;
+    const Span span = is_loop ? c_statement_span(survey->model->unit, expr) : (Span){0};
+    const bool holds_region = span.start < survey->region.start && span.end > survey->region.start;
+    const bool sets = expr->kind == EXPR_DECLARATION ||
+                      (expr_is(expr, EXPR_BINARY, "=") && expr->operands[0]->kind == EXPR_NAME);
+    const Header header = expr->kind == EXPR_FOR && !holds_region ? loop_header(expr) : (Header){0};
+    const guint counting = survey->counting->len;
+    if (sets || expr->kind == EXPR_NAME)
+        note_name(survey, sets ? expr->operands[0] : expr, !sets, from);
+    for (unsigned k = 0; k < expr->count; k++) {
+        const Expr *operand = expr->operands[k];
+        if (!sets || k > 0 || operand->count > 0)
+            note_later_uses(survey, sets && k == 0 ? operand->operands[0] : operand,
+                            holds_region ? MIN(from, span.start) : from);
+        if (k == 0 && header.start)
+            g_ptr_array_add(survey->counting, usage_of(survey->model, header.counter->number));
+    }
+    g_ptr_array_set_size(survey->counting, (gint)counting);
+}
+
+void usage_survey(Model *model, const GPtrArray *statements, Span region)
+{
+    const Expr *body = model->function->body;
+    FOR_EACH (const Expr, statement, statements) {
+        expr_any(statement, note_effects, model);
+        visit_assigned(statement, note_assigned, model);
+    }
+    FOR_ITEMS (const long, parameter, model->function->parameters)
+        usage_of(model, *parameter)->is_in_scope = usage_of(model, *parameter)->is_argument = true;
+    visit_assigned(body, note_ever_assigned, model);
+    note_escapes(model, body, FATE_IN_PLACE);
+    g_autoptr(GPtrArray) counting = g_ptr_array_new();
+    note_later_uses(&(Survey){model, region, counting}, body,
+                    expr_any(body, is_goto, NULL) ? 0 : region.end);
+}

@@ -1,0 +1,203 @@
+#include "ir/expr.h"
+
+Expr *expr_new(ExprKind kind, const char *text, size_t count)
+{
+    Expr *expr = g_malloc0(sizeof(Expr) + count * sizeof(Expr *));
+    expr->kind = kind;
+    expr->references = 1;
+    expr->text = g_intern_string(text);
+    expr->count = (unsigned)count;
+    return expr;
+}
+
+Expr *expr_like(const Expr *expr)
+{
+    Expr *like = g_malloc0(sizeof(Expr) + expr->count * sizeof(Expr *));
+    memcpy(like, expr, sizeof(Expr));
+    like->references = 1;
+    return like;
+}
+
+Expr *expr_ref(const Expr *expr)
+{
+    if (expr)
+        ((Expr *)expr)->references++;
+    return (Expr *)expr;
+}
+
+void expr_unref(Expr *expr)
+{
+    if (!expr || --expr->references > 0)
+        return;
+    for (unsigned k = 0; k < expr->count; k++)
+        expr_unref(expr->operands[k]);
+    g_free(expr);
+}
+
+Expr *expr_indexed(ExprKind kind, long number)
+{
+    Expr *expr = expr_new(kind, NULL, 0);
+    expr->number = number;
+    return expr;
+}
+
+Expr *expr_number(long value)
+{
+    return expr_indexed(EXPR_NUMBER, value);
+}
+
+Expr *expr_name(const char *name)
+{
+    return expr_new(EXPR_NAME, name, 0);
+}
+
+Expr *expr_unary(ExprKind kind, const char *text, Expr *operand)
+{
+    Expr *expr = expr_new(kind, text, 1);
+    expr->operands[0] = operand;
+    return expr;
+}
+
+Expr *expr_pair(ExprKind kind, const char *text, Expr *left, Expr *right)
+{
+    Expr *expr = expr_new(kind, text, 2);
+    expr->operands[0] = left;
+    expr->operands[1] = right;
+    return expr;
+}
+
+Expr *expr_binary(const char *operation, Expr *left, Expr *right)
+{
+    return expr_pair(EXPR_BINARY, operation, left, right);
+}
+
+Expr *expr_join(const char *operation, Expr *left, Expr *right)
+{
+    return left && right ? expr_binary(operation, left, right) : left ? left : right;
+}
+
+Expr *expr_choice(Expr *condition, Expr *yes, Expr *no)
+{
+    Expr *expr = expr_new(EXPR_CHOICE, NULL, 3);
+    expr->operands[0] = condition;
+    expr->operands[1] = yes;
+    expr->operands[2] = no;
+    return expr;
+}
+
+Expr *expr_cast(Type type, Expr *operand)
+{
+    Expr *expr = expr_unary(EXPR_CAST, type.spelling, operand);
+    expr->type = type;
+    return expr;
+}
+
+bool expr_is_assignment(const Expr *expr)
+{
+    return expr->kind == EXPR_BINARY && operator_binding(expr->text) == BINDS_ASSIGNMENT;
+}
+
+bool expr_is_step(const Expr *expr)
+{
+    return (expr->kind == EXPR_PREFIX || expr->kind == EXPR_POSTFIX) &&
+           (same_text(expr->text, "++") || same_text(expr->text, "--"));
+}
+
+bool expr_is_comparison(const Expr *expr)
+{
+    static const char *const comparisons[] = {"<", "<=", ">", ">=", "==", "!=", NULL};
+    return expr->kind == EXPR_BINARY && g_strv_contains(comparisons, expr->text);
+}
+
+const Expr *expr_bare(const Expr *expr)
+{
+    while (expr->kind == EXPR_CAST && !expr->text)
+        expr = expr->operands[0];
+    return expr;
+}
+
+bool expr_equal(const Expr *first, const Expr *second)
+{
+    if (first == second)
+        return true;
+    if (!first || !second || first->kind != second->kind || first->text != second->text ||
+        first->number != second->number || first->count != second->count)
+        return false;
+    for (unsigned k = 0; k < first->count; k++)
+        if (!expr_equal(first->operands[k], second->operands[k]))
+            return false;
+    return true;
+}
+
+bool expr_any(const Expr *expr, bool (*test)(const Expr *, const void *), const void *data)
+{
+    if (!expr)
+        return false;
+    if (test(expr, data))
+        return true;
+    for (unsigned k = 0; k < expr->count; k++)
+        if (expr_any(expr->operands[k], test, data))
+            return true;
+    return false;
+}
+
+static bool is_like(const Expr *expr, const void *data)
+{
+    const Expr *wanted = data;
+    return expr->kind == wanted->kind && expr->number == wanted->number;
+}
+
+bool expr_mentions(const Expr *expr, ExprKind kind, long number)
+{
+    return expr_any(expr, is_like, &(Expr){.kind = kind, .number = number});
+}
+
+void expr_flatten(const Expr *expr, ExprKind kind, const char *operation, GPtrArray *operands)
+{
+    if (!expr_is(expr, kind, operation)) {
+        g_ptr_array_add(operands, (gpointer)expr);
+        return;
+    }
+    for (unsigned k = 0; k < expr->count; k++)
+        expr_flatten(expr->operands[k], kind, operation, operands);
+}
+
+Expr *expr_map(const Expr *expr, ExprReplace *replace, void *data)
+{
+    if (!expr)
+        return NULL;
+    Expr *result = replace(expr, data);
+    if (result || expr->count == 0)
+        return result ? result : expr_ref(expr);
+    result = expr_like(expr);
+    for (unsigned k = 0; k < expr->count; k++)
+        result->operands[k] = expr_map(expr->operands[k], replace, data);
+    return result;
+}
+
+typedef struct {
+    ExprKind kind;
+    Expr *const *values;
+    size_t count;
+} Substitution;
+
+static Expr *substituted(const Expr *expr, void *data)
+{
+    const Substitution *with = data;
+    return expr->kind == with->kind && (size_t)expr->number < with->count
+               ? expr_ref(with->values[expr->number])
+               : NULL;
+}
+
+Expr *expr_substitute(const Expr *expr, ExprKind kind, Expr *const *values, size_t count)
+{
+    return expr_map(expr, substituted, &(Substitution){kind, values, count});
+}
+
+bool expr_requires(const Expr *condition, const Expr *constraint)
+{
+    if (condition && expr_is(condition, EXPR_BINARY, "&&"))
+        return expr_requires(condition->operands[0], constraint) ||
+               expr_requires(condition->operands[1], constraint);
+    return expr_equal(condition, constraint);
+}

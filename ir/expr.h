@@ -1,0 +1,140 @@
+/* C syntax: the bounds of generated loops, the bodies of statements, and what users type. */
+#pragma once
+
+#include "base/error.h"
+
+typedef enum {
+    TYPE_UNKNOWN,
+    TYPE_SIGNED,
+    TYPE_UNSIGNED,
+    TYPE_BOOL,
+    TYPE_FLOAT,
+    TYPE_POINTER,
+    TYPE_ARRAY,
+    TYPE_RECORD,
+} TypeKind;
+
+typedef struct {
+    TypeKind kind;
+    unsigned bytes;
+    const char *spelling; /* Interned; canonical and without qualifiers. */
+} Type;
+
+static inline bool type_is_integer(Type type)
+{
+    return type.kind == TYPE_SIGNED || type.kind == TYPE_UNSIGNED || type.kind == TYPE_BOOL;
+}
+
+static inline bool type_is_number(Type type)
+{
+    return type_is_integer(type) || type.kind == TYPE_FLOAT;
+}
+
+/* A range of bytes in a source text. */
+typedef struct {
+    size_t start, end;
+} Span;
+
+typedef enum {
+    EXPR_NUMBER,   /* `number`. */
+    EXPR_LITERAL,  /* Any other constant, as `text`. */
+    EXPR_NAME,     /* `text`; in C input, `number` tells declarations apart. */
+    EXPR_COUNTER,  /* The generated loop at depth `number`. */
+    EXPR_ITERATOR, /* Dimension `number` of the statement that this is part of. */
+    EXPR_PREFIX,   /* `text` is the operator. */
+    EXPR_POSTFIX,
+    EXPR_BINARY,
+    EXPR_CHOICE,
+    EXPR_CALL, /* `text` is the function, or NULL if it is the first operand. */
+    EXPR_SUBSCRIPT,
+    EXPR_MEMBER, /* `text` is ".field" or "->field". */
+    EXPR_CAST,   /* To `type`. It is written if it has a `text`, and implicit otherwise. */
+    EXPR_OTHER,  /* Anything else, known only by its operands. */
+    /* Statements. A missing part is an empty block. */
+    EXPR_BLOCK,
+    EXPR_DECLARATION, /* The name and, if there is one, its initializer; `text` is the type. */
+    EXPR_IF,
+    EXPR_FOR,
+    EXPR_WHILE,
+    EXPR_DO,
+    EXPR_SWITCH,
+    EXPR_JUMP,  /* `text` is "break", "continue", "return" or "goto". */
+    EXPR_LABEL, /* `text` is the label. */
+} ExprKind;
+
+/* In C input, the `number` of a call or an EXPR_OTHER: what it may touch besides its operands. The
+ * C library touches only its own state and what it is given. */
+typedef enum { EFFECT_NONE, EFFECT_READS, EFFECT_LIBRARY, EFFECT_ANY } Effect;
+
+typedef struct Expr Expr;
+struct Expr {
+    ExprKind kind;
+    unsigned references;
+    const char *text; /* Interned. */
+    long number;
+    Type type;
+    Span span;
+    unsigned access; /* One more than the position of the statement's access that this is, or 0. */
+    unsigned count;
+    Expr *operands[];
+};
+
+/* The operands are NULL until the caller sets them. */
+Expr *expr_new(ExprKind kind, const char *text, size_t count);
+/* A node like this one, whose operands are NULL. */
+Expr *expr_like(const Expr *expr);
+Expr *expr_ref(const Expr *expr);
+void expr_unref(Expr *expr);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Expr, expr_unref)
+
+Expr *expr_number(long value);
+Expr *expr_name(const char *name);
+Expr *expr_indexed(ExprKind kind, long number);
+Expr *expr_unary(ExprKind kind, const char *text, TAKE Expr *operand);
+Expr *expr_pair(ExprKind kind, const char *text, TAKE Expr *left, TAKE Expr *right);
+Expr *expr_binary(const char *operation, TAKE Expr *left, TAKE Expr *right);
+/* The same, or the other operand if one is NULL. */
+Expr *expr_join(const char *operation, TAKE Expr *left, TAKE Expr *right);
+Expr *expr_choice(TAKE Expr *condition, TAKE Expr *yes, TAKE Expr *no);
+Expr *expr_cast(Type type, TAKE Expr *operand);
+
+static inline bool expr_is(const Expr *expr, ExprKind kind, const char *text)
+{
+    return expr->kind == kind && same_text(expr->text, text);
+}
+
+bool expr_is_assignment(const Expr *expr);
+bool expr_is_step(const Expr *expr);
+bool expr_is_comparison(const Expr *expr);
+/* The expression without the implicit conversions around it. */
+BORROWED const Expr *expr_bare(const Expr *expr);
+bool expr_equal(const Expr *first, const Expr *second);
+bool expr_any(const Expr *expr, bool (*test)(const Expr *, const void *), const void *data);
+bool expr_mentions(const Expr *expr, ExprKind kind, long number);
+/* Whether a condition, which may be NULL, is a conjunction that has this constraint in it. */
+bool expr_requires(const Expr *condition, const Expr *constraint);
+/* Appends the operands of a chain of one operator, which stay borrowed. */
+void expr_flatten(const Expr *expr, ExprKind kind, const char *operation, GPtrArray *operands);
+
+/* Rebuilds an expression from the top. `replace` returns NULL where it has no replacement. */
+typedef Expr *ExprReplace(const Expr *expr, void *data);
+Expr *expr_map(const Expr *expr, ExprReplace *replace, void *data);
+/* Puts `values[k]` for each counter or iterator k that has one. */
+Expr *expr_substitute(const Expr *expr, ExprKind kind, Expr *const *values, size_t count);
+
+/* How tightly an expression binds, from 1 for the comma. */
+enum {
+    BINDS_ASSIGNMENT = 2,
+    BINDS_CHOICE = 3,
+    BINDS_SUM = 12,
+    BINDS_PREFIX = 14,
+    BINDS_POSTFIX = 15
+};
+int operator_binding(const char *operation);
+/* C text, in parentheses if it binds less tightly than `binding`. Statements take several lines. */
+void expr_print(GString *out, const Expr *expr, int binding);
+char *expr_format(const Expr *expr);
+
+/* Reads an integer expression or condition as users type it: C's operators, and also `and`, `or`,
+ * `not`, `mod`, `=`, `2i` and `0 <= i < n`. */
+Expr *expr_parse(const Source *source, Span span, GError **error);

@@ -1,0 +1,229 @@
+/* Expressions and statements as C text. */
+#include "ir/expr.h"
+
+enum { BINDS_OR = 4, BINDS_AND = 5, BINDS_PRIMARY = 16 };
+
+int operator_binding(const char *operation)
+{
+    static const struct {
+        const char *text;
+        int binding;
+    } table[] = {{"+", 12}, {"-", 12},         {"*", 13},        {"/", 13},  {"%", 13},
+                 {"<", 10}, {"<=", 10},        {">", 10},        {">=", 10}, {"==", 9},
+                 {"!=", 9}, {"&&", BINDS_AND}, {"||", BINDS_OR}, {"<<", 11}, {">>", 11},
+                 {"&", 8},  {"^", 7},          {"|", 6},         {",", 1}};
+    for (size_t k = 0; k < G_N_ELEMENTS(table); k++)
+        if (table[k].text[0] == operation[0] && same_text(table[k].text, operation))
+            return table[k].binding;
+    return BINDS_ASSIGNMENT;
+}
+
+static int binding_of(const Expr *expr)
+{
+    switch (expr->kind) {
+    case EXPR_NUMBER:
+        return expr->number < 0 ? BINDS_PREFIX : BINDS_PRIMARY;
+    case EXPR_LITERAL:
+        return expr->text[0] == '-' ? BINDS_PREFIX : BINDS_PRIMARY;
+    case EXPR_BINARY:
+        return operator_binding(expr->text);
+    case EXPR_CHOICE:
+        return BINDS_CHOICE;
+    case EXPR_PREFIX:
+    case EXPR_CAST:
+        return BINDS_PREFIX;
+    default:
+        return BINDS_PRIMARY;
+    }
+}
+
+static void print_binary(GString *out, const Expr *expr)
+{
+    const int own = operator_binding(expr->text);
+    int left = own == BINDS_ASSIGNMENT ? BINDS_PREFIX : own;
+    int right = own == BINDS_ASSIGNMENT ? own : own + 1;
+    /* Compilers warn where these mixtures go without parentheses. */
+    if (own == BINDS_OR) {
+        left = expr_is(expr_bare(expr->operands[0]), EXPR_BINARY, "||") ? own : BINDS_AND + 1;
+        right = BINDS_AND + 1;
+    } else if (expr_is_comparison(expr)) {
+        left = right = BINDS_SUM - 1;
+    } else if (own > BINDS_AND && own < BINDS_SUM) {
+        left = right = BINDS_SUM + 1;
+    }
+    expr_print(out, expr->operands[0], left);
+    g_string_append(out, own == 1 ? "" : " ");
+    g_string_append(out, expr->text);
+    g_string_append_c(out, ' ');
+    expr_print(out, expr->operands[1], right);
+}
+
+static void print_call(GString *out, const Expr *expr)
+{
+    const unsigned first = expr->text ? 0 : 1;
+    if (expr->text)
+        g_string_append(out, expr->text);
+    else
+        expr_print(out, expr->operands[0], BINDS_POSTFIX);
+    g_string_append_c(out, '(');
+    for (unsigned k = first; k < expr->count; k++) {
+        g_string_append(out, k > first ? ", " : "");
+        expr_print(out, expr->operands[k], BINDS_ASSIGNMENT);
+    }
+    g_string_append_c(out, ')');
+}
+
+static void print_prefix(GString *out, const Expr *expr)
+{
+    g_string_append(out, expr->text);
+    const size_t start = out->len;
+    expr_print(out, expr->operands[0], BINDS_PREFIX);
+    /* "- -x" must not become "--x". */
+    if (out->str[start] == out->str[start - 1] && strchr("+-&", out->str[start]))
+        g_string_append_c(g_string_insert_c(out, (gssize)start, '('), ')');
+}
+
+static void print_statement(GString *out, const Expr *expr, int indent);
+
+static void print_value(GString *out, const Expr *expr)
+{
+    switch (expr->kind) {
+    case EXPR_NUMBER:
+        g_string_append_printf(out, "%ld", expr->number);
+        break;
+    case EXPR_COUNTER:
+    case EXPR_ITERATOR:
+        if (expr->text)
+            g_string_append(out, expr->text);
+        else
+            g_string_append_printf(out, "%c%ld", expr->kind == EXPR_COUNTER ? 'c' : 'i',
+                                   expr->number);
+        break;
+    case EXPR_PREFIX:
+        print_prefix(out, expr);
+        break;
+    case EXPR_POSTFIX:
+    case EXPR_MEMBER:
+        expr_print(out, expr->operands[0], BINDS_POSTFIX);
+        g_string_append(out, expr->text);
+        break;
+    case EXPR_BINARY:
+        print_binary(out, expr);
+        break;
+    case EXPR_CHOICE:
+        expr_print(out, expr->operands[0], BINDS_OR);
+        expr_print(g_string_append(out, " ? "), expr->operands[1], BINDS_OR);
+        expr_print(g_string_append(out, " : "), expr->operands[2], BINDS_CHOICE);
+        break;
+    case EXPR_CALL:
+        print_call(out, expr);
+        break;
+    case EXPR_SUBSCRIPT:
+        expr_print(out, expr->operands[0], BINDS_POSTFIX);
+        expr_print(g_string_append_c(out, '['), expr->operands[1], 0);
+        g_string_append_c(out, ']');
+        break;
+    case EXPR_CAST:
+        g_string_append_printf(out, "(%s)", expr->text);
+        expr_print(out, expr->operands[0], BINDS_PREFIX);
+        break;
+    default:
+        if (expr->kind >= EXPR_BLOCK)
+            print_statement(out, expr, 0);
+        else
+            g_string_append(out, expr->text ? expr->text : "?");
+    }
+}
+
+void expr_print(GString *out, const Expr *expr, int binding)
+{
+    expr = expr_bare(expr);
+    const bool wrapped = binding > 0 && binding_of(expr) < binding;
+    if (wrapped)
+        g_string_append_c(out, '(');
+    print_value(out, expr);
+    if (wrapped)
+        g_string_append_c(out, ')');
+}
+
+char *expr_format(const Expr *expr)
+{
+    GString *out = g_string_new("");
+    expr_print(out, expr, 0);
+    return g_string_free(out, false);
+}
+
+static bool is_missing(const Expr *expr)
+{
+    return expr->kind == EXPR_BLOCK && expr->count == 0;
+}
+
+static void print_clause(GString *out, const Expr *expr)
+{
+    if (expr->kind == EXPR_BLOCK && expr->count == 1)
+        expr = expr->operands[0];
+    if (expr->kind == EXPR_DECLARATION) {
+        expr_print(g_string_append_c(g_string_append(out, expr->text), ' '), expr->operands[0], 0);
+        if (expr->count > 1)
+            expr_print(g_string_append(out, " = "), expr->operands[1], BINDS_ASSIGNMENT);
+    } else if (!is_missing(expr)) {
+        expr_print(out, expr, 0);
+    }
+}
+
+/* Prints the statements of a block, or one statement, between braces. */
+static void print_braced(GString *out, const Expr *expr, int indent)
+{
+    g_string_append(out, "{");
+    g_autoptr(GPtrArray) statements = g_ptr_array_new();
+    /* A block with a text only groups declarations, and opens no scope. */
+    for (unsigned k = 0; k < (expr->kind == EXPR_BLOCK ? expr->count : 1); k++)
+        expr_flatten(expr->kind == EXPR_BLOCK ? expr->operands[k] : expr, EXPR_BLOCK, ",",
+                     statements);
+    FOR_EACH (const Expr, statement, statements) {
+        g_string_append_printf(out, "\n%*s", indent + 2, "");
+        print_statement(out, statement, indent + 2);
+    }
+    g_string_append_printf(out, "\n%*s}", indent, "");
+}
+
+static void print_statement(GString *out, const Expr *expr, int indent)
+{
+    Expr *const *part = expr->operands;
+    switch (expr->kind) {
+    case EXPR_BLOCK:
+        print_braced(out, expr, indent);
+        break;
+    case EXPR_IF:
+    case EXPR_WHILE:
+    case EXPR_SWITCH:
+        g_string_append(out, expr->kind == EXPR_IF      ? "if ("
+                             : expr->kind == EXPR_WHILE ? "while ("
+                                                        : "switch (");
+        expr_print(out, part[0], 0);
+        print_braced(g_string_append(out, ") "), part[1], indent);
+        if (expr->count > 2)
+            print_braced(g_string_append(out, " else "), part[2], indent);
+        break;
+    case EXPR_FOR:
+        print_clause(g_string_append(out, "for ("), part[0]);
+        print_clause(g_string_append(out, "; "), part[1]);
+        print_clause(g_string_append(out, "; "), part[2]);
+        print_braced(g_string_append(out, ") "), part[3], indent);
+        break;
+    case EXPR_DO:
+        print_braced(g_string_append(out, "do "), part[0], indent);
+        expr_print(g_string_append(out, " while ("), part[1], 0);
+        g_string_append(out, ");");
+        break;
+    case EXPR_LABEL:
+        print_statement(out, part[0], indent);
+        break;
+    case EXPR_JUMP:
+        g_string_append_c(g_string_append(out, expr->text), ';');
+        break;
+    default:
+        print_clause(out, expr);
+        g_string_append_c(out, ';');
+    }
+}

@@ -1,0 +1,111 @@
+/* Calls: to the program's own functions, which are translated too, and to C's math library. */
+#include "render/code/glsl/shader_printer.h"
+#include "tree/region.h"
+
+static Expr *called(Writer *writer, const char *function, const Expr *call, unsigned count)
+{
+    Expr *result = expr_new(EXPR_CALL, function, count);
+    for (unsigned k = 0; k < count; k++)
+        result->operands[k] = glsl_value(writer, call->operands[k]);
+    return result;
+}
+
+static bool find_name(const Expr *expr, const void *data)
+{
+    Expr *wanted = (Expr *)data;
+    const bool found = expr->kind == EXPR_NAME && expr->number == wanted->number;
+    wanted->text = found ? expr->text : wanted->text;
+    return found;
+}
+
+/* The call has converted its arguments, so it tells the types of the parameters. */
+static char *parameters_text(Writer *writer, const CFunction *callee, const Expr *call)
+{
+    GString *text = g_string_new("");
+    for (unsigned k = 0; k < call->count; k++) {
+        Expr parameter = {.number = g_array_index(callee->parameters, long, k), .text = "unused"};
+        expr_any(callee->body, find_name, &parameter);
+        const char *name = names_declare(writer, parameter.text);
+        g_hash_table_insert(writer->internals, GSIZE_TO_POINTER(parameter.number), (gpointer)name);
+        g_string_append_printf(text, "%s%s%s %s", k ? ", " : "",
+                               precision_of(call->operands[k]->type),
+                               glsl_type(writer, call->operands[k]->type), name);
+    }
+    return g_string_free(text, false);
+}
+
+static void define(Writer *writer, const CFunction *callee, const Expr *call, const char *name)
+{
+    g_autoptr(GPtrArray) scope = g_ptr_array_new();
+    g_autoptr(GHashTable) internals = pointer_table(NULL);
+    Writer inside = *writer;
+    inside.scope = scope;
+    inside.internals = internals;
+    inside.body = callee->body;
+    g_autofree char *parameters = parameters_text(&inside, callee, call);
+    g_autoptr(Expr) body = glsl_statement(&inside, callee->body);
+    g_autofree char *text = expr_format(body);
+    g_string_append_printf(writer->definitions, "\n%s%s %s(%s)\n%s\n", precision_of(call->type),
+                           glsl_type(writer, call->type), name, parameters, text);
+    writer->error = inside.error;
+}
+
+static Expr *own_call(Writer *writer, const CFunction *callee, const Expr *call)
+{
+    if (callee->parameters->len != call->count)
+        return cannot(writer, call, "GLSL has no functions with a variable number of arguments");
+    const char *name = names_global(writer, callee, callee->name);
+    Expr *result = called(writer, name, call, call->count);
+    if (!writer->error && g_hash_table_add(writer->functions, g_strdup(name)))
+        define(writer, callee, call, name);
+    return result;
+}
+
+/* The library's name for a function of C on this type. */
+static char *stem_of(const char *name, Type type)
+{
+    static const char *const aliases[][2] = {{"lround", "round"}, {"llround", "round"},
+                                             {"lrint", "rint"},   {"llrint", "rint"},
+                                             {"scalbn", "ldexp"}, {"huge_val", "inf"}};
+    const bool has_suffix = type.kind == TYPE_FLOAT && type.bytes == sizeof(float) &&
+                            g_str_has_suffix(name, "f") && !same_text(name, "isinf");
+    g_autofree char *stem = g_strndup(name, strlen(name) - has_suffix);
+    for (size_t k = 0; k < G_N_ELEMENTS(aliases); k++)
+        if (same_text(stem, aliases[k][0]))
+            return g_strdup(aliases[k][1]);
+    return g_steal_pointer(&stem);
+}
+
+static Expr *math_call(Writer *writer, const Expr *call, const char *name)
+{
+    /* The library has these for its own use, and the program may mean something else by them. */
+    static const char *const own[] = {"group", "invocation", "floord", "div",
+                                      "rem",   "turned",     NULL};
+    /* The argument of nan is a text. */
+    const unsigned count = g_str_has_prefix(name, "nan") ? 0 : call->count;
+    const Type type = count ? call->operands[0]->type : call->type;
+    g_autofree char *stem = stem_of(name, type);
+    const char *function =
+        type_is_number(type) && glsl_type(writer, type) && !g_strv_contains(own, stem)
+            ? library_function(writer, stem, glsl_type(writer, type))
+            : NULL;
+    if (!function)
+        return cannot(writer, call, "it calls %s, which shaders do not have", call->text);
+    return glsl_converted(writer, called(writer, function, call, count), type, call->type);
+}
+
+Expr *glsl_call(Writer *writer, const Expr *call)
+{
+    if (!call->text || call->number != EFFECT_NONE)
+        return cannot(writer, call,
+                      "it calls %s, and a shader can call only functions that compute a value from "
+                      "their arguments",
+                      call->text ? call->text : "through a pointer");
+    FOR_ITEMS (const CFunction, callee, writer->program->region->callees)
+        if (callee->name == call->text)
+            return own_call(writer, callee, call);
+    const char *name = call->text;
+    name += g_str_has_prefix(name, "__builtin_") ? strlen("__builtin_") : 0;
+    return same_text(name, "expect") ? glsl_value(writer, call->operands[0])
+                                     : math_call(writer, call, name);
+}

@@ -1,0 +1,128 @@
+/* C's structs. A shader declares the fields that it names, and padding in place of the others: with
+ * every number at a multiple of its size, std430 lays a struct out as C does. */
+#include "render/code/glsl/shader_printer.h"
+#include "tree/region.h"
+
+typedef struct {
+    long variable;
+    const char *name, *dimensions;
+    Type element;
+    long start, end; /* In bytes. */
+} Field;
+
+struct Record {
+    Type type;
+    const char *name;
+    GArray *fields; /* By their starts. */
+    GPtrArray *names;
+    long alignment; /* 0 until it is printed. */
+};
+
+void record_free(Record *record)
+{
+    g_array_unref(record->fields);
+    g_ptr_array_unref(record->names);
+    g_free(record);
+}
+
+static Record *record_of(Writer *writer, Type type)
+{
+    FOR_EACH (Record, record, writer->records)
+        if (record->type.spelling == type.spelling)
+            return record;
+    /* A struct without a tag is spelled with the place of its declaration. */
+    const char *name =
+        names_global(writer, type.spelling, strchr(type.spelling, '(') ? "record" : type.spelling);
+    const Record record = {type, name, array_of(sizeof(Field), NULL), g_ptr_array_new(), 0};
+    g_ptr_array_add(writer->records, g_memdup2(&record, sizeof record));
+    return writer->records->pdata[writer->records->len - 1];
+}
+
+const char *record_name(Writer *writer, Type type)
+{
+    return record_of(writer, type)->name;
+}
+
+static long offset_of(const Writer *writer, const Expr *member)
+{
+    FOR_ITEMS (const Constant, offset, writer->program->region->offsets)
+        if (offset->variable == member->number)
+            return offset->value;
+    return -1;
+}
+
+const char *record_field(Writer *writer, Type type, const Expr *member, Type element)
+{
+    Record *record = record_of(writer, type);
+    const char *dimensions = dimensions_of(member->type);
+    const long start = offset_of(writer, member);
+    Field field = {member->number, NULL,  dimensions,
+                   element,        start, start + bytes_in(dimensions, element)};
+    bool fits = start >= 0 && field.end > start;
+    guint position = 0;
+    FOR_ITEMS (const Field, other, record->fields) {
+        if (other->variable == field.variable)
+            return other->name;
+        fits &= other->end <= field.start || field.end <= other->start;
+        position += other->start < field.start;
+    }
+    if (!fits) {
+        expr_unref(cannot(writer, member,
+                          "GLSL has no bit-fields, unions, or fields without a constant size"));
+        return member->text;
+    }
+    g_autofree char *name = g_strconcat(
+        ".", names_among(record->names, member->text + strspn(member->text, ".->")), NULL);
+    field.name = g_intern_string(name);
+    g_array_insert_val(record->fields, position, field);
+    return field.name;
+}
+
+/* Gives the alignment that it needs. */
+static long add_padding(Writer *writer, GString *lines, const Record *record, long start, long end)
+{
+    const unsigned width = (start | end | record->type.bytes) % sizeof(int) ? 1 : sizeof(int);
+    if (start == end)
+        return 1;
+    g_string_append_printf(lines, "  %s pleach_%ld[%ld];\n",
+                           glsl_type(writer, (Type){TYPE_UNSIGNED, width, NULL}), start,
+                           (end - start) / width);
+    return width;
+}
+
+/* Adds the declaration after those that it needs, and gives the struct's alignment. */
+static long define_record(Writer *writer, Record *record, GString *out)
+{
+    if (record->alignment)
+        return record->alignment;
+    g_autoptr(GString) lines = g_string_new("");
+    long end = 0;
+    long misplaced = 0;
+    long alignment = 1;
+    FOR_ITEMS (const Field, field, record->fields) {
+        const long own = field->element.kind == TYPE_RECORD
+                             ? define_record(writer, record_of(writer, field->element), out)
+                             : field->element.bytes;
+        const long padding = add_padding(writer, lines, record, end, field->start);
+        g_string_append_printf(lines, "  %s %s%s;\n", glsl_type(writer, field->element),
+                               field->name + 1, field->dimensions);
+        alignment = MAX(alignment, MAX(own, padding));
+        misplaced |= field->start % own;
+        end = field->end;
+    }
+    const long padding = add_padding(writer, lines, record, end, record->type.bytes);
+    record->alignment = MAX(alignment, padding);
+    if (misplaced || record->type.bytes % record->alignment != 0 || lines->len == 0)
+        expr_unref(cannot(writer, NULL, "GLSL cannot lay out %s, which is packed or empty",
+                          record->type.spelling));
+    g_string_append_printf(out, "\nstruct %s {\n%s};\n", record->name, lines->str);
+    return record->alignment;
+}
+
+char *records_text(Writer *writer)
+{
+    GString *out = g_string_new("");
+    for (guint k = 0; k < writer->records->len; k++)
+        define_record(writer, writer->records->pdata[k], out);
+    return g_string_free(out, false);
+}

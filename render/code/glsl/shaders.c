@@ -1,0 +1,251 @@
+/* From a tree to its shaders, and the description of what the host does with them. */
+#include "codegen/gpu/arrange.h"
+#include "codegen/passes.h"
+#include "ir/affine.h"
+#include "ir/linear.h"
+#include "render/code/glsl/shader_printer.h"
+#include "tree/order.h"
+#include "tree/region.h"
+
+void shaders_free(Shaders *shaders)
+{
+    g_ptr_array_unref(shaders->kernels);
+    g_ptr_array_unref(shaders->storages);
+    g_clear_pointer(&shaders->host, g_ptr_array_unref);
+    bound_clear(&shaders->bound);
+    g_clear_pointer(&shaders->lowered, lowered_free);
+    node_unref(shaders->arranged);
+    document_unref(shaders->description);
+    g_free(shaders);
+}
+
+static bool count_kernel(const Code *code, void *data)
+{
+    *(unsigned *)data += code->kind == CODE_MARK && mark_starts_grid(code->node);
+    return false;
+}
+
+char *kernel_file_name(const Shaders *shaders, const char *stem, guint position)
+{
+    unsigned count = 0;
+    body_any(shaders->host, count_kernel, &count);
+    return count > 1 ? g_strdup_printf("%s.%u.comp", stem, position + 1)
+                     : g_strconcat(stem, ".comp", NULL);
+}
+
+int kernel_position(const Shaders *shaders, const Code *mark)
+{
+    for (guint k = 0; k < shaders->kernels->len; k++)
+        if (((const Kernel *)shaders->kernels->pdata[k])->mark == mark)
+            return (int)k;
+    return -1;
+}
+
+static char *shown_name(const Writer *writer, guint position)
+{
+    g_autofree char *name = kernel_file_name(writer->shaders, writer->stem, position);
+    return g_strdelimit(printable(name), "\n", ' ');
+}
+
+void print_dispatch(Writer *writer, const Code *mark, const Grid *grid)
+{
+    const Kernel *kernel = kernel_add(writer, mark, grid);
+    g_autofree char *name = shown_name(writer, writer->shaders->kernels->len - 1);
+    g_autoptr(GString) counts = g_string_new("");
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        g_autoptr(Expr) span = grid->loops[axis] ? expr_binary("-", expr_ref(kernel->last[axis]),
+                                                               expr_ref(kernel->first[axis]))
+                                                 : expr_number(0);
+        g_autoptr(Expr) count = expr_plus(span, 1);
+        g_autofree char *text = glsl_integer_text(writer, count, BINDS_ASSIGNMENT);
+        g_string_append_printf(counts, ", %s", text);
+    }
+    writer_line(writer, writer_origin(writer, mark), "dispatch(\"%s\"%s);", name, counts->str);
+}
+
+GPtrArray *shaders_buffers(const Shaders *shaders)
+{
+    GPtrArray *buffers = g_ptr_array_new();
+    FOR_EACH (const Kernel, kernel, shaders->kernels)
+        FOR_EACH (Storage, storage, kernel->storages)
+            if (storage_is_buffer(storage) && !g_ptr_array_find(buffers, storage, NULL))
+                g_ptr_array_add(buffers, storage);
+    return buffers;
+}
+
+static void describe_buffer(Writer *writer, const Storage *storage)
+{
+    static const char *const scratch[] = {
+        [STORAGE_SCRATCH] = "scratch",
+        [STORAGE_GROUP_SLICES] = "scratch, this much for each group of a dispatch",
+        [STORAGE_INVOCATION_SLICES] = "scratch, this much for each invocation of a dispatch"};
+    g_autoptr(GString) line = g_string_new("");
+    FOR_EACH (const Expr, extent, storage->extents) {
+        g_autofree char *text = extent ? expr_format(extent) : g_strdup("");
+        g_string_append_printf(line, "[%s]", text);
+    }
+    g_autofree char *origin = storage->origin ? expr_format(storage->origin) : NULL;
+    g_string_append_printf(line, ", %s",
+                           storage->kind != STORAGE_ARRAY ? scratch[storage->kind]
+                           : storage->is_written          ? "copied in and back"
+                                                          : "copied in");
+    if (storage->kind == STORAGE_ARRAY && storage->name != storage->array->spelling)
+        g_string_append_printf(line, "; %s in C", storage->array->spelling);
+    if (origin)
+        g_string_append_printf(line, "; it starts at element %s", origin);
+    writer_line(writer, 0, "//   binding %u: %s %s%s", storage->binding,
+                glsl_type(writer, storage->array->element), storage->name, line->str);
+}
+
+static void describe_push(Writer *writer, size_t node, const Push *push)
+{
+    const Parameter *parameter =
+        push->parameter ? program_parameter(writer->program, push->parameter) : NULL;
+    const char *in_c = parameter      ? parameter->spelling
+                       : push->scalar ? push->scalar->array->spelling
+                                      : NULL;
+    g_autofree char *formula =
+        parameter && parameter->formula ? expr_format(parameter->formula) : NULL;
+    const char *value = formula ? formula : in_c && in_c != push->name ? in_c : NULL;
+    writer_line(writer, node, "//   push constant at byte %u: %s %s%s%s", push->offset,
+                push->scalar ? glsl_type(writer, push->scalar->array->element) : "int", push->name,
+                value ? " = " : "", value ? value : "");
+}
+
+static void describe_kernel(Writer *writer, guint position)
+{
+    const Kernel *kernel = writer->shaders->kernels->pdata[position];
+    const size_t node = writer_origin(writer, kernel->mark);
+    const unsigned *size = kernel->grid->size;
+    g_autofree char *name = shown_name(writer, position);
+    g_autoptr(GString) bindings = g_string_new("");
+    FOR_EACH (const Storage, storage, kernel->storages)
+        if (storage_is_buffer(storage))
+            g_string_append_printf(bindings, "%s%u", bindings->len ? ", " : "; bindings ",
+                                   storage->binding);
+    writer_line(writer, node, "// %s: groups of %u x %u x %u%s", name, size[0], size[1], size[2],
+                bindings->str);
+    FOR_ITEMS (const Push, push, kernel->pushes)
+        describe_push(writer, node, push);
+}
+
+/* What C code would test before it took the new loops. */
+static void describe_conditions(Writer *writer, const Node *tree)
+{
+    const Region *region = writer->program->region;
+    if (writer->program->parameters->len > 0)
+        writer_line(writer, 0, "// Valid only where no parameter is beyond +-%ld.",
+                    writer->shaders->largest_parameter);
+    if (!region)
+        return;
+    g_autoptr(isl_set) assumed =
+        isl_set_gist(isl_set_intersect(tree_facts(tree), copy(writer->program->context)),
+                     copy(region->representable));
+    g_autoptr(GPtrArray) conditions = list_of(expr_unref);
+    if (!holds(isl_set_plain_is_universe(assumed)))
+        g_ptr_array_add(conditions, expr_from_set(copy(assumed), region->representable));
+    FOR_EACH (const Expr, condition, region->conditions)
+        g_ptr_array_add(conditions, expr_ref(condition));
+    FOR_EACH (const Expr, condition, conditions) {
+        g_autofree char *text = expr_format(condition);
+        writer_line(writer, 0, "// Valid only where %s.", text);
+    }
+    FOR_ITEMS (const Overlap, overlap, region->overlaps)
+        writer_line(writer, 0, "// Valid only where %s and %s do not overlap.",
+                    g_array_index(region->variables, Variable, overlap->first).spelling,
+                    g_array_index(region->variables, Variable, overlap->second).spelling);
+    FOR_EACH (const Expr, update, region->epilogue) {
+        g_autofree char *condition = expr_format(update->operands[0]);
+        g_autofree char *value = expr_format(update->operands[2]);
+        const bool always = update->operands[0]->kind == EXPR_NUMBER;
+        writer_line(writer, 0, "// The original leaves %s = %s%s%s.", update->operands[1]->text,
+                    value, always ? "" : " if ", always ? "" : condition);
+    }
+}
+
+static void describe(Writer *writer, const Node *tree, const Document *dispatches)
+{
+    const Shaders *shaders = writer->shaders;
+    g_autoptr(GPtrArray) buffers = shaders_buffers(shaders);
+    if (buffers->len > 0)
+        writer_line(writer, 0, "// Storage buffers in set 0, laid out as in C:");
+    FOR_EACH (const Storage, storage, buffers)
+        describe_buffer(writer, storage);
+    for (guint k = 0; k < shaders->kernels->len; k++)
+        describe_kernel(writer, k);
+    describe_conditions(writer, tree);
+    writer_line(
+        writer, 0,
+        "// The host, with the groups along x, y and z of each dispatch. Skip one that has\n"
+        "// none, and put a memory barrier between any two. floord rounds down.");
+    document_append(writer->out, dispatches);
+}
+
+static bool print_all(Shaders *shaders, const Node *tree, ShaderMode mode, const char *stem,
+                      GError **error)
+{
+    g_autoptr(Document) dispatches = document_new();
+    g_autoptr(GHashTable) globals = pointer_table(NULL);
+    g_autoptr(GHashTable) taken = pointer_table(NULL);
+    g_autoptr(GHashTable) axes = pointer_table(NULL);
+    g_autoptr(GHashTable) internals = pointer_table(NULL);
+    g_autoptr(GPtrArray) scope = g_ptr_array_new();
+    g_autoptr(GPtrArray) path = g_ptr_array_new();
+    g_autoptr(GArray) registers = registers_new();
+    g_autoptr(GPtrArray) records = list_of(record_free);
+    Writer writer = {.shaders = shaders,
+                     .records = records,
+                     .path = path,
+                     .registers = registers,
+                     .program = shaders->lowered->program,
+                     .mode = mode,
+                     .stem = stem,
+                     .out = dispatches,
+                     .globals = globals,
+                     .taken = taken,
+                     .scope = scope,
+                     .axes = axes,
+                     .internals = internals};
+    names_reserve(&writer);
+    print_codes(&writer, shaders->host, true);
+    writer.out = shaders->description;
+    if (!writer.error && !(shaders->largest_parameter = largest_parameter(shaders)))
+        fail(&writer.error, "shaders count in 32 bits, and these loops may need more");
+    if (!writer.error)
+        describe(&writer, tree, dispatches);
+    if (writer.error)
+        g_propagate_error(error, writer.error);
+    return !writer.error && (!isl_failed(writer.program->ctx) ||
+                             fail_isl(error, writer.program->ctx, "cannot print these kernels"));
+}
+
+/* Only within a section, since the invocations of a group may take different versions. */
+static void add_with_full_blocks(GPtrArray *into, TAKE Code *code, void *bound)
+{
+    if (code->kind == CODE_MARK && bound_section(bound, code->node))
+        code->body = pass_full_blocks(code->body);
+    g_ptr_array_add(into, code);
+}
+
+Shaders *shaders_new(Generator *generator, const Program *program, const Node *tree,
+                     ShaderMode mode, const char *stem, GError **error)
+{
+    g_autoptr(Shaders) shaders = g_new(Shaders, 1);
+    *shaders = (Shaders){.arranged = arranged(tree, error),
+                         .kernels = list_of(kernel_free),
+                         .storages = list_of(storage_free),
+                         .description = document_new()};
+    if (!shaders->arranged ||
+        !(shaders->lowered =
+              lower(program, shaders->arranged, &(CodeOptions){.calls = !program->region}, error)))
+        return NULL;
+    shaders->bound = bound_new(shaders->lowered);
+    if (!shaders->bound.tree)
+        return fail_isl(error, program->ctx, "cannot bind the loops of the kernels");
+    /* Parts that were generated apart would have their guards merged across barriers. */
+    shaders->host = generator_run(generator, shaders->bound.tree, (Extent){.whole = true}, error);
+    if (!shaders->host)
+        return NULL;
+    shaders->host = pass_unroll(body_rewrite(shaders->host, add_with_full_blocks, &shaders->bound));
+    return print_all(shaders, tree, mode, stem, error) ? g_steal_pointer(&shaders) : NULL;
+}

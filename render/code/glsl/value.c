@@ -1,0 +1,262 @@
+/* C's expressions in GLSL. The reader has spelled out every conversion, so each value is translated
+ * to exactly its C type. Conditions are translated to bool, which GLSL keeps apart from int. */
+#include "render/code/glsl/shader_printer.h"
+#include "tree/region.h"
+
+const Type INT_TYPE = {TYPE_SIGNED, sizeof(int), "int"};
+
+Expr *cannot(Writer *writer, const Expr *where, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const Statement *statement = writer->statement;
+    while (where && where->span.end == 0)
+        where = where->count ? where->operands[0] : NULL;
+    if (!writer->error && statement && statement->span.end > 0 && writer->program->region)
+        fail_at(&writer->error, writer->program->region->file,
+                (where ? where->span : statement->span).start, "%s cannot run in a shader: %s",
+                statement->tuple->name, reason);
+    else if (!writer->error)
+        fail(&writer->error, "%s", reason);
+    return expr_number(0);
+}
+
+const char *glsl_type(Writer *writer, Type type)
+{
+    static const struct {
+        unsigned bytes;
+        const char *with_sign, *without, *extensions[2];
+    } integers[] = {
+        {1, "int8_t", "uint8_t", {"explicit_arithmetic_types_int8", "8bit_storage"}},
+        {2, "int16_t", "uint16_t", {"explicit_arithmetic_types_int16", "16bit_storage"}},
+        {4, "int", "uint", {NULL}},
+        {8, "int64_t", "uint64_t", {"explicit_arithmetic_types_int64"}}};
+    if (type.kind == TYPE_RECORD)
+        return record_name(writer, type);
+    if (type.kind == TYPE_FLOAT) {
+        writer->shaders->uses_float |= type.bytes == 4;
+        writer->shaders->uses_double |= type.bytes == 8;
+        return type.bytes == 4 ? "float" : type.bytes == 8 ? "double" : NULL;
+    }
+    for (size_t k = 0; type_is_integer(type) && k < G_N_ELEMENTS(integers); k++) {
+        if (integers[k].bytes != type.bytes)
+            continue;
+        for (size_t e = 0; writer->kernel && e < 2 && integers[k].extensions[e]; e++)
+            if (!g_ptr_array_find(writer->extensions, integers[k].extensions[e], NULL))
+                g_ptr_array_add(writer->extensions, (gpointer)integers[k].extensions[e]);
+        return type.kind == TYPE_SIGNED ? integers[k].with_sign : integers[k].without;
+    }
+    return NULL;
+}
+
+const char *dimensions_of(Type type)
+{
+    return type.kind == TYPE_ARRAY ? strchr(type.spelling, '[') : "";
+}
+
+long bytes_in(const char *dimensions, Type element)
+{
+    double bytes = dimensions[strspn(dimensions, "[]0123456789")] ? 0 : element.bytes;
+    for (; (dimensions = strchr(dimensions, '[')); dimensions++)
+        bytes *= strtod(dimensions + 1, NULL);
+    return bytes <= INT_MAX ? (long)bytes : 0;
+}
+
+static Expr *constructed(Writer *writer, Type type, TAKE Expr *value)
+{
+    return expr_unary(EXPR_CALL, glsl_type(writer, type), value);
+}
+
+Expr *glsl_number(Writer *writer, Type type, long value)
+{
+    if (type.bytes < sizeof(int))
+        return constructed(writer, type, expr_number(value));
+    glsl_type(writer, type);
+    const bool is_wide = type.bytes == sizeof(long);
+    g_autofree char *text =
+        type.kind == TYPE_FLOAT    ? g_strdup_printf("%ld.0%s", value, is_wide ? "lf" : "")
+        : type.kind == TYPE_SIGNED ? g_strdup_printf("%ld%s", value, is_wide ? "l" : "")
+        : is_wide                  ? g_strdup_printf("%luul", (unsigned long)value)
+                                   : g_strdup_printf("%uu", (unsigned)value);
+    return expr_new(EXPR_LITERAL, text, 0);
+}
+
+Expr *glsl_converted(Writer *writer, TAKE Expr *value, Type from, Type to)
+{
+    if (same_type(from, to))
+        return value;
+    if (to.kind == TYPE_BOOL)
+        value = expr_binary("!=", value, glsl_number(writer, from, 0));
+    return constructed(writer, to, value);
+}
+
+static Expr *literal(Writer *writer, const Expr *expr)
+{
+    const size_t length = strlen(expr->text);
+    g_autofree char *text = expr->type.bytes == sizeof(float) ? g_strndup(expr->text, length - 1)
+                                                              : g_strconcat(expr->text, "lf", NULL);
+    glsl_type(writer, expr->type);
+    return expr_new(EXPR_LITERAL, text, 0);
+}
+
+/* The reader leaves the value of `sizeof` in the text, and a number past LONG_MAX in the source. */
+static Expr *other(Writer *writer, const Expr *expr)
+{
+    const char *digits =
+        expr->text ? expr->text : writer->program->region->file->text + expr->span.start;
+    if (type_is_integer(expr->type) && g_ascii_isdigit(*digits) && (expr->text || !expr->count))
+        return glsl_number(writer, expr->type, (long)strtoul(digits, NULL, 0));
+    return cannot(writer, expr, "GLSL has nothing like this expression");
+}
+
+static Expr *arithmetic(Writer *writer, const char *operation, Type type, TAKE Expr *left,
+                        TAKE Expr *right)
+{
+    if (type.kind != TYPE_SIGNED || !strchr("/%", *operation))
+        return expr_binary(operation, left, right);
+    return expr_pair(
+        EXPR_CALL,
+        library_function(writer, *operation == '/' ? "div" : "rem", glsl_type(writer, type)), left,
+        right);
+}
+
+static bool has_effect(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr_is_assignment(expr) || expr_is_step(expr);
+}
+
+/* C computes `x op= y` in the type that `x op y` would have, and GLSL in that of x. */
+static Expr *assignment(Writer *writer, const Expr *expr)
+{
+    const Expr *target = expr->operands[0];
+    const Expr *source = expr->operands[1];
+    g_autofree char *operation = g_strndup(expr->text, strlen(expr->text) - 1);
+    const Type promoted = target->type.bytes < sizeof(int) ? INT_TYPE : target->type;
+    const Type type = *operation == '<' || *operation == '>' ? promoted : source->type;
+    Expr *left = glsl_value(writer, target);
+    Expr *right = glsl_value(writer, source);
+    if (!*operation ||
+        (same_type(type, target->type) && (type.kind != TYPE_SIGNED || !strchr("/%", *operation))))
+        return expr_binary(expr->text, left, right);
+    if (expr_any(target, has_effect, NULL))
+        expr_unref(
+            cannot(writer, target, "this would be evaluated twice; move its side effect out"));
+    Expr *value = arithmetic(writer, operation, type,
+                             glsl_converted(writer, expr_ref(left), target->type, type), right);
+    return expr_binary("=", left, glsl_converted(writer, value, type, target->type));
+}
+
+static Expr *cast(Writer *writer, const Expr *expr)
+{
+    const Expr *operand = expr->operands[0];
+    const bool keeps_value = expr->type.kind == TYPE_FLOAT || expr->type.bytes == sizeof(long) ||
+                             (same_type(expr->type, operand->type) && operand->type.bytes > 1);
+    if (operand->kind == EXPR_NUMBER && keeps_value)
+        return glsl_number(writer, expr->type, operand->number);
+    if (expr->type.kind == TYPE_BOOL)
+        return constructed(writer, expr->type, glsl_condition(writer, operand));
+    return glsl_converted(writer, glsl_value(writer, operand), operand->type, expr->type);
+}
+
+static bool is_condition(const Expr *expr)
+{
+    return expr_is_comparison(expr) || expr_is(expr, EXPR_BINARY, "&&") ||
+           expr_is(expr, EXPR_BINARY, "||") || expr_is(expr, EXPR_PREFIX, "!");
+}
+
+static Expr *wide_order(Writer *writer, const Expr *expr)
+{
+    const bool negates = expr->text[1] == '=';
+    const bool swaps = (expr->text[0] == '>') != negates;
+    Expr *less = expr_new(EXPR_CALL, library_function(writer, "less", "bool"), 2);
+    for (unsigned k = 0; k < 2; k++)
+        less->operands[k ^ swaps] = glsl_value(writer, expr->operands[k]);
+    return negates ? expr_unary(EXPR_PREFIX, "!", less) : less;
+}
+
+Expr *glsl_condition(Writer *writer, const Expr *expr)
+{
+    if (expr->kind == EXPR_NUMBER)
+        return glsl_test(writer, expr);
+    if (!is_condition(expr)) {
+        Expr *value = glsl_value(writer, expr);
+        return expr_binary("!=", value,
+                           glsl_type(writer, expr->type) ? glsl_number(writer, expr->type, 0)
+                                                         : expr_number(0));
+    }
+    if (strchr("<>", *expr->text) &&
+        same_type(expr->operands[0]->type, (Type){TYPE_SIGNED, 8, NULL}))
+        return wide_order(writer, expr);
+    Expr *result = expr_like(expr);
+    for (unsigned k = 0; k < expr->count; k++)
+        result->operands[k] =
+            (expr_is_comparison(expr) ? glsl_value : glsl_condition)(writer, expr->operands[k]);
+    return result;
+}
+
+static Expr *operation(Writer *writer, const Expr *expr)
+{
+    if (expr_is_assignment(expr))
+        return assignment(writer, expr);
+    if (expr_is_step(expr) && expr->type.kind == TYPE_BOOL)
+        return cannot(writer, expr, "a _Bool cannot be stepped; assign to it");
+    if (expr->kind == EXPR_BINARY) {
+        Expr *left = glsl_value(writer, expr->operands[0]);
+        return arithmetic(writer, expr->text, expr->type, left,
+                          glsl_value(writer, expr->operands[1]));
+    }
+    Expr *result = expr_like(expr);
+    for (unsigned k = 0; k < expr->count; k++)
+        result->operands[k] = (expr->kind == EXPR_CHOICE && k == 0 ? glsl_condition : glsl_value)(
+            writer, expr->operands[k]);
+    return result;
+}
+
+static Expr *without_type(Writer *writer, const Expr *expr)
+{
+    if (expr->kind == EXPR_CALL && expr->number != EFFECT_NONE)
+        return glsl_call(writer, expr);
+    if (expr->type.kind == TYPE_POINTER || expr->type.kind == TYPE_ARRAY)
+        return cannot(writer, expr, "GLSL has no pointers");
+    if (!expr->type.spelling || !*expr->type.spelling)
+        return cannot(writer, expr, "GLSL has nothing like this statement here");
+    return cannot(writer, expr, "GLSL has no type for %s", expr->type.spelling);
+}
+
+Expr *glsl_value(Writer *writer, const Expr *expr)
+{
+    if (!glsl_type(writer, expr->type))
+        return without_type(writer, expr);
+    if (is_condition(expr))
+        return constructed(writer, INT_TYPE, glsl_condition(writer, expr));
+    if (expr->access)
+        return glsl_variable(writer, expr);
+    switch (expr->kind) {
+    case EXPR_NUMBER:
+        return glsl_number(writer, expr->type, expr->number);
+    case EXPR_LITERAL:
+        return literal(writer, expr);
+    case EXPR_ITERATOR:
+        return glsl_converted(writer,
+                              glsl_integer(writer, writer->call->arguments->pdata[expr->number]),
+                              INT_TYPE, expr->type);
+    case EXPR_NAME:
+    case EXPR_SUBSCRIPT:
+    case EXPR_MEMBER:
+        return glsl_variable(writer, expr);
+    case EXPR_CALL:
+        return glsl_call(writer, expr);
+    case EXPR_CAST:
+        return cast(writer, expr);
+    case EXPR_PREFIX:
+        return *expr->text == '*' ? glsl_variable(writer, expr) : operation(writer, expr);
+    case EXPR_POSTFIX:
+    case EXPR_BINARY:
+    case EXPR_CHOICE:
+        return operation(writer, expr);
+    default:
+        return other(writer, expr);
+    }
+}

@@ -1,0 +1,17 @@
+/* A tree as an outline that a person can read. */
+#pragma once
+
+#include "render/document.h"
+#include "tree/analysis/verdict.h"
+
+/* One line for each node, except that a filter shares the line of its band and leaves have none.
+ * With `analysed`, parallel and tileable loops are computed from the dependences, if there are any;
+ * otherwise the tree's own flags are shown. */
+Document *outline(const Program *program, const Node *tree, const Verdict *verdict, bool analysed);
+/* Only the lines whose first node is among these. */
+Document *outline_part(const Program *program, const Node *tree, const Verdict *verdict,
+                       bool analysed, Span nodes);
+/* The constraints of a set over the loops outside `place`, with the loops' names. */
+char *condition_text(const Place *place, isl_set *set);
+/* What is special about a loop, such as "omp" or "unroll", or "" if nothing is. */
+char *loop_traits(const Loop *loop);

@@ -1,0 +1,86 @@
+/* The session after one command, as the process at the keyboard knows it: the worker that holds it,
+ * and the documents that show it, which other workers fill in. */
+#pragma once
+
+#include "repl/workers/worker.h"
+
+/* One tree's outline and code. Scenes share it until a command changes the tree. */
+typedef struct {
+    unsigned id;
+    uint64_t look; /* As in JobOutcome. */
+    Document *outline;
+    Document *code;    /* NULL until the first of it has been generated. */
+    Document *trouble; /* Why there is no more code, or NULL. */
+    /* Code comes in ever wider rings around the cursor. This is the next; 0 is all of it. */
+    size_t radius;
+    size_t focus; /* The node around which the rings began. */
+    bool is_slow; /* The first ring took so long that it gave way to a narrow one. */
+    bool is_whole;
+    Span unanalysed;         /* The nodes whose lines do not say yet which loops are parallel. */
+    bool is_analysed_nearby; /* The lines around the focus do. */
+    unsigned viewers;        /* The scenes that show it. Without any, it has no workers. */
+    Worker *coder, *analyst;
+} Picture;
+
+static inline bool picture_is_analysed(const Picture *picture)
+{
+    return picture->unanalysed.start >= picture->unanalysed.end;
+}
+
+typedef struct {
+    unsigned id, origin; /* Its own, and that of the scene that it started from. */
+    unsigned input;      /* That of the scene that opened the input. */
+    char *line;
+    Request request;
+    Worker *engine;
+    bool is_ready; /* The command has ended, and the rest is filled in. */
+    JobOutcome outcome;
+    Document *progress, *details; /* Until then: one line, and any further ones. */
+    Document *output, *choices, *status, *remark, *banner;
+    Picture *picture; /* NULL if nothing is open. */
+    /* The recent pictures of this input, the latest last. Going back to one generates nothing. */
+    GPtrArray *album;
+
+    /* The user moves these without a command. */
+    Cursor cursor;
+    long step;
+
+    Document *facts, *plot;
+    size_t steps, lit; /* As in JobOutcome. */
+    Worker *reporter, *plotter, *framer;
+    Request framed; /* What `plot` was drawn for. */
+} Scene;
+
+/* What is on the screen beside tree and code. */
+typedef struct {
+    size_t facts_width;             /* 0 if there are no details. */
+    size_t plot_width, plot_height; /* 0 if there is no plot. */
+} Wishes;
+
+static inline bool same_cursor(Cursor first, Cursor second)
+{
+    return first.node == second.node && first.member == second.member;
+}
+
+/* A scene that shows nothing, from which the first command starts. */
+Scene *scene_first(TAKE Session *session);
+/* Starts a job that may change the session, at the cursor and step of `before`. */
+Scene *scene_after(const Scene *before, Request request, const char *line);
+/* Whether that job has ended. Until then, this takes its progress. */
+bool scene_has_ended(Scene *scene);
+/* Fills in a scene that has ended. If its worker died, there is only `output`; if it did not start
+ * from `before`, there is no picture. */
+void scene_complete(Scene *scene, const Scene *before);
+void scene_free(Scene *scene);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scene, scene_free)
+/* Starts a job that only looks. */
+Worker *scene_ask(const Scene *scene, Request request, const char *text);
+
+/* Takes what has arrived, and starts the jobs for what is missing or out of date. */
+void scene_refresh(Scene *scene, Wishes wishes);
+/* Whether everything that is wished for has arrived, the code at least near the cursor. */
+bool scene_is_settled(const Scene *scene, Wishes wishes);
+/* Starts the code anew around the cursor, unless it is whole. */
+void scene_generate_here(Scene *scene);
+/* Ends the jobs that are filling it in. False if there is none. */
+bool scene_interrupt(Scene *scene);

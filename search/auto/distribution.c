@@ -1,0 +1,170 @@
+/* Takes the nests in an imperfect one apart: altogether where the order of loops matters, and
+ * otherwise a few rows at a time, so that each row is still in the cache for the next nest. */
+#include "search/auto/planner.h"
+
+#include <math.h>
+
+/* A strip that has to pay for packing its operands is long, and a multiple of many register tiles.
+ */
+enum { STRIP_ROWS = 8, PACKED_ROWS = 360, PACKED_UNIT = 120 };
+
+static bool walks_columns(const Profile *profile)
+{
+    double balance = 0;
+    FOR_ITEMS (const Reference, reference, profile->references) {
+        const StepKind inner = reference_step(reference, profile->wide - 1);
+        for (unsigned loop = 0; loop < profile->shared; loop++)
+            balance += inner == STEP_FAR && reference_step(reference, loop) == STEP_NEIGHBOUR;
+        balance -= inner == STEP_NEIGHBOUR && reference_step(reference, 0) == STEP_FAR;
+    }
+    return balance > 0;
+}
+
+static bool is_between_statements(const Strand *source, const Strand *sink, void *waiting)
+{
+    return source->statement != sink->statement && !g_hash_table_contains(waiting, sink->statement);
+}
+
+static bool note_sink(const Link *link, void *waiting)
+{
+    if (!holds(isl_map_is_empty(link->lifted)))
+        g_hash_table_add(waiting, (gpointer)link->sink->statement);
+    return true;
+}
+
+/* Runs the statements that wait for no other first, however deep in the nest they are. */
+static bool separate_sources(Trial *trial, size_t at)
+{
+    g_autoptr(Place) place = trial_place(trial, at);
+    g_autoptr(GArray) strands = place_strands(place);
+    g_autoptr(GHashTable) waiting = pointer_table(NULL);
+    links_visit(trial_program(trial), strands, place->depth,
+                &(LinkVisitor){is_between_statements, note_sink, waiting});
+    g_autoptr(GString) sources = g_string_new("");
+    FOR_EACH (const Tuple, statement, place_statements(place))
+        if (!g_hash_table_contains(waiting, statement))
+            g_string_append_printf(sources, "%s%s", sources->len ? "," : "", statement->name);
+    return sources->len > 0 && g_hash_table_size(waiting) > 0 &&
+           trial_do(trial, (Cursor){at, 0}, "sequence %s", sources->str);
+}
+
+/* Whether the busiest statement is in a perfect nest, in the list that has replaced its band. */
+static bool has_become_perfect(const Model *model, const Profile *profile)
+{
+    const Node *list = node_descend(model->trial->state->tree, profile->at);
+    for (size_t k = 0; k < list->children->len; k++) {
+        g_auto(Profile) part = model_profile(model, model_part(model, profile->at, k));
+        if (part.subject == profile->subject)
+            return profile_is_perfect(&part);
+    }
+    return false;
+}
+
+/* Whether the temporaries that go from one part of the new list to another take much more memory
+ * than the arrays do. */
+static bool outgrows_arrays(const Model *model, const Profile *profile)
+{
+    const Program *program = trial_program(model->trial);
+    g_autoptr(Place) list = trial_place(model->trial, profile->at);
+    g_autoptr(GArray) strands = place_strands(list);
+    g_autoptr(GHashTable) first_users = pointer_table(NULL);
+    double values = 0;
+    FOR_ITEMS (const Strand, strand, strands)
+        FOR_ITEMS (const Access, access, program_statement(program, strand->statement)->accesses) {
+            const Strand *first = g_hash_table_lookup(first_users, access->array);
+            if (!first && access->array->is_local)
+                g_hash_table_insert(first_users, (gpointer)access->array, (gpointer)strand);
+            else if (first && place_common(first->leaf, strand->leaf)->index == list->index)
+                values = fmax(values, fmin(instances_below(first->leaf, model->sizes),
+                                           instances_below(strand->leaf, model->sizes)));
+        }
+    const double bytes = values * profile->element_bytes * profile->work / profile->weight;
+    return bytes > (double)model->machine->cache_bytes[1] &&
+           bytes > 2 * footprint_bytes(program, list, list->depth, model->sizes);
+}
+
+/* The iterations of the first loop whose temporaries fit in the cache, or 0 if all do. */
+static long rows_for_temporaries(Model *model, const Profile *profile, unsigned sharers)
+{
+    double extents[MOST_NEST];
+    memcpy(extents, profile->lengths, sizeof extents);
+    extents[0] = 1;
+    double bytes = 0;
+    FOR_ITEMS (const Reference, reference, profile->references)
+        if (reference->array->is_local && reference_step(reference, 0) != STEP_NONE)
+            bytes += reference_bytes(reference, profile, extents);
+    const bool is_batch = profile->wide > 3;
+    const double most = fmax((double)model->machine->cache_bytes[1] / 4 / fmax(bytes, 1),
+                             is_batch ? 1 : PACKED_ROWS);
+    const long unit = is_batch ? 1 : PACKED_UNIT;
+    if (bytes == 0 || profile->extents[0] < 2 * most)
+        return 0;
+    return model_size(model, profile, "temporary rows",
+                      even_share(profile->extents[0], floor(most), unit, sharers), unit);
+}
+
+static bool improve_strips(Model *model, const Profile *profile, long rows, bool wants_threads,
+                           Around around)
+{
+    const char *strip = rows > 1 ? model_strip(model, profile, 0, rows) : profile->names[0];
+    if (!strip)
+        return false;
+    around.is_threaded |= wants_threads && has_bit(profile->facts.parallel, 0) &&
+                          trial_do(model->trial, (Cursor){profile->at, 0}, "parallel");
+    improve_inside(model, profile->at, strip, around);
+    return true;
+}
+
+bool distribute_nest(Model *model, const Profile *profile, Around around)
+{
+    Trial *trial = model->trial;
+    const bool has_reuse = profile_has_reuse(profile);
+    const bool is_parallel = has_bit(profile->facts.parallel, 0);
+    const bool is_whole = has_reuse || around.is_blocked || walks_columns(profile) ||
+                          profile->extents[0] <= 2 * STRIP_ROWS;
+    if (profile->strands < 2 || (!is_whole && is_parallel && profile->shared > 1) ||
+        (profile_is_perfect(profile) &&
+         (profile->has_temporaries || !(has_reuse || around.is_blocked))))
+        return false;
+    g_auto(Trial) before = trial_copy(trial);
+    if (!trial_distribute(trial, (Cursor){profile->at, 0}) && !separate_sources(trial, profile->at))
+        return false;
+    const bool wants_threads = model_wants_threads(model, profile, around);
+    long rows = 0;
+    if (is_whole && is_parallel && !around.is_blocked) {
+        rows = rows_for_temporaries(model, profile, wants_threads ? model->machine->threads : 1);
+    } else if (!is_whole && model_switch(model, profile, "strips",
+                                         is_parallel || (!wants_threads &&
+                                                         has_become_perfect(model, profile)))) {
+        rows = model_size(model, profile, "strip", STRIP_ROWS, STRIP_ROWS);
+        around.is_blocked = true;
+    }
+    if (rows > 0 || outgrows_arrays(model, profile)) {
+        trial_adopt(trial, &before);
+        return rows > 0 && improve_strips(model, profile, rows, wants_threads, around);
+    }
+    around.is_split = true;
+    improve(model, profile->at, around);
+    return true;
+}
+
+bool peel_outlets(Model *model, const Profile *profile, Around around)
+{
+    g_autoptr(Place) place = trial_place(model->trial, profile->at);
+    if (!profile->has_outlets || place->depth > 0 || profile->extents[0] < STRIP_ROWS)
+        return false;
+    g_autoptr(Expr) last = model_last_value(model, profile, 0);
+    g_autofree char *text = last ? expr_format(last) : NULL;
+    g_auto(Trial) before = trial_copy(model->trial);
+    if (!text || !trial_do(model->trial, (Cursor){profile->at, 0}, "filter %s < %s",
+                           profile->names[0], text))
+        return false;
+    g_auto(Profile) most = model_profile(model, model_part(model, profile->at, 0));
+    if (most.count == 0 || most.has_outlets) {
+        trial_adopt(model->trial, &before);
+        return false;
+    }
+    around.is_split = true;
+    improve(model, profile->at, around);
+    return true;
+}

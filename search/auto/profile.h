@@ -1,0 +1,70 @@
+/* What the model knows of a nest: the loops around its busiest statement, and how they move through
+ * memory at the given sizes. */
+#pragma once
+
+#include "transforms/trial.h"
+#include "tree/analysis/locality.h"
+
+enum { MOST_NEST = 10, MOST_RANK = 10 };
+
+/* The accesses to one array that differ only by constants. */
+typedef struct {
+    const Array *array;
+    unsigned number;                  /* Of the first among the array's accesses, from 1. */
+    long steps[MOST_NEST][MOST_RANK]; /* What one step of a loop adds to each subscript. */
+    unsigned accesses;
+    bool is_known, reads, writes;
+} Reference;
+
+typedef struct {
+    size_t at;           /* The band. */
+    const char *subject; /* The busiest statement. */
+    /* The loops around it from the band on. The first `shared` are around all that is below the
+     * band, and those after the first `wide` are always so short that they count as its body. */
+    unsigned count, shared, wide;
+    const char *names[MOST_NEST];
+    double extents[MOST_NEST]; /* How many values a loop takes in one run of the nest, */
+    double lengths[MOST_NEST]; /* and the most that it takes in one run of itself. */
+    uint64_t ragged;           /* The loops whose bounds are tied to those of others. */
+    LoopFacts facts;           /* Of the shared loops. */
+    double work, weight;       /* Instances in one run of the nest, and in all runs. */
+    GArray *references;        /* Of the busy statements, without their temporaries. */
+    unsigned strands, element_bytes;
+    bool has_temporaries;      /* Values go from one statement of the body to another. */
+    bool has_lanes;            /* The busy statements can run in vectors. */
+    bool divides, has_factors; /* Factors are scalars from outside, such as alpha. */
+    bool has_branches;         /* They touch some elements only if the data say so. */
+    bool has_outlets; /* Some of their instances also keep the last value of a temporary. */
+} Profile;
+
+/* `count` is 0 if there is nothing to say. */
+Profile profile_of(const Trial *trial, size_t at, const GArray *sizes);
+void profile_clear(Profile *profile);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Profile, profile_clear)
+/* An estimate of the instances below a place. */
+double instances_below(const Place *place, const GArray *sizes);
+
+StepKind reference_step(const Reference *reference, unsigned loop);
+bool profile_any_step(const Profile *profile, unsigned loop, StepKind kind);
+/* The bytes in a box around what it touches while each loop takes that many values. */
+double reference_bytes(const Reference *reference, const Profile *profile, const double *extents);
+double profile_bytes(const Profile *profile, const double *extents);
+/* Whether every element that the nest touches is touched many times. */
+bool profile_has_reuse(const Profile *profile);
+/* The first reference that the nest writes, if all those move alike, and otherwise NULL. */
+BORROWED const Reference *profile_target(const Profile *profile);
+
+static inline bool has_bit(uint64_t bits, unsigned position)
+{
+    return bits >> position & 1;
+}
+
+static inline bool profile_is_perfect(const Profile *profile)
+{
+    return profile->shared >= profile->wide;
+}
+
+static inline bool profile_is_permutable(const Profile *profile)
+{
+    return profile_is_perfect(profile) && !(~profile->facts.forward & ((1U << profile->wide) - 1));
+}

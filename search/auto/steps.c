@@ -1,0 +1,179 @@
+/* The knobs of the model, and the steps that its recipes share. */
+#include "search/auto/planner.h"
+
+#include "ir/affine.h"
+
+#include <math.h>
+
+/* Fewer instances do not pay for waking the threads, or for starting them. */
+static const double THREADED_RUN = 1e5, THREADED_PROGRAM = 1e6;
+
+/* What twice as many parts cost, as a share of the time. */
+static const double PART_COST = 0.05;
+
+static Knob *knob_for(Model *model, const Profile *profile, const char *word, long preferred)
+{
+    g_autofree char *text = g_strconcat(profile->subject, " ", word, NULL);
+    const char *name = g_intern_string(text);
+    const Setting *choice = model->choices ? settings_find(model->choices, name) : NULL;
+    const Knob knob = {
+        .name = name, .value = choice ? choice->value : preferred, .weight = profile->weight};
+    g_array_append_val(model->knobs, knob);
+    return &g_array_index(model->knobs, Knob, model->knobs->len - 1);
+}
+
+bool model_switch(Model *model, const Profile *profile, const char *word, bool preferred)
+{
+    Knob *knob = knob_for(model, profile, word, preferred);
+    knob->alternatives[knob->count++] = !knob->value;
+    return knob->value;
+}
+
+static long multiple_near(double value, long unit)
+{
+    return MAX(lround(fmin(value, 1 << 20) / (double)unit), 1) * unit;
+}
+
+long model_size(Model *model, const Profile *profile, const char *word, double preferred, long unit)
+{
+    static const double factors[MOST_ALTERNATIVES] = {2, 0.5, 1.45, 0.72};
+    Knob *knob =
+        knob_for(model, profile, word, multiple_near(ceil(preferred / (double)unit), 1) * unit);
+    knob->value = multiple_near((double)knob->value, unit);
+    for (unsigned k = 0; k < MOST_ALTERNATIVES; k++) {
+        const long other = multiple_near((double)knob->value * factors[k], unit);
+        if (other != knob->value && (k < 2 || other != knob->alternatives[k - 2]))
+            knob->alternatives[knob->count++] = other;
+    }
+    return knob->value;
+}
+
+Profile model_profile(const Model *model, size_t at)
+{
+    return profile_of(model->trial, at, model->sizes);
+}
+
+typedef struct {
+    const char *name;
+    Cursor cursor;
+    bool is_found;
+} Search;
+
+static bool look_for_loop(const Place *place, void *data)
+{
+    Search *search = data;
+    for (size_t k = 0; !search->is_found && k < node_loop_count(place->node); k++)
+        if (node_loop(place->node, k)->name == search->name)
+            *search = (Search){search->name, {place->index, k}, true};
+    return !search->is_found;
+}
+
+Cursor model_loop(const Model *model, size_t at, const char *name)
+{
+    g_autoptr(Place) place = trial_place(model->trial, at);
+    Search search = {name, {at, 0}, false};
+    place_walk(place, 0, look_for_loop, &search);
+    return search.cursor;
+}
+
+size_t model_part(const Model *model, size_t list, size_t position)
+{
+    return list + node_descend(model->trial->state->tree, list)->offsets[position] + 1;
+}
+
+Expr *model_last_value(const Model *model, const Profile *profile, unsigned loop)
+{
+    const Cursor cursor = model_loop(model, profile->at, profile->names[loop]);
+    g_autoptr(Place) band = trial_place(model->trial, cursor.node);
+    g_autoptr(Place) inside = place_child(band, 0);
+    g_autoptr(isl_set) values = place_range(inside);
+    g_autoptr(isl_set) sizes = isl_set_params(copy(values));
+    return expr_from_value(isl_set_dim_max(copy(values), (int)(band->depth + cursor.member)),
+                           sizes);
+}
+
+const char *model_made(const Model *model, size_t steps)
+{
+    const Cursor cursor = trial_inner(model->trial, model->trial->state->cursor, steps);
+    return node_loop(node_descend(model->trial->state->tree, cursor.node), cursor.member)->name;
+}
+
+bool model_reorder(Model *model, const Profile *profile, const unsigned *order, unsigned count)
+{
+    unsigned first = 0;
+    while (first < count && order[first] == first)
+        first++;
+    while (count > first && order[count - 1] == count - 1)
+        count--;
+    g_autoptr(GString) names = g_string_new("");
+    for (unsigned k = first; k < count; k++)
+        g_string_append_printf(names, " %s", profile->names[order[k]]);
+    return first == count ||
+           model_do(model, profile->at, profile->names[first], "reorder%s", names->str);
+}
+
+bool model_tile(Model *model, const Profile *profile, unsigned first, const long *sizes,
+                unsigned count)
+{
+    g_autoptr(GString) words = g_string_new("");
+    for (unsigned k = 0; k < count; k++)
+        g_string_append_printf(words, " %ld", sizes[k]);
+    return model_do(model, profile->at, profile->names[first], "tile%s", words->str);
+}
+
+const char *model_strip(Model *model, const Profile *profile, unsigned loop, long size)
+{
+    g_auto(Trial) before = trial_copy(model->trial);
+    if (!model_tile(model, profile, loop, &size, 1))
+        return NULL;
+    const char *name = model_made(model, 0);
+    g_autoptr(Place) top = trial_place(model->trial, profile->at);
+    g_autoptr(Place) tiles = trial_place(model->trial, model->trial->state->cursor.node);
+    g_autoptr(GString) order = g_string_new(name);
+    for (unsigned depth = top->depth; depth < tiles->depth; depth++)
+        g_string_append_printf(order, " %s", place_loop_at(tiles, depth)->name);
+    if (tiles->depth == top->depth ||
+        trial_do(model->trial, (Cursor){profile->at, 0}, "reorder %s", order->str))
+        return name;
+    trial_adopt(model->trial, &before);
+    return NULL;
+}
+
+bool model_pack(Model *model, const Profile *profile, const Reference *reference, const char *loop)
+{
+    unsigned others = 0;
+    FOR_ITEMS (const Reference, other, profile->references)
+        others += other != reference && other->array == reference->array;
+    g_autofree char *number = others ? g_strdup_printf(" %u", reference->number) : g_strdup("");
+    return model_do(model, profile->at, loop, "pack %s%s", reference->array->name, number);
+}
+
+bool model_wants_threads(Model *model, const Profile *profile, Around around)
+{
+    return model->machine->threads > 1 && !around.is_threaded &&
+           profile->work >= THREADED_RUN / 16 &&
+           model_switch(model, profile, "threads",
+                        profile->work >= THREADED_RUN && model->weight >= THREADED_PROGRAM);
+}
+
+/* The iterations of the thread that gets most, if each takes the next part when it is free. */
+static double longest_share(double extent, double size, unsigned threads)
+{
+    const double parts = floor(extent / size);
+    return ceil(parts / threads) * size + (fmod(parts, threads) == 0 ? extent - parts * size : 0);
+}
+
+double even_share(double extent, double most, long unit, unsigned threads)
+{
+    double best = 0;
+    double least = INFINITY;
+    const double fewest = ceil(extent / most / threads) * threads;
+    /* Rounding to the unit can leave one thread a part more than the others. */
+    for (unsigned more = 0; more <= 2 * threads; more++) {
+        const double size = ceil(extent / (fewest + more) / (double)unit) * (double)unit;
+        const double cost = longest_share(extent, size, threads) * (1 + PART_COST * more / fewest);
+        best = cost < least ? size : best;
+        least = fmin(least, cost);
+    }
+    return best;
+}

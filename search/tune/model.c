@@ -1,0 +1,146 @@
+/* Hill climbing over the model's knobs: one knob at a time, and then several at once. */
+#include "search/tune/tune.h"
+
+#include <math.h>
+
+enum { MOST_BLANKS = 200 };
+/* Knobs for less than this share of the busiest nest's instances wait until the others are done. */
+static const double MINOR_SHARE = 0.1;
+
+typedef struct {
+    const GPtrArray *rival;
+    GHashTable *tried; /* The choices of each candidate, as text. */
+    GHashTable *turns; /* How often a change of each knob has been tried. */
+    GRand *random;
+} Climb;
+
+static const char RIVAL[] = "the current commands";
+
+static bool make(const Tuner *tuner, Candidate *candidate, Trial *trial, GError **error)
+{
+    const Climb *climb = tuner->data;
+    if (same_text(candidate->label, RIVAL))
+        return trial_replay(trial, tuner->cursor, climb->rival, error);
+    g_array_unref(candidate->knobs);
+    candidate->knobs = auto_by_model(trial, tuner->cursor.node, tuner->sizes, candidate->choices);
+    return true;
+}
+
+static int by_name(gconstpointer first, gconstpointer second)
+{
+    return strcmp(((const Setting *)first)->name, ((const Setting *)second)->name);
+}
+
+static bool add_new(Tuner *tuner, const Climb *climb, TAKE GArray *choices)
+{
+    g_array_sort(choices, by_name);
+    char *text = settings_format(choices, " ", ", ");
+    if (!g_hash_table_add(climb->tried, text)) {
+        g_array_unref(choices);
+        return false;
+    }
+    tuner_add(tuner, *text ? text : "the model's choice", choices);
+    return true;
+}
+
+static GArray *choices_with(const GArray *choices, const Knob *knob, unsigned alternative)
+{
+    GArray *changed = settings_new();
+    g_array_append_vals(changed, choices->data, choices->len);
+    settings_put(changed, knob->name, knob->alternatives[alternative]);
+    return changed;
+}
+
+/* The fastest candidate that the model made, or else the first. */
+static const Candidate *summit(const Tuner *tuner)
+{
+    const Candidate *best = tuner->best->knobs->len > 0 ? tuner->best : NULL;
+    FOR_EACH (const Candidate, candidate, tuner->candidates)
+        if (tuner->best->knobs->len == 0 && candidate->knobs->len > 0 &&
+            (!best || candidate->seconds < best->seconds))
+            best = candidate;
+    return best;
+}
+
+static bool is_new(const Climb *climb, TAKE GArray *choices)
+{
+    g_autoptr(GArray) owned = choices;
+    g_array_sort(owned, by_name);
+    g_autofree char *text = settings_format(owned, " ", ", ");
+    return !g_hash_table_contains(climb->tried, text);
+}
+
+/* Changes the knob that has had the fewest turns, so that all get one before any gets the next. */
+static bool add_neighbour(Tuner *tuner, const Climb *climb, const Candidate *base)
+{
+    double heaviest = 0;
+    FOR_ITEMS (const Knob, knob, base->knobs)
+        heaviest = fmax(heaviest, knob->weight);
+    const Knob *chosen = NULL;
+    unsigned alternative = 0;
+    double least = INFINITY;
+    FOR_ITEMS (const Knob, knob, base->knobs) {
+        const unsigned turns = GPOINTER_TO_UINT(g_hash_table_lookup(climb->turns, knob->name));
+        for (unsigned k = 0; k < knob->count; k++) {
+            const double rank = turns + (knob->weight < MINOR_SHARE * heaviest ? 3 : 0) +
+                                (double)((k + knob->count - turns % knob->count) % knob->count) / 8;
+            if (rank < least && is_new(climb, choices_with(base->choices, knob, k))) {
+                least = rank;
+                chosen = knob;
+                alternative = k;
+            }
+        }
+    }
+    if (!chosen)
+        return false;
+    g_hash_table_insert(
+        climb->turns, (gpointer)chosen->name,
+        GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(climb->turns, chosen->name)) + 1));
+    return add_new(tuner, climb, choices_with(base->choices, chosen, alternative));
+}
+
+static bool add_leap(Tuner *tuner, const Climb *climb, const Candidate *base)
+{
+    for (int tries = 0; tries < MOST_BLANKS; tries++) {
+        GArray *choices = g_array_ref(base->choices);
+        for (int change = 0; change < 2; change++) {
+            const Knob *knob = &g_array_index(
+                base->knobs, Knob, g_rand_int_range(climb->random, 0, (int)base->knobs->len));
+            g_autoptr(GArray) before = knob->count ? choices : NULL;
+            if (before)
+                choices = choices_with(
+                    before, knob, (unsigned)g_rand_int_range(climb->random, 0, (int)knob->count));
+        }
+        if (add_new(tuner, climb, choices))
+            return true;
+    }
+    return false;
+}
+
+bool tune_by_model(Tuner *tuner, const GPtrArray *rival, GError **error)
+{
+    g_autoptr(GHashTable) tried = text_table(NULL);
+    g_autoptr(GHashTable) turns = pointer_table(NULL);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    const Climb climb = {rival, tried, turns, random};
+    tuner->make = make;
+    tuner->data = &climb;
+    if (!tuner_open(tuner, error))
+        return false;
+    add_new(tuner, &climb, settings_new());
+    if (rival)
+        tuner_add(tuner, RIVAL, settings_new());
+    tuner_measure(tuner, 1);
+    for (unsigned room; summit(tuner) && (room = tuner_room(tuner)) > 0;) {
+        const guint first = tuner->candidates->len;
+        const Candidate *base = summit(tuner);
+        while (tuner->candidates->len < first + room &&
+               (add_neighbour(tuner, &climb, base) || add_leap(tuner, &climb, base)))
+            continue;
+        if (tuner->candidates->len == first)
+            break;
+        tuner_measure(tuner, first);
+    }
+    tuner->data = NULL;
+    return true;
+}

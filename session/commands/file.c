@@ -1,0 +1,196 @@
+/* Opening files, choosing among their regions, and running scripts. */
+#include "formats/formats.h"
+#include "session/examples.h"
+#include "session/script.h"
+#include "tree/region.h"
+
+static void list_examples(Reply *reply)
+{
+    g_autoptr(GPtrArray) names = example_names();
+    json_t *list = json_array();
+    FOR_EACH (const char, name, names) {
+        g_autofree char *summary = example_summary(name);
+        document_print(reply->output, STYLE_STRONG, "load %-14s", name);
+        document_add(reply->output, STYLE_PLAIN, summary);
+        json_array_append_new(list, json_string(name));
+    }
+    reply_set(reply, "examples", list);
+}
+
+static bool load(Session *session, const Call *call, Reply *reply, GError **error)
+{
+    if (call_count(call) == 0) {
+        list_examples(reply);
+        return true;
+    }
+    const bool discards = call_says(call, 1, "discard");
+    if (call_count(call) > 1 && !discards)
+        return call_fail(call, 1, error, "expected one file; put a name with spaces in quotes");
+    if (!discards && session_would_lose_edits(session))
+        return fail(error,
+                    "there are unsaved edits: `save` them first, or add `discard` to this command");
+    if (!session_load(session, call_word(call, 0)->text, reply->notices, error))
+        return error_locate(error, call->line, call_offset(call, 0));
+    reply_set(reply, "format", json_string(session->work->program->format));
+    reply_set(reply, "statements", json_integer(session->work->program->statements->len));
+    return true;
+}
+
+static bool attach_file(Session *session, const char *path, GError **error)
+{
+    g_autoptr(Source) file = source_read(path, error);
+    g_autoptr(Program) program = file ? formats_attach(&(Reading){session->ctx, session->flags},
+                                                       session->work->program, file, error)
+                                      : NULL;
+    if (!program || !session_rebase(session, program, error))
+        return false;
+    g_ptr_array_add(session->attachments, g_strdup(path));
+    return true;
+}
+
+static bool attach(Session *session, const Call *call, Reply *reply, GError **error)
+{
+    if (!attach_file(session, call_word(call, 0)->text, error))
+        return error_locate(error, call->line, call_offset(call, 0));
+    const Verdict *verdict = &session_state(session)->verdict;
+    reply_verdict(reply, verdict->kind, verdict->witness);
+    if (verdict->kind == VERDICT_ILLEGAL)
+        reply_notice(reply, "by these dependences the tree is illegal; `check` says why");
+    return true;
+}
+
+static char *beside_script(const Call *call, const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(call->line->name);
+    return g_path_is_absolute(path) || same_text(folder, ".")
+               ? g_strdup(path)
+               : g_build_filename(folder, path, NULL);
+}
+
+static bool open_input(Session *session, const Call *call, Reply *reply, GError **error)
+{
+    const char *name = call_word(call, 0)->text;
+    if (same_text(name, "-"))
+        return fail(error,
+                    "this script was made from standard input; give pleach that text as its FILE");
+    /* Later flags win, and those of the command line should. */
+    for (guint k = 1, added = 0; k < call_count(call); k++) {
+        const char *word = call_word(call, k)->text;
+        g_autofree char *folder =
+            g_str_has_prefix(word, "-I") ? beside_script(call, word + 2) : NULL;
+        if (folder || g_str_has_prefix(word, "-D"))
+            g_ptr_array_insert(session->flags, (gint)added++,
+                               folder ? g_strconcat("-I", folder, NULL) : g_strdup(word));
+    }
+    g_autofree char *path = beside_script(call, name);
+    const bool is_example = !g_file_test(path, G_FILE_TEST_IS_REGULAR) && input_is_example(name);
+    return session_load(session, is_example ? name : path, reply->notices, error);
+}
+
+static bool input(Session *session, const Call *call, Reply *reply, GError **error)
+{
+    if (!session->work && !open_input(session, call, reply, error))
+        return error_locate(error, call->line, call_offset(call, 0));
+    for (size_t k = 1, attached = session->attachments->len; !attached && k < call_count(call);
+         k++) {
+        g_autofree char *path = beside_script(call, call_word(call, k)->text);
+        if (*call_word(call, k)->text != '-' && !attach_file(session, path, error))
+            return error_locate(error, call->line, call_offset(call, k));
+    }
+    return true;
+}
+
+static void list_regions(const Session *session, Reply *reply)
+{
+    json_t *list = json_array();
+    for (guint k = 0; k < session->works->len; k++) {
+        const Work *work = session->works->pdata[k];
+        const Program *program = work->program;
+        const char *title = program->title ? program->title : session->file->name;
+        g_autoptr(GPtrArray) edits = work_path(work);
+        document_print(reply->output, work == session->work ? STYLE_STRONG : STYLE_PLAIN,
+                       "%s %u  %s", work == session->work ? "▸" : " ", k + 1, title);
+        document_addf(reply->output, STYLE_DIM, " · %u statement%s · %u edit%s",
+                      program->statements->len, program->statements->len == 1 ? "" : "s",
+                      edits->len, edits->len == 1 ? "" : "s");
+        json_array_append_new(list, json_pack("{s:o, s:b}", "title", json_text(title), "open",
+                                              work == session->work));
+    }
+    reply_set(reply, "regions", list);
+}
+
+static bool holds_line(const Region *region, size_t line)
+{
+    /* The pragmas around a region count as its own lines. */
+    return line + 1 >= source_line_of(region->file, region->span.start) &&
+           line <= source_line_of(region->file, region->span.end);
+}
+
+static bool region(Session *session, const Call *call, Reply *reply, GError **error)
+{
+    if (call_count(call) == 0) {
+        list_regions(session, reply);
+        return true;
+    }
+    const bool by_line = call_count(call) == 2;
+    long line = 0;
+    if (by_line && !call_says(call, 0, "line"))
+        return call_fail(call, 0, error, "expected a number, a function's name or `line NUMBER`");
+    if (by_line && !call_number(call, 1, "a line", 1, G_MAXINT, &line, error))
+        return false;
+    const char *name = call_word(call, 0)->text;
+    for (guint k = 0; k < session->works->len; k++) {
+        Work *work = session->works->pdata[k];
+        const Region *own = work->program->region;
+        g_autofree char *number = g_strdup_printf("%u", k + 1);
+        if (by_line ? own && holds_line(own, (size_t)line)
+                    : same_text(name, number) || (own && same_text(own->function, name))) {
+            for (guint n = 0; work != session->work && n < work->program->notices->len; n++)
+                reply_notice(reply, "%s", (const char *)work->program->notices->pdata[n]);
+            session->work = work;
+            g_array_set_size(session->hints, 0);
+            g_clear_pointer(&session->witness, witness_unref);
+            return true;
+        }
+    }
+    return call_fail(call, by_line, error, "there is no such region; `region` lists them");
+}
+
+static bool source(Session *session, const Call *call, Reply *reply, GError **error)
+{
+    g_autoptr(Source) script = source_read(call_word(call, 0)->text, error);
+    return script ? script_run(session, script, reply, error)
+                  : (bool)error_locate(error, call->line, call_offset(call, 0));
+}
+
+const Command FILE_COMMANDS[] = {
+    {{"load", "[FILE] [discard]", "Open a file or a built-in example, or list the examples",
+      "A file is told by its content. At the keyboard, `discard` gives up unsaved edits.",
+      "matmul | load seidel | tree", NULL},
+     0,
+     load},
+    {{"attach", "FILE", "Take accesses or dependences from a second file",
+      "The file has the same statements in any format that has accesses or dependences, or is one "
+      "map of dependences, or YAML with only `reads`, `writes`, `may-writes`, `dependences` or "
+      "`bodies`. The tree stays, and all revisions are judged anew.",
+      "prefix | save deps.st | load prefix | attach deps.st", NULL},
+     NEEDS_PROGRAM,
+     attach},
+    {{"region", "[NUMBER|FUNCTION|line] [NUMBER]",
+      "List the regions or trees of the file, or go to one",
+      "Each has its own history. A target that names a statement of another region also goes "
+      "there.",
+      "matmul | region | region 1", NULL},
+     NEEDS_PROGRAM,
+     region},
+    {{"source", "FILE", "Run a script", NULL,
+      "matmul | tile 8 8 at Init:i | save edits.pleach | undo | source edits.pleach", NULL},
+     0,
+     source},
+    {{"input", "FILE...", "In a script, open this file unless one is open",
+      "Saved scripts start with it. Further words are -I and -D flags, and files to attach. Paths "
+      "start from the script's folder.",
+      "matmul | input matmul", NULL},
+     0,
+     input},
+    {{0}, 0, NULL}};

@@ -1,0 +1,47 @@
+/* The settings that `config` shows and changes. */
+#pragma once
+
+#include "codegen/lower.h"
+#include "run/harness.h"
+#include "transforms/edit.h"
+
+typedef struct {
+    CodeOptions print;
+    Toolchain toolchain; /* Its texts are interned. */
+    Workshop workshop;
+    unsigned time_limit;   /* Seconds of processor time for one command; 0 for none. */
+    unsigned memory_limit; /* Megabytes; 0 for none. */
+} Config;
+
+/* The defaults, with this machine's vectors, caches and processors. */
+Config config_default(void);
+GPtrArray *config_names(void);
+
+/* A depth that no loop has. */
+enum { NEVER_DEPTH = 1000 };
+
+typedef enum {
+    OPTION_SWITCH,
+    OPTION_FROM_FIRST, /* A depth, shown as a switch: the first, or never. */
+    OPTION_NUMBER,
+    OPTION_POWER,
+    OPTION_BYTES,
+    OPTION_SECONDS,
+    OPTION_TEXT,
+} OptionKind;
+
+typedef struct {
+    const char *name;
+    OptionKind kind;
+    size_t offset; /* Of its field in a Config. */
+    long least, most;
+    bool shapes_code; /* A saved script has to set it. */
+    const char *summary;
+} Option;
+
+/* Ends with a NULL name. */
+extern const Option OPTIONS[];
+char *config_get(const Config *config, const Option *option);
+/* Takes the value from the call's words, from `word` on. */
+bool config_set(Config *config, const Option *option, const Call *call, size_t word,
+                GError **error);

@@ -1,0 +1,89 @@
+#include "session/history_delta.h"
+
+/* The work, its current revision before and after, and for each revision its number, its parent's,
+ * its command if it is new, and what was measured. */
+#define REVISION_TYPE "(uumsms)"
+#define GROWTH_TYPE "(uuua" REVISION_TYPE ")"
+
+Stand stand_of(const Session *session)
+{
+    Stand stand = {0, (guint)session->work->current->number, session->work->revisions->len};
+    g_ptr_array_find(session->works, session->work, &stand.work);
+    return stand;
+}
+
+char *growth_since(const Session *session, Stand before)
+{
+    const Work *work = session->works->pdata[before.work];
+    GVariantBuilder list;
+    g_variant_builder_init(&list, G_VARIANT_TYPE("a" REVISION_TYPE));
+    FOR_EACH (const Revision, revision, work->revisions) {
+        const bool is_new = revision->number >= before.count;
+        if (is_new || revision->measured)
+            g_variant_builder_add(&list, REVISION_TYPE, (guint)revision->number,
+                                  is_new ? (guint)revision->parent->number : 0,
+                                  is_new ? revision->command : NULL, revision->measured);
+    }
+    g_autoptr(GVariant) growth = g_variant_ref_sink(g_variant_new(
+        GROWTH_TYPE, before.work, before.current, (guint)work->current->number, &list));
+    return g_variant_print(growth, false);
+}
+
+/* Revisions that both copies had keep their numbers. */
+static Revision *counterpart(const Work *work, GHashTable *made, guint number)
+{
+    Revision *revision = g_hash_table_lookup(made, GUINT_TO_POINTER(number));
+    return revision ? revision : work->revisions->pdata[number];
+}
+
+static bool add_revisions(Session *session, GVariantIter *list, GHashTable *made, Reply *reply,
+                          GError **error)
+{
+    guint number = 0;
+    guint parent = 0;
+    const char *command = NULL;
+    const char *measured = NULL;
+    while (g_variant_iter_next(list, "(uum&sm&s)", &number, &parent, &command, &measured)) {
+        if (command) {
+            g_autoptr(GPtrArray) commands = g_ptr_array_new();
+            g_ptr_array_add(commands, (gpointer)command);
+            session_checkout(session, counterpart(session->work, made, parent));
+            if (!dispatch_all(session, commands, reply, error))
+                return false;
+            g_hash_table_insert(made, GUINT_TO_POINTER(number), session->work->current);
+        }
+        Revision *revision = counterpart(session->work, made, number);
+        g_free(revision->measured);
+        revision->measured = g_strdup(measured);
+    }
+    return true;
+}
+
+bool growth_graft(Session *session, const char *growth, Reply *reply, GError **error)
+{
+    g_autoptr(GVariant) parsed =
+        g_variant_parse(G_VARIANT_TYPE(GROWTH_TYPE), growth, NULL, NULL, error);
+    g_autoptr(GVariantIter) list = NULL;
+    g_autoptr(GHashTable) made = pointer_table(NULL);
+    Stand before = {0};
+    guint last = 0;
+    if (!parsed)
+        return false;
+    g_variant_get(parsed, GROWTH_TYPE, &before.work, &before.current, &last, &list);
+    Work *open = session->work;
+    Work *work = session->work = session->works->pdata[before.work];
+    Revision *current = work->current;
+    const Cursor cursor = work->cursor;
+    const bool is_grafted = add_revisions(session, list, made, reply, error);
+    const bool has_result = is_grafted && last != before.current;
+    const bool follows = has_result && current->number == before.current;
+    Revision *end = follows ? counterpart(work, made, last) : current;
+    if (work->current != end)
+        session_checkout(session, end);
+    work->cursor = follows ? work->cursor : cursor;
+    session->work = open;
+    if (has_result && !follows)
+        reply_notice(reply, "you have edited meanwhile; `checkout %zu` goes to this result",
+                     counterpart(work, made, last)->number);
+    return is_grafted;
+}

@@ -1,0 +1,16 @@
+/* What a command has added to the history of one copy of a session, carried over to another copy
+ * that has gone on meanwhile. This is how `bench` and `tune` come back from the background. */
+#pragma once
+
+#include "session/command.h"
+
+/* Where a work stood before the command. */
+typedef struct {
+    guint work, current, count;
+} Stand;
+
+Stand stand_of(const Session *session);
+/* The revisions made since, and all that has been measured, as one line. */
+char *growth_since(const Session *session, Stand before);
+/* The session follows to the command's last revision only if it still is where that started. */
+bool growth_graft(Session *session, const char *growth, Reply *reply, GError **error);

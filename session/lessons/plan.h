@@ -1,0 +1,47 @@
+/* A lesson's script, taken apart at its goals. */
+#pragma once
+
+#include "session/command.h"
+
+/* A paragraph, or else a line to run. */
+typedef struct {
+    GString *prose;
+    Source *line;
+} Passage;
+
+typedef struct {
+    GArray *opening; /* Of Passage. */
+    GString *text;
+    GPtrArray *clues;            /* Texts. */
+    GPtrArray *answers, *checks; /* Lines. */
+    bool may_be_illegal, is_question, is_about_cursor;
+} Goal;
+
+typedef struct {
+    char *name; /* A built-in lesson's name, or the whole path of a file. */
+    char *title;
+    unsigned number; /* Among the built-in lessons, from 1; 0 for a file. */
+    GArray *goals;
+    GArray *closing; /* Of Passage. */
+} Plan;
+
+/* A built-in lesson by its name or number, or else a file. */
+Plan *plan_read(const Session *session, const char *name, GError **error);
+void plan_free(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+static inline BORROWED const Goal *plan_goal(const Plan *plan, size_t position)
+{
+    return &g_array_index(plan->goals, Goal, position);
+}
+
+/* Whether it is `load FILE` or `input FILE`. */
+bool call_opens_program(const Call *call);
+/* The rest of the line as it stands, or its one quoted word. */
+char *call_prose(const Call *call);
+/* The line without its first word, with every column where it was. */
+Source *line_after_name(const Call *call);
+/* Wrapped to the session's width, with what is between backquotes standing out. `label` starts the
+ * first line, in its own style. */
+void prose_print(Document *out, const Session *session, Style style, const char *label,
+                 const char *text);

@@ -1,0 +1,135 @@
+#include "session/script.h"
+
+#include "session/examples.h"
+
+bool script_check_version(const Source *line, GError **error)
+{
+    return !g_str_has_prefix(line->text, SCRIPT_HEADER) ||
+           strtol(line->text + strlen(SCRIPT_HEADER), NULL, 10) <= SCRIPT_VERSION ||
+           fail_at(error, line, strlen(SCRIPT_HEADER),
+                   "a later pleach wrote this script; this one reads version %d", SCRIPT_VERSION);
+}
+
+GPtrArray *script_lines(const Source *script, GError **error)
+{
+    g_autoptr(Source) clean = source_clean(script);
+    if (!script_check_version(clean, error))
+        return NULL;
+    GPtrArray *lines = list_of(source_unref);
+    for (const char *start = clean->text; *start;) {
+        const size_t length = strcspn(start, "\n");
+        Source *line = source_new(script->name, start, length);
+        line->first_line = script->first_line + lines->len;
+        g_ptr_array_add(lines, line);
+        start += length + (start[length] == '\n');
+    }
+    return lines;
+}
+
+bool script_run(Session *session, const Source *script, Reply *reply, GError **error)
+{
+    if (session->script_depth == MOST_SCRIPT_DEPTH)
+        return fail(error, "scripts are nested more than %d deep; does one run itself?",
+                    MOST_SCRIPT_DEPTH);
+    g_autoptr(GPtrArray) lines = script_lines(script, error);
+    bool done = lines;
+    session->script_depth++;
+    for (guint k = 0; done && k < lines->len && !session->wants_quit; k++) {
+        g_auto(Reply) own = reply_new();
+        done = dispatch(session, lines->pdata[k], &own, error);
+        document_append(reply->output, own.output);
+        g_ptr_array_extend(reply->notices, own.notices, (GCopyFunc)(void (*)(void))g_strdup, NULL);
+        json_object_update(reply->fields, own.fields);
+    }
+    session->script_depth--;
+    return done;
+}
+
+/* The way from a folder to a file. */
+static char *path_from(const char *folder, const char *path)
+{
+    g_autofree char *file = g_canonicalize_filename(path, NULL);
+    g_autofree char *base = folder ? g_canonicalize_filename(folder, NULL) : g_strdup("/");
+    GString *out = g_string_new("");
+    while (strlen(base) > 1 && !(g_str_has_prefix(file, base) && file[strlen(base)] == '/')) {
+        *strrchr(base, '/') = '\0';
+        g_string_append(out, "../");
+    }
+    if (strlen(base) > 1)
+        g_string_append(out, file + strlen(base) + 1);
+    else
+        g_string_assign(out, file);
+    return g_string_free(out, false);
+}
+
+static void add_word(GString *out, const char *prefix, TAKE char *text)
+{
+    g_autofree char *whole = g_strconcat(prefix, text, NULL);
+    g_autofree char *word = word_quoted(whole);
+    g_string_append_printf(out, " %s", word);
+    g_free(text);
+}
+
+static void add_input(GString *out, const Session *session, const char *folder)
+{
+    g_string_append(out, "input");
+    add_word(out, "",
+             input_is_example(session->input) || same_text(session->input, "-")
+                 ? g_strdup(session->input)
+                 : path_from(folder, session->input));
+    FOR_EACH (const char, flag, session->flags)
+        if (g_str_has_prefix(flag, "-I"))
+            add_word(out, "-I", path_from(folder, flag + 2));
+        else
+            add_word(out, "", g_strdup(flag));
+    FOR_EACH (const char, path, session->attachments)
+        add_word(out, "", path_from(folder, path));
+    g_string_append_c(out, '\n');
+}
+
+static void add_config(GString *out, const Config *config)
+{
+    const Config usual = config_default();
+    for (const Option *option = OPTIONS; option->name; option++) {
+        g_autofree char *value = config_get(config, option);
+        g_autofree char *before = config_get(&usual, option);
+        if (option->shapes_code && !same_text(value, before))
+            g_string_append_printf(out, "config %s %s\n", option->name, value);
+    }
+}
+
+static void add_edits(GString *out, const Work *work, bool whole_history)
+{
+    g_autoptr(GPtrArray) revisions =
+        whole_history ? g_ptr_array_ref(work->revisions) : work_path(work);
+    const Revision *last = work->revisions->pdata[0];
+    FOR_EACH (const Revision, revision, revisions) {
+        if (revision->parent && revision->parent != last)
+            g_string_append_printf(out, "checkout %zu\n", revision->parent->number);
+        if (revision->parent)
+            g_string_append_printf(out, "%s\n", revision->command);
+        last = revision;
+    }
+    if (last != work->current)
+        g_string_append_printf(out, "checkout %zu\n", work->current->number);
+}
+
+char *script_of_session(const Session *session, const char *folder, bool whole_history)
+{
+    GString *out = g_string_new("");
+    g_string_printf(out, SCRIPT_HEADER "%d\n", SCRIPT_VERSION);
+    add_input(out, session, folder);
+    add_config(out, &session->config);
+    guint current = 0;
+    g_ptr_array_find(session->works, session->work, &current);
+    /* The open region comes last, so that it is open after a replay. */
+    for (guint step = 1; step <= session->works->len; step++) {
+        const guint position = (current + step) % session->works->len;
+        const Work *work = session->works->pdata[position];
+        if (session->works->len > 1 && (work->revisions->len > 1 || work == session->work))
+            g_string_append_printf(out, "region %u\n", position + 1);
+        add_edits(out, work, whole_history);
+    }
+    g_string_replace(out, "$", "$$", 0);
+    return g_string_free(out, false);
+}

@@ -1,0 +1,233 @@
+#include "session/session.h"
+
+#include "formats/formats.h"
+#include "session/examples.h"
+#include "session/lessons/lesson.h"
+#include "session/view.h"
+#include "tree/analysis/expansion.h"
+
+static void revision_free(Revision *revision)
+{
+    g_free(revision->command);
+    g_free(revision->measured);
+    state_unref(revision->state);
+    g_free(revision);
+}
+
+static Revision *work_add(Work *work, Revision *parent, const State *state, const char *command)
+{
+    Revision *revision = g_new(Revision, 1);
+    *revision =
+        (Revision){work->revisions->len, parent, NULL, g_strdup(command), state_ref(state), NULL};
+    g_ptr_array_add(work->revisions, revision);
+    return revision;
+}
+
+static Work *work_new(const Program *program, const Node *tree)
+{
+    Work *work = g_new0(Work, 1);
+    g_autoptr(State) state = state_new(program, tree);
+    work->program = program_ref(program);
+    work->revisions = list_of(revision_free);
+    work->saved = work->current = work_add(work, NULL, state, NULL);
+    return work;
+}
+
+static void work_free(Work *work)
+{
+    g_ptr_array_unref(work->revisions);
+    program_unref(work->program);
+    g_free(work);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Work, work_free)
+
+Session *session_new(void)
+{
+    Session *session = g_new(Session, 1);
+    *session = (Session){.ctx = context_new(),
+                         .flags = list_of(g_free),
+                         .variables = text_table(g_free),
+                         .config = config_default(),
+                         .attachments = list_of(g_free),
+                         .works = list_of(work_free),
+                         .generator = generator_new(),
+                         .codes = g_queue_new(),
+                         .hints = hints_new(),
+                         .plot = {.parameters = settings_new(), .view.step = -1},
+                         .width = 100};
+    return session;
+}
+
+static void forget_refusal(Session *session)
+{
+    g_array_set_size(session->hints, 0);
+    g_clear_pointer(&session->witness, witness_unref);
+}
+
+static void close_input(Session *session)
+{
+    forget_refusal(session);
+    views_forget(session);
+    g_ptr_array_set_size(session->works, 0);
+    g_ptr_array_set_size(session->attachments, 0);
+    g_clear_pointer(&session->loaded, source_unref);
+    g_clear_pointer(&session->file, source_unref);
+    g_clear_pointer(&session->input, g_free);
+    session->work = NULL;
+}
+
+void session_free(Session *session)
+{
+    g_clear_pointer(&session->lesson, lesson_free);
+    close_input(session);
+    generator_free(session->generator);
+    g_queue_free(session->codes);
+    g_array_unref(session->hints);
+    g_array_unref(session->plot.parameters);
+    g_ptr_array_unref(session->works);
+    g_ptr_array_unref(session->attachments);
+    g_ptr_array_unref(session->flags);
+    g_hash_table_unref(session->variables);
+    isl_ctx_free(session->ctx);
+    g_free(session);
+}
+
+static unsigned deepest_statement(const Program *program)
+{
+    unsigned depth = 0;
+    FOR_EACH (const Statement, statement, program->statements)
+        depth = MAX(depth, statement->arity);
+    return depth;
+}
+
+bool session_open(Session *session, const char *path, const Source *file, GPtrArray *notices,
+                  GError **error)
+{
+    g_autoptr(GPtrArray) programs =
+        formats_read(&(Reading){session->ctx, session->flags}, file, error);
+    isl_ctx_reset_error(session->ctx);
+    if (!programs)
+        return false;
+    char *input = g_strdup(path);
+    Source *bytes = source_ref(file);
+    close_input(session);
+    session->input = input;
+    session->file = bytes;
+    session->loaded = source_ref(bytes);
+    session->plot.size = session->plot.window = 0;
+    g_array_set_size(session->plot.parameters, 0);
+    session->plot.view = (PlotView){.step = -1};
+    guint chosen = 0;
+    for (guint k = 0; k < programs->len; k++) {
+        const Program *program = programs->pdata[k];
+        g_ptr_array_add(session->works, work_new(program, program->original));
+        /* In a C file the deepest nest is most likely the kernel. */
+        if (program->region &&
+            deepest_statement(program) > deepest_statement(programs->pdata[chosen]))
+            chosen = k;
+    }
+    session->work = session->works->pdata[chosen];
+    const Program *program = session->work->program;
+    if (notices && programs->len > 1)
+        g_ptr_array_add(
+            notices,
+            g_strdup_printf("%s has %u %s, and number %u is open (%s); `region` lists them",
+                            file->name, programs->len, program->region ? "regions" : "trees",
+                            chosen + 1, program->title ? program->title : program->format));
+    for (guint k = 0; notices && k < program->notices->len; k++)
+        g_ptr_array_add(notices, g_strdup(program->notices->pdata[k]));
+    return true;
+}
+
+bool session_load(Session *session, const char *path, GPtrArray *notices, GError **error)
+{
+    g_autoptr(Source) file = input_read(path, error);
+    return file && session_open(session, path, file, notices, error);
+}
+
+bool session_rebase(Session *session, const Program *program, GError **error)
+{
+    const Work *old = session->work;
+    g_autoptr(Work) work = work_new(program, ((Revision *)old->revisions->pdata[0])->state->tree);
+    for (guint k = 1; k < old->revisions->len; k++) {
+        const Revision *revision = old->revisions->pdata[k];
+        Revision *parent = work->revisions->pdata[revision->parent->number];
+        g_autoptr(State) state = state_for(program, revision->state);
+        if (isl_failed(session->ctx))
+            return fail_isl(error, session->ctx, "cannot judge the edits anew");
+        /* The history has to replay, also where an edit now turns out to be illegal. */
+        const bool needs_force =
+            state_witness(state) && !g_str_has_prefix(revision->command, "force ");
+        g_autofree char *command =
+            g_strconcat(needs_force ? "force " : "", revision->command, NULL);
+        parent->redo = work_add(work, parent, state, command);
+    }
+    work->current = work->revisions->pdata[old->current->number];
+    work->saved = work->revisions->pdata[old->saved->number];
+    work->cursor = old->cursor;
+    guint position = 0;
+    g_ptr_array_find(session->works, old, &position);
+    forget_refusal(session);
+    views_forget(session);
+    work_free(session->work);
+    session->works->pdata[position] = session->work = g_steal_pointer(&work);
+    return true;
+}
+
+const Program *session_program(const Session *session)
+{
+    return program_for(session->work->program, session_state(session)->tree);
+}
+
+Place *session_place(const Session *session)
+{
+    return place_at(session_state(session)->tree, session->work->cursor.node);
+}
+
+void session_commit(Session *session, const State *state, const char *command)
+{
+    session_checkout(session, work_add(session->work, session->work->current, state, command));
+}
+
+void session_checkout(Session *session, Revision *revision)
+{
+    session->work->current = revision;
+    session->work->cursor = revision->state->cursor;
+    for (; revision->parent; revision = revision->parent)
+        revision->parent->redo = revision;
+    forget_refusal(session);
+}
+
+GPtrArray *work_path(const Work *work)
+{
+    GPtrArray *path = g_ptr_array_new();
+    for (Revision *revision = work->current; revision->parent; revision = revision->parent)
+        g_ptr_array_insert(path, 0, revision);
+    return path;
+}
+
+bool session_has_unsaved_edits(const Session *session)
+{
+    FOR_EACH (const Work, work, session->works)
+        if (work->current != work->saved && work->current->parent)
+            return true;
+    return false;
+}
+
+bool session_would_lose_edits(const Session *session)
+{
+    return session->is_interactive && session_has_unsaved_edits(session) &&
+           !input_is_example(session->input);
+}
+
+Experiment session_experiment(const Session *session, const GArray *given)
+{
+    return (Experiment){.program = session_program(session),
+                        .generator = session->generator,
+                        .options = session->config.print,
+                        .toolchain = session->config.toolchain,
+                        .given = given,
+                        .progress = session->progress,
+                        .data = session->progress_data};
+}

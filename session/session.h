@@ -1,0 +1,99 @@
+/* A program, its revisions and the cursor. */
+#pragma once
+
+#include "render/document.h"
+#include "render/plot/plot.h"
+#include "run/measure.h"
+#include "search/hints/hints.h"
+#include "session/config.h"
+
+typedef struct Revision Revision;
+struct Revision {
+    size_t number; /* Its position among its work's revisions; 0 is the tree as loaded. */
+    Revision *parent;
+    Revision *redo; /* The child that `redo` goes to, or NULL. */
+    char *command;  /* With its target, so that it replays. NULL for the first. */
+    State *state;
+    char *measured; /* What `bench` or `tune` found for it, or NULL. */
+};
+
+/* One region or tree of the input, with its history. */
+typedef struct {
+    Program *program;
+    GPtrArray *revisions;
+    Revision *current;
+    const Revision *saved; /* The last one that was written to a file. */
+    Cursor cursor;
+} Work;
+
+/* What `plot` was last asked for. */
+typedef struct {
+    bool is_open;
+    GArray *parameters; /* Of Setting. */
+    long size;          /* What the other parameters are near; 0 leaves that to the plot. */
+    long window;        /* As in PlotRequest. */
+    PlotView view;
+    unsigned cache_lines, line_length;
+} PlotChoice;
+
+typedef struct Lesson Lesson;
+
+typedef struct {
+    isl_ctx *ctx;
+    GPtrArray *flags;      /* -I and -D. */
+    GHashTable *variables; /* From --set. */
+    Config config;
+
+    char *input;            /* The file's path or the example's name; NULL if nothing is open. */
+    Source *file;           /* Its bytes, as last read or written. */
+    Source *loaded;         /* The text that the programs were read from. */
+    GPtrArray *attachments; /* The paths given to `attach`. */
+    GPtrArray *works;
+    Work *work; /* The one that commands act on, or NULL. */
+
+    Generator *generator;
+    GQueue *codes;    /* The code of recent trees. */
+    GArray *hints;    /* Of Hint: the last ones offered. */
+    Witness *witness; /* Of the last refusal, until the next edit. */
+    PlotChoice plot;
+    Lesson *lesson; /* The one that runs, or NULL. */
+
+    bool is_interactive, wants_quit;
+    size_t width, height; /* The room that output has; a height of 0 is no limit. */
+    unsigned script_depth;
+    /* Told what is going on during long work. May be NULL. */
+    void (*progress)(const char *text, void *data);
+    void *progress_data;
+} Session;
+
+Session *session_new(void);
+void session_free(Session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
+
+/* Replaces what is open by a file, "-" or a built-in example. What the user should know is added to
+ * `notices`. */
+bool session_load(Session *session, const char *path, GPtrArray *notices, GError **error);
+/* The same for a text at hand. */
+bool session_open(Session *session, const char *path, const Source *file, GPtrArray *notices,
+                  GError **error);
+/* Gives the current work another program with the same instances, and judges its edits anew. */
+bool session_rebase(Session *session, const Program *program, GError **error);
+
+/* These need an open program. */
+static inline BORROWED const State *session_state(const Session *session)
+{
+    return session->work->current->state;
+}
+
+/* The program as the current tree's expansions make it. */
+BORROWED const Program *session_program(const Session *session);
+Place *session_place(const Session *session);
+/* Adds a revision after the current one, and moves there. */
+void session_commit(Session *session, const State *state, const char *command);
+void session_checkout(Session *session, Revision *revision);
+/* The revisions from the first edit to the current one. */
+GPtrArray *work_path(const Work *work);
+bool session_has_unsaved_edits(const Session *session);
+/* Whether opening another input has to be refused for that reason. */
+bool session_would_lose_edits(const Session *session);
+Experiment session_experiment(const Session *session, const GArray *given);

@@ -1,0 +1,118 @@
+#include "session/view.h"
+
+#include "codegen/sizes.h"
+#include "render/views/facts.h"
+#include "render/views/outline.h"
+#include "session/shaders.h"
+#include "tree/analysis/expansion.h"
+
+/* The generator remembers every part, so a document that is forgotten is only printed again. */
+enum { MOST_REMEMBERED_BYTES = 8 << 20, MOST_REMEMBERED = 64 };
+
+typedef struct {
+    State *state;
+    CodeOptions options;
+    Document *code;
+} Remembered;
+
+static void remembered_free(gpointer data)
+{
+    Remembered *remembered = data;
+    state_unref(remembered->state);
+    document_unref(remembered->code);
+    g_free(remembered);
+}
+
+void views_forget(Session *session)
+{
+    g_queue_clear_full(session->codes, remembered_free);
+}
+
+static bool same_options(const CodeOptions *first, const CodeOptions *second)
+{
+    return first->calls == second->calls && first->whole == second->whole &&
+           first->braces == second->braces && first->keep_once == second->keep_once &&
+           first->substitute_from == second->substitute_from &&
+           first->separate_from == second->separate_from &&
+           first->separate_to == second->separate_to;
+}
+
+static void remember(Session *session, const State *state, const CodeOptions *options,
+                     const Document *code)
+{
+    Remembered *remembered = g_new(Remembered, 1);
+    *remembered = (Remembered){state_ref(state), *options, document_ref(code)};
+    g_queue_push_head(session->codes, remembered);
+    const size_t room =
+        CLAMP(MOST_REMEMBERED_BYTES / (2 * code->text->len + 1), 3, MOST_REMEMBERED);
+    while (session->codes->length > room)
+        remembered_free(g_queue_pop_tail(session->codes));
+}
+
+Document *view_code(Session *session, const State *state, const CodeOptions *options, Extent extent,
+                    GError **error)
+{
+    for (const GList *link = session->codes->head; link; link = link->next) {
+        const Remembered *remembered = link->data;
+        if (remembered->state == state && same_options(&remembered->options, options))
+            return document_ref(remembered->code);
+    }
+    /* Bodies are written over the program's own instances. */
+    const bool with_bodies = !options->calls && program_has_bodies(state->program);
+    const Node *tree = with_bodies ? state->meaning : state->tree;
+    Document *code = !options->calls && tree->features & HAS_KERNEL
+                         ? shaders_code(session, state, error)
+                         : c_code(session->generator, program_for(state->program, tree), tree,
+                                  options, extent, error);
+    if (code && !extent.radius)
+        remember(session, state, options, code);
+    isl_ctx_reset_error(session->ctx);
+    return code;
+}
+
+Document *view_outline_part(const State *state, bool analysed, Span nodes)
+{
+    return outline_part(state->program,
+                        analysed && program_has_dependences(state->program) ? state->meaning
+                                                                            : state->tree,
+                        &state->verdict, analysed, nodes);
+}
+
+Document *view_outline(const State *state, bool analysed)
+{
+    return view_outline_part(state, analysed, (Span){0, SIZE_MAX});
+}
+
+Document *view_status(const Session *session)
+{
+    static const Style styles[] = {[VERDICT_LEGAL] = STYLE_GOOD,
+                                   [VERDICT_UNKNOWN] = STYLE_WARNING,
+                                   [VERDICT_ILLEGAL] = STYLE_BAD};
+    Document *status = document_new();
+    const Work *work = session->work;
+    g_autofree char *name =
+        work ? g_path_get_basename(session->file->name) : g_strdup("nothing open");
+    document_print(status, STYLE_STRONG, "%s", g_strdelimit(name, "\n", ' '));
+    if (!work)
+        return status;
+    if (session->works->len > 1 && work->program->title)
+        document_addf(status, STYLE_PLAIN, " (%s)", work->program->title);
+    g_autoptr(GPtrArray) path = work_path(work);
+    const VerdictKind verdict = work->current->state->verdict.kind;
+    document_addf(status, STYLE_PLAIN, " · %u edit%s · ", path->len, path->len == 1 ? "" : "s");
+    document_add(status, styles[verdict], verdict_name(verdict));
+    return status;
+}
+
+GArray *view_facts(const Session *session, Cursor cursor)
+{
+    const Program *program = session_program(session);
+    const State *state = session_state(session);
+    g_autoptr(Place) place =
+        place_at(program_has_dependences(program) ? state->meaning : state->tree, cursor.node);
+    g_autoptr(GArray) given = parameters_as_written(program, program->sizes);
+    g_autoptr(GArray) sizes = place->node->kind == NODE_BAND && program->has_accesses
+                                  ? choose_parameters(program, state->tree, given, 1000, NULL)
+                                  : NULL;
+    return node_facts(program, place, cursor.member, sizes, session->config.workshop.cache_bytes);
+}

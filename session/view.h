@@ -1,0 +1,16 @@
+/* The documents that show a session. */
+#pragma once
+
+#include "session/session.h"
+
+/* A state's code. Recent ones are remembered, so that going back generates nothing. */
+Document *view_code(Session *session, const State *state, const CodeOptions *options, Extent extent,
+                    GError **error);
+/* With `analysed`, parallel and tileable loops are computed from the dependences. */
+Document *view_outline(const State *state, bool analysed);
+Document *view_outline_part(const State *state, bool analysed, Span nodes);
+/* "matmul.c · 3 edits · legal", as one line. */
+Document *view_status(const Session *session);
+/* What `info` says of the node at a cursor. */
+GArray *view_facts(const Session *session, Cursor cursor);
+void views_forget(Session *session);

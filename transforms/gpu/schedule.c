@@ -1,0 +1,164 @@
+#include "transforms/gpu/gpu.h"
+
+#include "search/auto/derive.h"
+#include "tree/analysis/expansion.h"
+#include "tree/names.h"
+#include "tree/options.h"
+#include "tree/tiles.h"
+
+enum { MOST_SCHEDULER_OPERATIONS = 20000000, LARGEST_COEFFICIENT = 4, LARGEST_SHIFT = 16 };
+
+static bool is_sum(const Formula *value)
+{
+    FOR_ITEMS (const Piece, piece, value->pieces) {
+        unsigned terms = 0;
+        for (unsigned k = 0; k < piece->statement->rank; k++)
+            terms += coefficient_of(piece->value, k) != 0;
+        if (terms > 1)
+            return true;
+    }
+    return false;
+}
+
+/* Whether the loops outside leave the loop more than one value. */
+static bool varies(const Place *band, size_t member)
+{
+    g_autoptr(Place) inside = place_child(band, 0);
+    g_autoptr(isl_set) values = place_range(inside);
+    const unsigned depth = band->depth + (unsigned)member;
+    return loop_reach(values, depth, depth).count != 1;
+}
+
+/* The scheduler does not know of the loops outside, and finds them again. A loop that sums several
+ * iterators is named as a wavefront. */
+static Node *tidied(const Program *program, const Place *place)
+{
+    Node *draft = node_redraft(place->node);
+    for (size_t k = 0; k < draft->children->len; k++) {
+        g_autoptr(Place) child = place_child(place, k);
+        draft_set_child(draft, k, tidied(program, child));
+    }
+    for (size_t k = node_loop_count(draft); k-- > 0;)
+        if (!varies(place, k))
+            g_array_remove_index(draft->loops, (guint)k);
+        else if (is_sum(node_loop(draft, k)->value))
+            node_loop(draft, k)->name = name_derived(program, "wave", "");
+    if (draft->kind != NODE_BAND || draft->loops->len > 0)
+        return node_seal(draft);
+    g_autoptr(Node) emptied = draft;
+    return node_ref(node_child(emptied, 0));
+}
+
+Node *gpu_rescheduled(const Program *program, const Place *place)
+{
+    isl_ctx *ctx = place->ctx;
+    g_autoptr(isl_union_map) dependences = dependences_below(program, place);
+    if (isl_failed(ctx))
+        return NULL;
+    isl_schedule_constraints *wishes =
+        isl_schedule_constraints_on_domain(place_all_instances(place));
+    wishes = isl_schedule_constraints_set_validity(wishes, copy(dependences));
+    wishes = isl_schedule_constraints_set_coincidence(wishes, copy(dependences));
+    wishes = isl_schedule_constraints_set_proximity(wishes, copy(dependences));
+    /* The options belong to the context, and others schedule in it too. */
+    static const struct {
+        int (*get)(isl_ctx *);
+        isl_stat (*set)(isl_ctx *, int);
+        int value;
+    } options[] = {
+#define OPTION(name, value) \
+    {isl_options_get_schedule_##name, isl_options_set_schedule_##name, value}
+        OPTION(outer_coincidence, 1),
+        OPTION(maximize_coincidence, 1),
+        OPTION(maximize_band_depth, 1),
+        OPTION(whole_component, 0),
+        OPTION(max_coefficient, LARGEST_COEFFICIENT),
+        OPTION(max_constant_term, LARGEST_SHIFT),
+#undef OPTION
+    };
+    int before[G_N_ELEMENTS(options)];
+    for (size_t k = 0; k < G_N_ELEMENTS(options); k++) {
+        before[k] = options[k].get(ctx);
+        options[k].set(ctx, options[k].value);
+    }
+    isl_ctx_reset_operations(ctx);
+    isl_ctx_set_max_operations(ctx, MOST_SCHEDULER_OPERATIONS);
+    isl_schedule *schedule = isl_schedule_constraints_compute_schedule(wishes);
+    isl_ctx_set_max_operations(ctx, 0);
+    for (size_t k = 0; k < G_N_ELEMENTS(options); k++)
+        options[k].set(ctx, before[k]);
+    g_autoptr(Node) tree = schedule ? node_from_isl(schedule) : NULL;
+    isl_ctx_reset_error(ctx);
+    g_autoptr(Place) found = tree ? place_replace(place, node_ref(node_child(tree, 0))) : NULL;
+    return found ? tidied(program, found) : NULL;
+}
+
+static Node *expanding(const Node *tree, const Array *array)
+{
+    Node *draft = node_redraft(tree);
+    draft->expanded = names_with(draft->expanded, array->name);
+    return node_seal(draft);
+}
+
+/* Whether its copies would take no more memory than there are instances that use it. */
+static bool is_worth_expanding(const Program *program, const Node *tree, const Array *array)
+{
+    if (names_contain(tree->expanded, array->name) || !array_can_expand(program, array, NULL))
+        return false;
+    g_autoptr(Node) expanded = expanding(tree, array);
+    FOR_EACH (const Statement, statement, program_for(program, expanded)->statements)
+        FOR_ITEMS (const Access, access, statement->accesses)
+            if (access->array->is_local && access->array->variable == array->variable &&
+                array->rank > 0 && access->array->rank > statement->tuple->rank)
+                return false;
+    return true;
+}
+
+/* The tree with the expansions that make one loop parallel, or as it is if there are none. */
+static Node *freeing(const Program *program, const Node *tree, Cursor loop)
+{
+    g_autoptr(Node) attempt = node_ref(tree);
+    for (;;) {
+        g_autoptr(Place) band = place_at(attempt, loop.node);
+        g_autoptr(Witness) carried =
+            loop_carried(program_for(program, attempt), band, (unsigned)loop.member);
+        if (!carried)
+            return g_steal_pointer(&attempt);
+        const Array *reused = NULL;
+        FOR_EACH (const Array, array, program->arrays)
+            if (!reused && array->spelling == carried->array &&
+                is_worth_expanding(program, attempt, array))
+                reused = array;
+        if (!reused)
+            return node_ref(tree);
+        g_autoptr(Node) before = attempt;
+        attempt = expanding(before, reused);
+    }
+}
+
+typedef struct {
+    const Edit *edit;
+    Node *tree;
+} Privatizer;
+
+static bool free_loops(const Place *place, void *data)
+{
+    Privatizer *privatizer = data;
+    const Program *program = privatizer->edit->program;
+    for (size_t k = 0; k < node_loop_count(place->node); k++) {
+        g_autoptr(Node) before = privatizer->tree;
+        privatizer->tree = freeing(program, before, (Cursor){place->index, k});
+    }
+    return true;
+}
+
+bool gpu_privatize(Edit *edit)
+{
+    if (!edit->program->region)
+        return true;
+    g_autoptr(Place) root = place_root(place_tree(edit->place));
+    Privatizer privatizer = {edit, node_ref(root->node)};
+    place_walk(edit->place, 0, free_loops, &privatizer);
+    g_autoptr(Node) tree = privatizer.tree;
+    return tree == root->node || edit_restyle(edit, root, node_ref(tree));
+}
