@@ -110,7 +110,7 @@ static GPtrArray *get_body(const char **next)
 typedef struct {
     atomic_size_t *taken; /* Shared by all processes. */
     size_t count;
-    CrewJob *job;
+    ForkedJob *job;
     void *data;
 } Jobs;
 
@@ -172,7 +172,7 @@ static void result_free(GPtrArray *body)
         g_ptr_array_unref(body);
 }
 
-GPtrArray *crew_run(size_t count, CrewJob *job, void *data)
+GPtrArray *forked_run(size_t count, ForkedJob *job, void *data)
 {
     GPtrArray *results = list_of(result_free);
     g_ptr_array_set_size(results, (gint)count);

@@ -4,7 +4,7 @@
 #include "codegen/code.h"
 
 /* Gives the code of a unit, in the form of `unit_generate`, or NULL. */
-typedef GPtrArray *CrewJob(size_t position, void *data);
+typedef GPtrArray *ForkedJob(size_t position, void *data);
 
 /* The results of `count` jobs, in order. Where one is NULL, its job failed or was not tried. */
-GPtrArray *crew_run(size_t count, CrewJob *job, void *data);
+GPtrArray *forked_run(size_t count, ForkedJob *job, void *data);

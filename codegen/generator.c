@@ -199,7 +199,7 @@ static bool finish_parts(Run *run, const GArray *parts)
         if (!g_hash_table_contains(generator->units, key) && g_hash_table_add(seen, key))
             g_ptr_array_add(fresh, part);
     }
-    g_autoptr(GPtrArray) bodies = crew_run(fresh->len, run_job, fresh);
+    g_autoptr(GPtrArray) bodies = forked_run(fresh->len, run_job, fresh);
     for (guint k = 0; k < fresh->len; k++) {
         const Part *part = fresh->pdata[k];
         generator->runs += bodies->pdata[k] != NULL;

@@ -9,7 +9,7 @@ typedef struct {
     const Place *top;
     GHashTable *strand_counts;
     GString *extras;
-} Writer;
+} UnitWriter;
 
 void unit_clear(Unit *unit)
 {
@@ -70,12 +70,12 @@ static void write_set(Unit *unit, const char *key, TAKE isl_set *set)
     isl_set_free(set);
 }
 
-static isl_set *inner_part(const Writer *writer, isl_set *over_loops)
+static isl_set *inner_part(const UnitWriter *writer, isl_set *over_loops)
 {
     return set_bind(copy(over_loops), counter_names(), writer->top->depth);
 }
 
-static void write_band(Writer *writer, const Place *place)
+static void write_band(UnitWriter *writer, const Place *place)
 {
     g_autoptr(isl_multi_union_pw_aff) band = NULL;
     FOR_ITEMS (const Loop, loop, place->node->loops) {
@@ -96,7 +96,7 @@ static void write_band(Writer *writer, const Place *place)
         write_instances(&writer->unit, ", options", options);
 }
 
-static void write_filter(Writer *writer, const Place *inside)
+static void write_filter(UnitWriter *writer, const Place *inside)
 {
     isl_union_set *filter = no_instances(inside->ctx);
     FOR_EACH (const Tuple, statement, place_statements(inside))
@@ -107,7 +107,7 @@ static void write_filter(Writer *writer, const Place *inside)
     write_instances(&writer->unit, "filter", filter);
 }
 
-static isl_union_map *numbered_maps(Writer *writer, isl_union_map *maps, bool from_loops)
+static isl_union_map *numbered_maps(UnitWriter *writer, isl_union_map *maps, bool from_loops)
 {
     isl_union_map *result = isl_union_map_empty_ctx(writer->top->ctx);
     g_autoptr(GPtrArray) ordered = maps_in_order(maps, isl_dim_out);
@@ -124,7 +124,7 @@ static isl_union_map *numbered_maps(Writer *writer, isl_union_map *maps, bool fr
     return result;
 }
 
-static void write_renaming(Writer *writer, const Node *node)
+static void write_renaming(UnitWriter *writer, const Node *node)
 {
     if (node->kind == NODE_EXPANSION) {
         g_autoptr(isl_union_map) original =
@@ -140,7 +140,7 @@ static void write_renaming(Writer *writer, const Node *node)
 }
 
 /* A leaf is marked if its calls could not be traced to it otherwise, or if it has extras. */
-static void write_leaf(Writer *writer, const Place *place)
+static void write_leaf(UnitWriter *writer, const Place *place)
 {
     const size_t index = place->index - writer->top->index;
     const GPtrArray *extras = place->node->extras;
@@ -162,7 +162,7 @@ static void write_leaf(Writer *writer, const Place *place)
         g_string_append(writer->unit.text, "leaf");
 }
 
-static void write_node(Writer *writer, const Place *place)
+static void write_node(UnitWriter *writer, const Place *place)
 {
     const Node *node = place->node;
     GString *text = writer->unit.text;
@@ -220,7 +220,7 @@ Unit unit_of_subtree(const Place *place, isl_set *context, uint64_t implied)
 {
     g_autoptr(GHashTable) counts = pointer_table(NULL);
     g_autoptr(GString) extras = g_string_new("");
-    Writer writer = {unit_new(), place, counts, extras};
+    UnitWriter writer = {unit_new(), place, counts, extras};
     g_autoptr(GArray) strands = place_strands(place);
     FOR_ITEMS (const Strand, strand, strands) {
         g_hash_table_insert(

@@ -7,16 +7,16 @@ typedef struct {
     GString *out;
     int indent;
     bool after_dash;
-} Writer;
+} TreeWriter;
 
-static void write_key(Writer *writer, const char *key)
+static void write_key(TreeWriter *writer, const char *key)
 {
     g_string_append_printf(writer->out, "%*s%s:", writer->after_dash ? 0 : writer->indent, "", key);
     writer->after_dash = false;
 }
 
 /* isl reads no escapes, so a quote becomes one that it takes for ordinary text. */
-static void write_text(Writer *writer, const char *key, const char *text)
+static void write_text(TreeWriter *writer, const char *key, const char *text)
 {
     write_key(writer, key);
     g_string_append(writer->out, " \"");
@@ -32,14 +32,14 @@ static void write_text(Writer *writer, const char *key, const char *text)
     g_string_append(writer->out, "\"\n");
 }
 
-static void open_child(Writer *writer)
+static void open_child(TreeWriter *writer)
 {
     write_key(writer, "child");
     g_string_append_c(writer->out, '\n');
     writer->indent += 2;
 }
 
-static void write_band(Writer *writer, const Node *band)
+static void write_band(TreeWriter *writer, const Node *band)
 {
     g_autofree char *schedule = node_band_text(band);
     write_text(writer, "schedule", schedule);
@@ -77,7 +77,7 @@ static char *loops_mark(const Node *band)
 
 /* `derived` is the same node as reading would name it without marks. Below a band that needs a mark
  * it is NULL, since names depend on those outside them. */
-static void write_node(Writer writer, const Node *node, const Node *derived)
+static void write_node(TreeWriter writer, const Node *node, const Node *derived)
 {
     g_autofree char *mark = node->kind == NODE_BAND ? loops_mark(node) : NULL;
     g_autofree char *implied = mark && derived ? loops_mark(derived) : NULL;
@@ -98,7 +98,7 @@ static void write_node(Writer writer, const Node *node, const Node *derived)
         g_string_append_c(writer.out, '\n');
         for (size_t k = 0; k < node->children->len; k++) {
             g_string_append_printf(writer.out, "%*s- ", writer.indent, "");
-            write_node((Writer){writer.out, writer.indent + 2, true}, node_child(node, k),
+            write_node((TreeWriter){writer.out, writer.indent + 2, true}, node_child(node, k),
                        derived ? node_child(derived, k) : NULL);
         }
         return;
@@ -135,7 +135,7 @@ static void write_relation(GString *out, const char *key, TAKE isl_union_map *re
     g_autoptr(isl_union_map) owned = relation;
     g_autofree char *text = isl_union_map_to_str(owned);
     if (text)
-        write_text(&(Writer){g_string_append(out, ANNOTATION_PREFIX), 0, false}, key, text);
+        write_text(&(TreeWriter){g_string_append(out, ANNOTATION_PREFIX), 0, false}, key, text);
 }
 
 static isl_union_map *accesses_of(const Program *program, bool writes, bool is_certain)
@@ -168,7 +168,7 @@ static void write_annotations(GString *out, const Program *program)
         if (!statement->source || !*statement->tuple->name)
             continue;
         g_string_append_printf(out, "%s" ANNOTATION_PREFIX, heading);
-        write_text(&(Writer){out, 2, false}, statement->tuple->name, statement->source->text);
+        write_text(&(TreeWriter){out, 2, false}, statement->tuple->name, statement->source->text);
         heading = "";
     }
 }
@@ -189,7 +189,7 @@ char *tree_write(const Node *tree, const Program *program)
     g_autoptr(Program) reread = program_new(tree->formula->ctx, "");
     program_finish(reread, node_map(tree, 0, forget_traits, NULL), NULL);
     GString *out = g_string_new(TREE_HEADER G_STRINGIFY(TREE_VERSION) "\n");
-    write_node((Writer){out, 0, false}, tree, reread->original);
+    write_node((TreeWriter){out, 0, false}, tree, reread->original);
     if (program && can_annotate(program, tree))
         write_annotations(out, program);
     return g_string_free(g_string_append(out, TREE_TRAILER "\n"), false);

@@ -5,9 +5,9 @@
 
 int interactive_run(Session *session, const char *file, bool plain)
 {
-    Desk *desk = desk_new(session, file);
+    Controller *controller = controller_new(session, file);
     /* A terminal that cannot show the explorer can still show the REPL. */
-    if (plain || !tui_run(desk))
-        plain_run(desk);
-    return (int)desk_close(desk);
+    if (plain || !tui_run(controller))
+        plain_run(controller);
+    return (int)controller_close(controller);
 }

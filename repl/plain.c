@@ -61,30 +61,31 @@ static void print_progress(const Document *progress, size_t width)
     fflush(stdout);
 }
 
-static void run_commands(Desk *desk)
+static void run_commands(Controller *controller)
 {
     struct winsize size = {0};
     ioctl(STDIN_FILENO, TIOCGWINSZ, &size);
-    desk->width = size.ws_col ? size.ws_col : USUAL_WIDTH;
-    const unsigned before = desk->current->id;
+    controller->width = size.ws_col ? size.ws_col : USUAL_WIDTH;
+    const unsigned before = controller->current->id;
     bool needs_clearing = false;
-    for (desk_advance(desk); desk->running && !desk->is_over; desk_advance(desk)) {
-        g_autoptr(Document) progress = g_steal_pointer(&desk->running->progress);
+    for (controller_advance(controller); controller->running && !controller->is_over;
+         controller_advance(controller)) {
+        g_autoptr(Document) progress = g_steal_pointer(&controller->running->progress);
         if (progress)
-            print_progress(progress, desk->width);
-        const bool is_interrupted = desk_wait(desk, false, -1).is_interrupted;
+            print_progress(progress, controller->width);
+        const bool is_interrupted = controller_wait(controller, false, -1).is_interrupted;
         if (is_interrupted)
-            desk_interrupt(desk);
+            controller_interrupt(controller);
         needs_clearing |= progress || is_interrupted;
     }
     if (needs_clearing)
-        print_progress(NULL, desk->width);
-    if (desk->is_cut_off)
+        print_progress(NULL, controller->width);
+    if (controller->is_cut_off)
         return;
-    print_document(desk->output);
-    if (desk->current->id != before)
-        print_document(desk->current->remark);
-    g_clear_pointer(&desk->output, document_unref);
+    print_document(controller->output);
+    if (controller->current->id != before)
+        print_document(controller->current->remark);
+    g_clear_pointer(&controller->output, document_unref);
     fflush(stdout);
 }
 
@@ -105,17 +106,17 @@ static void read_key(void)
 }
 
 /* NULL at the end of the input. Ctrl-C gives an empty line. */
-static char *read_line(Desk *desk, const char *prompt)
+static char *read_line(Controller *controller, const char *prompt)
 {
     entered.is_complete = false;
     rl_callback_handler_install(prompt, on_line);
     while (!entered.is_complete) {
-        const Events events = desk_wait(desk, true, -1);
+        const Events events = controller_wait(controller, true, -1);
         rl_check_signals();
-        desk_advance(desk);
+        controller_advance(controller);
         if (events.is_resized)
             rl_resize_terminal();
-        if (events.is_interrupted || desk->is_over) {
+        if (events.is_interrupted || controller->is_over) {
             prompt_end_line();
             g_free(entered.text);
             on_line(g_strdup(""));
@@ -126,58 +127,58 @@ static char *read_line(Desk *desk, const char *prompt)
     return g_steal_pointer(&entered.text);
 }
 
-static void ask(Desk *desk)
+static void ask(Controller *controller)
 {
-    g_autofree char *prompt = g_strconcat(desk->question_text, " (y/n) ", NULL);
-    g_autofree char *reply = read_line(desk, prompt);
-    if (desk->is_over)
+    g_autofree char *prompt = g_strconcat(controller->question_text, " (y/n) ", NULL);
+    g_autofree char *reply = read_line(controller, prompt);
+    if (controller->is_over)
         return;
     /* When the input has ended nobody can answer, so the edits stay in the journal. */
-    if (!reply && desk->question == QUESTION_QUIT) {
+    if (!reply && controller->question == QUESTION_QUIT) {
         puts("\nopen the file again to restore the edits");
-        desk->is_over = desk->is_cut_off = true;
+        controller->is_over = controller->is_cut_off = true;
         return;
     }
     const char *word = reply ? g_strstrip(reply) : "";
     const bool is_yes = !g_ascii_strcasecmp(word, "y") || !g_ascii_strcasecmp(word, "yes");
     const bool is_no = !g_ascii_strcasecmp(word, "n") || !g_ascii_strcasecmp(word, "no");
     if (*word && !is_yes && !is_no)
-        desk_submit(desk, word);
+        controller_submit(controller, word);
     else
-        desk_answer(desk, is_yes ? ANSWER_YES : is_no ? ANSWER_NO : ANSWER_LATER);
+        controller_answer(controller, is_yes ? ANSWER_YES : is_no ? ANSWER_NO : ANSWER_LATER);
 }
 
-static void read_command(Desk *desk)
+static void read_command(Controller *controller)
 {
-    g_autofree char *text = read_line(desk, PROMPT);
+    g_autofree char *text = read_line(controller, PROMPT);
     if (!text)
-        desk_submit(desk, "quit");
+        controller_submit(controller, "quit");
     /* Pasted text arrives with its line ends. */
     g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
     for (char **line = lines; *line; line++)
         if (*g_strchomp(*line)) {
             prompt_remember(*line);
-            desk_submit(desk, *line);
+            controller_submit(controller, *line);
         }
 }
 
-void plain_run(Desk *desk)
+void plain_run(Controller *controller)
 {
-    prompt_open(desk, true);
+    prompt_open(controller, true);
     rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr;
-    /* So that Readline gives the terminal back at Ctrl-Z, also while the desk waits. */
+    /* So that Readline gives the terminal back at Ctrl-Z, also while the controller waits. */
     rl_persistent_signal_handlers = true;
-    run_commands(desk);
-    if (!desk->is_over) {
-        print_document(desk->current->status);
-        puts(desk->current->outcome.is_open
+    run_commands(controller);
+    if (!controller->is_over) {
+        print_document(controller->current->status);
+        puts(controller->current->outcome.is_open
                  ? "`tree` and `code` show it, and `help` lists the commands"
                  : "`load FILE` opens a file, and `load` lists the examples");
     }
-    for (; !desk->is_over; run_commands(desk)) {
-        if (desk->question)
-            ask(desk);
+    for (; !controller->is_over; run_commands(controller)) {
+        if (controller->question)
+            ask(controller);
         else
-            read_command(desk);
+            read_command(controller);
     }
 }

@@ -3,5 +3,5 @@
 
 #include "repl/workers/controller.h"
 
-/* Returns when the desk is over. */
-void plain_run(Desk *desk);
+/* Returns when the controller is over. */
+void plain_run(Controller *controller);

@@ -8,7 +8,7 @@
 enum { MOST_REMEMBERED = 1000, COMPLETION_MILLISECONDS = 2000 };
 
 /* Readline's callbacks take no data. */
-static const Desk *completing_desk;
+static const Controller *completing_controller;
 static const Worker *completer;
 static const char *unread = "";
 static bool owns_terminal;
@@ -30,7 +30,7 @@ static char **complete(const char *start, int position, G_GNUC_UNUSED int end)
     g_autofree char *text =
         g_strdup_printf("%.*s\n%s", position - is_quoted, rl_line_buffer, start);
     g_autoptr(Worker) worker =
-        scene_ask(completing_desk->current, (Request){.job = job_complete}, text);
+        snapshot_ask(completing_controller->current, (Request){.job = job_complete}, text);
     worker_wait(worker, COMPLETION_MILLISECONDS);
     rl_attempted_completion_over = true;
     completer = worker;
@@ -67,12 +67,12 @@ static int has_unread(void)
     return *unread != '\0';
 }
 
-void prompt_open(const Desk *desk, bool with_terminal)
+void prompt_open(const Controller *controller, bool with_terminal)
 {
     owns_terminal = with_terminal;
     rl_getc_function = next_byte;
     rl_input_available_hook = with_terminal ? NULL : has_unread;
-    completing_desk = desk;
+    completing_controller = controller;
     rl_readline_name = "pleach";
     rl_attempted_completion_function = complete;
     rl_completer_word_break_characters = " \t";

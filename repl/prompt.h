@@ -6,7 +6,7 @@
 #define PROMPT "pleach> "
 
 /* With `with_terminal`, Readline may read on by itself, as for a paste. */
-void prompt_open(const Desk *desk, bool with_terminal);
+void prompt_open(const Controller *controller, bool with_terminal);
 /* Adds a line to the history, and to its file at once. */
 void prompt_remember(const char *line);
 /* Gives Readline the bytes of a key. */

@@ -31,11 +31,11 @@ static unsigned widest_vector(void)
 
 static void config_settle(Config *config)
 {
-    config->workshop.threads = config->toolchain.threads;
+    config->machine.threads = config->toolchain.threads;
 #ifdef __x86_64__
-    config->workshop.vector_registers = config->workshop.vector_bytes >= 64 ? 32 : 16;
+    config->machine.vector_registers = config->machine.vector_bytes >= 64 ? 32 : 16;
 #else
-    config->workshop.vector_registers = 32;
+    config->machine.vector_registers = 32;
 #endif
 }
 
@@ -48,10 +48,10 @@ Config config_default(void)
                                    .threads = g_get_num_processors(),
                                    .jobs = 1,
                                    .seconds = 60},
-                     .workshop = {.vector_bytes = widest_vector(),
-                                  .cache_bytes = {cache_size(1, 32 << 10), cache_size(2, 512 << 10),
-                                                  cache_size(3, 8 << 20)},
-                                  .read_subtree = read_subtree},
+                     .machine = {.vector_bytes = widest_vector(),
+                                 .cache_bytes = {cache_size(1, 32 << 10), cache_size(2, 512 << 10),
+                                                 cache_size(3, 8 << 20)},
+                                 .read_subtree = read_subtree},
                      .time_limit = 120,
                      .memory_limit = 4096};
     config_settle(&config);
@@ -73,12 +73,12 @@ const Option OPTIONS[] = {
      "The first depth at which loops are separated; 0 leaves it to the tree (-f)"},
     {"separate-to", OPTION_NUMBER, AT(print.separate_to), 0, NEVER_DEPTH, true,
      "The last such depth; 0 for no end (-l)"},
-    {"vector-bytes", OPTION_POWER, AT(workshop.vector_bytes), 8, 256, true,
+    {"vector-bytes", OPTION_POWER, AT(machine.vector_bytes), 8, 256, true,
      "The width of vectors, by default this machine's"},
-    {"l1", OPTION_BYTES, AT(workshop.cache_bytes[0]), 1 << 10, 1L << 40, false,
+    {"l1", OPTION_BYTES, AT(machine.cache_bytes[0]), 1 << 10, 1L << 40, false,
      "The bytes of the first cache, by default this machine's"},
-    {"l2", OPTION_BYTES, AT(workshop.cache_bytes[1]), 1 << 10, 1L << 40, false, "Of the second"},
-    {"l3", OPTION_BYTES, AT(workshop.cache_bytes[2]), 1 << 10, 1L << 40, false, "Of the third"},
+    {"l2", OPTION_BYTES, AT(machine.cache_bytes[1]), 1 << 10, 1L << 40, false, "Of the second"},
+    {"l3", OPTION_BYTES, AT(machine.cache_bytes[2]), 1 << 10, 1L << 40, false, "Of the third"},
     {"compiler", OPTION_TEXT, AT(toolchain.compiler), 1, 0, false,
      "The compiler for verify, bench and tune"},
     {"flags", OPTION_TEXT, AT(toolchain.flags), 0, 0, false, "Its flags"},

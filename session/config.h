@@ -8,7 +8,7 @@
 typedef struct {
     CodeOptions print;
     Toolchain toolchain; /* Its texts are interned. */
-    Workshop workshop;
+    Machine machine;
     unsigned time_limit;   /* Seconds of processor time for one command; 0 for none. */
     unsigned memory_limit; /* Megabytes; 0 for none. */
 } Config;

@@ -116,7 +116,7 @@ static void *add_hints_to(GError *failure, Session *session, Cursor cursor, cons
     if (!cursor_resolve(state->tree, &cursor, call, &call->target, NULL))
         return NULL;
     g_autoptr(GArray) hints =
-        hints_after_refusal(state, cursor, call, NULL, &session->config.workshop);
+        hints_after_refusal(state, cursor, call, NULL, &session->config.machine);
     if (hints->len == 0)
         return NULL;
     g_autofree char *ways = offer_hints(session, g_steal_pointer(&hints), reply);
@@ -134,7 +134,7 @@ static void *refuse(Session *session, const State *state, Cursor cursor, const C
     g_autofree char *ways = offer_hints(
         session,
         state == session_state(session)
-            ? hints_after_refusal(state, cursor, call, witness, &session->config.workshop)
+            ? hints_after_refusal(state, cursor, call, witness, &session->config.machine)
             : hints_new(),
         reply);
     g_autofree char *sentence = witness_describe(witness);
@@ -151,7 +151,7 @@ static void *refuse(Session *session, const State *state, Cursor cursor, const C
 State *dispatch_edit(Session *session, const State *state, Cursor cursor, const Call *call,
                      Reply *reply, GError **error)
 {
-    g_autoptr(State) next = state_apply(state, cursor, call, &session->config.workshop, error);
+    g_autoptr(State) next = state_apply(state, cursor, call, &session->config.machine, error);
     if (!next)
         return error && *error && state == session_state(session)
                    ? add_hints_to(*error, session, cursor, call, reply)

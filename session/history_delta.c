@@ -3,16 +3,16 @@
 /* The work, its current revision before and after, and for each revision its number, its parent's,
  * its command if it is new, and what was measured. */
 #define REVISION_TYPE "(uumsms)"
-#define GROWTH_TYPE "(uuua" REVISION_TYPE ")"
+#define DELTA_TYPE "(uuua" REVISION_TYPE ")"
 
-Stand stand_of(const Session *session)
+HistoryPoint history_point_of(const Session *session)
 {
-    Stand stand = {0, (guint)session->work->current->number, session->work->revisions->len};
+    HistoryPoint stand = {0, (guint)session->work->current->number, session->work->revisions->len};
     g_ptr_array_find(session->works, session->work, &stand.work);
     return stand;
 }
 
-char *growth_since(const Session *session, Stand before)
+char *history_delta_since(const Session *session, HistoryPoint before)
 {
     const Work *work = session->works->pdata[before.work];
     GVariantBuilder list;
@@ -24,9 +24,9 @@ char *growth_since(const Session *session, Stand before)
                                   is_new ? (guint)revision->parent->number : 0,
                                   is_new ? revision->command : NULL, revision->measured);
     }
-    g_autoptr(GVariant) growth = g_variant_ref_sink(g_variant_new(
-        GROWTH_TYPE, before.work, before.current, (guint)work->current->number, &list));
-    return g_variant_print(growth, false);
+    g_autoptr(GVariant) delta = g_variant_ref_sink(g_variant_new(
+        DELTA_TYPE, before.work, before.current, (guint)work->current->number, &list));
+    return g_variant_print(delta, false);
 }
 
 /* Revisions that both copies had keep their numbers. */
@@ -59,23 +59,23 @@ static bool add_revisions(Session *session, GVariantIter *list, GHashTable *made
     return true;
 }
 
-bool growth_graft(Session *session, const char *growth, Reply *reply, GError **error)
+bool history_delta_apply(Session *session, const char *delta, Reply *reply, GError **error)
 {
     g_autoptr(GVariant) parsed =
-        g_variant_parse(G_VARIANT_TYPE(GROWTH_TYPE), growth, NULL, NULL, error);
+        g_variant_parse(G_VARIANT_TYPE(DELTA_TYPE), delta, NULL, NULL, error);
     g_autoptr(GVariantIter) list = NULL;
     g_autoptr(GHashTable) made = pointer_table(NULL);
-    Stand before = {0};
+    HistoryPoint before = {0};
     guint last = 0;
     if (!parsed)
         return false;
-    g_variant_get(parsed, GROWTH_TYPE, &before.work, &before.current, &last, &list);
+    g_variant_get(parsed, DELTA_TYPE, &before.work, &before.current, &last, &list);
     Work *open = session->work;
     Work *work = session->work = session->works->pdata[before.work];
     Revision *current = work->current;
     const Cursor cursor = work->cursor;
-    const bool is_grafted = add_revisions(session, list, made, reply, error);
-    const bool has_result = is_grafted && last != before.current;
+    const bool is_applied = add_revisions(session, list, made, reply, error);
+    const bool has_result = is_applied && last != before.current;
     const bool follows = has_result && current->number == before.current;
     Revision *end = follows ? counterpart(work, made, last) : current;
     if (work->current != end)
@@ -85,5 +85,5 @@ bool growth_graft(Session *session, const char *growth, Reply *reply, GError **e
     if (has_result && !follows)
         reply_notice(reply, "you have edited meanwhile; `checkout %zu` goes to this result",
                      counterpart(work, made, last)->number);
-    return is_grafted;
+    return is_applied;
 }

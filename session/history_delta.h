@@ -7,10 +7,10 @@
 /* Where a work stood before the command. */
 typedef struct {
     guint work, current, count;
-} Stand;
+} HistoryPoint;
 
-Stand stand_of(const Session *session);
+HistoryPoint history_point_of(const Session *session);
 /* The revisions made since, and all that has been measured, as one line. */
-char *growth_since(const Session *session, Stand before);
+char *history_delta_since(const Session *session, HistoryPoint before);
 /* The session follows to the command's last revision only if it still is where that started. */
-bool growth_graft(Session *session, const char *growth, Reply *reply, GError **error);
+bool history_delta_apply(Session *session, const char *delta, Reply *reply, GError **error);

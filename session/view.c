@@ -114,5 +114,5 @@ GArray *view_facts(const Session *session, Cursor cursor)
     g_autoptr(GArray) sizes = place->node->kind == NODE_BAND && program->has_accesses
                                   ? choose_parameters(program, state->tree, given, 1000, NULL)
                                   : NULL;
-    return node_facts(program, place, cursor.member, sizes, session->config.workshop.cache_bytes);
+    return node_facts(program, place, cursor.member, sizes, session->config.machine.cache_bytes);
 }

@@ -11,11 +11,11 @@ typedef struct {
     size_t cache_bytes[3];
     /* Reads a subtree that is given inline or as the name of a file. */
     Node *(*read_subtree)(isl_ctx *ctx, const char *text, unsigned depth, GError **error);
-} Workshop;
+} Machine;
 
 typedef struct {
     const Program *program;
-    const Workshop *workshop;
+    const Machine *machine;
     const Call *call;
     Place *place; /* The cursor, in the tree as it now is. */
     size_t member;

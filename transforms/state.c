@@ -173,14 +173,14 @@ static void edit_clear(Edit *edit)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Edit, edit_clear)
 
-static State *apply(const State *state, Cursor cursor, const Call *call, const Workshop *workshop,
+static State *apply(const State *state, Cursor cursor, const Call *call, const Machine *machine,
                     GError **error)
 {
     const Transform *transform = transform_named(call->name.text);
     if (!transform || !call_check(call, &transform->syntax, error) ||
         !cursor_resolve(state->tree, &cursor, call, &call->target, error))
         return NULL;
-    g_auto(Edit) edit = {state->program, workshop, call, place_at(state->tree, cursor.node),
+    g_auto(Edit) edit = {state->program, machine,  call, place_at(state->tree, cursor.node),
                          cursor.member,  SIZE_MAX, NULL, NULL};
     if ((call->reassociates && !reassociate(&edit, error)) || !transform->apply(&edit, error))
         return NULL;
@@ -200,11 +200,11 @@ static State *apply(const State *state, Cursor cursor, const Call *call, const W
     return g_steal_pointer(&next);
 }
 
-State *state_apply(const State *state, Cursor cursor, const Call *call, const Workshop *workshop,
+State *state_apply(const State *state, Cursor cursor, const Call *call, const Machine *machine,
                    GError **error)
 {
     isl_ctx *ctx = state->program->ctx;
-    g_autoptr(State) next = apply(state, cursor, call, workshop, error);
+    g_autoptr(State) next = apply(state, cursor, call, machine, error);
     if (next && !isl_failed(ctx))
         return g_steal_pointer(&next);
     fail_isl(error, ctx, "isl cannot make this edit");

@@ -25,7 +25,7 @@ void state_unref(State *state);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(State, state_unref)
 
 /* The state after an edit at the cursor, or at the call's target. It may be illegal. */
-State *state_apply(const State *state, Cursor cursor, const Call *call, const Workshop *workshop,
+State *state_apply(const State *state, Cursor cursor, const Call *call, const Machine *machine,
                    GError **error);
 /* What speaks against the state, or NULL. */
 BORROWED const Witness *state_witness(const State *state);

@@ -3,14 +3,14 @@
 #include "tree/analysis/expansion.h"
 #include "tree/target.h"
 
-Trial trial_new(const State *state, const Workshop *workshop)
+Trial trial_new(const State *state, const Machine *machine)
 {
-    return (Trial){state_ref(state), list_of(g_free), list_of(state_unref), workshop};
+    return (Trial){state_ref(state), list_of(g_free), list_of(state_unref), machine};
 }
 
 Trial trial_copy(const Trial *trial)
 {
-    Trial result = trial_new(trial->state, trial->workshop);
+    Trial result = trial_new(trial->state, trial->machine);
     FOR_EACH (const char, command, trial->commands)
         g_ptr_array_add(result.commands, g_strdup(command));
     FOR_EACH (const State, state, trial->states)
@@ -53,7 +53,7 @@ static bool apply(Trial *trial, Cursor cursor, bool may_force, const char *forma
     g_autofree char *command = g_strdup_vprintf(format, arguments);
     g_autoptr(Call) call = call_of(command);
     g_autoptr(State) next =
-        call ? state_apply(trial->state, cursor, call, trial->workshop, NULL) : NULL;
+        call ? state_apply(trial->state, cursor, call, trial->machine, NULL) : NULL;
     isl_ctx_reset_error(trial->state->program->ctx);
     if (!next || (state_witness(next) && !may_force))
         return false;
@@ -72,7 +72,7 @@ static bool replay_line(Trial *trial, Cursor *cursor, const Source *line, GError
         return fail_at(error, line, call->name.span.start, "`%s` is neither an edit nor `goto`",
                        call->name.text);
     g_autoptr(State) next =
-        is_goto ? NULL : state_apply(trial->state, *cursor, call, trial->workshop, error);
+        is_goto ? NULL : state_apply(trial->state, *cursor, call, trial->machine, error);
     if (!(is_goto || next) || !cursor_resolve(trial->state->tree, cursor, call,
                                               is_goto ? call_word(call, 0) : &call->target, error))
         return false;

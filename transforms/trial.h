@@ -9,10 +9,10 @@ typedef struct {
     State *state;
     GPtrArray *commands; /* Each with its target, so that it can be replayed. */
     GPtrArray *states;   /* After each command. */
-    const Workshop *workshop;
+    const Machine *machine;
 } Trial;
 
-Trial trial_new(const State *state, const Workshop *workshop);
+Trial trial_new(const State *state, const Machine *machine);
 Trial trial_copy(const Trial *trial);
 void trial_clear(Trial *trial);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trial, trial_clear)

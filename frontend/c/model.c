@@ -244,7 +244,7 @@ static const char *scratch_variables(const Model *model)
     return names;
 }
 
-static void tell_assumptions(const Model *model)
+static void report_assumptions(const Model *model)
 {
     Program *program = model->program;
     if (holds(isl_set_is_subset(program->region->limits, program->context)))
@@ -272,7 +272,7 @@ static Program *finish(Model *model, const Node *tree, const GPtrArray *statemen
     if (!program_finish(program, draft ? node_seal(draft) : NULL, error) ||
         !text_finish(model, statements, error))
         return NULL;
-    tell_assumptions(model);
+    report_assumptions(model);
     if ((model->outcome->has_strays = model->strays->len > 0))
         model_notice(model, g_array_index(model->strays, Stray, 0).offset,
                      "pleach cannot tell where this pointer leads, so it may touch any array");

@@ -28,15 +28,15 @@ static bool find_lines(const Document *code, const Selection *selection, size_t 
 static void reveal_selection(Explorer *explorer, size_t before)
 {
     CodePane *code = &explorer->code;
-    Scene *scene = explorer_scene(explorer);
+    Snapshot *snapshot = explorer_snapshot(explorer);
     const size_t length = document_length(code->code);
     size_t first = 0;
     size_t last = 0;
     if (!find_lines(code->code, &explorer->tree.selection, &first, &last)) {
         code->line = stepped(code->line, 0, length);
         pane_scroll(&code->pane, 0, length);
-        if (scene->picture->focus != scene->cursor.node && !scene->picture->trouble)
-            scene_generate_here(scene);
+        if (snapshot->picture->focus != snapshot->cursor.node && !snapshot->picture->trouble)
+            snapshot_generate_here(snapshot);
         return;
     }
     /* When more of the same code arrives, what the user looks at stays where it is. */
@@ -52,10 +52,10 @@ static void reveal_selection(Explorer *explorer, size_t before)
 void code_follow(Explorer *explorer)
 {
     CodePane *code = &explorer->code;
-    const Scene *scene = explorer_scene(explorer);
-    const Picture *picture = scene->picture;
+    const Snapshot *snapshot = explorer_snapshot(explorer);
+    const Picture *picture = snapshot->picture;
     code->is_stale = !picture || !picture->code;
-    if (!picture || (code->is_stale && (picture->trouble || scene->outcome.is_new_input)))
+    if (!picture || (code->is_stale && (picture->trouble || snapshot->outcome.is_new_input)))
         g_clear_pointer(&code->code, document_unref);
     code->pane.wrapped = code->is_flat ? NULL : code->code;
     code->pane.columns = code->pane.area.width - GUTTER;
@@ -63,7 +63,7 @@ void code_follow(Explorer *explorer)
     if (code->is_stale)
         return;
     const bool is_new = code->code != picture->code;
-    const bool has_moved = !same_cursor(code->cursor, scene->cursor) ||
+    const bool has_moved = !same_cursor(code->cursor, snapshot->cursor) ||
                            code->picture != picture->id || code->pane.is_changed;
     size_t first = 0;
     size_t last = 0;
@@ -80,7 +80,7 @@ void code_follow(Explorer *explorer)
     if (lit && lit != code->lit &&
         find_lines(code->code, &(Selection){.first = lit, .end = lit + 1}, &first, &last))
         pane_reveal(&code->pane, first, first, document_length(code->code));
-    code->cursor = scene->cursor;
+    code->cursor = snapshot->cursor;
     code->picture = picture->id;
     code->lit = lit;
     code->pane.is_changed = false;
@@ -156,7 +156,7 @@ static void paint_absence(Area area, const Picture *picture)
 void code_paint(const Explorer *explorer)
 {
     const CodePane *code = &explorer->code;
-    const Picture *picture = explorer_scene(explorer)->picture;
+    const Picture *picture = explorer_snapshot(explorer)->picture;
     if (picture && !code->code)
         paint_absence(code->pane.area, picture);
     size_t index = code->pane.top;

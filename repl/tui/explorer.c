@@ -8,7 +8,8 @@
 enum {
     /* Keys that are typed ahead of a command's result wait this long, so that they act on it. */
     DEFERRAL_MILLISECONDS = 250,
-    /* A new scene gets this long to be whole before it is painted, so that it comes in one piece.
+    /* A new snapshot gets this long to be whole before it is painted, so that it comes in one
+     * piece.
      */
     HOLD_MILLISECONDS = 40,
     TICK_MILLISECONDS = 50,
@@ -20,22 +21,22 @@ typedef struct {
     /* The moves made just after the running command began. They show at once, and are made again
      * from where it leaves the cursor. */
     GArray *early_moves;
-    unsigned arrived, scene; /* The last scenes that became current, and that were painted. */
-    bool is_in_series;       /* More commands were under way when the panel was last filled. */
+    unsigned arrived, snapshot; /* The last snapshots that became current, and that were painted. */
+    bool is_in_series;          /* More commands were under way when the panel was last filled. */
     gint64 held_until;
 } Driver;
 
-Scene *explorer_scene(const Explorer *explorer)
+Snapshot *explorer_snapshot(const Explorer *explorer)
 {
-    Scene *preview = explorer->desk->preview;
+    Snapshot *preview = explorer->controller->preview;
     return preview && preview->picture && preview->outcome.status == STATUS_DONE
                ? preview
-               : explorer->desk->current;
+               : explorer->controller->current;
 }
 
 void explorer_follow(Explorer *explorer)
 {
-    const Scene *current = explorer->desk->current;
+    const Snapshot *current = explorer->controller->current;
     if (!current->picture || (explorer->focus == FOCUS_PLOT && !current->outcome.has_plot))
         explorer->focus = current->picture ? FOCUS_TREE : FOCUS_PROMPT;
     panel_follow(explorer);
@@ -50,17 +51,18 @@ void explorer_follow(Explorer *explorer)
 
 void explorer_move(Explorer *explorer, Cursor cursor)
 {
-    Scene *scene = explorer->desk->current;
+    Snapshot *snapshot = explorer->controller->current;
     /* The lines that the user has seen are not the current tree's. */
-    if (explorer_scene(explorer)->picture != scene->picture || same_cursor(scene->cursor, cursor))
+    if (explorer_snapshot(explorer)->picture != snapshot->picture ||
+        same_cursor(snapshot->cursor, cursor))
         return;
     /* Commands that wait are meant for where the cursor is now. */
-    if (explorer->desk->waiting.length > (explorer->desk->running ? 0U : 1U)) {
+    if (explorer->controller->waiting.length > (explorer->controller->running ? 0U : 1U)) {
         explorer_note(explorer, STYLE_WARNING, "commands wait to run here; Ctrl-C drops them");
         return;
     }
-    scene->cursor = cursor;
-    scene->step = -1;
+    snapshot->cursor = cursor;
+    snapshot->step = -1;
     explorer->plot.next_step = 0;
     if (explorer->panel.shows_facts)
         panel_close(&explorer->panel);
@@ -69,7 +71,7 @@ void explorer_move(Explorer *explorer, Cursor cursor)
 
 void explorer_drop_preview(Explorer *explorer)
 {
-    desk_preview(explorer->desk, "");
+    controller_preview(explorer->controller, "");
     explorer_follow(explorer);
 }
 
@@ -95,61 +97,61 @@ void explorer_note(Explorer *explorer, Style style, const char *text)
 
 void explorer_run(Explorer *explorer, const char *command)
 {
-    Desk *desk = explorer->desk;
+    Controller *controller = explorer->controller;
     if (g_str_has_suffix(command, " ")) {
         explorer_type(explorer, command);
-    } else if (desk->running &&
-               !same_cursor(desk->running->request.cursor, desk->current->cursor) &&
+    } else if (controller->running &&
+               !same_cursor(controller->running->request.cursor, controller->current->cursor) &&
                explorer->focus != FOCUS_PROMPT) {
         explorer_note(explorer, STYLE_WARNING,
                       "the tree may still change under the cursor: wait, or press Ctrl-C");
     } else {
-        desk_submit(desk, command);
+        controller_submit(controller, command);
     }
 }
 
 /* Says what a command did where it printed nothing, or else which keys go on from there. */
-static void note_arrival(Explorer *explorer, const Scene *scene)
+static void note_arrival(Explorer *explorer, const Snapshot *snapshot)
 {
-    const size_t hints = MIN(scene->outcome.hints, 9);
+    const size_t hints = MIN(snapshot->outcome.hints, 9);
     g_clear_pointer(&explorer->note, document_unref);
     if (hints > 0) {
         g_autofree char *keys = hints == 1 ? g_strdup("1 applies the hint")
                                            : g_strdup_printf("1 to %zu apply a hint", hints);
         explorer_note(explorer, STYLE_STRONG, keys);
-    } else if (scene->remark) {
-        explorer->note = document_ref(scene->remark);
+    } else if (snapshot->remark) {
+        explorer->note = document_ref(snapshot->remark);
     }
 }
 
 static void take_output(Driver *driver)
 {
     Explorer *explorer = &driver->explorer;
-    Desk *desk = explorer->desk;
-    const Scene *scene = desk->current;
-    g_autoptr(Document) output = g_steal_pointer(&desk->output);
-    const bool has_arrived = scene->id != driver->arrived;
-    driver->arrived = scene->id;
+    Controller *controller = explorer->controller;
+    const Snapshot *snapshot = controller->current;
+    g_autoptr(Document) output = g_steal_pointer(&controller->output);
+    const bool has_arrived = snapshot->id != driver->arrived;
+    driver->arrived = snapshot->id;
     if (has_arrived)
-        note_arrival(explorer, scene);
-    const bool is_menu = has_arrived && scene->choices && !*line_text() && !explorer->proposal &&
-                         document_length(output) == document_length(scene->output);
+        note_arrival(explorer, snapshot);
+    const bool is_menu = has_arrived && snapshot->choices && !*line_text() && !explorer->proposal &&
+                         document_length(output) == document_length(snapshot->output);
     /* Of commands that were pasted or typed ahead, none hides what an earlier one has said. */
     const bool goes_on = driver->is_in_series && explorer->panel.output && !is_menu &&
                          !panel_is_menu(&explorer->panel);
     const bool has_output = document_length(output) > 0;
     if (has_output && goes_on)
-        panel_add(&explorer->panel, desk->output_title, output);
+        panel_add(&explorer->panel, controller->output_title, output);
     else if (has_output)
-        panel_show(&explorer->panel, desk->output_title, g_steal_pointer(&output));
-    else if (!goes_on && (has_arrived || (desk->running && desk->running->details)))
+        panel_show(&explorer->panel, controller->output_title, g_steal_pointer(&output));
+    else if (!goes_on && (has_arrived || (controller->running && controller->running->details)))
         panel_close(&explorer->panel);
     if (is_menu)
-        panel_make_menu(&explorer->panel, document_ref(scene->choices));
-    driver->is_in_series = desk->running && (driver->is_in_series || has_output);
+        panel_make_menu(&explorer->panel, document_ref(snapshot->choices));
+    driver->is_in_series = controller->running && (driver->is_in_series || has_output);
 }
 
-static bool has_just_started(const Scene *running)
+static bool has_just_started(const Snapshot *running)
 {
     return running && worker_milliseconds(running->engine) < DEFERRAL_MILLISECONDS;
 }
@@ -157,27 +159,28 @@ static bool has_just_started(const Scene *running)
 static void repeat_early_moves(Driver *driver)
 {
     Explorer *explorer = &driver->explorer;
-    const Scene *scene = explorer->desk->current;
-    if (scene->picture && explorer->focus == FOCUS_TREE &&
-        (scene->outcome.is_new_tree || !same_cursor(scene->outcome.cursor, scene->request.cursor)))
+    const Snapshot *snapshot = explorer->controller->current;
+    if (snapshot->picture && explorer->focus == FOCUS_TREE &&
+        (snapshot->outcome.is_new_tree ||
+         !same_cursor(snapshot->outcome.cursor, snapshot->request.cursor)))
         FOR_ITEMS (const Key, key, driver->early_moves)
             motion_handle(explorer, *key);
 }
 
 static void advance(Driver *driver)
 {
-    Desk *desk = driver->explorer.desk;
+    Controller *controller = driver->explorer.controller;
     const unsigned before = driver->arrived;
-    desk->width = (size_t)MAX(COLS - 2, 1);
-    desk->height = (size_t)LINES;
-    desk_advance(desk);
-    if (desk->is_over)
+    controller->width = (size_t)MAX(COLS - 2, 1);
+    controller->height = (size_t)LINES;
+    controller_advance(controller);
+    if (controller->is_over)
         return;
     take_output(driver);
     explorer_follow(&driver->explorer);
     if (driver->arrived != before)
         repeat_early_moves(driver);
-    if (driver->arrived != before || !has_just_started(desk->running))
+    if (driver->arrived != before || !has_just_started(controller->running))
         g_array_set_size(driver->early_moves, 0);
 }
 
@@ -190,13 +193,13 @@ static void update_preview(Explorer *explorer)
     /* A target is about to be typed. */
     if (g_str_has_suffix(line, " at"))
         line[strlen(line) - strlen(" at")] = '\0';
-    desk_preview(explorer->desk, chosen && g_str_has_suffix(chosen, " ") ? "" : line);
+    controller_preview(explorer->controller, chosen && g_str_has_suffix(chosen, " ") ? "" : line);
 }
 
 /* Until the input is open no key has a meaning, but Ctrl-C gives up the wait. */
 static bool is_opening(const Driver *driver)
 {
-    const Scene *running = driver->explorer.desk->running;
+    const Snapshot *running = driver->explorer.controller->running;
     if (!running || running->request.job != job_start)
         return false;
     FOR_ITEMS (const Key, key, driver->keys)
@@ -208,7 +211,7 @@ static bool is_opening(const Driver *driver)
 static bool must_wait(const Driver *driver, Key key)
 {
     const Explorer *explorer = &driver->explorer;
-    return (has_just_started(explorer->desk->running) || is_opening(driver)) &&
+    return (has_just_started(explorer->controller->running) || is_opening(driver)) &&
            (key_needs_result(explorer, key) || (driver->early_moves->len > 0 && key.code == '\t'));
 }
 
@@ -216,11 +219,11 @@ static void answer_keys(Driver *driver)
 {
     Explorer *explorer = &driver->explorer;
     guint count = 0;
-    while (count < driver->keys->len && !explorer->desk->is_over) {
+    while (count < driver->keys->len && !explorer->controller->is_over) {
         const Key key = g_array_index(driver->keys, Key, count);
         if (must_wait(driver, key))
             break;
-        if (has_just_started(explorer->desk->running) && key_moves(explorer, key))
+        if (has_just_started(explorer->controller->running) && key_moves(explorer, key))
             g_array_append_val(driver->early_moves, key);
         count++;
         keys_handle(explorer, key);
@@ -228,8 +231,8 @@ static void answer_keys(Driver *driver)
         if (!*line_text() && !explorer->proposal && !panel_is_menu(&explorer->panel))
             update_preview(explorer);
         advance(driver);
-        if (explorer->focus != FOCUS_PROMPT && !explorer->desk->running &&
-            driver->scene == explorer_scene(explorer)->id)
+        if (explorer->focus != FOCUS_PROMPT && !explorer->controller->running &&
+            driver->snapshot == explorer_snapshot(explorer)->id)
             driver->held_until = 0;
     }
     g_array_remove_range(driver->keys, 0, count);
@@ -238,28 +241,28 @@ static void answer_keys(Driver *driver)
 static Wishes wishes_of(const Explorer *explorer)
 {
     const Area plot = explorer->plot.pane.area;
-    return (Wishes){.facts_width = explorer->panel.shows_facts ? explorer->desk->width : 0,
+    return (Wishes){.facts_width = explorer->panel.shows_facts ? explorer->controller->width : 0,
                     .plot_width = plot.height ? (size_t)MAX(plot.width - 1, 1) : 0,
                     .plot_height = (size_t)plot.height};
 }
 
-static void refresh_scenes(Explorer *explorer)
+static void refresh_snapshots(Explorer *explorer)
 {
-    Scene *shown = explorer_scene(explorer);
-    scene_refresh(shown, wishes_of(explorer));
-    if (shown != explorer->desk->current)
-        scene_refresh(explorer->desk->current, (Wishes){0});
+    Snapshot *shown = explorer_snapshot(explorer);
+    snapshot_refresh(shown, wishes_of(explorer));
+    if (shown != explorer->controller->current)
+        snapshot_refresh(explorer->controller->current, (Wishes){0});
 }
 
 static void paint(Driver *driver)
 {
     Explorer *explorer = &driver->explorer;
-    const Scene *scene = explorer_scene(explorer);
+    const Snapshot *snapshot = explorer_snapshot(explorer);
     const gint64 now = g_get_monotonic_time();
-    if (scene->id != driver->scene && !driver->held_until)
+    if (snapshot->id != driver->snapshot && !driver->held_until)
         driver->held_until = now + HOLD_MILLISECONDS * G_TIME_SPAN_MILLISECOND;
-    driver->scene = scene->id;
-    if (now >= driver->held_until || scene_is_settled(scene, wishes_of(explorer)))
+    driver->snapshot = snapshot->id;
+    if (now >= driver->held_until || snapshot_is_settled(snapshot, wishes_of(explorer)))
         driver->held_until = 0;
     layout_paint(explorer, !driver->held_until);
 }
@@ -280,15 +283,15 @@ static void turn(Driver *driver)
     Explorer *explorer = &driver->explorer;
     advance(driver);
     answer_keys(driver);
-    if (explorer->desk->is_over)
+    if (explorer->controller->is_over)
         return;
     update_preview(explorer);
     plot_play(explorer);
     explorer_follow(explorer);
-    refresh_scenes(explorer);
+    refresh_snapshots(explorer);
     explorer_follow(explorer);
     paint(driver);
-    const Events events = desk_wait(explorer->desk, true, milliseconds_to_wait(driver));
+    const Events events = controller_wait(explorer->controller, true, milliseconds_to_wait(driver));
     if (events.is_resized) {
         terminal_resize();
         driver->held_until = 0;
@@ -299,16 +302,16 @@ static void turn(Driver *driver)
         g_array_append_val(driver->keys, (Key){.code = CONTROL('c')});
 }
 
-bool tui_run(Desk *desk)
+bool tui_run(Controller *controller)
 {
     if (!terminal_open())
         return false;
-    line_open(desk);
-    desk->has_panes = true;
-    Driver driver = {.explorer.desk = desk,
+    line_open(controller);
+    controller->has_panes = true;
+    Driver driver = {.explorer.controller = controller,
                      .keys = array_of(sizeof(Key), NULL),
                      .early_moves = array_of(sizeof(Key), NULL)};
-    while (!desk->is_over)
+    while (!controller->is_over)
         turn(&driver);
     Explorer *explorer = &driver.explorer;
     g_array_unref(driver.keys);

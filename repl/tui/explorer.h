@@ -14,7 +14,7 @@ typedef struct {
     Area area;  /* Its title is on the row above. The height is 0 if it is hidden. */
     size_t top; /* The first line of its content that shows. */
     int left;
-    bool is_changed; /* Its area is not what it was when it last followed the scene. */
+    bool is_changed; /* Its area is not what it was when it last followed the snapshot. */
     bool is_adrift;  /* The user has scrolled it away from the cursor. */
     /* Where it was scrolled to before it lost some of its height, to go back there afterwards. */
     size_t top_when_tall;
@@ -46,7 +46,7 @@ typedef struct {
     Folding *shown; /* One of those, or NULL. */
     Selection selection;
     size_t lit;              /* The leaf of the instance that runs, or 0. */
-    unsigned input, picture; /* Those of the scene that it last followed. */
+    unsigned input, picture; /* Those of the snapshot that it last followed. */
     int widest;              /* The columns of the longest line, also of recent previews. */
 } TreePane;
 
@@ -82,7 +82,7 @@ typedef struct {
 } Panel;
 
 typedef struct {
-    Desk *desk;
+    Controller *controller;
     Focus focus;
     TreePane tree;
     CodePane code;
@@ -100,12 +100,12 @@ typedef struct {
     size_t search_start;
 } Explorer;
 
-/* The preview if there is one that worked, and otherwise the current scene. */
-BORROWED Scene *explorer_scene(const Explorer *explorer);
-/* Brings layout and panes up to date with that scene. */
+/* The preview if there is one that worked, and otherwise the current snapshot. */
+BORROWED Snapshot *explorer_snapshot(const Explorer *explorer);
+/* Brings layout and panes up to date with that snapshot. */
 void explorer_follow(Explorer *explorer);
 void explorer_move(Explorer *explorer, Cursor cursor);
-/* Shows the current scene again at once, so that the next key can move its cursor. */
+/* Shows the current snapshot again at once, so that the next key can move its cursor. */
 void explorer_drop_preview(Explorer *explorer);
 void explorer_note(Explorer *explorer, Style style, const char *text);
 /* Runs a command as if it had been typed or, if it ends in a space, starts to type it. */

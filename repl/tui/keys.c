@@ -9,8 +9,10 @@ enum { DIVIDER_COLUMNS = 4 };
 
 static void cycle_focus(Explorer *explorer, int by)
 {
-    const Scene *scene = explorer->desk->current;
-    const int count = !scene->picture ? 1 : scene->outcome.has_plot ? FOCUS_COUNT : FOCUS_PLOT;
+    const Snapshot *snapshot = explorer->controller->current;
+    const int count = !snapshot->picture           ? 1
+                      : snapshot->outcome.has_plot ? FOCUS_COUNT
+                                                   : FOCUS_PLOT;
     explorer->focus = (Focus)(((int)explorer->focus + by + count) % count);
     explorer->returns_to = FOCUS_PROMPT;
     explorer->panel.is_set_aside = true;
@@ -31,18 +33,18 @@ static void clear_line(Explorer *explorer)
 
 static void interrupt(Explorer *explorer)
 {
-    Desk *desk = explorer->desk;
+    Controller *controller = explorer->controller;
     const bool is_typing = *line_text() || line_is_engaged();
     /* Also an empty line may wait for a character to quote or to search for. */
-    if (!desk->running)
+    if (!controller->running)
         clear_line(explorer);
-    if (!desk->running && is_typing)
+    if (!controller->running && is_typing)
         return;
-    if (!desk->running && panel_is_menu(&explorer->panel))
+    if (!controller->running && panel_is_menu(&explorer->panel))
         panel_close(&explorer->panel);
-    else if (!desk->running && explorer->plot.next_step)
+    else if (!controller->running && explorer->plot.next_step)
         explorer->plot.next_step = 0;
-    else if (!desk_interrupt(desk) && !scene_interrupt(desk->current))
+    else if (!controller_interrupt(controller) && !snapshot_interrupt(controller->current))
         explorer_note(explorer, STYLE_DIM, "nothing runs; `quit` leaves");
 }
 
@@ -64,12 +66,14 @@ static void step_back(Explorer *explorer)
 
 static bool handle_question(Explorer *explorer, Key key)
 {
-    Desk *desk = explorer->desk;
+    Controller *controller = explorer->controller;
     const bool is_letter = !*line_text() && (key.code == 'y' || key.code == 'n');
     const bool is_answer = is_letter || key.code == KEY_ESCAPE || key.code == CONTROL('c');
     /* Going on to do something else answers whether to quit, but leaves the offer to restore. */
-    if (is_answer || desk->question == QUESTION_QUIT)
-        desk_answer(desk, !is_letter ? ANSWER_LATER : key.code == 'y' ? ANSWER_YES : ANSWER_NO);
+    if (is_answer || controller->question == QUESTION_QUIT)
+        controller_answer(controller, !is_letter        ? ANSWER_LATER
+                                      : key.code == 'y' ? ANSWER_YES
+                                                        : ANSWER_NO);
     return is_answer;
 }
 
@@ -82,8 +86,9 @@ static bool handle_anywhere(Explorer *explorer, Key key)
         return true;
     case CONTROL('l'):
         clearok(curscr, true);
-        if (explorer->desk->current->picture && explorer->desk->current->picture->trouble)
-            scene_generate_here(explorer->desk->current);
+        if (explorer->controller->current->picture &&
+            explorer->controller->current->picture->trouble)
+            snapshot_generate_here(explorer->controller->current);
         return true;
     case KEY_F(1):
         panel_show(&explorer->panel, "keys", keys_help());
@@ -103,7 +108,7 @@ static bool handle_anywhere(Explorer *explorer, Key key)
 static bool is_hint_key(const Explorer *explorer, Key key)
 {
     return key.code >= '1' && key.code <= '9' &&
-           (size_t)(key.code - '0') <= explorer->desk->current->outcome.hints;
+           (size_t)(key.code - '0') <= explorer->controller->current->outcome.hints;
 }
 
 /* These work in the panes and on an empty line, since no command starts with one of them. */
@@ -203,7 +208,8 @@ static void handle_in_pane(Explorer *explorer, Key key)
         panel_close(&explorer->panel);
         break;
     case 'g':
-        explorer_run(explorer, explorer->desk->current->outcome.has_plot ? "plot off" : "plot");
+        explorer_run(explorer,
+                     explorer->controller->current->outcome.has_plot ? "plot off" : "plot");
         break;
     case 'z':
         explorer->is_zoomed = !explorer->is_zoomed;
@@ -277,7 +283,7 @@ void keys_handle(Explorer *explorer, Key key)
         return;
     }
     if ((explorer->proposal && handle_proposal(explorer, key)) ||
-        (explorer->desk->question && handle_question(explorer, key)) ||
+        (explorer->controller->question && handle_question(explorer, key)) ||
         handle_anywhere(explorer, key) ||
         (panel_is_menu(&explorer->panel) && panel_handle_menu(explorer, key)))
         return;
@@ -297,14 +303,14 @@ void keys_handle(Explorer *explorer, Key key)
 
 bool key_needs_result(const Explorer *explorer, Key key)
 {
-    const Desk *desk = explorer->desk;
+    const Controller *controller = explorer->controller;
     if (key.is_pasted || key.code == CONTROL('c') || key.code == CONTROL('l') ||
         key.code == CONTROL('z'))
         return false;
     if (key.code == '\t')
-        return *line_text() || explorer->focus >= FOCUS_CODE || !desk->current->picture;
+        return *line_text() || explorer->focus >= FOCUS_CODE || !controller->current->picture;
     if (explorer->focus != FOCUS_PROMPT || key.code == KEY_MOUSE)
-        return !key_moves(explorer, key) || desk->waiting.length > 0;
+        return !key_moves(explorer, key) || controller->waiting.length > 0;
     /* On an empty line, these two may answer a question, and others than letters are keys. */
     return !*line_text() &&
            (key.code < 'a' || key.code > 'z' || key.code == 'y' || key.code == 'n');

@@ -38,8 +38,8 @@ static Area cut_left(Area *area, int width)
 
 static void arrange_panes(Explorer *explorer, Area rest)
 {
-    const Scene *scene = explorer_scene(explorer);
-    const bool has_plot = scene->picture && scene->outcome.has_plot;
+    const Snapshot *snapshot = explorer_snapshot(explorer);
+    const bool has_plot = snapshot->picture && snapshot->outcome.has_plot;
     const int tree_width = first_column_width(
         explorer, has_plot && COLS < THREE_COLUMNS_FROM
                       ? COLS * 2 / 5
@@ -51,7 +51,7 @@ static void arrange_panes(Explorer *explorer, Area rest)
         /* A plot needs height most, so the other two share a column. */
         const Area left = cut_left(&rest, tree_width);
         const int rows =
-            CLAMP((int)document_length(scene->picture->outline), 1, MAX(left.height / 2 - 1, 1));
+            CLAMP((int)document_length(snapshot->picture->outline), 1, MAX(left.height / 2 - 1, 1));
         areas[FOCUS_TREE] = (Area){left.top, 0, MIN(rows, left.height), left.width};
         areas[FOCUS_CODE] = (Area){left.top + rows + 1, 0, left.height - rows - 1, left.width};
         areas[FOCUS_PLOT] = rest;
@@ -77,8 +77,8 @@ static int panel_height(const Explorer *explorer, int room)
                                               : 0;
     if (panel_is_menu(panel))
         return MIN(panel->source ? room : (int)document_length(content),
-                   explorer->desk->current->picture ? room / 2 : room * 3 / 5);
-    const bool is_read = !explorer->desk->preview && !panel->is_set_aside;
+                   explorer->controller->current->picture ? room / 2 : room * 3 / 5);
+    const bool is_read = !explorer->controller->preview && !panel->is_set_aside;
     const int rows = wrapped_height(content, COLS - 1, is_read ? room + 1 : room / 3);
     /* It takes the place of panes that it would leave too small, with the row of their titles. */
     return rows > room - LEAST_PANE_ROWS && is_read ? room + 1 : rows;
@@ -91,7 +91,7 @@ void layout_arrange(Explorer *explorer)
         wrapped_height(message, COLS - 1, CLAMP(LINES / 6, 1, MOST_MESSAGE_ROWS));
     explorer->message = (Area){LINES - 1 - message_rows, 1, message_rows, COLS - 1};
     explorer->banner = (Area){
-        1, 1, wrapped_height(explorer->desk->current->banner, COLS - 1, LINES / 4), COLS - 1};
+        1, 1, wrapped_height(explorer->controller->current->banner, COLS - 1, LINES / 4), COLS - 1};
     const int top = explorer->banner.height + 2;
     const int room = explorer->message.top - 1 - top;
     const int panel_rows = panel_height(explorer, room);
@@ -160,19 +160,19 @@ static const char *code_state(const Picture *picture)
 static void paint_frames(const Explorer *explorer)
 {
     const Panel *panel = &explorer->panel;
-    const Scene *scene = explorer_scene(explorer);
+    const Snapshot *snapshot = explorer_snapshot(explorer);
     const char *title = NULL;
     const Document *content = panel_content(explorer, &title);
     g_autofree char *range = range_text(&panel->pane, document_length(content),
                                         panel->source          ? "trying more · "
                                         : panel_is_menu(panel) ? ""
                                                                : "PgUp PgDn · ");
-    const bool is_plotting = scene->plotter && scene->plotter->state == WORKER_BUSY;
+    const bool is_plotting = snapshot->plotter && snapshot->plotter->state == WORKER_BUSY;
     paint_rule_above(panel->pane.area);
     paint_frame(explorer, &explorer->tree.pane, FOCUS_TREE, "tree", tree_row_count(&explorer->tree),
                 NULL);
     paint_frame(explorer, &explorer->code.pane, FOCUS_CODE, "code",
-                document_length(explorer->code.code), code_state(scene->picture));
+                document_length(explorer->code.code), code_state(snapshot->picture));
     paint_frame(explorer, &explorer->plot.pane, FOCUS_PLOT, "plot", 0,
                 is_plotting                ? "working…"
                 : explorer->plot.next_step ? "playing"
@@ -184,15 +184,15 @@ static void paint_frames(const Explorer *explorer)
 /* What the user should keep in mind. */
 static Document *corner_of(const Explorer *explorer)
 {
-    const Desk *desk = explorer->desk;
-    const char *behind = desk->background ? desk->background->line : NULL;
+    const Controller *controller = explorer->controller;
+    const char *behind = controller->background ? controller->background->line : NULL;
     Document *corner = document_new();
-    document_print(corner, STYLE_BAD, "%s", desk->unwritten ? "no journal  " : "");
-    if (explorer_scene(explorer) != desk->current)
+    document_print(corner, STYLE_BAD, "%s", controller->unwritten ? "no journal  " : "");
+    if (explorer_snapshot(explorer) != controller->current)
         document_add(corner, STYLE_WARNING, "preview  ");
     else if (behind)
         document_addf(corner, STYLE_WARNING, "%.*s runs  ", (int)strcspn(behind, " "), behind);
-    else if (desk->current->outcome.is_unsaved)
+    else if (controller->current->outcome.is_unsaved)
         document_add(corner, STYLE_DIM, "unsaved  ");
     document_add(corner, STYLE_DIM, HELP_LABEL);
     return corner;
@@ -201,7 +201,7 @@ static Document *corner_of(const Explorer *explorer)
 /* A long name gives way to the verdict after it. */
 static void paint_status(const Explorer *explorer)
 {
-    const Document *status = explorer->desk->current->status;
+    const Document *status = explorer->controller->current->status;
     g_autoptr(Document) corner = corner_of(explorer);
     const int left = MAX(COLS - 1 - (int)document_at(corner, 0)->length, COLS / 2);
     move(0, 0);
@@ -220,7 +220,7 @@ static void paint_all_but_prompt(Explorer *explorer)
 {
     erase();
     paint_status(explorer);
-    paint_wrapped(explorer->banner, explorer->desk->current->banner, 0);
+    paint_wrapped(explorer->banner, explorer->controller->current->banner, 0);
     tree_paint(explorer);
     code_paint(explorer);
     plot_paint(explorer);

@@ -32,9 +32,9 @@ static void paint_later(void)
 {
 }
 
-void line_open(const Desk *desk)
+void line_open(const Controller *controller)
 {
-    prompt_open(desk, false);
+    prompt_open(controller, false);
     rl_outstream = fopen("/dev/null", "we");
     rl_catch_signals = false;
     rl_prep_term_function = NULL;

@@ -4,7 +4,7 @@
 #include "repl/tui/input.h"
 #include "repl/workers/controller.h"
 
-void line_open(const Desk *desk);
+void line_open(const Controller *controller);
 void line_close(void);
 /* Returns the line if the key has ended it. */
 char *line_feed(Key key);

@@ -11,14 +11,14 @@ static void add_first_line(Document *out, const Document *from)
         document_add_from(out, from, (Span){0, document_at(from, 0)->length});
 }
 
-static void add_work(Document *out, const Desk *desk, const Scene *busy)
+static void add_work(Document *out, const Controller *controller, const Snapshot *busy)
 {
     const gint64 milliseconds = worker_milliseconds(busy->engine);
     g_autoptr(Call) call = busy->request.job == job_command ? call_of(busy->line) : NULL;
-    const char *name = call && call->name.text            ? call->name.text
-                       : busy->request.job == job_restore ? "restoring"
-                       : busy->request.job == job_graft   ? "taking the result"
-                                                          : "opening";
+    const char *name = call && call->name.text                ? call->name.text
+                       : busy->request.job == job_restore     ? "restoring"
+                       : busy->request.job == job_apply_delta ? "taking the result"
+                                                              : "opening";
     document_addf(out, STYLE_WARNING, "%c %s", "-\\|/"[milliseconds / 125 % 4], name);
     if (!busy->progress)
         document_addf(out, STYLE_WARNING, " %" G_GINT64_FORMAT " s", milliseconds / 1000);
@@ -26,8 +26,8 @@ static void add_work(Document *out, const Desk *desk, const Scene *busy)
         document_add(out, STYLE_PLAIN, " · ");
         add_first_line(out, busy->progress);
     }
-    if (desk->waiting.length)
-        document_addf(out, STYLE_DIM, " · %u waiting", desk->waiting.length);
+    if (controller->waiting.length)
+        document_addf(out, STYLE_DIM, " · %u waiting", controller->waiting.length);
     document_add(out, STYLE_DIM,
                  busy->engine->is_interrupted ? " · stopping; Ctrl-C again gives up"
                                               : " · Ctrl-C stops");
@@ -57,10 +57,10 @@ static bool add_usage(Document *out, const char *line)
     return true;
 }
 
-static bool add_preview(Document *out, const Desk *desk)
+static bool add_preview(Document *out, const Controller *controller)
 {
-    const Scene *preview = desk->preview;
-    const Scene *next = desk->next_preview;
+    const Snapshot *preview = controller->preview;
+    const Snapshot *next = controller->next_preview;
     if (next && worker_milliseconds(next->engine) >= NOTICED_MILLISECONDS) {
         document_add(out, STYLE_DIM, "preview: working…");
         return true;
@@ -79,42 +79,43 @@ static bool add_preview(Document *out, const Desk *desk)
     return true;
 }
 
-static void add_question(Document *out, const Desk *desk)
+static void add_question(Document *out, const Controller *controller)
 {
-    document_addf(out, STYLE_WARNING, "%s ", desk->question_text);
+    document_addf(out, STYLE_WARNING, "%s ", controller->question_text);
     document_add(out, STYLE_STRONG,
-                 desk->question == QUESTION_QUIT ? "y quits · n stays"
-                                                 : "y restores · n discards · Esc later");
+                 controller->question == QUESTION_QUIT ? "y quits · n stays"
+                                                       : "y restores · n discards · Esc later");
 }
 
 /* The command that the user has to wait for, or NULL. */
-static const Scene *awaited(const Desk *desk)
+static const Snapshot *awaited(const Controller *controller)
 {
-    if (desk->running)
-        return worker_milliseconds(desk->running->engine) >= NOTICED_MILLISECONDS ? desk->running
-                                                                                  : NULL;
-    return desk->waiting.length ? desk->background : NULL;
+    if (controller->running)
+        return worker_milliseconds(controller->running->engine) >= NOTICED_MILLISECONDS
+                   ? controller->running
+                   : NULL;
+    return controller->waiting.length ? controller->background : NULL;
 }
 
 Document *message_of(const Explorer *explorer)
 {
-    const Desk *desk = explorer->desk;
+    const Controller *controller = explorer->controller;
     const bool is_typing = *line_text() && !explorer->is_searching;
     const char *command = explorer->proposal ? explorer->proposal->name
                           : is_typing        ? line_text()
                                              : NULL;
     Document *out = document_new();
     document_line(out, 0, 0);
-    if (desk->question && !is_typing)
-        add_question(out, desk);
-    else if (awaited(desk))
-        add_work(out, desk, awaited(desk));
-    else if (add_preview(out, desk) || (command && add_usage(out, command)))
+    if (controller->question && !is_typing)
+        add_question(out, controller);
+    else if (awaited(controller))
+        add_work(out, controller, awaited(controller));
+    else if (add_preview(out, controller) || (command && add_usage(out, command)))
         return out;
     else if (explorer->note && !is_typing)
         add_first_line(out, explorer->note);
-    else if (desk->background)
-        add_work(out, desk, desk->background);
+    else if (controller->background)
+        add_work(out, controller, controller->background);
     else
         document_add(out, STYLE_DIM, keys_reminder(explorer));
     return out;

@@ -150,7 +150,7 @@ bool motion_handle(Explorer *explorer, Key key)
 bool motion_handle_anywhere(Explorer *explorer, Key key)
 {
     const bool is_across = key.code == KEY_SLEFT || key.code == KEY_SRIGHT;
-    if (!explorer->desk->current->picture ||
+    if (!explorer->controller->current->picture ||
         (!is_across && key.code != KEY_SR && key.code != KEY_SF))
         return false;
     explorer_drop_preview(explorer);

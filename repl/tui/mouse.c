@@ -59,7 +59,7 @@ void mouse_handle(Explorer *explorer, MEVENT event)
         turn_wheel(explorer, event, event.bstate & BUTTON4_PRESSED ? -WHEEL_ROWS : WHEEL_ROWS);
     } else if (is_click && panel_is_menu(&explorer->panel)) {
         click_menu(explorer, event);
-    } else if (is_click && !*line_text() && explorer->desk->current->picture) {
+    } else if (is_click && !*line_text() && explorer->controller->current->picture) {
         /* While a line is typed the panes may show a preview, which has no cursor to move. */
         click_pane(explorer, event);
         if (event.bstate & BUTTON3_PRESSED)

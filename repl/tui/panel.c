@@ -37,13 +37,13 @@ void panel_make_menu(Panel *panel, Document *choices)
 void panel_open_menu(Explorer *explorer)
 {
     Panel *panel = &explorer->panel;
-    if (!explorer->desk->current->picture) {
+    if (!explorer->controller->current->picture) {
         explorer_run(explorer, "load");
         return;
     }
     panel_show(panel, "edits that apply here", document_new());
     document_print(panel->output, STYLE_DIM, "trying each…");
-    panel->source = scene_ask(explorer->desk->current, (Request){.job = job_menu}, "");
+    panel->source = snapshot_ask(explorer->controller->current, (Request){.job = job_menu}, "");
 }
 
 void panel_follow(Explorer *explorer)
@@ -60,22 +60,23 @@ void panel_follow(Explorer *explorer)
         g_clear_pointer(&panel->source, worker_free);
 }
 
-/* The scene whose progress has more to it than the line that the message shows. */
-static const Scene *reporting_scene(const Desk *desk)
+/* The snapshot whose progress has more to it than the line that the message shows. */
+static const Snapshot *reporting_snapshot(const Controller *controller)
 {
-    const Scene *scene = desk->background ? desk->background : desk->running;
-    return scene && document_length(scene->details) > 0 ? scene : NULL;
+    const Snapshot *snapshot =
+        controller->background ? controller->background : controller->running;
+    return snapshot && document_length(snapshot->details) > 0 ? snapshot : NULL;
 }
 
 const Document *panel_content(const Explorer *explorer, const char **title)
 {
     const Panel *panel = &explorer->panel;
-    const Scene *reporting = reporting_scene(explorer->desk);
+    const Snapshot *reporting = reporting_snapshot(explorer->controller);
     *title = panel->output                      ? panel->title
              : panel->shows_facts || !reporting ? "info"
                                                 : reporting->line;
     return panel->output        ? panel->output
-           : panel->shows_facts ? explorer_scene(explorer)->facts
+           : panel->shows_facts ? explorer_snapshot(explorer)->facts
            : reporting          ? reporting->details
                                 : NULL;
 }

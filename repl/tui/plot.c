@@ -7,13 +7,13 @@ enum { RUN_MILLISECONDS = 20000, SLOWEST_MILLISECONDS = 300, FASTEST_MILLISECOND
 void plot_follow(Explorer *explorer)
 {
     PlotPane *plot = &explorer->plot;
-    const Scene *scene = explorer_scene(explorer);
-    if (scene->plot || !scene->outcome.has_plot) {
-        Document *shown = scene->outcome.has_plot ? document_ref(scene->plot) : NULL;
+    const Snapshot *snapshot = explorer_snapshot(explorer);
+    if (snapshot->plot || !snapshot->outcome.has_plot) {
+        Document *shown = snapshot->outcome.has_plot ? document_ref(snapshot->plot) : NULL;
         document_unref(plot->plot);
         plot->plot = shown;
     }
-    if (!scene->outcome.has_plot)
+    if (!snapshot->outcome.has_plot)
         plot->next_step = 0;
 }
 
@@ -25,26 +25,26 @@ void plot_paint(const Explorer *explorer)
 }
 
 /* The whole plot is the position before the first instance and after the last. */
-static void step(Scene *scene, long by)
+static void step(Snapshot *snapshot, long by)
 {
-    const long positions = (long)scene->steps + 1;
-    scene->step = (MIN(scene->step, positions - 2) + 1 + by + positions) % positions - 1;
+    const long positions = (long)snapshot->steps + 1;
+    snapshot->step = (MIN(snapshot->step, positions - 2) + 1 + by + positions) % positions - 1;
 }
 
 void plot_play(Explorer *explorer)
 {
-    Scene *scene = explorer_scene(explorer);
+    Snapshot *snapshot = explorer_snapshot(explorer);
     const gint64 now = g_get_monotonic_time();
     if (!explorer->plot.next_step || now < explorer->plot.next_step)
         return;
-    const long pause = CLAMP(RUN_MILLISECONDS / MAX((long)scene->steps, 1), FASTEST_MILLISECONDS,
+    const long pause = CLAMP(RUN_MILLISECONDS / MAX((long)snapshot->steps, 1), FASTEST_MILLISECONDS,
                              SLOWEST_MILLISECONDS);
     explorer->plot.next_step = now + pause * G_TIME_SPAN_MILLISECOND;
     /* No instance is skipped on a slow machine. */
-    if (!scene->plot || scene->framer)
+    if (!snapshot->plot || snapshot->framer)
         return;
-    step(scene, 1);
-    if (scene->step < 0)
+    step(snapshot, 1);
+    if (snapshot->step < 0)
         explorer->plot.next_step = 0;
 }
 
@@ -68,14 +68,14 @@ bool plot_handle(Explorer *explorer, Key key)
             explorer_run(explorer, bindings[k].command);
             return true;
         }
-    Scene *scene = explorer_scene(explorer);
+    Snapshot *snapshot = explorer_snapshot(explorer);
     const bool starts = key.code == ' ' && !explorer->plot.next_step;
     if (key.code == KEY_RIGHT || key.code == 'l')
-        step(scene, 1);
+        step(snapshot, 1);
     else if (key.code == KEY_LEFT || key.code == 'h')
-        step(scene, -1);
+        step(snapshot, -1);
     else if (key.code == KEY_HOME || key.code == KEY_END)
-        scene->step = key.code == KEY_HOME && scene->steps ? 0 : -1;
+        snapshot->step = key.code == KEY_HOME && snapshot->steps ? 0 : -1;
     else if (key.code != ' ')
         return false;
     explorer->plot.next_step = starts ? g_get_monotonic_time() : 0;

@@ -204,34 +204,34 @@ static void widen_for(TreePane *tree, const Document *outline)
 void tree_follow(Explorer *explorer)
 {
     TreePane *tree = &explorer->tree;
-    const Scene *scene = explorer_scene(explorer);
-    const Picture *own = explorer->desk->current->picture;
+    const Snapshot *snapshot = explorer_snapshot(explorer);
+    const Picture *own = explorer->controller->current->picture;
     const Folding *before = tree->shown;
-    if (!scene->picture) {
+    if (!snapshot->picture) {
         tree_clear(tree);
         return;
     }
-    tree->shown = scene->picture == own ? &tree->own : &tree->previewed;
-    const bool is_new = tree->shown->outline != scene->picture->outline;
-    const bool is_other_input = scene->input != tree->input;
-    tree->input = scene->input;
+    tree->shown = snapshot->picture == own ? &tree->own : &tree->previewed;
+    const bool is_new = tree->shown->outline != snapshot->picture->outline;
+    const bool is_other_input = snapshot->input != tree->input;
+    tree->input = snapshot->input;
     /* Only an edit that is applied and analysed makes the pane narrower, so that it keeps still. */
-    if (is_other_input || (is_new && scene->picture == own && picture_is_analysed(own)))
+    if (is_other_input || (is_new && snapshot->picture == own && picture_is_analysed(own)))
         tree->widest = 0;
     if (is_new || is_other_input)
-        widen_for(tree, scene->picture->outline);
+        widen_for(tree, snapshot->picture->outline);
     if (is_new)
-        folding_set(tree->shown, scene->picture->outline,
+        folding_set(tree->shown, snapshot->picture->outline,
                     is_other_input ? &(Folding){0} : &tree->own);
     tree->pane.columns = tree->pane.area.width - GUTTER;
     /* An outline that has only been analysed has the same lines, and stays where it is. */
-    if (tree->picture != scene->picture->id || tree->shown != before || tree->pane.is_changed ||
-        !same_cursor(scene->cursor, tree->selection.cursor)) {
-        tree->selection = selection_at(tree->shown, scene->cursor);
+    if (tree->picture != snapshot->picture->id || tree->shown != before || tree->pane.is_changed ||
+        !same_cursor(snapshot->cursor, tree->selection.cursor)) {
+        tree->selection = selection_at(tree->shown, snapshot->cursor);
         reveal_cursor(tree);
     }
-    tree->picture = scene->picture->id;
-    const size_t lit = scene->outcome.has_plot ? scene->lit : 0;
+    tree->picture = snapshot->picture->id;
+    const size_t lit = snapshot->outcome.has_plot ? snapshot->lit : 0;
     const size_t row = row_of_line(tree->shown, line_of_node(tree->shown, lit));
     if (lit && lit != tree->lit)
         pane_reveal(&tree->pane, row, row, tree->shown->rows->len);

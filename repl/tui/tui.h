@@ -3,5 +3,5 @@
 
 #include "repl/workers/controller.h"
 
-/* Returns when the desk is over, or at once with false if the terminal will not do. */
-bool tui_run(Desk *desk);
+/* Returns when the controller is over, or at once with false if the terminal will not do. */
+bool tui_run(Controller *controller);

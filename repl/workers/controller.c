@@ -22,79 +22,81 @@ static void errand_free(gpointer data)
     g_free(data);
 }
 
-static void enqueue(Desk *desk, Job *job, const char *text)
+static void enqueue(Controller *controller, Job *job, const char *text)
 {
-    g_queue_push_tail(&desk->waiting, g_memdup2(&(Errand){job, g_strdup(text)}, sizeof(Errand)));
+    g_queue_push_tail(&controller->waiting,
+                      g_memdup2(&(Errand){job, g_strdup(text)}, sizeof(Errand)));
 }
 
-static BORROWED Document *output_of(Desk *desk)
+static BORROWED Document *output_of(Controller *controller)
 {
-    return desk->output ? desk->output : (desk->output = document_new());
+    return controller->output ? controller->output : (controller->output = document_new());
 }
 
-Desk *desk_new(Session *session, const char *file)
+Controller *controller_new(Session *session, const char *file)
 {
-    Desk *desk = g_new0(Desk, 1);
-    desk->current = scene_first(session);
+    Controller *controller = g_new0(Controller, 1);
+    controller->current = snapshot_first(session);
     const int numbers[] = {SIGINT, SIGWINCH, SIGCHLD, SIGHUP, SIGTERM, SIGQUIT};
     sigset_t taken;
     sigemptyset(&taken);
     for (size_t k = 0; k < G_N_ELEMENTS(numbers); k++)
         sigaddset(&taken, numbers[k]);
     sigprocmask(SIG_BLOCK, &taken, NULL);
-    desk->signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
+    controller->signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
     /* A journal that outgrows a limit is a failed write, like one on a full disk. */
     signal(SIGXFSZ, SIG_IGN);
-    enqueue(desk, job_start, file ? file : "");
-    return desk;
+    enqueue(controller, job_start, file ? file : "");
+    return controller;
 }
 
-static void forget_previews(Desk *desk)
+static void forget_previews(Controller *controller)
 {
-    g_clear_pointer(&desk->preview, scene_free);
-    g_clear_pointer(&desk->next_preview, scene_free);
+    g_clear_pointer(&controller->preview, snapshot_free);
+    g_clear_pointer(&controller->next_preview, snapshot_free);
 }
 
-Status desk_close(Desk *desk)
+Status controller_close(Controller *controller)
 {
-    const Status status = desk->status;
-    if (status != STATUS_DONE && desk->output) {
-        g_autofree char *text = text_for_locale(desk->output->text->str);
+    const Status status = controller->status;
+    if (status != STATUS_DONE && controller->output) {
+        g_autofree char *text = text_for_locale(controller->output->text->str);
         fputs(text, stderr);
     }
-    if (desk->is_cut_off && desk->unwritten)
-        journal_write(desk->journal, desk->unwritten->text->str, NULL);
-    document_unref(desk->unwritten);
-    journal_close(desk->journal, desk->is_cut_off);
-    journal_close(desk->offered, true);
-    forget_previews(desk);
-    scene_free(desk->background);
-    scene_free(desk->running);
-    scene_free(desk->current);
+    if (controller->is_cut_off && controller->unwritten)
+        journal_write(controller->journal, controller->unwritten->text->str, NULL);
+    document_unref(controller->unwritten);
+    journal_close(controller->journal, controller->is_cut_off);
+    journal_close(controller->offered, true);
+    forget_previews(controller);
+    snapshot_free(controller->background);
+    snapshot_free(controller->running);
+    snapshot_free(controller->current);
     workers_reap(true);
-    g_queue_clear_full(&desk->waiting, errand_free);
-    document_unref(desk->output);
-    g_free(desk->output_title);
-    g_free(desk->question_text);
-    close(desk->signals);
-    g_free(desk);
+    g_queue_clear_full(&controller->waiting, errand_free);
+    document_unref(controller->output);
+    g_free(controller->output_title);
+    g_free(controller->question_text);
+    close(controller->signals);
+    g_free(controller);
     return status;
 }
 
-static void cut_off(Desk *desk)
+static void cut_off(Controller *controller)
 {
-    desk->is_over = desk->is_cut_off = true;
-    desk->status = STATUS_ERROR;
+    controller->is_over = controller->is_cut_off = true;
+    controller->status = STATUS_ERROR;
 }
 
-Events desk_wait(Desk *desk, bool for_input, int milliseconds)
+Events controller_wait(Controller *controller, bool for_input, int milliseconds)
 {
-    struct pollfd own[] = {{STDIN_FILENO, for_input ? POLLIN : 0, 0}, {desk->signals, POLLIN, 0}};
+    struct pollfd own[] = {{STDIN_FILENO, for_input ? POLLIN : 0, 0},
+                           {controller->signals, POLLIN, 0}};
     workers_poll(own, G_N_ELEMENTS(own), milliseconds);
     Events events = {.has_input = own[0].revents & POLLIN};
     if (own[0].revents & (POLLHUP | POLLERR | POLLNVAL))
-        cut_off(desk);
-    for (struct signalfd_siginfo signal; read(desk->signals, &signal, sizeof signal) > 0;) {
+        cut_off(controller);
+    for (struct signalfd_siginfo signal; read(controller->signals, &signal, sizeof signal) > 0;) {
         if (signal.ssi_signo == SIGINT)
             events.is_interrupted = true;
         else if (signal.ssi_signo == SIGWINCH)
@@ -102,37 +104,37 @@ Events desk_wait(Desk *desk, bool for_input, int milliseconds)
         else if (signal.ssi_signo == SIGCHLD)
             workers_reap(false);
         else
-            cut_off(desk);
+            cut_off(controller);
     }
     return events;
 }
 
-static void ask(Desk *desk, Question question, TAKE char *text)
+static void ask(Controller *controller, Question question, TAKE char *text)
 {
-    desk->question = question;
-    g_free(desk->question_text);
-    desk->question_text = text;
+    controller->question = question;
+    g_free(controller->question_text);
+    controller->question_text = text;
 }
 
-static void offer_journal(Desk *desk)
+static void offer_journal(Controller *controller)
 {
-    const JobOutcome *outcome = &desk->current->outcome;
-    if (outcome->input && (desk->offered = journal_left_behind(outcome->input)))
-        ask(desk, QUESTION_RESTORE, journal_question(desk->offered, outcome->text));
+    const JobOutcome *outcome = &controller->current->outcome;
+    if (outcome->input && (controller->offered = journal_left_behind(outcome->input)))
+        ask(controller, QUESTION_RESTORE, journal_question(controller->offered, outcome->text));
 }
 
-void desk_answer(Desk *desk, Answer answer)
+void controller_answer(Controller *controller, Answer answer)
 {
-    const Question question = desk->question;
-    ask(desk, QUESTION_NONE, NULL);
+    const Question question = controller->question;
+    ask(controller, QUESTION_NONE, NULL);
     if (question == QUESTION_QUIT) {
-        desk->is_over = answer == ANSWER_YES;
+        controller->is_over = answer == ANSWER_YES;
     } else if (question == QUESTION_RESTORE && answer == ANSWER_YES) {
-        enqueue(desk, job_restore, desk->offered->path);
+        enqueue(controller, job_restore, controller->offered->path);
     } else if (question == QUESTION_RESTORE) {
-        journal_close(g_steal_pointer(&desk->offered), answer == ANSWER_LATER);
+        journal_close(g_steal_pointer(&controller->offered), answer == ANSWER_LATER);
         if (answer == ANSWER_NO)
-            offer_journal(desk);
+            offer_journal(controller);
     }
 }
 
@@ -142,118 +144,123 @@ static bool says_discard(const char *line)
     return call && call_says(call, call_count(call) - 1, "discard");
 }
 
-/* Keeps the journal in step with the command that has led from `before` to the current scene. */
-static void keep_journal(Desk *desk, const Scene *before)
+/* Keeps the journal in step with the command that has led from `before` to the current snapshot. */
+static void keep_journal(Controller *controller, const Snapshot *before)
 {
-    const Scene *scene = desk->current;
-    const JobOutcome *outcome = &scene->outcome;
-    const bool is_restored = scene->request.job == job_restore;
+    const Snapshot *snapshot = controller->current;
+    const JobOutcome *outcome = &snapshot->outcome;
+    const bool is_restored = snapshot->request.job == job_restore;
     if (outcome->is_new_input || outcome->input != before->outcome.input) {
-        journal_close(g_steal_pointer(&desk->journal),
-                      before->outcome.is_unsaved && !says_discard(scene->line));
-        g_clear_pointer(&desk->unwritten, document_unref);
+        journal_close(g_steal_pointer(&controller->journal),
+                      before->outcome.is_unsaved && !says_discard(snapshot->line));
+        g_clear_pointer(&controller->unwritten, document_unref);
     }
     if (is_restored && outcome->status == STATUS_DONE) {
-        journal_close(desk->journal, false);
-        desk->journal = g_steal_pointer(&desk->offered);
+        journal_close(controller->journal, false);
+        controller->journal = g_steal_pointer(&controller->offered);
     }
     g_autoptr(Document) text = NULL;
-    if (!worker_take(scene->engine, PART_JOURNAL, &text)) {
-        if (outcome->is_new_input && !is_restored && g_queue_is_empty(&desk->waiting))
-            offer_journal(desk);
+    if (!worker_take(snapshot->engine, PART_JOURNAL, &text)) {
+        if (outcome->is_new_input && !is_restored && g_queue_is_empty(&controller->waiting))
+            offer_journal(controller);
         return;
     }
-    desk->journal = desk->journal ? desk->journal : journal_new(outcome->input);
+    controller->journal = controller->journal ? controller->journal : journal_new(outcome->input);
     g_autoptr(GError) error = NULL;
-    const bool fails = !journal_write(desk->journal, text->text->str, &error);
-    if (fails && !desk->unwritten)
-        document_print(output_of(desk), STYLE_WARNING, "%s; `save` your edits elsewhere",
+    const bool fails = !journal_write(controller->journal, text->text->str, &error);
+    if (fails && !controller->unwritten)
+        document_print(output_of(controller), STYLE_WARNING, "%s; `save` your edits elsewhere",
                        error->message);
-    document_unref(desk->unwritten);
-    desk->unwritten = fails ? g_steal_pointer(&text) : NULL;
+    document_unref(controller->unwritten);
+    controller->unwritten = fails ? g_steal_pointer(&text) : NULL;
 }
 
-static void arrive(Desk *desk, TAKE Scene *scene)
+static void arrive(Controller *controller, TAKE Snapshot *snapshot)
 {
-    g_autoptr(Scene) before = desk->current;
+    g_autoptr(Snapshot) before = controller->current;
     /* The user may have moved on while a command ran that left the cursor alone. */
-    if (!scene->outcome.is_new_tree && same_cursor(scene->cursor, scene->request.cursor))
-        scene->cursor = before->cursor;
-    desk->current = scene;
-    forget_previews(desk);
-    if (scene->outcome.is_new_input && desk->background) {
-        document_print(output_of(desk), STYLE_WARNING, "`%s` was cancelled",
-                       desk->background->line);
-        g_clear_pointer(&desk->background, scene_free);
+    if (!snapshot->outcome.is_new_tree && same_cursor(snapshot->cursor, snapshot->request.cursor))
+        snapshot->cursor = before->cursor;
+    controller->current = snapshot;
+    forget_previews(controller);
+    if (snapshot->outcome.is_new_input && controller->background) {
+        document_print(output_of(controller), STYLE_WARNING, "`%s` was cancelled",
+                       controller->background->line);
+        g_clear_pointer(&controller->background, snapshot_free);
     }
-    keep_journal(desk, before);
-    if (desk->question == QUESTION_QUIT)
-        desk_answer(desk, ANSWER_LATER);
-    if (!scene->outcome.wants_quit)
+    keep_journal(controller, before);
+    if (controller->question == QUESTION_QUIT)
+        controller_answer(controller, ANSWER_LATER);
+    if (!snapshot->outcome.wants_quit)
         return;
-    g_queue_clear_full(&desk->waiting, errand_free);
-    if (scene->outcome.is_unsaved)
-        ask(desk, QUESTION_QUIT, g_strdup("There are unsaved edits. Quit anyway?"));
-    else if (desk->background)
-        ask(desk, QUESTION_QUIT,
-            g_strdup_printf("`%s` still runs. Quit anyway?", desk->background->line));
+    g_queue_clear_full(&controller->waiting, errand_free);
+    if (snapshot->outcome.is_unsaved)
+        ask(controller, QUESTION_QUIT, g_strdup("There are unsaved edits. Quit anyway?"));
+    else if (controller->background)
+        ask(controller, QUESTION_QUIT,
+            g_strdup_printf("`%s` still runs. Quit anyway?", controller->background->line));
     else
-        desk->is_over = true;
+        controller->is_over = true;
 }
 
-static Request request_for(const Desk *desk, Job *job)
+static Request request_for(const Controller *controller, Job *job)
 {
-    return (Request){
-        .job = job, .width = desk->width, .height = desk->height, .has_panes = desk->has_panes};
+    return (Request){.job = job,
+                     .width = controller->width,
+                     .height = controller->height,
+                     .has_panes = controller->has_panes};
 }
 
-static void take_output(Desk *desk, const Scene *scene)
+static void take_output(Controller *controller, const Snapshot *snapshot)
 {
-    if (!desk->output || (document_length(scene->output) > 0 && scene->request.job != job_graft)) {
-        g_free(desk->output_title);
-        desk->output_title = g_strdup(scene->request.job == job_command ? scene->line
-                                      : !scene->choices                 ? "notes"
-                                      : scene->picture                  ? "choose one"
-                                                                        : "examples");
+    if (!controller->output ||
+        (document_length(snapshot->output) > 0 && snapshot->request.job != job_apply_delta)) {
+        g_free(controller->output_title);
+        controller->output_title = g_strdup(snapshot->request.job == job_command ? snapshot->line
+                                            : !snapshot->choices                 ? "notes"
+                                            : snapshot->picture                  ? "choose one"
+                                                                                 : "examples");
     }
-    document_append(output_of(desk), scene->output);
+    document_append(output_of(controller), snapshot->output);
 }
 
-static void finish_running(Desk *desk)
+static void finish_running(Controller *controller)
 {
-    g_autoptr(Scene) scene = g_steal_pointer(&desk->running);
-    Job *job = scene->request.job;
-    scene_complete(scene, desk->current);
-    if (scene->outcome.is_only_preview) {
-        desk->running = scene_after(desk->current, request_for(desk, job), scene->line);
+    g_autoptr(Snapshot) snapshot = g_steal_pointer(&controller->running);
+    Job *job = snapshot->request.job;
+    snapshot_complete(snapshot, controller->current);
+    if (snapshot->outcome.is_only_preview) {
+        controller->running =
+            snapshot_after(controller->current, request_for(controller, job), snapshot->line);
         return;
     }
-    if (job == job_graft) {
-        take_output(desk, desk->background);
-        g_clear_pointer(&desk->background, scene_free);
+    if (job == job_apply_delta) {
+        take_output(controller, controller->background);
+        g_clear_pointer(&controller->background, snapshot_free);
     }
-    take_output(desk, scene);
-    if (job == job_start && scene->outcome.status != STATUS_DONE)
-        cut_off(desk);
-    else if (scene->engine->state != WORKER_DEAD)
-        arrive(desk, g_steal_pointer(&scene));
+    take_output(controller, snapshot);
+    if (job == job_start && snapshot->outcome.status != STATUS_DONE)
+        cut_off(controller);
+    else if (snapshot->engine->state != WORKER_DEAD)
+        arrive(controller, g_steal_pointer(&snapshot));
     /* A journal that did not replay in full stays for another try. */
-    if (job == job_restore && desk->question == QUESTION_NONE)
-        journal_close(g_steal_pointer(&desk->offered), true);
+    if (job == job_restore && controller->question == QUESTION_NONE)
+        journal_close(g_steal_pointer(&controller->offered), true);
 }
 
 /* It comes to the front again if no other command has run meanwhile. */
-static void finish_background(Desk *desk)
+static void finish_background(Controller *controller)
 {
-    Scene *scene = desk->background;
-    g_autoptr(Document) growth = NULL;
-    if (scene->origin == desk->current->id || scene->engine->state == WORKER_DEAD) {
-        desk->running = g_steal_pointer(&desk->background);
+    Snapshot *snapshot = controller->background;
+    g_autoptr(Document) delta = NULL;
+    if (snapshot->origin == controller->current->id || snapshot->engine->state == WORKER_DEAD) {
+        controller->running = g_steal_pointer(&controller->background);
         return;
     }
-    worker_take(scene->engine, PART_GROWTH, &growth);
-    scene_complete(scene, desk->current);
-    desk->running = scene_after(desk->current, request_for(desk, job_graft), growth->text->str);
+    worker_take(snapshot->engine, PART_HISTORY_DELTA, &delta);
+    snapshot_complete(snapshot, controller->current);
+    controller->running = snapshot_after(
+        controller->current, request_for(controller, job_apply_delta), delta->text->str);
 }
 
 static bool runs_others(const Errand *errand)
@@ -263,76 +270,78 @@ static bool runs_others(const Errand *errand)
     return command && command->traits & RUNS_OTHERS;
 }
 
-static bool is_preview_of(const Desk *desk, const Scene *preview, const char *line)
+static bool is_preview_of(const Controller *controller, const Snapshot *preview, const char *line)
 {
     return preview && same_text(preview->line, line) &&
-           same_cursor(preview->request.cursor, desk->current->cursor) &&
-           preview->request.step == desk->current->step;
+           same_cursor(preview->request.cursor, controller->current->cursor) &&
+           preview->request.step == controller->current->step;
 }
 
-static void start(Desk *desk, const Errand *errand)
+static void start(Controller *controller, const Errand *errand)
 {
     const bool is_command = errand->job == job_command;
-    Request request = request_for(desk, errand->job);
-    request.may_go_behind = desk->has_panes && desk->current->picture && runs_others(errand);
-    if (is_command && is_preview_of(desk, desk->next_preview, errand->text)) {
-        desk->running = g_steal_pointer(&desk->next_preview);
-    } else if (is_command && is_preview_of(desk, desk->preview, errand->text) &&
-               desk->preview->outcome.status == STATUS_DONE &&
-               !desk->preview->outcome.is_only_preview) {
-        desk->running = g_steal_pointer(&desk->preview);
+    Request request = request_for(controller, errand->job);
+    request.may_go_behind =
+        controller->has_panes && controller->current->picture && runs_others(errand);
+    if (is_command && is_preview_of(controller, controller->next_preview, errand->text)) {
+        controller->running = g_steal_pointer(&controller->next_preview);
+    } else if (is_command && is_preview_of(controller, controller->preview, errand->text) &&
+               controller->preview->outcome.status == STATUS_DONE &&
+               !controller->preview->outcome.is_only_preview) {
+        controller->running = g_steal_pointer(&controller->preview);
     } else {
-        desk->running = scene_after(desk->current, request, errand->text);
+        controller->running = snapshot_after(controller->current, request, errand->text);
     }
 }
 
 /* False if there is nothing to do but wait. */
-static bool take_step(Desk *desk)
+static bool take_step(Controller *controller)
 {
-    const Errand *next = desk->question ? NULL : g_queue_peek_head(&desk->waiting);
-    const bool is_back = desk->background && scene_has_ended(desk->background);
-    if (desk->running && scene_has_ended(desk->running)) {
-        finish_running(desk);
-    } else if (desk->running) {
-        if (!desk->running->request.may_go_behind || !g_queue_is_empty(&desk->waiting) ||
-            worker_milliseconds(desk->running->engine) < BACKGROUND_MILLISECONDS)
+    const Errand *next = controller->question ? NULL : g_queue_peek_head(&controller->waiting);
+    const bool is_back = controller->background && snapshot_has_ended(controller->background);
+    if (controller->running && snapshot_has_ended(controller->running)) {
+        finish_running(controller);
+    } else if (controller->running) {
+        if (!controller->running->request.may_go_behind ||
+            !g_queue_is_empty(&controller->waiting) ||
+            worker_milliseconds(controller->running->engine) < BACKGROUND_MILLISECONDS)
             return false;
-        desk->background = g_steal_pointer(&desk->running);
+        controller->background = g_steal_pointer(&controller->running);
     } else if (is_back) {
-        finish_background(desk);
-    } else if (next && !(desk->background && runs_others(next))) {
+        finish_background(controller);
+    } else if (next && !(controller->background && runs_others(next))) {
         /* Two of those at once would spoil each other's times. */
-        start(desk, next);
-        errand_free(g_queue_pop_head(&desk->waiting));
+        start(controller, next);
+        errand_free(g_queue_pop_head(&controller->waiting));
     } else {
         return false;
     }
     return true;
 }
 
-void desk_advance(Desk *desk)
+void controller_advance(Controller *controller)
 {
-    if (desk->next_preview && scene_has_ended(desk->next_preview)) {
-        scene_free(desk->preview);
-        desk->preview = g_steal_pointer(&desk->next_preview);
-        scene_complete(desk->preview, desk->current);
+    if (controller->next_preview && snapshot_has_ended(controller->next_preview)) {
+        snapshot_free(controller->preview);
+        controller->preview = g_steal_pointer(&controller->next_preview);
+        snapshot_complete(controller->preview, controller->current);
     }
-    while (!desk->is_over && take_step(desk))
+    while (!controller->is_over && take_step(controller))
         continue;
-    if (desk->current->engine->state == WORKER_DEAD && !desk->is_over) {
-        document_print(output_of(desk), STYLE_BAD,
+    if (controller->current->engine->state == WORKER_DEAD && !controller->is_over) {
+        document_print(output_of(controller), STYLE_BAD,
                        "pleach: the process that held the session has ended%s",
-                       desk->journal ? "; open the file again to restore the edits" : "");
-        cut_off(desk);
+                       controller->journal ? "; open the file again to restore the edits" : "");
+        cut_off(controller);
     }
 }
 
-void desk_submit(Desk *desk, const char *line)
+void controller_submit(Controller *controller, const char *line)
 {
-    if (desk->question)
-        desk_answer(desk, ANSWER_LATER);
-    enqueue(desk, job_command, line);
-    desk_advance(desk);
+    if (controller->question)
+        controller_answer(controller, ANSWER_LATER);
+    enqueue(controller, job_command, line);
+    controller_advance(controller);
 }
 
 static bool leaves_no_trace(const char *line)
@@ -348,26 +357,26 @@ static bool leaves_no_trace(const char *line)
     return transform_named(syntax->name) || g_strv_contains(harmless, syntax->name);
 }
 
-void desk_preview(Desk *desk, const char *line)
+void controller_preview(Controller *controller, const char *line)
 {
     /* What was previewed stays on the screen until the command itself has ended. */
-    if (desk->running || is_preview_of(desk, desk->next_preview, line))
+    if (controller->running || is_preview_of(controller, controller->next_preview, line))
         return;
-    g_clear_pointer(&desk->next_preview, scene_free);
-    if (is_preview_of(desk, desk->preview, line))
+    g_clear_pointer(&controller->next_preview, snapshot_free);
+    if (is_preview_of(controller, controller->preview, line))
         return;
-    Request request = request_for(desk, job_command);
+    Request request = request_for(controller, job_command);
     request.is_preview = true;
     if (leaves_no_trace(line))
-        desk->next_preview = scene_after(desk->current, request, line);
+        controller->next_preview = snapshot_after(controller->current, request, line);
     else
-        forget_previews(desk);
+        forget_previews(controller);
 }
 
-bool desk_interrupt(Desk *desk)
+bool controller_interrupt(Controller *controller)
 {
-    const Scene *busy = desk->running ? desk->running : desk->background;
-    g_queue_clear_full(&desk->waiting, errand_free);
+    const Snapshot *busy = controller->running ? controller->running : controller->background;
+    g_queue_clear_full(&controller->waiting, errand_free);
     if (busy)
         worker_interrupt(busy->engine);
     return busy;

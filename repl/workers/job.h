@@ -16,7 +16,7 @@ typedef enum {
     PART_CODE,
     PART_JOURNAL,
     PART_CHOICES, /* If the result is a menu: the command that each of its lines stands for. */
-    PART_GROWTH,  /* What a job that may go to the background has added to the history. */
+    PART_HISTORY_DELTA, /* What a job that may go to the background has added to the history. */
     PART_COUNT,
 } Part;
 
@@ -59,10 +59,10 @@ struct Request {
 };
 
 /* These may change the session, and describe it afterwards. */
-Job job_start;   /* Opens the file in `text`, if that is not empty. */
-Job job_command; /* Runs the line in `text`. */
-Job job_restore; /* Replays the journal at the path in `text`. */
-Job job_graft;   /* Adds the growth in `text` to the history. */
+Job job_start;       /* Opens the file in `text`, if that is not empty. */
+Job job_command;     /* Runs the line in `text`. */
+Job job_restore;     /* Replays the journal at the path in `text`. */
+Job job_apply_delta; /* Adds the delta in `text` to the history. */
 
 /* These only look. */
 Job job_code, job_analysis, job_facts;

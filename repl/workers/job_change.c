@@ -27,7 +27,7 @@ static void before_clear(Before *before)
 /* Revisions are told by their commands, since a preview's number is given out again. */
 static uint64_t look_hash(const Session *session)
 {
-    uint64_t hash = hash_mix(stand_of(session).work, session->attachments->len);
+    uint64_t hash = hash_mix(history_point_of(session).work, session->attachments->len);
     for (const Revision *revision = session->work->current; revision; revision = revision->parent)
         hash = hash_mix(hash_mix(hash, hash_text(revision->command)), revision->state->tree->hash);
     for (const Option *option = OPTIONS; option->name; option++) {
@@ -237,7 +237,7 @@ static Witness *objection_to(const Session *session, const char *line)
     if (!session->work || !call || call->is_forced || !transform_named(call->name.text))
         return NULL;
     g_autoptr(State) next = state_apply(session_state(session), session->work->cursor, call,
-                                        &session->config.workshop, NULL);
+                                        &session->config.machine, NULL);
     isl_ctx_reset_error(session->ctx);
     return next && state_witness(next) ? witness_ref(state_witness(next)) : NULL;
 }
@@ -255,11 +255,11 @@ void job_command(Host *host, const Request *request, const char *text, JobOutcom
     g_auto(Reply) reply = reply_new();
     g_autoptr(GError) error = NULL;
     const bool may_grow = request->may_go_behind && session->work;
-    const Stand stand = may_grow ? stand_of(session) : (Stand){0};
+    const HistoryPoint stand = may_grow ? history_point_of(session) : (HistoryPoint){0};
     outcome->is_menu = dispatch_text(session, line, &reply, &error) &&
                        offer_choices(session, request, before, line, &reply);
-    g_autofree char *growth = may_grow ? growth_since(session, stand) : NULL;
-    send_text(PART_GROWTH, growth);
+    g_autofree char *delta = may_grow ? history_delta_since(session, stand) : NULL;
+    send_text(PART_HISTORY_DELTA, delta);
     /* Nor does it say in full what is wrong, or offer the regions of a file. */
     outcome->is_only_preview |= request->is_preview && (error || session->loaded != before.loaded);
     finish(session, request, before, &reply, error, outcome);
@@ -277,11 +277,11 @@ void job_restore(Host *host, const Request *request, const char *text, JobOutcom
     finish(host->session, request, before, &reply, error, outcome);
 }
 
-void job_graft(Host *host, const Request *request, const char *text, JobOutcome *outcome)
+void job_apply_delta(Host *host, const Request *request, const char *text, JobOutcome *outcome)
 {
     const Before before = begin(host, request);
     g_auto(Reply) reply = reply_new();
     g_autoptr(GError) error = NULL;
-    growth_graft(host->session, text, &reply, &error);
+    history_delta_apply(host->session, text, &reply, &error);
     finish(host->session, request, before, &reply, error, outcome);
 }

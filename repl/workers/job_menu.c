@@ -53,7 +53,7 @@ static Fit fit_of(const Session *session, const char *command, bool needs_words)
     g_autoptr(Call) call = call_of(command);
     g_autoptr(GError) error = NULL;
     g_autoptr(State) next = state_apply(session_state(session), session->work->cursor, call,
-                                        &session->config.workshop, &error);
+                                        &session->config.machine, &error);
     isl_ctx_reset_error(session->ctx);
     const Location *fault = error ? error_location(error) : NULL;
     /* If all that is wrong is the made-up word, the edit itself has its place here. */

@@ -38,63 +38,63 @@ static void picture_leave(Picture *picture)
     picture_unref(picture);
 }
 
-void scene_free(Scene *scene)
+void snapshot_free(Snapshot *snapshot)
 {
-    if (!scene)
+    if (!snapshot)
         return;
-    Document *documents[] = {scene->output,  scene->status,   scene->remark,
-                             scene->banner,  scene->facts,    scene->plot,
-                             scene->choices, scene->progress, scene->details};
-    Worker *workers[] = {scene->engine, scene->reporter, scene->plotter, scene->framer};
+    Document *documents[] = {snapshot->output,  snapshot->status,   snapshot->remark,
+                             snapshot->banner,  snapshot->facts,    snapshot->plot,
+                             snapshot->choices, snapshot->progress, snapshot->details};
+    Worker *workers[] = {snapshot->engine, snapshot->reporter, snapshot->plotter, snapshot->framer};
     for (size_t k = 0; k < G_N_ELEMENTS(documents); k++)
         document_unref(documents[k]);
     for (size_t k = 0; k < G_N_ELEMENTS(workers); k++)
         worker_free(workers[k]);
-    g_clear_pointer(&scene->picture, picture_leave);
-    g_clear_pointer(&scene->album, g_ptr_array_unref);
-    g_free(scene->line);
-    g_free(scene);
+    g_clear_pointer(&snapshot->picture, picture_leave);
+    g_clear_pointer(&snapshot->album, g_ptr_array_unref);
+    g_free(snapshot->line);
+    g_free(snapshot);
 }
 
-Scene *scene_first(Session *session)
+Snapshot *snapshot_first(Session *session)
 {
-    Scene *scene = g_new0(Scene, 1);
-    scene->cursor = session->work ? session->work->cursor : (Cursor){0};
-    scene->step = session->plot.view.step;
-    scene->engine = worker_first(session);
-    scene->is_ready = true;
-    return scene;
+    Snapshot *snapshot = g_new0(Snapshot, 1);
+    snapshot->cursor = session->work ? session->work->cursor : (Cursor){0};
+    snapshot->step = session->plot.view.step;
+    snapshot->engine = worker_first(session);
+    snapshot->is_ready = true;
+    return snapshot;
 }
 
-Worker *scene_ask(const Scene *scene, Request request, const char *text)
+Worker *snapshot_ask(const Snapshot *snapshot, Request request, const char *text)
 {
-    request.cursor = scene->cursor;
-    request.step = scene->step;
-    return worker_fork(scene->engine, &request, text);
+    request.cursor = snapshot->cursor;
+    request.step = snapshot->step;
+    return worker_fork(snapshot->engine, &request, text);
 }
 
-Scene *scene_after(const Scene *before, Request request, const char *line)
+Snapshot *snapshot_after(const Snapshot *before, Request request, const char *line)
 {
-    Scene *scene = g_new0(Scene, 1);
-    scene->line = g_strdup(line);
-    scene->engine = scene_ask(before, request, line);
-    scene->id = scene->engine->id;
-    scene->origin = before->id;
-    scene->request = scene->engine->request;
-    return scene;
+    Snapshot *snapshot = g_new0(Snapshot, 1);
+    snapshot->line = g_strdup(line);
+    snapshot->engine = snapshot_ask(before, request, line);
+    snapshot->id = snapshot->engine->id;
+    snapshot->origin = before->id;
+    snapshot->request = snapshot->engine->request;
+    return snapshot;
 }
 
 /* A ring that would hold most of the tree is not worth a job of its own. */
-static size_t ring(const Scene *scene, size_t radius)
+static size_t ring(const Snapshot *snapshot, size_t radius)
 {
-    return radius * 4 < scene->outcome.leaves ? radius : 0;
+    return radius * 4 < snapshot->outcome.leaves ? radius : 0;
 }
 
-static size_t first_ring(const Scene *scene)
+static size_t first_ring(const Snapshot *snapshot)
 {
-    return scene->picture->is_slow                       ? ring(scene, NARROW_RADIUS)
-           : scene->outcome.leaves >= LEAVES_WORTH_RINGS ? FIRST_RADIUS
-                                                         : 0;
+    return snapshot->picture->is_slow                       ? ring(snapshot, NARROW_RADIUS)
+           : snapshot->outcome.leaves >= LEAVES_WORTH_RINGS ? FIRST_RADIUS
+                                                            : 0;
 }
 
 static size_t bytes_of(const Document *document)
@@ -118,73 +118,74 @@ static void album_add(GPtrArray *album, Picture *picture)
     g_ptr_array_remove_range(album, 0, album->len - kept);
 }
 
-static Picture *picture_after(const Picture *before, const Scene *scene)
+static Picture *picture_after(const Picture *before, const Snapshot *snapshot)
 {
-    const Patch patch = scene->outcome.patch;
-    const Document *lines = scene->engine->parts[PART_OUTLINE];
+    const Patch patch = snapshot->outcome.patch;
+    const Document *lines = snapshot->engine->parts[PART_OUTLINE];
     Picture *picture = g_rc_box_new(Picture);
     *picture =
-        (Picture){.id = scene->id,
-                  .look = scene->outcome.look,
+        (Picture){.id = snapshot->id,
+                  .look = snapshot->outcome.look,
                   .outline = lines && patch.first ? patch_outline(patch, before->outline, lines)
                                                   : document_ref(lines)};
-    if (scene->outcome.has_dependences)
+    if (snapshot->outcome.has_dependences)
         picture->unanalysed = patch_widen(patch, before ? before->unanalysed : (Span){0});
     return picture;
 }
 
-static void find_picture(Scene *scene, const Scene *before)
+static void find_picture(Snapshot *snapshot, const Snapshot *before)
 {
-    const JobOutcome *outcome = &scene->outcome;
-    scene->input = outcome->is_new_input ? scene->id : before->input;
-    scene->album = outcome->is_new_input ? list_of(picture_unref) : g_ptr_array_ref(before->album);
+    const JobOutcome *outcome = &snapshot->outcome;
+    snapshot->input = outcome->is_new_input ? snapshot->id : before->input;
+    snapshot->album =
+        outcome->is_new_input ? list_of(picture_unref) : g_ptr_array_ref(before->album);
     Picture *known = outcome->is_new_tree ? NULL : before->picture;
-    FOR_EACH (Picture, picture, scene->album)
+    FOR_EACH (Picture, picture, snapshot->album)
         known = !known && picture->look == outcome->look ? picture : known;
-    scene->picture = known ? g_rc_box_acquire(known) : picture_after(before->picture, scene);
-    scene->picture->viewers++;
-    if (!scene->picture->code && outcome->is_new_tree)
-        scene_generate_here(scene);
-    album_add(scene->album, scene->picture);
+    snapshot->picture = known ? g_rc_box_acquire(known) : picture_after(before->picture, snapshot);
+    snapshot->picture->viewers++;
+    if (!snapshot->picture->code && outcome->is_new_tree)
+        snapshot_generate_here(snapshot);
+    album_add(snapshot->album, snapshot->picture);
 }
 
-bool scene_has_ended(Scene *scene)
+bool snapshot_has_ended(Snapshot *snapshot)
 {
-    worker_take(scene->engine, PART_PROGRESS, &scene->progress);
-    worker_take(scene->engine, PART_DETAILS, &scene->details);
-    return scene->is_ready || scene->engine->state != WORKER_BUSY;
+    worker_take(snapshot->engine, PART_PROGRESS, &snapshot->progress);
+    worker_take(snapshot->engine, PART_DETAILS, &snapshot->details);
+    return snapshot->is_ready || snapshot->engine->state != WORKER_BUSY;
 }
 
-void scene_complete(Scene *scene, const Scene *before)
+void snapshot_complete(Snapshot *snapshot, const Snapshot *before)
 {
-    Worker *engine = scene->engine;
-    if (scene->is_ready)
+    Worker *engine = snapshot->engine;
+    if (snapshot->is_ready)
         return;
-    scene->is_ready = true;
-    scene->outcome = engine->outcome;
-    scene->cursor = scene->outcome.cursor;
+    snapshot->is_ready = true;
+    snapshot->outcome = engine->outcome;
+    snapshot->cursor = snapshot->outcome.cursor;
     /* A step in the old tree's execution means nothing in a new one. */
-    const bool keeps_step = !scene->outcome.is_new_tree || scene->outcome.is_new_input ||
-                            scene->outcome.step != scene->request.step;
-    scene->step = keeps_step ? scene->outcome.step : -1;
-    worker_take(engine, PART_RESULT, &scene->output);
-    worker_take(engine, PART_CHOICES, &scene->choices);
-    worker_take(engine, PART_STATUS, &scene->status);
-    worker_take(engine, PART_REMARK, &scene->remark);
-    worker_take(engine, PART_BANNER, &scene->banner);
-    if (scene->outcome.is_open && before->id == scene->origin)
-        find_picture(scene, before);
+    const bool keeps_step = !snapshot->outcome.is_new_tree || snapshot->outcome.is_new_input ||
+                            snapshot->outcome.step != snapshot->request.step;
+    snapshot->step = keeps_step ? snapshot->outcome.step : -1;
+    worker_take(engine, PART_RESULT, &snapshot->output);
+    worker_take(engine, PART_CHOICES, &snapshot->choices);
+    worker_take(engine, PART_STATUS, &snapshot->status);
+    worker_take(engine, PART_REMARK, &snapshot->remark);
+    worker_take(engine, PART_BANNER, &snapshot->banner);
+    if (snapshot->outcome.is_open && before->id == snapshot->origin)
+        find_picture(snapshot, before);
 }
 
-void scene_generate_here(Scene *scene)
+void snapshot_generate_here(Snapshot *snapshot)
 {
-    Picture *picture = scene->picture;
+    Picture *picture = snapshot->picture;
     if (!picture || picture->is_whole)
         return;
     g_clear_pointer(&picture->coder, worker_free);
     g_clear_pointer(&picture->trouble, document_unref);
-    picture->radius = first_ring(scene);
-    picture->focus = scene->cursor.node;
+    picture->radius = first_ring(snapshot);
+    picture->focus = snapshot->cursor.node;
 }
 
 static bool has_ended(const Worker *worker)
@@ -198,26 +199,26 @@ static bool has_succeeded(const Worker *worker)
 }
 
 /* A worker that has only looked holds the same session as its parent, with warmer caches. */
-static void promote(Scene *scene, Worker **worker)
+static void promote(Snapshot *snapshot, Worker **worker)
 {
-    if (has_succeeded(*worker) && (*worker)->parent == scene->engine->id) {
-        worker_free(scene->engine);
-        scene->engine = g_steal_pointer(worker);
+    if (has_succeeded(*worker) && (*worker)->parent == snapshot->engine->id) {
+        worker_free(snapshot->engine);
+        snapshot->engine = g_steal_pointer(worker);
     }
     g_clear_pointer(worker, worker_free);
 }
 
-static void collect_code(Scene *scene)
+static void collect_code(Snapshot *snapshot)
 {
-    Picture *picture = scene->picture;
+    Picture *picture = snapshot->picture;
     Worker *coder = picture->coder;
     worker_take(coder, PART_CODE, &picture->code);
     if (!has_ended(coder))
         return;
     worker_take(coder, PART_RESULT, &picture->trouble);
     picture->is_whole = !picture->trouble && picture->radius == 0;
-    picture->radius = ring(scene, picture->radius * RADIUS_GROWTH);
-    promote(scene, &picture->coder);
+    picture->radius = ring(snapshot, picture->radius * RADIUS_GROWTH);
+    promote(snapshot, &picture->coder);
 }
 
 static bool has_had_its_turn(const Worker *worker)
@@ -226,19 +227,19 @@ static bool has_had_its_turn(const Worker *worker)
 }
 
 /* Of many nodes, those around the cursor come first. */
-static Span next_to_analyse(const Scene *scene)
+static Span next_to_analyse(const Snapshot *snapshot)
 {
-    const Span all = scene->picture->unanalysed;
-    const size_t centre = CLAMP(scene->cursor.node, all.start, all.end);
-    if (scene->picture->is_analysed_nearby || all.end - all.start < (size_t)8 * NEARBY_NODES)
+    const Span all = snapshot->picture->unanalysed;
+    const size_t centre = CLAMP(snapshot->cursor.node, all.start, all.end);
+    if (snapshot->picture->is_analysed_nearby || all.end - all.start < (size_t)8 * NEARBY_NODES)
         return all;
     return (Span){centre - MIN(centre - all.start, NEARBY_NODES),
                   MIN(centre + NEARBY_NODES, all.end)};
 }
 
-static void collect_analysis(Scene *scene)
+static void collect_analysis(Snapshot *snapshot)
 {
-    Picture *picture = scene->picture;
+    Picture *picture = snapshot->picture;
     if (!has_ended(picture->analyst))
         return;
     const Span nodes = picture->analyst->request.nodes;
@@ -254,110 +255,110 @@ static void collect_analysis(Scene *scene)
     if (picture->coder)
         g_clear_pointer(&picture->analyst, worker_free);
     else
-        promote(scene, &picture->analyst);
+        promote(snapshot, &picture->analyst);
 }
 
-static void narrow_if_slow(Scene *scene)
+static void narrow_if_slow(Snapshot *snapshot)
 {
-    Picture *picture = scene->picture;
+    Picture *picture = snapshot->picture;
     const Worker *coder = picture->coder;
     if (coder && !coder->is_interrupted && worker_milliseconds(coder) >= SLOW_MILLISECONDS &&
-        !picture->code && !picture->is_slow && ring(scene, NARROW_RADIUS)) {
+        !picture->code && !picture->is_slow && ring(snapshot, NARROW_RADIUS)) {
         picture->is_slow = true;
-        scene_generate_here(scene);
+        snapshot_generate_here(snapshot);
     }
 }
 
-static void refresh_picture(Scene *scene)
+static void refresh_picture(Snapshot *snapshot)
 {
-    Picture *picture = scene->picture;
-    collect_code(scene);
-    narrow_if_slow(scene);
-    collect_analysis(scene);
+    Picture *picture = snapshot->picture;
+    collect_code(snapshot);
+    narrow_if_slow(snapshot);
+    collect_analysis(snapshot);
     const bool wants_code = !picture->is_whole && !picture->trouble && !picture->coder;
     const bool is_first_ring =
-        wants_code && (!picture->code || picture->radius == first_ring(scene));
+        wants_code && (!picture->code || picture->radius == first_ring(snapshot));
     if (!picture_is_analysed(picture) && !picture->analyst && !is_first_ring &&
         has_had_its_turn(picture->coder))
-        picture->analyst =
-            scene_ask(scene, (Request){.job = job_analysis, .nodes = next_to_analyse(scene)}, "");
+        picture->analyst = snapshot_ask(
+            snapshot, (Request){.job = job_analysis, .nodes = next_to_analyse(snapshot)}, "");
     if (is_first_ring || (wants_code && has_had_its_turn(picture->analyst)))
         picture->coder =
-            scene_ask(scene, (Request){.job = job_code, .radius = picture->radius}, "");
+            snapshot_ask(snapshot, (Request){.job = job_code, .radius = picture->radius}, "");
 }
 
-static bool is_elsewhere(const Scene *scene, const Worker *worker)
+static bool is_elsewhere(const Snapshot *snapshot, const Worker *worker)
 {
-    return !worker || !same_cursor(worker->request.cursor, scene->cursor);
+    return !worker || !same_cursor(worker->request.cursor, snapshot->cursor);
 }
 
-static void refresh_facts(Scene *scene, size_t width)
+static void refresh_facts(Snapshot *snapshot, size_t width)
 {
-    if (is_elsewhere(scene, scene->reporter)) {
-        worker_free(scene->reporter);
-        scene->reporter =
-            scene_ask(scene, (Request){.job = job_facts, .width = width, .has_panes = true}, "");
+    if (is_elsewhere(snapshot, snapshot->reporter)) {
+        worker_free(snapshot->reporter);
+        snapshot->reporter = snapshot_ask(
+            snapshot, (Request){.job = job_facts, .width = width, .has_panes = true}, "");
     }
-    worker_take(scene->reporter, PART_RESULT, &scene->facts);
+    worker_take(snapshot->reporter, PART_RESULT, &snapshot->facts);
 }
 
-static void collect_frame(Scene *scene, Worker *worker)
+static void collect_frame(Snapshot *snapshot, Worker *worker)
 {
-    if (has_ended(worker) && worker_take(worker, PART_RESULT, &scene->plot)) {
-        scene->framed = worker->request;
-        scene->steps = worker->outcome.steps;
-        scene->lit = worker->outcome.lit;
+    if (has_ended(worker) && worker_take(worker, PART_RESULT, &snapshot->plot)) {
+        snapshot->framed = worker->request;
+        snapshot->steps = worker->outcome.steps;
+        snapshot->lit = worker->outcome.lit;
     }
 }
 
 /* The plotter keeps the points, and each further frame is drawn by a fork of it. */
-static void refresh_plot(Scene *scene, Wishes wishes)
+static void refresh_plot(Snapshot *snapshot, Wishes wishes)
 {
     Request request = {.job = job_plot, .width = wishes.plot_width, .height = wishes.plot_height};
-    if (is_elsewhere(scene, scene->plotter)) {
-        g_clear_pointer(&scene->framer, worker_free);
-        worker_free(scene->plotter);
-        scene->plotter = scene_ask(scene, request, "");
+    if (is_elsewhere(snapshot, snapshot->plotter)) {
+        g_clear_pointer(&snapshot->framer, worker_free);
+        worker_free(snapshot->plotter);
+        snapshot->plotter = snapshot_ask(snapshot, request, "");
     }
-    collect_frame(scene, scene->plotter);
-    collect_frame(scene, scene->framer);
-    if (has_ended(scene->framer))
-        g_clear_pointer(&scene->framer, worker_free);
+    collect_frame(snapshot, snapshot->plotter);
+    collect_frame(snapshot, snapshot->framer);
+    if (has_ended(snapshot->framer))
+        g_clear_pointer(&snapshot->framer, worker_free);
     request.job = job_frame;
-    request.step = scene->step;
-    if (has_succeeded(scene->plotter) && !scene->framer &&
-        (scene->framed.step != request.step || scene->framed.width != request.width ||
-         scene->framed.height != request.height))
-        scene->framer = worker_fork(scene->plotter, &request, "");
+    request.step = snapshot->step;
+    if (has_succeeded(snapshot->plotter) && !snapshot->framer &&
+        (snapshot->framed.step != request.step || snapshot->framed.width != request.width ||
+         snapshot->framed.height != request.height))
+        snapshot->framer = worker_fork(snapshot->plotter, &request, "");
 }
 
-void scene_refresh(Scene *scene, Wishes wishes)
+void snapshot_refresh(Snapshot *snapshot, Wishes wishes)
 {
-    if (!scene->picture)
+    if (!snapshot->picture)
         return;
     if (wishes.plot_height)
-        refresh_plot(scene, wishes);
+        refresh_plot(snapshot, wishes);
     if (wishes.facts_width)
-        refresh_facts(scene, wishes.facts_width);
-    refresh_picture(scene);
+        refresh_facts(snapshot, wishes.facts_width);
+    refresh_picture(snapshot);
 }
 
-bool scene_is_settled(const Scene *scene, Wishes wishes)
+bool snapshot_is_settled(const Snapshot *snapshot, Wishes wishes)
 {
-    const Picture *picture = scene->picture;
+    const Picture *picture = snapshot->picture;
     return !picture ||
            ((picture_is_analysed(picture) || picture->is_analysed_nearby) &&
             (picture->trouble || picture->code) &&
-            (!picture->coder || picture->radius != first_ring(scene)) &&
-            (!wishes.facts_width || scene->facts) && (!wishes.plot_height || scene->plot));
+            (!picture->coder || picture->radius != first_ring(snapshot)) &&
+            (!wishes.facts_width || snapshot->facts) && (!wishes.plot_height || snapshot->plot));
 }
 
-bool scene_interrupt(Scene *scene)
+bool snapshot_interrupt(Snapshot *snapshot)
 {
-    const Picture *picture = scene->picture;
+    const Picture *picture = snapshot->picture;
     if (!picture)
         return false;
-    Worker *workers[] = {picture->coder, picture->analyst, scene->plotter, scene->reporter};
+    Worker *workers[] = {picture->coder, picture->analyst, snapshot->plotter, snapshot->reporter};
     bool any = false;
     for (size_t k = 0; k < G_N_ELEMENTS(workers); k++)
         if (workers[k] && workers[k]->state == WORKER_BUSY) {

@@ -4,7 +4,7 @@
 
 #include "repl/workers/worker.h"
 
-/* One tree's outline and code. Scenes share it until a command changes the tree. */
+/* One tree's outline and code. Snapshots share it until a command changes the tree. */
 typedef struct {
     unsigned id;
     uint64_t look; /* As in JobOutcome. */
@@ -18,7 +18,7 @@ typedef struct {
     bool is_whole;
     Span unanalysed;         /* The nodes whose lines do not say yet which loops are parallel. */
     bool is_analysed_nearby; /* The lines around the focus do. */
-    unsigned viewers;        /* The scenes that show it. Without any, it has no workers. */
+    unsigned viewers;        /* The snapshots that show it. Without any, it has no workers. */
     Worker *coder, *analyst;
 } Picture;
 
@@ -28,8 +28,8 @@ static inline bool picture_is_analysed(const Picture *picture)
 }
 
 typedef struct {
-    unsigned id, origin; /* Its own, and that of the scene that it started from. */
-    unsigned input;      /* That of the scene that opened the input. */
+    unsigned id, origin; /* Its own, and that of the snapshot that it started from. */
+    unsigned input;      /* That of the snapshot that opened the input. */
     char *line;
     Request request;
     Worker *engine;
@@ -49,7 +49,7 @@ typedef struct {
     size_t steps, lit; /* As in JobOutcome. */
     Worker *reporter, *plotter, *framer;
     Request framed; /* What `plot` was drawn for. */
-} Scene;
+} Snapshot;
 
 /* What is on the screen beside tree and code. */
 typedef struct {
@@ -62,25 +62,25 @@ static inline bool same_cursor(Cursor first, Cursor second)
     return first.node == second.node && first.member == second.member;
 }
 
-/* A scene that shows nothing, from which the first command starts. */
-Scene *scene_first(TAKE Session *session);
+/* A snapshot that shows nothing, from which the first command starts. */
+Snapshot *snapshot_first(TAKE Session *session);
 /* Starts a job that may change the session, at the cursor and step of `before`. */
-Scene *scene_after(const Scene *before, Request request, const char *line);
+Snapshot *snapshot_after(const Snapshot *before, Request request, const char *line);
 /* Whether that job has ended. Until then, this takes its progress. */
-bool scene_has_ended(Scene *scene);
-/* Fills in a scene that has ended. If its worker died, there is only `output`; if it did not start
- * from `before`, there is no picture. */
-void scene_complete(Scene *scene, const Scene *before);
-void scene_free(Scene *scene);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scene, scene_free)
+bool snapshot_has_ended(Snapshot *snapshot);
+/* Fills in a snapshot that has ended. If its worker died, there is only `output`; if it did not
+ * start from `before`, there is no picture. */
+void snapshot_complete(Snapshot *snapshot, const Snapshot *before);
+void snapshot_free(Snapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 /* Starts a job that only looks. */
-Worker *scene_ask(const Scene *scene, Request request, const char *text);
+Worker *snapshot_ask(const Snapshot *snapshot, Request request, const char *text);
 
 /* Takes what has arrived, and starts the jobs for what is missing or out of date. */
-void scene_refresh(Scene *scene, Wishes wishes);
+void snapshot_refresh(Snapshot *snapshot, Wishes wishes);
 /* Whether everything that is wished for has arrived, the code at least near the cursor. */
-bool scene_is_settled(const Scene *scene, Wishes wishes);
+bool snapshot_is_settled(const Snapshot *snapshot, Wishes wishes);
 /* Starts the code anew around the cursor, unless it is whole. */
-void scene_generate_here(Scene *scene);
+void snapshot_generate_here(Snapshot *snapshot);
 /* Ends the jobs that are filling it in. False if there is none. */
-bool scene_interrupt(Scene *scene);
+bool snapshot_interrupt(Snapshot *snapshot);

@@ -14,7 +14,7 @@ typedef struct {
     double weight; /* The instances that it concerns. */
 } Knob;
 
-/* Makes the subtree at node `at` of a C program fast on the workshop's machine, at these sizes.
+/* Makes the subtree at node `at` of a C program fast on the machine's machine, at these sizes.
  * `choices` overrules knobs, as Setting, and may be NULL. Gives the knobs that it came to. */
 GArray *auto_by_model(Trial *trial, size_t at, const GArray *sizes, const GArray *choices);
 /* Gives the subtree the order that isl's scheduler finds. With `tiles`, its permutable bands are

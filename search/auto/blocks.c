@@ -8,7 +8,7 @@
 /* A solver's block is a multiple of many register tiles. Without reuse, rows should be long. */
 enum { SOLVER_BLOCK = 48, STREAMED_BLOCK = 256, LONGEST_WHOLE_ROW = 640, ROW_BYTES = 2048 };
 
-void run_in_fronts(Model *model, const Profile *profile, const long *sizes, unsigned count)
+void run_in_fronts(Planner *planner, const Profile *profile, const long *sizes, unsigned count)
 {
     unsigned best = 0;
     double widest = 0;
@@ -19,7 +19,7 @@ void run_in_fronts(Model *model, const Profile *profile, const long *sizes, unsi
         widest = fmax(widest, width);
     }
     if (widest > 1)
-        trial_do(model->trial, trial_inner(model->trial, (Cursor){profile->at, 0}, best),
+        trial_do(planner->trial, trial_inner(planner->trial, (Cursor){profile->at, 0}, best),
                  "wavefront");
 }
 
@@ -41,12 +41,12 @@ static bool jams_steps(const Profile *profile)
 
 /* One step of a tile stays in the first cache if it is a line, and otherwise in the second. Gives
  * the number of loops to tile. */
-static unsigned choose_time_tile(Model *model, const Profile *profile, const Profile *unskewed,
+static unsigned choose_time_tile(Planner *planner, const Profile *profile, const Profile *unskewed,
                                  long *sizes)
 {
-    const size_t *caches = model->machine->cache_bytes;
+    const size_t *caches = planner->machine->cache_bytes;
     const unsigned inner = profile->wide - 1;
-    const long unit = 2 * model_lanes(model, profile);
+    const long unit = 2 * planner_lanes(planner, profile);
     const double length = profile->lengths[inner];
     for (unsigned loop = 0; loop <= inner; loop++)
         sizes[loop] = 1;
@@ -55,26 +55,26 @@ static unsigned choose_time_tile(Model *model, const Profile *profile, const Pro
     sizes[inner] =
         is_whole
             ? (long)length
-            : model_size(
-                  model, profile, "time tile width",
+            : planner_size(
+                  planner, profile, "time tile width",
                   inner == 1
                       ? fmin(line, length / 4)
                       : fmax(fmin((double)ROW_BYTES / profile->element_bytes, length / 4), 128),
                   unit);
     if (inner > 1) {
         const double rows = 0.3 * (double)caches[1] / tile_bytes(unskewed, sizes);
-        const long side = model_size(model, profile, "time tile height",
-                                     fmin(floor(pow(rows, 1.0 / (inner - 1)) / 8) * 8, 64), 8);
+        const long side = planner_size(planner, profile, "time tile height",
+                                       fmin(floor(pow(rows, 1.0 / (inner - 1)) / 8) * 8, 64), 8);
         for (unsigned loop = 1; loop < inner; loop++)
             sizes[loop] = side;
     }
     const double steps = profile->lengths[0];
-    const double most = inner == 1   ? fmax(fmin(steps / 4 / model->machine->threads, 128), 4)
+    const double most = inner == 1   ? fmax(fmin(steps / 4 / planner->machine->threads, 128), 4)
                         : inner == 2 ? 32
                                      : 12;
     const long together = jams_steps(profile) ? CHAINS : 1;
-    sizes[0] = model_size(model, profile, "time tile steps", even_share(steps, most, together, 1),
-                          together);
+    sizes[0] = planner_size(planner, profile, "time tile steps",
+                            even_share(steps, most, together, 1), together);
     return inner + !is_whole;
 }
 
@@ -85,63 +85,64 @@ static bool keeps_rows(const Profile *profile, const Profile *unskewed)
            !profile_any_step(profile, profile->wide - 1, STEP_FAR);
 }
 
-bool block_time(Model *model, const Profile *profile, const Profile *unskewed, Around around)
+bool block_time(Planner *planner, const Profile *profile, const Profile *unskewed, Around around)
 {
     const double bytes = profile_bytes(unskewed, unskewed->lengths);
-    const size_t *caches = model->machine->cache_bytes;
+    const size_t *caches = planner->machine->cache_bytes;
     if (profile->wide < 2 || unskewed->wide != profile->wide || !keeps_rows(profile, unskewed) ||
-        !model_switch(model, profile, "time tiles",
-                      bytes > (double)caches[profile->wide > 2] || profile->strands == 1))
+        !planner_switch(planner, profile, "time tiles",
+                        bytes > (double)caches[profile->wide > 2] || profile->strands == 1))
         return false;
     long sizes[MOST_NEST];
-    const unsigned count = choose_time_tile(model, profile, unskewed, sizes);
-    if (!model_tile(model, profile, 0, sizes, count))
+    const unsigned count = choose_time_tile(planner, profile, unskewed, sizes);
+    if (!planner_tile(planner, profile, 0, sizes, count))
         return false;
-    if (model_wants_threads(model, profile, around))
-        run_in_fronts(model, profile, sizes, count);
+    if (planner_wants_threads(planner, profile, around))
+        run_in_fronts(planner, profile, sizes, count);
     around.is_threaded = around.is_blocked = true;
     if (jams_steps(profile))
-        improve(model, profile->at + 1, around);
+        improve(planner, profile->at + 1, around);
     else
-        improve_inside(model, profile->at, profile->names[0], around);
+        improve_inside(planner, profile->at, profile->names[0], around);
     return true;
 }
 
 /* The loop's value, as a condition has to spell it. */
-static char *value_text(const Model *model, const Place *place, const char *name)
+static char *value_text(const Planner *planner, const Place *place, const char *name)
 {
     g_autoptr(GArray) strands = place_strands(place);
     const Place *leaf = g_array_index(strands, Strand, 0).leaf;
     bool is_negated = false;
     for (unsigned depth = 0; depth < leaf->depth; depth++)
         if (place_loop_at(leaf, depth)->name == name)
-            is_negated = loop_counts_down(model->trial->state->program, place_loop_at(leaf, depth));
+            is_negated =
+                loop_counts_down(planner->trial->state->program, place_loop_at(leaf, depth));
     return g_strconcat(is_negated ? "-" : "", name, NULL);
 }
 
-static bool is_coincident(const Model *model, size_t at, unsigned loop)
+static bool is_coincident(const Planner *planner, size_t at, unsigned loop)
 {
     const Cursor cursor = {at, 0};
-    return trial_nest_length(model->trial, cursor) > loop &&
-           has_bit(trial_facts(model->trial, cursor, loop + 1).coincident, loop);
+    return trial_nest_length(planner->trial, cursor) > loop &&
+           has_bit(trial_facts(planner->trial, cursor, loop + 1).coincident, loop);
 }
 
 /* Runs the instances with `loop < bound + offset` first, if that leaves work on both sides. */
-static bool cut(Model *model, size_t at, const char *loop, const char *bound, long offset)
+static bool cut(Planner *planner, size_t at, const char *loop, const char *bound, long offset)
 {
-    g_autoptr(Place) place = trial_place(model->trial, at);
-    g_autofree char *left = value_text(model, place, loop);
-    g_autofree char *right = value_text(model, place, bound);
+    g_autoptr(Place) place = trial_place(planner->trial, at);
+    g_autofree char *left = value_text(planner, place, loop);
+    g_autofree char *right = value_text(planner, place, bound);
     g_autofree char *added = offset > 1 ? g_strdup_printf(" + %ld", offset) : g_strdup("");
-    g_auto(Trial) before = trial_copy(model->trial);
-    if (!trial_do(model->trial, (Cursor){at, 0}, "filter %s %s %s%s", left,
+    g_auto(Trial) before = trial_copy(planner->trial);
+    if (!trial_do(planner->trial, (Cursor){at, 0}, "filter %s %s %s%s", left,
                   offset == 1 ? "<=" : "<", right, added))
         return false;
     for (size_t k = 0; k < 2; k++) {
-        g_autoptr(Place) part = trial_place(model->trial, model_part(model, at, k));
+        g_autoptr(Place) part = trial_place(planner->trial, planner_part(planner, at, k));
         g_autoptr(isl_union_set) instances = place_all_instances(part);
         if (!fails(isl_union_set_is_empty(instances))) {
-            trial_adopt(model->trial, &before);
+            trial_adopt(planner->trial, &before);
             return false;
         }
     }
@@ -150,7 +151,7 @@ static bool cut(Model *model, size_t at, const char *loop, const char *bound, lo
 
 /* A block of `size` iterations of the loop `pivot`, at whose edges the loops inside it are cut. */
 typedef struct {
-    Model *model;
+    Planner *planner;
     const Profile *profile;
     const char *pivot;
     long size;
@@ -160,22 +161,22 @@ typedef struct {
  * lists them from the last to the first, so that changing one does not move the next. */
 static size_t cut_loop(const Block *block, size_t at, unsigned loop, size_t parts[3])
 {
-    Model *model = block->model;
+    Planner *planner = block->planner;
     const char *name = block->profile->names[loop];
-    g_auto(Trial) before = trial_copy(model->trial);
-    const bool has_after = cut(model, at, name, block->pivot, block->size);
-    const size_t upper = has_after ? model_part(model, at, 0) : at;
-    const bool has_before = cut(model, upper, name, block->pivot, 0);
+    g_auto(Trial) before = trial_copy(planner->trial);
+    const bool has_after = cut(planner, at, name, block->pivot, block->size);
+    const size_t upper = has_after ? planner_part(planner, at, 0) : at;
+    const bool has_before = cut(planner, upper, name, block->pivot, 0);
     size_t count = 0;
     if (has_after)
-        parts[count++] = model_part(model, at, 1);
-    parts[count++] = has_before ? model_part(model, upper, 1) : upper;
+        parts[count++] = planner_part(planner, at, 1);
+    parts[count++] = has_before ? planner_part(planner, upper, 1) : upper;
     if (has_before)
-        parts[count++] = model_part(model, upper, 0);
-    if ((has_after && is_coincident(model, parts[0], loop)) ||
-        (has_before && is_coincident(model, parts[count - 1], loop)))
+        parts[count++] = planner_part(planner, upper, 0);
+    if ((has_after && is_coincident(planner, parts[0], loop)) ||
+        (has_before && is_coincident(planner, parts[count - 1], loop)))
         return count;
-    trial_adopt(model->trial, &before);
+    trial_adopt(planner->trial, &before);
     return 0;
 }
 
@@ -184,7 +185,7 @@ static bool cut_loops(const Block *block, size_t at, uint64_t loops)
 {
     for (unsigned loop = 0; loop < block->profile->wide; loop++) {
         size_t parts[3];
-        const size_t count = has_bit(loops, loop) && !is_coincident(block->model, at, loop)
+        const size_t count = has_bit(loops, loop) && !is_coincident(block->planner, at, loop)
                                  ? cut_loop(block, at, loop, parts)
                                  : 0;
         for (size_t k = 0; k < count; k++)
@@ -195,12 +196,12 @@ static bool cut_loops(const Block *block, size_t at, uint64_t loops)
     return false;
 }
 
-bool block_solver(Model *model, const Profile *profile, Around around)
+bool block_solver(Planner *planner, const Profile *profile, Around around)
 {
     unsigned sum = MOST_NEST;
-    FOR_ITEMS (const Reference, reference, profile->references)
+    FOR_ITEMS (const AccessGroup, reference, profile->references)
         for (unsigned loop = 0; reference->writes && loop < profile->wide; loop++)
-            if (reference_step(reference, loop) == STEP_NONE) {
+            if (group_step(reference, loop) == STEP_NONE) {
                 if (sum != MOST_NEST && sum != loop)
                     return false;
                 sum = loop;
@@ -210,48 +211,48 @@ bool block_solver(Model *model, const Profile *profile, Around around)
     if (sum == MOST_NEST || around.is_blocked || !(others & ~profile->facts.coincident) ||
         profile->extents[sum] < 4 * SOLVER_BLOCK)
         return false;
-    g_auto(Trial) before = trial_copy(model->trial);
+    g_auto(Trial) before = trial_copy(planner->trial);
     unsigned order[MOST_NEST] = {sum};
     for (unsigned k = 1; k < profile->wide; k++)
         order[k] = k - (k <= sum);
     const long block = has_reuse
-                           ? model_size(model, profile, "block", SOLVER_BLOCK, SOLVER_BLOCK / 2)
-                           : model_size(model, profile, "block", STREAMED_BLOCK, 32);
+                           ? planner_size(planner, profile, "block", SOLVER_BLOCK, SOLVER_BLOCK / 2)
+                           : planner_size(planner, profile, "block", STREAMED_BLOCK, 32);
     Profile ordered = *profile;
     for (unsigned k = 0; k < profile->wide; k++)
         ordered.names[k] = profile->names[order[k]];
-    const char *blocks = model_reorder(model, profile, order, profile->wide)
-                             ? model_strip(model, &ordered, 0, block)
+    const char *blocks = planner_reorder(planner, profile, order, profile->wide)
+                             ? planner_strip(planner, &ordered, 0, block)
                              : NULL;
     if (!blocks ||
-        !cut_loops(&(Block){model, &ordered, blocks, block}, profile->at + 1, ~(uint64_t)1)) {
-        trial_adopt(model->trial, &before);
+        !cut_loops(&(Block){planner, &ordered, blocks, block}, profile->at + 1, ~(uint64_t)1)) {
+        trial_adopt(planner->trial, &before);
         return false;
     }
     around.is_blocked = around.is_split = true;
     around.block = block;
-    improve(model, profile->at + 1, around);
+    improve(planner, profile->at + 1, around);
     return true;
 }
 
 /* Whether a row or column of an array that the nest writes is read by all of the nest. */
 static bool reads_pivots(const Profile *profile)
 {
-    const Reference *target = profile_target(profile);
-    FOR_ITEMS (const Reference, reference, profile->references)
+    const AccessGroup *target = profile_target(profile);
+    FOR_ITEMS (const AccessGroup, reference, profile->references)
         if (target && reference != target && reference->array == target->array)
             return true;
     return false;
 }
 
-bool cut_at_pivots(Model *model, const Profile *profile, Around around)
+bool cut_at_pivots(Planner *planner, const Profile *profile, Around around)
 {
-    g_autoptr(Place) place = trial_place(model->trial, profile->at);
+    g_autoptr(Place) place = trial_place(planner->trial, profile->at);
     if (around.is_blocked || place->depth == 0 || !reads_pivots(profile) ||
-        !cut_loops(&(Block){model, profile, place_loop_at(place, place->depth - 1)->name, 1},
+        !cut_loops(&(Block){planner, profile, place_loop_at(place, place->depth - 1)->name, 1},
                    profile->at, UINT64_MAX))
         return false;
     around.is_blocked = around.is_split = true;
-    improve(model, profile->at, around);
+    improve(planner, profile->at, around);
     return true;
 }

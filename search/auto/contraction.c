@@ -26,9 +26,9 @@ static const double EDGE_COST = 4;
 static const double TRIMMED_SHARE = 0.002;
 
 typedef struct {
-    Model *model;
+    Planner *planner;
     const Profile *profile;
-    const Reference *target;
+    const AccessGroup *target;
     unsigned column, row, sum; /* `sum` is the first of the accumulating loops. */
     double depth;              /* The instances for one element of the target. */
     unsigned targets, vector_operands, scalar_operands;
@@ -37,12 +37,12 @@ typedef struct {
 
 static bool accumulates(const Contraction *nest, unsigned loop)
 {
-    return reference_step(nest->target, loop) == STEP_NONE;
+    return group_step(nest->target, loop) == STEP_NONE;
 }
 
-static bool is_vector_operand(const Contraction *nest, const Reference *reference)
+static bool is_vector_operand(const Contraction *nest, const AccessGroup *reference)
 {
-    return !reference->writes && reference_step(reference, nest->column) != STEP_NONE;
+    return !reference->writes && group_step(reference, nest->column) != STEP_NONE;
 }
 
 static bool find_columns(Contraction *nest, bool is_edge)
@@ -54,7 +54,7 @@ static bool find_columns(Contraction *nest, bool is_edge)
             nest->depth *= profile->lengths[loop];
         } else if (!has_bit(profile->facts.coincident, loop)) {
             return false;
-        } else if (reference_step(nest->target, loop) == STEP_NEIGHBOUR &&
+        } else if (group_step(nest->target, loop) == STEP_NEIGHBOUR &&
                    nest->target->steps[loop][nest->target->array->rank - 1] == 1 &&
                    profile->extents[loop] >= (is_edge ? 2 : FEWEST_COLUMNS)) {
             nest->column = loop;
@@ -69,8 +69,8 @@ static void find_rows(Contraction *nest)
     double best = 0;
     for (unsigned loop = 0; loop < profile->count; loop++) {
         double score = 0;
-        FOR_ITEMS (const Reference, reference, profile->references)
-            if (is_vector_operand(nest, reference) && reference_step(reference, loop) == STEP_NONE)
+        FOR_ITEMS (const AccessGroup, reference, profile->references)
+            if (is_vector_operand(nest, reference) && group_step(reference, loop) == STEP_NONE)
                 score += fmin(profile->extents[loop], 256);
         if (loop != nest->column && !accumulates(nest, loop) && profile->extents[loop] > 1 &&
             score > 0 && score >= best) {
@@ -78,7 +78,7 @@ static void find_rows(Contraction *nest)
             nest->row = loop;
         }
     }
-    FOR_ITEMS (const Reference, reference, profile->references) {
+    FOR_ITEMS (const AccessGroup, reference, profile->references) {
         nest->targets += reference->writes;
         nest->vector_operands += is_vector_operand(nest, reference);
         nest->scalar_operands += !reference->writes && !is_vector_operand(nest, reference);
@@ -101,7 +101,7 @@ static double shape_cost(const Contraction *nest, long block)
     const long held = rows > 1 ? nest->vectors * nest->vector_operands : 1;
     if (sums + held + MAX(nest->scalar_operands, 1) + profile->has_temporaries +
                 profile->has_factors >
-            nest->model->machine->vector_registers ||
+            nest->planner->machine->vector_registers ||
         block % rows != 0 || block % nest->width != 0 ||
         (double)nest->width > profile->extents[nest->column])
         return INFINITY;
@@ -121,7 +121,8 @@ static void choose_shape(Contraction *nest, long block)
     const long most_rows = nest->row == NO_LOOP ? 1 : MOST_ROWS;
     nest->rows = nest->vectors = 1;
     nest->lanes = 2;
-    for (shape.lanes = model_lanes(nest->model, nest->profile); shape.lanes >= 2; shape.lanes /= 2)
+    for (shape.lanes = planner_lanes(nest->planner, nest->profile); shape.lanes >= 2;
+         shape.lanes /= 2)
         for (shape.rows = 1; shape.rows <= most_rows; shape.rows++)
             for (shape.vectors = 1; shape.vectors <= MOST_VECTORS; shape.vectors++) {
                 shape.width = shape.vectors * shape.lanes;
@@ -131,8 +132,8 @@ static void choose_shape(Contraction *nest, long block)
                 }
             }
     if (nest->row != NO_LOOP)
-        nest->rows = model_size(nest->model, nest->profile, "rows", (double)nest->rows, 1);
-    nest->vectors = model_size(nest->model, nest->profile, "vectors", (double)nest->vectors, 1);
+        nest->rows = planner_size(nest->planner, nest->profile, "rows", (double)nest->rows, 1);
+    nest->vectors = planner_size(nest->planner, nest->profile, "vectors", (double)nest->vectors, 1);
     nest->width = nest->vectors * nest->lanes;
 }
 
@@ -140,36 +141,36 @@ static void choose_shape(Contraction *nest, long block)
  */
 static bool trim_columns(const Contraction *nest, Around around)
 {
-    Model *model = nest->model;
+    Planner *planner = nest->planner;
     const Profile *profile = nest->profile;
     const double columns = profile->extents[nest->column];
     const double left = fmod(columns, (double)nest->width);
     if (around.is_trimmed || has_bit(profile->ragged, nest->column) || left < 2 ||
         left == columns ||
-        !model_switch(model, profile, "trim",
-                      nest->row != NO_LOOP && left > TRIMMED_SHARE * columns))
+        !planner_switch(planner, profile, "trim",
+                        nest->row != NO_LOOP && left > TRIMMED_SHARE * columns))
         return false;
-    g_autoptr(Expr) last = model_last_value(model, profile, nest->column);
+    g_autoptr(Expr) last = planner_last_value(planner, profile, nest->column);
     g_autoptr(Expr) end = last ? expr_plus(last, 1) : NULL;
     g_autoptr(Expr) blocks = end ? expr_binary("/", expr_ref(end), expr_number(nest->width)) : NULL;
     g_autofree char *text = blocks ? expr_format(blocks) : NULL;
-    if (!text || !trial_do(model->trial, (Cursor){profile->at, 0}, "filter %s < %s * %ld",
+    if (!text || !trial_do(planner->trial, (Cursor){profile->at, 0}, "filter %s < %s * %ld",
                            profile->names[nest->column], text, nest->width))
         return false;
     around.is_trimmed = around.is_split = true;
-    improve(model, model_part(model, profile->at, 0), around);
+    improve(planner, planner_part(planner, profile->at, 0), around);
     /* The narrow tile has no knobs, since those would be the wide one's. */
     g_autoptr(GArray) knobs = array_of(sizeof(Knob), NULL);
-    Model edge = *model;
+    Planner edge = *planner;
     edge.choices = NULL;
     edge.knobs = knobs;
     around.block = 0;
-    improve(&edge, model_part(model, profile->at, 1), around);
+    improve(&edge, planner_part(planner, profile->at, 1), around);
     return true;
 }
 
 /* Whether a copy in the order of the loops holds each element once. */
-static bool has_plain_subscripts(const Reference *reference, const Profile *profile)
+static bool has_plain_subscripts(const AccessGroup *reference, const Profile *profile)
 {
     for (unsigned k = 0; k < reference->array->rank; k++) {
         unsigned movers = 0;
@@ -185,21 +186,21 @@ static void pack_operands(const Contraction *nest)
 {
     const Profile *profile = nest->profile;
     const bool has_rows = nest->row != NO_LOOP;
-    FOR_ITEMS (const Reference, reference, profile->references) {
+    FOR_ITEMS (const AccessGroup, reference, profile->references) {
         if (!has_rows || reference->writes || !has_plain_subscripts(reference, profile))
             continue;
         if (is_vector_operand(nest, reference)) {
-            const bool is_scattered = reference_step(reference, nest->column) == STEP_FAR;
-            if (reference_step(reference, nest->row) == STEP_NONE &&
+            const bool is_scattered = group_step(reference, nest->column) == STEP_FAR;
+            if (group_step(reference, nest->row) == STEP_NONE &&
                 (is_scattered ||
-                 model_switch(nest->model, profile, "pack columns",
-                              profile->extents[nest->row] >= 8 * (double)nest->rows)))
-                model_pack(nest->model, profile, reference, profile->names[nest->row]);
-        } else if (reference_step(reference, nest->row) != STEP_NONE &&
-                   model_switch(nest->model, profile, "pack rows",
-                                reference_step(reference, nest->sum) == STEP_FAR &&
-                                    profile->extents[nest->sum] > 256)) {
-            model_pack(nest->model, profile, reference, profile->names[nest->column]);
+                 planner_switch(nest->planner, profile, "pack columns",
+                                profile->extents[nest->row] >= 8 * (double)nest->rows)))
+                planner_pack(nest->planner, profile, reference, profile->names[nest->row]);
+        } else if (group_step(reference, nest->row) != STEP_NONE &&
+                   planner_switch(nest->planner, profile, "pack rows",
+                                  group_step(reference, nest->sum) == STEP_FAR &&
+                                      profile->extents[nest->sum] > 256)) {
+            planner_pack(nest->planner, profile, reference, profile->names[nest->column]);
         }
     }
 }
@@ -226,9 +227,9 @@ static unsigned tiling_order(const Contraction *nest, unsigned *order)
 static double operand_bytes(const Contraction *nest, bool of_vectors, const double *extents)
 {
     double bytes = 1;
-    FOR_ITEMS (const Reference, reference, nest->profile->references)
+    FOR_ITEMS (const AccessGroup, reference, nest->profile->references)
         if (!reference->writes && is_vector_operand(nest, reference) == of_vectors)
-            bytes += reference_bytes(reference, nest->profile, extents);
+            bytes += group_bytes(reference, nest->profile, extents);
     return bytes;
 }
 
@@ -236,7 +237,7 @@ static double operand_bytes(const Contraction *nest, bool of_vectors, const doub
 static void choose_panel(const Contraction *nest, unsigned sharers, long *sizes)
 {
     const Profile *profile = nest->profile;
-    const size_t *caches = nest->model->machine->cache_bytes;
+    const size_t *caches = nest->planner->machine->cache_bytes;
     double extents[MOST_NEST];
     for (unsigned loop = 0; loop < profile->count; loop++)
         extents[loop] = accumulates(nest, loop) ? profile->extents[loop] : 1;
@@ -245,7 +246,8 @@ static void choose_panel(const Contraction *nest, unsigned sharers, long *sizes)
     const double sums = profile->extents[nest->sum];
     const double most = sums * fmin((double)caches[0] * 0.75 / operand_bytes(nest, false, extents),
                                     fmax(400 / nest->depth, 64 / sums));
-    sizes[1] = model_size(nest->model, profile, "depth", even_share(sums, fmax(most, 1), 1, 1), 1);
+    sizes[1] =
+        planner_size(nest->planner, profile, "depth", even_share(sums, fmax(most, 1), 1, 1), 1);
     extents[nest->sum] = fmin((double)sizes[1], sums);
     extents[nest->column] = (double)nest->width;
     const double columns = profile->extents[nest->column];
@@ -254,15 +256,15 @@ static void choose_panel(const Contraction *nest, unsigned sharers, long *sizes)
     /* Panels of unequal work are handed out as threads become free, so there have to be more. */
     if (has_bit(profile->ragged, nest->column) && sharers > 1)
         widest = fmin(widest, fmax(columns / (4 * sharers), 2 * (double)nest->width));
-    sizes[0] = model_size(nest->model, profile, "panel",
-                          even_share(columns, widest, nest->width, sharers), nest->width);
+    sizes[0] = planner_size(nest->planner, profile, "panel",
+                            even_share(columns, widest, nest->width, sharers), nest->width);
 }
 
 /* The outermost loop with enough iterations for the threads. */
 static unsigned threaded_loop(const Contraction *nest, const unsigned *order, unsigned batches)
 {
     const double *extents = nest->profile->extents;
-    const double threads = nest->model->machine->threads;
+    const double threads = nest->planner->machine->threads;
     for (unsigned k = 0; k < batches; k++)
         if (extents[order[k]] >= 4 * threads || fmod(extents[order[k]], threads) == 0)
             return order[k];
@@ -277,14 +279,14 @@ static unsigned threaded_loop(const Contraction *nest, const unsigned *order, un
 /* Gives each thread some of the rows, in a loop outside all others. Gives its name, or NULL. */
 static const char *share_rows(const Contraction *nest)
 {
-    Model *model = nest->model;
+    Planner *planner = nest->planner;
     const Profile *profile = nest->profile;
     const double rows = profile->extents[nest->row];
     const double most = has_bit(profile->ragged, nest->row) ? rows / 8 : rows;
-    return model_strip(model, profile, nest->row,
-                       model_size(model, profile, "share",
-                                  even_share(rows, most, nest->rows, model->machine->threads),
-                                  nest->rows));
+    return planner_strip(planner, profile, nest->row,
+                         planner_size(planner, profile, "share",
+                                      even_share(rows, most, nest->rows, planner->machine->threads),
+                                      nest->rows));
 }
 
 /* Tiles the columns and the sum. Gives the loop over the panels, or NULL. */
@@ -299,70 +301,71 @@ static const char *cut_panels(const Contraction *nest, unsigned sharers)
         profile->extents[nest->sum] > fmin((double)sizes[1], packs ? SHORT_SUM : INFINITY);
     if (!packs && !cuts_depth && (double)sizes[0] >= profile->extents[nest->column])
         return profile->names[nest->column];
-    return model_tile(nest->model, profile, nest->column, sizes, 1 + cuts_depth)
-               ? model_made(nest->model, 0)
+    return planner_tile(nest->planner, profile, nest->column, sizes, 1 + cuts_depth)
+               ? planner_made(nest->planner, 0)
                : NULL;
 }
 
 static bool tile_panels(const Contraction *nest, bool wants_threads)
 {
-    Model *model = nest->model;
+    Planner *planner = nest->planner;
     const Profile *profile = nest->profile;
     const char *const *names = profile->names;
     unsigned order[MOST_NEST];
     const unsigned batches = tiling_order(nest, order);
     const unsigned threaded = threaded_loop(nest, order, batches);
     const bool shares_columns = wants_threads && threaded == nest->column;
-    const char *panels = model_reorder(model, profile, order, profile->count)
-                             ? cut_panels(nest, shares_columns ? model->machine->threads : 1)
+    const char *panels = planner_reorder(planner, profile, order, profile->count)
+                             ? cut_panels(nest, shares_columns ? planner->machine->threads : 1)
                              : NULL;
     const char *shared = !wants_threads || !panels || shares_columns ? panels
                          : threaded == nest->row                     ? share_rows(nest)
                                                                      : names[threaded];
     if (!shared || (nest->row != NO_LOOP &&
-                    !model_do(model, profile->at, names[nest->column], "reorder %s %s %s",
-                              names[nest->row], names[nest->column], names[nest->sum])))
+                    !planner_do(planner, profile->at, names[nest->column], "reorder %s %s %s",
+                                names[nest->row], names[nest->column], names[nest->sum])))
         return false;
     if (wants_threads)
-        model_do(model, profile->at, shared, "parallel");
+        planner_do(planner, profile->at, shared, "parallel");
     return true;
 }
 
 static bool tile_registers(const Contraction *nest)
 {
-    Model *model = nest->model;
+    Planner *planner = nest->planner;
     const size_t at = nest->profile->at;
     const char *const *names = nest->profile->names;
     const long bytes = nest->lanes * nest->profile->element_bytes;
-    return (bytes < model->machine->vector_bytes
-                ? model_do(model, at, names[nest->column], "vectorize %ld", bytes)
-                : model_do(model, at, names[nest->column], "vectorize")) &&
+    return (bytes < planner->machine->vector_bytes
+                ? planner_do(planner, at, names[nest->column], "vectorize %ld", bytes)
+                : planner_do(planner, at, names[nest->column], "vectorize")) &&
            (nest->row == NO_LOOP
-                ? model_do(model, at, names[nest->column], "jam %ld", nest->vectors)
-                : model_do(model, at, names[nest->row], "jam %ld %ld", nest->rows, nest->vectors));
+                ? planner_do(planner, at, names[nest->column], "jam %ld", nest->vectors)
+                : planner_do(planner, at, names[nest->row], "jam %ld %ld", nest->rows,
+                             nest->vectors));
 }
 
-bool tile_contraction(Model *model, const Profile *profile, Around around)
+bool tile_contraction(Planner *planner, const Profile *profile, Around around)
 {
-    Contraction nest = {.model = model,
+    Contraction nest = {.planner = planner,
                         .profile = profile,
                         .target = profile_target(profile),
                         .column = NO_LOOP,
                         .row = NO_LOOP,
                         .depth = 1};
     if (!nest.target || profile->shared < profile->count || !profile->has_lanes ||
-        profile->has_outlets || model_lanes(model, profile) < 2 || !profile_has_reuse(profile) ||
-        !find_columns(&nest, around.is_trimmed) ||
-        !model_switch(model, profile, "register tile", true))
+        profile->has_outlets || planner_lanes(planner, profile) < 2 ||
+        !profile_has_reuse(profile) || !find_columns(&nest, around.is_trimmed) ||
+        !planner_switch(planner, profile, "register tile", true))
         return false;
     find_rows(&nest);
     choose_shape(&nest, around.block);
     if (trim_columns(&nest, around))
         return true;
-    g_auto(Trial) before = trial_copy(model->trial);
-    if (!tile_panels(&nest, model_wants_threads(model, profile, around)) ||
+    g_auto(Trial) before = trial_copy(planner->trial);
+    if (!tile_panels(&nest, planner_wants_threads(planner, profile, around)) ||
         !tile_registers(&nest)) {
-        trial_adopt(model->trial, &before);
+        trial_adopt(planner->trial, &before);
         return false;
     }
     pack_operands(&nest);

@@ -185,9 +185,9 @@ static bool state_row(Trial *trial, Cursor cursor, const Place *place, const For
     return word && trial_force(trial, cursor, "band %s", word);
 }
 
-static bool tell_row(Trial *trial, Cursor at, const Formula *row);
+static bool derive_row(Trial *trial, Cursor at, const Formula *row);
 
-static bool tell_row_to_nest(Trial *trial, Cursor cursor, const Place *band, const Formula *row)
+static bool derive_row_to_nest(Trial *trial, Cursor cursor, const Place *band, const Formula *row)
 {
     g_autoptr(Place) inside = end_of_nest(band);
     g_auto(Combination) combination = {0};
@@ -198,16 +198,16 @@ static bool tell_row_to_nest(Trial *trial, Cursor cursor, const Place *band, con
         if (labs(combination.factors[depth]) == 1)
             return apply_combination(trial, cursor, front, inside, &combination, depth);
     return node_is_list(inside->node) && trial_force(trial, cursor, "distribute") &&
-           tell_row(trial, cursor, row);
+           derive_row(trial, cursor, row);
 }
 
-static bool tell_row_to_list(Trial *trial, const Place *list, const Formula *row)
+static bool derive_row_to_list(Trial *trial, const Place *list, const Formula *row)
 {
     const size_t count = list->node->children->len;
     if (!node_is_list(list->node) || place_statements(list)->len > MOST_TOLD_STATEMENTS)
         return false;
     for (size_t k = 0; k < count; k++)
-        if (!tell_row(trial, child_at(trial, list->index, k), row))
+        if (!derive_row(trial, child_at(trial, list->index, k), row))
             return false;
     for (size_t k = 1; k < count; k++)
         if (!trial_force(trial, first_decision(trial, child_at(trial, list->index, 0)), "fuse"))
@@ -216,34 +216,34 @@ static bool tell_row_to_list(Trial *trial, const Place *list, const Formula *row
 }
 
 /* Makes the row the first loop from the cursor down. */
-static bool tell_row(Trial *trial, Cursor at, const Formula *row)
+static bool derive_row(Trial *trial, Cursor at, const Formula *row)
 {
     const Cursor cursor = first_decision(trial, at);
     g_autoptr(Place) place = trial_place(trial, cursor.node);
     g_auto(Trial) attempt = trial_copy(trial);
-    const bool is_told = place->node->kind == NODE_BAND
-                             ? tell_row_to_nest(&attempt, cursor, place, row)
-                             : tell_row_to_list(&attempt, place, row);
-    if (is_told)
+    const bool is_reached = place->node->kind == NODE_BAND
+                                ? derive_row_to_nest(&attempt, cursor, place, row)
+                                : derive_row_to_list(&attempt, place, row);
+    if (is_reached)
         trial_adopt(trial, &attempt);
-    return is_told || state_row(trial, cursor, place, row);
+    return is_reached || state_row(trial, cursor, place, row);
 }
 
-static bool tell_node(Trial *trial, Cursor at, const Node *goal);
+static bool derive_node(Trial *trial, Cursor at, const Node *goal);
 
-static bool tell_band(Trial *trial, Cursor at, const Node *goal)
+static bool derive_band(Trial *trial, Cursor at, const Node *goal)
 {
     FOR_ITEMS (const Loop, loop, goal->loops) {
         if (is_fixed_outside(trial, first_decision(trial, at), loop->value))
             continue;
-        if (!tell_row(trial, at, loop->value))
+        if (!derive_row(trial, at, loop->value))
             return false;
         at = first_decision(trial, at);
         if (node_descend(trial->state->tree, at.node)->kind != NODE_BAND)
             return false;
         at.member++;
     }
-    return tell_node(trial, at, node_child(goal, 0));
+    return derive_node(trial, at, node_child(goal, 0));
 }
 
 /* The child of the goal that has all statements of a place, or SIZE_MAX. */
@@ -297,7 +297,7 @@ static bool state_groups(Trial *trial, Cursor cursor, const Node *goal)
 }
 
 /* Leaves a list at the cursor that has one child for each of the goal's. */
-static bool tell_groups(Trial *trial, Cursor cursor, const Node *goal)
+static bool derive_groups(Trial *trial, Cursor cursor, const Node *goal)
 {
     g_autoptr(Place) place = trial_place(trial, cursor.node);
     g_autoptr(Place) list = end_of_nest(place);
@@ -327,29 +327,30 @@ static Node *in_present_order(const Trial *trial, Cursor cursor, const Node *lis
     return node_list(NODE_SET, children);
 }
 
-static bool tell_node(Trial *trial, Cursor at, const Node *goal)
+static bool derive_node(Trial *trial, Cursor at, const Node *goal)
 {
     if (goal->kind == NODE_BAND)
-        return tell_band(trial, at, goal);
+        return derive_band(trial, at, goal);
     if (!node_is_list(goal))
-        return goal->kind == NODE_LEAF || tell_node(trial, at, node_child(goal, 0));
+        return goal->kind == NODE_LEAF || derive_node(trial, at, node_child(goal, 0));
     at = first_decision(trial, at);
     g_autoptr(Node) list =
         goal->kind == NODE_SET ? in_present_order(trial, at, goal) : node_ref(goal);
-    if (!list || !tell_groups(trial, at, list))
+    if (!list || !derive_groups(trial, at, list))
         return false;
     at = first_decision(trial, at);
     for (size_t k = 0; k < list->children->len; k++)
-        if (!tell_node(trial, child_at(trial, at.node, k), node_child(list, k)))
+        if (!derive_node(trial, child_at(trial, at.node, k), node_child(list, k)))
             return false;
     return true;
 }
 
-bool tell_subtree(Trial *trial, size_t at, const Node *goal)
+bool derive_edits(Trial *trial, size_t at, const Node *goal)
 {
     g_auto(Trial) attempt = trial_copy(trial);
-    const bool is_told = tell_node(&attempt, (Cursor){at, 0}, goal) && trial_is_sound(&attempt);
-    if (is_told)
+    const bool is_reached =
+        derive_node(&attempt, (Cursor){at, 0}, goal) && trial_is_sound(&attempt);
+    if (is_reached)
         trial_adopt(trial, &attempt);
-    return is_told;
+    return is_reached;
 }

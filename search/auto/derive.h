@@ -11,4 +11,4 @@ Node *scheduler_propose(const Program *program, const Place *place, bool deepest
 
 /* Gives the subtree at node `at` the order of `goal`. False, with nothing changed, if the result is
  * not legal. */
-bool tell_subtree(Trial *trial, size_t at, const Node *goal);
+bool derive_edits(Trial *trial, size_t at, const Node *goal);

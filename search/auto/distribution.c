@@ -11,11 +11,11 @@ enum { STRIP_ROWS = 8, PACKED_ROWS = 360, PACKED_UNIT = 120 };
 static bool walks_columns(const Profile *profile)
 {
     double balance = 0;
-    FOR_ITEMS (const Reference, reference, profile->references) {
-        const StepKind inner = reference_step(reference, profile->wide - 1);
+    FOR_ITEMS (const AccessGroup, reference, profile->references) {
+        const StepKind inner = group_step(reference, profile->wide - 1);
         for (unsigned loop = 0; loop < profile->shared; loop++)
-            balance += inner == STEP_FAR && reference_step(reference, loop) == STEP_NEIGHBOUR;
-        balance -= inner == STEP_NEIGHBOUR && reference_step(reference, 0) == STEP_FAR;
+            balance += inner == STEP_FAR && group_step(reference, loop) == STEP_NEIGHBOUR;
+        balance -= inner == STEP_NEIGHBOUR && group_step(reference, 0) == STEP_FAR;
     }
     return balance > 0;
 }
@@ -49,11 +49,11 @@ static bool separate_sources(Trial *trial, size_t at)
 }
 
 /* Whether the busiest statement is in a perfect nest, in the list that has replaced its band. */
-static bool has_become_perfect(const Model *model, const Profile *profile)
+static bool has_become_perfect(const Planner *planner, const Profile *profile)
 {
-    const Node *list = node_descend(model->trial->state->tree, profile->at);
+    const Node *list = node_descend(planner->trial->state->tree, profile->at);
     for (size_t k = 0; k < list->children->len; k++) {
-        g_auto(Profile) part = model_profile(model, model_part(model, profile->at, k));
+        g_auto(Profile) part = planner_profile(planner, planner_part(planner, profile->at, k));
         if (part.subject == profile->subject)
             return profile_is_perfect(&part);
     }
@@ -62,10 +62,10 @@ static bool has_become_perfect(const Model *model, const Profile *profile)
 
 /* Whether the temporaries that go from one part of the new list to another take much more memory
  * than the arrays do. */
-static bool outgrows_arrays(const Model *model, const Profile *profile)
+static bool outgrows_arrays(const Planner *planner, const Profile *profile)
 {
-    const Program *program = trial_program(model->trial);
-    g_autoptr(Place) list = trial_place(model->trial, profile->at);
+    const Program *program = trial_program(planner->trial);
+    g_autoptr(Place) list = trial_place(planner->trial, profile->at);
     g_autoptr(GArray) strands = place_strands(list);
     g_autoptr(GHashTable) first_users = pointer_table(NULL);
     double values = 0;
@@ -75,49 +75,49 @@ static bool outgrows_arrays(const Model *model, const Profile *profile)
             if (!first && access->array->is_local)
                 g_hash_table_insert(first_users, (gpointer)access->array, (gpointer)strand);
             else if (first && place_common(first->leaf, strand->leaf)->index == list->index)
-                values = fmax(values, fmin(instances_below(first->leaf, model->sizes),
-                                           instances_below(strand->leaf, model->sizes)));
+                values = fmax(values, fmin(instances_below(first->leaf, planner->sizes),
+                                           instances_below(strand->leaf, planner->sizes)));
         }
     const double bytes = values * profile->element_bytes * profile->work / profile->weight;
-    return bytes > (double)model->machine->cache_bytes[1] &&
-           bytes > 2 * footprint_bytes(program, list, list->depth, model->sizes);
+    return bytes > (double)planner->machine->cache_bytes[1] &&
+           bytes > 2 * footprint_bytes(program, list, list->depth, planner->sizes);
 }
 
 /* The iterations of the first loop whose temporaries fit in the cache, or 0 if all do. */
-static long rows_for_temporaries(Model *model, const Profile *profile, unsigned sharers)
+static long rows_for_temporaries(Planner *planner, const Profile *profile, unsigned sharers)
 {
     double extents[MOST_NEST];
     memcpy(extents, profile->lengths, sizeof extents);
     extents[0] = 1;
     double bytes = 0;
-    FOR_ITEMS (const Reference, reference, profile->references)
-        if (reference->array->is_local && reference_step(reference, 0) != STEP_NONE)
-            bytes += reference_bytes(reference, profile, extents);
+    FOR_ITEMS (const AccessGroup, reference, profile->references)
+        if (reference->array->is_local && group_step(reference, 0) != STEP_NONE)
+            bytes += group_bytes(reference, profile, extents);
     const bool is_batch = profile->wide > 3;
-    const double most = fmax((double)model->machine->cache_bytes[1] / 4 / fmax(bytes, 1),
+    const double most = fmax((double)planner->machine->cache_bytes[1] / 4 / fmax(bytes, 1),
                              is_batch ? 1 : PACKED_ROWS);
     const long unit = is_batch ? 1 : PACKED_UNIT;
     if (bytes == 0 || profile->extents[0] < 2 * most)
         return 0;
-    return model_size(model, profile, "temporary rows",
-                      even_share(profile->extents[0], floor(most), unit, sharers), unit);
+    return planner_size(planner, profile, "temporary rows",
+                        even_share(profile->extents[0], floor(most), unit, sharers), unit);
 }
 
-static bool improve_strips(Model *model, const Profile *profile, long rows, bool wants_threads,
+static bool improve_strips(Planner *planner, const Profile *profile, long rows, bool wants_threads,
                            Around around)
 {
-    const char *strip = rows > 1 ? model_strip(model, profile, 0, rows) : profile->names[0];
+    const char *strip = rows > 1 ? planner_strip(planner, profile, 0, rows) : profile->names[0];
     if (!strip)
         return false;
     around.is_threaded |= wants_threads && has_bit(profile->facts.parallel, 0) &&
-                          trial_do(model->trial, (Cursor){profile->at, 0}, "parallel");
-    improve_inside(model, profile->at, strip, around);
+                          trial_do(planner->trial, (Cursor){profile->at, 0}, "parallel");
+    improve_inside(planner, profile->at, strip, around);
     return true;
 }
 
-bool distribute_nest(Model *model, const Profile *profile, Around around)
+bool distribute_nest(Planner *planner, const Profile *profile, Around around)
 {
-    Trial *trial = model->trial;
+    Trial *trial = planner->trial;
     const bool has_reuse = profile_has_reuse(profile);
     const bool is_parallel = has_bit(profile->facts.parallel, 0);
     const bool is_whole = has_reuse || around.is_blocked || walks_columns(profile) ||
@@ -129,42 +129,43 @@ bool distribute_nest(Model *model, const Profile *profile, Around around)
     g_auto(Trial) before = trial_copy(trial);
     if (!trial_distribute(trial, (Cursor){profile->at, 0}) && !separate_sources(trial, profile->at))
         return false;
-    const bool wants_threads = model_wants_threads(model, profile, around);
+    const bool wants_threads = planner_wants_threads(planner, profile, around);
     long rows = 0;
     if (is_whole && is_parallel && !around.is_blocked) {
-        rows = rows_for_temporaries(model, profile, wants_threads ? model->machine->threads : 1);
-    } else if (!is_whole && model_switch(model, profile, "strips",
-                                         is_parallel || (!wants_threads &&
-                                                         has_become_perfect(model, profile)))) {
-        rows = model_size(model, profile, "strip", STRIP_ROWS, STRIP_ROWS);
+        rows =
+            rows_for_temporaries(planner, profile, wants_threads ? planner->machine->threads : 1);
+    } else if (!is_whole && planner_switch(planner, profile, "strips",
+                                           is_parallel || (!wants_threads &&
+                                                           has_become_perfect(planner, profile)))) {
+        rows = planner_size(planner, profile, "strip", STRIP_ROWS, STRIP_ROWS);
         around.is_blocked = true;
     }
-    if (rows > 0 || outgrows_arrays(model, profile)) {
+    if (rows > 0 || outgrows_arrays(planner, profile)) {
         trial_adopt(trial, &before);
-        return rows > 0 && improve_strips(model, profile, rows, wants_threads, around);
+        return rows > 0 && improve_strips(planner, profile, rows, wants_threads, around);
     }
     around.is_split = true;
-    improve(model, profile->at, around);
+    improve(planner, profile->at, around);
     return true;
 }
 
-bool peel_outlets(Model *model, const Profile *profile, Around around)
+bool peel_outlets(Planner *planner, const Profile *profile, Around around)
 {
-    g_autoptr(Place) place = trial_place(model->trial, profile->at);
+    g_autoptr(Place) place = trial_place(planner->trial, profile->at);
     if (!profile->has_outlets || place->depth > 0 || profile->extents[0] < STRIP_ROWS)
         return false;
-    g_autoptr(Expr) last = model_last_value(model, profile, 0);
+    g_autoptr(Expr) last = planner_last_value(planner, profile, 0);
     g_autofree char *text = last ? expr_format(last) : NULL;
-    g_auto(Trial) before = trial_copy(model->trial);
-    if (!text || !trial_do(model->trial, (Cursor){profile->at, 0}, "filter %s < %s",
+    g_auto(Trial) before = trial_copy(planner->trial);
+    if (!text || !trial_do(planner->trial, (Cursor){profile->at, 0}, "filter %s < %s",
                            profile->names[0], text))
         return false;
-    g_auto(Profile) most = model_profile(model, model_part(model, profile->at, 0));
+    g_auto(Profile) most = planner_profile(planner, planner_part(planner, profile->at, 0));
     if (most.count == 0 || most.has_outlets) {
-        trial_adopt(model->trial, &before);
+        trial_adopt(planner->trial, &before);
         return false;
     }
     around.is_split = true;
-    improve(model, profile->at, around);
+    improve(planner, profile->at, around);
     return true;
 }

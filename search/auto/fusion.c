@@ -2,9 +2,9 @@
 #include "search/auto/planner.h"
 
 /* The band that a list's child starts with, or 0. */
-static size_t band_of_child(const Model *model, size_t at, size_t position)
+static size_t band_of_child(const Planner *planner, size_t at, size_t position)
 {
-    const Node *list = node_descend(model->trial->state->tree, at);
+    const Node *list = node_descend(planner->trial->state->tree, at);
     return node_is_list(list) && position < list->children->len &&
                    node_child(node_child(list, position), 0)->kind == NODE_BAND
                ? at + list->offsets[position] + 1
@@ -22,11 +22,11 @@ static bool streams(const Profile *profile)
 static double common_bytes(const Profile *first, const Profile *second, bool only_read)
 {
     double bytes = 0;
-    FOR_ITEMS (const Reference, one, first->references)
-        FOR_ITEMS (const Reference, other, second->references)
+    FOR_ITEMS (const AccessGroup, one, first->references)
+        FOR_ITEMS (const AccessGroup, other, second->references)
             if (one->array == other->array && !(only_read && (one->writes || other->writes))) {
-                bytes += MIN(reference_bytes(one, first, first->lengths),
-                             reference_bytes(other, second, second->lengths));
+                bytes += MIN(group_bytes(one, first, first->lengths),
+                             group_bytes(other, second, second->lengths));
                 break;
             }
     return bytes;
@@ -40,19 +40,19 @@ static bool has_skew(const Trial *trial, guint first)
     return false;
 }
 
-static bool fuse_pair(Model *model, size_t at, size_t position)
+static bool fuse_pair(Planner *planner, size_t at, size_t position)
 {
-    Trial *trial = model->trial;
-    g_auto(Profile) first = model_profile(model, band_of_child(model, at, position));
-    g_auto(Profile) second = model_profile(model, band_of_child(model, at, position + 1));
-    const double cache = (double)model->machine->cache_bytes[1] * model->machine->threads;
+    Trial *trial = planner->trial;
+    g_auto(Profile) first = planner_profile(planner, band_of_child(planner, at, position));
+    g_auto(Profile) second = planner_profile(planner, band_of_child(planner, at, position + 1));
+    const double cache = (double)planner->machine->cache_bytes[1] * planner->machine->threads;
     if (!streams(&first) || !streams(&second) || first.count != second.count ||
         common_bytes(&first, &second, false) < 2 * cache ||
-        !model_switch(model, &second, "fuse", true))
+        !planner_switch(planner, &second, "fuse", true))
         return false;
     g_auto(Trial) before = trial_copy(trial);
-    order_by_strides(model, &first);
-    order_by_strides(model, &second);
+    order_by_strides(planner, &first);
+    order_by_strides(planner, &second);
     g_autofree char *levels = first.count > 1 ? g_strdup_printf(" %u", first.count) : g_strdup("");
     bool is_better = trial_force(trial, (Cursor){first.at, 0}, "fuse%s", levels);
     const Cursor fused = trial->state->cursor;
@@ -61,7 +61,7 @@ static bool fuse_pair(Model *model, size_t at, size_t position)
     /* Threads that have to work in fronts pay only where the traffic about halves. */
     is_better =
         is_better &&
-        (model->machine->threads == 1 || trial_facts(trial, fused, first.count).coincident ||
+        (planner->machine->threads == 1 || trial_facts(trial, fused, first.count).coincident ||
          (first.count > 1 &&
           common_bytes(&first, &second, true) > 0.8 * profile_bytes(&second, second.lengths)));
     if (!is_better)
@@ -69,14 +69,14 @@ static bool fuse_pair(Model *model, size_t at, size_t position)
     return is_better;
 }
 
-void fuse_neighbours(Model *model, size_t at)
+void fuse_neighbours(Planner *planner, size_t at)
 {
     for (size_t position = 0;;) {
-        const Node *list = node_descend(model->trial->state->tree, at);
+        const Node *list = node_descend(planner->trial->state->tree, at);
         if (list->kind != NODE_SEQUENCE || position + 1 >= list->children->len)
             return;
-        if (!band_of_child(model, at, position) || !band_of_child(model, at, position + 1) ||
-            !fuse_pair(model, at, position))
+        if (!band_of_child(planner, at, position) || !band_of_child(planner, at, position + 1) ||
+            !fuse_pair(planner, at, position))
             position++;
     }
 }

@@ -77,16 +77,16 @@ static long slope_of(const Expr *subscript, unsigned iterator)
     return slope;
 }
 
-static Reference reference_of(const Access *access, unsigned rank,
-                              long directions[MOST_NEST][MOST_RANK])
+static AccessGroup reference_of(const Access *access, unsigned rank,
+                                long directions[MOST_NEST][MOST_RANK])
 {
     const Array *array = access->array;
-    Reference reference = {.array = array,
-                           .accesses = 1,
-                           .is_known = array->rank <= MOST_RANK &&
-                                       (access->index || array->rank == array->private_rank),
-                           .reads = access->reads,
-                           .writes = access->writes};
+    AccessGroup reference = {.array = array,
+                             .accesses = 1,
+                             .is_known = array->rank <= MOST_RANK &&
+                                         (access->index || array->rank == array->private_rank),
+                             .reads = access->reads,
+                             .writes = access->writes};
     for (unsigned subscript = 0; reference.is_known && subscript < array->rank; subscript++)
         for (unsigned k = 0; k < rank; k++) {
             const long slope =
@@ -99,17 +99,17 @@ static Reference reference_of(const Access *access, unsigned rank,
     return reference;
 }
 
-static bool is_temporary(const Reference *reference, const Profile *profile)
+static bool is_temporary(const AccessGroup *reference, const Profile *profile)
 {
     bool moves = reference->array->is_local;
     for (unsigned loop = 0; loop < profile->wide; loop++)
-        moves &= reference_step(reference, loop) != STEP_NONE;
+        moves &= group_step(reference, loop) != STEP_NONE;
     return moves && reference->array->rank == reference->array->private_rank;
 }
 
-static void add_reference(Profile *profile, const Reference *reference)
+static void add_reference(Profile *profile, const AccessGroup *reference)
 {
-    FOR_ITEMS (Reference, known, profile->references)
+    FOR_ITEMS (AccessGroup, known, profile->references)
         if (known->array == reference->array && known->is_known == reference->is_known &&
             memcmp(known->steps, reference->steps, sizeof known->steps) == 0) {
             known->reads |= reference->reads;
@@ -148,7 +148,7 @@ static void add_statement(Profile *profile, const Program *program, const Strand
     if (is_busy)
         find_directions(strand, first, directions);
     FOR_ITEMS (const Access, access, statement->accesses) {
-        Reference reference = reference_of(access, statement->tuple->rank, directions);
+        AccessGroup reference = reference_of(access, statement->tuple->rank, directions);
         reference.number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, access->array)) + 1;
         g_hash_table_insert(numbers, (gpointer)access->array, GUINT_TO_POINTER(reference.number));
         const bool is_factor = access->array->rank == 0 && !access->writes;
@@ -211,7 +211,7 @@ Profile profile_of(const Trial *trial, size_t at, const GArray *sizes)
     g_autoptr(GArray) strands = place_strands(band);
     g_autofree double *weights = g_new0(double, strands->len + 1);
     Profile profile = {.at = at,
-                       .references = array_of(sizeof(Reference), NULL),
+                       .references = array_of(sizeof(AccessGroup), NULL),
                        .strands = strands->len,
                        .element_bytes = 1,
                        .has_lanes = true};
@@ -244,7 +244,7 @@ void profile_clear(Profile *profile)
     g_clear_pointer(&profile->references, g_array_unref);
 }
 
-StepKind reference_step(const Reference *reference, unsigned loop)
+StepKind group_step(const AccessGroup *reference, unsigned loop)
 {
     StepKind kind = reference->is_known ? STEP_NONE : STEP_UNKNOWN;
     for (unsigned k = 0; reference->is_known && k < reference->array->rank; k++)
@@ -257,13 +257,13 @@ StepKind reference_step(const Reference *reference, unsigned loop)
 
 bool profile_any_step(const Profile *profile, unsigned loop, StepKind kind)
 {
-    FOR_ITEMS (const Reference, reference, profile->references)
-        if (reference_step(reference, loop) == kind)
+    FOR_ITEMS (const AccessGroup, reference, profile->references)
+        if (group_step(reference, loop) == kind)
             return true;
     return false;
 }
 
-double reference_bytes(const Reference *reference, const Profile *profile, const double *extents)
+double group_bytes(const AccessGroup *reference, const Profile *profile, const double *extents)
 {
     double box = 1;
     double points = 1;
@@ -274,7 +274,7 @@ double reference_bytes(const Reference *reference, const Profile *profile, const
         box *= width;
     }
     for (unsigned loop = 0; loop < profile->count; loop++)
-        points *= reference_step(reference, loop) == STEP_NONE ? 1 : extents[loop];
+        points *= group_step(reference, loop) == STEP_NONE ? 1 : extents[loop];
     return (reference->is_known ? fmin(box, points) : points) *
            MAX(reference->array->element.bytes, 1);
 }
@@ -282,32 +282,32 @@ double reference_bytes(const Reference *reference, const Profile *profile, const
 double profile_bytes(const Profile *profile, const double *extents)
 {
     double bytes = 0;
-    FOR_ITEMS (const Reference, reference, profile->references)
-        bytes += reference_bytes(reference, profile, extents);
+    FOR_ITEMS (const AccessGroup, reference, profile->references)
+        bytes += group_bytes(reference, profile, extents);
     return bytes;
 }
 
 bool profile_has_reuse(const Profile *profile)
 {
-    FOR_ITEMS (const Reference, reference, profile->references)
-        if (reference_bytes(reference, profile, profile->lengths) * LEAST_REUSE >
+    FOR_ITEMS (const AccessGroup, reference, profile->references)
+        if (group_bytes(reference, profile, profile->lengths) * LEAST_REUSE >
             profile->work * MAX(reference->array->element.bytes, 1))
             return false;
     return true;
 }
 
-static bool move_alike(const Reference *first, const Reference *second, unsigned count)
+static bool move_alike(const AccessGroup *first, const AccessGroup *second, unsigned count)
 {
     for (unsigned loop = 0; loop < count; loop++)
-        if (reference_step(first, loop) != reference_step(second, loop))
+        if (group_step(first, loop) != group_step(second, loop))
             return false;
     return true;
 }
 
-const Reference *profile_target(const Profile *profile)
+const AccessGroup *profile_target(const Profile *profile)
 {
-    const Reference *target = NULL;
-    FOR_ITEMS (const Reference, reference, profile->references) {
+    const AccessGroup *target = NULL;
+    FOR_ITEMS (const AccessGroup, reference, profile->references) {
         if (!reference->writes)
             continue;
         target = target ? target : reference;

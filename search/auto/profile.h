@@ -14,7 +14,7 @@ typedef struct {
     long steps[MOST_NEST][MOST_RANK]; /* What one step of a loop adds to each subscript. */
     unsigned accesses;
     bool is_known, reads, writes;
-} Reference;
+} AccessGroup;
 
 typedef struct {
     size_t at;           /* The band. */
@@ -44,15 +44,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Profile, profile_clear)
 /* An estimate of the instances below a place. */
 double instances_below(const Place *place, const GArray *sizes);
 
-StepKind reference_step(const Reference *reference, unsigned loop);
+StepKind group_step(const AccessGroup *reference, unsigned loop);
 bool profile_any_step(const Profile *profile, unsigned loop, StepKind kind);
 /* The bytes in a box around what it touches while each loop takes that many values. */
-double reference_bytes(const Reference *reference, const Profile *profile, const double *extents);
+double group_bytes(const AccessGroup *reference, const Profile *profile, const double *extents);
 double profile_bytes(const Profile *profile, const double *extents);
 /* Whether every element that the nest touches is touched many times. */
 bool profile_has_reuse(const Profile *profile);
 /* The first reference that the nest writes, if all those move alike, and otherwise NULL. */
-BORROWED const Reference *profile_target(const Profile *profile);
+BORROWED const AccessGroup *profile_target(const Profile *profile);
 
 static inline bool has_bit(uint64_t bits, unsigned position)
 {

@@ -108,7 +108,7 @@ bool auto_by_isl(Trial *trial, size_t at, bool tiles, GError **error)
     if (place_tree(place)->features & HAS_RENAMING || trial->state->renaming)
         return fail(error, "isl's scheduler cannot work across extensions, groups or pullbacks");
     g_autoptr(Node) goal = scheduler_propose(trial_program(trial), place, false);
-    if (!(goal && tell_subtree(trial, place->index, goal)) && !tiles)
+    if (!(goal && derive_edits(trial, place->index, goal)) && !tiles)
         return fail(error, "isl's scheduler finds no schedule here, or none within its limit of "
                            "operations; `auto isl at TARGET` tries one part");
     if (tiles)

@@ -11,20 +11,20 @@ static const double THREADED_RUN = 1e5, THREADED_PROGRAM = 1e6;
 /* What twice as many parts cost, as a share of the time. */
 static const double PART_COST = 0.05;
 
-static Knob *knob_for(Model *model, const Profile *profile, const char *word, long preferred)
+static Knob *knob_for(Planner *planner, const Profile *profile, const char *word, long preferred)
 {
     g_autofree char *text = g_strconcat(profile->subject, " ", word, NULL);
     const char *name = g_intern_string(text);
-    const Setting *choice = model->choices ? settings_find(model->choices, name) : NULL;
+    const Setting *choice = planner->choices ? settings_find(planner->choices, name) : NULL;
     const Knob knob = {
         .name = name, .value = choice ? choice->value : preferred, .weight = profile->weight};
-    g_array_append_val(model->knobs, knob);
-    return &g_array_index(model->knobs, Knob, model->knobs->len - 1);
+    g_array_append_val(planner->knobs, knob);
+    return &g_array_index(planner->knobs, Knob, planner->knobs->len - 1);
 }
 
-bool model_switch(Model *model, const Profile *profile, const char *word, bool preferred)
+bool planner_switch(Planner *planner, const Profile *profile, const char *word, bool preferred)
 {
-    Knob *knob = knob_for(model, profile, word, preferred);
+    Knob *knob = knob_for(planner, profile, word, preferred);
     knob->alternatives[knob->count++] = !knob->value;
     return knob->value;
 }
@@ -34,11 +34,12 @@ static long multiple_near(double value, long unit)
     return MAX(lround(fmin(value, 1 << 20) / (double)unit), 1) * unit;
 }
 
-long model_size(Model *model, const Profile *profile, const char *word, double preferred, long unit)
+long planner_size(Planner *planner, const Profile *profile, const char *word, double preferred,
+                  long unit)
 {
     static const double factors[MOST_ALTERNATIVES] = {2, 0.5, 1.45, 0.72};
     Knob *knob =
-        knob_for(model, profile, word, multiple_near(ceil(preferred / (double)unit), 1) * unit);
+        knob_for(planner, profile, word, multiple_near(ceil(preferred / (double)unit), 1) * unit);
     knob->value = multiple_near((double)knob->value, unit);
     for (unsigned k = 0; k < MOST_ALTERNATIVES; k++) {
         const long other = multiple_near((double)knob->value * factors[k], unit);
@@ -48,9 +49,9 @@ long model_size(Model *model, const Profile *profile, const char *word, double p
     return knob->value;
 }
 
-Profile model_profile(const Model *model, size_t at)
+Profile planner_profile(const Planner *planner, size_t at)
 {
-    return profile_of(model->trial, at, model->sizes);
+    return profile_of(planner->trial, at, planner->sizes);
 }
 
 typedef struct {
@@ -68,23 +69,23 @@ static bool look_for_loop(const Place *place, void *data)
     return !search->is_found;
 }
 
-Cursor model_loop(const Model *model, size_t at, const char *name)
+Cursor planner_loop(const Planner *planner, size_t at, const char *name)
 {
-    g_autoptr(Place) place = trial_place(model->trial, at);
+    g_autoptr(Place) place = trial_place(planner->trial, at);
     Search search = {name, {at, 0}, false};
     place_walk(place, 0, look_for_loop, &search);
     return search.cursor;
 }
 
-size_t model_part(const Model *model, size_t list, size_t position)
+size_t planner_part(const Planner *planner, size_t list, size_t position)
 {
-    return list + node_descend(model->trial->state->tree, list)->offsets[position] + 1;
+    return list + node_descend(planner->trial->state->tree, list)->offsets[position] + 1;
 }
 
-Expr *model_last_value(const Model *model, const Profile *profile, unsigned loop)
+Expr *planner_last_value(const Planner *planner, const Profile *profile, unsigned loop)
 {
-    const Cursor cursor = model_loop(model, profile->at, profile->names[loop]);
-    g_autoptr(Place) band = trial_place(model->trial, cursor.node);
+    const Cursor cursor = planner_loop(planner, profile->at, profile->names[loop]);
+    g_autoptr(Place) band = trial_place(planner->trial, cursor.node);
     g_autoptr(Place) inside = place_child(band, 0);
     g_autoptr(isl_set) values = place_range(inside);
     g_autoptr(isl_set) sizes = isl_set_params(copy(values));
@@ -92,13 +93,14 @@ Expr *model_last_value(const Model *model, const Profile *profile, unsigned loop
                            sizes);
 }
 
-const char *model_made(const Model *model, size_t steps)
+const char *planner_made(const Planner *planner, size_t steps)
 {
-    const Cursor cursor = trial_inner(model->trial, model->trial->state->cursor, steps);
-    return node_loop(node_descend(model->trial->state->tree, cursor.node), cursor.member)->name;
+    const Cursor cursor = trial_inner(planner->trial, planner->trial->state->cursor, steps);
+    return node_loop(node_descend(planner->trial->state->tree, cursor.node), cursor.member)->name;
 }
 
-bool model_reorder(Model *model, const Profile *profile, const unsigned *order, unsigned count)
+bool planner_reorder(Planner *planner, const Profile *profile, const unsigned *order,
+                     unsigned count)
 {
     unsigned first = 0;
     while (first < count && order[first] == first)
@@ -109,51 +111,52 @@ bool model_reorder(Model *model, const Profile *profile, const unsigned *order, 
     for (unsigned k = first; k < count; k++)
         g_string_append_printf(names, " %s", profile->names[order[k]]);
     return first == count ||
-           model_do(model, profile->at, profile->names[first], "reorder%s", names->str);
+           planner_do(planner, profile->at, profile->names[first], "reorder%s", names->str);
 }
 
-bool model_tile(Model *model, const Profile *profile, unsigned first, const long *sizes,
-                unsigned count)
+bool planner_tile(Planner *planner, const Profile *profile, unsigned first, const long *sizes,
+                  unsigned count)
 {
     g_autoptr(GString) words = g_string_new("");
     for (unsigned k = 0; k < count; k++)
         g_string_append_printf(words, " %ld", sizes[k]);
-    return model_do(model, profile->at, profile->names[first], "tile%s", words->str);
+    return planner_do(planner, profile->at, profile->names[first], "tile%s", words->str);
 }
 
-const char *model_strip(Model *model, const Profile *profile, unsigned loop, long size)
+const char *planner_strip(Planner *planner, const Profile *profile, unsigned loop, long size)
 {
-    g_auto(Trial) before = trial_copy(model->trial);
-    if (!model_tile(model, profile, loop, &size, 1))
+    g_auto(Trial) before = trial_copy(planner->trial);
+    if (!planner_tile(planner, profile, loop, &size, 1))
         return NULL;
-    const char *name = model_made(model, 0);
-    g_autoptr(Place) top = trial_place(model->trial, profile->at);
-    g_autoptr(Place) tiles = trial_place(model->trial, model->trial->state->cursor.node);
+    const char *name = planner_made(planner, 0);
+    g_autoptr(Place) top = trial_place(planner->trial, profile->at);
+    g_autoptr(Place) tiles = trial_place(planner->trial, planner->trial->state->cursor.node);
     g_autoptr(GString) order = g_string_new(name);
     for (unsigned depth = top->depth; depth < tiles->depth; depth++)
         g_string_append_printf(order, " %s", place_loop_at(tiles, depth)->name);
     if (tiles->depth == top->depth ||
-        trial_do(model->trial, (Cursor){profile->at, 0}, "reorder %s", order->str))
+        trial_do(planner->trial, (Cursor){profile->at, 0}, "reorder %s", order->str))
         return name;
-    trial_adopt(model->trial, &before);
+    trial_adopt(planner->trial, &before);
     return NULL;
 }
 
-bool model_pack(Model *model, const Profile *profile, const Reference *reference, const char *loop)
+bool planner_pack(Planner *planner, const Profile *profile, const AccessGroup *reference,
+                  const char *loop)
 {
     unsigned others = 0;
-    FOR_ITEMS (const Reference, other, profile->references)
+    FOR_ITEMS (const AccessGroup, other, profile->references)
         others += other != reference && other->array == reference->array;
     g_autofree char *number = others ? g_strdup_printf(" %u", reference->number) : g_strdup("");
-    return model_do(model, profile->at, loop, "pack %s%s", reference->array->name, number);
+    return planner_do(planner, profile->at, loop, "pack %s%s", reference->array->name, number);
 }
 
-bool model_wants_threads(Model *model, const Profile *profile, Around around)
+bool planner_wants_threads(Planner *planner, const Profile *profile, Around around)
 {
-    return model->machine->threads > 1 && !around.is_threaded &&
+    return planner->machine->threads > 1 && !around.is_threaded &&
            profile->work >= THREADED_RUN / 16 &&
-           model_switch(model, profile, "threads",
-                        profile->work >= THREADED_RUN && model->weight >= THREADED_PROGRAM);
+           planner_switch(planner, profile, "threads",
+                          profile->work >= THREADED_RUN && planner->weight >= THREADED_PROGRAM);
 }
 
 /* The iterations of the thread that gets most, if each takes the next part when it is free. */

@@ -7,19 +7,18 @@
 
 enum { USUAL_SIDE = 64 };
 
-static const Reference *column_operand(const Profile *profile)
+static const AccessGroup *column_operand(const Profile *profile)
 {
-    FOR_ITEMS (const Reference, reference, profile->references)
-        if (profile->count == 3 && !reference->writes && reference_step(reference, 2) == STEP_FAR &&
-            (reference_step(reference, 0) == STEP_NONE ||
-             reference_step(reference, 1) == STEP_NONE))
+    FOR_ITEMS (const AccessGroup, reference, profile->references)
+        if (profile->count == 3 && !reference->writes && group_step(reference, 2) == STEP_FAR &&
+            (group_step(reference, 0) == STEP_NONE || group_step(reference, 1) == STEP_NONE))
             return reference;
     return NULL;
 }
 
 /* The access that has this number among those to its array, and its strand. */
 static const Access *numbered_access(const Program *program, const GArray *strands,
-                                     const Reference *reference, const Strand **owner)
+                                     const AccessGroup *reference, const Strand **owner)
 {
     unsigned number = 0;
     FOR_ITEMS (const Strand, strand, strands)
@@ -75,10 +74,10 @@ static char *condition_of(const Program *program, const Place *leaf, isl_set *va
 }
 
 /* Sets the instances apart whose operand comes from their own tile, and cannot be copied ahead. */
-static bool filter_near(Model *model, const Profile *tile, const Reference *reference)
+static bool filter_near(Planner *planner, const Profile *tile, const AccessGroup *reference)
 {
-    const Program *program = trial_program(model->trial);
-    g_autoptr(Place) place = trial_place(model->trial, tile->at);
+    const Program *program = trial_program(planner->trial);
+    g_autoptr(Place) place = trial_place(planner->trial, tile->at);
     g_autoptr(GArray) strands = place_strands(place);
     const Strand *reader = NULL;
     const Access *operand = numbered_access(program, strands, reference, &reader);
@@ -88,32 +87,32 @@ static bool filter_near(Model *model, const Profile *tile, const Reference *refe
     if (holds(isl_set_is_empty(near)))
         return true;
     g_autofree char *condition = condition_of(program, reader->leaf, near);
-    return condition && (model_do(model, tile->at, tile->names[2], "filter %s", condition) ||
-                         model_do(model, tile->at, tile->names[2], "filter !(%s)", condition));
+    return condition && (planner_do(planner, tile->at, tile->names[2], "filter %s", condition) ||
+                         planner_do(planner, tile->at, tile->names[2], "filter !(%s)", condition));
 }
 
-static void pack_columns(Model *model, size_t at)
+static void pack_columns(Planner *planner, size_t at)
 {
-    g_auto(Profile) tile = model_profile(model, at);
-    const Reference *operand = column_operand(&tile);
-    g_auto(Trial) before = trial_copy(model->trial);
-    if (!operand || !model_switch(model, &tile, "pack columns", true) ||
-        !filter_near(model, &tile, operand))
+    g_auto(Profile) tile = planner_profile(planner, at);
+    const AccessGroup *operand = column_operand(&tile);
+    g_auto(Trial) before = trial_copy(planner->trial);
+    if (!operand || !planner_switch(planner, &tile, "pack columns", true) ||
+        !filter_near(planner, &tile, operand))
         return;
-    g_auto(Profile) far = model_profile(model, at);
+    g_auto(Profile) far = planner_profile(planner, at);
     operand = column_operand(&far);
-    if (!operand || !model_pack(model, &far, operand, far.names[0]))
-        trial_adopt(model->trial, &before);
+    if (!operand || !planner_pack(planner, &far, operand, far.names[0]))
+        trial_adopt(planner->trial, &before);
 }
 
-bool tile_table(Model *model, const Profile *profile, Around around)
+bool tile_table(Planner *planner, const Profile *profile, Around around)
 {
-    const long side = model_size(model, profile, "side", USUAL_SIDE, 8);
+    const long side = planner_size(planner, profile, "side", USUAL_SIDE, 8);
     const long sizes[] = {side, side};
-    if (!model_tile(model, profile, 0, sizes, 2))
+    if (!planner_tile(planner, profile, 0, sizes, 2))
         return false;
-    pack_columns(model, profile->at + 1);
-    if (model_wants_threads(model, profile, around))
-        run_in_fronts(model, profile, sizes, 2);
+    pack_columns(planner, profile->at + 1);
+    if (planner_wants_threads(planner, profile, around))
+        run_in_fronts(planner, profile, sizes, 2);
     return true;
 }

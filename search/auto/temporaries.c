@@ -25,25 +25,25 @@ static bool may_be_temporary(const Tuple *statement, const Access *access)
            (array->rank <= 1 || (access->reads && statement->rank >= array->rank + 2));
 }
 
-static void try_expanding(Model *model, size_t at, const Tuple *statement, const Array *array)
+static void try_expanding(Planner *planner, size_t at, const Tuple *statement, const Array *array)
 {
-    g_auto(Trial) before = trial_copy(model->trial);
-    if (!trial_do(model->trial, (Cursor){at, 0}, "expand %s", array->name) || array->rank == 0)
+    g_auto(Trial) before = trial_copy(planner->trial);
+    if (!trial_do(planner->trial, (Cursor){at, 0}, "expand %s", array->name) || array->rank == 0)
         return;
-    const unsigned with = parallel_loops(model->trial, statement->name);
+    const unsigned with = parallel_loops(planner->trial, statement->name);
     if (with <= parallel_loops(&before, statement->name))
-        trial_adopt(model->trial, &before);
+        trial_adopt(planner->trial, &before);
 }
 
-void expand_temporaries(Model *model, size_t at)
+void expand_temporaries(Planner *planner, size_t at)
 {
-    g_autoptr(Place) place = trial_place(model->trial, at);
+    g_autoptr(Place) place = trial_place(planner->trial, at);
     g_autoptr(GHashTable) tried = pointer_table(NULL);
-    const Program *program = model->trial->state->program;
+    const Program *program = planner->trial->state->program;
     FOR_EACH (const Tuple, tuple, place_statements(place))
         FOR_ITEMS (const Access, access, program_statement(program, tuple)->accesses)
             if (may_be_temporary(tuple, access) &&
                 g_hash_table_add(tried, (gpointer)access->array) &&
                 !names_contain(place_tree(place)->expanded, access->array->name))
-                try_expanding(model, at, tuple, access->array);
+                try_expanding(planner, at, tuple, access->array);
 }

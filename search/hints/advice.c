@@ -49,10 +49,10 @@ static void tidy_nest(Advisor *advisor)
     g_ptr_array_set_size(start->states, 0);
 }
 
-bool advisor_open(Advisor *advisor, const State *state, Cursor cursor, const Workshop *workshop,
+bool advisor_open(Advisor *advisor, const State *state, Cursor cursor, const Machine *machine,
                   GArray *hints)
 {
-    *advisor = (Advisor){.state = state, .start = trial_new(state, workshop), .hints = hints};
+    *advisor = (Advisor){.state = state, .start = trial_new(state, machine), .hints = hints};
     g_autoptr(Place) place = trial_place(&advisor->start, cursor.node);
     while (place->node->kind != NODE_BAND && place->node->children->len == 1)
         place_move(&place, place_child(place, 0));
@@ -77,7 +77,7 @@ void advisor_clear(Advisor *advisor)
 
 static bool works_untidied(const Advisor *advisor, const Trial *trial)
 {
-    g_auto(Trial) again = trial_new(advisor->state, trial->workshop);
+    g_auto(Trial) again = trial_new(advisor->state, trial->machine);
     return !advisor->is_tidied ||
            (trial_replay(&again, (Cursor){0}, trial->commands, NULL) && trial_is_sound(&again));
 }

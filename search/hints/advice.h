@@ -17,7 +17,7 @@ typedef struct {
 } Advisor;
 
 /* For the loop that an edit at the cursor would act on. False if there is no advice to give. */
-bool advisor_open(Advisor *advisor, const State *state, Cursor cursor, const Workshop *workshop,
+bool advisor_open(Advisor *advisor, const State *state, Cursor cursor, const Machine *machine,
                   GArray *hints);
 void advisor_clear(Advisor *advisor);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Advisor, advisor_clear)

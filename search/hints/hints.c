@@ -103,11 +103,11 @@ static Cursor loop_meant(const Trial *trial, Cursor cursor, const Call *call)
 }
 
 GArray *hints_after_refusal(const State *state, Cursor cursor, const Call *call,
-                            const Witness *witness, const Workshop *workshop)
+                            const Witness *witness, const Machine *machine)
 {
     GArray *hints = hints_new();
     g_autofree char *command = call_text_of(call);
-    g_auto(Advisor) plain = {.state = state, .start = trial_new(state, workshop), .hints = hints};
+    g_auto(Advisor) plain = {.state = state, .start = trial_new(state, machine), .hints = hints};
     g_autoptr(GString) lossless = g_string_new(command);
     if (witness && call_says(call, 0, "only") && g_string_replace(lossless, " only", "", 1))
         offer_one(&plain, cursor, lossless->str, "keep the rest of the work");
@@ -115,7 +115,7 @@ GArray *hints_after_refusal(const State *state, Cursor cursor, const Call *call,
         return hints;
     g_auto(Advisor) advisor = {0};
     const bool is_on_loop =
-        advisor_open(&advisor, state, loop_meant(&plain.start, cursor, call), workshop, hints);
+        advisor_open(&advisor, state, loop_meant(&plain.start, cursor, call), machine, hints);
     if (is_on_loop && witness) {
         offer_after_refusal(&advisor, call, command);
         if (witness->is_reduction)
@@ -222,7 +222,7 @@ static void advise_on_loop(const Trial *start, Cursor cursor, Outside outside, G
     g_autoptr(Place) band = trial_place(start, cursor.node);
     const unsigned depth = band->depth + (unsigned)cursor.member;
     if (depth >= outside.depth &&
-        advisor_open(&advisor, start->state, cursor, start->workshop, hints)) {
+        advisor_open(&advisor, start->state, cursor, start->machine, hints)) {
         const bool is_tiled = nest_has(&advisor, is_tile_loop);
         if (!is_tiled)
             advise_on_tiles(&advisor);
@@ -235,10 +235,10 @@ static void advise_on_loop(const Trial *start, Cursor cursor, Outside outside, G
     advise_on_nests(start, body_of(start, cursor), outside, hints);
 }
 
-GArray *hints_at(const State *state, Cursor cursor, const Workshop *workshop)
+GArray *hints_at(const State *state, Cursor cursor, const Machine *machine)
 {
     g_auto(Advisor) plain = {
-        .state = state, .start = trial_new(state, workshop), .hints = hints_new()};
+        .state = state, .start = trial_new(state, machine), .hints = hints_new()};
     g_autoptr(Place) place = trial_place(&plain.start, cursor.node);
     g_autoptr(GArray) nests = nests_in(&plain.start, cursor.node);
     if (!program_has_dependences(state->program))

@@ -174,7 +174,7 @@ static int generate(void *data)
     const Tuner *tuner = order->tuner;
     const Experiment *experiment = tuner->experiment;
     g_autoptr(GError) error = NULL;
-    g_auto(Trial) trial = trial_new(tuner->start, tuner->workshop);
+    g_auto(Trial) trial = trial_new(tuner->start, tuner->machine);
     g_autofree char *region =
         tuner->make(tuner, order->candidate, &trial, &error) && check_measurable(&trial, &error)
             ? c_region(experiment->generator, experiment->program, trial.state->meaning,

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct Tuner Tuner;
 struct Tuner {
     const Experiment *experiment;
-    const Workshop *workshop;
+    const Machine *machine;
     const State *start;
     Cursor cursor;
     double budget; /* Seconds. */

@@ -78,7 +78,7 @@ static bool hint(Session *session, const Call *call, Reply *reply, GError **erro
     if (call_count(call) ? session->hints->len == 0 || call->target.text : !after_refusal) {
         g_array_unref(session->hints);
         session->hints =
-            hints_at(session_state(session), session->work->cursor, &session->config.workshop);
+            hints_at(session_state(session), session->work->cursor, &session->config.machine);
         isl_ctx_reset_error(session->ctx);
     }
     const GArray *hints = session->hints;

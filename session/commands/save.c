@@ -63,9 +63,9 @@ typedef struct {
     const char *extension;
     char *(*text)(Session *session, const Call *call, GError **error);
     Keeping keeps;
-} Writer;
+} SaveFormat;
 
-static const Writer WRITERS[] = {
+static const SaveFormat WRITERS[] = {
     {".st", as_tree, KEEPS_THIS_WORK},       {".yaml", as_tree, KEEPS_THIS_WORK},
     {".c", as_c, KEEPS_ALL_WORKS},           {".h", as_c, KEEPS_ALL_WORKS},
     {".pleach", as_script, KEEPS_ALL_WORKS}, {".jscop", as_jscop, KEEPS_THIS_WORK},
@@ -89,7 +89,7 @@ static bool check_unchanged(const Session *session, const char *path, GError **e
                 path);
 }
 
-static bool write_with(const Writer *writer, Session *session, const Call *call, Reply *reply,
+static bool write_with(const SaveFormat *writer, Session *session, const Call *call, Reply *reply,
                        GError **error)
 {
     const char *path = call_word(call, 0)->text;
@@ -137,9 +137,10 @@ static bool save(Session *session, const Call *call, Reply *reply, GError **erro
     /* Polly's -polly-import-jscop-postfix puts any word after the extension. */
     g_autofree char *name = g_path_get_basename(lower);
     if (strstr(name, ".jscop."))
-        return write_with(&(Writer){"", as_jscop, KEEPS_THIS_WORK}, session, call, reply, error);
+        return write_with(&(SaveFormat){"", as_jscop, KEEPS_THIS_WORK}, session, call, reply,
+                          error);
     if (session->work->program->region && is_input(session, path))
-        return write_with(&(Writer){"", as_c, KEEPS_ALL_WORKS}, session, call, reply, error);
+        return write_with(&(SaveFormat){"", as_c, KEEPS_ALL_WORKS}, session, call, reply, error);
     return call_fail(
         call, 0, error,
         "the name must end in .st, .c, .pleach, .jscop, .svg or .comp, which says what to write");

@@ -6,7 +6,7 @@
 /* What one `plot` command asks for. It reaches the session only if all of it works. */
 typedef struct {
     PlotChoice choice;
-    int steps, slices, growth;               /* From `next`, `previous`, `larger` and `smaller`. */
+    int steps, slices, delta;                /* From `next`, `previous`, `larger` and `smaller`. */
     size_t axes_word, step_word, slice_word; /* One past the keyword, or 0. */
     size_t parameter_word, labels_word;
 } Order;
@@ -93,7 +93,7 @@ static bool read_plain_word(Order *order, const Call *call, size_t word, GError 
         choice->view.labels = position_in(LABELS, text);
         order->labels_word = word + 1;
     } else if (same_text(text, "larger") || same_text(text, "smaller")) {
-        order->growth += same_text(text, "larger") ? 1 : -1;
+        order->delta += same_text(text, "larger") ? 1 : -1;
     } else if (same_text(text, "reset")) {
         *choice =
             (PlotChoice){.parameters = g_array_set_size(choice->parameters, 0), .view.step = -1};
@@ -238,12 +238,12 @@ static void add_fields(Reply *reply, const Plot *plot, const PlotView *view)
 }
 
 /* Makes every parameter larger or smaller than it is in the plot. */
-static void grow(PlotChoice *choice, const Plot *plot, int growth)
+static void grow(PlotChoice *choice, const Plot *plot, int delta)
 {
     FOR_ITEMS (Setting, setting, choice->parameters)
-        setting->value += growth;
-    choice->size = MAX(plot->size + growth, 1);
-    choice->window = choice->window ? MAX(choice->window + growth, 1) : 0;
+        setting->value += delta;
+    choice->size = MAX(plot->size + delta, 1);
+    choice->window = choice->window ? MAX(choice->window + delta, 1) : 0;
 }
 
 static Plot *plot_for(const Session *session, Order *order, GError **error)
@@ -251,9 +251,9 @@ static Plot *plot_for(const Session *session, Order *order, GError **error)
     const State *state = session_state(session);
     const Cursor cursor = session->work->cursor;
     g_autoptr(Plot) plot = session_plot_with(session, state, cursor, &order->choice, error);
-    if (!plot || !order->growth)
+    if (!plot || !order->delta)
         return g_steal_pointer(&plot);
-    grow(&order->choice, plot, order->growth);
+    grow(&order->choice, plot, order->delta);
     return session_plot_with(session, state, cursor, &order->choice, error);
 }
 

@@ -65,7 +65,7 @@ static bool run_auto(Session *session, const Call *call, Reply *reply, GError **
     Revision *start = starting_revision(session, call);
     if (start->state->verdict.kind == VERDICT_ILLEGAL)
         return fail(error, "the tree is illegal; `undo` what was forced first");
-    g_auto(Trial) trial = trial_new(start->state, &session->config.workshop);
+    g_auto(Trial) trial = trial_new(start->state, &session->config.machine);
     if (!(by_isl ? auto_by_isl(&trial, subject_of(session, call), !only_isl, error)
                  : choose_by_model(session, call, &trial, error)))
         return false;
@@ -203,13 +203,13 @@ static bool search(Session *session, const Request *request, Reply *reply, GErro
     experiment.program = request->start->state->program;
     g_auto(Sweep) sweep = {0};
     g_auto(Tuner) tuner = {.experiment = &experiment,
-                           .workshop = &session->config.workshop,
+                           .machine = &session->config.machine,
                            .start = request->start->state,
                            .cursor = request->cursor,
                            .budget = (double)request->budget};
     g_autoptr(GPtrArray) own = commands_since(session, request->start);
     const bool has_rival = session->work->current->parent;
-    g_auto(Trial) trial = trial_new(tuner.start, tuner.workshop);
+    g_auto(Trial) trial = trial_new(tuner.start, tuner.machine);
     if (!(request->lines ? sweep_read(&sweep, request->lines, error) &&
                                tune_by_sweep(&tuner, &sweep, error) && check_some_ran(&tuner, error)
                          : tune_by_model(&tuner, has_rival ? own : NULL, error)) ||

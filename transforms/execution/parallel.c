@@ -82,7 +82,7 @@ static void widen_copies(Node *draft, void *data)
 static bool vectorize(Edit *edit, GError **error)
 {
     const Call *call = edit->call;
-    long bytes = call_says(call, 0, "off") ? 0 : edit->workshop->vector_bytes;
+    long bytes = call_says(call, 0, "off") ? 0 : edit->machine->vector_bytes;
     if (bytes && call_count(call) &&
         !call_number(call, 0, "the width in bytes", 8, 256, &bytes, error))
         return false;

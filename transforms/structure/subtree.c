@@ -57,7 +57,7 @@ static Node *read_subtree(const Edit *edit, unsigned depth, GError **error)
     g_autofree char *text = call_rest(edit->call, 0, call_count(edit->call));
     if (!words_are_isl(edit->call, 0) || strstr(text, "\":") ||
         g_regex_match_simple("^\\s*\\{\\s*\\w+\\s*[:}]", text, 0, 0))
-        return edit->workshop->read_subtree(edit->place->ctx, text, depth, error);
+        return edit->machine->read_subtree(edit->place->ctx, text, depth, error);
     g_autoptr(GPtrArray) values = words_as_band(edit, 0, call_count(edit->call), error);
     g_autoptr(GArray) loops = loops_new();
     for (guint k = 0; values && k < values->len; k++)

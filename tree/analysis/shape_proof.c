@@ -234,7 +234,7 @@ static bool keeps_conflicts(Proof *proof, const Program *program, const GPtrArra
     return true;
 }
 
-bool likeness_keeps_order(const Program *program, const Place *old, const Place *new)
+bool shapes_keep_order(const Program *program, const Place *old, const Place *new)
 {
     g_auto(Proof) proof = {.loops = g_ptr_array_new(),
                            .shared = new->depth,

@@ -10,4 +10,4 @@
 /* `old` is in a tree that keeps the dependences, and `new` in one that differs only from there
  * down. True if all instances that may conflict are certain to keep their order, and not to race.
  */
-bool likeness_keeps_order(const Program *program, const Place *old, const Place *new);
+bool shapes_keep_order(const Program *program, const Place *old, const Place *new);

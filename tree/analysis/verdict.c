@@ -342,8 +342,7 @@ Verdict verdict_of(const Program *program, const Node *sound, const Node *tree)
         strands_collect(come, new);
     }
     compare_instances(&judge, gone, come);
-    if (!judge.witness && program_has_dependences(program) &&
-        !likeness_keeps_order(program, old, new))
+    if (!judge.witness && program_has_dependences(program) && !shapes_keep_order(program, old, new))
         links_visit(program, judge.old_positions ? between : come, new->depth,
                     &(LinkVisitor){may_have_moved, check_link, &judge});
     if (judge.witness)

@@ -2,49 +2,49 @@
 #include "render/code/glsl/shader_printer.h"
 #include "tree/region.h"
 
-static Expr *parameter_named(Writer *writer, const Expr *expr)
+static Expr *parameter_named(ShaderPrinter *printer, const Expr *expr)
 {
     g_autofree char *spelling = expr_format(expr);
-    FOR_ITEMS (const Parameter, parameter, writer->program->parameters)
+    FOR_ITEMS (const Parameter, parameter, printer->program->parameters)
         if (same_text(parameter->spelling, spelling)) {
             g_autoptr(Expr) name = expr_name(parameter->name);
-            return glsl_converted(writer, glsl_integer(writer, name), INT_TYPE, expr->type);
+            return glsl_converted(printer, glsl_integer(printer, name), INT_TYPE, expr->type);
         }
     return NULL;
 }
 
-static const Expr *add_subscripts(Writer *writer, const Expr *expr, GPtrArray *index);
+static const Expr *add_subscripts(ShaderPrinter *printer, const Expr *expr, GPtrArray *index);
 
 /* For what a pointer leads to, with `offset` elements more unless that is NULL. */
-static const Expr *add_pointed(Writer *writer, const Expr *pointer, TAKE Expr *offset,
+static const Expr *add_pointed(ShaderPrinter *printer, const Expr *pointer, TAKE Expr *offset,
                                GPtrArray *index)
 {
     pointer = expr_bare(pointer);
     if (expr_is(pointer, EXPR_BINARY, "+") || expr_is(pointer, EXPR_BINARY, "-")) {
         const bool is_swapped = type_is_integer(pointer->operands[0]->type);
         const Expr *more = pointer->operands[!is_swapped];
-        Expr *step = glsl_converted(writer, glsl_value(writer, more), more->type, INT_TYPE);
+        Expr *step = glsl_converted(printer, glsl_value(printer, more), more->type, INT_TYPE);
         step = *pointer->text == '-' ? expr_unary(EXPR_PREFIX, "-", step) : step;
-        return add_pointed(writer, pointer->operands[is_swapped], expr_join("+", step, offset),
+        return add_pointed(printer, pointer->operands[is_swapped], expr_join("+", step, offset),
                            index);
     }
-    const Expr *base = add_subscripts(writer, pointer, index);
+    const Expr *base = add_subscripts(printer, pointer, index);
     g_ptr_array_add(index, offset ? offset : expr_number(0));
     return base;
 }
 
 /* Adds the subscripts of a[i][j] or *(a + i), outermost first, and gives what they apply to. */
-static const Expr *add_subscripts(Writer *writer, const Expr *expr, GPtrArray *index)
+static const Expr *add_subscripts(ShaderPrinter *printer, const Expr *expr, GPtrArray *index)
 {
     expr = expr_bare(expr);
     if (expr_is(expr, EXPR_PREFIX, "*"))
-        return add_pointed(writer, expr->operands[0], NULL, index);
+        return add_pointed(printer, expr->operands[0], NULL, index);
     if (expr->kind != EXPR_SUBSCRIPT)
         return expr;
     const bool is_swapped = type_is_integer(expr->operands[0]->type);
     const Expr *offset = expr->operands[!is_swapped];
-    return add_pointed(writer, expr->operands[is_swapped],
-                       glsl_converted(writer, glsl_value(writer, offset), offset->type, INT_TYPE),
+    return add_pointed(printer, expr->operands[is_swapped],
+                       glsl_converted(printer, glsl_value(printer, offset), offset->type, INT_TYPE),
                        index);
 }
 
@@ -55,85 +55,85 @@ static bool names_array(const Expr *base, const Array *array)
                                    : same_text(spelling, array->spelling);
 }
 
-static Expr *in_storage(Writer *writer, const Access *access, const GPtrArray *subscripts)
+static Expr *in_storage(ShaderPrinter *printer, const Access *access, const GPtrArray *subscripts)
 {
-    g_auto(Element) element = element_of(writer->shaders->lowered, writer->call, access);
+    g_auto(Element) element = element_of(printer->shaders->lowered, printer->call, access);
     g_autoptr(GPtrArray) index = list_of(expr_unref);
     FOR_EACH (const Expr, leading, element.index)
-        g_ptr_array_add(index, glsl_integer(writer, leading));
+        g_ptr_array_add(index, glsl_integer(printer, leading));
     FOR_EACH (const Expr, subscript, subscripts)
         g_ptr_array_add(index, expr_ref(subscript));
-    return storage_element(writer, element.array, index, access->writes);
+    return storage_element(printer, element.array, index, access->writes);
 }
 
-static Expr *part_of(Writer *writer, const Access *access, const Expr *base, const GPtrArray *index,
-                     Type type);
+static Expr *part_of(ShaderPrinter *printer, const Access *access, const Expr *base,
+                     const GPtrArray *index, Type type);
 
 /* `type` is that of the field, or of its elements. */
-static Expr *field_of(Writer *writer, const Access *access, const Expr *member, Type type)
+static Expr *field_of(ShaderPrinter *printer, const Access *access, const Expr *member, Type type)
 {
     g_autoptr(GPtrArray) index = list_of(expr_unref);
     const Expr *owner = member->operands[0];
     const bool is_pointed = *member->text == '-';
-    const Expr *base =
-        is_pointed ? add_pointed(writer, owner, NULL, index) : add_subscripts(writer, owner, index);
+    const Expr *base = is_pointed ? add_pointed(printer, owner, NULL, index)
+                                  : add_subscripts(printer, owner, index);
     if (member->type.kind == TYPE_POINTER ||
         (is_pointed && !(access && names_array(base, access->array))))
-        return cannot(writer, member, "GLSL has no pointers");
+        return cannot(printer, member, "GLSL has no pointers");
     const Type record = is_pointed ? access->array->element : owner->type;
-    Expr *whole = part_of(writer, access, base, index, record);
-    return expr_unary(EXPR_MEMBER, record_field(writer, record, member, type), whole);
+    Expr *whole = part_of(printer, access, base, index, record);
+    return expr_unary(EXPR_MEMBER, record_field(printer, record, member, type), whole);
 }
 
 /* What the subscripts pick from a variable or field, which has this type. */
-static Expr *part_of(Writer *writer, const Access *access, const Expr *base, const GPtrArray *index,
-                     Type type)
+static Expr *part_of(ShaderPrinter *printer, const Access *access, const Expr *base,
+                     const GPtrArray *index, Type type)
 {
     if (access && names_array(base, access->array))
-        return in_storage(writer, access, index);
+        return in_storage(printer, access, index);
     const char *own = base->kind == EXPR_NAME
-                          ? g_hash_table_lookup(writer->internals, GSIZE_TO_POINTER(base->number))
+                          ? g_hash_table_lookup(printer->internals, GSIZE_TO_POINTER(base->number))
                           : NULL;
     if (!own && base->kind != EXPR_MEMBER)
-        return access ? cannot(writer, base, "GLSL has no pointers; subscript %s itself",
+        return access ? cannot(printer, base, "GLSL has no pointers; subscript %s itself",
                                access->array->spelling)
-                      : cannot(writer, base,
-                               writer->body == writer->statement->body
+                      : cannot(printer, base,
+                               printer->body == printer->statement->body
                                    ? "it is not known which array this is part of"
                                    : "a function in a shader can use only its own variables");
-    Expr *result = own ? expr_name(own) : field_of(writer, access, base, type);
+    Expr *result = own ? expr_name(own) : field_of(printer, access, base, type);
     FOR_EACH (const Expr, subscript, index)
         result = expr_pair(EXPR_SUBSCRIPT, NULL, result, expr_ref(subscript));
     return result;
 }
 
-static Expr *constant_named(Writer *writer, const Expr *expr)
+static Expr *constant_named(ShaderPrinter *printer, const Expr *expr)
 {
-    FOR_ITEMS (const Constant, constant, writer->program->region->constants)
+    FOR_ITEMS (const Constant, constant, printer->program->region->constants)
         if (expr->kind == EXPR_NAME && constant->variable == expr->number)
-            return glsl_number(writer, expr->type, constant->value);
+            return glsl_number(printer, expr->type, constant->value);
     return NULL;
 }
 
-Expr *glsl_variable(Writer *writer, const Expr *expr)
+Expr *glsl_variable(ShaderPrinter *printer, const Expr *expr)
 {
     const Access *access =
-        expr->access ? statement_access(writer->statement, expr->access - 1) : NULL;
+        expr->access ? statement_access(printer->statement, expr->access - 1) : NULL;
     const bool is_own =
         access ? access->array->is_local
-               : g_hash_table_contains(writer->internals, GSIZE_TO_POINTER(expr->number));
-    Expr *value = is_own ? NULL : parameter_named(writer, expr);
-    if (value || (!access && (value = constant_named(writer, expr))))
+               : g_hash_table_contains(printer->internals, GSIZE_TO_POINTER(expr->number));
+    Expr *value = is_own ? NULL : parameter_named(printer, expr);
+    if (value || (!access && (value = constant_named(printer, expr))))
         return value;
     if (access && access->array->element.kind != TYPE_RECORD &&
         !same_type(access->array->element, expr->type))
-        return cannot(writer, expr, "a buffer holds numbers of one type, and %s holds %s",
+        return cannot(printer, expr, "a buffer holds numbers of one type, and %s holds %s",
                       access->array->spelling, access->array->element.spelling);
     if (access && access->index) {
-        g_auto(Element) element = element_of(writer->shaders->lowered, writer->call, access);
-        return exact_element(writer, &element, access->writes);
+        g_auto(Element) element = element_of(printer->shaders->lowered, printer->call, access);
+        return exact_element(printer, &element, access->writes);
     }
     g_autoptr(GPtrArray) index = list_of(expr_unref);
-    const Expr *base = add_subscripts(writer, expr, index);
-    return part_of(writer, access, base, index, expr->type);
+    const Expr *base = add_subscripts(printer, expr, index);
+    return part_of(printer, access, base, index, expr->type);
 }

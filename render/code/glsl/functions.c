@@ -2,11 +2,11 @@
 #include "render/code/glsl/shader_printer.h"
 #include "tree/region.h"
 
-static Expr *called(Writer *writer, const char *function, const Expr *call, unsigned count)
+static Expr *called(ShaderPrinter *printer, const char *function, const Expr *call, unsigned count)
 {
     Expr *result = expr_new(EXPR_CALL, function, count);
     for (unsigned k = 0; k < count; k++)
-        result->operands[k] = glsl_value(writer, call->operands[k]);
+        result->operands[k] = glsl_value(printer, call->operands[k]);
     return result;
 }
 
@@ -19,45 +19,46 @@ static bool find_name(const Expr *expr, const void *data)
 }
 
 /* The call has converted its arguments, so it tells the types of the parameters. */
-static char *parameters_text(Writer *writer, const CFunction *callee, const Expr *call)
+static char *parameters_text(ShaderPrinter *printer, const CFunction *callee, const Expr *call)
 {
     GString *text = g_string_new("");
     for (unsigned k = 0; k < call->count; k++) {
         Expr parameter = {.number = g_array_index(callee->parameters, long, k), .text = "unused"};
         expr_any(callee->body, find_name, &parameter);
-        const char *name = names_declare(writer, parameter.text);
-        g_hash_table_insert(writer->internals, GSIZE_TO_POINTER(parameter.number), (gpointer)name);
+        const char *name = names_declare(printer, parameter.text);
+        g_hash_table_insert(printer->internals, GSIZE_TO_POINTER(parameter.number), (gpointer)name);
         g_string_append_printf(text, "%s%s%s %s", k ? ", " : "",
                                precision_of(call->operands[k]->type),
-                               glsl_type(writer, call->operands[k]->type), name);
+                               glsl_type(printer, call->operands[k]->type), name);
     }
     return g_string_free(text, false);
 }
 
-static void define(Writer *writer, const CFunction *callee, const Expr *call, const char *name)
+static void define(ShaderPrinter *printer, const CFunction *callee, const Expr *call,
+                   const char *name)
 {
     g_autoptr(GPtrArray) scope = g_ptr_array_new();
     g_autoptr(GHashTable) internals = pointer_table(NULL);
-    Writer inside = *writer;
+    ShaderPrinter inside = *printer;
     inside.scope = scope;
     inside.internals = internals;
     inside.body = callee->body;
     g_autofree char *parameters = parameters_text(&inside, callee, call);
     g_autoptr(Expr) body = glsl_statement(&inside, callee->body);
     g_autofree char *text = expr_format(body);
-    g_string_append_printf(writer->definitions, "\n%s%s %s(%s)\n%s\n", precision_of(call->type),
-                           glsl_type(writer, call->type), name, parameters, text);
-    writer->error = inside.error;
+    g_string_append_printf(printer->definitions, "\n%s%s %s(%s)\n%s\n", precision_of(call->type),
+                           glsl_type(printer, call->type), name, parameters, text);
+    printer->error = inside.error;
 }
 
-static Expr *own_call(Writer *writer, const CFunction *callee, const Expr *call)
+static Expr *own_call(ShaderPrinter *printer, const CFunction *callee, const Expr *call)
 {
     if (callee->parameters->len != call->count)
-        return cannot(writer, call, "GLSL has no functions with a variable number of arguments");
-    const char *name = names_global(writer, callee, callee->name);
-    Expr *result = called(writer, name, call, call->count);
-    if (!writer->error && g_hash_table_add(writer->functions, g_strdup(name)))
-        define(writer, callee, call, name);
+        return cannot(printer, call, "GLSL has no functions with a variable number of arguments");
+    const char *name = names_global(printer, callee, callee->name);
+    Expr *result = called(printer, name, call, call->count);
+    if (!printer->error && g_hash_table_add(printer->functions, g_strdup(name)))
+        define(printer, callee, call, name);
     return result;
 }
 
@@ -76,7 +77,7 @@ static char *stem_of(const char *name, Type type)
     return g_steal_pointer(&stem);
 }
 
-static Expr *math_call(Writer *writer, const Expr *call, const char *name)
+static Expr *math_call(ShaderPrinter *printer, const Expr *call, const char *name)
 {
     /* The library has these for its own use, and the program may mean something else by them. */
     static const char *const own[] = {"group", "invocation", "floord", "div",
@@ -86,26 +87,26 @@ static Expr *math_call(Writer *writer, const Expr *call, const char *name)
     const Type type = count ? call->operands[0]->type : call->type;
     g_autofree char *stem = stem_of(name, type);
     const char *function =
-        type_is_number(type) && glsl_type(writer, type) && !g_strv_contains(own, stem)
-            ? library_function(writer, stem, glsl_type(writer, type))
+        type_is_number(type) && glsl_type(printer, type) && !g_strv_contains(own, stem)
+            ? library_function(printer, stem, glsl_type(printer, type))
             : NULL;
     if (!function)
-        return cannot(writer, call, "it calls %s, which shaders do not have", call->text);
-    return glsl_converted(writer, called(writer, function, call, count), type, call->type);
+        return cannot(printer, call, "it calls %s, which shaders do not have", call->text);
+    return glsl_converted(printer, called(printer, function, call, count), type, call->type);
 }
 
-Expr *glsl_call(Writer *writer, const Expr *call)
+Expr *glsl_call(ShaderPrinter *printer, const Expr *call)
 {
     if (!call->text || call->number != EFFECT_NONE)
-        return cannot(writer, call,
+        return cannot(printer, call,
                       "it calls %s, and a shader can call only functions that compute a value from "
                       "their arguments",
                       call->text ? call->text : "through a pointer");
-    FOR_ITEMS (const CFunction, callee, writer->program->region->callees)
+    FOR_ITEMS (const CFunction, callee, printer->program->region->callees)
         if (callee->name == call->text)
-            return own_call(writer, callee, call);
+            return own_call(printer, callee, call);
     const char *name = call->text;
     name += g_str_has_prefix(name, "__builtin_") ? strlen("__builtin_") : 0;
-    return same_text(name, "expect") ? glsl_value(writer, call->operands[0])
-                                     : math_call(writer, call, name);
+    return same_text(name, "expect") ? glsl_value(printer, call->operands[0])
+                                     : math_call(printer, call, name);
 }

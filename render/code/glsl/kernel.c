@@ -18,18 +18,19 @@ void kernel_free(Kernel *kernel)
 }
 
 /* A host loop that isl has left out, because it runs once, has no counter to go by. */
-static void find_groups(Writer *writer, Kernel *kernel, unsigned axis)
+static void find_groups(ShaderPrinter *printer, Kernel *kernel, unsigned axis)
 {
     g_autoptr(isl_set) tiles = copy(kernel->grid->tiles[axis]);
     for (unsigned depth = 0; depth < kernel->mark->depth; depth++)
-        tiles = writer->counters[depth] ? set_bind(tiles, counter_names() + depth, 1)
-                                        : isl_set_project_out(tiles, isl_dim_set, 0, 1);
+        tiles = printer->counters[depth] ? set_bind(tiles, counter_names() + depth, 1)
+                                         : isl_set_project_out(tiles, isl_dim_set, 0, 1);
     kernel->first[axis] = set_bound(tiles, false);
     kernel->last[axis] = set_bound(tiles, true);
     if (kernel->first[axis] && kernel->last[axis])
         return;
-    g_autoptr(Expr) none = cannot(writer, NULL, "the loop %s has no end, so no groups can cover it",
-                                  kernel->grid->loops[axis]);
+    g_autoptr(Expr) none =
+        cannot(printer, NULL, "the loop %s has no end, so no groups can cover it",
+               kernel->grid->loops[axis]);
     kernel->first[axis] = kernel->first[axis] ? kernel->first[axis] : expr_ref(none);
     kernel->last[axis] = kernel->last[axis] ? kernel->last[axis] : expr_ref(none);
 }
@@ -55,31 +56,31 @@ static Expr *group_test(const Kernel *kernel, unsigned axis)
 }
 
 /* A group goes on to further tiles if the device could not start as many as there are. */
-static void print_group_loop(Writer *writer, size_t node, unsigned axis, bool is_innermost)
+static void print_group_loop(ShaderPrinter *printer, size_t node, unsigned axis, bool is_innermost)
 {
-    const Kernel *kernel = writer->kernel;
+    const Kernel *kernel = printer->kernel;
     const long step = kernel->grid->steps[axis];
-    const char *name = names_declare(writer, kernel->grid->loops[axis]);
-    g_hash_table_insert(writer->axes, (gpointer)axis_parameter(GPU_GROUP, axis), (gpointer)name);
+    const char *name = names_declare(printer, kernel->grid->loops[axis]);
+    g_hash_table_insert(printer->axes, (gpointer)axis_parameter(GPU_GROUP, axis), (gpointer)name);
     g_autoptr(Expr) start = times(step, kernel->first[axis]);
     g_autoptr(Expr) test = group_test(kernel, axis);
-    g_autofree char *first = glsl_integer_text(writer, start, 0);
-    g_autofree char *condition = glsl_test_text(writer, test);
+    g_autofree char *first = glsl_integer_text(printer, start, 0);
+    g_autofree char *condition = glsl_test_text(printer, test);
     g_autofree char *factor = step > 1 ? g_strdup_printf("%ld * ", step) : g_strdup("");
     const bool from_zero = same_text(first, "0");
     const char *gap = strlen(first) + strlen(condition) > LONG_CLAUSES ? "\n     " : " ";
-    writer_line(
-        writer, node,
+    shader_line(
+        printer, node,
         "for (int %s = %s%s%sint(gl_WorkGroupID.%c);%s%s;%s%s += %sint(gl_NumWorkGroups.%c))%s",
         name, from_zero ? "" : first, from_zero ? "" : " + ", factor, "xyz"[axis], gap, condition,
         gap, name, factor, "xyz"[axis], is_innermost ? " {" : "");
-    writer->level++;
+    printer->level++;
 }
 
 /* The kernel's code, without a guard around it that only repeats what the group loops test. */
-static const GPtrArray *unguarded(const Writer *writer)
+static const GPtrArray *unguarded(const ShaderPrinter *printer)
 {
-    const Kernel *kernel = writer->kernel;
+    const Kernel *kernel = printer->kernel;
     const Code *only = kernel->mark->body->len == 1 ? kernel->mark->body->pdata[0] : NULL;
     if (!only || only->kind != CODE_IF)
         return kernel->mark->body;
@@ -87,35 +88,35 @@ static const GPtrArray *unguarded(const Writer *writer)
     for (unsigned axis = 0; axis < AXES; axis++)
         if (kernel->grid->loops[axis])
             failing = expr_binary("&&", failing, group_test(kernel, axis));
-    isl_set *cases = affine_condition(&(Affine){.ctx = writer->program->ctx}, failing, NULL);
+    isl_set *cases = affine_condition(&(Affine){.ctx = printer->program->ctx}, failing, NULL);
     return cases && set_is_empty(cases) ? only->body : kernel->mark->body;
 }
 
-static void print_main(Writer *writer, size_t node)
+static void print_main(ShaderPrinter *printer, size_t node)
 {
-    const Kernel *kernel = writer->kernel;
+    const Kernel *kernel = printer->kernel;
     unsigned loops = 0;
     for (unsigned axis = 0; axis < AXES; axis++)
         loops += kernel->grid->loops[axis] != NULL;
-    writer_line(writer, node, "\nvoid main()\n{");
-    writer->level = 1;
+    shader_line(printer, node, "\nvoid main()\n{");
+    printer->level = 1;
     for (unsigned axis = AXES; axis-- > 0;)
         if (kernel->grid->loops[axis])
-            print_group_loop(writer, node, axis, writer->level == loops);
-    print_codes(writer, unguarded(writer), true);
-    writer->level = loops;
+            print_group_loop(printer, node, axis, printer->level == loops);
+    print_codes(printer, unguarded(printer), true);
+    printer->level = loops;
     if (loops > 0)
-        writer_line(writer, node, "}");
-    writer->level = 0;
+        shader_line(printer, node, "}");
+    printer->level = 0;
     /* Once Mesa's software device has run 65,535 iterations in an invocation, it ends every loop
      * after one. A loop whose length no compiler knows shows whether that has happened. */
-    if (writer->mode != SHADERS_PLAIN)
-        writer_line(writer, node,
+    if (printer->mode != SHADERS_PLAIN)
+        shader_line(printer, node,
                     "  int pleach_rounds = 0;\n"
                     "  while (pleach_rounds < pleach_log[%d])\n    pleach_rounds++;\n"
                     "  if (pleach_rounds != pleach_log[%d])\n    pleach_log[%d] = 1;",
                     LOG_ROUNDS, LOG_ROUNDS, LOG_WAS_CUT);
-    writer_line(writer, node, "}");
+    shader_line(printer, node, "}");
 }
 
 static int widest_first(gconstpointer first, gconstpointer second)
@@ -127,29 +128,29 @@ static int widest_first(gconstpointer first, gconstpointer second)
                                        : strcmp(left->name, right->name);
 }
 
-static void print_pushes(Writer *writer, size_t node)
+static void print_pushes(ShaderPrinter *printer, size_t node)
 {
-    GArray *pushes = writer->kernel->pushes;
+    GArray *pushes = printer->kernel->pushes;
     if (pushes->len == 0)
         return;
     g_array_sort(pushes, widest_first);
-    writer_line(writer, node, "\nlayout(push_constant) uniform pleach_constants {");
+    shader_line(printer, node, "\nlayout(push_constant) uniform pleach_constants {");
     unsigned offset = 0;
     FOR_ITEMS (Push, push, pushes) {
         push->offset = offset;
         offset += push->bytes;
-        writer_line(writer, node, "  %s %s;",
-                    push->scalar ? glsl_type(writer, push->scalar->array->element) : "int",
+        shader_line(printer, node, "  %s %s;",
+                    push->scalar ? glsl_type(printer, push->scalar->array->element) : "int",
                     push->name);
     }
-    writer_line(writer, node, "};");
+    shader_line(printer, node, "};");
 }
 
 static bool is_written_here(const Code *code, void *data)
 {
-    const Writer *writer = ((void **)data)[0];
+    const ShaderPrinter *printer = ((void **)data)[0];
     const Storage *storage = ((void **)data)[1];
-    const Lowered *lowered = writer->shaders->lowered;
+    const Lowered *lowered = printer->shaders->lowered;
     const Statement *statement =
         code->kind == CODE_CALL ? lowered_statement(lowered, code->statement) : NULL;
     for (guint k = 0; statement && k < statement->accesses->len; k++) {
@@ -161,23 +162,24 @@ static bool is_written_here(const Code *code, void *data)
     return false;
 }
 
-static void print_storage(Writer *writer, size_t node, const Storage *storage)
+static void print_storage(ShaderPrinter *printer, size_t node, const Storage *storage)
 {
-    const char *type = glsl_type(writer, storage->array->element);
+    const char *type = glsl_type(printer, storage->array->element);
     const bool writes =
-        body_any(writer->kernel->mark->body, is_written_here, (const void *[]){writer, storage});
+        body_any(printer->kernel->mark->body, is_written_here, (const void *[]){printer, storage});
     const char *precise = writes ? precision_of(storage->array->element) : "";
     const bool is_single = storage->extents->len == 0 && storage->kind <= STORAGE_SCRATCH;
     g_autofree char *dimensions =
         storage->kind == STORAGE_SHARED ? storage_dimensions(storage) : NULL;
     if (dimensions)
-        writer_line(writer, node, "%sshared %s %s%s;", precise, type, storage->name, dimensions);
+        shader_line(printer, node, "%sshared %s %s%s;", precise, type, storage->name, dimensions);
     else if (storage_is_buffer(storage))
-        writer_line(writer, node, "layout(std430, binding = %u) %sbuffer pleach_%u { %s%s %s%s; };",
+        shader_line(printer, node,
+                    "layout(std430, binding = %u) %sbuffer pleach_%u { %s%s %s%s; };",
                     storage->binding,
-                    !writes               ? "readonly "
-                    : writer->has_barrier ? "coherent "
-                                          : "",
+                    !writes                ? "readonly "
+                    : printer->has_barrier ? "coherent "
+                                           : "",
                     storage->binding, precise, type, storage->name, is_single ? "" : "[]");
 }
 
@@ -190,32 +192,33 @@ static int by_binding(gconstpointer first, gconstpointer second)
                : (int)left->binding - (int)right->binding;
 }
 
-static void print_declarations(Writer *writer, size_t node)
+static void print_declarations(ShaderPrinter *printer, size_t node)
 {
-    const unsigned *size = writer->kernel->grid->size;
-    g_autofree char *records = records_text(writer);
-    writer_line(writer, node, "#version 450");
-    FOR_EACH (const char, extension, writer->extensions)
-        writer_line(writer, node, "#extension GL_EXT_shader_%s : require", extension);
-    writer_line(writer, node, "layout(local_size_x = %u, local_size_y = %u, local_size_z = %u) in;",
-                size[0], size[1], size[2]);
+    const unsigned *size = printer->kernel->grid->size;
+    g_autofree char *records = records_text(printer);
+    shader_line(printer, node, "#version 450");
+    FOR_EACH (const char, extension, printer->extensions)
+        shader_line(printer, node, "#extension GL_EXT_shader_%s : require", extension);
+    shader_line(printer, node,
+                "layout(local_size_x = %u, local_size_y = %u, local_size_z = %u) in;", size[0],
+                size[1], size[2]);
     if (*records)
-        writer_line(writer, node, "%s", g_strchomp(records));
-    print_pushes(writer, node);
-    if (writer->mode != SHADERS_PLAIN)
-        writer_line(writer, node,
+        shader_line(printer, node, "%s", g_strchomp(records));
+    print_pushes(printer, node);
+    if (printer->mode != SHADERS_PLAIN)
+        shader_line(printer, node,
                     "layout(std430, binding = 0) buffer pleach_0 { int pleach_log[]; };");
-    if (writer->mode == SHADERS_TRACED)
-        writer_line(writer, node, "int pleach_barriers = 0;");
-    g_ptr_array_sort(writer->kernel->storages, by_binding);
-    FOR_EACH (const Storage, storage, writer->kernel->storages)
-        print_storage(writer, node, storage);
-    if (writer->definitions->len > 0)
-        writer_line(writer, node, "%.*s", (int)writer->definitions->len - 1,
-                    writer->definitions->str);
+    if (printer->mode == SHADERS_TRACED)
+        shader_line(printer, node, "int pleach_barriers = 0;");
+    g_ptr_array_sort(printer->kernel->storages, by_binding);
+    FOR_EACH (const Storage, storage, printer->kernel->storages)
+        print_storage(printer, node, storage);
+    if (printer->definitions->len > 0)
+        shader_line(printer, node, "%.*s", (int)printer->definitions->len - 1,
+                    printer->definitions->str);
 }
 
-const Kernel *kernel_add(Writer *writer, const Code *mark, const Grid *grid)
+const Kernel *kernel_add(ShaderPrinter *printer, const Code *mark, const Grid *grid)
 {
     Kernel *kernel = g_new(Kernel, 1);
     *kernel = (Kernel){.mark = mark,
@@ -223,18 +226,18 @@ const Kernel *kernel_add(Writer *writer, const Code *mark, const Grid *grid)
                        .pushes = array_of(sizeof(Push), NULL),
                        .storages = g_ptr_array_new(),
                        .text = document_new()};
-    g_ptr_array_add(writer->shaders->kernels, kernel);
+    g_ptr_array_add(printer->shaders->kernels, kernel);
     for (unsigned axis = 0; axis < AXES; axis++)
         if (grid->loops[axis])
-            find_groups(writer, kernel, axis);
+            find_groups(printer, kernel, axis);
     g_autoptr(Document) code = document_new();
     g_autoptr(GPtrArray) extensions = g_ptr_array_new();
     g_autoptr(GHashTable) functions = text_table(NULL);
     g_autoptr(GHashTable) axes = pointer_table(NULL);
     g_autoptr(GString) definitions = g_string_new("");
-    g_autoptr(GPtrArray) scope = g_ptr_array_copy(writer->scope, NULL, NULL);
+    g_autoptr(GPtrArray) scope = g_ptr_array_copy(printer->scope, NULL, NULL);
     g_autoptr(GPtrArray) records = list_of(record_free);
-    Writer inner = *writer;
+    ShaderPrinter inner = *printer;
     inner.records = records;
     inner.kernel = kernel;
     inner.out = code;
@@ -244,10 +247,10 @@ const Kernel *kernel_add(Writer *writer, const Code *mark, const Grid *grid)
     inner.extensions = extensions;
     inner.functions = functions;
     inner.definitions = definitions;
-    print_main(&inner, writer_origin(writer, mark));
+    print_main(&inner, shader_origin(printer, mark));
     inner.out = kernel->text;
-    print_declarations(&inner, writer_origin(writer, mark));
+    print_declarations(&inner, shader_origin(printer, mark));
     document_append(kernel->text, code);
-    writer->error = inner.error;
+    printer->error = inner.error;
     return kernel;
 }

@@ -52,7 +52,7 @@ static const char *built_in(const char *name, const char *type)
 }
 
 typedef struct {
-    Writer *writer;
+    ShaderPrinter *printer;
     const char *type;
 } Instance;
 
@@ -63,13 +63,13 @@ static gboolean instantiate(const GMatchInfo *match, GString *out, gpointer data
     g_autofree char *word = g_match_info_fetch(match, 0);
     if (g_str_has_prefix(word, PREFIX))
         g_string_append(out,
-                        library_function(instance->writer, word + strlen(PREFIX), instance->type));
+                        library_function(instance->printer, word + strlen(PREFIX), instance->type));
     else
         g_string_append(out, instance->type);
     return false;
 }
 
-const char *library_function(Writer *writer, const char *name, const char *type)
+const char *library_function(ShaderPrinter *printer, const char *name, const char *type)
 {
     if (built_in(name, type))
         return built_in(name, type);
@@ -79,13 +79,13 @@ const char *library_function(Writer *writer, const char *name, const char *type)
     if (!text)
         text = definition_of(name, strstr(type, "int") ? "INTEGER" : "REAL");
     g_autofree char *spelling = g_strconcat(PREFIX, name, NULL);
-    if (text && writer->kernel &&
-        g_hash_table_add(writer->functions, g_strconcat(type, " ", name, NULL))) {
+    if (text && printer->kernel &&
+        g_hash_table_add(printer->functions, g_strconcat(type, " ", name, NULL))) {
         g_autoptr(GRegex) words =
             g_regex_new("(?<=\\b|\\bu)INTEGER\\b|\\bREAL\\b|\\b" PREFIX "\\w+", 0, 0, NULL);
         g_autofree char *own = g_regex_replace_eval(words, text, -1, 0, 0, instantiate,
-                                                    &(Instance){writer, type}, NULL);
-        g_string_append(writer->definitions, own);
+                                                    &(Instance){printer, type}, NULL);
+        g_string_append(printer->definitions, own);
     }
     return text ? g_intern_string(spelling) : NULL;
 }

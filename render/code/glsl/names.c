@@ -54,32 +54,33 @@ static const char *unused(GHashTable *taken, GPtrArray *scope, const char *wante
     }
 }
 
-const char *names_global(Writer *writer, const void *owner, const char *wanted)
+const char *names_global(ShaderPrinter *printer, const void *owner, const char *wanted)
 {
-    if (!g_hash_table_contains(writer->globals, owner)) {
-        const char *name = unused(writer->taken, writer->scope, wanted);
-        g_hash_table_add(writer->taken, (gpointer)name);
-        g_hash_table_insert(writer->globals, (gpointer)owner, (gpointer)name);
+    if (!g_hash_table_contains(printer->globals, owner)) {
+        const char *name = unused(printer->taken, printer->scope, wanted);
+        g_hash_table_add(printer->taken, (gpointer)name);
+        g_hash_table_insert(printer->globals, (gpointer)owner, (gpointer)name);
     }
-    return g_hash_table_lookup(writer->globals, owner);
+    return g_hash_table_lookup(printer->globals, owner);
 }
 
-void names_reserve(Writer *writer)
+void names_reserve(ShaderPrinter *printer)
 {
-    const Program *program = writer->program;
+    const Program *program = printer->program;
     FOR_ITEMS (const Parameter, parameter, program->parameters)
-        names_global(writer, parameter->name, parameter->name);
+        names_global(printer, parameter->name, parameter->name);
     FOR_EACH (const Statement, statement, program->statements) {
         if (!program->region)
-            names_global(writer, statement, *statement->tuple->name ? statement->tuple->name : "S");
+            names_global(printer, statement,
+                         *statement->tuple->name ? statement->tuple->name : "S");
         for (guint k = 0; program->region && k < statement->accesses->len; k++) {
             const Array *array = statement_access(statement, k)->array;
             if (!array->is_local && !program_parameter(program, array->name))
-                names_global(writer, array, array->name);
+                names_global(printer, array, array->name);
         }
     }
-    FOR_EACH (const Array, buffer, writer->shaders->lowered->added->arrays)
-        names_global(writer, buffer, buffer->name);
+    FOR_EACH (const Array, buffer, printer->shaders->lowered->added->arrays)
+        names_global(printer, buffer, buffer->name);
 }
 
 static const char *declared(GPtrArray *scope, const char *name)
@@ -88,9 +89,9 @@ static const char *declared(GPtrArray *scope, const char *name)
     return name;
 }
 
-const char *names_declare(Writer *writer, const char *wanted)
+const char *names_declare(ShaderPrinter *printer, const char *wanted)
 {
-    return declared(writer->scope, unused(writer->taken, writer->scope, wanted));
+    return declared(printer->scope, unused(printer->taken, printer->scope, wanted));
 }
 
 const char *names_among(GPtrArray *scope, const char *wanted)

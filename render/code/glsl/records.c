@@ -25,37 +25,37 @@ void record_free(Record *record)
     g_free(record);
 }
 
-static Record *record_of(Writer *writer, Type type)
+static Record *record_of(ShaderPrinter *printer, Type type)
 {
-    FOR_EACH (Record, record, writer->records)
+    FOR_EACH (Record, record, printer->records)
         if (record->type.spelling == type.spelling)
             return record;
     /* A struct without a tag is spelled with the place of its declaration. */
     const char *name =
-        names_global(writer, type.spelling, strchr(type.spelling, '(') ? "record" : type.spelling);
+        names_global(printer, type.spelling, strchr(type.spelling, '(') ? "record" : type.spelling);
     const Record record = {type, name, array_of(sizeof(Field), NULL), g_ptr_array_new(), 0};
-    g_ptr_array_add(writer->records, g_memdup2(&record, sizeof record));
-    return writer->records->pdata[writer->records->len - 1];
+    g_ptr_array_add(printer->records, g_memdup2(&record, sizeof record));
+    return printer->records->pdata[printer->records->len - 1];
 }
 
-const char *record_name(Writer *writer, Type type)
+const char *record_name(ShaderPrinter *printer, Type type)
 {
-    return record_of(writer, type)->name;
+    return record_of(printer, type)->name;
 }
 
-static long offset_of(const Writer *writer, const Expr *member)
+static long offset_of(const ShaderPrinter *printer, const Expr *member)
 {
-    FOR_ITEMS (const Constant, offset, writer->program->region->offsets)
+    FOR_ITEMS (const Constant, offset, printer->program->region->offsets)
         if (offset->variable == member->number)
             return offset->value;
     return -1;
 }
 
-const char *record_field(Writer *writer, Type type, const Expr *member, Type element)
+const char *record_field(ShaderPrinter *printer, Type type, const Expr *member, Type element)
 {
-    Record *record = record_of(writer, type);
+    Record *record = record_of(printer, type);
     const char *dimensions = dimensions_of(member->type);
-    const long start = offset_of(writer, member);
+    const long start = offset_of(printer, member);
     Field field = {member->number, NULL,  dimensions,
                    element,        start, start + bytes_in(dimensions, element)};
     bool fits = start >= 0 && field.end > start;
@@ -67,7 +67,7 @@ const char *record_field(Writer *writer, Type type, const Expr *member, Type ele
         position += other->start < field.start;
     }
     if (!fits) {
-        expr_unref(cannot(writer, member,
+        expr_unref(cannot(printer, member,
                           "GLSL has no bit-fields, unions, or fields without a constant size"));
         return member->text;
     }
@@ -79,19 +79,20 @@ const char *record_field(Writer *writer, Type type, const Expr *member, Type ele
 }
 
 /* Gives the alignment that it needs. */
-static long add_padding(Writer *writer, GString *lines, const Record *record, long start, long end)
+static long add_padding(ShaderPrinter *printer, GString *lines, const Record *record, long start,
+                        long end)
 {
     const unsigned width = (start | end | record->type.bytes) % sizeof(int) ? 1 : sizeof(int);
     if (start == end)
         return 1;
     g_string_append_printf(lines, "  %s pleach_%ld[%ld];\n",
-                           glsl_type(writer, (Type){TYPE_UNSIGNED, width, NULL}), start,
+                           glsl_type(printer, (Type){TYPE_UNSIGNED, width, NULL}), start,
                            (end - start) / width);
     return width;
 }
 
 /* Adds the declaration after those that it needs, and gives the struct's alignment. */
-static long define_record(Writer *writer, Record *record, GString *out)
+static long define_record(ShaderPrinter *printer, Record *record, GString *out)
 {
     if (record->alignment)
         return record->alignment;
@@ -101,28 +102,28 @@ static long define_record(Writer *writer, Record *record, GString *out)
     long alignment = 1;
     FOR_ITEMS (const Field, field, record->fields) {
         const long own = field->element.kind == TYPE_RECORD
-                             ? define_record(writer, record_of(writer, field->element), out)
+                             ? define_record(printer, record_of(printer, field->element), out)
                              : field->element.bytes;
-        const long padding = add_padding(writer, lines, record, end, field->start);
-        g_string_append_printf(lines, "  %s %s%s;\n", glsl_type(writer, field->element),
+        const long padding = add_padding(printer, lines, record, end, field->start);
+        g_string_append_printf(lines, "  %s %s%s;\n", glsl_type(printer, field->element),
                                field->name + 1, field->dimensions);
         alignment = MAX(alignment, MAX(own, padding));
         misplaced |= field->start % own;
         end = field->end;
     }
-    const long padding = add_padding(writer, lines, record, end, record->type.bytes);
+    const long padding = add_padding(printer, lines, record, end, record->type.bytes);
     record->alignment = MAX(alignment, padding);
     if (misplaced || record->type.bytes % record->alignment != 0 || lines->len == 0)
-        expr_unref(cannot(writer, NULL, "GLSL cannot lay out %s, which is packed or empty",
+        expr_unref(cannot(printer, NULL, "GLSL cannot lay out %s, which is packed or empty",
                           record->type.spelling));
     g_string_append_printf(out, "\nstruct %s {\n%s};\n", record->name, lines->str);
     return record->alignment;
 }
 
-char *records_text(Writer *writer)
+char *records_text(ShaderPrinter *printer)
 {
     GString *out = g_string_new("");
-    for (guint k = 0; k < writer->records->len; k++)
-        define_record(writer, writer->records->pdata[k], out);
+    for (guint k = 0; k < printer->records->len; k++)
+        define_record(printer, printer->records->pdata[k], out);
     return g_string_free(out, false);
 }

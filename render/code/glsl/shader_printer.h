@@ -39,7 +39,7 @@ typedef struct {
     const Statement *statement;
     const Expr *body;      /* Its own, or that of a function that it calls. */
     GHashTable *internals; /* From the variables that it declares to their names. */
-} Writer;
+} ShaderPrinter;
 
 /* `precise` keeps a driver from fusing or reordering the operations that lead to a variable. */
 static inline const char *precision_of(Type type)
@@ -53,86 +53,88 @@ static inline bool same_type(Type first, Type second)
 }
 
 /* names.c */
-void names_reserve(Writer *writer);
+void names_reserve(ShaderPrinter *printer);
 /* A name that hides nothing and that GLSL allows, which is added to the scope. Interned. */
-const char *names_declare(Writer *writer, const char *wanted);
+const char *names_declare(ShaderPrinter *printer, const char *wanted);
 /* The same for a scope of its own. */
 const char *names_among(GPtrArray *scope, const char *wanted);
 /* The one name that all kernels have for `owner`. */
-const char *names_global(Writer *writer, const void *owner, const char *wanted);
+const char *names_global(ShaderPrinter *printer, const void *owner, const char *wanted);
 
 /* library.c */
 /* What to call for a function of C, without its suffix, on a GLSL type. NULL if there is nothing.
  */
-const char *library_function(Writer *writer, const char *name, const char *type);
+const char *library_function(ShaderPrinter *printer, const char *name, const char *type);
 bool library_defines(const char *name);
 
 /* storage.c */
 void storage_free(Storage *storage);
 /* Decides where a buffer that is declared at the current place lives. */
-BORROWED Storage *storage_declare(Writer *writer, const Array *buffer);
+BORROWED Storage *storage_declare(ShaderPrinter *printer, const Array *buffer);
 /* `index` is in GLSL, and has a subscript for each dimension. */
-Expr *storage_element(Writer *writer, const Array *array, const GPtrArray *index, bool writes);
-Expr *exact_element(Writer *writer, const Element *element, bool writes);
+Expr *storage_element(ShaderPrinter *printer, const Array *array, const GPtrArray *index,
+                      bool writes);
+Expr *exact_element(ShaderPrinter *printer, const Element *element, bool writes);
 /* "[16][16]". */
 char *storage_dimensions(const Storage *storage);
 
 /* integer.c */
 /* Expressions over counters and parameters, as an int and as a bool. */
-Expr *glsl_integer(Writer *writer, const Expr *expr);
-Expr *glsl_test(Writer *writer, const Expr *expr);
-char *glsl_test_text(Writer *writer, const Expr *expr);
-char *glsl_integer_text(Writer *writer, const Expr *expr, int binding);
+Expr *glsl_integer(ShaderPrinter *printer, const Expr *expr);
+Expr *glsl_test(ShaderPrinter *printer, const Expr *expr);
+char *glsl_test_text(ShaderPrinter *printer, const Expr *expr);
+char *glsl_integer_text(ShaderPrinter *printer, const Expr *expr, int binding);
 /* Gives the kernel the push constant, unless it has it. */
-Expr *pushed(Writer *writer, const Push *push);
+Expr *pushed(ShaderPrinter *printer, const Push *push);
 
 /* value.c */
 /* Notes that the current statement cannot be translated, at `where` if that is not NULL. Gives an
  * expression to stand in. */
-Expr *cannot(Writer *writer, const Expr *where, const char *format, ...) G_GNUC_PRINTF(3, 4);
+Expr *cannot(ShaderPrinter *printer, const Expr *where, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 extern const Type INT_TYPE;
 /* The integer with these bits, or that value as a floating-point number. */
-Expr *glsl_number(Writer *writer, Type type, long value);
-Expr *glsl_converted(Writer *writer, TAKE Expr *value, Type from, Type to);
+Expr *glsl_number(ShaderPrinter *printer, Type type, long value);
+Expr *glsl_converted(ShaderPrinter *printer, TAKE Expr *value, Type from, Type to);
 /* "[2][3]" for an array, and "" for any other type. */
 const char *dimensions_of(Type type);
 /* 0 unless the dimensions are constants. */
 long bytes_in(const char *dimensions, Type element);
 /* NULL if GLSL has no such type. */
-const char *glsl_type(Writer *writer, Type type);
-Expr *glsl_value(Writer *writer, const Expr *expr);
-Expr *glsl_condition(Writer *writer, const Expr *expr);
+const char *glsl_type(ShaderPrinter *printer, Type type);
+Expr *glsl_value(ShaderPrinter *printer, const Expr *expr);
+Expr *glsl_condition(ShaderPrinter *printer, const Expr *expr);
 
 /* access.c */
-Expr *glsl_variable(Writer *writer, const Expr *expr);
+Expr *glsl_variable(ShaderPrinter *printer, const Expr *expr);
 
 /* records.c */
 void record_free(Record *record);
-const char *record_name(Writer *writer, Type type);
+const char *record_name(ShaderPrinter *printer, Type type);
 /* ".name" for a member of a struct. `element` is the type of the field, or of its elements. */
-const char *record_field(Writer *writer, Type type, const Expr *member, Type element);
+const char *record_field(ShaderPrinter *printer, Type type, const Expr *member, Type element);
 /* The declarations of the structs that have been used. */
-char *records_text(Writer *writer);
+char *records_text(ShaderPrinter *printer);
 
 /* functions.c */
-Expr *glsl_call(Writer *writer, const Expr *call);
+Expr *glsl_call(ShaderPrinter *printer, const Expr *call);
 
 /* statement.c */
-Expr *glsl_statement(Writer *writer, const Expr *expr);
-void print_statement(Writer *writer, const Code *call);
+Expr *glsl_statement(ShaderPrinter *printer, const Expr *expr);
+void print_statement(ShaderPrinter *printer, const Code *call);
 
 /* loops.c */
 /* A line end in the text starts another line. */
-void writer_line(Writer *writer, size_t node, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void shader_line(ShaderPrinter *printer, size_t node, const char *format, ...) G_GNUC_PRINTF(3, 4);
 char *glsl_comment(const char *text);
 /* The index of the user's node that code comes from. */
-size_t writer_origin(const Writer *writer, const Code *code);
+size_t shader_origin(const ShaderPrinter *printer, const Code *code);
 /* `is_last` says that nothing in the kernel runs after the body. */
-void print_codes(Writer *writer, const GPtrArray *body, bool is_last);
+void print_codes(ShaderPrinter *printer, const GPtrArray *body, bool is_last);
 
 /* kernel.c */
 /* Adds the kernel that a mark starts to the shaders. */
-BORROWED const Kernel *kernel_add(Writer *writer, const Code *mark, const Grid *grid);
+BORROWED const Kernel *kernel_add(ShaderPrinter *printer, const Code *mark, const Grid *grid);
 void kernel_free(Kernel *kernel);
 
 /* magnitude.c */
@@ -140,4 +142,4 @@ void kernel_free(Kernel *kernel);
 long largest_parameter(const Shaders *shaders);
 
 /* shaders.c */
-void print_dispatch(Writer *writer, const Code *mark, const Grid *grid);
+void print_dispatch(ShaderPrinter *printer, const Code *mark, const Grid *grid);

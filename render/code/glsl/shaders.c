@@ -41,26 +41,26 @@ int kernel_position(const Shaders *shaders, const Code *mark)
     return -1;
 }
 
-static char *shown_name(const Writer *writer, guint position)
+static char *shown_name(const ShaderPrinter *printer, guint position)
 {
-    g_autofree char *name = kernel_file_name(writer->shaders, writer->stem, position);
+    g_autofree char *name = kernel_file_name(printer->shaders, printer->stem, position);
     return g_strdelimit(printable(name), "\n", ' ');
 }
 
-void print_dispatch(Writer *writer, const Code *mark, const Grid *grid)
+void print_dispatch(ShaderPrinter *printer, const Code *mark, const Grid *grid)
 {
-    const Kernel *kernel = kernel_add(writer, mark, grid);
-    g_autofree char *name = shown_name(writer, writer->shaders->kernels->len - 1);
+    const Kernel *kernel = kernel_add(printer, mark, grid);
+    g_autofree char *name = shown_name(printer, printer->shaders->kernels->len - 1);
     g_autoptr(GString) counts = g_string_new("");
     for (unsigned axis = 0; axis < AXES; axis++) {
         g_autoptr(Expr) span = grid->loops[axis] ? expr_binary("-", expr_ref(kernel->last[axis]),
                                                                expr_ref(kernel->first[axis]))
                                                  : expr_number(0);
         g_autoptr(Expr) count = expr_plus(span, 1);
-        g_autofree char *text = glsl_integer_text(writer, count, BINDS_ASSIGNMENT);
+        g_autofree char *text = glsl_integer_text(printer, count, BINDS_ASSIGNMENT);
         g_string_append_printf(counts, ", %s", text);
     }
-    writer_line(writer, writer_origin(writer, mark), "dispatch(\"%s\"%s);", name, counts->str);
+    shader_line(printer, shader_origin(printer, mark), "dispatch(\"%s\"%s);", name, counts->str);
 }
 
 GPtrArray *shaders_buffers(const Shaders *shaders)
@@ -73,7 +73,7 @@ GPtrArray *shaders_buffers(const Shaders *shaders)
     return buffers;
 }
 
-static void describe_buffer(Writer *writer, const Storage *storage)
+static void describe_buffer(ShaderPrinter *printer, const Storage *storage)
 {
     static const char *const scratch[] = {
         [STORAGE_SCRATCH] = "scratch",
@@ -93,53 +93,53 @@ static void describe_buffer(Writer *writer, const Storage *storage)
         g_string_append_printf(line, "; %s in C", storage->array->spelling);
     if (origin)
         g_string_append_printf(line, "; it starts at element %s", origin);
-    writer_line(writer, 0, "//   binding %u: %s %s%s", storage->binding,
-                glsl_type(writer, storage->array->element), storage->name, line->str);
+    shader_line(printer, 0, "//   binding %u: %s %s%s", storage->binding,
+                glsl_type(printer, storage->array->element), storage->name, line->str);
 }
 
-static void describe_push(Writer *writer, size_t node, const Push *push)
+static void describe_push(ShaderPrinter *printer, size_t node, const Push *push)
 {
     const Parameter *parameter =
-        push->parameter ? program_parameter(writer->program, push->parameter) : NULL;
+        push->parameter ? program_parameter(printer->program, push->parameter) : NULL;
     const char *in_c = parameter      ? parameter->spelling
                        : push->scalar ? push->scalar->array->spelling
                                       : NULL;
     g_autofree char *formula =
         parameter && parameter->formula ? expr_format(parameter->formula) : NULL;
     const char *value = formula ? formula : in_c && in_c != push->name ? in_c : NULL;
-    writer_line(writer, node, "//   push constant at byte %u: %s %s%s%s", push->offset,
-                push->scalar ? glsl_type(writer, push->scalar->array->element) : "int", push->name,
+    shader_line(printer, node, "//   push constant at byte %u: %s %s%s%s", push->offset,
+                push->scalar ? glsl_type(printer, push->scalar->array->element) : "int", push->name,
                 value ? " = " : "", value ? value : "");
 }
 
-static void describe_kernel(Writer *writer, guint position)
+static void describe_kernel(ShaderPrinter *printer, guint position)
 {
-    const Kernel *kernel = writer->shaders->kernels->pdata[position];
-    const size_t node = writer_origin(writer, kernel->mark);
+    const Kernel *kernel = printer->shaders->kernels->pdata[position];
+    const size_t node = shader_origin(printer, kernel->mark);
     const unsigned *size = kernel->grid->size;
-    g_autofree char *name = shown_name(writer, position);
+    g_autofree char *name = shown_name(printer, position);
     g_autoptr(GString) bindings = g_string_new("");
     FOR_EACH (const Storage, storage, kernel->storages)
         if (storage_is_buffer(storage))
             g_string_append_printf(bindings, "%s%u", bindings->len ? ", " : "; bindings ",
                                    storage->binding);
-    writer_line(writer, node, "// %s: groups of %u x %u x %u%s", name, size[0], size[1], size[2],
+    shader_line(printer, node, "// %s: groups of %u x %u x %u%s", name, size[0], size[1], size[2],
                 bindings->str);
     FOR_ITEMS (const Push, push, kernel->pushes)
-        describe_push(writer, node, push);
+        describe_push(printer, node, push);
 }
 
 /* What C code would test before it took the new loops. */
-static void describe_conditions(Writer *writer, const Node *tree)
+static void describe_conditions(ShaderPrinter *printer, const Node *tree)
 {
-    const Region *region = writer->program->region;
-    if (writer->program->parameters->len > 0)
-        writer_line(writer, 0, "// Valid only where no parameter is beyond +-%ld.",
-                    writer->shaders->largest_parameter);
+    const Region *region = printer->program->region;
+    if (printer->program->parameters->len > 0)
+        shader_line(printer, 0, "// Valid only where no parameter is beyond +-%ld.",
+                    printer->shaders->largest_parameter);
     if (!region)
         return;
     g_autoptr(isl_set) assumed =
-        isl_set_gist(isl_set_intersect(tree_facts(tree), copy(writer->program->context)),
+        isl_set_gist(isl_set_intersect(tree_facts(tree), copy(printer->program->context)),
                      copy(region->representable));
     g_autoptr(GPtrArray) conditions = list_of(expr_unref);
     if (!holds(isl_set_plain_is_universe(assumed)))
@@ -148,37 +148,37 @@ static void describe_conditions(Writer *writer, const Node *tree)
         g_ptr_array_add(conditions, expr_ref(condition));
     FOR_EACH (const Expr, condition, conditions) {
         g_autofree char *text = expr_format(condition);
-        writer_line(writer, 0, "// Valid only where %s.", text);
+        shader_line(printer, 0, "// Valid only where %s.", text);
     }
     FOR_ITEMS (const Overlap, overlap, region->overlaps)
-        writer_line(writer, 0, "// Valid only where %s and %s do not overlap.",
+        shader_line(printer, 0, "// Valid only where %s and %s do not overlap.",
                     g_array_index(region->variables, Variable, overlap->first).spelling,
                     g_array_index(region->variables, Variable, overlap->second).spelling);
     FOR_EACH (const Expr, update, region->epilogue) {
         g_autofree char *condition = expr_format(update->operands[0]);
         g_autofree char *value = expr_format(update->operands[2]);
         const bool always = update->operands[0]->kind == EXPR_NUMBER;
-        writer_line(writer, 0, "// The original leaves %s = %s%s%s.", update->operands[1]->text,
+        shader_line(printer, 0, "// The original leaves %s = %s%s%s.", update->operands[1]->text,
                     value, always ? "" : " if ", always ? "" : condition);
     }
 }
 
-static void describe(Writer *writer, const Node *tree, const Document *dispatches)
+static void describe(ShaderPrinter *printer, const Node *tree, const Document *dispatches)
 {
-    const Shaders *shaders = writer->shaders;
+    const Shaders *shaders = printer->shaders;
     g_autoptr(GPtrArray) buffers = shaders_buffers(shaders);
     if (buffers->len > 0)
-        writer_line(writer, 0, "// Storage buffers in set 0, laid out as in C:");
+        shader_line(printer, 0, "// Storage buffers in set 0, laid out as in C:");
     FOR_EACH (const Storage, storage, buffers)
-        describe_buffer(writer, storage);
+        describe_buffer(printer, storage);
     for (guint k = 0; k < shaders->kernels->len; k++)
-        describe_kernel(writer, k);
-    describe_conditions(writer, tree);
-    writer_line(
-        writer, 0,
+        describe_kernel(printer, k);
+    describe_conditions(printer, tree);
+    shader_line(
+        printer, 0,
         "// The host, with the groups along x, y and z of each dispatch. Skip one that has\n"
         "// none, and put a memory barrier between any two. floord rounds down.");
-    document_append(writer->out, dispatches);
+    document_append(printer->out, dispatches);
 }
 
 static bool print_all(Shaders *shaders, const Node *tree, ShaderMode mode, const char *stem,
@@ -193,30 +193,30 @@ static bool print_all(Shaders *shaders, const Node *tree, ShaderMode mode, const
     g_autoptr(GPtrArray) path = g_ptr_array_new();
     g_autoptr(GArray) registers = registers_new();
     g_autoptr(GPtrArray) records = list_of(record_free);
-    Writer writer = {.shaders = shaders,
-                     .records = records,
-                     .path = path,
-                     .registers = registers,
-                     .program = shaders->lowered->program,
-                     .mode = mode,
-                     .stem = stem,
-                     .out = dispatches,
-                     .globals = globals,
-                     .taken = taken,
-                     .scope = scope,
-                     .axes = axes,
-                     .internals = internals};
-    names_reserve(&writer);
-    print_codes(&writer, shaders->host, true);
-    writer.out = shaders->description;
-    if (!writer.error && !(shaders->largest_parameter = largest_parameter(shaders)))
-        fail(&writer.error, "shaders count in 32 bits, and these loops may need more");
-    if (!writer.error)
-        describe(&writer, tree, dispatches);
-    if (writer.error)
-        g_propagate_error(error, writer.error);
-    return !writer.error && (!isl_failed(writer.program->ctx) ||
-                             fail_isl(error, writer.program->ctx, "cannot print these kernels"));
+    ShaderPrinter printer = {.shaders = shaders,
+                             .records = records,
+                             .path = path,
+                             .registers = registers,
+                             .program = shaders->lowered->program,
+                             .mode = mode,
+                             .stem = stem,
+                             .out = dispatches,
+                             .globals = globals,
+                             .taken = taken,
+                             .scope = scope,
+                             .axes = axes,
+                             .internals = internals};
+    names_reserve(&printer);
+    print_codes(&printer, shaders->host, true);
+    printer.out = shaders->description;
+    if (!printer.error && !(shaders->largest_parameter = largest_parameter(shaders)))
+        fail(&printer.error, "shaders count in 32 bits, and these loops may need more");
+    if (!printer.error)
+        describe(&printer, tree, dispatches);
+    if (printer.error)
+        g_propagate_error(error, printer.error);
+    return !printer.error && (!isl_failed(printer.program->ctx) ||
+                              fail_isl(error, printer.program->ctx, "cannot print these kernels"));
 }
 
 /* Only within a section, since the invocations of a group may take different versions. */

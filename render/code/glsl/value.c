@@ -5,25 +5,25 @@
 
 const Type INT_TYPE = {TYPE_SIGNED, sizeof(int), "int"};
 
-Expr *cannot(Writer *writer, const Expr *where, const char *format, ...)
+Expr *cannot(ShaderPrinter *printer, const Expr *where, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *reason = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    const Statement *statement = writer->statement;
+    const Statement *statement = printer->statement;
     while (where && where->span.end == 0)
         where = where->count ? where->operands[0] : NULL;
-    if (!writer->error && statement && statement->span.end > 0 && writer->program->region)
-        fail_at(&writer->error, writer->program->region->file,
+    if (!printer->error && statement && statement->span.end > 0 && printer->program->region)
+        fail_at(&printer->error, printer->program->region->file,
                 (where ? where->span : statement->span).start, "%s cannot run in a shader: %s",
                 statement->tuple->name, reason);
-    else if (!writer->error)
-        fail(&writer->error, "%s", reason);
+    else if (!printer->error)
+        fail(&printer->error, "%s", reason);
     return expr_number(0);
 }
 
-const char *glsl_type(Writer *writer, Type type)
+const char *glsl_type(ShaderPrinter *printer, Type type)
 {
     static const struct {
         unsigned bytes;
@@ -34,18 +34,18 @@ const char *glsl_type(Writer *writer, Type type)
         {4, "int", "uint", {NULL}},
         {8, "int64_t", "uint64_t", {"explicit_arithmetic_types_int64"}}};
     if (type.kind == TYPE_RECORD)
-        return record_name(writer, type);
+        return record_name(printer, type);
     if (type.kind == TYPE_FLOAT) {
-        writer->shaders->uses_float |= type.bytes == 4;
-        writer->shaders->uses_double |= type.bytes == 8;
+        printer->shaders->uses_float |= type.bytes == 4;
+        printer->shaders->uses_double |= type.bytes == 8;
         return type.bytes == 4 ? "float" : type.bytes == 8 ? "double" : NULL;
     }
     for (size_t k = 0; type_is_integer(type) && k < G_N_ELEMENTS(integers); k++) {
         if (integers[k].bytes != type.bytes)
             continue;
-        for (size_t e = 0; writer->kernel && e < 2 && integers[k].extensions[e]; e++)
-            if (!g_ptr_array_find(writer->extensions, integers[k].extensions[e], NULL))
-                g_ptr_array_add(writer->extensions, (gpointer)integers[k].extensions[e]);
+        for (size_t e = 0; printer->kernel && e < 2 && integers[k].extensions[e]; e++)
+            if (!g_ptr_array_find(printer->extensions, integers[k].extensions[e], NULL))
+                g_ptr_array_add(printer->extensions, (gpointer)integers[k].extensions[e]);
         return type.kind == TYPE_SIGNED ? integers[k].with_sign : integers[k].without;
     }
     return NULL;
@@ -64,16 +64,16 @@ long bytes_in(const char *dimensions, Type element)
     return bytes <= INT_MAX ? (long)bytes : 0;
 }
 
-static Expr *constructed(Writer *writer, Type type, TAKE Expr *value)
+static Expr *constructed(ShaderPrinter *printer, Type type, TAKE Expr *value)
 {
-    return expr_unary(EXPR_CALL, glsl_type(writer, type), value);
+    return expr_unary(EXPR_CALL, glsl_type(printer, type), value);
 }
 
-Expr *glsl_number(Writer *writer, Type type, long value)
+Expr *glsl_number(ShaderPrinter *printer, Type type, long value)
 {
     if (type.bytes < sizeof(int))
-        return constructed(writer, type, expr_number(value));
-    glsl_type(writer, type);
+        return constructed(printer, type, expr_number(value));
+    glsl_type(printer, type);
     const bool is_wide = type.bytes == sizeof(long);
     g_autofree char *text =
         type.kind == TYPE_FLOAT    ? g_strdup_printf("%ld.0%s", value, is_wide ? "lf" : "")
@@ -83,43 +83,43 @@ Expr *glsl_number(Writer *writer, Type type, long value)
     return expr_new(EXPR_LITERAL, text, 0);
 }
 
-Expr *glsl_converted(Writer *writer, TAKE Expr *value, Type from, Type to)
+Expr *glsl_converted(ShaderPrinter *printer, TAKE Expr *value, Type from, Type to)
 {
     if (same_type(from, to))
         return value;
     if (to.kind == TYPE_BOOL)
-        value = expr_binary("!=", value, glsl_number(writer, from, 0));
-    return constructed(writer, to, value);
+        value = expr_binary("!=", value, glsl_number(printer, from, 0));
+    return constructed(printer, to, value);
 }
 
-static Expr *literal(Writer *writer, const Expr *expr)
+static Expr *literal(ShaderPrinter *printer, const Expr *expr)
 {
     const size_t length = strlen(expr->text);
     g_autofree char *text = expr->type.bytes == sizeof(float) ? g_strndup(expr->text, length - 1)
                                                               : g_strconcat(expr->text, "lf", NULL);
-    glsl_type(writer, expr->type);
+    glsl_type(printer, expr->type);
     return expr_new(EXPR_LITERAL, text, 0);
 }
 
 /* The reader leaves the value of `sizeof` in the text, and a number past LONG_MAX in the source. */
-static Expr *other(Writer *writer, const Expr *expr)
+static Expr *other(ShaderPrinter *printer, const Expr *expr)
 {
     const char *digits =
-        expr->text ? expr->text : writer->program->region->file->text + expr->span.start;
+        expr->text ? expr->text : printer->program->region->file->text + expr->span.start;
     if (type_is_integer(expr->type) && g_ascii_isdigit(*digits) && (expr->text || !expr->count))
-        return glsl_number(writer, expr->type, (long)strtoul(digits, NULL, 0));
-    return cannot(writer, expr, "GLSL has nothing like this expression");
+        return glsl_number(printer, expr->type, (long)strtoul(digits, NULL, 0));
+    return cannot(printer, expr, "GLSL has nothing like this expression");
 }
 
-static Expr *arithmetic(Writer *writer, const char *operation, Type type, TAKE Expr *left,
+static Expr *arithmetic(ShaderPrinter *printer, const char *operation, Type type, TAKE Expr *left,
                         TAKE Expr *right)
 {
     if (type.kind != TYPE_SIGNED || !strchr("/%", *operation))
         return expr_binary(operation, left, right);
     return expr_pair(
         EXPR_CALL,
-        library_function(writer, *operation == '/' ? "div" : "rem", glsl_type(writer, type)), left,
-        right);
+        library_function(printer, *operation == '/' ? "div" : "rem", glsl_type(printer, type)),
+        left, right);
 }
 
 static bool has_effect(const Expr *expr, G_GNUC_UNUSED const void *data)
@@ -128,36 +128,36 @@ static bool has_effect(const Expr *expr, G_GNUC_UNUSED const void *data)
 }
 
 /* C computes `x op= y` in the type that `x op y` would have, and GLSL in that of x. */
-static Expr *assignment(Writer *writer, const Expr *expr)
+static Expr *assignment(ShaderPrinter *printer, const Expr *expr)
 {
     const Expr *target = expr->operands[0];
     const Expr *source = expr->operands[1];
     g_autofree char *operation = g_strndup(expr->text, strlen(expr->text) - 1);
     const Type promoted = target->type.bytes < sizeof(int) ? INT_TYPE : target->type;
     const Type type = *operation == '<' || *operation == '>' ? promoted : source->type;
-    Expr *left = glsl_value(writer, target);
-    Expr *right = glsl_value(writer, source);
+    Expr *left = glsl_value(printer, target);
+    Expr *right = glsl_value(printer, source);
     if (!*operation ||
         (same_type(type, target->type) && (type.kind != TYPE_SIGNED || !strchr("/%", *operation))))
         return expr_binary(expr->text, left, right);
     if (expr_any(target, has_effect, NULL))
         expr_unref(
-            cannot(writer, target, "this would be evaluated twice; move its side effect out"));
-    Expr *value = arithmetic(writer, operation, type,
-                             glsl_converted(writer, expr_ref(left), target->type, type), right);
-    return expr_binary("=", left, glsl_converted(writer, value, type, target->type));
+            cannot(printer, target, "this would be evaluated twice; move its side effect out"));
+    Expr *value = arithmetic(printer, operation, type,
+                             glsl_converted(printer, expr_ref(left), target->type, type), right);
+    return expr_binary("=", left, glsl_converted(printer, value, type, target->type));
 }
 
-static Expr *cast(Writer *writer, const Expr *expr)
+static Expr *cast(ShaderPrinter *printer, const Expr *expr)
 {
     const Expr *operand = expr->operands[0];
     const bool keeps_value = expr->type.kind == TYPE_FLOAT || expr->type.bytes == sizeof(long) ||
                              (same_type(expr->type, operand->type) && operand->type.bytes > 1);
     if (operand->kind == EXPR_NUMBER && keeps_value)
-        return glsl_number(writer, expr->type, operand->number);
+        return glsl_number(printer, expr->type, operand->number);
     if (expr->type.kind == TYPE_BOOL)
-        return constructed(writer, expr->type, glsl_condition(writer, operand));
-    return glsl_converted(writer, glsl_value(writer, operand), operand->type, expr->type);
+        return constructed(printer, expr->type, glsl_condition(printer, operand));
+    return glsl_converted(printer, glsl_value(printer, operand), operand->type, expr->type);
 }
 
 static bool is_condition(const Expr *expr)
@@ -166,97 +166,97 @@ static bool is_condition(const Expr *expr)
            expr_is(expr, EXPR_BINARY, "||") || expr_is(expr, EXPR_PREFIX, "!");
 }
 
-static Expr *wide_order(Writer *writer, const Expr *expr)
+static Expr *wide_order(ShaderPrinter *printer, const Expr *expr)
 {
     const bool negates = expr->text[1] == '=';
     const bool swaps = (expr->text[0] == '>') != negates;
-    Expr *less = expr_new(EXPR_CALL, library_function(writer, "less", "bool"), 2);
+    Expr *less = expr_new(EXPR_CALL, library_function(printer, "less", "bool"), 2);
     for (unsigned k = 0; k < 2; k++)
-        less->operands[k ^ swaps] = glsl_value(writer, expr->operands[k]);
+        less->operands[k ^ swaps] = glsl_value(printer, expr->operands[k]);
     return negates ? expr_unary(EXPR_PREFIX, "!", less) : less;
 }
 
-Expr *glsl_condition(Writer *writer, const Expr *expr)
+Expr *glsl_condition(ShaderPrinter *printer, const Expr *expr)
 {
     if (expr->kind == EXPR_NUMBER)
-        return glsl_test(writer, expr);
+        return glsl_test(printer, expr);
     if (!is_condition(expr)) {
-        Expr *value = glsl_value(writer, expr);
+        Expr *value = glsl_value(printer, expr);
         return expr_binary("!=", value,
-                           glsl_type(writer, expr->type) ? glsl_number(writer, expr->type, 0)
-                                                         : expr_number(0));
+                           glsl_type(printer, expr->type) ? glsl_number(printer, expr->type, 0)
+                                                          : expr_number(0));
     }
     if (strchr("<>", *expr->text) &&
         same_type(expr->operands[0]->type, (Type){TYPE_SIGNED, 8, NULL}))
-        return wide_order(writer, expr);
+        return wide_order(printer, expr);
     Expr *result = expr_like(expr);
     for (unsigned k = 0; k < expr->count; k++)
         result->operands[k] =
-            (expr_is_comparison(expr) ? glsl_value : glsl_condition)(writer, expr->operands[k]);
+            (expr_is_comparison(expr) ? glsl_value : glsl_condition)(printer, expr->operands[k]);
     return result;
 }
 
-static Expr *operation(Writer *writer, const Expr *expr)
+static Expr *operation(ShaderPrinter *printer, const Expr *expr)
 {
     if (expr_is_assignment(expr))
-        return assignment(writer, expr);
+        return assignment(printer, expr);
     if (expr_is_step(expr) && expr->type.kind == TYPE_BOOL)
-        return cannot(writer, expr, "a _Bool cannot be stepped; assign to it");
+        return cannot(printer, expr, "a _Bool cannot be stepped; assign to it");
     if (expr->kind == EXPR_BINARY) {
-        Expr *left = glsl_value(writer, expr->operands[0]);
-        return arithmetic(writer, expr->text, expr->type, left,
-                          glsl_value(writer, expr->operands[1]));
+        Expr *left = glsl_value(printer, expr->operands[0]);
+        return arithmetic(printer, expr->text, expr->type, left,
+                          glsl_value(printer, expr->operands[1]));
     }
     Expr *result = expr_like(expr);
     for (unsigned k = 0; k < expr->count; k++)
         result->operands[k] = (expr->kind == EXPR_CHOICE && k == 0 ? glsl_condition : glsl_value)(
-            writer, expr->operands[k]);
+            printer, expr->operands[k]);
     return result;
 }
 
-static Expr *without_type(Writer *writer, const Expr *expr)
+static Expr *without_type(ShaderPrinter *printer, const Expr *expr)
 {
     if (expr->kind == EXPR_CALL && expr->number != EFFECT_NONE)
-        return glsl_call(writer, expr);
+        return glsl_call(printer, expr);
     if (expr->type.kind == TYPE_POINTER || expr->type.kind == TYPE_ARRAY)
-        return cannot(writer, expr, "GLSL has no pointers");
+        return cannot(printer, expr, "GLSL has no pointers");
     if (!expr->type.spelling || !*expr->type.spelling)
-        return cannot(writer, expr, "GLSL has nothing like this statement here");
-    return cannot(writer, expr, "GLSL has no type for %s", expr->type.spelling);
+        return cannot(printer, expr, "GLSL has nothing like this statement here");
+    return cannot(printer, expr, "GLSL has no type for %s", expr->type.spelling);
 }
 
-Expr *glsl_value(Writer *writer, const Expr *expr)
+Expr *glsl_value(ShaderPrinter *printer, const Expr *expr)
 {
-    if (!glsl_type(writer, expr->type))
-        return without_type(writer, expr);
+    if (!glsl_type(printer, expr->type))
+        return without_type(printer, expr);
     if (is_condition(expr))
-        return constructed(writer, INT_TYPE, glsl_condition(writer, expr));
+        return constructed(printer, INT_TYPE, glsl_condition(printer, expr));
     if (expr->access)
-        return glsl_variable(writer, expr);
+        return glsl_variable(printer, expr);
     switch (expr->kind) {
     case EXPR_NUMBER:
-        return glsl_number(writer, expr->type, expr->number);
+        return glsl_number(printer, expr->type, expr->number);
     case EXPR_LITERAL:
-        return literal(writer, expr);
+        return literal(printer, expr);
     case EXPR_ITERATOR:
-        return glsl_converted(writer,
-                              glsl_integer(writer, writer->call->arguments->pdata[expr->number]),
+        return glsl_converted(printer,
+                              glsl_integer(printer, printer->call->arguments->pdata[expr->number]),
                               INT_TYPE, expr->type);
     case EXPR_NAME:
     case EXPR_SUBSCRIPT:
     case EXPR_MEMBER:
-        return glsl_variable(writer, expr);
+        return glsl_variable(printer, expr);
     case EXPR_CALL:
-        return glsl_call(writer, expr);
+        return glsl_call(printer, expr);
     case EXPR_CAST:
-        return cast(writer, expr);
+        return cast(printer, expr);
     case EXPR_PREFIX:
-        return *expr->text == '*' ? glsl_variable(writer, expr) : operation(writer, expr);
+        return *expr->text == '*' ? glsl_variable(printer, expr) : operation(printer, expr);
     case EXPR_POSTFIX:
     case EXPR_BINARY:
     case EXPR_CHOICE:
-        return operation(writer, expr);
+        return operation(printer, expr);
     default:
-        return other(writer, expr);
+        return other(printer, expr);
     }
 }
