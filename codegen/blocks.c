@@ -23,7 +23,7 @@ static bool is_copy_loop(const Code *code)
 
 static Expr *difference(const Expr *greater, const Expr *lesser)
 {
-    return expr_simplify(expr_binary("-", expr_ref(greater), expr_ref(lesser)));
+    return expr_simplify(expr_binary(OP_SUBTRACT, expr_ref(greater), expr_ref(lesser)));
 }
 
 static Expr *with_counter(const Expr *expr, unsigned depth, const Expr *value)
@@ -41,7 +41,7 @@ static Expr *without_division(const Expr *need)
     FOR_ITEMS (const Term, term, sum.terms) {
         const Expr *quotient = term->atom;
         if (labs(term->factor) != 1 ||
-            !(expr_is(quotient, EXPR_BINARY, "/") || expr_is(quotient, EXPR_CALL, "floord")) ||
+            !(quotient->op == OP_DIVIDE || quotient->op == OP_FLOOR_DIVIDE) ||
             quotient->operands[1]->kind != EXPR_NUMBER)
             continue;
         const long divisor = quotient->operands[1]->number;
@@ -74,7 +74,7 @@ static Expr *at_worst(const Filling *filling, const Expr *need)
 static bool contradicts(const GPtrArray *needs, const Expr *need)
 {
     FOR_EACH (const Expr, known, needs) {
-        g_autoptr(Expr) sum = expr_simplify(expr_binary("+", expr_ref(known), expr_ref(need)));
+        g_autoptr(Expr) sum = expr_simplify(expr_binary(OP_ADD, expr_ref(known), expr_ref(need)));
         if (sum->kind == EXPR_NUMBER && sum->number < 0)
             return true;
     }
@@ -138,8 +138,8 @@ static bool fill_loop(Filling *filling, Code *loop)
     g_autoptr(GPtrArray) needs = list_of(expr_unref);
     const Expr *first = NULL;
     const Expr *last = NULL;
-    expr_flatten(start, EXPR_CALL, "max", lower);
-    expr_flatten(end, EXPR_CALL, "min", upper);
+    expr_flatten(start, OP_MAX, lower);
+    expr_flatten(end, OP_MIN, upper);
     if (!find_ends(loop, lower, upper, &first, &last))
         return false;
     FOR_EACH (const Expr, low, lower)
@@ -151,7 +151,8 @@ static bool fill_loop(Filling *filling, Code *loop)
     expr_unref(loop->start);
     expr_unref(loop->condition);
     loop->start = expr_ref(first);
-    loop->condition = expr_binary("<=", expr_indexed(EXPR_COUNTER, loop->depth), expr_ref(last));
+    loop->condition =
+        expr_binary(OP_LESS_EQUAL, expr_indexed(EXPR_COUNTER, loop->depth), expr_ref(last));
     return true;
 }
 
@@ -167,7 +168,7 @@ static bool fill_test(Filling *filling, const Code *test)
     g_autoptr(GPtrArray) needs = list_of(expr_unref);
     if (test->otherwise || !expr_any(test->condition, is_copy_counter, filling))
         return false;
-    expr_flatten(test->condition, EXPR_BINARY, "&&", parts);
+    expr_flatten(test->condition, OP_AND, parts);
     FOR_EACH (const Expr, part, parts) {
         Expr *need = expr_slack(part);
         if (!need)
@@ -229,7 +230,7 @@ static Expr *as_condition(const Expr *need)
     g_autoptr(Expr) left = linear_expr(&lesser);
     linear_add(&sum, left, 1);
     sum.constant += is_strict;
-    return expr_binary(is_strict ? "<" : "<=", expr_ref(left), linear_expr(&sum));
+    return expr_binary(is_strict ? OP_LESS : OP_LESS_EQUAL, expr_ref(left), linear_expr(&sum));
 }
 
 /* Adds `if (needs) full else partial`. Neighbours with the same needs share one test. */
@@ -238,7 +239,7 @@ static void add_versions(GPtrArray *into, const GPtrArray *needs, TAKE GPtrArray
 {
     g_autoptr(Expr) condition = NULL;
     FOR_EACH (const Expr, need, needs)
-        condition = expr_join("&&", condition, as_condition(need));
+        condition = expr_join(OP_AND, condition, as_condition(need));
     Code *test = into->len ? into->pdata[into->len - 1] : NULL;
     if (condition && !(test && test->kind == CODE_IF && test->otherwise &&
                        expr_equal(test->condition, condition))) {
@@ -256,13 +257,13 @@ static void add_versions(GPtrArray *into, const GPtrArray *needs, TAKE GPtrArray
 }
 
 /* The least or greatest of two, without the terms that others make needless. */
-static Expr *extreme(const char *function, TAKE Expr *first, TAKE Expr *second)
+static Expr *extreme(Operator function, TAKE Expr *first, TAKE Expr *second)
 {
-    g_autoptr(Expr) both = first ? expr_pair(EXPR_CALL, function, first, second) : second;
+    g_autoptr(Expr) both = first ? expr_binary(function, first, second) : second;
     g_autoptr(GPtrArray) terms = g_ptr_array_new();
-    const long sign = same_text(function, "min") ? 1 : -1;
+    const long sign = function == OP_MIN ? 1 : -1;
     Expr *result = NULL;
-    expr_flatten(both, EXPR_CALL, function, terms);
+    expr_flatten(both, function, terms);
     for (guint k = 0; k < terms->len; k++) {
         bool is_needed = true;
         for (guint other = 0; other < terms->len; other++) {
@@ -271,7 +272,7 @@ static Expr *extreme(const char *function, TAKE Expr *first, TAKE Expr *second)
                 is_needed &= excess * sign < 0 || (excess == 0 && k <= other);
         }
         if (is_needed)
-            result = result ? expr_pair(EXPR_CALL, function, result, expr_ref(terms->pdata[k]))
+            result = result ? expr_binary(function, result, expr_ref(terms->pdata[k]))
                             : expr_ref(terms->pdata[k]);
     }
     return result;
@@ -285,8 +286,7 @@ static Expr *turning_point(const Expr *need, unsigned depth, long slope)
     g_autoptr(Expr) minus_one = expr_number(-1);
     g_autoptr(Expr) rest = with_counter(need, depth, zero);
     Expr *point = slope > 0 ? difference(minus_one, rest) : expr_ref(rest);
-    return labs(slope) == 1 ? point
-                            : expr_pair(EXPR_CALL, "floord", point, expr_number(labs(slope)));
+    return labs(slope) == 1 ? point : expr_binary(OP_FLOOR_DIVIDE, point, expr_number(labs(slope)));
 }
 
 static void add_range(Code *split, TAKE Expr *last, TAKE GPtrArray *body)
@@ -320,9 +320,9 @@ static bool add_ranges(GPtrArray *into, const Code *loop)
         if (!expr_slope(need, EXPR_COUNTER, loop->depth, &slope))
             return false;
         if (slope > 0)
-            before = extreme("max", before, turning_point(need, loop->depth, slope));
+            before = extreme(OP_MAX, before, turning_point(need, loop->depth, slope));
         else if (slope < 0)
-            until = extreme("min", until, turning_point(need, loop->depth, slope));
+            until = extreme(OP_MIN, until, turning_point(need, loop->depth, slope));
         else
             g_ptr_array_add(outer, need);
     }
@@ -331,9 +331,9 @@ static bool add_ranges(GPtrArray *into, const Code *loop)
     Code *split = code_copy(loop, NULL, NULL);
     code_open_split(split);
     if (before)
-        add_range(split, extreme("min", expr_ref(last), expr_ref(before)),
+        add_range(split, extreme(OP_MIN, expr_ref(last), expr_ref(before)),
                   body_copy(loop->body, NULL, NULL));
-    add_range(split, extreme("min", expr_ref(until), expr_ref(last)), g_steal_pointer(&full));
+    add_range(split, extreme(OP_MIN, expr_ref(until), expr_ref(last)), g_steal_pointer(&full));
     if (until)
         add_range(split, expr_ref(last), body_copy(loop->body, NULL, NULL));
     GPtrArray *version = body_new();

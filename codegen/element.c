@@ -77,8 +77,8 @@ Expr *element_expr(const Element *element, long lane)
     for (guint k = 0; k < element->index->len; k++) {
         Expr *subscript = expr_simplify(expr_map(element->index->pdata[k], in_lane, &lane));
         if (strides)
-            offset =
-                expr_join("+", offset, expr_binary("*", subscript, expr_ref(strides->pdata[k])));
+            offset = expr_join(OP_ADD, offset,
+                               expr_binary(OP_MULTIPLY, subscript, expr_ref(strides->pdata[k])));
         else
             result = expr_pair(EXPR_SUBSCRIPT, NULL, result, subscript);
     }

@@ -11,7 +11,7 @@ static GPtrArray *constraints_of(const Code *code)
 {
     GPtrArray *constraints = g_ptr_array_new();
     if (is_guard(code))
-        expr_flatten(code->condition, EXPR_BINARY, "&&", constraints);
+        expr_flatten(code->condition, OP_AND, constraints);
     return constraints;
 }
 
@@ -31,7 +31,7 @@ static void add_weakened(GPtrArray *into, TAKE Code *guard, const Expr *known)
     Expr *rest = NULL;
     FOR_EACH (const Expr, constraint, constraints)
         if (!expr_requires(known, constraint))
-            rest = expr_join("&&", rest, expr_ref(constraint));
+            rest = expr_join(OP_AND, rest, expr_ref(constraint));
     expr_unref(guard->condition);
     guard->condition = rest;
     if (rest) {
@@ -75,7 +75,7 @@ GPtrArray *guards_merge(GPtrArray *body, const Node *node, size_t index)
         *shared = (Code){.kind = CODE_IF, .index = index, .node = node, .body = body_new()};
         FOR_EACH (const Expr, constraint, constraints)
             if (run_end(old, start, constraint) == end)
-                shared->condition = expr_join("&&", shared->condition, expr_ref(constraint));
+                shared->condition = expr_join(OP_AND, shared->condition, expr_ref(constraint));
         for (guint k = start; k < end; k++)
             add_weakened(shared->body, g_steal_pointer(&old->pdata[k]), shared->condition);
         shared->body = guards_merge(shared->body, node, index);
@@ -91,7 +91,7 @@ void guards_hoist(GPtrArray *into, Code *code)
     Expr *outer = NULL;
     FOR_EACH (const Expr, constraint, constraints)
         if (code->kind != CODE_FOR || !expr_mentions(constraint, EXPR_COUNTER, code->depth))
-            outer = expr_join("&&", outer, expr_ref(constraint));
+            outer = expr_join(OP_AND, outer, expr_ref(constraint));
     if (outer) {
         add_weakened(code->body, g_ptr_array_steal_index(code->body, 0), outer);
         Code *guard = code_new(CODE_IF);

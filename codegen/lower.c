@@ -281,7 +281,8 @@ static void add_copy(Lowering *lowering, Packing *packing, const GArray *uses, c
     Expr *in_buffer = add_copy_access(statement, buffer, depth, !back);
     Expr *in_array = add_copy_access(statement, g_array_index(uses, Use, 0).access->array,
                                      depth + buffer->rank, back);
-    statement->body = expr_binary("=", back ? in_array : in_buffer, back ? in_buffer : in_array);
+    statement->body =
+        expr_binary(OP_ASSIGN, back ? in_array : in_buffer, back ? in_buffer : in_array);
     statement->body->type = buffer->element;
 
     isl_map *outer = keep_outputs(isl_set_identity(copy(instances)), 0, depth);

@@ -44,9 +44,9 @@ Code *code_continuation(const Code *loop, Expr *last, long step)
                    .depth = loop->depth,
                    .loop = loop->loop,
                    .step = step,
-                   .condition =
-                       expr_binary(is_strict ? "<" : "<=", expr_indexed(EXPR_COUNTER, loop->depth),
-                                   expr_plus(owned, is_strict)),
+                   .condition = expr_binary(is_strict ? OP_LESS : OP_LESS_EQUAL,
+                                            expr_indexed(EXPR_COUNTER, loop->depth),
+                                            expr_plus(owned, is_strict)),
                    .is_split = true};
     return part;
 }
@@ -185,8 +185,8 @@ static GPtrArray *restore(const Restorer *restorer, GPtrArray *body, unsigned de
         code->otherwise = restore(restorer, code->otherwise, depth);
         if (code->kind == CODE_LET && options->keep_once) {
             code->kind = CODE_FOR;
-            code->condition =
-                expr_binary("<=", expr_indexed(EXPR_COUNTER, code->depth), expr_ref(code->start));
+            code->condition = expr_binary(OP_LESS_EQUAL, expr_indexed(EXPR_COUNTER, code->depth),
+                                          expr_ref(code->start));
         }
     }
     return result;
@@ -199,10 +199,10 @@ GPtrArray *pass_single_values(GPtrArray *body, const Node *tree, const CodeOptio
 
 static Expr *negated(const Expr *expr)
 {
-    if (expr_is(expr, EXPR_CALL, "min") || expr_is(expr, EXPR_CALL, "max"))
+    if (expr->op == OP_MIN || expr->op == OP_MAX)
         return expr_pair(EXPR_CALL, same_text(expr->text, "min") ? "max" : "min",
                          negated(expr->operands[0]), negated(expr->operands[1]));
-    return expr_simplify(expr_unary(EXPR_PREFIX, "-", expr_ref(expr)));
+    return expr_simplify(expr_prefix(OP_NEGATE, expr_ref(expr)));
 }
 
 static void add_counting_down(GPtrArray *into, Code *code, void *program)
@@ -212,13 +212,13 @@ static void add_counting_down(GPtrArray *into, Code *code, void *program)
                                ? code_last_value(code)
                                : NULL;
     if (last && loop_counts_down(program, code->loop)) {
-        g_autoptr(Expr) opposite =
-            expr_unary(EXPR_PREFIX, "-", expr_indexed(EXPR_COUNTER, code->depth));
+        g_autoptr(Expr) opposite = expr_prefix(OP_NEGATE, expr_indexed(EXPR_COUNTER, code->depth));
         g_autoptr(Expr) start = code->start;
         g_autoptr(GPtrArray) body = code->body;
         expr_unref(code->condition);
         code->start = negated(start);
-        code->condition = expr_binary(">=", expr_indexed(EXPR_COUNTER, code->depth), negated(last));
+        code->condition =
+            expr_binary(OP_GREATER_EQUAL, expr_indexed(EXPR_COUNTER, code->depth), negated(last));
         code->step = -code->step;
         body_add_with(code->body = body_new(), body, code->depth, opposite);
     }

@@ -122,9 +122,9 @@ static isl_set *narrowed(TAKE isl_set *known, const Code *code)
 {
     Affine affine = {.ctx = isl_set_get_ctx(known)};
     g_autoptr(Expr) counter = expr_indexed(EXPR_COUNTER, code->depth);
-    const char *relation = code->kind == CODE_LET && !code->is_split ? "=="
-                           : code->step < 0                          ? "<="
-                                                                     : ">=";
+    const Operator relation = code->kind == CODE_LET && !code->is_split ? OP_EQUAL
+                              : code->step < 0                          ? OP_LESS_EQUAL
+                                                                        : OP_GREATER_EQUAL;
     g_autoptr(Expr) started =
         code->start ? expr_binary(relation, expr_ref(counter), expr_ref(code->start)) : NULL;
     const Expr *const facts[] = {started, code->kind == CODE_LET ? NULL : code->condition};
@@ -154,13 +154,13 @@ static Expr *other_lane(const Expr *expr, G_GNUC_UNUSED void *data)
 static Expr *lane_range(long counter, unsigned lanes)
 {
     return expr_binary(
-        "&&", expr_binary(">=", expr_indexed(EXPR_COUNTER, counter), expr_number(0)),
-        expr_binary("<", expr_indexed(EXPR_COUNTER, counter), expr_number(MAX(lanes, 1))));
+        OP_AND, expr_binary(OP_GREATER_EQUAL, expr_indexed(EXPR_COUNTER, counter), expr_number(0)),
+        expr_binary(OP_LESS, expr_indexed(EXPR_COUNTER, counter), expr_number(MAX(lanes, 1))));
 }
 
 static bool never_meet(const Survey *survey, const Touch *held, Touch *other)
 {
-    g_autoptr(Expr) meeting = expr_binary("&&", lane_range(LANE, held->call->lanes),
+    g_autoptr(Expr) meeting = expr_binary(OP_AND, lane_range(LANE, held->call->lanes),
                                           lane_range(LANE + 1, other->call->lanes));
     for (guint k = 0; k < held->element.index->len; k++) {
         const Expr *subscript = held->element.index->pdata[k];
@@ -172,8 +172,8 @@ static bool never_meet(const Survey *survey, const Touch *held, Touch *other)
                 return true;
         }
         meeting =
-            expr_binary("&&", meeting,
-                        expr_binary("==", expr_ref(subscript),
+            expr_binary(OP_AND, meeting,
+                        expr_binary(OP_EQUAL, expr_ref(subscript),
                                     expr_map(other->element.index->pdata[k], other_lane, NULL)));
     }
     isl_ctx *ctx = survey->lowered->program->ctx;
@@ -247,7 +247,7 @@ static void require_iterations(const Survey *survey, const Touch *touch, Expr **
             isl_set_complement(affine_condition(&(Affine){.ctx = ctx}, entered, NULL));
         if (!skipped ||
             !set_is_empty(isl_set_intersect(skipped, known_at(ctx, survey->outer, NULL))))
-            *guard = expr_join("&&", *guard, expr_ref(entered));
+            *guard = expr_join(OP_AND, *guard, expr_ref(entered));
     }
 }
 

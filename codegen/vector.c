@@ -44,7 +44,7 @@ static Variation variation_of_access(const Inspection *inspection, const Expr *e
 static bool spreads(const Inspection *inspection, const Expr *scalar)
 {
     const Expr *bare = expr_bare(scalar);
-    if (expr_is(bare, EXPR_PREFIX, "-"))
+    if (bare->op == OP_NEGATE)
         bare = expr_bare(bare->operands[0]);
     return scalar->type.spelling == inspection->type.spelling &&
            (bare->type.spelling == inspection->type.spelling ||
@@ -161,7 +161,7 @@ static void add_widened(GPtrArray *into, Code *code, void *data)
                     .depth = LANE,
                     .loop = &LANE_LOOP,
                     .start = expr_number(0),
-                    .condition = expr_binary("<", expr_indexed(EXPR_COUNTER, LANE),
+                    .condition = expr_binary(OP_LESS, expr_indexed(EXPR_COUNTER, LANE),
                                              expr_number(widening->lanes)),
                     .step = 1,
                     .body = body_new()};
@@ -172,7 +172,7 @@ static void add_widened(GPtrArray *into, Code *code, void *data)
 /* Adds the widened body of the loop, for the vector that starts at `first`. */
 static void add_vector(GPtrArray *into, const Code *loop, TAKE Expr *first)
 {
-    g_autoptr(Expr) value = expr_binary("+", first, expr_indexed(EXPR_COUNTER, LANE));
+    g_autoptr(Expr) value = expr_binary(OP_ADD, first, expr_indexed(EXPR_COUNTER, LANE));
     g_autoptr(GPtrArray) copy = body_new();
     body_add_with(copy, loop->body, loop->depth, value);
     for (guint k = 0; k < copy->len; k++)

@@ -177,7 +177,7 @@ static void find_counter_updates(const PetReader *reader)
     FOR_EACH (Statement, statement, program->statements) {
         const Expr *body = statement->body;
         const Expr *update = body->kind == EXPR_IF && body->count == 2 ? body->operands[1] : body;
-        if (!expr_is(update, EXPR_BINARY, "=") || update->operands[0]->kind != EXPR_NAME ||
+        if (update->op != OP_ASSIGN || update->operands[0]->kind != EXPR_NAME ||
             !g_hash_table_contains(idle, update->operands[0]->text) ||
             (update != body && expr_any(body->operands[0], has_effect, NULL)) ||
             expr_any(update->operands[1], has_effect, NULL))

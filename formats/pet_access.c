@@ -198,23 +198,22 @@ static bool is_boolean(const Expr *expr)
 {
     if (expr->kind == EXPR_CHOICE)
         return is_boolean(expr->operands[1]) && is_boolean(expr->operands[2]);
-    return expr_is_comparison(expr) || expr_is(expr, EXPR_PREFIX, "!") ||
-           expr_is(expr, EXPR_BINARY, "&&") || expr_is(expr, EXPR_BINARY, "||") ||
-           is_test(pet_array_of(expr)) || expr_is(expr, EXPR_LITERAL, "0") ||
+    return expr_is_comparison(expr) || expr->op == OP_NOT || expr->op == OP_AND ||
+           expr->op == OP_OR || is_test(pet_array_of(expr)) || expr_is(expr, EXPR_LITERAL, "0") ||
            expr_is(expr, EXPR_LITERAL, "1") ||
            (expr->kind == EXPR_NUMBER && (expr->number == 0 || expr->number == 1));
 }
 
 static const char *test_set_by(const Expr *body)
 {
-    const char *array = expr_is(body, EXPR_BINARY, "=") ? pet_array_of(body->operands[0]) : NULL;
+    const char *array = body->op == OP_ASSIGN ? pet_array_of(body->operands[0]) : NULL;
     return is_test(array) ? array : NULL;
 }
 
 Expr *pet_normalized(TAKE Expr *body)
 {
     if (body && test_set_by(body) && !is_boolean(body->operands[1]))
-        body->operands[1] = expr_binary("!=", body->operands[1], expr_number(0));
+        body->operands[1] = expr_binary(OP_NOT_EQUAL, body->operands[1], expr_number(0));
     return body;
 }
 
@@ -275,6 +274,7 @@ Expr *pet_guarded(PetReader *reader, isl_set *domain, const Yaml *statement, con
     guarded->operands[0] = with_arguments(reader, plainest(flat, known, own), arguments);
     guarded->operands[1] = expr_ref(body);
     if (implied >= 0)
-        guarded->operands[2] = expr_binary("=", expr_ref(body->operands[0]), expr_number(!implied));
+        guarded->operands[2] =
+            expr_binary(OP_ASSIGN, expr_ref(body->operands[0]), expr_number(!implied));
     return guarded;
 }

@@ -95,10 +95,10 @@ static Expr *read_for(PetReader *reader, const Yaml *yaml)
     loop->operands[0] =
         yaml_is_set(yaml, "declared")
             ? expr_ref(start)
-            : expr_binary("=", expr_ref(start->operands[0]), expr_ref(start->operands[1]));
+            : expr_binary(OP_ASSIGN, expr_ref(start->operands[0]), expr_ref(start->operands[1]));
     loop->operands[1] = expr_ref(rest->operands[0]);
     loop->operands[2] =
-        expr_binary("+=", expr_ref(start->operands[0]), expr_ref(rest->operands[1]));
+        expr_binary(OP_ADD_TO, expr_ref(start->operands[0]), expr_ref(rest->operands[1]));
     loop->operands[3] = expr_ref(rest->operands[2]);
     return loop;
 }

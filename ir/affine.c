@@ -99,17 +99,17 @@ static isl_pw_aff *choose(Affine *affine, const Expr *expr, GError **error)
 
 static bool is_condition(const Expr *expr)
 {
-    return expr_is_comparison(expr) || expr_is(expr, EXPR_BINARY, "&&") ||
-           expr_is(expr, EXPR_BINARY, "||") || expr_is(expr, EXPR_PREFIX, "!");
+    return expr_is_comparison(expr) || expr->op == OP_AND || expr->op == OP_OR ||
+           expr->op == OP_NOT;
 }
 
 static isl_pw_aff *translate(Affine *affine, const Expr *expr, GError **error)
 {
     if (is_condition(expr))
         return isl_set_indicator_function(affine_condition(affine, expr, error));
-    if (expr_is(expr, EXPR_PREFIX, "-"))
+    if (expr->op == OP_NEGATE)
         return isl_pw_aff_neg(affine_value(affine, expr->operands[0], error));
-    if (expr->kind == EXPR_CAST || expr_is(expr, EXPR_PREFIX, "+") ||
+    if (expr->kind == EXPR_CAST || expr->op == OP_PLUS ||
         (expr_is(expr, EXPR_CALL, "floor") && expr->count == 1))
         return affine_value(affine, expr->operands[0], error);
     switch (expr->kind) {
@@ -200,7 +200,7 @@ static Expr *from_operation(isl_ast_expr *expr)
     const enum isl_ast_expr_op_type type = isl_ast_expr_op_get_type(expr);
     Expr *result = expr_from_isl(isl_ast_expr_op_get_arg(expr, 0));
     if (type == isl_ast_expr_op_minus)
-        return expr_unary(EXPR_PREFIX, "-", result);
+        return expr_prefix(OP_NEGATE, result);
     if (type == isl_ast_expr_op_cond || type == isl_ast_expr_op_select)
         return expr_choice(result, expr_from_isl(isl_ast_expr_op_get_arg(expr, 1)),
                            expr_from_isl(isl_ast_expr_op_get_arg(expr, 2)));

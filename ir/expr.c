@@ -7,6 +7,12 @@ Expr *expr_new(ExprKind kind, const char *text, size_t count)
     expr->references = 1;
     expr->text = g_intern_string(text);
     expr->count = (unsigned)count;
+    if (kind == EXPR_BINARY)
+        expr->op = binary_operator_named(text);
+    else if (kind == EXPR_PREFIX || kind == EXPR_POSTFIX)
+        expr->op = unary_operator_named(text);
+    else if (kind == EXPR_CALL)
+        expr->op = function_operator_named(text);
     return expr;
 }
 
@@ -66,14 +72,19 @@ Expr *expr_pair(ExprKind kind, const char *text, Expr *left, Expr *right)
     return expr;
 }
 
-Expr *expr_binary(const char *operation, Expr *left, Expr *right)
+Expr *expr_prefix(Operator op, Expr *operand)
 {
-    return expr_pair(EXPR_BINARY, operation, left, right);
+    return expr_unary(EXPR_PREFIX, operator_text(op), operand);
 }
 
-Expr *expr_join(const char *operation, Expr *left, Expr *right)
+Expr *expr_binary(Operator op, Expr *left, Expr *right)
 {
-    return left && right ? expr_binary(operation, left, right) : left ? left : right;
+    return expr_pair(op >= OP_MIN ? EXPR_CALL : EXPR_BINARY, operator_text(op), left, right);
+}
+
+Expr *expr_join(Operator op, Expr *left, Expr *right)
+{
+    return left && right ? expr_binary(op, left, right) : left ? left : right;
 }
 
 Expr *expr_choice(Expr *condition, Expr *yes, Expr *no)
@@ -94,19 +105,17 @@ Expr *expr_cast(Type type, Expr *operand)
 
 bool expr_is_assignment(const Expr *expr)
 {
-    return expr->kind == EXPR_BINARY && operator_binding(expr->text) == BINDS_ASSIGNMENT;
+    return operator_assigns(expr->op);
 }
 
 bool expr_is_step(const Expr *expr)
 {
-    return (expr->kind == EXPR_PREFIX || expr->kind == EXPR_POSTFIX) &&
-           (same_text(expr->text, "++") || same_text(expr->text, "--"));
+    return expr->op == OP_INCREMENT || expr->op == OP_DECREMENT;
 }
 
 bool expr_is_comparison(const Expr *expr)
 {
-    static const char *const comparisons[] = {"<", "<=", ">", ">=", "==", "!=", NULL};
-    return expr->kind == EXPR_BINARY && g_strv_contains(comparisons, expr->text);
+    return operator_compares(expr->op);
 }
 
 const Expr *expr_bare(const Expr *expr)
@@ -152,14 +161,14 @@ bool expr_mentions(const Expr *expr, ExprKind kind, long number)
     return expr_any(expr, is_like, &(Expr){.kind = kind, .number = number});
 }
 
-void expr_flatten(const Expr *expr, ExprKind kind, const char *operation, GPtrArray *operands)
+void expr_flatten(const Expr *expr, Operator op, GPtrArray *operands)
 {
-    if (!expr_is(expr, kind, operation)) {
+    if (expr->op != op) {
         g_ptr_array_add(operands, (gpointer)expr);
         return;
     }
     for (unsigned k = 0; k < expr->count; k++)
-        expr_flatten(expr->operands[k], kind, operation, operands);
+        expr_flatten(expr->operands[k], op, operands);
 }
 
 Expr *expr_map(const Expr *expr, ExprReplace *replace, void *data)
@@ -196,7 +205,7 @@ Expr *expr_substitute(const Expr *expr, ExprKind kind, Expr *const *values, size
 
 bool expr_requires(const Expr *condition, const Expr *constraint)
 {
-    if (condition && expr_is(condition, EXPR_BINARY, "&&"))
+    if (condition && condition->op == OP_AND)
         return expr_requires(condition->operands[0], constraint) ||
                expr_requires(condition->operands[1], constraint);
     return expr_equal(condition, constraint);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "ir/operator.h"
 
 typedef enum {
     TYPE_UNKNOWN,
@@ -41,7 +42,7 @@ typedef enum {
     EXPR_NAME,     /* `text`; in C input, `number` tells declarations apart. */
     EXPR_COUNTER,  /* The generated loop at depth `number`. */
     EXPR_ITERATOR, /* Dimension `number` of the statement that this is part of. */
-    EXPR_PREFIX,   /* `text` is the operator. */
+    EXPR_PREFIX,   /* These three have an `op`. */
     EXPR_POSTFIX,
     EXPR_BINARY,
     EXPR_CHOICE,
@@ -69,6 +70,7 @@ typedef enum { EFFECT_NONE, EFFECT_READS, EFFECT_LIBRARY, EFFECT_ANY } Effect;
 typedef struct Expr Expr;
 struct Expr {
     ExprKind kind;
+    Operator op;
     unsigned references;
     const char *text; /* Interned. */
     long number;
@@ -92,9 +94,11 @@ Expr *expr_name(const char *name);
 Expr *expr_indexed(ExprKind kind, long number);
 Expr *expr_unary(ExprKind kind, const char *text, TAKE Expr *operand);
 Expr *expr_pair(ExprKind kind, const char *text, TAKE Expr *left, TAKE Expr *right);
-Expr *expr_binary(const char *operation, TAKE Expr *left, TAKE Expr *right);
+Expr *expr_prefix(Operator op, TAKE Expr *operand);
+/* Also for the operators that are written as calls. */
+Expr *expr_binary(Operator op, TAKE Expr *left, TAKE Expr *right);
 /* The same, or the other operand if one is NULL. */
-Expr *expr_join(const char *operation, TAKE Expr *left, TAKE Expr *right);
+Expr *expr_join(Operator op, TAKE Expr *left, TAKE Expr *right);
 Expr *expr_choice(TAKE Expr *condition, TAKE Expr *yes, TAKE Expr *no);
 Expr *expr_cast(Type type, TAKE Expr *operand);
 
@@ -114,7 +118,7 @@ bool expr_mentions(const Expr *expr, ExprKind kind, long number);
 /* Whether a condition, which may be NULL, is a conjunction that has this constraint in it. */
 bool expr_requires(const Expr *condition, const Expr *constraint);
 /* Appends the operands of a chain of one operator, which stay borrowed. */
-void expr_flatten(const Expr *expr, ExprKind kind, const char *operation, GPtrArray *operands);
+void expr_flatten(const Expr *expr, Operator op, GPtrArray *operands);
 
 /* Rebuilds an expression from the top. `replace` returns NULL where it has no replacement. */
 typedef Expr *ExprReplace(const Expr *expr, void *data);
@@ -122,15 +126,6 @@ Expr *expr_map(const Expr *expr, ExprReplace *replace, void *data);
 /* Puts `values[k]` for each counter or iterator k that has one. */
 Expr *expr_substitute(const Expr *expr, ExprKind kind, Expr *const *values, size_t count);
 
-/* How tightly an expression binds, from 1 for the comma. */
-enum {
-    BINDS_ASSIGNMENT = 2,
-    BINDS_CHOICE = 3,
-    BINDS_SUM = 12,
-    BINDS_PREFIX = 14,
-    BINDS_POSTFIX = 15
-};
-int operator_binding(const char *operation);
 /* C text, in parentheses if it binds less tightly than `binding`. Statements take several lines. */
 void expr_print(GString *out, const Expr *expr, int binding);
 char *expr_format(const Expr *expr);

@@ -79,10 +79,10 @@ static Expr *parse_operand(Parser *parser)
         return parse_operand(parser);
     if (accept(parser, "-") || accept(parser, "!") || accept(parser, "not")) {
         Expr *operand =
-            *next == 'n' ? parse_binary(parser, operator_binding("==")) : parse_operand(parser);
-        return operand ? spanned(expr_unary(EXPR_PREFIX, *next == '-' ? "-" : "!", operand), start,
-                                 parser)
-                       : NULL;
+            *next == 'n' ? parse_binary(parser, operator_binding(OP_EQUAL)) : parse_operand(parser);
+        return operand
+                   ? spanned(expr_prefix(*next == '-' ? OP_NEGATE : OP_NOT, operand), start, parser)
+                   : NULL;
     }
     if (g_ascii_isdigit(*next)) {
         char *end = NULL;
@@ -95,7 +95,8 @@ static Expr *parse_operand(Parser *parser)
         if (identifier_length(end) == 0)
             return g_steal_pointer(&number);
         Expr *factor = parse_operand(parser);
-        return factor ? spanned(expr_binary("*", g_steal_pointer(&number), factor), start, parser)
+        return factor ? spanned(expr_binary(OP_MULTIPLY, g_steal_pointer(&number), factor), start,
+                                parser)
                       : NULL;
     }
     g_autofree char *name = g_strndup(next, identifier_length(next));
@@ -107,18 +108,19 @@ static Expr *parse_operand(Parser *parser)
 }
 
 /* The next operator in C's spelling, if it binds at least this tightly. */
-static const char *accept_operator(Parser *parser, int binding)
+static Operator accept_operator(Parser *parser, int binding)
 {
     static const char *const spellings[][2] = {
         {"&&", "&&"}, {"and", "&&"}, {"||", "||"}, {"or", "||"}, {"<=", "<="}, {">=", ">="},
         {"==", "=="}, {"!=", "!="},  {"=", "=="},  {"<", "<"},   {">", ">"},   {"+", "+"},
         {"-", "-"},   {"*", "*"},    {"//", "/"},  {"/", "/"},   {"%", "%"},   {"mod", "%"}};
     for (size_t k = 0; k < G_N_ELEMENTS(spellings); k++)
-        if (sees(parser, spellings[k][0]))
-            return operator_binding(spellings[k][1]) >= binding && accept(parser, spellings[k][0])
-                       ? spellings[k][1]
-                       : NULL;
-    return NULL;
+        if (sees(parser, spellings[k][0])) {
+            const Operator op = binary_operator_named(spellings[k][1]);
+            return operator_binding(op) >= binding && accept(parser, spellings[k][0]) ? op
+                                                                                      : OP_NONE;
+        }
+    return OP_NONE;
 }
 
 static Expr *parse_binary(Parser *parser, int binding)
@@ -127,15 +129,15 @@ static Expr *parse_binary(Parser *parser, int binding)
     const size_t start = parser->next;
     g_autoptr(Expr) left = parse_operand(parser);
     const Expr *compared = NULL;
-    for (const char *operation; left && (operation = accept_operator(parser, binding));) {
-        const bool compares = expr_is_comparison(&(Expr){.kind = EXPR_BINARY, .text = operation});
+    for (Operator operation; left && (operation = accept_operator(parser, binding));) {
+        const bool compares = operator_compares(operation);
         Expr *right = parse_binary(parser, compares ? BINDS_SUM : operator_binding(operation) + 1);
         if (!right)
             return NULL;
         /* "a < b < c" means "a < b and b < c". */
         if (compares && compared)
             left = expr_binary(
-                "&&", left,
+                OP_AND, left,
                 spanned(expr_binary(operation, expr_ref(compared), right), start, parser));
         else
             left = expr_binary(operation, left, right);

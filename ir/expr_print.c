@@ -1,23 +1,6 @@
 /* Expressions and statements as C text. */
 #include "ir/expr.h"
 
-enum { BINDS_OR = 4, BINDS_AND = 5, BINDS_PRIMARY = 16 };
-
-int operator_binding(const char *operation)
-{
-    static const struct {
-        const char *text;
-        int binding;
-    } table[] = {{"+", 12}, {"-", 12},         {"*", 13},        {"/", 13},  {"%", 13},
-                 {"<", 10}, {"<=", 10},        {">", 10},        {">=", 10}, {"==", 9},
-                 {"!=", 9}, {"&&", BINDS_AND}, {"||", BINDS_OR}, {"<<", 11}, {">>", 11},
-                 {"&", 8},  {"^", 7},          {"|", 6},         {",", 1}};
-    for (size_t k = 0; k < G_N_ELEMENTS(table); k++)
-        if (table[k].text[0] == operation[0] && same_text(table[k].text, operation))
-            return table[k].binding;
-    return BINDS_ASSIGNMENT;
-}
-
 static int binding_of(const Expr *expr)
 {
     switch (expr->kind) {
@@ -26,7 +9,7 @@ static int binding_of(const Expr *expr)
     case EXPR_LITERAL:
         return expr->text[0] == '-' ? BINDS_PREFIX : BINDS_PRIMARY;
     case EXPR_BINARY:
-        return operator_binding(expr->text);
+        return operator_binding(expr->op);
     case EXPR_CHOICE:
         return BINDS_CHOICE;
     case EXPR_PREFIX:
@@ -39,12 +22,12 @@ static int binding_of(const Expr *expr)
 
 static void print_binary(GString *out, const Expr *expr)
 {
-    const int own = operator_binding(expr->text);
+    const int own = operator_binding(expr->op);
     int left = own == BINDS_ASSIGNMENT ? BINDS_PREFIX : own;
     int right = own == BINDS_ASSIGNMENT ? own : own + 1;
     /* Compilers warn where these mixtures go without parentheses. */
     if (own == BINDS_OR) {
-        left = expr_is(expr_bare(expr->operands[0]), EXPR_BINARY, "||") ? own : BINDS_AND + 1;
+        left = expr_bare(expr->operands[0])->op == OP_OR ? own : BINDS_AND + 1;
         right = BINDS_AND + 1;
     } else if (expr_is_comparison(expr)) {
         left = right = BINDS_SUM - 1;
@@ -177,9 +160,12 @@ static void print_braced(GString *out, const Expr *expr, int indent)
     g_string_append(out, "{");
     g_autoptr(GPtrArray) statements = g_ptr_array_new();
     /* A block with a text only groups declarations, and opens no scope. */
-    for (unsigned k = 0; k < (expr->kind == EXPR_BLOCK ? expr->count : 1); k++)
-        expr_flatten(expr->kind == EXPR_BLOCK ? expr->operands[k] : expr, EXPR_BLOCK, ",",
-                     statements);
+    for (unsigned k = 0; k < (expr->kind == EXPR_BLOCK ? expr->count : 1); k++) {
+        Expr *part = expr->kind == EXPR_BLOCK ? expr->operands[k] : (Expr *)expr;
+        const bool is_group = part->kind == EXPR_BLOCK && part->text;
+        for (unsigned j = 0; j < (is_group ? part->count : 1); j++)
+            g_ptr_array_add(statements, is_group ? part->operands[j] : part);
+    }
     FOR_EACH (const Expr, statement, statements) {
         g_string_append_printf(out, "\n%*s", indent + 2, "");
         print_statement(out, statement, indent + 2);

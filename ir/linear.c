@@ -28,13 +28,13 @@ void linear_add(Linear *sum, const Expr *expr, long factor)
     long product = 0;
     if (expr->kind == EXPR_NUMBER && multiply(factor, expr->number, &product)) {
         sum->constant += product;
-    } else if (expr_is(expr, EXPR_PREFIX, "-")) {
+    } else if (expr->op == OP_NEGATE) {
         linear_add(sum, expr->operands[0], -factor);
-    } else if (expr_is(expr, EXPR_BINARY, "+") || expr_is(expr, EXPR_BINARY, "-")) {
+    } else if (expr->op == OP_ADD || expr->op == OP_SUBTRACT) {
         linear_add(sum, expr->operands[0], factor);
         linear_add(sum, expr->operands[1], expr->text[0] == '+' ? factor : -factor);
     } else {
-        for (unsigned k = 0; expr_is(expr, EXPR_BINARY, "*") && k < 2; k++) {
+        for (unsigned k = 0; expr->op == OP_MULTIPLY && k < 2; k++) {
             const Expr *side = expr_bare(expr->operands[k]);
             if (side->kind == EXPR_NUMBER && multiply(factor, side->number, &product)) {
                 linear_add(sum, expr->operands[1 - k], product);
@@ -60,10 +60,10 @@ void linear_clear(Linear *sum)
 static Expr *append_term(Expr *sum, Expr *atom, long factor)
 {
     if (!sum && factor == -1)
-        return expr_unary(EXPR_PREFIX, "-", atom);
+        return expr_prefix(OP_NEGATE, atom);
     const long shown = sum ? labs(factor) : factor;
-    Expr *term = shown == 1 ? atom : expr_binary("*", expr_number(shown), atom);
-    return expr_join(factor > 0 ? "+" : "-", sum, term);
+    Expr *term = shown == 1 ? atom : expr_binary(OP_MULTIPLY, expr_number(shown), atom);
+    return expr_join(factor > 0 ? OP_ADD : OP_SUBTRACT, sum, term);
 }
 
 Expr *linear_expr(const Linear *sum)
@@ -80,7 +80,8 @@ Expr *linear_expr(const Linear *sum)
             result = append_term(result, expr_ref(term->atom), term->factor);
     if (leads || sum->constant == 0)
         return result;
-    return expr_binary(sum->constant > 0 ? "+" : "-", result, expr_number(labs(sum->constant)));
+    return expr_binary(sum->constant > 0 ? OP_ADD : OP_SUBTRACT, result,
+                       expr_number(labs(sum->constant)));
 }
 
 Expr *expr_simplify(Expr *expr)

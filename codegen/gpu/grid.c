@@ -325,17 +325,17 @@ Bound bound_new(const Lowered *lowered)
 }
 
 /* The lesser or greater of two, of which the first may be NULL. */
-static Expr *extreme(const char *function, TAKE Expr *first, TAKE Expr *second)
+static Expr *extreme(Operator function, TAKE Expr *first, TAKE Expr *second)
 {
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     if (first)
-        expr_flatten(first, EXPR_CALL, function, known);
+        expr_flatten(first, function, known);
     FOR_EACH (const Expr, other, known)
         if (expr_equal(other, second)) {
             expr_unref(second);
             return first;
         }
-    return first ? expr_pair(EXPR_CALL, function, first, second) : second;
+    return first ? expr_binary(function, first, second) : second;
 }
 
 static Expr *convex_bound(isl_basic_set *values, bool upper)
@@ -353,7 +353,7 @@ static Expr *convex_bound(isl_basic_set *values, bool upper)
         if (limits) {
             isl_aff *limit = isl_constraint_get_bound(constraint, isl_dim_set, 0);
             limit = isl_aff_project_domain_on_params((upper ? isl_aff_floor : isl_aff_ceil)(limit));
-            bound = extreme(upper ? "min" : "max", bound,
+            bound = extreme(upper ? OP_MIN : OP_MAX, bound,
                             expr_from_value(isl_pw_aff_from_aff(limit), anything));
         }
         isl_constraint_free(constraint);
@@ -373,7 +373,7 @@ Expr *set_bound(isl_set *values, bool upper)
         Expr *own = convex_bound(part, upper);
         if (!own)
             return NULL;
-        bound = extreme(upper ? "max" : "min", bound, own);
+        bound = extreme(upper ? OP_MAX : OP_MIN, bound, own);
     }
     return bound ? g_steal_pointer(&bound) : expr_number(-upper);
 }

@@ -46,8 +46,7 @@ static bool has_second_result(const Expr *call)
     if (!is_among(call->text, functions))
         return false;
     for (unsigned k = 0; k < call->count; k++)
-        if (!type_is_number(call->operands[k]->type) &&
-            !expr_is(call->operands[k], EXPR_PREFIX, "&"))
+        if (!type_is_number(call->operands[k]->type) && call->operands[k]->op != OP_ADDRESS)
             return false;
     return true;
 }
@@ -55,7 +54,7 @@ static bool has_second_result(const Expr *call)
 const Expr *c_stored_argument(const Expr *call, unsigned position)
 {
     return call->kind == EXPR_CALL && call->text && call->number == EFFECT_NONE &&
-                   expr_is(call->operands[position], EXPR_PREFIX, "&") && has_second_result(call)
+                   call->operands[position]->op == OP_ADDRESS && has_second_result(call)
                ? call->operands[position]->operands[0]
                : NULL;
 }
@@ -158,7 +157,7 @@ static bool may_change(const Expr *expr, const void *data)
     }
     if (expr->kind == EXPR_CALL || expr->kind == EXPR_OTHER)
         return expr->number == EFFECT_ANY;
-    if (!expr_is_assignment(expr) && !expr_is_step(expr) && !expr_is(expr, EXPR_PREFIX, "&"))
+    if (!expr_is_assignment(expr) && !expr_is_step(expr) && expr->op != OP_ADDRESS)
         return false;
     const Expr *target = expr->operands[0];
     while ((target->kind == EXPR_MEMBER && target->text[0] == '.') ||

@@ -71,8 +71,8 @@ static Expr *expand_statements(Model *model, Expr *const *statements, size_t cou
 
 static Expr *absolute(TAKE Expr *value)
 {
-    return like(expr_choice(expr_binary("<", expr_ref(value), expr_number(0)),
-                            expr_unary(EXPR_PREFIX, "-", expr_ref(value)), value),
+    return like(expr_choice(expr_binary(OP_LESS, expr_ref(value), expr_number(0)),
+                            expr_prefix(OP_NEGATE, expr_ref(value)), value),
                 value);
 }
 
@@ -118,8 +118,8 @@ static Expr *expand_block(Model *model, const Expr *block)
 /* The 3 of "n & ~3", or NULL. */
 static const Expr *cleared_bits(const Expr *expr)
 {
-    const Expr *mask = expr_is(expr, EXPR_BINARY, "&") ? expr_bare(expr->operands[1]) : NULL;
-    return mask && expr_is(mask, EXPR_PREFIX, "~") &&
+    const Expr *mask = expr->op == OP_BIT_AND ? expr_bare(expr->operands[1]) : NULL;
+    return mask && mask->op == OP_COMPLEMENT &&
                    (mask->type.kind == TYPE_SIGNED || mask->type.bytes == expr->type.bytes)
                ? mask->operands[0]
                : NULL;
@@ -143,8 +143,9 @@ Expr *model_expand(Model *model, const Expr *expr, GError **error)
     }
     if (cleared_bits(expr)) {
         const Expr *whole = expr->operands[0];
-        Expr *low = like(expr_binary("&", expr_ref(whole), expr_ref(cleared_bits(expr))), expr);
-        g_autoptr(Expr) difference = like(expr_binary("-", expr_ref(whole), low), expr);
+        Expr *low =
+            like(expr_binary(OP_BIT_AND, expr_ref(whole), expr_ref(cleared_bits(expr))), expr);
+        g_autoptr(Expr) difference = like(expr_binary(OP_SUBTRACT, expr_ref(whole), low), expr);
         return model_expand(model, difference, error);
     }
     const bool computes = expr->kind == EXPR_NUMBER || expr->kind == EXPR_CHOICE ||

@@ -38,15 +38,15 @@ static GArray *expand(const Expr *expr, bool is_factor)
 {
     GArray *sum = array_of(sizeof(Monomial), monomial_clear);
     expr = uncast(expr);
-    if (expr_is(expr, EXPR_PREFIX, "-")) {
+    if (expr->op == OP_NEGATE) {
         g_array_unref(sum);
         sum = expand(expr->operands[0], is_factor);
         FOR_ITEMS (Monomial, term, sum)
             term->coefficient = (long)-(unsigned long)term->coefficient;
         return sum;
     }
-    const bool is_sum = expr_is(expr, EXPR_BINARY, "+") || expr_is(expr, EXPR_BINARY, "-");
-    if (!expr_is(expr, EXPR_BINARY, "*") && !(is_sum && (varies(expr) || !is_factor))) {
+    const bool is_sum = expr->op == OP_ADD || expr->op == OP_SUBTRACT;
+    if (expr->op != OP_MULTIPLY && !(is_sum && (varies(expr) || !is_factor))) {
         const Monomial single = {expr->kind == EXPR_NUMBER ? expr->number : 1, g_ptr_array_new()};
         if (expr->kind != EXPR_NUMBER)
             g_ptr_array_add(single.factors, (gpointer)expr);
@@ -97,7 +97,7 @@ static Expr *product_expr(const Product *factors, long coefficient)
 {
     Expr *product = coefficient == 1 && factors->len > 0 ? NULL : expr_number(coefficient);
     FOR_EACH (const Expr, factor, factors)
-        product = expr_join("*", product, expr_ref(factor));
+        product = expr_join(OP_MULTIPLY, product, expr_ref(factor));
     return product;
 }
 
@@ -200,8 +200,8 @@ isl_set *subscript_overrun(Model *model, const Reference *reference, const Expr 
                            const Expr *size)
 {
     g_autoptr(Expr) outside =
-        expr_binary("||", expr_binary("<", expr_ref(subscript), expr_number(0)),
-                    expr_binary(">=", expr_ref(subscript), expr_ref(size)));
+        expr_binary(OP_OR, expr_binary(OP_LESS, expr_ref(subscript), expr_number(0)),
+                    expr_binary(OP_GREATER_EQUAL, expr_ref(subscript), expr_ref(size)));
     g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(reference->where));
     isl_set *bad = model_condition(model, outside, &risks, NULL);
     return bad ? isl_set_intersect(bad, copy(reference->where)) : NULL;
@@ -214,8 +214,9 @@ static bool fit_row(Model *model, const Reference *reference, Expr **row, Expr *
     static const long borrows[] = {0, 1, -1};
     for (int assuming = 0; assuming < 2; assuming++)
         for (size_t k = 0; k < G_N_ELEMENTS(borrows); k++) {
-            g_autoptr(Expr) moved = expr_simplify(expr_binary(
-                "+", expr_ref(*column), expr_binary("*", expr_number(borrows[k]), expr_ref(size))));
+            g_autoptr(Expr) moved = expr_simplify(
+                expr_binary(OP_ADD, expr_ref(*column),
+                            expr_binary(OP_MULTIPLY, expr_number(borrows[k]), expr_ref(size))));
             isl_set *bad = subscript_overrun(model, reference, moved, size);
             if (!bad ||
                 !(assuming ? model_assume_not(model, bad, reference->where, LARGE_SIZE)
@@ -235,7 +236,7 @@ static void add_to_subscript(Expr **subscripts, const GArray *strides, const Mon
     FOR_ITEMS (const Monomial, stride, strides) {
         g_autoptr(GPtrArray) rest = quotient(term->factors, stride->factors);
         if (rest) {
-            *subscripts = expr_binary("+", *subscripts,
+            *subscripts = expr_binary(OP_ADD, *subscripts,
                                       product_expr(rest, term->coefficient / stride->coefficient));
             return;
         }

@@ -102,7 +102,7 @@ static Expr *commit_symbol(Model *model, const Symbol *symbol, bool is_subscript
     if (!symbol->has_value || !(is_small(symbol) || model_doubts(model, symbol)))
         return expr_name(model_parameter(model, symbol));
     usage->is_mentioned = true;
-    require(model, expr_binary("==", expr_name(symbol->spelling), expr_number(symbol->value)));
+    require(model, expr_binary(OP_EQUAL, expr_name(symbol->spelling), expr_number(symbol->value)));
     return expr_number(symbol->value);
 }
 
@@ -116,10 +116,9 @@ static bool varies(const Expr *expr, const void *unit)
 static bool takes_number(const Model *model, const Expr *expr, unsigned position)
 {
     static const char *const operations[] = {"/", "%", "&", "<<", ">>", NULL};
-    return expr_is(expr, EXPR_BINARY, "*")
-               ? expr_any(expr->operands[1 - position], varies, model->unit)
-               : expr->kind == EXPR_BINARY && position == 1 &&
-                     g_strv_contains(operations, expr->text);
+    return expr->op == OP_MULTIPLY ? expr_any(expr->operands[1 - position], varies, model->unit)
+                                   : expr->kind == EXPR_BINARY && position == 1 &&
+                                         g_strv_contains(operations, expr->text);
 }
 
 static Expr *commit(Model *model, const Expr *expr, bool is_subscript, bool needs_number)
@@ -173,7 +172,7 @@ static Expr *without_casts(const Expr *expr, void *data)
 
 static bool is_beyond_arithmetic(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
-    const bool divides = expr_is(expr, EXPR_BINARY, "/") || expr_is(expr, EXPR_BINARY, "%");
+    const bool divides = expr->op == OP_DIVIDE || expr->op == OP_REMAINDER;
     const Expr *divisor = divides ? expr_bare(expr->operands[1]) : NULL;
     if (divisor)
         return divisor->kind != EXPR_NUMBER || divisor->number <= 0;
@@ -188,7 +187,7 @@ static bool assume_positive(Model *model, const Expr *divisor)
     isl_set *positive = isl_pw_aff_pos_set(parameter_value(model->program->ctx, divisor->text));
     if (!model_assume_not(model, isl_set_complement(positive), anything, LARGE_SIZE))
         return false;
-    require(model, expr_binary(">", as_spelled(divisor, model->program), expr_number(0)));
+    require(model, expr_binary(OP_GREATER, as_spelled(divisor, model->program), expr_number(0)));
     return true;
 }
 
@@ -274,8 +273,7 @@ static isl_set *ordinary_values(const Program *program, const Parameter *paramet
                                                   : isl_pw_aff_ge_set)(copy(value), copy(bound));
     /* A product is well above its factors. */
     FOR_ITEMS (const Parameter, factor, program->parameters)
-        if (formula && expr_is(formula, EXPR_BINARY, "*") &&
-            expr_any(formula, is_named, factor->name))
+        if (formula && formula->op == OP_MULTIPLY && expr_any(formula, is_named, factor->name))
             values = isl_set_intersect(
                 values,
                 isl_pw_aff_ge_set(copy(value),
@@ -347,7 +345,7 @@ isl_set *model_where_it_may_be(Model *model, const Expr *condition, bool result)
     isl_set *exact = is_about_iterators(model, condition) ? model_test(model, condition) : NULL;
     if (exact)
         return (result ? isl_set_intersect : isl_set_subtract)(copy(model->where), exact);
-    if (expr_is(condition, EXPR_PREFIX, "!"))
+    if (condition->op == OP_NOT)
         return model_where_it_may_be(model, condition->operands[0], !result);
     if (!expr_is(condition, EXPR_BINARY, result ? "&&" : "||"))
         return copy(model->where);

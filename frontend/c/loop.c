@@ -6,8 +6,10 @@ GPtrArray *loop_clauses(const Expr *loop)
 {
     GPtrArray *clauses = g_ptr_array_new();
     const Expr *first = loop->operands[0];
-    expr_flatten(first, first->kind == EXPR_BLOCK ? EXPR_BLOCK : EXPR_BINARY,
-                 first->kind == EXPR_BLOCK ? first->text : ",", clauses);
+    if (first->kind != EXPR_BLOCK)
+        expr_flatten(first, OP_COMMA, clauses);
+    for (unsigned k = 0; first->kind == EXPR_BLOCK && k < first->count; k++)
+        g_ptr_array_add(clauses, first->operands[k]);
     return clauses;
 }
 
@@ -27,7 +29,7 @@ Header loop_header(const Expr *loop)
     header.counter = changed_name(header.update);
     g_autoptr(GPtrArray) clauses = loop_clauses(loop);
     FOR_EACH (const Expr, clause, clauses) {
-        const bool sets = clause->kind == EXPR_DECLARATION || expr_is(clause, EXPR_BINARY, "=");
+        const bool sets = clause->kind == EXPR_DECLARATION || clause->op == OP_ASSIGN;
         const Expr *name = sets ? changed_name(clause) : NULL;
         if (name && !header.start && (!header.counter || name->number == header.counter->number))
             header = (Header){loop, name, clause, clause->operands[1], header.update};
@@ -98,7 +100,7 @@ static bool ends_by_wrapping(const Model *model, const Header *header)
     const Expr *test = header->loop->operands[1];
     return g_array_index(model->levels, Level, model->levels->len - 1).step == -1 &&
            header->counter->type.kind == TYPE_UNSIGNED && !steps_in_test(header) &&
-           expr_is(test, EXPR_BINARY, "<") && expr_equal(test->operands[0], header->counter) &&
+           test->op == OP_LESS && expr_equal(test->operands[0], header->counter) &&
            !expr_mentions(test->operands[1], EXPR_NAME, header->counter->number);
 }
 
@@ -165,7 +167,8 @@ static Expr *as_tested(const Expr *expr, void *data)
     if (!tests_old_value(header))
         return expr_ref(expr->operands[0]);
     Expr *one = expr_number(1);
-    Expr *old = expr_binary(expr->text[0] == '+' ? "-" : "+", expr_ref(expr->operands[0]), one);
+    Expr *old = expr_binary(expr->op == OP_INCREMENT ? OP_SUBTRACT : OP_ADD,
+                            expr_ref(expr->operands[0]), one);
     old->type = one->type = expr->type;
     return old;
 }

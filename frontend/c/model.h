@@ -106,8 +106,7 @@ typedef struct {
 
 static inline bool is_access(const Expr *expr)
 {
-    return expr->kind == EXPR_SUBSCRIPT || expr->kind == EXPR_MEMBER ||
-           expr_is(expr, EXPR_PREFIX, "*");
+    return expr->kind == EXPR_SUBSCRIPT || expr->kind == EXPR_MEMBER || expr->op == OP_DEREFERENCE;
 }
 
 static inline bool is_address(Type type)

@@ -15,20 +15,20 @@ Path path_copy(const Path *path)
     return other;
 }
 
-static void add_offset(Model *model, Path *path, const Expr *offset, const char *sign)
+static void add_offset(Model *model, Path *path, const Expr *offset, Operator sign)
 {
     Expr **last = (Expr **)&path->steps->pdata[path->steps->len - 1];
     g_autoptr(Expr) expanded = *last ? model_expand(model, offset, NULL) : NULL;
     Expr *amount = expanded ? model_commit(model, expanded, ROLE_SUBSCRIPT) : NULL;
     const bool is_zero =
-        amount && (*last)->kind == EXPR_NUMBER && (*last)->number == 0 && *sign == '+';
+        amount && (*last)->kind == EXPR_NUMBER && (*last)->number == 0 && sign == OP_ADD;
     if (!amount || is_zero)
         g_clear_pointer(last, expr_unref);
     *last = amount ? expr_join(sign, *last, amount) : NULL;
 }
 
 /* "p + k", "k + p", "p - k", "p[k]" or "k[p]". */
-static void path_of_sum(Model *model, const Expr *expr, const char *sign, Path *path)
+static void path_of_sum(Model *model, const Expr *expr, Operator sign, Path *path)
 {
     const bool pointer_first = is_address(expr->operands[0]->type);
     path_of_pointer(model, expr->operands[!pointer_first], path);
@@ -66,8 +66,8 @@ void path_of_pointer(Model *model, const Expr *expr, Path *path)
         *path = path_copy(target);
         return;
     }
-    if (expr_is(expr, EXPR_BINARY, "+") || expr_is(expr, EXPR_BINARY, "-")) {
-        path_of_sum(model, expr, expr->text, path);
+    if (expr->op == OP_ADD || expr->op == OP_SUBTRACT) {
+        path_of_sum(model, expr, expr->op, path);
         path->is_derived = true;
         return;
     }
@@ -75,7 +75,7 @@ void path_of_pointer(Model *model, const Expr *expr, Path *path)
         path_of_cast(model, expr, path);
         return;
     }
-    if (expr_is(expr, EXPR_PREFIX, "&")) {
+    if (expr->op == OP_ADDRESS) {
         path_of_lvalue(model, expr->operands[0], path);
         path->is_derived = true;
         if (expr->operands[0]->kind == EXPR_SUBSCRIPT)
@@ -115,8 +115,8 @@ void path_of_lvalue(Model *model, const Expr *expr, Path *path)
         path->symbol = c_symbol(model->unit, expr->number);
         path->is_volatile = path->symbol->is_volatile;
     } else if (expr->kind == EXPR_SUBSCRIPT) {
-        path_of_sum(model, expr, "+", path);
-    } else if (expr_is(expr, EXPR_PREFIX, "*")) {
+        path_of_sum(model, expr, OP_ADD, path);
+    } else if (expr->op == OP_DEREFERENCE) {
         path_of_pointer(model, expr->operands[0], path);
     } else if (expr->kind == EXPR_MEMBER) {
         (expr->text[0] == '-' ? path_of_pointer : path_of_lvalue)(model, expr->operands[0], path);

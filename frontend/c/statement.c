@@ -260,7 +260,7 @@ static void enter_inner_loop(Model *model, const Header *header, const Expr *sta
     const Expr *whole = header->loop->operands[1];
     for (const Expr *test = whole;; test = test->operands[0]) {
         g_autoptr(isl_pw_aff) final = model_enter_loop(model, header, start, test, NULL);
-        if (final || !expr_is(test, EXPR_BINARY, "&&") || assigns(whole, header->counter->number))
+        if (final || test->op != OP_AND || assigns(whole, header->counter->number))
             return;
     }
 }
@@ -382,8 +382,8 @@ static Expr *convert(Walk *walk, const Expr *expr, Mode mode)
         return convert_access(walk, expr, mode);
     if (expr_is_assignment(expr) || expr_is_step(expr))
         return convert_assignment(walk, expr, false);
-    if (expr->kind == EXPR_CHOICE || expr->kind == EXPR_IF || expr_is(expr, EXPR_BINARY, "&&") ||
-        expr_is(expr, EXPR_BINARY, "||"))
+    if (expr->kind == EXPR_CHOICE || expr->kind == EXPR_IF || expr->op == OP_AND ||
+        expr->op == OP_OR)
         return convert_branches(walk, expr);
     switch (expr->kind) {
     case EXPR_FOR:
@@ -407,7 +407,7 @@ static Expr *convert(Walk *walk, const Expr *expr, Mode mode)
         return expr->kind >= EXPR_BLOCK
                    ? convert_statement(walk, expr)
                    : convert_operands(walk, expr,
-                                      expr_is(expr, EXPR_PREFIX, "&") ? MODE_ADDRESS : MODE_READ);
+                                      expr->op == OP_ADDRESS ? MODE_ADDRESS : MODE_READ);
     }
 }
 

@@ -97,7 +97,7 @@ static void add_declaration(Model *model, GArray *branches, const Expr *declarat
     if (declaration->count == 1)
         return;
     Expr *target = expr_name(name->text);
-    g_autoptr(Expr) assignment = expr_binary("=", target, expr_ref(declaration->operands[1]));
+    g_autoptr(Expr) assignment = expr_binary(OP_ASSIGN, target, expr_ref(declaration->operands[1]));
     assignment->type = target->type = name->type;
     target->number = name->number;
     /* In "(*row)[n] = ..." the text after the name is no assignment. */
@@ -221,8 +221,8 @@ static Expr *test_of(Model *model, const Expr *loop, size_t *skipped)
         is_test = !escaping_jump(body->operands[k], "break");
     if (!jump || !is_test)
         return jump ? NULL : expr_ref(loop->operands[1]);
-    Expr *going_on = expr_unary(EXPR_PREFIX, "!", expr_ref(body->operands[0]->operands[0]));
-    Expr *both = expr_binary("&&", expr_ref(loop->operands[1]), going_on);
+    Expr *going_on = expr_prefix(OP_NOT, expr_ref(body->operands[0]->operands[0]));
+    Expr *both = expr_binary(OP_AND, expr_ref(loop->operands[1]), going_on);
     both->type = going_on->type = (Type){TYPE_SIGNED, sizeof(int), g_intern_static_string("int")};
     *skipped = 1;
     return both;

@@ -162,9 +162,9 @@ static Fate fate_of_operand(const Expr *expr, unsigned position, Fate fate)
     if (is_access(expr))
         return leaks ? FATE_VALUE : FATE_IN_PLACE;
     /* Assembly, and what else is not understood, may assign its operands. */
-    if (expr_is(expr, EXPR_PREFIX, "&") || (expr->kind == EXPR_OTHER && expr->number == EFFECT_ANY))
+    if (expr->op == OP_ADDRESS || (expr->kind == EXPR_OTHER && expr->number == EFFECT_ANY))
         return FATE_ADDRESS;
-    if (expr_is(expr, EXPR_BINARY, "+") || expr_is(expr, EXPR_BINARY, "-"))
+    if (expr->op == OP_ADD || expr->op == OP_SUBTRACT)
         return fate;
     return (expr->kind == EXPR_DECLARATION && position == 0) || expr_is(expr, EXPR_CAST, "void")
                ? FATE_IN_PLACE
@@ -213,7 +213,7 @@ static void note_later_uses(const Survey *survey, const Expr *expr, size_t from)
     const Span span = is_loop ? c_statement_span(survey->model->unit, expr) : (Span){0};
     const bool holds_region = span.start < survey->region.start && span.end > survey->region.start;
     const bool sets = expr->kind == EXPR_DECLARATION ||
-                      (expr_is(expr, EXPR_BINARY, "=") && expr->operands[0]->kind == EXPR_NAME);
+                      (expr->op == OP_ASSIGN && expr->operands[0]->kind == EXPR_NAME);
     const Header header = expr->kind == EXPR_FOR && !holds_region ? loop_header(expr) : (Header){0};
     const guint counting = survey->counting->len;
     if (sets || expr->kind == EXPR_NAME)

@@ -47,7 +47,7 @@ static char *end_text(Printer *printer, const Variable *variable, unsigned posit
     g_autoptr(isl_set) values = subscript_values(printer->program, variable, position, false, NULL);
     g_autoptr(Expr) end = wide_end(values, upper);
     if (strides)
-        end = expr_simplify(expr_binary("*", end, expr_ref(strides->pdata[0])));
+        end = expr_simplify(expr_binary(OP_MULTIPLY, end, expr_ref(strides->pdata[0])));
     return integer_text(printer, end);
 }
 
@@ -189,7 +189,7 @@ static isl_set *add_test(Printer *printer, GPtrArray *conditions, isl_set *wante
         g_autoptr(Expr) test = expr_from_set(copy(wanted), known);
         g_autoptr(Expr) typed = integer_expr(printer, test, NULL);
         GString *text = g_string_new("");
-        expr_print(text, typed, operator_binding("&&"));
+        expr_print(text, typed, BINDS_AND);
         g_ptr_array_add(conditions, g_string_free(text, false));
         printer_assume(printer, printer->program->context);
     }

@@ -188,7 +188,7 @@ static Expr *rewritten(const Expr *expr, void *data)
     if (!text)
         return NULL;
     if (part == expr)
-        return text[0] == '*' ? expr_unary(EXPR_PREFIX, "*", expr_name(text + 1)) : expr_name(text);
+        return text[0] == '*' ? expr_prefix(OP_DEREFERENCE, expr_name(text + 1)) : expr_name(text);
     /* Only the name at the bottom of the chain changes. */
     Expr *result = expr_like(expr);
     Expr *link = result;
@@ -223,9 +223,10 @@ static char *text_from_syntax(Patcher *patcher)
             g_strdup_printf("(%s){0}", vector_type(patcher->printer, array, patcher->call->lanes));
         const bool has_type =
             expr_bare(statement->body->operands[1])->type.spelling == array->element.spelling;
-        body->operands[1] = expr_binary(
-            "-", has_type ? body->operands[1] : expr_cast(array->element, body->operands[1]),
-            expr_name(zero));
+        body->operands[1] =
+            expr_binary(OP_SUBTRACT,
+                        has_type ? body->operands[1] : expr_cast(array->element, body->operands[1]),
+                        expr_name(zero));
     }
     g_autofree char *text = expr_format(body);
     return g_strconcat(text, body->kind < EXPR_BLOCK ? ";" : "", NULL);
@@ -396,10 +397,10 @@ static Expr *open_part(TAKE Expr *condition)
     g_autoptr(Expr) owned = condition;
     g_autoptr(GPtrArray) parts = g_ptr_array_new();
     Expr *open = NULL;
-    expr_flatten(owned, EXPR_BINARY, "&&", parts);
+    expr_flatten(owned, OP_AND, parts);
     FOR_EACH (const Expr, part, parts)
-        if (!expr_is(part, EXPR_BINARY, "==") || !expr_equal(part->operands[0], part->operands[1]))
-            open = expr_join("&&", open, expr_ref(part));
+        if (part->op != OP_EQUAL || !expr_equal(part->operands[0], part->operands[1]))
+            open = expr_join(OP_AND, open, expr_ref(part));
     return open ? open : expr_number(1);
 }
 

@@ -153,21 +153,21 @@ static bool exclude_each_other(const Expr *pair, bool result)
 static Expr *decided(const Printer *printer, const Expr *expr, const Expr *typed,
                      const Range *operands)
 {
-    const bool is_least = expr_is(expr, EXPR_CALL, "min");
+    const bool is_least = expr->op == OP_MIN;
     if (expr_is_comparison(expr))
         return comparison_result(expr->text, gap_between(printer, expr, operands));
-    if (is_least || expr_is(expr, EXPR_CALL, "max")) {
+    if (is_least || expr->op == OP_MAX) {
         const Range gap = gap_between(printer, expr, operands);
         return gap.high <= 0 || gap.low >= 0 ? expr_ref(expr->operands[(gap.high <= 0) != is_least])
                                              : NULL;
     }
-    if (expr_is(expr, EXPR_CALL, "floord") && printer->program->region && operands[0].low >= 0 &&
+    if (expr->op == OP_FLOOR_DIVIDE && printer->program->region && operands[0].low >= 0 &&
         !expr_any(expr, is_counter, NULL))
-        return expr_binary("/", expr_ref(expr->operands[0]), expr_ref(expr->operands[1]));
-    const bool is_and = expr_is(expr, EXPR_BINARY, "&&");
-    if ((is_and || expr_is(expr, EXPR_BINARY, "||")) && exclude_each_other(typed, is_and))
+        return expr_binary(OP_DIVIDE, expr_ref(expr->operands[0]), expr_ref(expr->operands[1]));
+    const bool is_and = expr->op == OP_AND;
+    if ((is_and || expr->op == OP_OR) && exclude_each_other(typed, is_and))
         return expr_number(!is_and);
-    for (unsigned k = 0; (is_and || expr_is(expr, EXPR_BINARY, "||")) && k < 2; k++)
+    for (unsigned k = 0; (is_and || expr->op == OP_OR) && k < 2; k++)
         if (typed->operands[k]->kind == EXPR_NUMBER)
             return (typed->operands[k]->number != 0) == is_and ? expr_ref(expr->operands[1 - k])
                                                                : expr_number(!is_and);
@@ -200,7 +200,7 @@ static Expr *operation_expr(Printer *printer, const Expr *expr, Range *range)
     }
     /* The result of a test is an int, whatever it compares. */
     range->is_long =
-        is_long && !(expr->kind == EXPR_BINARY && operator_binding(expr->text) < BINDS_SUM - 1);
+        is_long && !(expr->kind == EXPR_BINARY && operator_binding(expr->op) < BINDS_SUM - 1);
     for (Helper helper = 0; expr->kind == EXPR_CALL && helper < G_N_ELEMENTS(helpers); helper++)
         if (same_text(expr->text, helpers[helper])) {
             result->text = printer->helpers[helper];
@@ -219,7 +219,7 @@ static Expr *subscript_expr(Printer *printer, const Expr *expr)
                               subscript->operands[0]->count == 0 &&
                               subscript->operands[1]->count == 0;
     return expr_pair(EXPR_SUBSCRIPT, NULL, base,
-                     is_last_step ? expr_binary(subscript->text,
+                     is_last_step ? expr_binary(subscript->op,
                                                 integer_expr(printer, subscript->operands[0], NULL),
                                                 integer_expr(printer, subscript->operands[1], NULL))
                                   : integer_expr(printer, subscript, NULL));

@@ -152,7 +152,8 @@ static bool trim_columns(const Contraction *nest, Around around)
         return false;
     g_autoptr(Expr) last = planner_last_value(planner, profile, nest->column);
     g_autoptr(Expr) end = last ? expr_plus(last, 1) : NULL;
-    g_autoptr(Expr) blocks = end ? expr_binary("/", expr_ref(end), expr_number(nest->width)) : NULL;
+    g_autoptr(Expr) blocks =
+        end ? expr_binary(OP_DIVIDE, expr_ref(end), expr_number(nest->width)) : NULL;
     g_autofree char *text = blocks ? expr_format(blocks) : NULL;
     if (!text || !trial_do(planner->trial, (Cursor){profile->at, 0}, "filter %s < %s * %ld",
                            profile->names[nest->column], text, nest->width))

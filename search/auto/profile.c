@@ -65,7 +65,7 @@ static void find_directions(const Strand *strand, unsigned first,
 
 static bool is_remainder(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
-    return expr_is(expr, EXPR_BINARY, "%");
+    return expr->op == OP_REMAINDER;
 }
 
 /* A remainder, such as t % 2, keeps coming back to the same few elements. */

@@ -29,7 +29,7 @@ bool has_vector_type(Type type)
 
 static bool needs_memory(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
-    return expr_is(expr, EXPR_PREFIX, "&") ||
+    return expr->op == OP_ADDRESS ||
            (expr->kind >= EXPR_OTHER && expr->kind != EXPR_IF && expr->kind != EXPR_BLOCK);
 }
 
@@ -46,7 +46,7 @@ bool has_vector_form(const Expr *expr, Type type)
         return !strchr("<>", expr->text[0]);
     return expr->type.spelling == type.spelling &&
            ((expr->kind == EXPR_BINARY && strchr("+-*/&|^%", expr->text[0]) && !expr->text[1]) ||
-            expr_is(expr, EXPR_PREFIX, "-") || (expr->kind == EXPR_CAST && !expr->text));
+            expr->op == OP_NEGATE || (expr->kind == EXPR_CAST && !expr->text));
 }
 
 bool access_is_sure(const Statement *statement, const Access *access)

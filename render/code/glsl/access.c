@@ -20,12 +20,12 @@ static const Expr *add_pointed(ShaderPrinter *printer, const Expr *pointer, TAKE
                                GPtrArray *index)
 {
     pointer = expr_bare(pointer);
-    if (expr_is(pointer, EXPR_BINARY, "+") || expr_is(pointer, EXPR_BINARY, "-")) {
+    if (pointer->op == OP_ADD || pointer->op == OP_SUBTRACT) {
         const bool is_swapped = type_is_integer(pointer->operands[0]->type);
         const Expr *more = pointer->operands[!is_swapped];
         Expr *step = glsl_converted(printer, glsl_value(printer, more), more->type, INT_TYPE);
-        step = *pointer->text == '-' ? expr_unary(EXPR_PREFIX, "-", step) : step;
-        return add_pointed(printer, pointer->operands[is_swapped], expr_join("+", step, offset),
+        step = *pointer->text == '-' ? expr_prefix(OP_NEGATE, step) : step;
+        return add_pointed(printer, pointer->operands[is_swapped], expr_join(OP_ADD, step, offset),
                            index);
     }
     const Expr *base = add_subscripts(printer, pointer, index);
@@ -37,7 +37,7 @@ static const Expr *add_pointed(ShaderPrinter *printer, const Expr *pointer, TAKE
 static const Expr *add_subscripts(ShaderPrinter *printer, const Expr *expr, GPtrArray *index)
 {
     expr = expr_bare(expr);
-    if (expr_is(expr, EXPR_PREFIX, "*"))
+    if (expr->op == OP_DEREFERENCE)
         return add_pointed(printer, expr->operands[0], NULL, index);
     if (expr->kind != EXPR_SUBSCRIPT)
         return expr;

@@ -33,7 +33,7 @@ static Expr *counter(ShaderPrinter *printer, unsigned depth)
 
 static bool is_logical(const Expr *expr)
 {
-    return expr_is(expr, EXPR_BINARY, "&&") || expr_is(expr, EXPR_BINARY, "||");
+    return expr->op == OP_AND || expr->op == OP_OR;
 }
 
 Expr *glsl_test(ShaderPrinter *printer, const Expr *expr)
@@ -41,10 +41,10 @@ Expr *glsl_test(ShaderPrinter *printer, const Expr *expr)
     if (expr->kind == EXPR_NUMBER)
         return expr_name(expr->number ? "true" : "false");
     if (!is_logical(expr) && !expr_is_comparison(expr))
-        return expr_binary("!=", glsl_integer(printer, expr), expr_number(0));
+        return expr_binary(OP_NOT_EQUAL, glsl_integer(printer, expr), expr_number(0));
     Expr *(*part)(ShaderPrinter *, const Expr *) = is_logical(expr) ? glsl_test : glsl_integer;
     Expr *left = part(printer, expr->operands[0]);
-    return expr_binary(expr->text, left, part(printer, expr->operands[1]));
+    return expr_binary(expr->op, left, part(printer, expr->operands[1]));
 }
 
 static Expr *operation(ShaderPrinter *printer, const Expr *expr)
@@ -98,7 +98,7 @@ static long rank_of(const ShaderPrinter *printer, const Expr *atom)
 /* isl writes `n >= i + 1` where people write `i < n`. */
 static Expr *turned(const Expr *expr, void *printer)
 {
-    if (!expr_is(expr, EXPR_BINARY, ">="))
+    if (expr->op != OP_GREATER_EQUAL)
         return NULL;
     g_auto(Linear) sum = linear_of(expr->operands[0]);
     linear_add(&sum, expr->operands[1], -1);
@@ -115,7 +115,8 @@ static Expr *turned(const Expr *expr, void *printer)
             linear_add(&left, term->atom, -term->factor);
         else
             linear_add(&right, term->atom, term->factor);
-    return expr_binary(sum.constant < 0 ? "<" : "<=", linear_expr(&left), linear_expr(&right));
+    return expr_binary(sum.constant < 0 ? OP_LESS : OP_LESS_EQUAL, linear_expr(&left),
+                       linear_expr(&right));
 }
 
 char *glsl_test_text(ShaderPrinter *printer, const Expr *expr)

@@ -37,7 +37,7 @@ static void find_groups(ShaderPrinter *printer, Kernel *kernel, unsigned axis)
 
 static Expr *times(long factor, const Expr *expr)
 {
-    return expr_simplify(expr_binary("*", expr_number(factor), expr_ref(expr)));
+    return expr_simplify(expr_binary(OP_MULTIPLY, expr_number(factor), expr_ref(expr)));
 }
 
 /* What the loop over an axis tests. Of a multiple t, t <= step * floor(e / step) says t <= e. */
@@ -46,10 +46,9 @@ static Expr *group_test(const Kernel *kernel, unsigned axis)
     const long step = kernel->grid->steps[axis];
     g_auto(Linear) last = linear_of(kernel->last[axis]);
     const Term *only = last.terms->len == 1 ? &g_array_index(last.terms, Term, 0) : NULL;
-    const bool is_quotient = only && only->factor == 1 &&
-                             expr_is(only->atom, EXPR_CALL, "floord") &&
+    const bool is_quotient = only && only->factor == 1 && only->atom->op == OP_FLOOR_DIVIDE &&
                              only->atom->operands[1]->number == step;
-    return expr_binary(">=",
+    return expr_binary(OP_GREATER_EQUAL,
                        is_quotient ? expr_plus(only->atom->operands[0], step * last.constant)
                                    : times(step, kernel->last[axis]),
                        expr_name(axis_parameter(GPU_GROUP, axis)));
@@ -84,10 +83,10 @@ static const GPtrArray *unguarded(const ShaderPrinter *printer)
     const Code *only = kernel->mark->body->len == 1 ? kernel->mark->body->pdata[0] : NULL;
     if (!only || only->kind != CODE_IF)
         return kernel->mark->body;
-    g_autoptr(Expr) failing = expr_unary(EXPR_PREFIX, "!", expr_ref(only->condition));
+    g_autoptr(Expr) failing = expr_prefix(OP_NOT, expr_ref(only->condition));
     for (unsigned axis = 0; axis < AXES; axis++)
         if (kernel->grid->loops[axis])
-            failing = expr_binary("&&", failing, group_test(kernel, axis));
+            failing = expr_binary(OP_AND, failing, group_test(kernel, axis));
     isl_set *cases = affine_condition(&(Affine){.ctx = printer->program->ctx}, failing, NULL);
     return cases && set_is_empty(cases) ? only->body : kernel->mark->body;
 }

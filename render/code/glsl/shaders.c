@@ -53,9 +53,10 @@ void print_dispatch(ShaderPrinter *printer, const Code *mark, const Grid *grid)
     g_autofree char *name = shown_name(printer, printer->shaders->kernels->len - 1);
     g_autoptr(GString) counts = g_string_new("");
     for (unsigned axis = 0; axis < AXES; axis++) {
-        g_autoptr(Expr) span = grid->loops[axis] ? expr_binary("-", expr_ref(kernel->last[axis]),
-                                                               expr_ref(kernel->first[axis]))
-                                                 : expr_number(0);
+        g_autoptr(Expr) span = grid->loops[axis]
+                                   ? expr_binary(OP_SUBTRACT, expr_ref(kernel->last[axis]),
+                                                 expr_ref(kernel->first[axis]))
+                                   : expr_number(0);
         g_autoptr(Expr) count = expr_plus(span, 1);
         g_autofree char *text = glsl_integer_text(printer, count, BINDS_ASSIGNMENT);
         g_string_append_printf(counts, ", %s", text);

@@ -28,7 +28,7 @@ static bool only_sets_pointer(const ShaderPrinter *printer, const Expr *expr)
         return false;
     const unsigned access = expr->operands[0]->access;
     return expr->kind == EXPR_DECLARATION ||
-           (expr == printer->statement->body && expr_is(expr, EXPR_BINARY, "=") &&
+           (expr == printer->statement->body && expr->op == OP_ASSIGN &&
             expr->operands[0]->kind == EXPR_NAME &&
             (printer->statement->declares ||
              (access && !statement_access(printer->statement, access - 1)->array->is_live)));
@@ -170,7 +170,7 @@ static void print_outlet(ShaderPrinter *printer, const Access *access, const Acc
     g_auto(Element) to = element_of(lowered, printer->call, store);
     g_autoptr(Expr) last = call_value(printer->call, access->outlet);
     Expr *target = exact_element(printer, &to, true);
-    g_autoptr(Expr) copying = expr_binary("=", target, exact_element(printer, &from, false));
+    g_autoptr(Expr) copying = expr_binary(OP_ASSIGN, target, exact_element(printer, &from, false));
     g_autofree char *condition = glsl_test_text(printer, last);
     g_autofree char *text = expr_format(copying);
     shader_line(printer, shader_origin(printer, printer->call), "if (%s)\n  %s;", condition, text);

@@ -23,7 +23,7 @@ static Expr *product_from(const GPtrArray *extents, guint first)
 {
     Expr *product = NULL;
     for (guint k = first; k < extents->len; k++)
-        product = expr_join("*", product, expr_ref(extents->pdata[k]));
+        product = expr_join(OP_MULTIPLY, product, expr_ref(extents->pdata[k]));
     return product ? product : expr_number(1);
 }
 
@@ -121,8 +121,8 @@ static Expr *origin_of(const ShaderPrinter *printer, const Storage *storage)
     if (!first)
         return NULL;
     if (first->kind != EXPR_NUMBER)
-        first = expr_pair(EXPR_CALL, "min", first, expr_number(0));
-    return expr_simplify(expr_binary("*", first,
+        first = expr_binary(OP_MIN, first, expr_number(0));
+    return expr_simplify(expr_binary(OP_MULTIPLY, first,
                                      array->strides ? expr_ref(array->strides->pdata[0])
                                                     : product_from(storage->extents, 1)));
 }
@@ -177,12 +177,12 @@ static Expr *position_in(ShaderPrinter *printer, const Storage *storage, const G
             : NULL;
     for (guint k = 0; k < index->len; k++) {
         if (position)
-            position =
-                expr_binary("*", position, glsl_integer(printer, storage->extents->pdata[k]));
-        position = expr_join("+", position, expr_ref(index->pdata[k]));
+            position = expr_binary(OP_MULTIPLY, position,
+                                   glsl_integer(printer, storage->extents->pdata[k]));
+        position = expr_join(OP_ADD, position, expr_ref(index->pdata[k]));
     }
     if (storage->origin)
-        position = expr_binary("-", position, glsl_integer(printer, storage->origin));
+        position = expr_binary(OP_SUBTRACT, position, glsl_integer(printer, storage->origin));
     return position;
 }
 

@@ -88,7 +88,7 @@ Expr *glsl_converted(ShaderPrinter *printer, TAKE Expr *value, Type from, Type t
     if (same_type(from, to))
         return value;
     if (to.kind == TYPE_BOOL)
-        value = expr_binary("!=", value, glsl_number(printer, from, 0));
+        value = expr_binary(OP_NOT_EQUAL, value, glsl_number(printer, from, 0));
     return constructed(printer, to, value);
 }
 
@@ -115,7 +115,7 @@ static Expr *arithmetic(ShaderPrinter *printer, const char *operation, Type type
                         TAKE Expr *right)
 {
     if (type.kind != TYPE_SIGNED || !strchr("/%", *operation))
-        return expr_binary(operation, left, right);
+        return expr_binary(binary_operator_named(operation), left, right);
     return expr_pair(
         EXPR_CALL,
         library_function(printer, *operation == '/' ? "div" : "rem", glsl_type(printer, type)),
@@ -139,13 +139,13 @@ static Expr *assignment(ShaderPrinter *printer, const Expr *expr)
     Expr *right = glsl_value(printer, source);
     if (!*operation ||
         (same_type(type, target->type) && (type.kind != TYPE_SIGNED || !strchr("/%", *operation))))
-        return expr_binary(expr->text, left, right);
+        return expr_binary(expr->op, left, right);
     if (expr_any(target, has_effect, NULL))
         expr_unref(
             cannot(printer, target, "this would be evaluated twice; move its side effect out"));
     Expr *value = arithmetic(printer, operation, type,
                              glsl_converted(printer, expr_ref(left), target->type, type), right);
-    return expr_binary("=", left, glsl_converted(printer, value, type, target->type));
+    return expr_binary(OP_ASSIGN, left, glsl_converted(printer, value, type, target->type));
 }
 
 static Expr *cast(ShaderPrinter *printer, const Expr *expr)
@@ -162,8 +162,8 @@ static Expr *cast(ShaderPrinter *printer, const Expr *expr)
 
 static bool is_condition(const Expr *expr)
 {
-    return expr_is_comparison(expr) || expr_is(expr, EXPR_BINARY, "&&") ||
-           expr_is(expr, EXPR_BINARY, "||") || expr_is(expr, EXPR_PREFIX, "!");
+    return expr_is_comparison(expr) || expr->op == OP_AND || expr->op == OP_OR ||
+           expr->op == OP_NOT;
 }
 
 static Expr *wide_order(ShaderPrinter *printer, const Expr *expr)
@@ -173,7 +173,7 @@ static Expr *wide_order(ShaderPrinter *printer, const Expr *expr)
     Expr *less = expr_new(EXPR_CALL, library_function(printer, "less", "bool"), 2);
     for (unsigned k = 0; k < 2; k++)
         less->operands[k ^ swaps] = glsl_value(printer, expr->operands[k]);
-    return negates ? expr_unary(EXPR_PREFIX, "!", less) : less;
+    return negates ? expr_prefix(OP_NOT, less) : less;
 }
 
 Expr *glsl_condition(ShaderPrinter *printer, const Expr *expr)
@@ -182,7 +182,7 @@ Expr *glsl_condition(ShaderPrinter *printer, const Expr *expr)
         return glsl_test(printer, expr);
     if (!is_condition(expr)) {
         Expr *value = glsl_value(printer, expr);
-        return expr_binary("!=", value,
+        return expr_binary(OP_NOT_EQUAL, value,
                            glsl_type(printer, expr->type) ? glsl_number(printer, expr->type, 0)
                                                           : expr_number(0));
     }
