@@ -426,7 +426,7 @@ static Node *lower_node(Lowering *lowering, const Place *place, size_t member,
     if (place->node->kind == NODE_BAND) {
         node = lower_band(lowering, place, member, pending);
     } else if (node_is_pack(place->node) && !lowering->options->calls &&
-               lowering->result->program->region) {
+               lowering->result->program->environment) {
         node = lower_pack(lowering, place, pending);
     } else {
         node = node_redraft(place->node);

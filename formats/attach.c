@@ -108,7 +108,7 @@ Program *formats_attach(const Reading *reading, const Program *program, const So
 {
     g_autoptr(Source) clean = reader_text(file);
     Reader *reader = reader_for(clean->text);
-    if (program->region)
+    if (program->environment)
         return fail(error, "a C program has all its accesses already");
     if (reader == read_c)
         return fail(error, "%s is C, which cannot be attached; `load` opens it", file->name);

@@ -155,7 +155,7 @@ bool reader_finish(GPtrArray *programs, Program *program, Node *tree, const Sour
         g_ptr_array_add(
             owned->notices,
             g_strdup("no values of the parameters satisfy the context, so nothing runs"));
-    if (root && !owned->region && !holds(isl_set_plain_is_universe(owned->context))) {
+    if (root && !owned->environment && !holds(isl_set_plain_is_universe(owned->context))) {
         Formula *context = formula_of_set(isl_set_from_params(copy(owned->context)));
         g_autoptr(Node) bare = root;
         root = node_with_child(bare, 0,

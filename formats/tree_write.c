@@ -176,7 +176,7 @@ static void write_annotations(GString *out, const Program *program)
 /* What a file says of its statements holds for a tree with no others. */
 static bool can_annotate(const Program *program, const Node *tree)
 {
-    if (program->region || program->independent || tree->features & HAS_RENAMING)
+    if (program->environment || program->independent || tree->features & HAS_RENAMING)
         return false;
     FOR_ITEMS (const Piece, piece, tree->formula->pieces)
         if (!program_statement(program, piece->statement))

@@ -56,8 +56,8 @@ GArray *timing_sizes(const Experiment *experiment, GError **error)
     if (!allowed)
         return NULL;
     g_autoptr(isl_set) bounded =
-        program->region ? isl_set_intersect(copy(allowed), parameters_in_bounds(program))
-                        : copy(allowed);
+        program->environment ? isl_set_intersect(copy(allowed), parameters_in_bounds(program))
+                             : copy(allowed);
     if (holds(isl_set_is_empty(bounded)))
         return fail(error, "at these sizes a subscript leaves its array");
     g_autoptr(Place) root = place_root(program->original);

@@ -46,10 +46,12 @@ static void comparison_clear(Comparison *comparison)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, comparison_clear)
 
 /* Where C code would fall back on the original loops, shaders do not apply. */
-static char *guarded_original(const Region *region)
+static char *guarded_original(const Program *program)
 {
+    const Region *region = program->region;
+    const Environment *environment = program->environment;
     GString *text = g_string_new("");
-    FOR_EACH (const Expr, condition, region->conditions) {
+    FOR_EACH (const Expr, condition, environment->conditions) {
         g_autofree char *test = expr_format(condition);
         g_string_append_printf(text, "if (!(%s))\n__builtin_trap();\n", test);
     }
@@ -70,7 +72,7 @@ static bool prepare(Comparison *comparison, GError **error)
         comparison->harness = harness_new(experiment->program, &experiment->toolchain, true, error);
     if (!comparison->harness)
         return false;
-    g_autofree char *region = guarded_original(experiment->program->region);
+    g_autofree char *region = guarded_original(experiment->program);
     comparison->original = harness_build(comparison->harness, region, error);
     return comparison->original;
 }
@@ -131,7 +133,7 @@ static void finish_on_host(const Comparison *comparison, const DeviceRun *run,
         if (variable->dimensions->len == 0 && !variable->is_live)
             memcpy(actual->bytes, g_array_index(outcome->expected.inputs, Saved, k).bytes,
                    actual->size);
-        FOR_EACH (const Expr, update, comparison->experiment->program->region->epilogue)
+        FOR_EACH (const Expr, update, comparison->experiment->program->environment->epilogue)
             if (update->operands[1]->text == variable->spelling &&
                 instance_value(run->parameters, NULL, update->operands[0]))
                 memcpy(actual->bytes,
@@ -217,7 +219,7 @@ char *device_verify(const Experiment *experiment, const Node *tree, const GPtrAr
     FOR_ITEMS (const Setting, setting, (const GArray *)cases->pdata[cases->len - 1])
         if (!settings_find(written, setting->name))
             settings_put(written, setting->name, setting->value);
-    if (comparison.runs->len == 0 && experiment->program->region->conditions->len > 0 &&
+    if (comparison.runs->len == 0 && experiment->program->environment->conditions->len > 0 &&
         !add_case(&comparison, written, error))
         return fail_at_sizes(error, written);
     bool was_traced = false;

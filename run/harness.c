@@ -55,7 +55,7 @@ Harness *harness_new(const Program *program, const Toolchain *toolchain, bool is
     if (!program->region)
         return fail(error, "only a C program can be compiled and run; this is %s input",
                     program->format);
-    FOR_ITEMS (const Variable, variable, program->region->variables)
+    FOR_ITEMS (const Variable, variable, program->environment->variables)
         if (g_ptr_array_find(variable->dimensions, g_intern_string("*"), NULL) &&
             !variable_is_table(variable))
             return fail(error, "cannot make an input for %s, which has pointers on several levels",
@@ -66,7 +66,7 @@ Harness *harness_new(const Program *program, const Toolchain *toolchain, bool is
     g_autoptr(Harness) harness =
         g_memdup2(&(Harness){program, *toolchain, is_exact, scratch, NULL, g_ptr_array_new()},
                   sizeof(Harness));
-    FOR_ITEMS (Variable, variable, program->region->variables)
+    FOR_ITEMS (Variable, variable, program->environment->variables)
         if (is_input(program, variable))
             g_ptr_array_add(harness->inputs, variable);
     return build_driver(harness, error) ? g_steal_pointer(&harness) : NULL;
@@ -140,7 +140,7 @@ static bool has_useful_sizes(const Program *program, TAKE isl_set *allowed)
 isl_set *parameters_in_bounds(const Program *program)
 {
     isl_set *allowed = any_parameters(program->ctx);
-    FOR_ITEMS (const Variable, variable, program->region->variables)
+    FOR_ITEMS (const Variable, variable, program->environment->variables)
         for (guint k = !variable->is_array; k < variable->dimensions->len; k++) {
             g_autoptr(isl_set) narrower =
                 isl_set_coalesce(isl_set_subtract(copy(allowed), overrun(program, variable, k)));

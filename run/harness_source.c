@@ -39,7 +39,7 @@ static const char *passed_name(const Parameter *parameter)
 static void add_parameter(const Harness *harness, const Pieces *pieces, guint position)
 {
     const Parameter *parameter = &g_array_index(harness->program->parameters, Parameter, position);
-    const Variable *variable = region_variable(harness->program->region, parameter->name);
+    const Variable *variable = environment_variable(harness->program->environment, parameter->name);
     const char *type = strchr(parameter->type.spelling, '(') ? "long" : parameter->type.spelling;
     g_autofree char *value = g_strdup_printf("pleach_parameters[%u]", position);
     if (is_passed(harness, parameter)) {

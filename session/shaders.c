@@ -57,7 +57,7 @@ bool shaders_save(Session *session, const char *path, Reply *reply, GError **err
         return false;
     if (state->verdict.kind == VERDICT_ILLEGAL)
         reply_notice(reply, "what was saved is illegal; `check` says why");
-    if (!state->program->region)
+    if (!state->program->environment)
         reply_notice(reply, "only C input has the types that bodies need, so each statement is an "
                             "empty function to fill in");
     if (session->is_interactive)

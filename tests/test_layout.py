@@ -1,6 +1,7 @@
 """The rules of docs/architecture.md on who may include whom."""
 import re
 import unittest
+from pathlib import Path
 
 from support import ROOT
 
@@ -28,7 +29,7 @@ class Layout(unittest.TestCase):
             self.assertEqual({str(file.parent) for file, header in includes() if library in header}, {folder})
 
     def test_the_table_has_every_transform(self):
-        listed = re.findall(r"^TRANSFORM\((\w+)\)", (ROOT / "transforms" / "table.h").read_text(), re.M)
+        listed = re.findall(r"^TRANSFORM\((\w+)\)", "".join(map(Path.read_text, (ROOT / "transforms").rglob("table.h"))), re.M)
         text = "".join(file.read_text() for file in (ROOT / "transforms").rglob("*.c"))
         self.assertEqual(sorted(re.findall(r"const Transform transform_(\w+) =", text)), sorted(listed))
 

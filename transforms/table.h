@@ -46,4 +46,5 @@ TRANSFORM(parallel)
 TRANSFORM(vectorize)
 TRANSFORM(pack)
 TRANSFORM(expand)
-TRANSFORM(gpu)
+#include "transforms/gpu/table.h"
+#include "transforms/source/table.h"

@@ -149,8 +149,22 @@ static uint64_t own_hash(const Node *node)
     return hash;
 }
 
+static MarkMeaning meaning_of(const char *mark)
+{
+    if (same_text(mark, KERNEL_MARK))
+        return (MarkMeaning){.kind = MARK_KERNEL};
+    if (!mark || !g_str_has_prefix(mark, PACK_MARK))
+        return (MarkMeaning){.kind = MARK_NOTE};
+    const char *words = mark + strlen(PACK_MARK);
+    g_autofree char *array = g_strndup(words, strcspn(words, " "));
+    return (MarkMeaning){MARK_PACK, g_intern_string(array),
+                         strtol(words + strlen(array), NULL, 10)};
+}
+
 Node *node_seal(Node *draft)
 {
+    if (draft)
+        draft->meaning = meaning_of(draft->kind == NODE_MARK ? draft->mark : NULL);
     if (!is_complete(draft)) {
         node_unref(draft);
         return NULL;

@@ -59,6 +59,15 @@ typedef enum {
 #define PACK_MARK "pack "
 #define KERNEL_MARK "gpu kernel"
 
+typedef enum { MARK_NOTE, MARK_PACK, MARK_KERNEL } MarkKind;
+
+/* What a mark's name says. The name is all that a saved tree keeps. */
+typedef struct {
+    MarkKind kind;
+    const char *array; /* Of a pack; interned. */
+    long group;        /* Which group of the array's accesses it packs, from 1; 0 for all. */
+} MarkMeaning;
+
 typedef struct Node Node;
 struct Node {
     NodeKind kind;
@@ -70,8 +79,9 @@ struct Node {
      * where that was recorded. See anchor.h. */
     isl_union_map *anchor;
     uint64_t anchor_hash;
-    const char *mark; /* Interned. */
-    GArray *loops;    /* Of Loop. */
+    const char *mark;    /* Interned. */
+    MarkMeaning meaning; /* Set by node_seal. */
+    GArray *loops;       /* Of Loop. */
     bool permutable;
     /* At the root, as interned lists with a space after each name: the arrays of which each
      * iteration has its own copy, and those whose updates may be reordered. */
@@ -143,12 +153,12 @@ static inline bool node_is_list(const Node *node)
 
 static inline bool node_is_pack(const Node *node)
 {
-    return node->kind == NODE_MARK && g_str_has_prefix(node->mark, PACK_MARK);
+    return node->meaning.kind == MARK_PACK;
 }
 
 static inline bool node_is_kernel(const Node *node)
 {
-    return node->kind == NODE_MARK && same_text(node->mark, KERNEL_MARK);
+    return node->meaning.kind == MARK_KERNEL;
 }
 
 /* The position of the child that holds the node `index` steps on in pre-order, and that node. */

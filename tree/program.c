@@ -107,6 +107,8 @@ Program *program_redraft(const Program *program)
     draft->given = copy(program->given);
     draft->independent = copy(program->independent);
     draft->dependent = program->dependent;
+    draft->language = program->language;
+    draft->environment = environment_ref(program->environment);
     draft->region = region_ref(program->region);
     draft->envelope = g_strdup(program->envelope);
     return draft;
@@ -136,6 +138,7 @@ static void program_clear(gpointer data)
     g_hash_table_unref(program->uses);
     isl_union_map_free(program->given);
     isl_union_map_free(program->independent);
+    environment_unref(program->environment);
     region_unref(program->region);
     g_free(program->envelope);
     g_ptr_array_unref(program->notices);

@@ -61,6 +61,9 @@ typedef enum {
     NAME_USED, /* The bodies or bounds need it, so no counter may hide it. */
 } NameUse;
 
+typedef enum { LANGUAGE_NONE, LANGUAGE_C } Language;
+
+typedef struct Environment Environment;
 typedef struct Region Region;
 
 typedef struct Program Program;
@@ -81,7 +84,9 @@ struct Program {
     isl_union_map *given;       /* Dependences that the input states. */
     isl_union_map *independent; /* Pairs that the input says do not depend, */
     const char *dependent;      /* except through this list of arrays. */
-    Region *region;             /* For C input. */
+    Language language;          /* Of the bodies, if a front end has read them. */
+    Environment *environment;   /* If their variables have types. */
+    Region *region;             /* If it is part of a source file that can be written back. */
     char *envelope;             /* The text of a JSCoP input, which saving fills in. */
     GPtrArray *notices;         /* What the user should know about how the input was read. */
 

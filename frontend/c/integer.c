@@ -57,9 +57,9 @@ static const char *add_parameter(Model *model, const char *wanted, const char *s
                           isl_val_int_from_si(program->ctx, type.kind == TYPE_SIGNED ? -WIDEST : 0),
                           isl_val_int_from_si(program->ctx, WIDEST))
                 : copy(representable);
-    program->region->representable =
-        isl_set_intersect(program->region->representable, representable);
-    program->region->limits = isl_set_intersect(program->region->limits, copy(allowed));
+    program->environment->representable =
+        isl_set_intersect(program->environment->representable, representable);
+    program->environment->limits = isl_set_intersect(program->environment->limits, copy(allowed));
     program->context = isl_set_intersect(program->context, allowed);
     return parameter.name;
 }
@@ -80,7 +80,7 @@ const char *model_parameter(Model *model, const Symbol *symbol)
 
 static void require(Model *model, TAKE Expr *condition)
 {
-    GPtrArray *conditions = model->program->region->conditions;
+    GPtrArray *conditions = model->program->environment->conditions;
     FOR_EACH (const Expr, known, conditions)
         if (expr_equal(known, condition))
             g_clear_pointer(&condition, expr_unref);

@@ -263,7 +263,7 @@ typedef struct {
 static isl_stat add_update(TAKE isl_set *where, TAKE isl_aff *value, void *data)
 {
     const Update *update = data;
-    g_ptr_array_add(update->model->program->region->epilogue,
+    g_ptr_array_add(update->model->program->environment->epilogue,
                     expr_choice(expr_from_set(isl_set_params(where), update->anything),
                                 expr_name(update->counter->spelling),
                                 expr_from_value(isl_pw_aff_from_aff(value), update->anything)));

@@ -284,12 +284,12 @@ static void add_variable(Model *model, const Symbol *symbol)
                                .is_live = usage->is_read_later || is_exposed(model, symbol),
                                .is_declared = usage->is_hoisted,
                                .is_counter = usage->is_counter};
-    g_array_append_val(model->program->region->variables, variable);
+    g_array_append_val(model->program->environment->variables, variable);
 }
 
 void model_finish_memory(Model *model)
 {
-    Region *region = model->program->region;
+    Environment *environment = model->program->environment;
     add_all_accesses(model);
     FOR_EACH (const Symbol, symbol, model->unit->symbols) {
         if (is_needed(model, symbol) && !usage_of(model, symbol->number)->is_inside)
@@ -301,9 +301,9 @@ void model_finish_memory(Model *model)
     g_autoptr(GPtrArray) variables = g_ptr_array_new();
     FOR_EACH (Symbol, symbol, model->unit->symbols) {
         if (is_named_constant(model, symbol))
-            g_array_append_val(region->constants, ((Constant){symbol->number, symbol->value}));
+            g_array_append_val(environment->constants, ((Constant){symbol->number, symbol->value}));
         else if (!symbol->owner && symbol->type_text)
-            g_array_append_val(region->offsets, ((Constant){symbol->number, symbol->offset}));
+            g_array_append_val(environment->offsets, ((Constant){symbol->number, symbol->offset}));
         if (!is_needed(model, symbol) || is_named_constant(model, symbol) ||
             (symbol->is_global && type_is_stream(symbol->type)))
             continue;

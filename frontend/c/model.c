@@ -103,13 +103,15 @@ static Model model_new(CUnit *unit, isl_ctx *ctx, const CFunction *function, Spa
 {
     Program *program = program_new(ctx, "C");
     program->has_accesses = true;
+    program->language = LANGUAGE_C;
+    program->environment = environment_new();
     program->region = region_new(unit->source);
     program->region->span = span;
     program->region->function = function->name;
     program->region->function_span = c_widened(unit, function->span);
-    program->region->callees = g_array_ref(unit->callees);
-    program->region->limits = any_parameters(ctx);
-    program->region->representable = any_parameters(ctx);
+    program->environment->callees = g_array_ref(unit->callees);
+    program->environment->limits = any_parameters(ctx);
+    program->environment->representable = any_parameters(ctx);
     FOR_EACH (const char, flag, unit->flags)
         g_ptr_array_add(program->region->flags, g_strdup(flag));
     FOR_EACH (const char, name, unit->names)
@@ -247,9 +249,9 @@ static const char *scratch_variables(const Model *model)
 static void report_assumptions(const Model *model)
 {
     Program *program = model->program;
-    if (holds(isl_set_is_subset(program->region->limits, program->context)))
+    if (holds(isl_set_is_subset(program->environment->limits, program->context)))
         return;
-    g_autoptr(Expr) test = expr_from_set(copy(program->context), program->region->limits);
+    g_autoptr(Expr) test = expr_from_set(copy(program->context), program->environment->limits);
     g_autofree char *text = expr_format(test);
     g_ptr_array_add(program->notices,
                     g_strdup_printf("edits are judged where %s; elsewhere saved code runs the "

@@ -78,7 +78,7 @@ static void add_memories(const Model *model, GArray *memories, const Symbol *sym
                      false};
     measure(model, &memory);
     memory.is_measurable &= is_indexed;
-    g_array_index(model->program->region->variables, Variable, variable).is_written =
+    g_array_index(model->program->environment->variables, Variable, variable).is_written =
         memory.is_written;
     g_array_append_val(memories, memory);
 }
@@ -158,7 +158,7 @@ static void separate(Model *model, const Memory *first, const Memory *second)
         return;
     if (are_measured || is_told_by_address(model, first, second)) {
         overlap.second_coverage = are_measured ? overlap.second_coverage : COVERAGE_VARIABLE;
-        g_array_append_val(model->program->region->overlaps, overlap);
+        g_array_append_val(model->program->environment->overlaps, overlap);
     } else if (!second->is_target && is_relied_on(model, second->symbol)) {
         model_doubt(model, second->symbol, NULL);
     } else {
@@ -176,7 +176,7 @@ static void separate_rows(Model *model, const Memory *table)
 {
     if (table->is_measurable)
         g_array_append_val(
-            model->program->region->overlaps,
+            model->program->environment->overlaps,
             ((Overlap){table->variable, table->variable, COVERAGE_ROWS, COVERAGE_ROWS}));
     else
         merge_into(model, table, table);

@@ -43,12 +43,13 @@ static GPtrArray *finished_code(Generator *generator, const Lowered *lowered,
     const bool has_bodies = !options->calls && program_has_bodies(program);
     if (body && shows_single_values(options))
         body = pass_single_values(body, tree, options);
-    if (body && has_bodies && !program->region)
+    if (body && has_bodies && !program->environment)
         body = body_rewrite(body, add_if_it_acts, (void *)lowered);
     if (body && tree->features & HAS_COPIES)
         body = pass_full_blocks(body);
     if (body && tree->features & (HAS_COPIES | HAS_CONCURRENT))
-        body = has_bodies && program->region ? pass_vectorize(body, lowered) : pass_unroll(body);
+        body =
+            has_bodies && program->environment ? pass_vectorize(body, lowered) : pass_unroll(body);
     return body && has_bodies ? pass_count_down(body, program) : body;
 }
 
@@ -104,8 +105,8 @@ static bool count_call(const Code *code, void *data)
 
 static void print_epilogue(Printer *printer)
 {
-    const Region *region = printer->program->region;
-    FOR_EACH (const Expr, update, region->epilogue) {
+    const Environment *environment = printer->program->environment;
+    FOR_EACH (const Expr, update, environment->epilogue) {
         g_autofree char *condition = integer_text(printer, update->operands[0]);
         g_autofree char *value = integer_text(printer, update->operands[2]);
         if (same_text(condition, "0"))
@@ -121,7 +122,7 @@ static void print_epilogue(Printer *printer)
 /* Whether the new code may set a variable and never read it. */
 static bool may_be_only_set(const Printer *printer, const char *spelling)
 {
-    FOR_ITEMS (const Variable, variable, printer->program->region->variables)
+    FOR_ITEMS (const Variable, variable, printer->program->environment->variables)
         if (variable->spelling == spelling)
             return variable->is_counter ||
                    names_contain(printer->lowered->tree->expanded, variable->name) ||

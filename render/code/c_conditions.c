@@ -82,7 +82,7 @@ typedef struct {
 static void add_stretches(Printer *printer, Stretches *all, size_t position, Coverage coverage)
 {
     const Variable *variable =
-        &g_array_index(printer->program->region->variables, Variable, position);
+        &g_array_index(printer->program->environment->variables, Variable, position);
     if (!g_hash_table_add(all->seen, hash_key(hash_mix(position + 1, coverage))))
         return;
     const bool is_pointer = variable->dimensions->len > 0 && !variable->is_array;
@@ -155,18 +155,18 @@ static char *filled_in(const Printer *printer, const char *text)
 
 static void add_overlap_tests(Printer *printer, GPtrArray *conditions)
 {
-    const Region *region = printer->program->region;
+    const Environment *environment = printer->program->environment;
     g_autoptr(GString) count = g_string_new("");
     g_autoptr(GString) filling = g_string_new("");
     g_autoptr(GHashTable) seen = pointer_table(NULL);
-    FOR_ITEMS (const Overlap, overlap, region->overlaps) {
+    FOR_ITEMS (const Overlap, overlap, environment->overlaps) {
         if (overlap->first_coverage == COVERAGE_ROWS || overlap->second_coverage == COVERAGE_ROWS) {
             Stretches all = {count, filling, seen};
             add_stretches(printer, &all, overlap->first, overlap->first_coverage);
             add_stretches(printer, &all, overlap->second, overlap->second_coverage);
             continue;
         }
-        const Variable *variables = &g_array_index(region->variables, Variable, 0);
+        const Variable *variables = &g_array_index(environment->variables, Variable, 0);
         g_autofree char *first =
             stretch_text(printer, &variables[overlap->first], overlap->first_coverage);
         g_autofree char *second =
@@ -208,13 +208,13 @@ GPtrArray *region_conditions(Printer *printer, const Node *tree)
 {
     const Program *program = printer->program;
     GPtrArray *conditions = list_of(g_free);
-    FOR_EACH (const Expr, condition, program->region->conditions)
+    FOR_EACH (const Expr, condition, program->environment->conditions)
         g_ptr_array_add(conditions, expr_format(condition));
     g_autoptr(Place) root = place_root(tree);
     g_autoptr(isl_set) assumed = copy(program->context);
     place_walk(root, HAS_CONTEXT, note_context, &assumed);
-    isl_set *known = add_test(printer, conditions, program->region->limits,
-                              copy(program->region->representable));
+    isl_set *known = add_test(printer, conditions, program->environment->limits,
+                              copy(program->environment->representable));
     isl_set_free(add_test(printer, conditions, assumed, known));
     add_overlap_tests(printer, conditions);
     return conditions;

@@ -464,7 +464,7 @@ bool call_is_simple(const Printer *printer, const Code *call)
     FOR_ITEMS (const Access, access, statement->accesses)
         if (lowered_outlet(printer->lowered, call->node, access))
             return false;
-    if (statement->body->kind != EXPR_OTHER || printer->program->region)
+    if (statement->body->kind != EXPR_OTHER || printer->program->environment)
         return statement->body->kind < EXPR_BLOCK && !statement->comment;
     return strchr(statement->source->text, ';') == strrchr(statement->source->text, ';') &&
            !g_str_has_prefix(statement->source->text, "if");

@@ -103,7 +103,7 @@ static Range gap_between(const Printer *printer, const Expr *expr, const Range *
     long gap = 0;
     if (expr_difference(expr->operands[0], expr->operands[1], &gap))
         return (Range){(double)gap, (double)gap, false};
-    return printer->program->region && !expr_any(expr, is_counter, NULL)
+    return printer->program->environment && !expr_any(expr, is_counter, NULL)
                ? (Range){operands[0].low - operands[1].high, operands[0].high - operands[1].low,
                          false}
                : (Range){-INFINITY, INFINITY, false};
@@ -161,7 +161,7 @@ static Expr *decided(const Printer *printer, const Expr *expr, const Expr *typed
         return gap.high <= 0 || gap.low >= 0 ? expr_ref(expr->operands[(gap.high <= 0) != is_least])
                                              : NULL;
     }
-    if (expr->op == OP_FLOOR_DIVIDE && printer->program->region && operands[0].low >= 0 &&
+    if (expr->op == OP_FLOOR_DIVIDE && printer->program->environment && operands[0].low >= 0 &&
         !expr_any(expr, is_counter, NULL))
         return expr_binary(OP_DIVIDE, expr_ref(expr->operands[0]), expr_ref(expr->operands[1]));
     const bool is_and = expr->op == OP_AND;

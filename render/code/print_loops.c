@@ -22,8 +22,8 @@ Printer printer_new(const Lowered *lowered, const CodeOptions *options)
                        .path = g_ptr_array_new(),
                        .registers = registers_new(),
                        .vector_buffers = g_ptr_array_new()};
-    for (Helper helper = 0; !options->calls && lowered->program->region && helper < HELPER_COUNT;
-         helper++)
+    for (Helper helper = 0;
+         !options->calls && lowered->program->environment && helper < HELPER_COUNT; helper++)
         printer.helpers[helper] = printer_fresh_name(&printer, printer.helpers[helper]);
     return printer;
 }
@@ -194,12 +194,12 @@ static char *declare_counter(Printer *printer, const Code *loop)
         expr_unref(last ? integer_expr(printer, last, &limit) : NULL);
         range = loop->step < 0 ? (Range){limit.low, range.high, false}
                                : (Range){range.low, limit.high, false};
-        fits &= !last            ? !printer->program->region
+        fits &= !last            ? !printer->program->environment
                 : loop->step < 0 ? range.low + (double)loop->step >= INT_MIN
                                  : range.high + (double)loop->step <= INT_MAX;
-        range.high = last || printer->program->region ? range.high : INT_MAX / 2;
+        range.high = last || printer->program->environment ? range.high : INT_MAX / 2;
     }
-    const Code *call = printer->program->region ? body_first_call(loop->body) : NULL;
+    const Code *call = printer->program->environment ? body_first_call(loop->body) : NULL;
     const Statement *statement = call ? lowered_statement(printer->lowered, call->statement) : NULL;
     range.is_long = !fits || (statement && expr_any(statement->body, is_wide_iterator, wanted));
     printer->ranges[loop->depth] = range;

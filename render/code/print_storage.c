@@ -13,7 +13,7 @@ static bool has_copies(const Code *code, G_GNUC_UNUSED void *data)
 
 bool may_hold_registers(const Printer *printer, const Code *loop)
 {
-    return !printer->options->calls && printer->program->region && loop->depth != LANE &&
+    return !printer->options->calls && printer->program->environment && loop->depth != LANE &&
            (printer->lowered->tree->reassociated || printer->lowered->packs ||
             (printer->lowered->tree->features & (HAS_COPIES | HAS_CONCURRENT) &&
              body_any(loop->body, has_copies, NULL)));

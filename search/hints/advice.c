@@ -157,7 +157,7 @@ GArray *nests_in(const Trial *trial, size_t node)
 bool expand_for(Trial *trial, Cursor cursor, const char *command)
 {
     unsigned count = 0;
-    for (; trial->state->program->region && count < MOST_EXPANSIONS; count++) {
+    for (; trial->state->program->environment && count < MOST_EXPANSIONS; count++) {
         g_auto(Trial) forced = trial_copy(trial);
         const Witness *witness =
             trial_force(&forced, cursor, "%s", command) ? state_witness(forced.state) : NULL;

@@ -2,7 +2,7 @@
 
 static bool pack(Edit *edit, GError **error)
 {
-    if (!edit->program->region)
+    if (!edit->program->environment)
         return fail(error, "packing rewrites statements, so it needs a C program");
     const Array *array = edit_array(edit, 0, error);
     long group = 0;

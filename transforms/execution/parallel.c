@@ -32,7 +32,7 @@ static const Array *scalar_in_the_way(const Edit *edit)
 
 bool privatize_for(Edit *edit)
 {
-    for (const Array *scalar; edit->program->region && (scalar = scalar_in_the_way(edit));)
+    for (const Array *scalar; edit->program->environment && (scalar = scalar_in_the_way(edit));)
         if (!add_expansion(edit, scalar))
             return false;
     return true;

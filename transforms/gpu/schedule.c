@@ -154,7 +154,7 @@ static bool free_loops(const Place *place, void *data)
 
 bool gpu_privatize(Edit *edit)
 {
-    if (!edit->program->region)
+    if (!edit->program->environment)
         return true;
     g_autoptr(Place) root = place_root(place_tree(edit->place));
     Privatizer privatizer = {edit, node_ref(root->node)};

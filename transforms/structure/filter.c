@@ -74,7 +74,7 @@ const Transform transform_guard = {
 static bool check_facts(const Edit *edit, GError **error)
 {
     isl_set *stated = edit->place->node->formula->set;
-    if (edit->program->region &&
+    if (edit->program->environment &&
         holds(isl_set_involves_dims(stated, isl_dim_set, 0, set_rank(stated))))
         return fail(error, "in a C program a context speaks of parameters only, so that the saved "
                            "code can test it");

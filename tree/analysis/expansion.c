@@ -141,7 +141,7 @@ static GArray *private_webs(const Program *program, const Array *array)
 
 bool array_can_expand(const Program *program, const Array *array, GError **error)
 {
-    if (!program->region)
+    if (!program->environment)
         return fail(error, "only the variables of a C program can be expanded");
     if (array->is_local)
         return fail(error, "each iteration has its own %s already", array->spelling);
@@ -247,7 +247,7 @@ static void expand(Program *draft, const Program *program, const Array *array)
 
 const Program *program_for(const Program *program, const Node *tree)
 {
-    if (!tree->expanded || !program->region)
+    if (!tree->expanded || !program->environment)
         return program;
     if (!program->variants)
         ((Program *)program)->variants = pointer_table(program_unref);

@@ -109,7 +109,7 @@ static Expr *part_of(ShaderPrinter *printer, const Access *access, const Expr *b
 
 static Expr *constant_named(ShaderPrinter *printer, const Expr *expr)
 {
-    FOR_ITEMS (const Constant, constant, printer->program->region->constants)
+    FOR_ITEMS (const Constant, constant, printer->program->environment->constants)
         if (expr->kind == EXPR_NAME && constant->variable == expr->number)
             return glsl_number(printer, expr->type, constant->value);
     return NULL;

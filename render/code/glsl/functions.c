@@ -102,7 +102,7 @@ Expr *glsl_call(ShaderPrinter *printer, const Expr *call)
                       "it calls %s, and a shader can call only functions that compute a value from "
                       "their arguments",
                       call->text ? call->text : "through a pointer");
-    FOR_ITEMS (const CFunction, callee, printer->program->region->callees)
+    FOR_ITEMS (const CFunction, callee, printer->program->environment->callees)
         if (callee->name == call->text)
             return own_call(printer, callee, call);
     const char *name = call->text;

@@ -35,7 +35,7 @@ size_t shader_origin(const ShaderPrinter *printer, const Code *code)
 static GArray *held_across(const ShaderPrinter *printer, const Code *loop, Expr **guard)
 {
     return printer->section && !printer->section->is_copy && loop->start &&
-                   printer->program->region && printer->mode != SHADERS_TRACED
+                   printer->program->environment && printer->mode != SHADERS_TRACED
                ? registers_across(printer->shaders->lowered, printer->path, loop,
                                   printer->registers, guard)
                : registers_new();
@@ -44,7 +44,7 @@ static GArray *held_across(const ShaderPrinter *printer, const Code *loop, Expr 
 static bool is_one_call(const ShaderPrinter *printer, const Code *call)
 {
     const Statement *statement = lowered_statement(printer->shaders->lowered, call->statement);
-    if (!statement || printer->mode == SHADERS_TRACED || !printer->program->region)
+    if (!statement || printer->mode == SHADERS_TRACED || !printer->program->environment)
         return printer->mode != SHADERS_TRACED;
     FOR_ITEMS (const Access, access, statement->accesses)
         if (access->outlet)

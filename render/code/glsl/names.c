@@ -70,10 +70,10 @@ void names_reserve(ShaderPrinter *printer)
     FOR_ITEMS (const Parameter, parameter, program->parameters)
         names_global(printer, parameter->name, parameter->name);
     FOR_EACH (const Statement, statement, program->statements) {
-        if (!program->region)
+        if (!program->environment)
             names_global(printer, statement,
                          *statement->tuple->name ? statement->tuple->name : "S");
-        for (guint k = 0; program->region && k < statement->accesses->len; k++) {
+        for (guint k = 0; program->environment && k < statement->accesses->len; k++) {
             const Array *array = statement_access(statement, k)->array;
             if (!array->is_local && !program_parameter(program, array->name))
                 names_global(printer, array, array->name);

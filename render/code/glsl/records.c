@@ -45,7 +45,7 @@ const char *record_name(ShaderPrinter *printer, Type type)
 
 static long offset_of(const ShaderPrinter *printer, const Expr *member)
 {
-    FOR_ITEMS (const Constant, offset, printer->program->region->offsets)
+    FOR_ITEMS (const Constant, offset, printer->program->environment->offsets)
         if (offset->variable == member->number)
             return offset->value;
     return -1;

@@ -133,29 +133,29 @@ static void describe_kernel(ShaderPrinter *printer, guint position)
 /* What C code would test before it took the new loops. */
 static void describe_conditions(ShaderPrinter *printer, const Node *tree)
 {
-    const Region *region = printer->program->region;
+    const Environment *environment = printer->program->environment;
     if (printer->program->parameters->len > 0)
         shader_line(printer, 0, "// Valid only where no parameter is beyond +-%ld.",
                     printer->shaders->largest_parameter);
-    if (!region)
+    if (!environment)
         return;
     g_autoptr(isl_set) assumed =
         isl_set_gist(isl_set_intersect(tree_facts(tree), copy(printer->program->context)),
-                     copy(region->representable));
+                     copy(environment->representable));
     g_autoptr(GPtrArray) conditions = list_of(expr_unref);
     if (!holds(isl_set_plain_is_universe(assumed)))
-        g_ptr_array_add(conditions, expr_from_set(copy(assumed), region->representable));
-    FOR_EACH (const Expr, condition, region->conditions)
+        g_ptr_array_add(conditions, expr_from_set(copy(assumed), environment->representable));
+    FOR_EACH (const Expr, condition, environment->conditions)
         g_ptr_array_add(conditions, expr_ref(condition));
     FOR_EACH (const Expr, condition, conditions) {
         g_autofree char *text = expr_format(condition);
         shader_line(printer, 0, "// Valid only where %s.", text);
     }
-    FOR_ITEMS (const Overlap, overlap, region->overlaps)
+    FOR_ITEMS (const Overlap, overlap, environment->overlaps)
         shader_line(printer, 0, "// Valid only where %s and %s do not overlap.",
-                    g_array_index(region->variables, Variable, overlap->first).spelling,
-                    g_array_index(region->variables, Variable, overlap->second).spelling);
-    FOR_EACH (const Expr, update, region->epilogue) {
+                    g_array_index(environment->variables, Variable, overlap->first).spelling,
+                    g_array_index(environment->variables, Variable, overlap->second).spelling);
+    FOR_EACH (const Expr, update, environment->epilogue) {
         g_autofree char *condition = expr_format(update->operands[0]);
         g_autofree char *value = expr_format(update->operands[2]);
         const bool always = update->operands[0]->kind == EXPR_NUMBER;
@@ -237,8 +237,8 @@ Shaders *shaders_new(Generator *generator, const Program *program, const Node *t
                          .storages = list_of(storage_free),
                          .description = document_new()};
     if (!shaders->arranged ||
-        !(shaders->lowered =
-              lower(program, shaders->arranged, &(CodeOptions){.calls = !program->region}, error)))
+        !(shaders->lowered = lower(program, shaders->arranged,
+                                   &(CodeOptions){.calls = !program->environment}, error)))
         return NULL;
     shaders->bound = bound_new(shaders->lowered);
     if (!shaders->bound.tree)

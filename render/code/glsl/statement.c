@@ -271,7 +271,7 @@ void print_statement(ShaderPrinter *printer, const Code *call)
     } else if (printer->mode == SHADERS_TRACED) {
         if (program_statement(printer->program, call->statement))
             print_as_call(printer, recorder(printer));
-    } else if (printer->program->region) {
+    } else if (printer->program->environment) {
         print_work(printer);
     } else {
         print_as_call(printer, stub(printer));

@@ -129,7 +129,7 @@ static Expr *origin_of(const ShaderPrinter *printer, const Storage *storage)
 
 static Storage *add_own_array(ShaderPrinter *printer, const Array *array)
 {
-    const Variable *variable = region_variable(printer->program->region, array->name);
+    const Variable *variable = environment_variable(printer->program->environment, array->name);
     const guint rank = variable ? variable->dimensions->len : 0;
     GPtrArray *extents = list_of(expr_unref);
     for (guint k = 0; k < rank; k++) {
