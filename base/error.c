@@ -38,7 +38,7 @@ Source *source_read(const char *path, GError **error)
     const bool is_input = same_text(path, "-");
     FILE *file = is_input ? stdin : fopen(path, "rbe");
     if (!file)
-        return fail(error, "cannot read %s: %s", path, g_strerror(errno));
+        return fail_as(error, ERROR_FILE, "cannot read %s: %s", path, g_strerror(errno));
     g_autoptr(GString) bytes = g_string_new("");
     char block[1 << 14];
     for (size_t count;
@@ -48,9 +48,10 @@ Source *source_read(const char *path, GError **error)
     if (!is_input)
         fclose(file);
     if (cause)
-        return fail(error, "cannot read %s: %s", path, g_strerror(cause));
+        return fail_as(error, ERROR_FILE, "cannot read %s: %s", path, g_strerror(cause));
     if (bytes->len > MOST_FILE_BYTES)
-        return fail(error, "%s is larger than the limit of %d MB", path, MOST_FILE_BYTES >> 20);
+        return fail_as(error, ERROR_TOO_LARGE, "%s is larger than the limit of %d MB", path,
+                       MOST_FILE_BYTES >> 20);
     g_autoptr(Source) source = source_new(is_input ? "<stdin>" : path, bytes->str, bytes->len);
     if (strlen(source->text) < source->length)
         return fail_at(error, source, strlen(source->text),
@@ -104,17 +105,26 @@ static void pleach_error_private_clear(Location *location)
 GQuark pleach_error_quark(void);
 G_DEFINE_EXTENDED_ERROR(PleachError, pleach_error)
 
-static void fail_with(GError **error, const char *format, va_list arguments)
+static void fail_with(GError **error, ErrorCode code, const char *format, va_list arguments)
 {
     if (error && !*error)
-        *error = g_error_new_valist(pleach_error_quark(), STATUS_ERROR, format, arguments);
+        *error = g_error_new_valist(pleach_error_quark(), (gint)code, format, arguments);
 }
 
 void *fail(GError **error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fail_with(error, format, arguments);
+    fail_with(error, ERROR_FAILED, format, arguments);
+    va_end(arguments);
+    return NULL;
+}
+
+void *fail_as(GError **error, ErrorCode code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fail_with(error, code, format, arguments);
     va_end(arguments);
     return NULL;
 }
@@ -123,7 +133,7 @@ void *fail_at(GError **error, const Source *source, size_t offset, const char *f
 {
     va_list arguments;
     va_start(arguments, format);
-    fail_with(error, format, arguments);
+    fail_with(error, ERROR_FAILED, format, arguments);
     va_end(arguments);
     return error_locate(error, source, offset);
 }
@@ -132,20 +142,27 @@ void *fail_isl(GError **error, isl_ctx *ctx, const char *what)
 {
     const char *cause = isl_ctx_last_error_msg(ctx);
     if (isl_ctx_last_error(ctx) == isl_error_alloc)
-        cause = "out of memory";
-    fail(error, "%s: %s", what, cause ? cause : "isl failed");
+        fail_as(error, ERROR_MEMORY_LIMIT, "%s: out of memory", what);
+    else
+        fail_as(error, ERROR_ISL, "%s: %s", what, cause ? cause : "isl failed");
     isl_ctx_reset_error(ctx);
     return NULL;
+}
+
+/* Turns an error of a library into one of ours, which can have a code and a place. */
+static void adopt(GError **error)
+{
+    if ((*error)->domain == pleach_error_quark())
+        return;
+    g_autoptr(GError) foreign = g_steal_pointer(error);
+    fail(error, "%s", foreign->message);
 }
 
 void *error_locate(GError **error, const Source *source, size_t offset)
 {
     if (!error || !*error || error_location(*error) || !source)
         return NULL;
-    if ((*error)->domain != pleach_error_quark()) {
-        g_autoptr(GError) foreign = g_steal_pointer(error);
-        fail(error, "%s", foreign->message);
-    }
+    adopt(error);
     /* The end of a file is shown at the end of its last line. */
     if (offset >= source->length)
         offset = source->length - g_str_has_suffix(source->text, "\n");
@@ -153,9 +170,38 @@ void *error_locate(GError **error, const Source *source, size_t offset)
     return NULL;
 }
 
+void *error_reclassify(GError **error, ErrorCode code)
+{
+    if (error && *error) {
+        adopt(error);
+        (*error)->code = (gint)code;
+    }
+    return NULL;
+}
+
+void *error_classify(GError **error, ErrorCode code)
+{
+    return error && error_code(*error) == ERROR_FAILED ? error_reclassify(error, code) : NULL;
+}
+
+ErrorCode error_code(const GError *error)
+{
+    if (!error)
+        return ERROR_NONE;
+    return error->domain == pleach_error_quark() ? (ErrorCode)error->code : ERROR_FAILED;
+}
+
+const char *error_code_name(ErrorCode code)
+{
+#define ERROR_NAME(code, name) [code] = (name),
+    static const char *const names[] = {ERROR_CODES(ERROR_NAME)};
+#undef ERROR_NAME
+    return names[code];
+}
+
 Status error_status(const GError *error)
 {
-    return error->domain == pleach_error_quark() ? (Status)error->code : STATUS_ERROR;
+    return error_code(error) == ERROR_ILLEGAL ? STATUS_ILLEGAL : STATUS_ERROR;
 }
 
 const Location *error_location(const GError *error)

@@ -1,5 +1,4 @@
-/* Writing a file in one step. */
-#include "formats/formats.h"
+#include "base/file_save.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -23,9 +22,9 @@ bool file_save(const char *path, const char *text, size_t length, GError **error
     struct stat old;
     const bool exists = stat(path, &old) == 0;
     if (exists && !S_ISREG(old.st_mode))
-        return fail(error, "cannot write %s: it is not a regular file", path);
+        return fail_as(error, ERROR_FILE, "cannot write %s: it is not a regular file", path);
     if (exists ? access(path, W_OK) != 0 : errno != ENOENT)
-        return fail(error, "cannot write %s: %s", path, g_strerror(errno));
+        return fail_as(error, ERROR_FILE, "cannot write %s: %s", path, g_strerror(errno));
     g_autofree char *target = final_target(path);
     g_autoptr(GError) cause = NULL;
     /* Past `ulimit -f` the write should fail, as on a full disk, and not end the program. */
@@ -39,9 +38,9 @@ bool file_save(const char *path, const char *text, size_t length, GError **error
     signal(SIGXFSZ, handler);
     /* GLib's message names the temporary file, and ends with the system's. */
     if (!saved)
-        return fail(error, "cannot write %s%s", path, strrchr(cause->message, ':'));
+        return fail_as(error, ERROR_FILE, "cannot write %s%s", path, strrchr(cause->message, ':'));
     /* Only root can give a file away, but its writer can keep its group. */
     return !exists || chown(target, old.st_uid, old.st_gid) == 0 ||
            chown(target, (uid_t)-1, old.st_gid) == 0 || errno == EPERM ||
-           fail(error, "cannot keep the owner of %s", path);
+           fail_as(error, ERROR_FILE, "cannot keep the owner of %s", path);
 }

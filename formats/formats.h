@@ -1,6 +1,7 @@
 /* Files in and out. A file is told by its content. */
 #pragma once
 
+#include "base/file_save.h"
 #include "tree/program.h"
 
 typedef struct {
@@ -26,6 +27,3 @@ char *c_write(const Region *const *regions, char *const *texts, size_t count);
 /* Where a helper executable is: beside this program, or installed with it. NULL if it is missing.
  */
 char *helper_path(const char *name);
-
-/* Replaces a file, or the file that a link leads to, in one step and with its permissions. */
-bool file_save(const char *path, const char *text, size_t length, GError **error);

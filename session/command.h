@@ -58,7 +58,7 @@ GArray *call_settings(const Call *call, size_t first, GError **error);
 
 /* The line as a call, with its variables replaced. */
 Call *dispatch_parse(const Session *session, const Source *line, GError **error);
-/* Runs one line. A failure changes nothing; an edit that is refused has STATUS_ILLEGAL and leaves
+/* Runs one line. A failure changes nothing; an edit that is refused has ERROR_ILLEGAL and leaves
  * its witness and hints in the session. */
 bool dispatch(Session *session, const Source *line, Reply *reply, GError **error);
 bool dispatch_text(Session *session, const char *line, Reply *reply, GError **error);

@@ -143,9 +143,7 @@ static void *refuse(Session *session, const State *state, Cursor cursor, const C
                 ? "\nthe tree was illegal before this edit; only a repair needs no `force`"
                 : "",
             ways);
-    if (error)
-        (*error)->code = STATUS_ILLEGAL;
-    return NULL;
+    return error_reclassify(error, ERROR_ILLEGAL);
 }
 
 State *dispatch_edit(Session *session, const State *state, Cursor cursor, const Call *call,

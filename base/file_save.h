@@ -1,0 +1,7 @@
+/* Writing a file in one step. */
+#pragma once
+
+#include "base/error.h"
+
+/* Replaces a file, or the file that a link leads to, in one step and with its permissions. */
+bool file_save(const char *path, const char *text, size_t length, GError **error);
