@@ -27,6 +27,14 @@ typedef enum {
     LINE_CHANGED = 1 << 1,
     LINE_FOLDED = 1 << 2, /* The lines below it start out hidden. */
     LINE_LOOP = 1 << 3,   /* It opens the loop of its node that is at depth `level`. */
+
+    /* What a line of code is for, where it is not the nest itself. The compact view folds such
+     * lines. A flag is on all lines of a construct: its pragma, header, body and closing brace. */
+    LINE_PACKING = 1 << 4,   /* It declares, allocates, fills, writes back or frees a buffer. */
+    LINE_REMAINDER = 1 << 5, /* It runs what full blocks or whole vectors leave over. */
+    LINE_COPY = 1 << 6,      /* It belongs to an unrolled copy other than the first. */
+    LINE_REGISTER = 1 << 7,  /* It loads an element into a variable, or stores it from there. */
+    LINE_PRELUDE = 1 << 8,   /* It defines a type or a helper for the code that follows. */
 } LineFlags;
 
 typedef struct {
