@@ -421,3 +421,15 @@ bool lesson_skip(Session *session, Reply *reply, GError **error)
     lesson->is_busy = false;
     return done;
 }
+
+bool lesson_awaits_reply(const Session *session)
+{
+    const Goal *goal = session->lesson ? lesson_goal(session->lesson) : NULL;
+    return goal && goal->is_question && !lesson_is_paused(session);
+}
+
+void lesson_observe(Session *session, G_GNUC_UNUSED const Call *call)
+{
+    if (lesson_awaits_reply(session))
+        g_array_set_size(session->hints, 0);
+}

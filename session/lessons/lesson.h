@@ -12,3 +12,7 @@ void lesson_free(Lesson *lesson);
 GPtrArray *lesson_names(void);
 /* A script that starts the lesson and gives the student's answers, or NULL outside a lesson. */
 char *lesson_script(const Session *session);
+/* Whether the open goal is a question. */
+bool lesson_awaits_reply(const Session *session);
+/* Called with each command that succeeds while a lesson runs, before lesson_follow. */
+void lesson_observe(Session *session, const Call *call);
