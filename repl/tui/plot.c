@@ -81,3 +81,8 @@ bool plot_handle(Explorer *explorer, Key key)
     explorer->plot.next_step = starts ? g_get_monotonic_time() : 0;
     return true;
 }
+
+void plot_click(Explorer *explorer, G_GNUC_UNUSED int row, G_GNUC_UNUSED int column)
+{
+    explorer->plot.next_step = 0;
+}
