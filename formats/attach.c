@@ -110,7 +110,7 @@ Program *formats_attach(const Reading *reading, const Program *program, const So
     Reader *reader = reader_for(clean->text);
     if (program->environment)
         return fail(error, "a C program has all its accesses already");
-    if (reader == read_c)
+    if (reader == read_code)
         return fail(error, "%s is C, which cannot be attached; `load` opens it", file->name);
     if (reader == read_schedule_map)
         return with_map(program, clean, error);

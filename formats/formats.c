@@ -73,6 +73,11 @@ static char *first_key(const char *text)
                : NULL;
 }
 
+bool read_code(const Reading *reading, const Source *source, GPtrArray *programs, GError **error)
+{
+    return (reading->read_code ? reading->read_code : read_c)(reading, source, programs, error);
+}
+
 Reader *reader_for(const char *text)
 {
     static const char *const openers[] = {"child", "start", "arrays", "statements", NULL};
@@ -94,7 +99,7 @@ Reader *reader_for(const char *text)
         return read_log;
     if (key && matches("^[ \t\"']*(child|domain|reads|writes)[\"']?:", text))
         return read_yaml;
-    return matches("^[^#\n]*\\(", text) && matches("^[^#\n]*[{;]", text) ? read_c : NULL;
+    return matches("^[^#\n]*\\(", text) && matches("^[^#\n]*[{;]", text) ? read_code : NULL;
 }
 
 Source *reader_text(const Source *file)
@@ -117,7 +122,7 @@ Source *reader_text(const Source *file)
     return clean;
 }
 
-GPtrArray *formats_read(const Reading *reading, const Source *file, GError **error)
+static GPtrArray *read_any(const Reading *reading, const Source *file, GError **error)
 {
     g_autoptr(Source) clean = reader_text(file);
     Reader *reader = reader_for(clean->text);
@@ -130,9 +135,15 @@ GPtrArray *formats_read(const Reading *reading, const Source *file, GError **err
                        "constraints, pet, CLooG, OpenScop or JSCoP");
     g_autoptr(GPtrArray) programs = list_of(program_unref);
     /* C is written back, so its bytes stay as they are. */
-    if (!reader(reading, reader == read_c ? file : clean, programs, error))
+    if (!reader(reading, reader == read_code ? file : clean, programs, error))
         return error_locate(error, clean, 0);
     return g_steal_pointer(&programs);
+}
+
+GPtrArray *formats_read(const Reading *reading, const Source *file, GError **error)
+{
+    GPtrArray *programs = read_any(reading, file, error);
+    return programs ? programs : error_classify(error, ERROR_BAD_INPUT);
 }
 
 bool reader_add_context(Program *program, const Yaml *map, GError **error)

@@ -4,10 +4,21 @@
 #include "base/file_save.h"
 #include "tree/program.h"
 
-typedef struct {
+/* Until every caller uses session_reading. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+typedef struct Reading Reading;
+/* Adds the programs that it finds in a text to a list. */
+typedef bool Reader(const Reading *reading, const Source *source, GPtrArray *programs,
+                    GError **error);
+
+struct Reading {
     isl_ctx *ctx;
-    const GPtrArray *flags; /* -I and -D, for C. */
-} Reading;
+    const GPtrArray *flags; /* The compiler's flags from the command line, in order. */
+    /* `config compiler` and `config flags`, with which the program will be built. May be NULL. */
+    const char *compiler, *build_flags;
+    Reader *read_code; /* The front end, for a file that is source code. */
+};
 
 /* The programs in a file: its regions, or its trees. There is at least one. */
 GPtrArray *formats_read(const Reading *reading, const Source *file, GError **error);

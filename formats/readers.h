@@ -4,9 +4,9 @@
 #include "formats/formats.h"
 #include "formats/yaml.h"
 
-typedef bool Reader(const Reading *reading, const Source *source, GPtrArray *programs,
-                    GError **error);
 Reader read_yaml, read_log, read_schedule_map, read_cloog, read_openscop, read_c;
+/* Hands the text to the reading's front end. */
+Reader read_code;
 /* The clean text, also without the colours of a terminal and the no-break spaces of a web page. */
 Source *reader_text(const Source *file);
 /* NULL if the text is in no format. */

@@ -1,5 +1,6 @@
 /* The command line. */
 #include "repl/batch.h"
+#include "repl/guard.h"
 #include "repl/interactive.h"
 #include "session/examples.h"
 #include "session/script.h"
@@ -146,6 +147,7 @@ int main(int count, char **words)
 {
     setlocale(LC_CTYPE, "");
     g_autoptr(Session) session = session_new();
+    session->watchdog = &GUARD;
     g_autoptr(GArray) steps = array_of(sizeof(Step), NULL);
     Invocation invocation = {.steps = steps};
     Batch batch = {.session = session};

@@ -1,6 +1,5 @@
 #include "session/command.h"
 
-#include "repl/guard.h"
 #include "session/lessons/lesson.h"
 #include "session/view.h"
 #include "tree/target.h"
@@ -45,8 +44,9 @@ void *fail_unknown_command(const Call *call, const Word *word, GError **error)
     for (guint k = 0; k < names->len; k++)
         names->pdata[k] = (gpointer)((const Syntax *)names->pdata[k])->name;
     g_autofree char *close = suggestion(word->text, names);
-    return fail_at(error, call->line, word->span.start, "unknown command `%s`%s", word->text,
-                   *close ? close : "; `help` lists them");
+    fail_as(error, ERROR_UNKNOWN_COMMAND, "unknown command `%s`%s", word->text,
+            *close ? close : "; `help` lists them");
+    return error_locate(error, call->line, word->span.start);
 }
 
 bool call_setting(const Call *call, size_t word, GArray *settings, GError **error)
@@ -163,6 +163,7 @@ State *dispatch_edit(Session *session, const State *state, Cursor cursor, const 
     if (may_not_generate(next) && !generates(session, next, next->changed, &failure) &&
         generates(session, state, next->changed, NULL)) {
         g_propagate_error(error, g_steal_pointer(&failure));
+        error_classify(error, ERROR_NO_CODE);
         return error_locate(error, call->line, call->name.span.start);
     }
     reply_verdict(reply, next->verdict.kind, next->verdict.witness);
@@ -228,8 +229,8 @@ static bool run_command(Session *session, const Command *command, const Call *ca
         return fail_at(error, call->line, call->name.span.start,
                        "`%s` is for edits, and `%s` is none",
                        call->is_forced ? "force" : "--reassociate", call->name.text);
-    if (command->traits & RUNS_OTHERS)
-        guard_stop();
+    if (command->traits & RUNS_OTHERS && session->watchdog)
+        session->watchdog->stop();
     if (!call_check(call, &command->syntax, error) ||
         (session->work && !cursor_resolve(session_state(session)->tree, &session->work->cursor,
                                           call, &call->target, error)) ||
@@ -244,8 +245,8 @@ static bool run_call(Session *session, const Call *call, Reply *reply, GError **
     if (!command && !transform_named(call->name.text))
         return fail_unknown_command(call, &call->name, error);
     if (!session->work && (!command || command->traits & NEEDS_PROGRAM))
-        return fail(error,
-                    "nothing is open: `load FILE` opens a file, and `load` lists the examples");
+        return fail_as(error, ERROR_NOTHING_OPEN,
+                       "nothing is open: `load FILE` opens a file, and `load` lists the examples");
     Work *work = session->work;
     const Cursor cursor = work ? work->cursor : (Cursor){0};
     const Revision *current = work ? work->current : NULL;
@@ -309,12 +310,14 @@ bool dispatch(Session *session, const Source *line, Reply *reply, GError **error
         return call;
     g_autofree char *place =
         g_strdup_printf("%s:%zu:%zu", line->name, line->first_line, call->name.span.start + 1);
-    guard_start(&session->config, place);
+    if (session->watchdog)
+        session->watchdog->start(&session->config, place);
     const bool done = run_call(session, call, reply, error);
     isl_ctx_reset_error(session->ctx);
     if (done && session->lesson)
         lesson_follow(session, reply);
-    guard_stop();
+    if (session->watchdog)
+        session->watchdog->stop();
     return done || error_locate(error, call->line, call->name.span.start);
 }
 

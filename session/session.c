@@ -1,6 +1,6 @@
 #include "session/session.h"
 
-#include "formats/formats.h"
+#include "formats/readers.h"
 #include "session/examples.h"
 #include "session/lessons/lesson.h"
 #include "session/view.h"
@@ -59,6 +59,22 @@ Session *session_new(void)
     return session;
 }
 
+static void copy_variable(gpointer name, gpointer value, gpointer variables)
+{
+    g_hash_table_insert(variables, g_strdup(name), g_strdup(value));
+}
+
+Session *session_like(const Session *session)
+{
+    Session *other = session_new();
+    other->config = session->config;
+    other->watchdog = session->watchdog;
+    g_hash_table_foreach(session->variables, copy_variable, other->variables);
+    FOR_EACH (const char, flag, session->flags)
+        g_ptr_array_add(other->flags, g_strdup(flag));
+    return other;
+}
+
 static void forget_refusal(Session *session)
 {
     g_array_set_size(session->hints, 0);
@@ -101,11 +117,20 @@ static unsigned deepest_statement(const Program *program)
     return depth;
 }
 
+Reading session_reading(const Session *session)
+{
+    return (Reading){.ctx = session->ctx,
+                     .flags = session->flags,
+                     .compiler = session->config.toolchain.compiler,
+                     .build_flags = session->config.toolchain.flags,
+                     .read_code = read_c};
+}
+
 bool session_open(Session *session, const char *path, const Source *file, GPtrArray *notices,
                   GError **error)
 {
-    g_autoptr(GPtrArray) programs =
-        formats_read(&(Reading){session->ctx, session->flags}, file, error);
+    const Reading reading = session_reading(session);
+    g_autoptr(GPtrArray) programs = formats_read(&reading, file, error);
     isl_ctx_reset_error(session->ctx);
     if (!programs)
         return false;

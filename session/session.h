@@ -1,6 +1,7 @@
 /* A program, its revisions and the cursor. */
 #pragma once
 
+#include "formats/formats.h"
 #include "render/document.h"
 #include "render/plot/plot.h"
 #include "run/measure.h"
@@ -38,11 +39,18 @@ typedef struct {
 
 typedef struct Lesson Lesson;
 
+/* How a front holds each command to the limits of a Config. `place` is "FILE:LINE:COLUMN". */
+typedef struct {
+    void (*start)(const Config *config, const char *place);
+    void (*stop)(void);
+} Watchdog;
+
 typedef struct {
     isl_ctx *ctx;
-    GPtrArray *flags;      /* -I and -D. */
+    GPtrArray *flags;      /* The compiler's flags from the command line, in order. */
     GHashTable *variables; /* From --set. */
     Config config;
+    const Watchdog *watchdog; /* May be NULL. */
 
     char *input;            /* The file's path or the example's name; NULL if nothing is open. */
     Source *file;           /* Its bytes, as last read or written. */
@@ -67,9 +75,13 @@ typedef struct {
 } Session;
 
 Session *session_new(void);
+/* An empty session with the same settings, flags, variables and watchdog. */
+Session *session_like(const Session *session);
 void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 
+/* How this session reads files. It borrows from the session. */
+Reading session_reading(const Session *session);
 /* Replaces what is open by a file, "-" or a built-in example. What the user should know is added to
  * `notices`. */
 bool session_load(Session *session, const char *path, GPtrArray *notices, GError **error);
