@@ -107,7 +107,7 @@ Program *formats_attach(const Reading *reading, const Program *program, const So
                         GError **error)
 {
     g_autoptr(Source) clean = reader_text(file);
-    Reader *reader = reader_for(clean->text);
+    FileReader *reader = reader_for(clean->text);
     if (program->environment)
         return fail(error, "a C program has all its accesses already");
     if (reader == read_code)

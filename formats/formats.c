@@ -78,7 +78,7 @@ bool read_code(const Reading *reading, const Source *source, GPtrArray *programs
     return (reading->read_code ? reading->read_code : read_c)(reading, source, programs, error);
 }
 
-Reader *reader_for(const char *text)
+FileReader *reader_for(const char *text)
 {
     static const char *const openers[] = {"child", "start", "arrays", "statements", NULL};
     const char *content = first_content(text);
@@ -125,7 +125,7 @@ Source *reader_text(const Source *file)
 static GPtrArray *read_any(const Reading *reading, const Source *file, GError **error)
 {
     g_autoptr(Source) clean = reader_text(file);
-    Reader *reader = reader_for(clean->text);
+    FileReader *reader = reader_for(clean->text);
     const size_t content = (size_t)(first_content(clean->text) - clean->text);
     if (content == clean->length)
         return fail_at(error, clean, 0, "this file is empty, or has only comments");

@@ -9,15 +9,15 @@
 
 typedef struct Reading Reading;
 /* Adds the programs that it finds in a text to a list. */
-typedef bool Reader(const Reading *reading, const Source *source, GPtrArray *programs,
-                    GError **error);
+typedef bool FileReader(const Reading *reading, const Source *source, GPtrArray *programs,
+                        GError **error);
 
 struct Reading {
     isl_ctx *ctx;
     const GPtrArray *flags; /* The compiler's flags from the command line, in order. */
     /* `config compiler` and `config flags`, with which the program will be built. May be NULL. */
     const char *compiler, *build_flags;
-    Reader *read_code; /* The front end, for a file that is source code. */
+    FileReader *read_code; /* The front end, for a file that is source code. */
 };
 
 /* The programs in a file: its regions, or its trees. There is at least one. */

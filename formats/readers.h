@@ -4,13 +4,13 @@
 #include "formats/formats.h"
 #include "formats/yaml.h"
 
-Reader read_yaml, read_log, read_schedule_map, read_cloog, read_openscop, read_c;
+FileReader read_yaml, read_log, read_schedule_map, read_cloog, read_openscop, read_c;
 /* Hands the text to the reading's front end. */
-Reader read_code;
+FileReader read_code;
 /* The clean text, also without the colours of a terminal and the no-break spaces of a web page. */
 Source *reader_text(const Source *file);
 /* NULL if the text is in no format. */
-Reader *reader_for(const char *text);
+FileReader *reader_for(const char *text);
 
 typedef bool YamlReader(const Reading *reading, const Yaml *root, GPtrArray *programs,
                         GError **error);

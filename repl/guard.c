@@ -26,6 +26,7 @@ static const struct {
     {SIGBUS, {ERROR_INTERNAL, INTERNAL "a bus error (SIGBUS)"}},
     {SIGFPE, {ERROR_INTERNAL, INTERNAL "a division by zero or an overflow (SIGFPE)"}},
     {SIGILL, {ERROR_INTERNAL, INTERNAL "an illegal instruction (SIGILL)"}},
+    {SIGSYS, {ERROR_INTERNAL, INTERNAL "a bad system call (SIGSYS)"}},
     {SIGABRT, {ERROR_INTERNAL, INTERNAL "a failed check (SIGABRT)"}},
     {SIGTRAP, {ERROR_INTERNAL, INTERNAL "a failed check (SIGTRAP)"}},
 };

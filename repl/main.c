@@ -74,7 +74,7 @@ static Status take_option(int option, const char *word, Invocation *invocation, 
         invocation->is_plain = true;
         break;
     case 'j':
-        batch->as_json = true;
+        batch->as_json = session->wants_json = true;
         break;
     case 'h':
         invocation->is_finished = true;

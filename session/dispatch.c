@@ -308,8 +308,10 @@ bool dispatch(Session *session, const Source *line, Reply *reply, GError **error
     g_autoptr(Call) call = dispatch_parse(session, line, error);
     if (!call || !call->name.text)
         return call;
-    g_autofree char *place =
-        g_strdup_printf("%s:%zu:%zu", line->name, line->first_line, call->name.span.start + 1);
+    const bool is_typed = session->is_interactive && session->script_depth == 0;
+    g_autofree char *place = is_typed ? g_strdup(call->name.text)
+                                      : g_strdup_printf("%s:%zu:%zu", line->name, line->first_line,
+                                                        call->name.span.start + 1);
     if (session->watchdog)
         session->watchdog->start(&session->config, place);
     const bool done = run_call(session, call, reply, error);

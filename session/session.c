@@ -75,15 +75,16 @@ Session *session_like(const Session *session)
     return other;
 }
 
-static void forget_refusal(Session *session)
+void session_forget_refusal(Session *session)
 {
+    g_clear_pointer(&session->unhinted, call_free);
     g_array_set_size(session->hints, 0);
     g_clear_pointer(&session->witness, witness_unref);
 }
 
 static void close_input(Session *session)
 {
-    forget_refusal(session);
+    session_forget_refusal(session);
     views_forget(session);
     g_ptr_array_set_size(session->works, 0);
     g_ptr_array_set_size(session->attachments, 0);
@@ -193,7 +194,7 @@ bool session_rebase(Session *session, const Program *program, GError **error)
     work->cursor = old->cursor;
     guint position = 0;
     g_ptr_array_find(session->works, old, &position);
-    forget_refusal(session);
+    session_forget_refusal(session);
     views_forget(session);
     work_free(session->work);
     session->works->pdata[position] = session->work = g_steal_pointer(&work);
@@ -221,7 +222,34 @@ void session_checkout(Session *session, Revision *revision)
     session->work->cursor = revision->state->cursor;
     for (; revision->parent; revision = revision->parent)
         revision->parent->redo = revision;
-    forget_refusal(session);
+    session_forget_refusal(session);
+}
+
+size_t work_revision_count(const Work *work)
+{
+    return work->revisions->len;
+}
+
+Revision *session_revision(Session *session, size_t number, G_GNUC_UNUSED GError **error)
+{
+    return session->work->revisions->pdata[number];
+}
+
+Revision *session_parent(G_GNUC_UNUSED Session *session, const Revision *revision,
+                         G_GNUC_UNUSED GError **error)
+{
+    return revision->parent;
+}
+
+void session_catch_up_hints(Session *session)
+{
+    g_autoptr(Call) call = g_steal_pointer(&session->unhinted);
+    if (!call)
+        return;
+    g_array_unref(session->hints);
+    session->hints = hints_after_refusal(session_state(session), session->unhinted_cursor, call,
+                                         session->witness, &session->config.machine);
+    isl_ctx_reset_error(session->ctx);
 }
 
 GPtrArray *work_path(const Work *work)

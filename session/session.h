@@ -63,11 +63,15 @@ typedef struct {
     GQueue *codes;    /* The code of recent trees. */
     GArray *hints;    /* Of Hint: the last ones offered. */
     Witness *witness; /* Of the last refusal, until the next edit. */
+    Call *unhinted;   /* An edit that has just failed, whose hints are not computed yet. */
+    Cursor unhinted_cursor;
     PlotChoice plot;
     Lesson *lesson; /* The one that runs, or NULL. */
 
     bool is_interactive, wants_quit;
-    size_t width, height; /* The room that output has; a height of 0 is no limit. */
+    bool wants_json;       /* Someone reads the fields of replies. */
+    bool hints_on_request; /* A refusal comes without hints, and `hint` computes them. */
+    size_t width, height;  /* The room that output has; a height of 0 is no limit. */
     unsigned script_depth;
     /* Told what is going on during long work. May be NULL. */
     void (*progress)(const char *text, void *data);
@@ -103,6 +107,15 @@ Place *session_place(const Session *session);
 /* Adds a revision after the current one, and moves there. */
 void session_commit(Session *session, const State *state, const char *command);
 void session_checkout(Session *session, Revision *revision);
+/* In a long run, old revisions leave memory and `Work.revisions`, and are made again when they are
+ * asked for. So find them with these, not by position or `parent`. The first has no parent: that
+ * gives NULL and no error. */
+size_t work_revision_count(const Work *work);
+BORROWED Revision *session_revision(Session *session, size_t number, GError **error);
+BORROWED Revision *session_parent(Session *session, const Revision *revision, GError **error);
+/* Puts the hints for the last failed edit into `hints`, if they were left until now. */
+void session_catch_up_hints(Session *session);
+void session_forget_refusal(Session *session);
 /* The revisions from the first edit to the current one. */
 GPtrArray *work_path(const Work *work);
 bool session_has_unsaved_edits(const Session *session);
