@@ -87,7 +87,11 @@ size_t diff_print(Document *out, const Document *before, const Document *after)
     g_autoptr(GArray) rows = array_of(sizeof(Row), NULL);
     size_t changes = 0;
     for (size_t i = 0, j = 0; i < document_length(before) || j < document_length(after);) {
-        const Row row = {(char)(removed[i] ? '-' : added[j] ? '+' : ' '), i, j};
+        Row row = {' ', i, j};
+        if (removed[i])
+            row.sign = '-';
+        else if (added[j])
+            row.sign = '+';
         g_array_append_val(rows, row);
         i += row.sign != '+';
         j += row.sign != '-';
@@ -101,11 +105,8 @@ size_t diff_print(Document *out, const Document *before, const Document *after)
             document_print(out, STYLE_DIM, "@@ -%zu +%zu @@", row->old + 1, row->new + 1);
         g_autofree char *text = row->sign == '+' ? document_text_at(after, row->new)
                                                  : document_text_at(before, row->old);
-        document_print(out,
-                       row->sign == '+'   ? STYLE_GOOD
-                       : row->sign == '-' ? STYLE_BAD
-                                          : STYLE_PLAIN,
-                       "%c%s", row->sign, text);
+        const Style changed = row->sign == '+' ? STYLE_GOOD : STYLE_BAD;
+        document_print(out, row->sign == ' ' ? STYLE_PLAIN : changed, "%c%s", row->sign, text);
     }
     return changes;
 }

@@ -1,6 +1,7 @@
 #include "repl/journal.h"
 
 #include "session/examples.h"
+#include "session/lessons/run.h"
 #include "session/script.h"
 
 #include <errno.h>
@@ -17,6 +18,8 @@
 #define EDITS_FIELD "\n# edits "
 #define INPUT_FIELD "\n# input "
 #define LOADED_FIELD "\n# loaded "
+/* A lesson's journal has only this one, with the number of the student's commands. */
+#define STEPS_FIELD "\n# steps "
 #define SUFFIX ".pleach"
 
 /* Each file of a journal claims this much more of the disk than it fills. */
@@ -30,16 +33,38 @@ char *state_folder(void)
                : g_build_filename(g_get_home_dir(), ".local", "state", "pleach", NULL);
 }
 
+static bool is_in_lesson(const Session *session)
+{
+    return session->lesson && !lesson_is_paused(session);
+}
+
 uint64_t journal_key(const Session *session)
 {
-    const bool is_piped = same_text(session->input, "-");
+    if (is_in_lesson(session))
+        return hash_mix(hash_text("lesson"), hash_text(session->lesson->plan->name)) | 1;
+    if (same_text(session->input, "-"))
+        return hash_text(session->loaded->text) | 1;
     g_autofree char *path =
-        is_piped || input_is_example(session->input) ? NULL : realpath(session->input, NULL);
-    return hash_text(path ? path : is_piped ? session->loaded->text : session->input) | 1;
+        input_is_example(session->input) ? NULL : realpath(session->input, NULL);
+    return hash_text(path ? path : session->input) | 1;
+}
+
+static char *lesson_journal(const Session *session)
+{
+    enum { OPENING_LINES = 2 }; /* The version, and the command that starts the lesson. */
+    g_autofree char *script = lesson_script(session);
+    size_t lines = 0;
+    for (const char *next = script; next && *next; next++)
+        lines += *next == '\n';
+    return lines > OPENING_LINES
+               ? g_strdup_printf("%s" STEPS_FIELD "%zu", script, lines - OPENING_LINES)
+               : NULL;
 }
 
 char *journal_text(const Session *session)
 {
+    if (is_in_lesson(session))
+        return lesson_journal(session);
     size_t edits = 0;
     FOR_EACH (const Work, work, session->works)
         edits += work->revisions->len - 1;
@@ -135,8 +160,7 @@ static Journal *journal_claim(const char *folder, const char *name)
     Journal *journal = g_new0(Journal, 1);
     journal->path = g_build_filename(folder, name, NULL);
     journal->file = open(journal->path, O_RDONLY | O_CLOEXEC);
-    /* A running session may have replaced the file, and so let go of this one, since it was opened.
-     */
+    /* A file without links has just been replaced by a running session, which released its lock. */
     struct stat status;
     if (journal->file < 0 || flock(journal->file, LOCK_EX | LOCK_NB) != 0 ||
         fstat(journal->file, &status) != 0 || status.st_nlink == 0 ||
@@ -238,6 +262,10 @@ char *journal_question(const Journal *journal, uint64_t input)
     g_autoptr(GDateTime) written =
         g_date_time_new_from_unix_local(journal->written / G_USEC_PER_SEC);
     g_autofree char *when = g_date_time_format(written, "%F %R");
+    const uint64_t steps = number_after(journal->text, STEPS_FIELD);
+    if (steps > 0)
+        return g_strdup_printf("Restore %" PRIu64 " step%s of this lesson from %s?", steps,
+                               steps == 1 ? "" : "s", when);
     const uint64_t edits = number_after(journal->text, EDITS_FIELD);
     return g_strdup_printf(
         "Restore %" PRIu64 " edit%s from %s%s?", edits, edits == 1 ? "" : "s", when,

@@ -9,8 +9,9 @@
 /* The folder for journals and the prompt's history. It may not exist yet. */
 char *state_folder(void);
 
-/* What names the journals of the session's input. Never 0. */
+/* What names the journals of the session's input, or of its lesson. Never 0. */
 uint64_t journal_key(const Session *session);
+/* NULL if there is nothing to restore. */
 char *journal_text(const Session *session);
 /* Replays a journal on the input that is open. */
 bool journal_restore(Session *session, const char *path, Reply *reply, GError **error);

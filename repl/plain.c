@@ -144,8 +144,10 @@ static void ask(Controller *controller)
     const bool is_no = !g_ascii_strcasecmp(word, "n") || !g_ascii_strcasecmp(word, "no");
     if (*word && !is_yes && !is_no)
         controller_submit(controller, word);
+    else if (is_yes)
+        controller_answer(controller, ANSWER_YES);
     else
-        controller_answer(controller, is_yes ? ANSWER_YES : is_no ? ANSWER_NO : ANSWER_LATER);
+        controller_answer(controller, is_no ? ANSWER_NO : ANSWER_LATER);
 }
 
 static void read_command(Controller *controller)

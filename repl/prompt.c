@@ -53,7 +53,11 @@ static int next_byte(FILE *stream)
     static rl_command_func_t *const editors[] = {
         rl_insert, rl_rubout,           rl_kill_line,   rl_unix_line_discard,
         rl_yank,   rl_unix_word_rubout, rl_undo_command};
-    const int byte = *unread ? (unsigned char)*unread++ : owns_terminal ? rl_getc(stream) : EOF;
+    int byte = EOF;
+    if (*unread)
+        byte = (unsigned char)*unread++;
+    else if (owns_terminal)
+        byte = rl_getc(stream);
     bool edits = false;
     for (size_t k = 0; byte >= 0 && k < G_N_ELEMENTS(editors); k++)
         edits |= rl_get_keymap()[byte].function == editors[k];

@@ -35,7 +35,7 @@ static void reveal_selection(Explorer *explorer, size_t before)
     if (!find_lines(code->code, &explorer->tree.selection, &first, &last)) {
         code->line = stepped(code->line, 0, length);
         pane_scroll(&code->pane, 0, length);
-        if (snapshot->picture->focus != snapshot->cursor.node && !snapshot->picture->trouble)
+        if (snapshot->rendering->focus != snapshot->cursor.node && !snapshot->rendering->code_error)
             snapshot_generate_here(snapshot);
         return;
     }
@@ -53,25 +53,25 @@ void code_follow(Explorer *explorer)
 {
     CodePane *code = &explorer->code;
     const Snapshot *snapshot = explorer_snapshot(explorer);
-    const Picture *picture = snapshot->picture;
-    code->is_stale = !picture || !picture->code;
-    if (!picture || (code->is_stale && (picture->trouble || snapshot->outcome.is_new_input)))
+    const Rendering *rendering = snapshot->rendering;
+    code->is_stale = !rendering || !rendering->code;
+    if (!rendering || (code->is_stale && (rendering->code_error || snapshot->outcome.is_new_input)))
         g_clear_pointer(&code->code, document_unref);
     code->pane.wrapped = code->is_flat ? NULL : code->code;
     code->pane.columns = code->pane.area.width - GUTTER;
     code->pane.most_rows = MOST_ROWS;
     if (code->is_stale)
         return;
-    const bool is_new = code->code != picture->code;
+    const bool is_new = code->code != rendering->code;
     const bool has_moved = !same_cursor(code->cursor, snapshot->cursor) ||
-                           code->picture != picture->id || code->pane.is_changed;
+                           code->rendering != rendering->id || code->pane.is_changed;
     size_t first = 0;
     size_t last = 0;
     const bool was_shown =
         is_new && !has_moved && find_lines(code->code, &explorer->tree.selection, &first, &last);
     if (is_new) {
         document_unref(code->code);
-        code->code = document_ref(picture->code);
+        code->code = document_ref(rendering->code);
         code->pane.wrapped = code->is_flat ? NULL : code->code;
     }
     if (is_new || has_moved)
@@ -81,7 +81,7 @@ void code_follow(Explorer *explorer)
         find_lines(code->code, &(Selection){.first = lit, .end = lit + 1}, &first, &last))
         pane_reveal(&code->pane, first, first, document_length(code->code));
     code->cursor = snapshot->cursor;
-    code->picture = picture->id;
+    code->rendering = rendering->id;
     code->lit = lit;
     code->pane.is_changed = false;
 }
@@ -122,26 +122,27 @@ static void paint_code_line(const Explorer *explorer, Area area, size_t index)
     const CodePane *code = &explorer->code;
     const Line *line = document_at(code->code, index);
     const bool is_lit = code->lit && line->node == code->lit;
-    g_auto(Stroke) stroke = stroke_of(code->code, index);
-    const size_t indent = strspn(stroke.text, " \t");
+    g_auto(StyledText) styled = styled_line(code->code, index);
+    const size_t indent = strspn(styled.text, " \t");
     if (code->is_stale)
-        stroke_mark(&stroke, 0, stroke.length, A_DIM);
+        styled_mark(&styled, 0, styled.length, A_DIM);
     else if (is_lit)
-        stroke_mark(&stroke, indent, stroke.length, terminal_attributes(STYLE_CURRENT));
+        styled_mark(&styled, indent, styled.length, terminal_attributes(STYLE_CURRENT));
     else if (explorer->focus == FOCUS_CODE && index == code->line)
-        stroke_mark(&stroke, indent, stroke.length, A_REVERSE);
+        styled_mark(&styled, indent, styled.length, A_REVERSE);
     if (!code->is_stale)
         paint_gutter(explorer, area, line, is_lit);
-    stroke_mark_matches(&stroke, explorer->search);
+    styled_mark_matches(&styled, explorer->search);
     if (code->is_flat)
-        paint_stroke(area, &stroke, code->pane.left);
+        paint_styled(area, &styled, code->pane.left);
     else
-        paint_stroke_wrapped(area, &stroke);
+        paint_styled_wrapped(area, &styled);
 }
 
-static void paint_absence(Area area, const Picture *picture)
+static void paint_absence(Area area, const Rendering *rendering)
 {
-    const gint64 milliseconds = picture->coder ? worker_milliseconds(picture->coder) : 0;
+    const gint64 milliseconds =
+        rendering->code_worker ? worker_milliseconds(rendering->code_worker) : 0;
     g_autoptr(Document) waiting = document_new();
     if (milliseconds >= NOTICED_MILLISECONDS)
         document_print(
@@ -150,15 +151,15 @@ static void paint_absence(Area area, const Picture *picture)
             "Ctrl-C stops it.",
             (int)(milliseconds / 1000));
     paint_wrapped((Area){area.top, area.left + 1, area.height, area.width - 1},
-                  picture->trouble ? picture->trouble : waiting, 0);
+                  rendering->code_error ? rendering->code_error : waiting, 0);
 }
 
 void code_paint(const Explorer *explorer)
 {
     const CodePane *code = &explorer->code;
-    const Picture *picture = explorer_snapshot(explorer)->picture;
-    if (picture && !code->code)
-        paint_absence(code->pane.area, picture);
+    const Rendering *rendering = explorer_snapshot(explorer)->rendering;
+    if (rendering && !code->code)
+        paint_absence(code->pane.area, rendering);
     size_t index = code->pane.top;
     for (int row = 0; row < code->pane.area.height && index < document_length(code->code);
          index++) {

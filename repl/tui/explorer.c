@@ -8,9 +8,7 @@
 enum {
     /* Keys that are typed ahead of a command's result wait this long, so that they act on it. */
     DEFERRAL_MILLISECONDS = 250,
-    /* A new snapshot gets this long to be whole before it is painted, so that it comes in one
-     * piece.
-     */
+    /* Painting a new snapshot waits this long for its code, so that the screen changes once. */
     HOLD_MILLISECONDS = 40,
     TICK_MILLISECONDS = 50,
 };
@@ -29,7 +27,7 @@ typedef struct {
 Snapshot *explorer_snapshot(const Explorer *explorer)
 {
     Snapshot *preview = explorer->controller->preview;
-    return preview && preview->picture && preview->outcome.status == STATUS_DONE
+    return preview && preview->rendering && preview->outcome.status == STATUS_DONE
                ? preview
                : explorer->controller->current;
 }
@@ -37,8 +35,8 @@ Snapshot *explorer_snapshot(const Explorer *explorer)
 void explorer_follow(Explorer *explorer)
 {
     const Snapshot *current = explorer->controller->current;
-    if (!current->picture || (explorer->focus == FOCUS_PLOT && !current->outcome.has_plot))
-        explorer->focus = current->picture ? FOCUS_TREE : FOCUS_PROMPT;
+    if (!current->rendering || (explorer->focus == FOCUS_PLOT && !current->outcome.has_plot))
+        explorer->focus = current->rendering ? FOCUS_TREE : FOCUS_PROMPT;
     panel_follow(explorer);
     /* The layout depends on how wide the tree is, and the tree's scrolling on the layout. */
     tree_follow(explorer);
@@ -53,7 +51,7 @@ void explorer_move(Explorer *explorer, Cursor cursor)
 {
     Snapshot *snapshot = explorer->controller->current;
     /* The lines that the user has seen are not the current tree's. */
-    if (explorer_snapshot(explorer)->picture != snapshot->picture ||
+    if (explorer_snapshot(explorer)->rendering != snapshot->rendering ||
         same_cursor(snapshot->cursor, cursor))
         return;
     /* Commands that wait are meant for where the cursor is now. */
@@ -153,14 +151,14 @@ static void take_output(Driver *driver)
 
 static bool has_just_started(const Snapshot *running)
 {
-    return running && worker_milliseconds(running->engine) < DEFERRAL_MILLISECONDS;
+    return running && worker_milliseconds(running->worker) < DEFERRAL_MILLISECONDS;
 }
 
 static void repeat_early_moves(Driver *driver)
 {
     Explorer *explorer = &driver->explorer;
     const Snapshot *snapshot = explorer->controller->current;
-    if (snapshot->picture && explorer->focus == FOCUS_TREE &&
+    if (snapshot->rendering && explorer->focus == FOCUS_TREE &&
         (snapshot->outcome.is_new_tree ||
          !same_cursor(snapshot->outcome.cursor, snapshot->request.cursor)))
         FOR_ITEMS (const Key, key, driver->early_moves)
@@ -187,9 +185,8 @@ static void advance(Driver *driver)
 static void update_preview(Explorer *explorer)
 {
     g_autofree char *chosen = explorer_offer(explorer);
-    g_autofree char *line = g_strchomp(g_strdup(chosen                   ? chosen
-                                                : explorer->is_searching ? ""
-                                                                         : line_text()));
+    const char *typed = explorer->is_searching ? "" : line_text();
+    g_autofree char *line = g_strchomp(g_strdup(chosen ? chosen : typed));
     /* A target is about to be typed. */
     if (g_str_has_suffix(line, " at"))
         line[strlen(line) - strlen(" at")] = '\0';
@@ -238,20 +235,21 @@ static void answer_keys(Driver *driver)
     g_array_remove_range(driver->keys, 0, count);
 }
 
-static Wishes wishes_of(const Explorer *explorer)
+static ExtraPanes extra_panes_of(const Explorer *explorer)
 {
     const Area plot = explorer->plot.pane.area;
-    return (Wishes){.facts_width = explorer->panel.shows_facts ? explorer->controller->width : 0,
-                    .plot_width = plot.height ? (size_t)MAX(plot.width - 1, 1) : 0,
-                    .plot_height = (size_t)plot.height};
+    return (ExtraPanes){.facts_width =
+                            explorer->panel.shows_facts ? explorer->controller->width : 0,
+                        .plot_width = plot.height ? (size_t)MAX(plot.width - 1, 1) : 0,
+                        .plot_height = (size_t)plot.height};
 }
 
 static void refresh_snapshots(Explorer *explorer)
 {
     Snapshot *shown = explorer_snapshot(explorer);
-    snapshot_refresh(shown, wishes_of(explorer));
+    snapshot_refresh(shown, extra_panes_of(explorer));
     if (shown != explorer->controller->current)
-        snapshot_refresh(explorer->controller->current, (Wishes){0});
+        snapshot_refresh(explorer->controller->current, (ExtraPanes){0});
 }
 
 static void paint(Driver *driver)
@@ -262,7 +260,7 @@ static void paint(Driver *driver)
     if (snapshot->id != driver->snapshot && !driver->held_until)
         driver->held_until = now + HOLD_MILLISECONDS * G_TIME_SPAN_MILLISECOND;
     driver->snapshot = snapshot->id;
-    if (now >= driver->held_until || snapshot_is_settled(snapshot, wishes_of(explorer)))
+    if (now >= driver->held_until || snapshot_is_settled(snapshot, extra_panes_of(explorer)))
         driver->held_until = 0;
     layout_paint(explorer, !driver->held_until);
 }

@@ -14,8 +14,8 @@ typedef struct {
     Area area;  /* Its title is on the row above. The height is 0 if it is hidden. */
     size_t top; /* The first line of its content that shows. */
     int left;
-    bool is_changed; /* Its area is not what it was when it last followed the snapshot. */
-    bool is_adrift;  /* The user has scrolled it away from the cursor. */
+    bool is_changed;       /* Its area is not what it was when it last followed the snapshot. */
+    bool is_scrolled_away; /* The user has scrolled it away from the cursor. */
     /* Where it was scrolled to before it lost some of its height, to go back there afterwards. */
     size_t top_when_tall;
     bool is_squeezed;
@@ -45,9 +45,9 @@ typedef struct {
     Folding own, previewed;
     Folding *shown; /* One of those, or NULL. */
     Selection selection;
-    size_t lit;              /* The leaf of the instance that runs, or 0. */
-    unsigned input, picture; /* Those of the snapshot that it last followed. */
-    int widest;              /* The columns of the longest line, also of recent previews. */
+    size_t lit;                /* The leaf of the instance that runs, or 0. */
+    unsigned input, rendering; /* Those of the snapshot that it last followed. */
+    int widest;                /* The columns of the longest line, also of recent previews. */
 } TreePane;
 
 typedef struct {
@@ -59,7 +59,7 @@ typedef struct {
     /* What it was last scrolled to. */
     Cursor cursor;
     size_t lit;
-    unsigned picture;
+    unsigned rendering;
 } CodePane;
 
 typedef struct {
@@ -152,7 +152,7 @@ int pane_rows_of(const Pane *pane, size_t line);
 size_t pane_line_at(const Pane *pane, int row, size_t length);
 void pane_scroll(Pane *pane, long lines, size_t length);
 /* The same without the cursor, which then stays out of view until it moves. */
-void pane_drift(Pane *pane, long lines, size_t length);
+void pane_scroll_away(Pane *pane, long lines, size_t length);
 /* Scrolls sideways, no further than the lines in view reach. */
 void pane_slide(Pane *pane, int columns, int reach);
 /* Scrolls as little as shows these lines, or else the first of them. */

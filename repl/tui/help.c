@@ -107,7 +107,7 @@ const char *keys_reminder(const Explorer *explorer)
                 explorer->plot.pane.area.height ==
             0)
         return "Esc brings the panes back · PgUp and PgDn scroll";
-    if (!explorer->controller->current->picture)
+    if (!explorer->controller->current->rendering)
         return panel_is_menu(&explorer->panel)
                    ? "↑↓ choose · Enter open · or type `load FILE`, `lesson` or `help`"
                    : "type `load FILE`, `load` for the examples, `lesson` or `help`";

@@ -10,9 +10,8 @@ enum { DIVIDER_COLUMNS = 4 };
 static void cycle_focus(Explorer *explorer, int by)
 {
     const Snapshot *snapshot = explorer->controller->current;
-    const int count = !snapshot->picture           ? 1
-                      : snapshot->outcome.has_plot ? FOCUS_COUNT
-                                                   : FOCUS_PLOT;
+    const int panes = snapshot->outcome.has_plot ? FOCUS_COUNT : FOCUS_PLOT;
+    const int count = snapshot->rendering ? panes : 1;
     explorer->focus = (Focus)(((int)explorer->focus + by + count) % count);
     explorer->returns_to = FOCUS_PROMPT;
     explorer->panel.is_set_aside = true;
@@ -70,10 +69,10 @@ static bool handle_question(Explorer *explorer, Key key)
     const bool is_letter = !*line_text() && (key.code == 'y' || key.code == 'n');
     const bool is_answer = is_letter || key.code == KEY_ESCAPE || key.code == CONTROL('c');
     /* Going on to do something else answers whether to quit, but leaves the offer to restore. */
-    if (is_answer || controller->question == QUESTION_QUIT)
-        controller_answer(controller, !is_letter        ? ANSWER_LATER
-                                      : key.code == 'y' ? ANSWER_YES
-                                                        : ANSWER_NO);
+    if (is_letter)
+        controller_answer(controller, key.code == 'y' ? ANSWER_YES : ANSWER_NO);
+    else if (is_answer || controller->question == QUESTION_QUIT)
+        controller_answer(controller, ANSWER_LATER);
     return is_answer;
 }
 
@@ -86,8 +85,8 @@ static bool handle_anywhere(Explorer *explorer, Key key)
         return true;
     case CONTROL('l'):
         clearok(curscr, true);
-        if (explorer->controller->current->picture &&
-            explorer->controller->current->picture->trouble)
+        if (explorer->controller->current->rendering &&
+            explorer->controller->current->rendering->code_error)
             snapshot_generate_here(explorer->controller->current);
         return true;
     case KEY_F(1):
@@ -308,7 +307,7 @@ bool key_needs_result(const Explorer *explorer, Key key)
         key.code == CONTROL('z'))
         return false;
     if (key.code == '\t')
-        return *line_text() || explorer->focus >= FOCUS_CODE || !controller->current->picture;
+        return *line_text() || explorer->focus >= FOCUS_CODE || !controller->current->rendering;
     if (explorer->focus != FOCUS_PROMPT || key.code == KEY_MOUSE)
         return !key_moves(explorer, key) || controller->waiting.length > 0;
     /* On an empty line, these two may answer a question, and others than letters are keys. */

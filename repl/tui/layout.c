@@ -39,7 +39,7 @@ static Area cut_left(Area *area, int width)
 static void arrange_panes(Explorer *explorer, Area rest)
 {
     const Snapshot *snapshot = explorer_snapshot(explorer);
-    const bool has_plot = snapshot->picture && snapshot->outcome.has_plot;
+    const bool has_plot = snapshot->rendering && snapshot->outcome.has_plot;
     const int tree_width = first_column_width(
         explorer, has_plot && COLS < THREE_COLUMNS_FROM
                       ? COLS * 2 / 5
@@ -50,8 +50,8 @@ static void arrange_panes(Explorer *explorer, Area rest)
     } else if (has_plot && COLS < THREE_COLUMNS_FROM) {
         /* A plot needs height most, so the other two share a column. */
         const Area left = cut_left(&rest, tree_width);
-        const int rows =
-            CLAMP((int)document_length(snapshot->picture->outline), 1, MAX(left.height / 2 - 1, 1));
+        const int rows = CLAMP((int)document_length(snapshot->rendering->outline), 1,
+                               MAX(left.height / 2 - 1, 1));
         areas[FOCUS_TREE] = (Area){left.top, 0, MIN(rows, left.height), left.width};
         areas[FOCUS_CODE] = (Area){left.top + rows + 1, 0, left.height - rows - 1, left.width};
         areas[FOCUS_PLOT] = rest;
@@ -72,12 +72,10 @@ static int panel_height(const Explorer *explorer, int room)
     const char *title = NULL;
     const Document *content = panel_content(explorer, &title);
     if (!panel->output)
-        return content && !panel->shows_facts ? wrapped_height(content, COLS - 1, room / 2)
-               : panel->shows_facts           ? room / 2
-                                              : 0;
+        return panel->shows_facts ? room / 2 : wrapped_height(content, COLS - 1, room / 2);
     if (panel_is_menu(panel))
         return MIN(panel->source ? room : (int)document_length(content),
-                   explorer->controller->current->picture ? room / 2 : room * 3 / 5);
+                   explorer->controller->current->rendering ? room / 2 : room * 3 / 5);
     const bool is_read = !explorer->controller->preview && !panel->is_set_aside;
     const int rows = wrapped_height(content, COLS - 1, is_read ? room + 1 : room / 3);
     /* It takes the place of panes that it would leave too small, with the row of their titles. */
@@ -117,9 +115,9 @@ static void paint_labels(Area area, const char *title, attr_t attributes, const 
         paint_text(row, area.left + area.width - remark_width, A_DIM, padded);
     g_autoptr(Document) heading = document_new();
     document_print(heading, STYLE_PLAIN, " %s ", title);
-    g_auto(Stroke) stroke = stroke_of(heading, 0);
-    stroke_mark(&stroke, 0, stroke.length, attributes);
-    paint_stroke((Area){row, area.left, 1, area.width - (has_remark ? remark_width : 0)}, &stroke,
+    g_auto(StyledText) styled = styled_line(heading, 0);
+    styled_mark(&styled, 0, styled.length, attributes);
+    paint_styled((Area){row, area.left, 1, area.width - (has_remark ? remark_width : 0)}, &styled,
                  0);
 }
 
@@ -143,18 +141,34 @@ static void paint_frame(const Explorer *explorer, const Pane *pane, Focus focus,
     paint_rule_above(area);
     paint_labels(area, title, explorer->focus == focus ? A_BOLD | A_REVERSE : A_BOLD,
                  state ? state : range);
-    for (int row = -1; area.left > 0 && row <= area.height; row++)
-        paint_text(area.top + row, area.left - 1, A_DIM,
-                   row < 0             ? "┬"
-                   : row < area.height ? "│"
-                                       : "┴");
+    if (area.left == 0)
+        return;
+    paint_text(area.top - 1, area.left - 1, A_DIM, "┬");
+    for (int row = 0; row < area.height; row++)
+        paint_text(area.top + row, area.left - 1, A_DIM, "│");
+    paint_text(area.top + area.height, area.left - 1, A_DIM, "┴");
 }
 
-static const char *code_state(const Picture *picture)
+static const char *code_state(const Rendering *rendering)
 {
-    if (!picture || picture->is_whole)
+    if (!rendering || rendering->is_whole)
         return NULL;
-    return picture->trouble ? "stopped · Ctrl-L tries again" : "generating…";
+    return rendering->code_error ? "stopped · Ctrl-L tries again" : "generating…";
+}
+
+static const char *plot_state(const Explorer *explorer)
+{
+    const Worker *worker = explorer_snapshot(explorer)->plot_worker;
+    if (worker && worker->state == WORKER_BUSY)
+        return "working…";
+    return explorer->plot.next_step ? "playing" : NULL;
+}
+
+static const char *panel_state(const Panel *panel)
+{
+    if (panel->source)
+        return "trying more · ";
+    return panel_is_menu(panel) ? "" : "PgUp PgDn · ";
 }
 
 static void paint_frames(const Explorer *explorer)
@@ -163,25 +177,18 @@ static void paint_frames(const Explorer *explorer)
     const Snapshot *snapshot = explorer_snapshot(explorer);
     const char *title = NULL;
     const Document *content = panel_content(explorer, &title);
-    g_autofree char *range = range_text(&panel->pane, document_length(content),
-                                        panel->source          ? "trying more · "
-                                        : panel_is_menu(panel) ? ""
-                                                               : "PgUp PgDn · ");
-    const bool is_plotting = snapshot->plotter && snapshot->plotter->state == WORKER_BUSY;
+    g_autofree char *range = range_text(&panel->pane, document_length(content), panel_state(panel));
     paint_rule_above(panel->pane.area);
     paint_frame(explorer, &explorer->tree.pane, FOCUS_TREE, "tree", tree_row_count(&explorer->tree),
                 NULL);
     paint_frame(explorer, &explorer->code.pane, FOCUS_CODE, "code",
-                document_length(explorer->code.code), code_state(snapshot->picture));
-    paint_frame(explorer, &explorer->plot.pane, FOCUS_PLOT, "plot", 0,
-                is_plotting                ? "working…"
-                : explorer->plot.next_step ? "playing"
-                                           : NULL);
+                document_length(explorer->code.code), code_state(snapshot->rendering));
+    paint_frame(explorer, &explorer->plot.pane, FOCUS_PLOT, "plot", 0, plot_state(explorer));
     if (panel->pane.area.height > 0)
         paint_labels(panel->pane.area, title, A_BOLD, range);
 }
 
-/* What the user should keep in mind. */
+/* The right end of the top line. */
 static Document *corner_of(const Explorer *explorer)
 {
     const Controller *controller = explorer->controller;
@@ -209,9 +216,9 @@ static void paint_status(const Explorer *explorer)
     paint_line((Area){0, left, 1, COLS - left}, corner, 0);
     if (!status)
         return;
-    g_auto(Stroke) stroke = stroke_of(status, 0);
-    const int excess = MAX(columns_of(stroke.text, stroke.length) - (left - 2), 0);
-    paint_stroke((Area){0, 1, 1, left - 2}, &stroke, excess);
+    g_auto(StyledText) styled = styled_line(status, 0);
+    const int excess = MAX(columns_of(styled.text, styled.length) - (left - 2), 0);
+    paint_styled((Area){0, 1, 1, left - 2}, &styled, excess);
     if (excess)
         paint_text(0, 1, A_DIM, "…");
 }

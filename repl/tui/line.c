@@ -129,7 +129,7 @@ int line_paint(int row, bool has_focus)
     g_autoptr(Document) line = document_new();
     g_autofree char *text = g_strdelimit(g_strdup(rl_line_buffer), "\n", '?');
     document_print(line, STYLE_PLAIN, "%s", text);
-    g_auto(Stroke) stroke = stroke_of(line, 0);
-    paint_stroke((Area){row, left, 1, width}, &stroke, skipped);
+    g_auto(StyledText) styled = styled_line(line, 0);
+    paint_styled((Area){row, left, 1, width}, &styled, skipped);
     return left + point - skipped;
 }

@@ -11,14 +11,20 @@ static void add_first_line(Document *out, const Document *from)
         document_add_from(out, from, (Span){0, document_at(from, 0)->length});
 }
 
+static char *name_of_work(const Snapshot *busy)
+{
+    g_autoptr(Call) call = busy->request.job == job_command ? call_of(busy->line) : NULL;
+    if (call && call->name.text)
+        return g_strdup(call->name.text);
+    if (busy->request.job == job_restore)
+        return g_strdup("restoring");
+    return g_strdup(busy->request.job == job_apply_delta ? "taking the result" : "opening");
+}
+
 static void add_work(Document *out, const Controller *controller, const Snapshot *busy)
 {
-    const gint64 milliseconds = worker_milliseconds(busy->engine);
-    g_autoptr(Call) call = busy->request.job == job_command ? call_of(busy->line) : NULL;
-    const char *name = call && call->name.text                ? call->name.text
-                       : busy->request.job == job_restore     ? "restoring"
-                       : busy->request.job == job_apply_delta ? "taking the result"
-                                                              : "opening";
+    const gint64 milliseconds = worker_milliseconds(busy->worker);
+    g_autofree char *name = name_of_work(busy);
     document_addf(out, STYLE_WARNING, "%c %s", "-\\|/"[milliseconds / 125 % 4], name);
     if (!busy->progress)
         document_addf(out, STYLE_WARNING, " %" G_GINT64_FORMAT " s", milliseconds / 1000);
@@ -29,7 +35,7 @@ static void add_work(Document *out, const Controller *controller, const Snapshot
     if (controller->waiting.length)
         document_addf(out, STYLE_DIM, " · %u waiting", controller->waiting.length);
     document_add(out, STYLE_DIM,
-                 busy->engine->is_interrupted ? " · stopping; Ctrl-C again gives up"
+                 busy->worker->is_interrupted ? " · stopping; Ctrl-C again gives up"
                                               : " · Ctrl-C stops");
 }
 
@@ -41,7 +47,8 @@ static bool add_candidates(Document *out, const char *start)
     FOR_EACH (const Syntax, syntax, syntaxes)
         if (g_str_has_prefix(syntax->name, start) && ++count <= MOST_SHOWN)
             document_addf(out, STYLE_PLAIN, "%s  ", syntax->name);
-    document_add(out, STYLE_DIM, count > MOST_SHOWN ? "…" : count ? "· Tab completes" : "");
+    if (count > 0)
+        document_add(out, STYLE_DIM, count > MOST_SHOWN ? "…" : "· Tab completes");
     return count;
 }
 
@@ -61,7 +68,7 @@ static bool add_preview(Document *out, const Controller *controller)
 {
     const Snapshot *preview = controller->preview;
     const Snapshot *next = controller->next_preview;
-    if (next && worker_milliseconds(next->engine) >= NOTICED_MILLISECONDS) {
+    if (next && worker_milliseconds(next->worker) >= NOTICED_MILLISECONDS) {
         document_add(out, STYLE_DIM, "preview: working…");
         return true;
     }
@@ -91,7 +98,7 @@ static void add_question(Document *out, const Controller *controller)
 static const Snapshot *awaited(const Controller *controller)
 {
     if (controller->running)
-        return worker_milliseconds(controller->running->engine) >= NOTICED_MILLISECONDS
+        return worker_milliseconds(controller->running->worker) >= NOTICED_MILLISECONDS
                    ? controller->running
                    : NULL;
     return controller->waiting.length ? controller->background : NULL;
@@ -101,9 +108,8 @@ Document *message_of(const Explorer *explorer)
 {
     const Controller *controller = explorer->controller;
     const bool is_typing = *line_text() && !explorer->is_searching;
-    const char *command = explorer->proposal ? explorer->proposal->name
-                          : is_typing        ? line_text()
-                                             : NULL;
+    const char *typed = is_typing ? line_text() : NULL;
+    const char *command = explorer->proposal ? explorer->proposal->name : typed;
     Document *out = document_new();
     document_line(out, 0, 0);
     if (controller->question && !is_typing)

@@ -59,7 +59,8 @@ void search_handle(Explorer *explorer, Key key)
 {
     const bool is_abandoned = key.code == KEY_ESCAPE || key.code == CONTROL('c');
     g_autofree char *entered = is_abandoned || key.code == '\t' ? NULL : line_feed(key);
-    const char *text = is_abandoned ? "" : entered ? entered : line_text();
+    const char *typed = entered ? entered : line_text();
+    const char *text = is_abandoned ? "" : typed;
     g_free(explorer->search);
     explorer->search = g_strdup(text);
     search_from(explorer, explorer->search_start, false);
@@ -94,7 +95,7 @@ void motion_turn_page(Explorer *explorer, long pages)
         (explorer->panel.output ? !explorer->panel.is_set_aside : explorer->panel.shows_facts);
     if (is_reading && panel_scroll(explorer, pages * explorer->panel.pane.area.height))
         return;
-    pane_drift(pane, lines, length);
+    pane_scroll_away(pane, lines, length);
     if (in_tree || explorer->focus == FOCUS_CODE)
         move_by(explorer, lines);
 }
@@ -150,7 +151,7 @@ bool motion_handle(Explorer *explorer, Key key)
 bool motion_handle_anywhere(Explorer *explorer, Key key)
 {
     const bool is_across = key.code == KEY_SLEFT || key.code == KEY_SRIGHT;
-    if (!explorer->controller->current->picture ||
+    if (!explorer->controller->current->rendering ||
         (!is_across && key.code != KEY_SR && key.code != KEY_SF))
         return false;
     explorer_drop_preview(explorer);

@@ -14,9 +14,9 @@ static bool is_in(const Pane *pane, MEVENT event)
 static void turn_wheel(Explorer *explorer, MEVENT event, long rows)
 {
     if (is_in(&explorer->tree.pane, event))
-        pane_drift(&explorer->tree.pane, rows, tree_row_count(&explorer->tree));
+        pane_scroll_away(&explorer->tree.pane, rows, tree_row_count(&explorer->tree));
     else if (is_in(&explorer->code.pane, event))
-        pane_drift(&explorer->code.pane, rows, document_length(explorer->code.code));
+        pane_scroll_away(&explorer->code.pane, rows, document_length(explorer->code.code));
     else if (is_in(&explorer->panel.pane, event))
         panel_scroll(explorer, rows);
 }
@@ -59,7 +59,7 @@ void mouse_handle(Explorer *explorer, MEVENT event)
         turn_wheel(explorer, event, event.bstate & BUTTON4_PRESSED ? -WHEEL_ROWS : WHEEL_ROWS);
     } else if (is_click && panel_is_menu(&explorer->panel)) {
         click_menu(explorer, event);
-    } else if (is_click && !*line_text() && explorer->controller->current->picture) {
+    } else if (is_click && !*line_text() && explorer->controller->current->rendering) {
         /* While a line is typed the panes may show a preview, which has no cursor to move. */
         click_pane(explorer, event);
         if (event.bstate & BUTTON3_PRESSED)

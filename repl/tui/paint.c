@@ -3,32 +3,32 @@
 #include <wchar.h>
 
 /* Styles are worked out for a whole line, but no more of one than this is painted. */
-enum { LONGEST_STROKE = 1 << 14 };
+enum { LONGEST_PAINTED = 1 << 14 };
 
-Stroke stroke_of(const Document *document, size_t index)
+StyledText styled_line(const Document *document, size_t index)
 {
     const Line *line = document_at(document, index);
-    const size_t length = MIN(line->length, LONGEST_STROKE);
+    const size_t length = MIN(line->length, LONGEST_PAINTED);
     g_autofree uint8_t *styles = document_styles_at(document, index);
-    Stroke stroke = {g_strndup(document->text->str + line->start, length),
-                     g_new(attr_t, length + 1), length, line->flags & LINE_CODE};
+    StyledText styled = {g_strndup(document->text->str + line->start, length),
+                         g_new(attr_t, length + 1), length, line->flags & LINE_CODE};
     for (size_t at = 0; at < length; at++)
-        stroke.attributes[at] = terminal_attributes(styles[at]);
-    for (const char *end = stroke.text; !g_utf8_validate(end, stroke.text + length - end, &end);)
-        stroke.text[end - stroke.text] = '?';
-    return stroke;
+        styled.attributes[at] = terminal_attributes(styles[at]);
+    for (const char *end = styled.text; !g_utf8_validate(end, styled.text + length - end, &end);)
+        styled.text[end - styled.text] = '?';
+    return styled;
 }
 
-void stroke_clear(Stroke *stroke)
+void styled_clear(StyledText *styled)
 {
-    g_free(stroke->text);
-    g_free(stroke->attributes);
+    g_free(styled->text);
+    g_free(styled->attributes);
 }
 
-void stroke_mark(Stroke *stroke, size_t start, size_t end, attr_t attributes)
+void styled_mark(StyledText *styled, size_t start, size_t end, attr_t attributes)
 {
-    for (size_t at = start; at < MIN(end, stroke->length); at++)
-        stroke->attributes[at] = attributes | (attributes & A_COLOR ? 0 : stroke->attributes[at]);
+    for (size_t at = start; at < MIN(end, styled->length); at++)
+        styled->attributes[at] = attributes | (attributes & A_COLOR ? 0 : styled->attributes[at]);
 }
 
 const char *text_find(const char *within, const char *text)
@@ -36,12 +36,12 @@ const char *text_find(const char *within, const char *text)
     return strpbrk(text, G_CSET_A_2_Z) ? strstr(within, text) : strcasestr(within, text);
 }
 
-void stroke_mark_matches(Stroke *stroke, const char *text)
+void styled_mark_matches(StyledText *styled, const char *text)
 {
-    for (const char *found = stroke->text; text && *text && (found = text_find(found, text));
+    for (const char *found = styled->text; text && *text && (found = text_find(found, text));
          found++) {
-        const size_t start = (size_t)(found - stroke->text);
-        stroke_mark(stroke, start, start + strlen(text), A_UNDERLINE | A_BOLD);
+        const size_t start = (size_t)(found - styled->text);
+        styled_mark(styled, start, start + strlen(text), A_UNDERLINE | A_BOLD);
     }
 }
 
@@ -91,11 +91,11 @@ int paint_text(int row, int column, attr_t attributes, const char *text)
     return column;
 }
 
-void paint_stroke(Area area, const Stroke *stroke, int skipped)
+void paint_styled(Area area, const StyledText *styled, int skipped)
 {
     const int end = area.left + area.width;
     int column = area.left - skipped;
-    for (const char *next = stroke->text; area.width > 0 && next < stroke->text + stroke->length;
+    for (const char *next = styled->text; area.width > 0 && next < styled->text + styled->length;
          next = after(next)) {
         const int width = wcwidth(shown_for(next));
         if (column + width > end) {
@@ -103,15 +103,15 @@ void paint_stroke(Area area, const Stroke *stroke, int skipped)
             return;
         }
         if (column >= area.left)
-            paint_character(area.top, column, stroke->attributes[next - stroke->text], next);
+            paint_character(area.top, column, styled->attributes[next - styled->text], next);
         column += width;
     }
 }
 
 void paint_line(Area area, const Document *document, size_t index)
 {
-    g_auto(Stroke) stroke = stroke_of(document, index);
-    paint_stroke(area, &stroke, 0);
+    g_auto(StyledText) styled = styled_line(document, index);
+    paint_styled(area, &styled, 0);
 }
 
 /* How good a place to break code the space at `text` is, within this many brackets. */
@@ -140,46 +140,46 @@ static size_t row_length(const char *text, int width, bool is_code)
     return (size_t)((*next && space ? space : next) - text);
 }
 
-/* Returns the rows that the stroke takes, or one more than the area has. */
-static int wrap_stroke(Area area, const Stroke *stroke, bool paints)
+/* Returns the rows that the text takes, or one more than the area has. */
+static int wrap_styled(Area area, const StyledText *styled, bool paints)
 {
     /* Indentation gives way to the text where it would take more than half the room. */
-    size_t start = strspn(stroke->text, " ");
+    size_t start = strspn(styled->text, " ");
     const int first = MIN((int)start, area.width / 2);
-    const int hanging = MIN(first + (stroke->is_code ? 4 : 2), area.width * 2 / 3);
+    const int hanging = MIN(first + (styled->is_code ? 4 : 2), area.width * 2 / 3);
     int rows = 0;
-    for (; rows == 0 || (start < stroke->length && rows <= area.height); rows++) {
+    for (; rows == 0 || (start < styled->length && rows <= area.height); rows++) {
         const int indent = rows ? hanging : first;
         const size_t length =
-            row_length(stroke->text + start, area.width - indent, stroke->is_code);
-        const Stroke row = {stroke->text + start, stroke->attributes + start,
-                            rows + 1 == area.height ? stroke->length - start : length, false};
+            row_length(styled->text + start, area.width - indent, styled->is_code);
+        const StyledText row = {styled->text + start, styled->attributes + start,
+                                rows + 1 == area.height ? styled->length - start : length, false};
         if (paints && rows < area.height)
-            paint_stroke((Area){area.top + rows, area.left + indent, 1, area.width - indent}, &row,
+            paint_styled((Area){area.top + rows, area.left + indent, 1, area.width - indent}, &row,
                          0);
-        start += length + strspn(stroke->text + start + length, " ");
+        start += length + strspn(styled->text + start + length, " ");
     }
     return rows;
 }
 
-void paint_stroke_wrapped(Area area, const Stroke *stroke)
+void paint_styled_wrapped(Area area, const StyledText *styled)
 {
-    wrap_stroke(area, stroke, true);
+    wrap_styled(area, styled, true);
 }
 
 int wrapped_rows(const Document *document, size_t index, int width, int most)
 {
     if ((long)document_at(document, index)->length <= width)
         return 1;
-    g_auto(Stroke) stroke = stroke_of(document, index);
-    return wrap_stroke((Area){.height = most, .width = width}, &stroke, false);
+    g_auto(StyledText) styled = styled_line(document, index);
+    return wrap_styled((Area){.height = most, .width = width}, &styled, false);
 }
 
 void paint_wrapped(Area area, const Document *document, size_t first)
 {
     for (; area.height > 0 && first < document_length(document); first++) {
-        g_auto(Stroke) stroke = stroke_of(document, first);
-        const int rows = wrap_stroke(area, &stroke, true);
+        g_auto(StyledText) styled = styled_line(document, first);
+        const int rows = wrap_styled(area, &styled, true);
         area.top += rows;
         area.height -= rows;
     }

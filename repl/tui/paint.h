@@ -14,27 +14,27 @@ typedef struct {
     attr_t *attributes;
     size_t length;
     bool is_code;
-} Stroke;
+} StyledText;
 
-Stroke stroke_of(const Document *document, size_t index);
-void stroke_clear(Stroke *stroke);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stroke, stroke_clear)
+StyledText styled_line(const Document *document, size_t index);
+void styled_clear(StyledText *styled);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StyledText, styled_clear)
 /* Adds attributes to some bytes. With a colour they replace the old ones. */
-void stroke_mark(Stroke *stroke, size_t start, size_t end, attr_t attributes);
+void styled_mark(StyledText *styled, size_t start, size_t end, attr_t attributes);
 /* The first occurrence of a text. One in lower case matches either case. */
 const char *text_find(const char *within, const char *text);
 /* Underlines each occurrence of a text, which may be NULL. */
-void stroke_mark_matches(Stroke *stroke, const char *text);
+void styled_mark_matches(StyledText *styled, const char *text);
 /* The columns that the first `length` bytes take. */
 int columns_of(const char *text, size_t length);
 
-/* Paints the first row of the area with the stroke, less `skipped` columns at its start. */
-void paint_stroke(Area area, const Stroke *stroke, int skipped);
+/* Paints the first row of the area with the text, less `skipped` columns at its start. */
+void paint_styled(Area area, const StyledText *styled, int skipped);
 void paint_line(Area area, const Document *document, size_t index);
 /* Returns the column after the text. */
 int paint_text(int row, int column, attr_t attributes, const char *text);
 /* Paints it over as many rows of the area as it needs. */
-void paint_stroke_wrapped(Area area, const Stroke *stroke);
+void paint_styled_wrapped(Area area, const StyledText *styled);
 /* The rows that a line takes, but no more than one above `most`. */
 int wrapped_rows(const Document *document, size_t index, int width, int most);
 /* Paints lines from `first` on, broken at spaces. */

@@ -16,8 +16,8 @@ void pane_place(Pane *pane, Area area)
         pane->is_squeezed = false;
         pane->top = pane->top_when_tall;
     }
-    pane->is_changed |=
-        !pane->is_adrift && (area.height != pane->area.height || area.width != pane->area.width);
+    pane->is_changed |= !pane->is_scrolled_away &&
+                        (area.height != pane->area.height || area.width != pane->area.width);
     pane->area = area;
 }
 
@@ -53,9 +53,9 @@ void pane_scroll(Pane *pane, long lines, size_t length)
         pane->top = MIN(pane->top, top_for(pane, length - 1));
 }
 
-void pane_drift(Pane *pane, long lines, size_t length)
+void pane_scroll_away(Pane *pane, long lines, size_t length)
 {
-    pane->is_adrift = true;
+    pane->is_scrolled_away = true;
     pane->is_squeezed = false;
     pane_scroll(pane, lines, length);
 }
@@ -70,7 +70,7 @@ void pane_reveal(Pane *pane, size_t first, size_t last, size_t length)
     const long margin = MIN(pane->area.height / 5, 2);
     if (pane->area.height == 0)
         return;
-    pane->is_adrift = false;
+    pane->is_scrolled_away = false;
     const size_t lowest = MAX(stepped(first, -margin, length), top_for(pane, first));
     pane->top = MIN(MAX(pane->top, top_for(pane, stepped(last, margin, length))), lowest);
     pane_scroll(pane, 0, length);

@@ -37,7 +37,7 @@ void panel_make_menu(Panel *panel, Document *choices)
 void panel_open_menu(Explorer *explorer)
 {
     Panel *panel = &explorer->panel;
-    if (!explorer->controller->current->picture) {
+    if (!explorer->controller->current->rendering) {
         explorer_run(explorer, "load");
         return;
     }
@@ -72,13 +72,17 @@ const Document *panel_content(const Explorer *explorer, const char **title)
 {
     const Panel *panel = &explorer->panel;
     const Snapshot *reporting = reporting_snapshot(explorer->controller);
-    *title = panel->output                      ? panel->title
-             : panel->shows_facts || !reporting ? "info"
-                                                : reporting->line;
-    return panel->output        ? panel->output
-           : panel->shows_facts ? explorer_snapshot(explorer)->facts
-           : reporting          ? reporting->details
-                                : NULL;
+    *title = "info";
+    if (panel->output) {
+        *title = panel->title;
+        return panel->output;
+    }
+    if (panel->shows_facts)
+        return explorer_snapshot(explorer)->facts;
+    if (!reporting)
+        return NULL;
+    *title = reporting->line;
+    return reporting->details;
 }
 
 void panel_fit(Explorer *explorer)
@@ -101,12 +105,12 @@ static void paint_menu(const Panel *panel)
         pane_line_at(&panel->pane, panel->pane.area.height, document_length(panel->output));
     for (size_t k = panel->pane.top; k < end; k++) {
         const Area area = area_row(panel->pane.area, (int)(k - panel->pane.top), 2);
-        g_auto(Stroke) stroke = stroke_of(panel->output, k);
+        g_auto(StyledText) styled = styled_line(panel->output, k);
         if (k == panel->choice && panel->choices) {
-            stroke_mark(&stroke, 0, stroke.length, A_REVERSE);
+            styled_mark(&styled, 0, styled.length, A_REVERSE);
             paint_text(area.top, area.left - 2, terminal_attributes(STYLE_LOOP) | A_BOLD, "→");
         }
-        paint_stroke(area, &stroke, 0);
+        paint_styled(area, &styled, 0);
     }
 }
 

@@ -205,32 +205,32 @@ void tree_follow(Explorer *explorer)
 {
     TreePane *tree = &explorer->tree;
     const Snapshot *snapshot = explorer_snapshot(explorer);
-    const Picture *own = explorer->controller->current->picture;
+    const Rendering *own = explorer->controller->current->rendering;
     const Folding *before = tree->shown;
-    if (!snapshot->picture) {
+    if (!snapshot->rendering) {
         tree_clear(tree);
         return;
     }
-    tree->shown = snapshot->picture == own ? &tree->own : &tree->previewed;
-    const bool is_new = tree->shown->outline != snapshot->picture->outline;
+    tree->shown = snapshot->rendering == own ? &tree->own : &tree->previewed;
+    const bool is_new = tree->shown->outline != snapshot->rendering->outline;
     const bool is_other_input = snapshot->input != tree->input;
     tree->input = snapshot->input;
     /* Only an edit that is applied and analysed makes the pane narrower, so that it keeps still. */
-    if (is_other_input || (is_new && snapshot->picture == own && picture_is_analysed(own)))
+    if (is_other_input || (is_new && snapshot->rendering == own && rendering_is_analysed(own)))
         tree->widest = 0;
     if (is_new || is_other_input)
-        widen_for(tree, snapshot->picture->outline);
+        widen_for(tree, snapshot->rendering->outline);
     if (is_new)
-        folding_set(tree->shown, snapshot->picture->outline,
+        folding_set(tree->shown, snapshot->rendering->outline,
                     is_other_input ? &(Folding){0} : &tree->own);
     tree->pane.columns = tree->pane.area.width - GUTTER;
     /* An outline that has only been analysed has the same lines, and stays where it is. */
-    if (tree->picture != snapshot->picture->id || tree->shown != before || tree->pane.is_changed ||
-        !same_cursor(snapshot->cursor, tree->selection.cursor)) {
+    if (tree->rendering != snapshot->rendering->id || tree->shown != before ||
+        tree->pane.is_changed || !same_cursor(snapshot->cursor, tree->selection.cursor)) {
         tree->selection = selection_at(tree->shown, snapshot->cursor);
         reveal_cursor(tree);
     }
-    tree->picture = snapshot->picture->id;
+    tree->rendering = snapshot->rendering->id;
     const size_t lit = snapshot->outcome.has_plot ? snapshot->lit : 0;
     const size_t row = row_of_line(tree->shown, line_of_node(tree->shown, lit));
     if (lit && lit != tree->lit)
@@ -257,9 +257,9 @@ static void paint_row(const Explorer *explorer, int position, size_t row)
     const bool is_lit = tree->lit && row_of_line(folding, line_of_node(folding, tree->lit)) == row;
     const size_t hidden = folding->folded[index] ? lines_below(folding, index) : 0;
     const attr_t flagged = terminal_attributes(is_lit ? STYLE_CURRENT : STYLE_BAD);
-    g_auto(Stroke) stroke = stroke_of(folding->outline, index);
+    g_auto(StyledText) styled = styled_line(folding->outline, index);
     if (is_lit || is_at_fault)
-        stroke_mark(&stroke, label.start, label.end, flagged);
+        styled_mark(&styled, label.start, label.end, flagged);
     if (is_lit || is_at_fault || hidden)
         paint_text(area.top, area.left - 1, is_lit || is_at_fault ? flagged : A_BOLD,
                    is_lit        ? "@"
@@ -267,15 +267,15 @@ static void paint_row(const Explorer *explorer, int position, size_t row)
                                  : "+");
     if (index == tree->selection.line) {
         const Span span = selected_span(tree);
-        stroke_mark(&stroke, span.start, span.end,
+        styled_mark(&styled, span.start, span.end,
                     explorer->focus == FOCUS_TREE || tree->selection.is_on_loop ? A_REVERSE
                                                                                 : A_BOLD);
         paint_text(area.top, area.left - GUTTER, terminal_attributes(STYLE_LOOP) | A_BOLD, "▸");
     }
-    stroke_mark_matches(&stroke, explorer->search);
-    paint_stroke(area, &stroke, tree->pane.left);
+    styled_mark_matches(&styled, explorer->search);
+    paint_styled(area, &styled, tree->pane.left);
     g_autofree char *count = hidden ? g_strdup_printf(" +%zu", hidden) : NULL;
-    const int end = columns_of(stroke.text, stroke.length) - tree->pane.left;
+    const int end = columns_of(styled.text, styled.length) - tree->pane.left;
     if (count && end >= 0 && end + (int)strlen(count) <= area.width)
         paint_text(area.top, area.left + end, A_DIM, count);
 }

@@ -14,18 +14,18 @@ enum { BACKGROUND_MILLISECONDS = 300 };
 typedef struct {
     Job *job;
     char *text;
-} Errand;
+} QueuedJob;
 
-static void errand_free(gpointer data)
+static void queued_job_free(gpointer data)
 {
-    g_free(((Errand *)data)->text);
+    g_free(((QueuedJob *)data)->text);
     g_free(data);
 }
 
 static void enqueue(Controller *controller, Job *job, const char *text)
 {
     g_queue_push_tail(&controller->waiting,
-                      g_memdup2(&(Errand){job, g_strdup(text)}, sizeof(Errand)));
+                      g_memdup2(&(QueuedJob){job, g_strdup(text)}, sizeof(QueuedJob)));
 }
 
 static BORROWED Document *output_of(Controller *controller)
@@ -73,7 +73,7 @@ Status controller_close(Controller *controller)
     snapshot_free(controller->running);
     snapshot_free(controller->current);
     workers_reap(true);
-    g_queue_clear_full(&controller->waiting, errand_free);
+    g_queue_clear_full(&controller->waiting, queued_job_free);
     document_unref(controller->output);
     g_free(controller->output_title);
     g_free(controller->question_text);
@@ -119,8 +119,10 @@ static void ask(Controller *controller, Question question, TAKE char *text)
 static void offer_journal(Controller *controller)
 {
     const JobOutcome *outcome = &controller->current->outcome;
-    if (outcome->input && (controller->offered = journal_left_behind(outcome->input)))
-        ask(controller, QUESTION_RESTORE, journal_question(controller->offered, outcome->text));
+    journal_close(g_steal_pointer(&controller->offered), true);
+    if (outcome->journal_key && (controller->offered = journal_left_behind(outcome->journal_key)))
+        ask(controller, QUESTION_RESTORE,
+            journal_question(controller->offered, outcome->input_hash));
 }
 
 void controller_answer(Controller *controller, Answer answer)
@@ -144,13 +146,29 @@ static bool says_discard(const char *line)
     return call && call_says(call, call_count(call) - 1, "discard");
 }
 
+static void write_journal(Controller *controller)
+{
+    const Snapshot *snapshot = controller->current;
+    if (!controller->journal)
+        controller->journal = journal_new(snapshot->outcome.journal_key);
+    g_autoptr(GError) error = NULL;
+    const bool fails = !journal_write(controller->journal, snapshot->journal->text->str, &error);
+    if (fails && !controller->unwritten)
+        document_print(output_of(controller), STYLE_WARNING, "%s; `save` your edits elsewhere",
+                       error->message);
+    document_unref(controller->unwritten);
+    controller->unwritten = fails ? document_ref(snapshot->journal) : NULL;
+}
+
 /* Keeps the journal in step with the command that has led from `before` to the current snapshot. */
 static void keep_journal(Controller *controller, const Snapshot *before)
 {
     const Snapshot *snapshot = controller->current;
     const JobOutcome *outcome = &snapshot->outcome;
     const bool is_restored = snapshot->request.job == job_restore;
-    if (outcome->is_new_input || outcome->input != before->outcome.input) {
+    const bool starts_anew =
+        outcome->is_new_input || outcome->journal_key != before->outcome.journal_key;
+    if (starts_anew) {
         journal_close(g_steal_pointer(&controller->journal),
                       before->outcome.is_unsaved && !says_discard(snapshot->line));
         g_clear_pointer(&controller->unwritten, document_unref);
@@ -159,48 +177,46 @@ static void keep_journal(Controller *controller, const Snapshot *before)
         journal_close(controller->journal, false);
         controller->journal = g_steal_pointer(&controller->offered);
     }
-    g_autoptr(Document) text = NULL;
-    if (!worker_take(snapshot->engine, PART_JOURNAL, &text)) {
-        if (outcome->is_new_input && !is_restored && g_queue_is_empty(&controller->waiting))
-            offer_journal(controller);
-        return;
-    }
-    controller->journal = controller->journal ? controller->journal : journal_new(outcome->input);
-    g_autoptr(GError) error = NULL;
-    const bool fails = !journal_write(controller->journal, text->text->str, &error);
-    if (fails && !controller->unwritten)
-        document_print(output_of(controller), STYLE_WARNING, "%s; `save` your edits elsewhere",
-                       error->message);
-    document_unref(controller->unwritten);
-    controller->unwritten = fails ? g_steal_pointer(&text) : NULL;
+    if (snapshot->journal)
+        write_journal(controller);
+    else if (starts_anew && !is_restored && g_queue_is_empty(&controller->waiting))
+        offer_journal(controller);
 }
 
-static void arrive(Controller *controller, TAKE Snapshot *snapshot)
+static void consider_quitting(Controller *controller)
 {
-    g_autoptr(Snapshot) before = controller->current;
-    /* The user may have moved on while a command ran that left the cursor alone. */
-    if (!snapshot->outcome.is_new_tree && same_cursor(snapshot->cursor, snapshot->request.cursor))
-        snapshot->cursor = before->cursor;
-    controller->current = snapshot;
-    forget_previews(controller);
-    if (snapshot->outcome.is_new_input && controller->background) {
-        document_print(output_of(controller), STYLE_WARNING, "`%s` was cancelled",
-                       controller->background->line);
-        g_clear_pointer(&controller->background, snapshot_free);
-    }
-    keep_journal(controller, before);
+    const JobOutcome *outcome = &controller->current->outcome;
     if (controller->question == QUESTION_QUIT)
         controller_answer(controller, ANSWER_LATER);
-    if (!snapshot->outcome.wants_quit)
+    if (!outcome->wants_quit)
         return;
-    g_queue_clear_full(&controller->waiting, errand_free);
-    if (snapshot->outcome.is_unsaved)
+    g_queue_clear_full(&controller->waiting, queued_job_free);
+    if (outcome->is_unsaved)
         ask(controller, QUESTION_QUIT, g_strdup("There are unsaved edits. Quit anyway?"));
     else if (controller->background)
         ask(controller, QUESTION_QUIT,
             g_strdup_printf("`%s` still runs. Quit anyway?", controller->background->line));
     else
         controller->is_over = true;
+}
+
+/* The one place where the session changes, whether by a command, an accepted preview, a restored
+ * journal or a result from the background. The journal is written before the change can show. */
+static void commit(Controller *controller, TAKE Snapshot *snapshot)
+{
+    g_autoptr(Snapshot) before = controller->current;
+    /* The user may have moved on while a command ran that left the cursor alone. */
+    if (!snapshot->outcome.is_new_tree && same_cursor(snapshot->cursor, snapshot->request.cursor))
+        snapshot->cursor = before->cursor;
+    controller->current = snapshot;
+    keep_journal(controller, before);
+    forget_previews(controller);
+    if (snapshot->outcome.is_new_input && controller->background) {
+        document_print(output_of(controller), STYLE_WARNING, "`%s` was cancelled",
+                       controller->background->line);
+        g_clear_pointer(&controller->background, snapshot_free);
+    }
+    consider_quitting(controller);
 }
 
 static Request request_for(const Controller *controller, Job *job)
@@ -211,15 +227,21 @@ static Request request_for(const Controller *controller, Job *job)
                      .has_panes = controller->has_panes};
 }
 
+static const char *title_of(const Snapshot *snapshot)
+{
+    if (snapshot->request.job == job_command)
+        return snapshot->line;
+    if (!snapshot->choices)
+        return "notes";
+    return snapshot->rendering ? "choose one" : "examples";
+}
+
 static void take_output(Controller *controller, const Snapshot *snapshot)
 {
     if (!controller->output ||
         (document_length(snapshot->output) > 0 && snapshot->request.job != job_apply_delta)) {
         g_free(controller->output_title);
-        controller->output_title = g_strdup(snapshot->request.job == job_command ? snapshot->line
-                                            : !snapshot->choices                 ? "notes"
-                                            : snapshot->picture                  ? "choose one"
-                                                                                 : "examples");
+        controller->output_title = g_strdup(title_of(snapshot));
     }
     document_append(output_of(controller), snapshot->output);
 }
@@ -241,31 +263,32 @@ static void finish_running(Controller *controller)
     take_output(controller, snapshot);
     if (job == job_start && snapshot->outcome.status != STATUS_DONE)
         cut_off(controller);
-    else if (snapshot->engine->state != WORKER_DEAD)
-        arrive(controller, g_steal_pointer(&snapshot));
+    else if (snapshot->worker->state != WORKER_DEAD)
+        commit(controller, g_steal_pointer(&snapshot));
     /* A journal that did not replay in full stays for another try. */
     if (job == job_restore && controller->question == QUESTION_NONE)
         journal_close(g_steal_pointer(&controller->offered), true);
 }
 
-/* It comes to the front again if no other command has run meanwhile. */
+/* If no other command has run meanwhile, its snapshot becomes the current one. Otherwise what it
+ * added to the history is replayed on that. */
 static void finish_background(Controller *controller)
 {
     Snapshot *snapshot = controller->background;
     g_autoptr(Document) delta = NULL;
-    if (snapshot->origin == controller->current->id || snapshot->engine->state == WORKER_DEAD) {
+    if (snapshot->origin == controller->current->id || snapshot->worker->state == WORKER_DEAD) {
         controller->running = g_steal_pointer(&controller->background);
         return;
     }
-    worker_take(snapshot->engine, PART_HISTORY_DELTA, &delta);
+    worker_take(snapshot->worker, PART_HISTORY_DELTA, &delta);
     snapshot_complete(snapshot, controller->current);
     controller->running = snapshot_after(
         controller->current, request_for(controller, job_apply_delta), delta->text->str);
 }
 
-static bool runs_others(const Errand *errand)
+static bool runs_others(const QueuedJob *queued)
 {
-    g_autoptr(Call) call = errand->job == job_command ? call_of(errand->text) : NULL;
+    g_autoptr(Call) call = queued->job == job_command ? call_of(queued->text) : NULL;
     const Command *command = call ? command_named(call->name.text) : NULL;
     return command && command->traits & RUNS_OTHERS;
 }
@@ -277,34 +300,34 @@ static bool is_preview_of(const Controller *controller, const Snapshot *preview,
            preview->request.step == controller->current->step;
 }
 
-static void start(Controller *controller, const Errand *errand)
+static void start(Controller *controller, const QueuedJob *queued)
 {
-    const bool is_command = errand->job == job_command;
-    Request request = request_for(controller, errand->job);
-    request.may_go_behind =
-        controller->has_panes && controller->current->picture && runs_others(errand);
-    if (is_command && is_preview_of(controller, controller->next_preview, errand->text)) {
+    const bool is_command = queued->job == job_command;
+    Request request = request_for(controller, queued->job);
+    request.may_go_to_background =
+        controller->has_panes && controller->current->rendering && runs_others(queued);
+    if (is_command && is_preview_of(controller, controller->next_preview, queued->text)) {
         controller->running = g_steal_pointer(&controller->next_preview);
-    } else if (is_command && is_preview_of(controller, controller->preview, errand->text) &&
+    } else if (is_command && is_preview_of(controller, controller->preview, queued->text) &&
                controller->preview->outcome.status == STATUS_DONE &&
                !controller->preview->outcome.is_only_preview) {
         controller->running = g_steal_pointer(&controller->preview);
     } else {
-        controller->running = snapshot_after(controller->current, request, errand->text);
+        controller->running = snapshot_after(controller->current, request, queued->text);
     }
 }
 
 /* False if there is nothing to do but wait. */
 static bool take_step(Controller *controller)
 {
-    const Errand *next = controller->question ? NULL : g_queue_peek_head(&controller->waiting);
+    const QueuedJob *next = controller->question ? NULL : g_queue_peek_head(&controller->waiting);
     const bool is_back = controller->background && snapshot_has_ended(controller->background);
     if (controller->running && snapshot_has_ended(controller->running)) {
         finish_running(controller);
     } else if (controller->running) {
-        if (!controller->running->request.may_go_behind ||
+        if (!controller->running->request.may_go_to_background ||
             !g_queue_is_empty(&controller->waiting) ||
-            worker_milliseconds(controller->running->engine) < BACKGROUND_MILLISECONDS)
+            worker_milliseconds(controller->running->worker) < BACKGROUND_MILLISECONDS)
             return false;
         controller->background = g_steal_pointer(&controller->running);
     } else if (is_back) {
@@ -312,7 +335,7 @@ static bool take_step(Controller *controller)
     } else if (next && !(controller->background && runs_others(next))) {
         /* Two of those at once would spoil each other's times. */
         start(controller, next);
-        errand_free(g_queue_pop_head(&controller->waiting));
+        queued_job_free(g_queue_pop_head(&controller->waiting));
     } else {
         return false;
     }
@@ -328,7 +351,7 @@ void controller_advance(Controller *controller)
     }
     while (!controller->is_over && take_step(controller))
         continue;
-    if (controller->current->engine->state == WORKER_DEAD && !controller->is_over) {
+    if (controller->current->worker->state == WORKER_DEAD && !controller->is_over) {
         document_print(output_of(controller), STYLE_BAD,
                        "pleach: the process that held the session has ended%s",
                        controller->journal ? "; open the file again to restore the edits" : "");
@@ -344,13 +367,16 @@ void controller_submit(Controller *controller, const char *line)
     controller_advance(controller);
 }
 
-static bool leaves_no_trace(const char *line)
+/* Whether the line changes nothing outside the session, and starts no other program. */
+static bool can_be_previewed(const char *line)
 {
     static const char *const harmless[] = {"goto",   "undo", "redo", "checkout", "adjust", "hint",
                                            "region", "plot", "auto", "config",   "find",   NULL};
     g_autoptr(Call) call = call_of(line);
     const Syntax *syntax = call ? syntax_named(call->name.text) : NULL;
     if (!syntax || !call_check(call, syntax, NULL))
+        return false;
+    if (same_text(syntax->name, "auto") && call_says(call, 0, "all"))
         return false;
     if (same_text(syntax->name, "load"))
         return call_count(call) == 1 && input_is_example(call_word(call, 0)->text);
@@ -367,7 +393,7 @@ void controller_preview(Controller *controller, const char *line)
         return;
     Request request = request_for(controller, job_command);
     request.is_preview = true;
-    if (leaves_no_trace(line))
+    if (can_be_previewed(line))
         controller->next_preview = snapshot_after(controller->current, request, line);
     else
         forget_previews(controller);
@@ -376,8 +402,8 @@ void controller_preview(Controller *controller, const char *line)
 bool controller_interrupt(Controller *controller)
 {
     const Snapshot *busy = controller->running ? controller->running : controller->background;
-    g_queue_clear_full(&controller->waiting, errand_free);
+    g_queue_clear_full(&controller->waiting, queued_job_free);
     if (busy)
-        worker_interrupt(busy->engine);
+        worker_interrupt(busy->worker);
     return busy;
 }

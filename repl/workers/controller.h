@@ -34,9 +34,7 @@ typedef struct {
 
 /* Takes over SIGINT, SIGWINCH and the signals that end a program. `file` may be NULL. */
 Controller *controller_new(TAKE Session *session, const char *file);
-/* Ends every worker, prints what is left to say if the controller has failed, and gives the exit
- * status.
- */
+/* Ends every worker, prints what is left to say after a failure, and gives the exit status. */
 Status controller_close(TAKE Controller *controller);
 
 typedef struct {

@@ -23,10 +23,10 @@ typedef enum {
 typedef struct {
     Status status;
     Cursor cursor;
-    uint64_t look;  /* Names the outline and the code, among those of one input. */
-    uint64_t input; /* Names the journals of what is open; 0 if none is to be kept. */
-    uint64_t text;  /* A hash of the input's bytes. */
-    Patch patch;    /* What PART_OUTLINE replaces. */
+    uint64_t rendering_key; /* Names the outline and the code, among those of one input. */
+    uint64_t journal_key;   /* Names the journals of what is open; 0 if nothing is. */
+    uint64_t input_hash;    /* Of the input's bytes. */
+    Patch patch;            /* What PART_OUTLINE replaces. */
     size_t leaves, hints;
     long step;
     size_t steps, lit; /* Of a plot: its points, and the leaf of the one that runs. */
@@ -54,8 +54,8 @@ struct Request {
     size_t radius; /* See Extent. */
     Span nodes;    /* To analyse. */
     bool is_preview, has_panes;
-    bool may_go_behind; /* Other commands need not wait for it. */
-    char spare[5];      /* A request is sent as its bytes, and padding would be undefined. */
+    bool may_go_to_background; /* Other commands need not wait for it. */
+    char padding[5];           /* A request is sent as its bytes, so none may be undefined. */
 };
 
 /* These may change the session, and describe it afterwards. */

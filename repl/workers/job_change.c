@@ -15,7 +15,7 @@ enum { MOST_LEAVES_REMARKED = 16 };
 typedef struct {
     State *state;
     Source *loaded;
-    uint64_t look;
+    uint64_t rendering_key;
 } Before;
 
 static void before_clear(Before *before)
@@ -24,8 +24,9 @@ static void before_clear(Before *before)
     g_clear_pointer(&before->loaded, source_unref);
 }
 
-/* Revisions are told by their commands, since a preview's number is given out again. */
-static uint64_t look_hash(const Session *session)
+/* A hash of all that decides the outline and the code. Revisions count by their commands, because
+ * the number of a previewed one is used again. */
+static uint64_t rendering_key_of(const Session *session)
 {
     uint64_t hash = hash_mix(history_point_of(session).work, session->attachments->len);
     for (const Revision *revision = session->work->current; revision; revision = revision->parent)
@@ -63,7 +64,7 @@ static Before begin(Host *host, const Request *request)
     session->width = request->width;
     session->height = request->height;
     return session->work ? (Before){state_ref(session_state(session)), source_ref(session->loaded),
-                                    look_hash(session)}
+                                    rendering_key_of(session)}
                          : (Before){0};
 }
 
@@ -132,7 +133,7 @@ static Document *remark_on(const Session *session, const State *before, bool nam
     return remark;
 }
 
-/* Edits to a lesson's own program are not work that could be lost. */
+/* Leaving a lesson's own program needs no confirmation. */
 static bool is_exercise(const Session *session)
 {
     return session->lesson && !lesson_is_paused(session);
@@ -144,13 +145,13 @@ static void describe_work(const Session *session, const State *before, const Req
     const Work *work = session->work;
     const State *state = session_state(session);
     outcome->cursor = work->cursor;
-    outcome->input = is_exercise(session) ? 0 : journal_key(session);
-    outcome->text = outcome->is_new_input ? hash_text(session->file->text) : 0;
+    outcome->journal_key = journal_key(session);
+    outcome->input_hash = outcome->is_new_input ? hash_text(session->file->text) : 0;
     outcome->patch = patch_between(before, state);
     outcome->leaves = state->tree->leaves;
     outcome->has_dependences = program_has_dependences(state->program);
     outcome->has_plot = session->plot.is_open;
-    g_autofree char *journal = is_exercise(session) ? NULL : journal_text(session);
+    g_autofree char *journal = journal_text(session);
     send_text(PART_JOURNAL, journal);
     if (request->has_panes && outcome->is_new_tree)
         worker_send(
@@ -192,8 +193,8 @@ static void finish(const Session *session, const Request *request, TAKE Before b
     outcome->is_unsaved = !is_exercise(session) && session_has_unsaved_edits(session);
     outcome->is_open = session->work;
     outcome->is_new_input = session->work && session->loaded != before.loaded;
-    outcome->look = session->work ? look_hash(session) : 0;
-    outcome->is_new_tree = outcome->is_new_input || outcome->look != before.look;
+    outcome->rendering_key = session->work ? rendering_key_of(session) : 0;
+    outcome->is_new_tree = outcome->is_new_input || outcome->rendering_key != before.rendering_key;
     if (session->work)
         describe_work(session, before.state, request, outcome);
     before_clear(&before);
@@ -254,11 +255,11 @@ void job_command(Host *host, const Request *request, const char *text, JobOutcom
     g_autofree char *line = g_strconcat(objection ? "force " : "", text, NULL);
     g_auto(Reply) reply = reply_new();
     g_autoptr(GError) error = NULL;
-    const bool may_grow = request->may_go_behind && session->work;
-    const HistoryPoint stand = may_grow ? history_point_of(session) : (HistoryPoint){0};
+    const bool sends_delta = request->may_go_to_background && session->work;
+    const HistoryPoint start = sends_delta ? history_point_of(session) : (HistoryPoint){0};
     outcome->is_menu = dispatch_text(session, line, &reply, &error) &&
                        offer_choices(session, request, before, line, &reply);
-    g_autofree char *delta = may_grow ? history_delta_since(session, stand) : NULL;
+    g_autofree char *delta = sends_delta ? history_delta_since(session, start) : NULL;
     send_text(PART_HISTORY_DELTA, delta);
     /* Nor does it say in full what is wrong, or offer the regions of a file. */
     outcome->is_only_preview |= request->is_preview && (error || session->loaded != before.loaded);

@@ -40,10 +40,9 @@ static char *usual_command(const Session *session, const Syntax *syntax, bool *n
             continue;
         const char *value = usual_value(tokens[k], k);
         *needs_words |= !value;
-        g_string_append_printf(command, " %s",
-                               value                           ? value
-                               : same_text(tokens[k], "ARRAY") ? some_array(session)
-                                                               : "?");
+        if (!value)
+            value = same_text(tokens[k], "ARRAY") ? some_array(session) : "?";
+        g_string_append_printf(command, " %s", value);
     }
     return g_string_free(command, false);
 }
@@ -60,9 +59,9 @@ static Fit fit_of(const Session *session, const char *command, bool needs_words)
     if (needs_words)
         return next || (fault && fault->offset > 0 && strchr(command, '?')) ? FIT_NEEDS_WORDS
                                                                             : FIT_NONE;
-    return !next || next->tree == session_state(session)->tree ? FIT_NONE
-           : state_witness(next)                               ? FIT_ILLEGAL
-                                                               : FIT_SOUND;
+    if (!next || next->tree == session_state(session)->tree)
+        return FIT_NONE;
+    return state_witness(next) ? FIT_ILLEGAL : FIT_SOUND;
 }
 
 typedef struct {

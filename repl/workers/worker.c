@@ -15,34 +15,35 @@
 
 /* A worker's end of its socket. */
 enum { CHANNEL = STDERR_FILENO + 1 };
-enum { CHUNK_BYTES = 1 << 18, LONGEST_LOG = 4000, PARTING_MILLISECONDS = 2000 };
+enum { CHUNK_BYTES = 1 << 18, LONGEST_LOG = 4000, EXIT_MILLISECONDS = 2000 };
 
 /* Precedes a packed document or, with PART_COUNT, the JobOutcome. */
 typedef struct {
     size_t part, length;
 } Header;
 
-/* What starts a job: its socket, and a file with the request that then takes its complaints. A zero
- * byte before the request keeps it from reading as one. */
+/* What starts a job: its socket, and a file that holds the request and then becomes its standard
+ * error. The request follows a zero byte, so that a job which dies early seems to have said
+ * nothing. */
 typedef struct {
     int socket, log;
-} Order;
+} JobFiles;
 
-/* A message of one byte that carries an Order. */
+/* A message of one byte that carries JobFiles. */
 typedef struct {
     char byte;
     struct iovec data;
-    _Alignas(struct cmsghdr) char rights[CMSG_SPACE(sizeof(Order))];
+    _Alignas(struct cmsghdr) char rights[CMSG_SPACE(sizeof(JobFiles))];
     struct msghdr header;
-} Envelope;
+} FilesMessage;
 
-static void envelope_init(Envelope *envelope)
+static void message_init(FilesMessage *message)
 {
-    *envelope = (Envelope){.data = {&envelope->byte, 1},
-                           .header = {.msg_iov = &envelope->data,
-                                      .msg_iovlen = 1,
-                                      .msg_control = envelope->rights,
-                                      .msg_controllen = sizeof envelope->rights}};
+    *message = (FilesMessage){.data = {&message->byte, 1},
+                              .header = {.msg_iov = &message->data,
+                                         .msg_iovlen = 1,
+                                         .msg_control = message->rights,
+                                         .msg_controllen = sizeof message->rights}};
 }
 
 static void send_bytes(const void *bytes, size_t length)
@@ -83,17 +84,17 @@ static void on_input(G_GNUC_UNUSED int number)
     errno = before;
 }
 
-static void do_job(Host *host, Order order)
+static void do_job(Host *host, JobFiles files)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(order.log, false, NULL);
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(files.log, false, NULL);
     Request request;
     const char *bytes = g_mapped_file_get_contents(file) + 1;
     memcpy(&request, bytes, sizeof request);
     g_autofree char *text = g_strdup(bytes + sizeof request);
-    if (ftruncate(order.log, 0) != 0 || lseek(order.log, 0, SEEK_SET) != 0)
+    if (ftruncate(files.log, 0) != 0 || lseek(files.log, 0, SEEK_SET) != 0)
         _exit(STATUS_ERROR);
-    dup2(order.log, STDERR_FILENO);
-    dup3(order.socket, CHANNEL, O_CLOEXEC);
+    dup2(files.log, STDERR_FILENO);
+    dup3(files.socket, CHANNEL, O_CLOEXEC);
     closefrom(CHANNEL + 1);
     signal(SIGCHLD, SIG_DFL);
     fcntl(CHANNEL, F_SETOWN, getpid());
@@ -107,19 +108,19 @@ static void do_job(Host *host, Order order)
     send_frame(PART_COUNT, &outcome, sizeof outcome);
 }
 
-static Order receive_order(void)
+static JobFiles receive_files(void)
 {
     for (;;) {
-        Envelope envelope;
-        envelope_init(&envelope);
-        const ssize_t count = recvmsg(CHANNEL, &envelope.header, 0);
+        FilesMessage message;
+        message_init(&message);
+        const ssize_t count = recvmsg(CHANNEL, &message.header, 0);
         if (count == 0 || (count < 0 && errno != EINTR))
             _exit(0);
         /* A bare byte is an interruption that came too late. */
-        const struct cmsghdr *rights = count > 0 ? CMSG_FIRSTHDR(&envelope.header) : NULL;
-        Order order;
+        const struct cmsghdr *rights = count > 0 ? CMSG_FIRSTHDR(&message.header) : NULL;
+        JobFiles files;
         if (rights)
-            return *(Order *)memcpy(&order, CMSG_DATA(rights), sizeof order);
+            return *(JobFiles *)memcpy(&files, CMSG_DATA(rights), sizeof files);
     }
 }
 
@@ -135,16 +136,16 @@ static _Noreturn void serve(Session *session, int socket)
     sigaction(SIGIO, &(struct sigaction){.sa_handler = on_input, .sa_flags = SA_RESTART}, NULL);
     for (Host host = {session, NULL};;) {
         signal(SIGCHLD, SIG_IGN);
-        const Order order = receive_order();
+        const JobFiles files = receive_files();
         const pid_t child = fork();
         if (child == 0) {
-            do_job(&host, order);
+            do_job(&host, files);
             continue;
         }
-        if (child < 0 && ftruncate(order.log, 0) == 0 && lseek(order.log, 0, SEEK_SET) == 0)
-            dprintf(order.log, "cannot start a process: %s\n", g_strerror(errno));
-        close(order.socket);
-        close(order.log);
+        if (child < 0 && ftruncate(files.log, 0) == 0 && lseek(files.log, 0, SEEK_SET) == 0)
+            dprintf(files.log, "cannot start a process: %s\n", g_strerror(errno));
+        close(files.socket);
+        close(files.log);
     }
 }
 
@@ -175,17 +176,41 @@ static void close_once(int *descriptor)
     *descriptor = -1;
 }
 
-static void mark_dead(Worker *worker)
+/* Whether the kernel has killed any process for lack of memory since this was last called. */
+static bool has_new_memory_kill(void)
+{
+    static const char field[] = "\noom_kill ";
+    static guint64 known;
+    g_autofree char *text = NULL;
+    const char *found =
+        g_file_get_contents("/proc/vmstat", &text, NULL, NULL) ? strstr(text, field) : NULL;
+    const guint64 before = known;
+    known = found ? g_ascii_strtoull(found + strlen(field), NULL, 10) : 0;
+    return known > before;
+}
+
+/* A job reports its own crashes and limits (repl/guard.h), so one that is silent was killed. */
+static Document *cause_of_death(const Worker *worker)
 {
     char log[LONGEST_LOG + 1] = {0};
-    const bool has_said_why = pread(worker->log, log, LONGEST_LOG, 0) > 0 && *log;
+    Document *cause = document_new();
+    if (worker->is_interrupted)
+        document_print(cause, STYLE_WARNING, "cancelled");
+    else if (pread(worker->log, log, LONGEST_LOG, 0) > 0 && *log)
+        document_print(cause, STYLE_BAD, "%s", g_strchomp(log));
+    else if (has_new_memory_kill())
+        document_print(cause, STYLE_BAD,
+                       "stopped: the system ran out of memory, and this was killed");
+    else
+        document_print(cause, STYLE_BAD,
+                       "stopped: the process that did this was killed from outside");
+    return cause;
+}
+
+static void mark_dead(Worker *worker)
+{
     document_unref(worker->parts[PART_RESULT]);
-    worker->parts[PART_RESULT] = document_new();
-    document_print(worker->parts[PART_RESULT], worker->is_interrupted ? STYLE_WARNING : STYLE_BAD,
-                   "%s",
-                   worker->is_interrupted ? "cancelled"
-                   : has_said_why         ? g_strchomp(log)
-                                          : "stopped: the process that did this was killed");
+    worker->parts[PART_RESULT] = cause_of_death(worker);
     worker->state = WORKER_DEAD;
     worker->outcome = (JobOutcome){.status = STATUS_ERROR};
     close_once(&worker->socket);
@@ -198,6 +223,7 @@ Worker *worker_first(Session *session)
     Worker *worker = worker_new(&other_end);
     /* Workers outlive their parents, and are then this process's to collect. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    has_new_memory_kill();
     fflush(NULL);
     if (other_end >= 0 && fork() == 0)
         serve(session, other_end);
@@ -207,15 +233,15 @@ Worker *worker_first(Session *session)
     return worker;
 }
 
-static bool send_order(const Worker *parent, Order order)
+static bool send_files(const Worker *parent, JobFiles files)
 {
-    Envelope envelope;
-    envelope_init(&envelope);
-    struct cmsghdr *rights = CMSG_FIRSTHDR(&envelope.header);
+    FilesMessage message;
+    message_init(&message);
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&message.header);
     *rights = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(sizeof order), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(rights), &order, sizeof order);
-    return sendmsg(parent->socket, &envelope.header, MSG_NOSIGNAL) == 1;
+        .cmsg_len = CMSG_LEN(sizeof files), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(rights), &files, sizeof files);
+    return sendmsg(parent->socket, &message.header, MSG_NOSIGNAL) == 1;
 }
 
 Worker *worker_fork(const Worker *parent, const Request *request, const char *text)
@@ -230,7 +256,7 @@ Worker *worker_fork(const Worker *parent, const Request *request, const char *te
         {"", 1}, {&worker->request, sizeof *request}, {(char *)text, length}};
     if (writev(worker->log, pieces, G_N_ELEMENTS(pieces)) !=
             (ssize_t)(1 + sizeof *request + length) ||
-        !send_order(parent, (Order){other_end, worker->log}))
+        !send_files(parent, (JobFiles){other_end, worker->log}))
         mark_dead(worker);
     close_once(&other_end);
     return worker;
@@ -339,7 +365,7 @@ bool workers_are_busy(void)
 
 void workers_reap(bool all)
 {
-    for (int patience = all ? PARTING_MILLISECONDS : 0;;) {
+    for (int patience = all ? EXIT_MILLISECONDS : 0;;) {
         const pid_t ended = waitpid(-1, NULL, WNOHANG);
         if (ended < 0 || (ended == 0 && patience-- == 0))
             return;

@@ -3,7 +3,7 @@
 #include "session/command.h"
 #include "session/view.h"
 
-static bool arrive(Session *session, Revision *revision, Reply *reply)
+static bool move_to(Session *session, Revision *revision, Reply *reply)
 {
     session_checkout(session, revision);
     reply_set(reply, "revision", json_integer((json_int_t)revision->number));
@@ -25,7 +25,7 @@ static bool step(Session *session, const Call *call, bool back, Reply *reply, GE
                           : fail(error, "there %s only %ld to %s", k == 1 ? "is" : "are", k,
                                  call->name.text);
     }
-    arrive(session, revision, reply);
+    move_to(session, revision, reply);
     /* The cursor goes to where the undone edit was made. */
     g_autoptr(Call) undone = back ? call_of(left->command) : NULL;
     if (undone)
@@ -56,7 +56,7 @@ static Revision *revision_named(const Session *session, const Call *call, GError
 static bool checkout(Session *session, const Call *call, Reply *reply, GError **error)
 {
     Revision *revision = revision_named(session, call, error);
-    return revision && arrive(session, revision, reply);
+    return revision && move_to(session, revision, reply);
 }
 
 static bool history(Session *session, G_GNUC_UNUSED const Call *call, Reply *reply,
@@ -70,9 +70,8 @@ static bool history(Session *session, G_GNUC_UNUSED const Call *call, Reply *rep
     FOR_EACH (const Revision, revision, work->revisions) {
         const Revision *parent = revision->parent;
         const VerdictKind verdict = revision->state->verdict.kind;
-        const Style style = revision == work->current               ? STYLE_STRONG
-                            : g_hash_table_contains(path, revision) ? STYLE_PLAIN
-                                                                    : STYLE_DIM;
+        const Style earlier = g_hash_table_contains(path, revision) ? STYLE_PLAIN : STYLE_DIM;
+        const Style style = revision == work->current ? STYLE_STRONG : earlier;
         document_print(reply->output, style, "%s%3zu  %s", revision == work->current ? "▸" : " ",
                        revision->number, parent ? revision->command : "as loaded");
         if (parent && parent->number + 1 != revision->number)
@@ -107,9 +106,8 @@ static size_t diff_part(Reply *reply, const char *title, const Document *before,
 static bool diff(Session *session, const Call *call, Reply *reply, GError **error)
 {
     const Revision *current = session->work->current;
-    const Revision *other = call_count(call)  ? revision_named(session, call, error)
-                            : current->parent ? current->parent
-                                              : current;
+    const Revision *previous = current->parent ? current->parent : current;
+    const Revision *other = call_count(call) ? revision_named(session, call, error) : previous;
     const CodeOptions *options = &session->config.print;
     g_autoptr(Document) old_code =
         other ? view_code(session, other->state, options, (Extent){0}, error) : NULL;
@@ -156,13 +154,16 @@ static bool adjust(Session *session, const Call *call, Reply *reply, GError **er
     const Word *word = call_word(edit, position);
     const long number = strtol(word->text, NULL, 10);
     const bool doubles =
-        same_text(edit->name.text, "tile") && number > 1 && (number & (number - 1)) == 0;
-    const long next = doubles ? (up ? number * 2 : number / 2) : number + (up ? 1 : -1);
+        (same_text(edit->name.text, "tile") || same_text(edit->name.text, "vectorize")) &&
+        number > 1 && (number & (number - 1)) == 0;
+    const long larger = doubles ? number * 2 : number + 1;
+    const long smaller = doubles ? number / 2 : number - 1;
+    const long next = up ? larger : smaller;
     g_autofree char *command = g_strdup_printf("%.*s%ld%s", (int)word->span.start, current->command,
                                                next, current->command + word->span.end);
     FOR_EACH (Revision, revision, session->work->revisions)
         if (revision->parent == current->parent && same_text(revision->command, command))
-            return arrive(session, revision, reply);
+            return move_to(session, revision, reply);
     g_autoptr(Call) changed = call_of(command);
     g_autoptr(State) state =
         dispatch_edit(session, current->parent->state, (Cursor){0}, changed, reply, error);
@@ -170,7 +171,7 @@ static bool adjust(Session *session, const Call *call, Reply *reply, GError **er
         return false;
     session_checkout(session, current->parent);
     session_commit(session, state, command);
-    return arrive(session, session->work->current, reply);
+    return move_to(session, session->work->current, reply);
 }
 
 const Command HISTORY_COMMANDS[] = {
@@ -196,8 +197,8 @@ const Command HISTORY_COMMANDS[] = {
      NEEDS_PROGRAM | ONLY_LOOKS,
      diff},
     {{"adjust", "+|- [POSITION]", "Make the last edit again with a larger or smaller number",
-      "It changes the last number, or the one at that position from 1. A tile size that is a power "
-      "of two doubles or halves.",
+      "It changes the last number, or the one at that position from 1. A tile size or vector width "
+      "that is a power of two doubles or halves.",
       "matmul | tile 8 at Init:i | adjust +", NULL},
      NEEDS_PROGRAM,
      adjust},
