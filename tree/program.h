@@ -61,7 +61,7 @@ typedef enum {
     NAME_USED, /* The bodies or bounds need it, so no counter may hide it. */
 } NameUse;
 
-typedef enum { LANGUAGE_NONE, LANGUAGE_C } Language;
+typedef enum { LANGUAGE_NONE, LANGUAGE_C, LANGUAGE_CXX } Language;
 
 typedef struct Environment Environment;
 typedef struct Region Region;
