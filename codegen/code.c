@@ -108,9 +108,5 @@ const Code *body_first_call(const GPtrArray *body)
 
 Expr *code_last_value(const Code *loop)
 {
-    const Expr *test = loop->condition;
-    const bool bounds = test && (test->op == OP_LESS || test->op == OP_LESS_EQUAL) &&
-                        test->operands[0]->kind == EXPR_COUNTER &&
-                        test->operands[0]->number == loop->depth;
-    return bounds ? expr_plus(test->operands[1], test->text[1] ? 0 : -1) : NULL;
+    return expr_last_value(loop->condition, loop->depth);
 }

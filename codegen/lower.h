@@ -13,6 +13,7 @@ typedef struct {
     bool keep_once;
     unsigned substitute_from;
     unsigned separate_from, separate_to; /* 0 for none, and for no end. */
+    const char *on_fallback; /* Lines to put before the original loops in saved code, or NULL. */
 } CodeOptions;
 
 static inline bool shows_single_values(const CodeOptions *options)

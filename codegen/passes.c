@@ -200,8 +200,8 @@ GPtrArray *pass_single_values(GPtrArray *body, const Node *tree, const CodeOptio
 static Expr *negated(const Expr *expr)
 {
     if (expr->op == OP_MIN || expr->op == OP_MAX)
-        return expr_pair(EXPR_CALL, same_text(expr->text, "min") ? "max" : "min",
-                         negated(expr->operands[0]), negated(expr->operands[1]));
+        return expr_binary(expr->op == OP_MIN ? OP_MAX : OP_MIN, negated(expr->operands[0]),
+                           negated(expr->operands[1]));
     return expr_simplify(expr_prefix(OP_NEGATE, expr_ref(expr)));
 }
 

@@ -84,7 +84,7 @@ static bool is_vector_statement(Inspection *inspection)
         return false;
     const Variation value = variation_of(inspection, body->operands[1]);
     return variation_of(inspection, body->operands[0]) == ONE_PER_LANE && value != NO_VECTOR &&
-           (value == ONE_PER_LANE || same_text(body->text, "=") ||
+           (value == ONE_PER_LANE || body->op == OP_ASSIGN ||
             spreads(inspection, body->operands[1]));
 }
 

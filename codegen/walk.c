@@ -1,5 +1,7 @@
 #include "codegen/walk.h"
 
+#include "ir/evaluate.h"
+
 #include <math.h>
 
 typedef struct {
@@ -7,63 +9,25 @@ typedef struct {
     const long *counters, *iterators;
 } Values;
 
-static long apply(const char *operation, long left, long right)
+static bool leaf_value(const Expr *leaf, const void *data, long *value)
 {
-    const unsigned long a = (unsigned long)left;
-    const unsigned long b = (unsigned long)right;
-    switch (operation[0]) {
-    case '+':
-        return (long)(a + b);
-    case '-':
-        return (long)(a - b);
-    case '*':
-        return (long)(a * b);
-    case '/':
-        return left / right;
-    case '%':
-        return left % right;
-    case 'f':
-        return left / right - (left % right < 0);
-    case 'm':
-        return operation[1] == 'i' ? MIN(left, right) : MAX(left, right);
-    case '<':
-        return left < right || (operation[1] && left == right);
-    case '>':
-        return left > right || (operation[1] && left == right);
-    case '=':
-        return left == right;
-    case '!':
-        return left != right;
-    case '&':
-        return left && right;
-    default:
-        return left || right;
-    }
+    const Values *values = data;
+    const Setting *setting =
+        leaf->kind == EXPR_NAME ? settings_find(values->parameters, leaf->text) : NULL;
+    *value = setting ? setting->value : 0;
+    if (leaf->kind == EXPR_LITERAL)
+        *value = strtol(leaf->text, NULL, 10);
+    else if (leaf->kind == EXPR_COUNTER)
+        *value = values->counters[leaf->number];
+    else if (leaf->kind == EXPR_ITERATOR)
+        *value = values->iterators[leaf->number];
+    return true;
 }
 
 static long value_of(const Values *values, const Expr *expr)
 {
-    switch (expr->kind) {
-    case EXPR_NUMBER:
-        return expr->number;
-    case EXPR_LITERAL:
-        return strtol(expr->text, NULL, 10);
-    case EXPR_COUNTER:
-        return values->counters[expr->number];
-    case EXPR_ITERATOR:
-        return values->iterators[expr->number];
-    case EXPR_NAME: {
-        const Setting *setting = settings_find(values->parameters, expr->text);
-        return setting ? setting->value : 0;
-    }
-    case EXPR_PREFIX:
-        return apply("-", 0, value_of(values, expr->operands[0]));
-    case EXPR_CHOICE:
-        return value_of(values, expr->operands[value_of(values, expr->operands[0]) ? 1 : 2]);
-    default:
-        return apply(expr->text, value_of(values, expr->operands[0]),
-                     value_of(values, expr->operands[1]));
-    }
+    long value = 0;
+    return expr_evaluate(expr, leaf_value, values, &value) ? value : 0;
 }
 
 long walk_value(const Walker *walker, const Expr *expr)
@@ -82,7 +46,7 @@ static bool walk_loop(Walker *walker, const Code *code)
     const size_t start = walker->span;
     size_t longest = start;
     for (*counter = walk_value(walker, code->start); walk_value(walker, code->condition);
-         *counter = apply("+", *counter, code->step)) {
+         operator_apply(OP_ADD, *counter, code->step, counter)) {
         if (code->loop && loop_is_concurrent(code->loop))
             walker->span = start;
         if (++walker->steps > walker->most_steps || !walk(walker, code->body))

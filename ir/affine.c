@@ -36,7 +36,7 @@ static void *refuse(const Affine *affine, const Expr *expr, GError **error, cons
     return fail_at(error, affine->source, expr->span.start, "%s", reason);
 }
 
-static isl_pw_aff *divide(const Affine *affine, const char *operation, const Expr *divisor,
+static isl_pw_aff *divide(const Affine *affine, Operator op, const Expr *divisor,
                           TAKE isl_pw_aff *left, TAKE isl_pw_aff *right, GError **error)
 {
     g_autoptr(isl_pw_aff) dividend = left;
@@ -44,47 +44,43 @@ static isl_pw_aff *divide(const Affine *affine, const char *operation, const Exp
     if (!function_as_long(right, &by) || by <= 0)
         return refuse(affine, divisor, error, "only division by a positive constant is affine");
     isl_pw_aff *quotient = NULL;
-    if (same_text(operation, "ceild"))
+    if (op == OP_CEIL_DIVIDE)
         quotient = isl_pw_aff_neg(floor_divided(isl_pw_aff_neg(copy(dividend)), by));
-    else if (affine->truncates && !same_text(operation, "floord"))
+    else if (affine->truncates && op != OP_FLOOR_DIVIDE)
         quotient = isl_pw_aff_tdiv_q(copy(dividend),
                                      constant_on(isl_pw_aff_get_domain_space(dividend), by));
     else
         quotient = floor_divided(copy(dividend), by);
-    return same_text(operation, "%") ? isl_pw_aff_sub(copy(dividend), scaled(quotient, by))
-                                     : quotient;
+    return op == OP_REMAINDER ? isl_pw_aff_sub(copy(dividend), scaled(quotient, by)) : quotient;
 }
 
 static isl_pw_aff *combine(Affine *affine, const Expr *expr, GError **error)
 {
-    static const char *const divisions[] = {"/", "%", "floord", "ceild", NULL};
-    const char *operation = expr->text;
+    const Operator op = expr->op;
     g_autoptr(isl_pw_aff) left = affine_value(affine, expr->operands[0], error);
     g_autoptr(isl_pw_aff) right = left ? affine_value(affine, expr->operands[1], error) : NULL;
     long bits = 0;
     if (!right)
         return NULL;
-    if (same_text(operation, "+"))
+    if (op == OP_ADD)
         return isl_pw_aff_add(copy(left), copy(right));
-    if (same_text(operation, "-"))
+    if (op == OP_SUBTRACT)
         return isl_pw_aff_sub(copy(left), copy(right));
-    if (same_text(operation, "min"))
+    if (op == OP_MIN)
         return isl_pw_aff_min(copy(left), copy(right));
-    if (same_text(operation, "max"))
+    if (op == OP_MAX)
         return isl_pw_aff_max(copy(left), copy(right));
-    if (g_strv_contains(divisions, operation))
-        return divide(affine, operation, expr->operands[1], copy(left), copy(right), error);
-    if (same_text(operation, "*") &&
-        (holds(isl_pw_aff_is_cst(left)) || holds(isl_pw_aff_is_cst(right))))
+    if (operator_divides(op))
+        return divide(affine, op, expr->operands[1], copy(left), copy(right), error);
+    if (op == OP_MULTIPLY && (holds(isl_pw_aff_is_cst(left)) || holds(isl_pw_aff_is_cst(right))))
         return isl_pw_aff_mul(copy(left), copy(right));
-    if (same_text(operation, "*"))
+    if (op == OP_MULTIPLY)
         return refuse(affine, expr, error, "a product of two variables is not affine");
-    const bool shifts = same_text(operation, "<<") || same_text(operation, ">>");
-    if (shifts && function_as_long(copy(right), &bits) && bits >= 0 && bits < 62)
-        return operation[0] == '<' ? scaled(copy(left), 1L << bits)
+    if (operator_shifts(op) && function_as_long(copy(right), &bits) && bits >= 0 && bits < 62)
+        return op == OP_SHIFT_LEFT ? scaled(copy(left), 1L << bits)
                                    : floor_divided(copy(left), 1L << bits);
-    if (same_text(operation, "&") && function_as_long(copy(right), &bits) && bits >= 0 &&
-        bits < INT_MAX && (bits & (bits + 1)) == 0)
+    if (op == OP_BIT_AND && function_as_long(copy(right), &bits) && bits >= 0 && bits < INT_MAX &&
+        (bits & (bits + 1)) == 0)
         return isl_pw_aff_sub(copy(left), scaled(floor_divided(copy(left), bits + 1), bits + 1));
     return refuse(affine, expr, error, "this operation is not affine");
 }
@@ -97,15 +93,9 @@ static isl_pw_aff *choose(Affine *affine, const Expr *expr, GError **error)
     return no ? isl_pw_aff_cond(isl_set_indicator_function(copy(condition)), copy(yes), no) : NULL;
 }
 
-static bool is_condition(const Expr *expr)
-{
-    return expr_is_comparison(expr) || expr->op == OP_AND || expr->op == OP_OR ||
-           expr->op == OP_NOT;
-}
-
 static isl_pw_aff *translate(Affine *affine, const Expr *expr, GError **error)
 {
-    if (is_condition(expr))
+    if (operator_tests(expr->op))
         return isl_set_indicator_function(affine_condition(affine, expr, error));
     if (expr->op == OP_NEGATE)
         return isl_pw_aff_neg(affine_value(affine, expr->operands[0], error));
@@ -124,8 +114,7 @@ static isl_pw_aff *translate(Affine *affine, const Expr *expr, GError **error)
     case EXPR_CHOICE:
         return choose(affine, expr, error);
     default:
-        if ((expr->kind == EXPR_BINARY || expr->kind == EXPR_CALL) && expr->text &&
-            expr->count == 2)
+        if ((expr->op || (expr->kind == EXPR_CALL && expr->text)) && expr->count == 2)
             return combine(affine, expr, error);
         return refuse(affine, expr, error, "this is not affine");
     }
@@ -144,31 +133,23 @@ isl_pw_aff *affine_value(Affine *affine, const Expr *expr, GError **error)
 
 isl_set *affine_condition(Affine *affine, const Expr *expr, GError **error)
 {
-    if (!is_condition(expr))
+    if (!operator_tests(expr->op))
         return isl_pw_aff_non_zero_set(affine_value(affine, expr, error));
     if (expr->kind == EXPR_PREFIX)
         return isl_set_complement(affine_condition(affine, expr->operands[0], error));
-    const char *operation = expr->text;
     if (!expr_is_comparison(expr)) {
         isl_set *left = affine_condition(affine, expr->operands[0], error);
         isl_set *right = left ? affine_condition(affine, expr->operands[1], error) : NULL;
-        return isl_set_coalesce(operation[0] == '&' ? isl_set_intersect(left, right)
-                                                    : isl_set_union(left, right));
+        return isl_set_coalesce(expr->op == OP_AND ? isl_set_intersect(left, right)
+                                                   : isl_set_union(left, right));
     }
     isl_pw_aff *left = affine_value(affine, expr->operands[0], error);
     isl_pw_aff *right = left ? affine_value(affine, expr->operands[1], error) : NULL;
-    switch (operation[0]) {
-    case '<':
-        return isl_set_coalesce(operation[1] ? isl_pw_aff_le_set(left, right)
-                                             : isl_pw_aff_lt_set(left, right));
-    case '>':
-        return isl_set_coalesce(operation[1] ? isl_pw_aff_ge_set(left, right)
-                                             : isl_pw_aff_gt_set(left, right));
-    case '=':
-        return isl_set_coalesce(isl_pw_aff_eq_set(left, right));
-    default:
-        return isl_set_coalesce(isl_pw_aff_ne_set(left, right));
-    }
+    static isl_set *(*const comparisons[])(isl_pw_aff *, isl_pw_aff *) = {
+        [OP_LESS] = isl_pw_aff_lt_set,    [OP_LESS_EQUAL] = isl_pw_aff_le_set,
+        [OP_GREATER] = isl_pw_aff_gt_set, [OP_GREATER_EQUAL] = isl_pw_aff_ge_set,
+        [OP_EQUAL] = isl_pw_aff_eq_set,   [OP_NOT_EQUAL] = isl_pw_aff_ne_set};
+    return isl_set_coalesce(comparisons[expr->op](left, right));
 }
 
 static Expr *from_identifier(isl_ast_expr *expr)
@@ -186,17 +167,26 @@ static Expr *from_identifier(isl_ast_expr *expr)
 
 static Expr *from_operation(isl_ast_expr *expr)
 {
-    static const char *const spellings[] = {
-        [isl_ast_expr_op_and] = "&&",        [isl_ast_expr_op_and_then] = "&&",
-        [isl_ast_expr_op_or] = "||",         [isl_ast_expr_op_or_else] = "||",
-        [isl_ast_expr_op_max] = "max",       [isl_ast_expr_op_min] = "min",
-        [isl_ast_expr_op_add] = "+",         [isl_ast_expr_op_sub] = "-",
-        [isl_ast_expr_op_mul] = "*",         [isl_ast_expr_op_div] = "/",
-        [isl_ast_expr_op_fdiv_q] = "floord", [isl_ast_expr_op_pdiv_q] = "/",
-        [isl_ast_expr_op_pdiv_r] = "%",      [isl_ast_expr_op_zdiv_r] = "%",
-        [isl_ast_expr_op_eq] = "==",         [isl_ast_expr_op_le] = "<=",
-        [isl_ast_expr_op_lt] = "<",          [isl_ast_expr_op_ge] = ">=",
-        [isl_ast_expr_op_gt] = ">",          [isl_ast_expr_op_address_of] = NULL};
+    static const Operator operators[] = {[isl_ast_expr_op_and] = OP_AND,
+                                         [isl_ast_expr_op_and_then] = OP_AND,
+                                         [isl_ast_expr_op_or] = OP_OR,
+                                         [isl_ast_expr_op_or_else] = OP_OR,
+                                         [isl_ast_expr_op_max] = OP_MAX,
+                                         [isl_ast_expr_op_min] = OP_MIN,
+                                         [isl_ast_expr_op_add] = OP_ADD,
+                                         [isl_ast_expr_op_sub] = OP_SUBTRACT,
+                                         [isl_ast_expr_op_mul] = OP_MULTIPLY,
+                                         [isl_ast_expr_op_div] = OP_DIVIDE,
+                                         [isl_ast_expr_op_fdiv_q] = OP_FLOOR_DIVIDE,
+                                         [isl_ast_expr_op_pdiv_q] = OP_DIVIDE,
+                                         [isl_ast_expr_op_pdiv_r] = OP_REMAINDER,
+                                         [isl_ast_expr_op_zdiv_r] = OP_REMAINDER,
+                                         [isl_ast_expr_op_eq] = OP_EQUAL,
+                                         [isl_ast_expr_op_le] = OP_LESS_EQUAL,
+                                         [isl_ast_expr_op_lt] = OP_LESS,
+                                         [isl_ast_expr_op_ge] = OP_GREATER_EQUAL,
+                                         [isl_ast_expr_op_gt] = OP_GREATER,
+                                         [isl_ast_expr_op_address_of] = OP_NONE};
     const enum isl_ast_expr_op_type type = isl_ast_expr_op_get_type(expr);
     Expr *result = expr_from_isl(isl_ast_expr_op_get_arg(expr, 0));
     if (type == isl_ast_expr_op_minus)
@@ -204,10 +194,9 @@ static Expr *from_operation(isl_ast_expr *expr)
     if (type == isl_ast_expr_op_cond || type == isl_ast_expr_op_select)
         return expr_choice(result, expr_from_isl(isl_ast_expr_op_get_arg(expr, 1)),
                            expr_from_isl(isl_ast_expr_op_get_arg(expr, 2)));
-    const ExprKind kind = g_ascii_isalpha(spellings[type][0]) ? EXPR_CALL : EXPR_BINARY;
     for (int k = 1; k < isl_ast_expr_op_get_n_arg(expr); k++)
-        result = expr_pair(kind, spellings[type], result,
-                           expr_from_isl(isl_ast_expr_op_get_arg(expr, k)));
+        result =
+            expr_binary(operators[type], result, expr_from_isl(isl_ast_expr_op_get_arg(expr, k)));
     return result;
 }
 

@@ -84,7 +84,9 @@ Expr *expr_binary(Operator op, Expr *left, Expr *right)
 
 Expr *expr_join(Operator op, Expr *left, Expr *right)
 {
-    return left && right ? expr_binary(op, left, right) : left ? left : right;
+    if (left && right)
+        return expr_binary(op, left, right);
+    return left ? left : right;
 }
 
 Expr *expr_choice(Expr *condition, Expr *yes, Expr *no)
@@ -129,8 +131,9 @@ bool expr_equal(const Expr *first, const Expr *second)
 {
     if (first == second)
         return true;
-    if (!first || !second || first->kind != second->kind || first->text != second->text ||
-        first->number != second->number || first->count != second->count)
+    if (!first || !second || first->kind != second->kind || first->op != second->op ||
+        first->text != second->text || first->number != second->number ||
+        first->count != second->count)
         return false;
     for (unsigned k = 0; k < first->count; k++)
         if (!expr_equal(first->operands[k], second->operands[k]))

@@ -3,33 +3,7 @@
 
 #include "base/error.h"
 #include "ir/operator.h"
-
-typedef enum {
-    TYPE_UNKNOWN,
-    TYPE_SIGNED,
-    TYPE_UNSIGNED,
-    TYPE_BOOL,
-    TYPE_FLOAT,
-    TYPE_POINTER,
-    TYPE_ARRAY,
-    TYPE_RECORD,
-} TypeKind;
-
-typedef struct {
-    TypeKind kind;
-    unsigned bytes;
-    const char *spelling; /* Interned; canonical and without qualifiers. */
-} Type;
-
-static inline bool type_is_integer(Type type)
-{
-    return type.kind == TYPE_SIGNED || type.kind == TYPE_UNSIGNED || type.kind == TYPE_BOOL;
-}
-
-static inline bool type_is_number(Type type)
-{
-    return type_is_integer(type) || type.kind == TYPE_FLOAT;
-}
+#include "ir/type.h"
 
 /* A range of bytes in a source text. */
 typedef struct {

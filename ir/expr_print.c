@@ -35,8 +35,8 @@ static void print_binary(GString *out, const Expr *expr)
         left = right = BINDS_SUM + 1;
     }
     expr_print(out, expr->operands[0], left);
-    g_string_append(out, own == 1 ? "" : " ");
-    g_string_append(out, expr->text);
+    g_string_append(out, expr->op == OP_COMMA ? "" : " ");
+    g_string_append(out, operator_text(expr->op));
     g_string_append_c(out, ' ');
     expr_print(out, expr->operands[1], right);
 }
@@ -58,7 +58,7 @@ static void print_call(GString *out, const Expr *expr)
 
 static void print_prefix(GString *out, const Expr *expr)
 {
-    g_string_append(out, expr->text);
+    g_string_append(out, operator_text(expr->op));
     const size_t start = out->len;
     expr_print(out, expr->operands[0], BINDS_PREFIX);
     /* "- -x" must not become "--x". */
@@ -88,7 +88,7 @@ static void print_value(GString *out, const Expr *expr)
     case EXPR_POSTFIX:
     case EXPR_MEMBER:
         expr_print(out, expr->operands[0], BINDS_POSTFIX);
-        g_string_append(out, expr->text);
+        g_string_append(out, expr->op ? operator_text(expr->op) : expr->text);
         break;
     case EXPR_BINARY:
         print_binary(out, expr);

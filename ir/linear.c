@@ -32,7 +32,7 @@ void linear_add(Linear *sum, const Expr *expr, long factor)
         linear_add(sum, expr->operands[0], -factor);
     } else if (expr->op == OP_ADD || expr->op == OP_SUBTRACT) {
         linear_add(sum, expr->operands[0], factor);
-        linear_add(sum, expr->operands[1], expr->text[0] == '+' ? factor : -factor);
+        linear_add(sum, expr->operands[1], expr->op == OP_ADD ? factor : -factor);
     } else {
         for (unsigned k = 0; expr->op == OP_MULTIPLY && k < 2; k++) {
             const Expr *side = expr_bare(expr->operands[k]);
@@ -127,12 +127,12 @@ bool expr_slope(const Expr *expr, ExprKind kind, long number, long *slope)
 /* Adds the sum that an inequality says is at least 0. */
 static bool add_inequality(Linear *sum, const Expr *expr)
 {
-    if (!expr_is_comparison(expr) || !strchr("<>", expr->text[0]))
+    if (!operator_orders(expr->op))
         return false;
-    const long sign = expr->text[0] == '>' ? 1 : -1;
+    const long sign = expr->op == OP_GREATER || expr->op == OP_GREATER_EQUAL ? 1 : -1;
     linear_add(sum, expr->operands[0], sign);
     linear_add(sum, expr->operands[1], -sign);
-    sum->constant -= expr->text[1] != '=';
+    sum->constant -= expr->op == OP_LESS || expr->op == OP_GREATER;
     return true;
 }
 
@@ -148,4 +148,12 @@ bool expr_complements(const Expr *first, const Expr *second)
     g_auto(Linear) sum = {array_of(sizeof(Term), NULL), 0};
     return add_inequality(&sum, first) && add_inequality(&sum, second) && sum.terms->len == 0 &&
            sum.constant == -1;
+}
+
+Expr *expr_last_value(const Expr *condition, long depth)
+{
+    const bool bounds = condition && (condition->op == OP_LESS || condition->op == OP_LESS_EQUAL) &&
+                        condition->operands[0]->kind == EXPR_COUNTER &&
+                        condition->operands[0]->number == depth;
+    return bounds ? expr_plus(condition->operands[1], -(condition->op == OP_LESS)) : NULL;
 }

@@ -31,3 +31,5 @@ bool expr_slope(const Expr *expr, ExprKind kind, long number, long *slope);
 Expr *expr_slack(const Expr *inequality);
 /* Whether exactly one of two comparisons always holds. */
 bool expr_complements(const Expr *first, const Expr *second);
+/* The last value that a condition allows a counter, if it is a plain upper bound; or else NULL. */
+Expr *expr_last_value(const Expr *condition, long depth);

@@ -83,6 +83,29 @@ static inline bool operator_compares(Operator op)
     return op >= OP_LESS && op <= OP_NOT_EQUAL;
 }
 
+/* <, <=, > and >=. */
+static inline bool operator_orders(Operator op)
+{
+    return op >= OP_LESS && op <= OP_GREATER_EQUAL;
+}
+
+/* Whether the result is a truth value. */
+static inline bool operator_tests(Operator op)
+{
+    return operator_compares(op) || op == OP_AND || op == OP_OR || op == OP_NOT;
+}
+
+/* Remainders included. */
+static inline bool operator_divides(Operator op)
+{
+    return op == OP_DIVIDE || op == OP_REMAINDER || op == OP_FLOOR_DIVIDE || op == OP_CEIL_DIVIDE;
+}
+
+static inline bool operator_shifts(Operator op)
+{
+    return op == OP_SHIFT_LEFT || op == OP_SHIFT_RIGHT;
+}
+
 /* OP_ADD for OP_ADD_TO, and so on. OP_NONE for anything but a compound assignment. */
 static inline Operator operator_of_assignment(Operator op)
 {

@@ -159,6 +159,8 @@ static void print_fallback(Printer *printer, const GPtrArray *conditions, const 
     document_append(printer->out, loops);
     printer_line(printer, 0, "} else {");
     printer->level++;
+    if (printer->options->on_fallback)
+        print_lines(printer, printer->options->on_fallback);
     print_lines(printer, printer->program->region->fallback);
     printer->level--;
     printer_line(printer, 0, "}");

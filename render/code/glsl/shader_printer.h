@@ -92,7 +92,6 @@ Expr *pushed(ShaderPrinter *printer, const Push *push);
  * expression to stand in. */
 Expr *cannot(ShaderPrinter *printer, const Expr *where, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
-extern const Type INT_TYPE;
 /* The integer with these bits, or that value as a floating-point number. */
 Expr *glsl_number(ShaderPrinter *printer, Type type, long value);
 Expr *glsl_converted(ShaderPrinter *printer, TAKE Expr *value, Type from, Type to);

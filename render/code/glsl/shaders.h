@@ -11,6 +11,7 @@ typedef enum {
     /* Buffers with a slice for each group or invocation, for locals that fit nowhere else. */
     STORAGE_GROUP_SLICES,
     STORAGE_INVOCATION_SLICES,
+    STORAGE_PARAMETERS, /* A buffer with an int for each of the program's parameters, in order. */
     STORAGE_SHARED,
     STORAGE_PRIVATE,
     STORAGE_PUSHED, /* A scalar that nothing writes. */
@@ -82,10 +83,29 @@ typedef struct {
     GPtrArray *host; /* Of Code. */
     GPtrArray *kernels;
     GPtrArray *storages;
-    Document *description;  /* The buffers and dispatches, in words. */
     long largest_parameter; /* In magnitude. Beyond it, an int may overflow. */
+} DeviceCode;
+
+typedef struct {
+    union {
+        DeviceCode code;
+        struct {
+            Node *arranged;
+            Lowered *lowered;
+            Bound bound;
+            GPtrArray *host, *kernels, *storages;
+            long largest_parameter;
+        };
+    };
+    Document *description; /* The buffers and dispatches, in words. */
     bool uses_float, uses_double;
 } Shaders;
+
+static inline BORROWED const Document *shaders_text(G_GNUC_UNUSED const Shaders *shaders,
+                                                    const Kernel *kernel)
+{
+    return kernel->text;
+}
 
 /* The description calls the kernels STEM.comp, or STEM.1.comp and so on. */
 Shaders *shaders_new(Generator *generator, const Program *program, const Node *tree,

@@ -3,8 +3,6 @@
 #include "render/code/glsl/shader_printer.h"
 #include "tree/region.h"
 
-const Type INT_TYPE = {TYPE_SIGNED, sizeof(int), "int"};
-
 Expr *cannot(ShaderPrinter *printer, const Expr *where, const char *format, ...)
 {
     va_list arguments;
