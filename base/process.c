@@ -2,16 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LONGEST_COMPLAINT = 1200 };
-static const rlim_t MOST_OUTPUT_BYTES = (rlim_t)4 << 30;
+enum {
+    LONGEST_COMPLAINT = 1200,
+    MOST_PRINTED_MEGABYTES = 512,
+    GRACE_SECONDS = 5,
+    CANNOT_START = 126,
+    NOT_FOUND = 127
+};
 
 static volatile sig_atomic_t interrupted;
 
@@ -39,133 +45,174 @@ void interruption_forget(void)
     interrupted = false;
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
-                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *walk)
+static void take_streams(const Process *process, const Source *input)
 {
-    return remove(path) != 0 && errno != ENOENT;
+    const int file = input ? memfd_create("input", 0) : open("/dev/null", O_RDONLY);
+    if (file < 0 ||
+        (input && pwrite(file, input->text, input->length, 0) != (ssize_t)input->length) ||
+        dup2(file, STDIN_FILENO) < 0 || dup2(process->output, STDOUT_FILENO) < 0 ||
+        dup2(process->errors, STDERR_FILENO) < 0)
+        _exit(CANNOT_START);
+    closefrom(STDERR_FILENO + 1);
 }
 
-/* The janitor waits for the end of a pipe that only its parent writes to. */
-static _Noreturn void keep_house(const char *path, int lifeline)
+static void take_environment(const Launch *launch)
 {
-    setsid();
-    dup2(lifeline, STDIN_FILENO);
-    closefrom(STDOUT_FILENO);
-    char nothing = 0;
-    while (read(STDIN_FILENO, &nothing, 1) < 0 && errno == EINTR)
-        continue;
-    /* A compiler that is being killed may still add a file. */
-    for (int tries = 0; tries < 20 && nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS) > 0;
-         tries++)
-        g_usleep(50000);
-    _exit(0);
+    char threads[16];
+    g_snprintf(threads, sizeof threads, "%u", launch->threads);
+    if (launch->threads)
+        setenv("OMP_NUM_THREADS", threads, true);
+    if (launch->temporary)
+        setenv("TMPDIR", launch->temporary, true);
+    for (guint k = 0; launch->environment && k < launch->environment->len; k++)
+        putenv(launch->environment->pdata[k]);
 }
 
-Scratch *scratch_new(GError **error)
+static _Noreturn void end_as(int status)
 {
-    g_autofree char *path = g_dir_make_tmp("pleach-XXXXXX", error);
-    int ends[2];
-    if (!path || pipe2(ends, O_CLOEXEC) != 0)
-        return fail(error, "cannot make a temporary folder: %s", g_strerror(errno));
-    const GPid janitor = fork();
-    if (janitor == 0)
-        keep_house(path, ends[0]);
-    close(ends[0]);
-    return g_memdup2(&(Scratch){g_steal_pointer(&path), ends[1], janitor, 0}, sizeof(Scratch));
+    if (WIFSIGNALED(status)) {
+        signal(WTERMSIG(status), SIG_DFL);
+        raise(WTERMSIG(status));
+    }
+    _exit(WEXITSTATUS(status));
 }
 
-void scratch_free(Scratch *scratch)
+/* Asks the whole group to end, and kills what is left of it after a while. */
+static _Noreturn void end_group(const sigset_t *children)
 {
-    close(scratch->lifeline);
-    if (scratch->janitor > 0)
-        waitpid(scratch->janitor, NULL, 0);
-    g_free(scratch->path);
-    g_free(scratch);
+    const gint64 deadline = g_get_monotonic_time() + (gint64)GRACE_SECONDS * G_USEC_PER_SEC;
+    kill(0, SIGTERM);
+    while (waitpid(-1, NULL, WNOHANG) >= 0 && g_get_monotonic_time() < deadline)
+        sigtimedwait(children, NULL, &(struct timespec){.tv_nsec = 10000000});
+    kill(0, SIGKILL);
+    _exit(CANNOT_START);
 }
 
-char *scratch_file(Scratch *scratch, const char *suffix)
+/* Returns in a child. This process stays behind to pass on SIGTERM, which it also gets when its
+ * parent is killed. */
+static void leave_a_keeper(void)
 {
-    return g_strdup_printf("%s/%u%s", scratch->path, scratch->files++, suffix);
+    sigset_t watched;
+    sigset_t before;
+    sigemptyset(&watched);
+    sigaddset(&watched, SIGCHLD);
+    sigaddset(&watched, SIGTERM);
+    sigprocmask(SIG_BLOCK, &watched, &before);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const GPid child = fork();
+    if (child == 0) {
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        return;
+    }
+    int status = W_EXITCODE(CANNOT_START, 0);
+    while (child > 0 && waitpid(child, &status, WNOHANG) == 0)
+        if (sigwaitinfo(&watched, NULL) == SIGTERM)
+            end_group(&watched);
+    end_as(status);
 }
 
-static void redirect(int descriptor, const char *path, int flags)
+static void settle_child(const Process *process, const Launch *launch, GPid parent)
 {
-    const int file = open(path, flags, 0600);
-    if (file < 0 || dup2(file, descriptor) < 0)
-        _exit(126);
-    close(file);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(CANNOT_START);
+    take_environment(launch);
+    if (launch->shares_terminal)
+        return;
+    setpgid(0, 0);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    take_streams(process, launch->input);
+    if (launch->delegates)
+        leave_a_keeper();
 }
 
-Process *process_fork(Scratch *scratch, const char *name, int (*work)(void *), void *data,
-                      double seconds)
+/* Several processes may write to it at once. Its number is not that of a standard stream. */
+static int memory_file(const char *name)
 {
-    Process *process = g_new0(Process, 1);
-    *process = (Process){.name = g_strdup(name),
-                         .output_path = scratch_file(scratch, ".out"),
-                         .errors_path = scratch_file(scratch, ".err"),
-                         .seconds = seconds,
-                         .deadline = g_get_monotonic_time() + (gint64)(seconds * G_USEC_PER_SEC),
-                         .status = W_EXITCODE(126, 0)};
+    const int first = memfd_create(name, MFD_CLOEXEC);
+    const int file = fcntl(first, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(first);
+    fcntl(file, F_SETFL, O_APPEND);
+    return file;
+}
+
+static gint64 after_seconds(double seconds)
+{
+    return seconds > 0 ? g_get_monotonic_time() + (gint64)(seconds * G_USEC_PER_SEC) : G_MAXINT64;
+}
+
+Process *process_fork(int (*work)(void *), void *data, const Launch *launch)
+{
+    const bool is_queued = launch->queue_seconds > 0;
+    Process *process = g_new(Process, 1);
+    *process =
+        (Process){.name = g_strdup(launch->name ? launch->name : "pleach"),
+                  .output = memory_file("output"),
+                  .errors = memory_file("errors"),
+                  .seconds = launch->seconds,
+                  .queue_seconds = launch->queue_seconds,
+                  .deadline = after_seconds(is_queued ? launch->queue_seconds : launch->seconds),
+                  .status = W_EXITCODE(CANNOT_START, 0),
+                  .failure = launch->failure ? launch->failure : ERROR_PROGRAM_FAILED,
+                  .delegates = launch->delegates,
+                  .is_queued = is_queued};
+    const GPid parent = getpid();
+    struct itimerval timer;
+    getitimer(ITIMER_PROF, &timer);
     fflush(NULL);
     if ((process->id = fork()) == 0) {
-        setpgid(0, 0);
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        setrlimit(RLIMIT_FSIZE, &(struct rlimit){MOST_OUTPUT_BYTES, MOST_OUTPUT_BYTES});
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-        redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
-        redirect(STDOUT_FILENO, process->output_path, O_WRONLY | O_CREAT);
-        redirect(STDERR_FILENO, process->errors_path, O_WRONLY | O_CREAT);
-        closefrom(STDERR_FILENO + 1);
-        g_setenv("TMPDIR", scratch->path, true);
+        settle_child(process, launch, parent);
+        setitimer(ITIMER_PROF, &timer, NULL);
         const int status = work(data);
-        fflush(NULL);
-        _exit(status);
+        _exit(fflush(NULL) == 0 ? status : CANNOT_START);
     }
     process->id = MAX(process->id, 0);
-    if (process->id)
+    if (process->id && !launch->shares_terminal)
         setpgid(process->id, process->id);
     return process;
 }
 
-typedef struct {
-    const GPtrArray *arguments;
-    unsigned threads;
-} Launch;
-
-static int launch(void *data)
+static int execute(void *data)
 {
-    const Launch *wanted = data;
-    GPtrArray *arguments = g_ptr_array_copy((GPtrArray *)wanted->arguments, NULL, NULL);
-    char threads[16];
-    g_snprintf(threads, sizeof threads, "%u", wanted->threads);
-    if (wanted->threads)
-        g_setenv("OMP_NUM_THREADS", threads, true);
+    GPtrArray *arguments = data;
+    setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
     signal(SIGPIPE, SIG_DFL);
     g_ptr_array_add(arguments, NULL);
     execvp(arguments->pdata[0], (char *const *)arguments->pdata);
     perror(arguments->pdata[0]);
-    return 127;
+    return NOT_FOUND;
 }
 
-Process *process_start(Scratch *scratch, const GPtrArray *arguments, double seconds,
-                       unsigned threads, GError **error)
+Process *process_start(const GPtrArray *arguments, const Launch *launch, GError **error)
 {
     const char *program = arguments->len ? arguments->pdata[0] : "";
     g_autofree char *found = g_find_program_in_path(program);
     if (!found)
-        return fail(error, "there is no program `%s`; install it, or name another with `config`",
-                    program);
-    return process_fork(scratch,
-                        g_str_has_prefix(program, scratch->path) ? "the compiled code" : program,
-                        launch, &(Launch){arguments, threads}, seconds);
+        return fail_as(error, ERROR_TOOL_MISSING,
+                       "there is no program `%s`; install it, or name another with `config`",
+                       program);
+    Launch named = *launch;
+    named.name = launch->name ? launch->name : program;
+    return process_fork(execute, (GPtrArray *)arguments, &named);
 }
 
 static void end(Process *process)
 {
     if (!process->id)
         return;
+    if (process->delegates) {
+        siginfo_t ended;
+        kill(process->id, SIGTERM);
+        TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)process->id, &ended, WEXITED | WNOWAIT));
+    }
     kill(-process->id, SIGKILL);
-    waitpid(process->id, &process->status, 0);
+    kill(process->id, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(process->id, &process->status, 0));
     process->id = 0;
 }
 
@@ -174,28 +221,75 @@ void process_free(Process *process)
     if (!process)
         return;
     end(process);
-    unlink(process->output_path);
-    unlink(process->errors_path);
+    close(process->output);
+    close(process->errors);
     g_free(process->name);
-    g_free(process->output_path);
-    g_free(process->errors_path);
     g_free(process);
+}
+
+static size_t length_of(int file)
+{
+    return (size_t)MAX(lseek(file, 0, SEEK_END), 0);
+}
+
+/* With a zero after them. */
+static char *contents_of(int file, size_t *length)
+{
+    const size_t room = length_of(file);
+    char *text = g_malloc(room + 1);
+    const ssize_t count = pread(file, text, room, 0);
+    *length = (size_t)MAX(count, 0);
+    text[*length] = '\0';
+    return text;
+}
+
+char *process_output(const Process *process)
+{
+    return contents_of(process->output, &(size_t){0});
+}
+
+char *process_errors(const Process *process)
+{
+    return contents_of(process->errors, &(size_t){0});
+}
+
+GBytes *process_output_bytes(const Process *process)
+{
+    size_t length = 0;
+    char *bytes = contents_of(process->output, &length);
+    return g_bytes_new_take(bytes, length);
+}
+
+static void follow_queue(Process *process)
+{
+    g_autofree char *said = process_errors(process);
+    if (strstr(said, STARTED_MARK)) {
+        process->is_queued = false;
+        process->deadline = after_seconds(process->seconds);
+    }
+}
+
+static bool is_over(Process *process)
+{
+    siginfo_t ended = {0};
+    if (!process->id || waitid(P_PID, (id_t)process->id, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+        ended.si_pid)
+        return true;
+    if (process->is_queued)
+        follow_queue(process);
+    process->timed_out = g_get_monotonic_time() > process->deadline;
+    process->printed_too_much =
+        (length_of(process->output) + length_of(process->errors)) >> 20 > MOST_PRINTED_MEGABYTES;
+    return process->timed_out || process->printed_too_much;
 }
 
 static Process *first_ended(Process *const *processes, size_t count)
 {
-    for (size_t k = 0; k < count; k++) {
-        Process *process = processes[k];
-        siginfo_t ended = {0};
-        if (process->id)
-            waitid(P_PID, (id_t)process->id, &ended, WEXITED | WNOHANG | WNOWAIT);
-        process->timed_out |=
-            process->id && !ended.si_pid && g_get_monotonic_time() > process->deadline;
-        if (!process->id || ended.si_pid || process->timed_out) {
-            end(process);
-            return process;
+    for (size_t k = 0; k < count; k++)
+        if (is_over(processes[k])) {
+            end(processes[k]);
+            return processes[k];
         }
-    }
     return NULL;
 }
 
@@ -213,34 +307,48 @@ Process *process_wait_any(Process *const *processes, size_t count)
     return ended;
 }
 
-static char *contents_of(const char *path)
+/* A compiler's first words say what is wrong; a build's or a run's last ones do. */
+static char *complaint_of(const Process *process)
 {
-    char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
-}
-
-char *process_output(const Process *process)
-{
-    return contents_of(process->output_path);
+    g_autoptr(GString) text = g_string_new("");
+    g_autofree char *said = process_errors(process);
+    g_string_replace(g_string_assign(text, said), STARTED_MARK, "", 0);
+    const size_t length = strlen(g_strstrip(text->str));
+    const size_t skipped =
+        process->delegates && length > LONGEST_COMPLAINT ? length - LONGEST_COMPLAINT : 0;
+    return g_strdup_printf("%s%.*s", length ? "\n" : "", LONGEST_COMPLAINT, text->str + skipped);
 }
 
 bool process_check(const Process *process, GError **error)
 {
+    if (process->timed_out && process->is_queued)
+        return fail_as(error, ERROR_PROGRAM_TIMED_OUT,
+                       "%s did not start within %.3g s, which `config queue-limit` sets",
+                       process->name, process->queue_seconds);
     if (process->timed_out)
-        return fail(error, "%s did not end within %.3g s", process->name, process->seconds);
+        return fail_as(error, ERROR_PROGRAM_TIMED_OUT, "%s did not end within %.3g s",
+                       process->name, process->seconds);
+    if (process->printed_too_much)
+        return fail_as(error, ERROR_TOO_LARGE, "%s printed more than the limit of %d MB",
+                       process->name, MOST_PRINTED_MEGABYTES);
     if (WIFSIGNALED(process->status))
-        return fail(error, "%s crashed: %s", process->name, g_strsignal(WTERMSIG(process->status)));
-    g_autofree char *complaint =
-        process->status ? g_strstrip(contents_of(process->errors_path)) : NULL;
-    return !complaint ||
-           fail(error, "%s failed with status %d%s%.*s", process->name,
-                WEXITSTATUS(process->status), *complaint ? "\n" : "", LONGEST_COMPLAINT, complaint);
+        return fail_as(error, ERROR_PROGRAM_CRASHED, "%s crashed: %s", process->name,
+                       g_strsignal(WTERMSIG(process->status)));
+    g_autofree char *complaint = process->status ? complaint_of(process) : NULL;
+    return !complaint || fail_as(error, process->failure, "%s failed with status %d%s",
+                                 process->name, WEXITSTATUS(process->status), complaint);
 }
 
 bool process_finish(Process *process, GError **error)
 {
     return process_wait_any(&process, 1) ? process_check(process, error)
                                          : (bool)fail(error, "interrupted");
+}
+
+Process *process_run(const GPtrArray *arguments, const Launch *launch, GError **error)
+{
+    g_autoptr(Process) process = process_start(arguments, launch, error);
+    return process && process_finish(process, error) ? g_steal_pointer(&process) : NULL;
 }
 
 bool arguments_add_words(GPtrArray *arguments, const char *words, GError **error)
@@ -251,4 +359,19 @@ bool arguments_add_words(GPtrArray *arguments, const char *words, GError **error
     for (char **word = parsed; word && *word; word++)
         g_ptr_array_add(arguments, g_strdup(*word));
     return true;
+}
+
+void arguments_add(GPtrArray *arguments, ...)
+{
+    va_list words;
+    va_start(words, arguments);
+    for (const char *word; (word = va_arg(words, const char *));)
+        g_ptr_array_add(arguments, g_strdup(word));
+    va_end(words);
+}
+
+void arguments_extend(GPtrArray *arguments, const GPtrArray *words)
+{
+    FOR_EACH (const char, word, words)
+        g_ptr_array_add(arguments, g_strdup(word));
 }

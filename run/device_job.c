@@ -1,7 +1,7 @@
 #include "run/device_job.h"
 
+#include "base/helper.h"
 #include "codegen/walk.h"
-#include "formats/formats.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -270,7 +270,7 @@ static bool add_kernel(Scratch *scratch, json_t *kernels, const Kernel *kernel, 
 static json_t *ask_helper(Scratch *scratch, const json_t *job, double seconds, GError **error)
 {
     g_autoptr(GPtrArray) arguments = list_of(g_free);
-    g_ptr_array_add(arguments, helper_path("pleach-vulkan"));
+    g_ptr_array_add(arguments, helper_executable("pleach-vulkan"));
     g_ptr_array_add(arguments, scratch_file(scratch, ".json"));
     g_ptr_array_add(arguments, scratch_file(scratch, ".json"));
     if (!arguments->pdata[0])
@@ -278,12 +278,11 @@ static json_t *ask_helper(Scratch *scratch, const json_t *job, double seconds, G
                            "run them; install libvulkan-dev and build it again");
     if (json_dump_file(job, arguments->pdata[1], 0) != 0)
         return fail(error, "cannot write %s", (const char *)arguments->pdata[1]);
-    g_autoptr(Process) helper = process_start(scratch, arguments, seconds, 0, error);
+    g_autoptr(Process) helper = process_run(
+        arguments,
+        &(Launch){.name = "the run on the device", .seconds = seconds, .temporary = scratch->path},
+        error);
     if (!helper)
-        return NULL;
-    g_free(helper->name);
-    helper->name = g_strdup("the run on the device");
-    if (!process_finish(helper, error))
         return NULL;
     json_t *result = json_load_file(arguments->pdata[2], 0, NULL);
     return result ? result : fail(error, "the run on the device left no result");
@@ -303,7 +302,7 @@ static bool check_result(const json_t *result, const GArray *runs, GError **erro
 char *device_execute(const Experiment *experiment, const Shaders *shaders, GArray *runs,
                      GArray *seconds, GError **error)
 {
-    g_autoptr(Scratch) scratch = scratch_new(error);
+    g_autoptr(Scratch) scratch = scratch_new(NULL, error);
     g_autoptr(json_t) job = json_pack("{s[] s[]}", "kernels", "runs");
     if (!scratch)
         return NULL;

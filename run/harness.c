@@ -45,7 +45,7 @@ static bool build_driver(Harness *harness, GError **error)
     add_all(arguments,
             (const char *const[]){"-O1", "-w", "-c", source, "-o", harness->driver, NULL});
     g_autoptr(Process) compiler =
-        process_start(harness->scratch, arguments, MAX(harness->toolchain.seconds, 60), 0, error);
+        process_start(arguments, &(Launch){.seconds = MAX(harness->toolchain.seconds, 60)}, error);
     return compiler && process_finish(compiler, error);
 }
 
@@ -60,7 +60,7 @@ Harness *harness_new(const Program *program, const Toolchain *toolchain, bool is
             !variable_is_table(variable))
             return fail(error, "cannot make an input for %s, which has pointers on several levels",
                         variable->spelling);
-    Scratch *scratch = scratch_new(error);
+    Scratch *scratch = scratch_new(NULL, error);
     if (!scratch)
         return NULL;
     g_autoptr(Harness) harness =
@@ -108,10 +108,10 @@ char *harness_build(Harness *harness, const char *region, GError **error)
         g_file_set_contents_full(source, text, -1, 0, 0600, error)
             ? harness_compile_command(harness, source, executable, error)
             : NULL;
-    g_autoptr(Process) compiler = arguments
-                                      ? process_start(harness->scratch, arguments,
-                                                      MAX(harness->toolchain.seconds, 60), 0, error)
-                                      : NULL;
+    g_autoptr(Process) compiler =
+        arguments ? process_start(arguments,
+                                  &(Launch){.seconds = MAX(harness->toolchain.seconds, 60)}, error)
+                  : NULL;
     return compiler && process_finish(compiler, error) ? g_steal_pointer(&executable) : NULL;
 }
 
@@ -263,16 +263,18 @@ Process *harness_start(Harness *harness, const char *executable, const GArray *p
         g_ptr_array_add(arguments, g_strdup_printf("%ld", size->columns));
         g_ptr_array_add(arguments, g_strdup_printf("%ld", size->bound));
     }
-    return process_start(harness->scratch, arguments, harness->toolchain.seconds,
-                         harness->toolchain.threads, error);
+    return process_start(arguments,
+                         &(Launch){.name = "the compiled code",
+                                   .seconds = harness->toolchain.seconds,
+                                   .threads = harness->toolchain.threads},
+                         error);
 }
 
 GArray *harness_times(const Process *process)
 {
     static const char label[] = "pleach-seconds ";
     GArray *times = array_of(sizeof(double), NULL);
-    g_autofree char *text = NULL;
-    g_file_get_contents(process->errors_path, &text, NULL, NULL);
+    g_autofree char *text = process_errors(process);
     for (const char *next = text; next && (next = strstr(next, label));)
         g_array_append_vals(times, &(double){g_ascii_strtod(next += strlen(label), NULL)}, 1);
     return times;

@@ -1,15 +1,9 @@
 /* Builds and runs versions of a C program's region, each as a program of its own. */
 #pragma once
 
-#include "base/process.h"
+#include "run/toolchain.h"
 #include "tree/program.h"
 #include "tree/region.h"
-
-typedef struct {
-    const char *compiler, *flags, *runner;
-    unsigned threads, jobs;
-    double seconds; /* For one compilation or one run. */
-} Toolchain;
 
 typedef struct {
     const Program *program;

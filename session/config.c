@@ -45,6 +45,14 @@ Config config_default(void)
                      .toolchain = {.compiler = "cc",
                                    .flags = "-O3 -march=native -fopenmp",
                                    .runner = "",
+                                   .build = "",
+                                   .run = "",
+                                   .arguments = "",
+                                   .outputs = "",
+                                   .ignored = "",
+                                   .device_compiler = "nvcc",
+                                   .device_flags = "-O3",
+                                   .queue_seconds = 3600,
                                    .threads = g_get_num_processors(),
                                    .jobs = 1,
                                    .seconds = 60},
@@ -57,6 +65,8 @@ Config config_default(void)
     config_settle(&config);
     return config;
 }
+
+static const char *const DEVICE_NAMES[] = {[DEVICE_VULKAN] = "vulkan", [DEVICE_CUDA] = "cuda"};
 
 #define AT(field) offsetof(Config, field)
 
@@ -90,6 +100,24 @@ const Option OPTIONS[] = {
      "How many timed runs go on at once"},
     {"run-limit", OPTION_SECONDS, AT(toolchain.seconds), 1, 1000000, false,
      "Seconds for one compilation, or one run of compiled code"},
+    {"queue-limit", OPTION_SECONDS, AT(toolchain.queue_seconds), 1, 10000000, false,
+     "Seconds that a run may wait in the runner's queue"},
+    {"build", OPTION_TEXT, AT(toolchain.build), 0, 0, false,
+     "The command that builds the whole program, such as make"},
+    {"run", OPTION_TEXT, AT(toolchain.run), 0, 0, false, "The command that runs it"},
+    {"arguments", OPTION_TEXT, AT(toolchain.arguments), 0, 0, false,
+     "The arguments of a whole program that pleach builds itself"},
+    {"outputs", OPTION_TEXT, AT(toolchain.outputs), 0, 0, false,
+     "Files that it writes, which are compared like what it prints"},
+    {"ignore", OPTION_TEXT, AT(toolchain.ignored), 0, 0, false,
+     "A regular expression for lines of its output that may differ, such as times"},
+    {"digits", OPTION_NUMBER, AT(toolchain.digits), 0, 17, false,
+     "How many digits of the numbers in its output must agree; 0 for all"},
+    {"device", OPTION_DEVICE, AT(toolchain.device), 0, 0, true,
+     "What GPU kernels are written in and run on: vulkan or cuda"},
+    {"cuda-compiler", OPTION_TEXT, AT(toolchain.device_compiler), 1, 0, false,
+     "The compiler for CUDA"},
+    {"cuda-flags", OPTION_TEXT, AT(toolchain.device_flags), 0, 0, false, "Its flags"},
     {"time-limit", OPTION_NUMBER, AT(time_limit), 0, 1000000, false,
      "Seconds of processor time for one command; 0 for no limit"},
     {"memory-limit", OPTION_NUMBER, AT(memory_limit), 0, 1 << 24, false,
@@ -118,6 +146,8 @@ char *config_get(const Config *config, const Option *option)
         return g_strdup_printf("%g", *(const double *)field);
     case OPTION_TEXT:
         return g_strdup(*(const char *const *)field);
+    case OPTION_DEVICE:
+        return g_strdup(DEVICE_NAMES[*(const DeviceKind *)field]);
     default:
         return g_strdup_printf("%u", *(const unsigned *)field);
     }
@@ -133,6 +163,12 @@ static bool read_value(const Option *option, const Call *call, size_t word, long
         const bool is_switch = call_switch(call, word, &on, error);
         *value = option->kind == OPTION_SWITCH || on ? on : NEVER_DEPTH;
         return is_switch;
+    }
+    if (option->kind == OPTION_DEVICE) {
+        for (*value = 0; *value < (long)G_N_ELEMENTS(DEVICE_NAMES); ++*value)
+            if (call_says(call, word, DEVICE_NAMES[*value]))
+                return true;
+        return call_fail(call, word, error, "expected `vulkan` or `cuda`");
     }
     return call_number(call, word, option->name, option->least, option->most, value, error) &&
            (option->kind != OPTION_POWER || (*value & (*value - 1)) == 0 ||
@@ -154,6 +190,8 @@ bool config_set(Config *config, const Option *option, const Call *call, size_t w
         *(bool *)field = value;
     } else if (option->kind == OPTION_BYTES) {
         *(size_t *)field = (size_t)value;
+    } else if (option->kind == OPTION_DEVICE) {
+        *(DeviceKind *)field = (DeviceKind)value;
     } else if (option->kind == OPTION_SECONDS) {
         *(double *)field = (double)value;
     } else {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/lower.h"
-#include "run/harness.h"
+#include "run/toolchain.h"
 #include "transforms/edit.h"
 
 typedef struct {
@@ -28,6 +28,7 @@ typedef enum {
     OPTION_BYTES,
     OPTION_SECONDS,
     OPTION_TEXT,
+    OPTION_DEVICE,
 } OptionKind;
 
 typedef struct {

@@ -192,9 +192,10 @@ static int generate(void *data)
 static Process *start_generating(Tuner *tuner, Candidate *candidate, G_GNUC_UNUSED GError **error)
 {
     candidate->executable = scratch_file(tuner->harness->scratch, "");
-    return process_fork(tuner->harness->scratch, "generating the code", generate,
-                        &(Order){tuner, candidate},
-                        fmin(tuner->experiment->toolchain.seconds, 2 * BUILD_SECONDS));
+    return process_fork(
+        generate, &(Order){tuner, candidate},
+        &(Launch){.name = "generating the code",
+                  .seconds = fmin(tuner->experiment->toolchain.seconds, 2 * BUILD_SECONDS)});
 }
 
 static void read_knobs(Candidate *candidate, GVariantIter *knobs)
@@ -240,9 +241,11 @@ static Process *start_compiling(Tuner *tuner, Candidate *candidate, GError **err
     g_autofree char *source = source_path(candidate);
     g_autoptr(GPtrArray) arguments =
         harness_compile_command(tuner->harness, source, candidate->executable, error);
-    return arguments ? process_start(tuner->harness->scratch, arguments,
-                                     BUILD_SECONDS + 2 * tuner->compile_seconds, 0, error)
-                     : NULL;
+    return arguments
+               ? process_start(arguments,
+                               &(Launch){.seconds = BUILD_SECONDS + 2 * tuner->compile_seconds},
+                               error)
+               : NULL;
 }
 
 static Process *start_timing(Tuner *tuner, Candidate *candidate, GError **error)
