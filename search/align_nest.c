@@ -102,27 +102,25 @@ static bool solve(const Alignment *alignment, const GArray *links, bool is_last)
 
 static bool apply_alignment(Trial *trial, Cursor cursor, const Alignment *alignment)
 {
-    for (size_t k = 0; k < alignment->loop; k++) {
-        g_autofree char *inner = trial_loop_word(trial, cursor, alignment->loop);
-        g_autofree char *outer = trial_loop_word(trial, cursor, k);
-        g_autofree char *factor = alignment->factors[k] > 1
-                                      ? g_strdup_printf(" %ld", alignment->factors[k])
-                                      : g_strdup("");
+    const char *inner = trial_loop_name(trial, cursor, alignment->loop);
+    for (size_t k = 0; k < alignment->loop; k++)
         if (alignment->factors[k] != 0 &&
-            !trial_force(trial, cursor, "skew %s %s%s", inner, outer, factor))
+            !trial_force(trial, cursor,
+                         EDIT(skew, arg_name(inner), arg_name(trial_loop_name(trial, cursor, k)),
+                              arg_unless(alignment->factors[k], 1))))
             return false;
-    }
     for (guint k = 0; k < alignment->statements->len; k++) {
         const long shift = alignment->shifts[k];
-        g_autoptr(GString) names = g_string_new("");
-        for (guint other = k; shift != 0 && other < alignment->statements->len; other++)
+        if (shift == 0)
+            continue;
+        Call *call = EDIT(shift, arg_number(shift), arg_name("for"));
+        for (guint other = k; other < alignment->statements->len; other++)
             if (alignment->shifts[other] == shift) {
-                g_string_append_printf(names, " %s",
-                                       ((const Tuple *)alignment->statements->pdata[other])->name);
+                call_add(call,
+                         arg_name(((const Tuple *)alignment->statements->pdata[other])->name));
                 alignment->shifts[other] = 0;
             }
-        if (shift != 0 && !trial_force(trial, trial_inner(trial, cursor, alignment->loop),
-                                       "shift %ld for%s", shift, names->str))
+        if (!trial_force(trial, trial_inner(trial, cursor, alignment->loop), call))
             return false;
     }
     return true;

@@ -4,16 +4,109 @@
 
 static void word_clear(gpointer data)
 {
-    g_free(((Word *)data)->text);
+    Word *word = data;
+    g_free(word->text);
+    if (word->kind == WORD_EXPRESSION)
+        expr_unref(word->expr);
+    if (word->kind == WORD_VALUE)
+        formula_unref(word->value);
+    if (word->kind == WORD_STATEMENTS)
+        g_ptr_array_unref(word->statements);
 }
 
-void call_free(Call *call)
+static Word word_copy(Word word)
 {
+    word.text = g_strdup(word.text);
+    if (word.kind == WORD_EXPRESSION)
+        expr_ref(word.expr);
+    if (word.kind == WORD_VALUE)
+        formula_ref(word.value);
+    if (word.kind == WORD_STATEMENTS)
+        g_ptr_array_ref(word.statements);
+    return word;
+}
+
+static void call_clear(gpointer data)
+{
+    Call *call = data;
     source_unref(call->line);
     g_free(call->name.text);
     g_free(call->target.text);
     g_array_unref(call->words);
-    g_free(call);
+}
+
+Call *call_ref(const Call *call)
+{
+    return g_rc_box_acquire((Call *)call);
+}
+
+void call_free(Call *call)
+{
+    g_rc_box_release_full(call, call_clear);
+}
+
+Call *call_new(const char *name, const Word *arguments, size_t count)
+{
+    Call *call = g_rc_box_new0(Call);
+    call->name.text = g_strdup(name);
+    call->words = array_of(sizeof(Word), word_clear);
+    for (size_t k = 0; k < count; k++)
+        call_add(call, arguments[k]);
+    return call;
+}
+
+static char *statements_text(const GPtrArray *statements)
+{
+    GString *text = g_string_new("");
+    FOR_EACH (const Tuple, statement, statements)
+        g_string_append_printf(text, "%s%s", text->len ? "," : "", statement->name);
+    return g_string_free(text, false);
+}
+
+/* After another amount, a leading minus sign would read as a subtraction. */
+static char *expression_text(const Expr *expr, bool is_first)
+{
+    g_autofree char *text = expr_format(expr);
+    const bool needs_brackets = !is_first && *text == '-';
+    return g_strdup_printf(needs_brackets ? "(%s)" : "%s", text);
+}
+
+void call_add(Call *call, Word argument)
+{
+    Word word = word_copy(argument);
+    switch (word.kind) {
+    case WORD_ABSENT:
+        return;
+    case WORD_TEXT:
+        break;
+    case WORD_NUMBER:
+        word.text = g_strdup_printf("%ld", word.number);
+        break;
+    case WORD_EXPRESSION:
+        word.text = expression_text(word.expr, call_count(call) == 0);
+        break;
+    case WORD_VALUE:
+        word.text = g_strdup(word.value->text);
+        break;
+    case WORD_STATEMENTS:
+        word.text = statements_text(word.statements);
+        break;
+    }
+    g_array_append_val(call->words, word);
+}
+
+Call *call_part(const Call *call, size_t first, size_t end)
+{
+    Call *part = call_new(call->name.text, NULL, 0);
+    part->line = call->line ? source_ref(call->line) : NULL;
+    part->transform = call->transform;
+    part->name.span = call->name.span;
+    part->reassociates = call->reassociates;
+    for (size_t k = first; k < end; k++) {
+        const Word word = word_copy(*call_word(call, k));
+        g_array_append_val(part->words, word);
+    }
+    return part;
 }
 
 static bool read_word(const Source *line, size_t *next, Word *word, GError **error)
@@ -24,11 +117,10 @@ static bool read_word(const Source *line, size_t *next, Word *word, GError **err
     if (quote != '"' && quote != '\'') {
         *next += strcspn(text + start, " \t\r\n");
         const bool is_at_home = g_str_has_prefix(text + start, "~/");
-        *word =
-            (Word){g_strdup_printf("%s%.*s", is_at_home ? g_get_home_dir() : "",
-                                   (int)(*next - start - is_at_home), text + start + is_at_home),
-                   {start, *next},
-                   false};
+        *word = (Word){.text = g_strdup_printf("%s%.*s", is_at_home ? g_get_home_dir() : "",
+                                               (int)(*next - start - is_at_home),
+                                               text + start + is_at_home),
+                       .span = {start, *next}};
         return true;
     }
     g_autoptr(GString) content = g_string_new("");
@@ -39,7 +131,7 @@ static bool read_word(const Source *line, size_t *next, Word *word, GError **err
                  strchr("\"\\", text[*next + 1]);
         g_string_append_c(content, text[*next]);
     }
-    *word = (Word){g_strdup(content->str), {start, ++*next}, true};
+    *word = (Word){.text = g_strdup(content->str), .span = {start, ++*next}, .is_quoted = true};
     return true;
 }
 
@@ -57,14 +149,18 @@ static bool take_word(Call *call, size_t position, const char *keyword, Word *ta
 
 Call *call_parse(const Source *line, GError **error)
 {
-    g_autoptr(Call) call = g_new0(Call, 1);
+    g_autoptr(Call) call = call_new(NULL, NULL, 0);
     call->line = source_ref(line);
-    call->words = array_of(sizeof(Word), word_clear);
     for (size_t next = 0;
          line->text[next += strspn(line->text + next, " \t\r\n")] && line->text[next] != '#';) {
         Word word;
         if (!read_word(line, &next, &word, error))
-            return NULL;
+            return error_classify(error, ERROR_BAD_ARGUMENT);
+        gint64 number = 0;
+        if (g_ascii_string_to_signed(word.text, 10, LONG_MIN, LONG_MAX, &number, NULL)) {
+            word.kind = WORD_NUMBER;
+            word.number = number;
+        }
         g_array_append_val(call->words, word);
     }
     call->is_forced = call_count(call) > 1 && take_word(call, 0, "force", NULL);
@@ -92,16 +188,23 @@ char *word_quoted(const char *text)
     return g_string_free(g_string_append_c(g_string_prepend_c(out, '"'), '"'), false);
 }
 
+static char *word_as_typed(const Call *call, const Word *word)
+{
+    if (call->line)
+        return g_strndup(call->line->text + word->span.start, word->span.end - word->span.start);
+    return word->kind == WORD_EXPRESSION ? g_strdup(word->text) : word_quoted(word->text);
+}
+
 char *call_text_of(const Call *call)
 {
     GString *out = g_string_new(call->is_forced ? "force " : "");
     g_string_append(out, call->name.text);
-    FOR_ITEMS (const Word, word, call->words)
-        g_string_append_printf(out, " %.*s", (int)(word->span.end - word->span.start),
-                               call->line->text + word->span.start);
-    return g_strdelimit(
-        g_string_free(g_string_append(out, call->reassociates ? " --reassociate" : ""), false),
-        "\r\n", ' ');
+    FOR_ITEMS (const Word, word, call->words) {
+        g_autofree char *text = word_as_typed(call, word);
+        g_string_append_printf(out, " %s", text);
+    }
+    g_string_append(out, call->reassociates ? " --reassociate" : "");
+    return g_strdelimit(g_string_free(out, false), "\r\n", ' ');
 }
 
 static bool is_open_ended(const char *token)
@@ -172,23 +275,22 @@ void *call_fail(const Call *call, size_t position, GError **error, const char *f
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return fail_at(error, call->line, call_offset(call, position), "%s", message);
+    fail_as(error, ERROR_BAD_ARGUMENT, "%s", message);
+    return error_locate(error, call->line, call_offset(call, position));
 }
 
 bool call_number(const Call *call, size_t position, const char *what, long least, long most,
                  long *value, GError **error)
 {
-    gint64 number = 0;
-    const char *text = call_word(call, position)->text;
-    g_autoptr(GArray) choices = *text == '{' ? choices_read(text, error) : NULL;
-    if (*text == '{' && !choices)
+    const Word *word = call_word(call, position);
+    g_autoptr(GArray) choices = NULL;
+    if (*word->text == '{' && !(choices = choices_read(word->text, error)))
         return error_locate(error, call->line, call_offset(call, position));
-    g_autofree char *first =
-        choices ? g_strdup_printf("%ld", g_array_index(choices, long, 0)) : g_strdup(text);
-    if (!g_ascii_string_to_signed(first, 10, least, most, &number, NULL))
+    const long number = choices ? g_array_index(choices, long, 0) : word->number;
+    if (!(choices || word->kind == WORD_NUMBER) || number < least || number > most)
         return call_fail(call, position, error,
                          "%s must be a whole number from %ld to %ld, not `%s`", what, least, most,
-                         text);
+                         word->text);
     *value = number;
     return true;
 }
@@ -212,14 +314,26 @@ char *call_rest(const Call *call, size_t first, size_t end)
 {
     if (end <= first + 1)
         return g_strdup(end > first ? call_word(call, first)->text : "");
-    const Span span = span_of(call, first, end);
-    return g_strndup(call->line->text + span.start, span.end - span.start);
+    if (call->line) {
+        const Span span = span_of(call, first, end);
+        return g_strndup(call->line->text + span.start, span.end - span.start);
+    }
+    GString *text = g_string_new("");
+    for (size_t k = first; k < end; k++)
+        g_string_append_printf(text, "%s%s", k > first ? " " : "", call_word(call, k)->text);
+    return g_string_free(text, false);
 }
 
 Expr *call_expression(const Call *call, size_t first, size_t end, GError **error)
 {
-    return first < end ? expr_parse(call->line, span_of(call, first, end), error)
-                       : call_fail(call, first, error, "expected a condition");
+    if (first >= end)
+        return call_fail(call, first, error, "expected a condition");
+    if (call->line)
+        return expr_parse(call->line, span_of(call, first, end), error);
+    const Word *word = call_word(call, first);
+    if (word->kind == WORD_NUMBER)
+        return expr_number(word->number);
+    return word->kind == WORD_EXPRESSION ? expr_ref(word->expr) : expr_name(word->text);
 }
 
 static bool joins_next(const Call *call, size_t first, size_t position)
@@ -239,7 +353,7 @@ GPtrArray *call_expressions(const Call *call, size_t first, size_t end, GError *
 {
     g_autoptr(GPtrArray) expressions = list_of(expr_unref);
     for (size_t last = first; first < end; first = ++last) {
-        while (last + 1 < end && joins_next(call, first, last))
+        while (call->line && last + 1 < end && joins_next(call, first, last))
             last++;
         Expr *expr = call_expression(call, first, last + 1, error);
         if (!expr)

@@ -1,7 +1,8 @@
-/* A command line, split into words. */
+/* A command with its arguments: read from a line, or put together by a search. */
 #pragma once
 
 #include "ir/expr.h"
+#include "tree/formula.h"
 
 /* How a command is written. Counts, completion, help and the reference page all come from this. */
 typedef struct {
@@ -16,15 +17,34 @@ typedef struct {
     const char *key; /* "K COMMAND": in the explorer, the key K types or runs that. May be NULL. */
 } Syntax;
 
-typedef struct {
-    char *text;
-    Span span;
-    bool is_quoted;
-} Word;
+typedef enum {
+    WORD_TEXT, /* A name or keyword, or a part of what the command has yet to read. */
+    WORD_NUMBER,
+    WORD_EXPRESSION,
+    WORD_VALUE,      /* Of a loop. */
+    WORD_STATEMENTS, /* Of Tuple. */
+    WORD_ABSENT,     /* An optional argument that is left out. */
+} WordKind;
 
 typedef struct {
-    Source *line;
-    Word name; /* Its text is NULL if the line is blank. */
+    char *text; /* As it is, or would be, typed. */
+    Span span;
+    bool is_quoted;
+    WordKind kind;
+    union {
+        long number;
+        Expr *expr;
+        Formula *value;
+        GPtrArray *statements;
+    };
+} Word;
+
+typedef struct Transform Transform;
+
+typedef struct {
+    Source *line;               /* NULL unless it was read. */
+    const Transform *transform; /* Set if it was put together; see call_transform. */
+    Word name;                  /* Its text is NULL if the line is blank. */
     GArray *words;
     Word target; /* After `at`. */
     bool is_forced, reassociates;
@@ -32,8 +52,46 @@ typedef struct {
 
 Call *call_parse(const Source *line, GError **error);
 Call *call_of(const char *line);
+Call *call_ref(const Call *call);
 void call_free(Call *call);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Call, call_free)
+/* Arguments for call_add, which borrow what they are given. */
+static inline Word arg_name(const char *name)
+{
+    return (Word){.text = (char *)name};
+}
+
+static inline Word arg_number(long number)
+{
+    return (Word){.kind = WORD_NUMBER, .number = number};
+}
+
+/* A number that is left out where it is the default. */
+static inline Word arg_unless(long number, long usual)
+{
+    return (Word){.kind = number == usual ? WORD_ABSENT : WORD_NUMBER, .number = number};
+}
+
+static inline Word arg_expr(const Expr *expr)
+{
+    return (Word){.kind = WORD_EXPRESSION, .expr = (Expr *)expr};
+}
+
+static inline Word arg_value(const Formula *value)
+{
+    return (Word){.kind = WORD_VALUE, .value = (Formula *)value};
+}
+
+static inline Word arg_statements(const GPtrArray *statements)
+{
+    return (Word){.kind = WORD_STATEMENTS, .statements = (GPtrArray *)statements};
+}
+
+Call *call_new(const char *name, const Word *arguments, size_t count);
+void call_add(Call *call, Word argument);
+/* The call without its target and `force`, and with only the words from `first` to before `end`. */
+Call *call_part(const Call *call, size_t first, size_t end);
+
 bool call_check(const Call *call, const Syntax *syntax, GError **error);
 /* The call as it would be typed, without its target. */
 char *call_text_of(const Call *call);

@@ -16,6 +16,18 @@ const Transform *transform_named(const char *name)
     return *transform;
 }
 
+const Transform *call_transform(const Call *call)
+{
+    return call->transform ? call->transform : transform_named(call->name.text);
+}
+
+Call *edit_call(const Transform *transform, const Word *arguments, size_t count)
+{
+    Call *call = call_new(transform->syntax.name, arguments, count);
+    call->transform = transform;
+    return call;
+}
+
 void edit_move(Edit *edit, Place *place, size_t member)
 {
     place_move(&edit->place, place);

@@ -24,11 +24,11 @@ typedef struct {
     isl_union_map *renaming; /* From the instances that a pullback makes to those before it. */
 } Edit;
 
-typedef struct {
+struct Transform {
     Syntax syntax;
     /* A failure of isl may simply return false; the caller reports it. */
     bool (*apply)(Edit *edit, GError **error);
-} Transform;
+};
 
 #define TRANSFORM(name) extern const Transform transform_##name;
 #include "transforms/table.h"
@@ -37,6 +37,13 @@ typedef struct {
 /* Ends with NULL. */
 extern const Transform *const TRANSFORMS[];
 BORROWED const Transform *transform_named(const char *name);
+/* NULL if the call is no edit. */
+BORROWED const Transform *call_transform(const Call *call);
+Call *edit_call(const Transform *transform, const Word *arguments, size_t count);
+/* A new call, as in EDIT(skew, arg_name(inner), arg_name(outer), arg_number(2)). */
+#define EDIT(name, ...)                                                              \
+    edit_call(&transform_##name, (const Word[]){{.kind = WORD_ABSENT}, __VA_ARGS__}, \
+              sizeof(const Word[]){{.kind = WORD_ABSENT}, __VA_ARGS__} / sizeof(Word))
 
 void edit_move(Edit *edit, TAKE Place *place, size_t member);
 /* Replaces the subtree at `place`, and puts the cursor there. */

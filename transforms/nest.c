@@ -99,15 +99,15 @@ bool nest_open(Edit *edit, size_t needed, Nest *nest, GError **error)
            error_locate(error, edit->call->line, call_offset(edit->call, nest_inner_count(nest)));
 }
 
-static bool find_loop(const Nest *nest, const char *word, size_t *position)
+/* A loop is named, or counted from the cursor's. */
+static bool find_loop(const Nest *nest, const Word *word, size_t *position)
 {
-    gint64 offset = 0;
-    if (g_ascii_string_to_signed(word, 10, -(gint64)nest->cursor,
-                                 (gint64)nest_inner_count(nest) - 1, &offset, NULL))
-        *position = (size_t)((gint64)nest->cursor + offset);
+    if (word->kind == WORD_NUMBER && word->number >= -(long)nest->cursor &&
+        word->number < (long)nest_inner_count(nest))
+        *position = (size_t)((long)nest->cursor + word->number);
     else
-        for (*position = 0;
-             *position < nest->loops->len && !same_text(nest_loop(nest, *position)->name, word);)
+        for (*position = 0; *position < nest->loops->len &&
+                            !same_text(nest_loop(nest, *position)->name, word->text);)
             ++*position;
     return *position < nest->loops->len;
 }
@@ -126,12 +126,12 @@ bool nest_open_for(Edit *edit, size_t count, Nest *nest, size_t *positions, GErr
     if (!nest_open(edit, 1, nest, error))
         return false;
     for (size_t k = 0; k < count; k++) {
-        const char *word = call_word(edit->call, k)->text;
+        const Word *word = call_word(edit->call, k);
         while (!find_loop(nest, word, &positions[k]) && lengthen(edit, nest))
             continue;
         if (positions[k] < nest->loops->len)
             continue;
-        g_autofree char *wanted = g_strdup_printf("`%s` is not a loop of this nest", word);
+        g_autofree char *wanted = g_strdup_printf("`%s` is not a loop of this nest", word->text);
         fail_imperfect(nest, wanted, error);
         return error_locate(error, edit->call->line, call_offset(edit->call, k));
     }

@@ -96,8 +96,10 @@ bool cursor_resolve(const Node *tree, Cursor *cursor, const Call *call, const Wo
     g_autoptr(Place) from = place_at(tree, cursor->node);
     size_t member = 0;
     g_autoptr(Place) found = target_find(from, target->text, &member, error);
-    if (!found)
+    if (!found) {
+        error_classify(error, ERROR_BAD_TARGET);
         return error_locate(error, call->line, target->span.start);
+    }
     *cursor = (Cursor){found->index, member};
     return true;
 }
@@ -154,8 +156,9 @@ static Node *settled(const Edit *edit, bool checks_flags, GError **error)
     bool too_deep = place_tree(top)->height > MOST_TREE_DEPTH;
     place_walk(top, 0, is_too_deep, &too_deep);
     if (too_deep)
-        return fail(error, "the tree would be deeper than the limit of %d nodes or %d loops",
-                    MOST_TREE_DEPTH, MOST_LOOP_DEPTH);
+        return fail_as(error, ERROR_TOO_LARGE,
+                       "the tree would be deeper than the limit of %d nodes or %d loops",
+                       MOST_TREE_DEPTH, MOST_LOOP_DEPTH);
     place_move(&top, place_replace(top, anchors_settle(top)));
     if (top)
         place_move(&top, place_replace(top, names_settle(top, edit->program)));
@@ -176,22 +179,27 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Edit, edit_clear)
 static State *apply(const State *state, Cursor cursor, const Call *call, const Machine *machine,
                     GError **error)
 {
-    const Transform *transform = transform_named(call->name.text);
-    if (!transform || !call_check(call, &transform->syntax, error) ||
+    const Transform *transform = call_transform(call);
+    if (!transform || (call->line && !call_check(call, &transform->syntax, error)) ||
         !cursor_resolve(state->tree, &cursor, call, &call->target, error))
         return NULL;
-    g_auto(Edit) edit = {state->program, machine,  call, place_at(state->tree, cursor.node),
-                         cursor.member,  SIZE_MAX, NULL, NULL};
+    g_auto(Edit) edit = {.program = state->program,
+                         .machine = machine,
+                         .call = call,
+                         .place = place_at(state->tree, cursor.node),
+                         .member = cursor.member,
+                         .changed = SIZE_MAX};
     if ((call->reassociates && !reassociate(&edit, error)) || !transform->apply(&edit, error))
-        return NULL;
+        return error_classify(error, ERROR_NOT_APPLICABLE);
     g_autoptr(State) next = g_rc_box_new0(State);
     *next = (State){.program = program_ref(state->program),
                     .objection = witness_ref(edit.objection),
                     .cursor = {edit.place->index, edit.member},
                     .changed = MIN(edit.changed, edit.place->index)};
-    next->renaming = !edit.renaming || !state->renaming
-                         ? copy(edit.renaming ? edit.renaming : state->renaming)
-                         : isl_union_map_apply_range(copy(edit.renaming), copy(state->renaming));
+    if (edit.renaming && state->renaming)
+        next->renaming = isl_union_map_apply_range(copy(edit.renaming), copy(state->renaming));
+    else
+        next->renaming = copy(edit.renaming ? edit.renaming : state->renaming);
     if (!(next->tree = settled(
               &edit, program_has_dependences(state->program) && !next->renaming && !edit.objection,
               error)))

@@ -7,7 +7,11 @@
 
 bool words_are_isl(const Call *call, size_t first)
 {
-    const char *text = first < call_count(call) ? call_word(call, first)->text : "";
+    if (first >= call_count(call))
+        return false;
+    if (call_word(call, first)->kind != WORD_TEXT)
+        return call_word(call, first)->kind == WORD_VALUE;
+    const char *text = call_word(call, first)->text;
     text += strspn(text, " ");
     return *text == '{' || *text == '[' || strstr(text, "[{");
 }
@@ -29,6 +33,11 @@ Formula *words_as_formula(const Edit *edit, size_t first, FormulaKind kind, GErr
 
 GPtrArray *words_as_band(const Edit *edit, size_t first, size_t end, GError **error)
 {
+    if (first < end && call_word(edit->call, first)->kind == WORD_VALUE) {
+        GPtrArray *given = list_of(formula_unref);
+        g_ptr_array_add(given, formula_ref(call_word(edit->call, first)->value));
+        return given;
+    }
     g_autofree char *text = g_strchomp(call_rest(edit->call, first, end));
     const Snippet snippet = snippet_of(text, edit->call->line, call_offset(edit->call, first));
     g_autoptr(GPtrArray) values = formulas_read_band(edit->place->ctx, snippet, NULL, error);
@@ -193,29 +202,45 @@ static isl_union_set *instances_where(const Edit *edit, const Expr *expr, GError
     return g_steal_pointer(&chosen);
 }
 
+/* Adds the statements at the cursor that have this name. False if there are none. */
+static bool add_named(const Edit *edit, const char *name, isl_union_set **chosen)
+{
+    bool found = false;
+    FOR_EACH (const Tuple, statement, place_statements(edit->place)) {
+        isl_set *instances =
+            same_text(statement->name, name) ? place_instances(edit->place, statement) : NULL;
+        if (instances)
+            *chosen =
+                isl_union_set_add_set(*chosen, isl_set_universe(isl_set_get_space(instances)));
+        found |= instances != NULL;
+    }
+    return found;
+}
+
+static void *fail_no_statement(const Edit *edit, size_t word, const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    FOR_EACH (const Tuple, statement, place_statements(edit->place))
+        g_ptr_array_add(known, (gpointer)statement->name);
+    g_autofree char *close = suggestion(name, known);
+    return call_fail(edit->call, word, error, "there is no statement `%s` here%s", name, close);
+}
+
 isl_union_set *words_as_statements(const Edit *edit, size_t first, size_t end, GError **error)
 {
     g_autoptr(isl_union_set) chosen = no_instances(edit->place->ctx);
-    for (size_t word = first; word < end; word++) {
-        g_auto(GStrv) parts = g_strsplit(call_word(edit->call, word)->text, ",", -1);
-        for (char **name = parts; *name; name++) {
-            g_autoptr(GPtrArray) known = g_ptr_array_new();
-            bool found = !**name;
-            FOR_EACH (const Tuple, statement, place_statements(edit->place)) {
-                isl_set *instances = same_text(statement->name, *name)
-                                         ? place_instances(edit->place, statement)
-                                         : NULL;
-                chosen = instances ? isl_union_set_add_set(
-                                         chosen, isl_set_universe(isl_set_get_space(instances)))
-                                   : chosen;
-                found |= instances != NULL;
-                g_ptr_array_add(known, (gpointer)statement->name);
-            }
-            g_autofree char *close = found ? NULL : suggestion(*name, known);
-            if (!found)
-                return call_fail(edit->call, word, error, "there is no statement `%s` here%s",
-                                 *name, close);
+    for (size_t k = first; k < end; k++) {
+        const Word *word = call_word(edit->call, k);
+        if (word->kind == WORD_STATEMENTS) {
+            FOR_EACH (const Tuple, statement, word->statements)
+                if (!add_named(edit, statement->name, &chosen))
+                    return fail_no_statement(edit, k, statement->name, error);
+            continue;
         }
+        g_auto(GStrv) parts = g_strsplit(word->text, ",", -1);
+        for (char **name = parts; *name; name++)
+            if (!add_named(edit, *name, &chosen) && **name)
+                return fail_no_statement(edit, k, *name, error);
     }
     return g_steal_pointer(&chosen);
 }
@@ -230,7 +255,8 @@ isl_union_set *words_as_instances(const Edit *edit, size_t first, GError **error
                                                   isl_set_from_union_set(copy(set)));
         return g_steal_pointer(&set);
     }
-    isl_union_set *named = first < end ? words_as_statements(edit, first, end, NULL) : NULL;
+    const bool may_name = first < end && call_word(edit->call, first)->kind != WORD_EXPRESSION;
+    isl_union_set *named = may_name ? words_as_statements(edit, first, end, NULL) : NULL;
     g_autoptr(Expr) expr = named ? NULL : call_expression(edit->call, first, end, error);
     return expr ? instances_where(edit, expr, error) : named;
 }

@@ -3,14 +3,27 @@
 #include "tree/analysis/expansion.h"
 #include "tree/target.h"
 
+static void step_clear(gpointer data)
+{
+    call_free(((TrialStep *)data)->call);
+}
+
 Trial trial_new(const State *state, const Machine *machine)
 {
-    return (Trial){state_ref(state), list_of(g_free), list_of(state_unref), machine};
+    return (Trial){.state = state_ref(state),
+                   .steps = array_of(sizeof(TrialStep), step_clear),
+                   .commands = list_of(g_free),
+                   .states = list_of(state_unref),
+                   .machine = machine};
 }
 
 Trial trial_copy(const Trial *trial)
 {
     Trial result = trial_new(trial->state, trial->machine);
+    result.reassociates = trial->reassociates;
+    g_array_append_vals(result.steps, trial->steps->data, trial->steps->len);
+    FOR_ITEMS (const TrialStep, step, trial->steps)
+        call_ref(step->call);
     FOR_EACH (const char, command, trial->commands)
         g_ptr_array_add(result.commands, g_strdup(command));
     FOR_EACH (const State, state, trial->states)
@@ -21,8 +34,16 @@ Trial trial_copy(const Trial *trial)
 void trial_clear(Trial *trial)
 {
     state_unref(trial->state);
+    g_clear_pointer(&trial->steps, g_array_unref);
     g_clear_pointer(&trial->commands, g_ptr_array_unref);
     g_clear_pointer(&trial->states, g_ptr_array_unref);
+}
+
+void trial_restart(Trial *trial)
+{
+    g_array_set_size(trial->steps, 0);
+    g_ptr_array_set_size(trial->commands, 0);
+    g_ptr_array_set_size(trial->states, 0);
 }
 
 void trial_adopt(Trial *trial, const Trial *other)
@@ -39,27 +60,56 @@ char *command_at(const Node *tree, Cursor cursor, const char *command)
     return g_strconcat(command, " at ", target, NULL);
 }
 
-static void add_step(Trial *trial, Cursor cursor, const char *command, const State *next)
+static void add_step(Trial *trial, Cursor cursor, const Call *call, const State *next)
 {
+    g_autofree char *text = call_text_of(call);
+    g_autofree char *command =
+        g_strconcat(state_witness(next) && !call->is_forced ? "force " : "", text, NULL);
+    const TrialStep step = {.call = call_ref(call), .cursor = cursor};
+    g_array_append_val(trial->steps, step);
     g_ptr_array_add(trial->commands, command_at(trial->state->tree, cursor, command));
     g_ptr_array_add(trial->states, state_ref(next));
     state_unref(trial->state);
     trial->state = state_ref(next);
 }
 
-static bool apply(Trial *trial, Cursor cursor, bool may_force, const char *format,
-                  va_list arguments)
+static bool apply(Trial *trial, Cursor cursor, TAKE Call *call, bool may_force)
 {
-    g_autofree char *command = g_strdup_vprintf(format, arguments);
-    g_autoptr(Call) call = call_of(command);
-    g_autoptr(State) next =
-        call ? state_apply(trial->state, cursor, call, trial->machine, NULL) : NULL;
+    g_autoptr(Call) owned = call;
+    g_autoptr(State) next = state_apply(trial->state, cursor, owned, trial->machine, NULL);
     isl_ctx_reset_error(trial->state->program->ctx);
     if (!next || (state_witness(next) && !may_force))
         return false;
-    g_autofree char *line = g_strconcat(state_witness(next) ? "force " : "", command, NULL);
-    add_step(trial, cursor, line, next);
+    add_step(trial, cursor, owned, next);
     return true;
+}
+
+bool trial_do(Trial *trial, Cursor cursor, Call *call)
+{
+    return apply(trial, cursor, call, false);
+}
+
+bool trial_force(Trial *trial, Cursor cursor, Call *call)
+{
+    return apply(trial, cursor, call, true);
+}
+
+void trial_explain(Trial *trial, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    for (guint k = trial->steps->len; k-- > 0 && !trial_step(trial, k)->reason;)
+        g_array_index(trial->steps, TrialStep, k).reason = g_intern_string(reason);
+}
+
+bool trial_has(const Trial *trial, guint first, const Transform *transform)
+{
+    for (guint k = first; k < trial->steps->len; k++)
+        if (call_transform(trial_step(trial, k)->call) == transform)
+            return true;
+    return false;
 }
 
 static bool replay_line(Trial *trial, Cursor *cursor, const Source *line, GError **error)
@@ -82,8 +132,7 @@ static bool replay_line(Trial *trial, Cursor *cursor, const Source *line, GError
         g_autofree char *sentence = witness_describe(state_witness(next));
         return fail_at(error, line, call->name.span.start, "illegal: %s", sentence);
     }
-    g_autofree char *command = call_text_of(call);
-    add_step(trial, *cursor, command, next);
+    add_step(trial, *cursor, call, next);
     *cursor = next->cursor;
     return true;
 }
@@ -96,24 +145,6 @@ bool trial_replay(Trial *trial, Cursor cursor, const GPtrArray *lines, GError **
             return false;
     }
     return true;
-}
-
-bool trial_do(Trial *trial, Cursor cursor, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const bool done = apply(trial, cursor, false, format, arguments);
-    va_end(arguments);
-    return done;
-}
-
-bool trial_force(Trial *trial, Cursor cursor, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const bool done = apply(trial, cursor, true, format, arguments);
-    va_end(arguments);
-    return done;
 }
 
 Place *trial_place(const Trial *trial, size_t index)
@@ -155,11 +186,29 @@ LoopFacts trial_facts(const Trial *trial, Cursor cursor, size_t count)
     return loop_facts(trial_program(trial), place, (unsigned)count);
 }
 
-char *trial_loop_word(const Trial *trial, Cursor cursor, size_t steps)
+const char *trial_loop_name(const Trial *trial, Cursor cursor, size_t steps)
 {
     const Cursor inner = trial_inner(trial, cursor, steps);
-    g_autoptr(Place) place = trial_place(trial, inner.node);
-    return word_quoted(node_loop(place->node, inner.member)->name);
+    return node_loop(node_descend(trial->state->meaning, inner.node), inner.member)->name;
+}
+
+bool trial_order(Trial *trial, size_t list, const GArray *order, bool may_force)
+{
+    g_autoptr(Call) call = EDIT(order);
+    bool is_in_order = true;
+    FOR_ITEMS (const size_t, position, order) {
+        is_in_order &= *position == call_count(call);
+        call_add(call, arg_number((long)*position));
+    }
+    return is_in_order || apply(trial, (Cursor){list, 0}, g_steal_pointer(&call), may_force);
+}
+
+Call *distribution_at(const GArray *cuts, size_t children)
+{
+    Call *call = EDIT(distribute);
+    for (guint k = 0; cuts->len + 1 < children && k < cuts->len; k++)
+        call_add(call, arg_number((long)g_array_index(cuts, size_t, k)));
+    return call;
 }
 
 typedef struct {
@@ -188,7 +237,7 @@ static bool add_edge(const Link *link, void *data)
 }
 
 /* Appends the children in an order that keeps each strongly connected component together. */
-static void order_components(const Graph *graph, GString *order, GString *cuts, bool *is_in_order)
+static void order_components(const Graph *graph, GArray *order, GArray *cuts)
 {
     const size_t count = graph->count;
     const bool *reaches = graph->reaches;
@@ -201,12 +250,12 @@ static void order_components(const Graph *graph, GString *order, GString *cuts, 
         if (!is_ready)
             continue;
         if (done > 0)
-            g_string_append_printf(cuts, " %zu", done);
+            g_array_append_val(cuts, done);
         for (size_t other = 0; other < count; other++)
             if (reaches[other * count + next] && reaches[next * count + other]) {
                 placed[other] = true;
-                *is_in_order &= other == done++;
-                g_string_append_printf(order, " %zu", other);
+                done++;
+                g_array_append_val(order, other);
             }
         next = count - 1;
     }
@@ -233,18 +282,12 @@ bool trial_distribute(Trial *trial, Cursor cursor)
             for (size_t to = 0; to < count; to++)
                 reaches[from * count + to] |=
                     reaches[from * count + via] && reaches[via * count + to];
-    g_autoptr(GString) order = g_string_new("");
-    g_autoptr(GString) cuts = g_string_new("");
-    bool is_in_order = true;
-    order_components(&graph, order, cuts, &is_in_order);
+    g_autoptr(GArray) order = array_of(sizeof(size_t), NULL);
+    g_autoptr(GArray) cuts = array_of(sizeof(size_t), NULL);
+    order_components(&graph, order, cuts);
     g_auto(Trial) attempt = trial_copy(trial);
-    size_t cut_count = 0;
-    for (const char *space = cuts->str; (space = strchr(space, ' ')); space++)
-        cut_count++;
-    const bool done =
-        cut_count > 0 &&
-        (is_in_order || trial_do(&attempt, (Cursor){list->index, 0}, "order%s", order->str)) &&
-        trial_do(&attempt, cursor, "distribute%s", cut_count + 1 == count ? "" : cuts->str);
+    const bool done = cuts->len > 0 && trial_order(&attempt, list->index, order, false) &&
+                      apply(&attempt, cursor, distribution_at(cuts, count), false);
     if (done)
         trial_adopt(trial, &attempt);
     return done;

@@ -1,4 +1,4 @@
-/* Commands tried one after another on a copy of a state. Hints and `auto` are made of these, so
+/* Edits tried one after another on a copy of a state. Hints and `auto` are made of these, so
  * what they offer has been applied and judged. */
 #pragma once
 
@@ -6,10 +6,19 @@
 #include "transforms/state.h"
 
 typedef struct {
+    Call *call;
+    Cursor cursor;
+    const char *reason; /* Interned, or NULL. */
+} TrialStep;
+
+typedef struct {
     State *state;
-    GPtrArray *commands; /* Each with its target, so that it can be replayed. */
-    GPtrArray *states;   /* After each command. */
+    /* These have one entry for each step. */
+    GArray *steps;       /* Of TrialStep. */
+    GPtrArray *commands; /* As a script has it, with its target. */
+    GPtrArray *states;   /* After it. */
     const Machine *machine;
+    bool reassociates; /* A search may change the order of sums. */
 } Trial;
 
 Trial trial_new(const State *state, const Machine *machine);
@@ -19,10 +28,23 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trial, trial_clear)
 /* Makes `trial` what `other` is. */
 void trial_adopt(Trial *trial, const Trial *other);
 
-/* Applies a command at a cursor. False, with nothing changed, if it fails or is refused. */
-bool trial_do(Trial *trial, Cursor cursor, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Forgets the steps, and keeps the state. */
+void trial_restart(Trial *trial);
+
+/* Applies an edit at a cursor. False, with nothing changed, if it fails or is refused. */
+bool trial_do(Trial *trial, Cursor cursor, TAKE Call *call);
 /* The same, but forced if it would be refused. */
-bool trial_force(Trial *trial, Cursor cursor, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool trial_force(Trial *trial, Cursor cursor, TAKE Call *call);
+/* Gives a reason to the last steps that have none. */
+void trial_explain(Trial *trial, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Whether one of the steps from `first` on is this edit. */
+bool trial_has(const Trial *trial, guint first, const Transform *transform);
+
+static inline BORROWED const TrialStep *trial_step(const Trial *trial, guint position)
+{
+    return &g_array_index(trial->steps, TrialStep, position);
+}
+
 /* Runs the lines of a script from a cursor: edits, and `goto`. It stops at the first that fails. */
 bool trial_replay(Trial *trial, Cursor cursor, const GPtrArray *lines, GError **error);
 static inline bool trial_is_sound(const Trial *trial)
@@ -34,12 +56,17 @@ Place *trial_place(const Trial *trial, size_t index);
 BORROWED const Program *trial_program(const Trial *trial);
 /* The loop that is `steps` inside the one at the cursor, in the same nest. */
 Cursor trial_inner(const Trial *trial, Cursor cursor, size_t steps);
-/* The name of that loop, as a word of a command. */
-char *trial_loop_word(const Trial *trial, Cursor cursor, size_t steps);
+/* The name of that loop. */
+const char *trial_loop_name(const Trial *trial, Cursor cursor, size_t steps);
 size_t trial_nest_length(const Trial *trial, Cursor cursor);
 /* Bit k is set if the loop k steps inside the cursor's is parallel, or can be tiled with those
  * before. */
 LoopFacts trial_facts(const Trial *trial, Cursor cursor, size_t count);
+
+/* Gives the children of the list at node `list` this order, of size_t, if they have another. */
+bool trial_order(Trial *trial, size_t list, const GArray *order, bool may_force);
+/* Distributes a loop so that a copy starts at each of these children, of size_t. */
+Call *distribution_at(const GArray *cuts, size_t children);
 
 /* Skews and shifts `count` loops until no dependence goes backwards in any of them. The state may
  * be illegal before. */

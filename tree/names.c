@@ -164,7 +164,7 @@ bool loop_counts_down(const Program *program, const Loop *loop)
     bool negated = false;
     FOR_ITEMS (const Piece, piece, loop->value->pieces) {
         const Statement *statement = program_statement(program, piece->statement);
-        if (!statement || !statement->body || !strstr(loop->value->text, "(-"))
+        if (!statement || !statement->body)
             return false;
         g_autoptr(isl_pw_aff) opposite = isl_pw_aff_neg(copy(piece->value));
         unsigned position = 0;

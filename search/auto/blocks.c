@@ -20,7 +20,7 @@ void run_in_fronts(Planner *planner, const Profile *profile, const long *sizes, 
     }
     if (widest > 1)
         trial_do(planner->trial, trial_inner(planner->trial, (Cursor){profile->at, 0}, best),
-                 "wavefront");
+                 EDIT(wavefront));
 }
 
 static double tile_bytes(const Profile *unskewed, const long *sizes)
@@ -108,7 +108,7 @@ bool block_time(Planner *planner, const Profile *profile, const Profile *unskewe
 }
 
 /* The loop's value, as a condition has to spell it. */
-static char *value_text(const Planner *planner, const Place *place, const char *name)
+static Expr *value_named(const Planner *planner, const Place *place, const char *name)
 {
     g_autoptr(GArray) strands = place_strands(place);
     const Place *leaf = g_array_index(strands, Strand, 0).leaf;
@@ -117,7 +117,7 @@ static char *value_text(const Planner *planner, const Place *place, const char *
         if (place_loop_at(leaf, depth)->name == name)
             is_negated =
                 loop_counts_down(planner->trial->state->program, place_loop_at(leaf, depth));
-    return g_strconcat(is_negated ? "-" : "", name, NULL);
+    return is_negated ? expr_prefix(OP_NEGATE, expr_name(name)) : expr_name(name);
 }
 
 static bool is_coincident(const Planner *planner, size_t at, unsigned loop)
@@ -131,12 +131,12 @@ static bool is_coincident(const Planner *planner, size_t at, unsigned loop)
 static bool cut(Planner *planner, size_t at, const char *loop, const char *bound, long offset)
 {
     g_autoptr(Place) place = trial_place(planner->trial, at);
-    g_autofree char *left = value_text(planner, place, loop);
-    g_autofree char *right = value_text(planner, place, bound);
-    g_autofree char *added = offset > 1 ? g_strdup_printf(" + %ld", offset) : g_strdup("");
+    Expr *limit = value_named(planner, place, bound);
+    g_autoptr(Expr) condition =
+        expr_binary(offset == 1 ? OP_LESS_EQUAL : OP_LESS, value_named(planner, place, loop),
+                    offset > 1 ? expr_binary(OP_ADD, limit, expr_number(offset)) : limit);
     g_auto(Trial) before = trial_copy(planner->trial);
-    if (!trial_do(planner->trial, (Cursor){at, 0}, "filter %s %s %s%s", left,
-                  offset == 1 ? "<=" : "<", right, added))
+    if (!trial_do(planner->trial, (Cursor){at, 0}, EDIT(filter, arg_expr(condition))))
         return false;
     for (size_t k = 0; k < 2; k++) {
         g_autoptr(Place) part = trial_place(planner->trial, planner_part(planner, at, k));

@@ -151,12 +151,13 @@ static bool trim_columns(const Contraction *nest, Around around)
                         nest->row != NO_LOOP && left > TRIMMED_SHARE * columns))
         return false;
     g_autoptr(Expr) last = planner_last_value(planner, profile, nest->column);
-    g_autoptr(Expr) end = last ? expr_plus(last, 1) : NULL;
-    g_autoptr(Expr) blocks =
-        end ? expr_binary(OP_DIVIDE, expr_ref(end), expr_number(nest->width)) : NULL;
-    g_autofree char *text = blocks ? expr_format(blocks) : NULL;
-    if (!text || !trial_do(planner->trial, (Cursor){profile->at, 0}, "filter %s < %s * %ld",
-                           profile->names[nest->column], text, nest->width))
+    if (!last)
+        return false;
+    Expr *blocks = expr_binary(OP_DIVIDE, expr_plus(last, 1), expr_number(nest->width));
+    g_autoptr(Expr) is_full =
+        expr_binary(OP_LESS, expr_name(profile->names[nest->column]),
+                    expr_binary(OP_MULTIPLY, blocks, expr_number(nest->width)));
+    if (!trial_do(planner->trial, (Cursor){profile->at, 0}, EDIT(filter, arg_expr(is_full))))
         return false;
     around.is_trimmed = around.is_split = true;
     improve(planner, planner_part(planner, profile->at, 0), around);
@@ -323,11 +324,12 @@ static bool tile_panels(const Contraction *nest, bool wants_threads)
                          : threaded == nest->row                     ? share_rows(nest)
                                                                      : names[threaded];
     if (!shared || (nest->row != NO_LOOP &&
-                    !planner_do(planner, profile->at, names[nest->column], "reorder %s %s %s",
-                                names[nest->row], names[nest->column], names[nest->sum])))
+                    !planner_do(planner, profile->at, names[nest->column],
+                                EDIT(reorder, arg_name(names[nest->row]),
+                                     arg_name(names[nest->column]), arg_name(names[nest->sum])))))
         return false;
     if (wants_threads)
-        planner_do(planner, profile->at, shared, "parallel");
+        planner_do(planner, profile->at, shared, EDIT(parallel));
     return true;
 }
 
@@ -337,13 +339,12 @@ static bool tile_registers(const Contraction *nest)
     const size_t at = nest->profile->at;
     const char *const *names = nest->profile->names;
     const long bytes = nest->lanes * nest->profile->element_bytes;
-    return (bytes < planner->machine->vector_bytes
-                ? planner_do(planner, at, names[nest->column], "vectorize %ld", bytes)
-                : planner_do(planner, at, names[nest->column], "vectorize")) &&
+    return planner_do(planner, at, names[nest->column],
+                      EDIT(vectorize, arg_unless(bytes, planner->machine->vector_bytes))) &&
            (nest->row == NO_LOOP
-                ? planner_do(planner, at, names[nest->column], "jam %ld", nest->vectors)
-                : planner_do(planner, at, names[nest->row], "jam %ld %ld", nest->rows,
-                             nest->vectors));
+                ? planner_do(planner, at, names[nest->column], EDIT(jam, arg_number(nest->vectors)))
+                : planner_do(planner, at, names[nest->row],
+                             EDIT(jam, arg_number(nest->rows), arg_number(nest->vectors))));
 }
 
 bool tile_contraction(Planner *planner, const Profile *profile, Around around)

@@ -43,7 +43,7 @@ static isl_pw_aff *value_for(const Formula *value, const Tuple *statement)
 /* The row as a sum of multiples of the loops outside `inside`, up to a shift for each statement. */
 typedef struct {
     long factors[MOST_LOOP_DEPTH];
-    GPtrArray *shifts; /* As text, for each statement of the place. */
+    GPtrArray *shifts; /* Of Expr, for each statement of the place. */
 } Combination;
 
 static void combination_clear(Combination *combination)
@@ -77,7 +77,7 @@ static bool find_factors(const Place *inside, const Formula *row, long *factors)
 }
 
 /* What is left of the row, if that is the same for all of the statement's instances. */
-static char *shift_of(const Place *inside, const Tuple *statement, const Formula *row,
+static Expr *shift_of(const Place *inside, const Tuple *statement, const Formula *row,
                       const long *factors)
 {
     g_autoptr(isl_pw_aff) rest = value_for(row, statement);
@@ -93,17 +93,16 @@ static char *shift_of(const Place *inside, const Tuple *statement, const Formula
     if (isl_pw_aff_n_piece(rest) != 1 ||
         !fails(isl_pw_aff_involves_dims(rest, isl_dim_in, 0, statement->rank)))
         return NULL;
-    g_autoptr(Expr) amount = expr_from_instance_value(copy(rest), instances);
-    return amount ? expr_format(amount) : NULL;
+    return expr_from_instance_value(copy(rest), instances);
 }
 
 static bool combine(const Place *inside, const Formula *row, Combination *result)
 {
-    *result = (Combination){.shifts = list_of(g_free)};
+    *result = (Combination){.shifts = list_of(expr_unref)};
     if (!find_factors(inside, row, result->factors))
         return false;
     FOR_EACH (const Tuple, statement, place_statements(inside)) {
-        char *shift = shift_of(inside, statement, row, result->factors);
+        Expr *shift = shift_of(inside, statement, row, result->factors);
         if (!shift)
             return false;
         g_ptr_array_add(result->shifts, shift);
@@ -133,21 +132,19 @@ static bool is_fixed_outside(const Trial *trial, Cursor cursor, const Formula *r
 static bool apply_shifts(Trial *trial, Cursor cursor, const Place *inside, const GPtrArray *shifts)
 {
     const GPtrArray *statements = place_statements(inside);
+    g_autofree bool *is_done = g_new0(bool, shifts->len + 1);
     for (guint k = 0; k < shifts->len; k++) {
-        guint first = 0;
-        guint count = 0;
-        g_ptr_array_find_with_equal_func((GPtrArray *)shifts, shifts->pdata[k], g_str_equal,
-                                         &first);
-        if (first < k || same_text(shifts->pdata[k], "0"))
+        const Expr *amount = shifts->pdata[k];
+        if (is_done[k] || (amount->kind == EXPR_NUMBER && amount->number == 0))
             continue;
-        g_autoptr(GString) names = g_string_new(" for");
+        g_autoptr(Call) call = EDIT(shift, arg_expr(amount), arg_name("for"));
         for (guint other = k; other < shifts->len; other++)
-            if (same_text(shifts->pdata[other], shifts->pdata[k])) {
-                g_string_append_printf(names, " %s", ((Tuple *)statements->pdata[other])->name);
-                count++;
+            if (expr_equal(shifts->pdata[other], amount)) {
+                call_add(call, arg_name(((const Tuple *)statements->pdata[other])->name));
+                is_done[other] = true;
             }
-        if (!trial_force(trial, cursor, "shift %s%s", (char *)shifts->pdata[k],
-                         count == shifts->len ? "" : names->str))
+        const bool is_for_all = call_count(call) == 2 + shifts->len;
+        if (!trial_force(trial, cursor, is_for_all ? call_part(call, 0, 1) : call_ref(call)))
             return false;
     }
     return true;
@@ -159,20 +156,20 @@ static bool apply_combination(Trial *trial, Cursor first, unsigned front, const 
 {
     const Cursor cursor = trial_inner(trial, first, pivot - front);
     const char *name = place_loop_at(inside, pivot)->name;
-    bool done = combination->factors[pivot] == 1 || trial_force(trial, cursor, "reverse");
+    bool done = combination->factors[pivot] == 1 || trial_force(trial, cursor, EDIT(reverse));
     for (unsigned depth = 0; done && depth < inside->depth; depth++) {
         const long factor = depth == pivot ? 0 : combination->factors[depth];
-        const char *by = place_loop_at(inside, depth)->name;
-        if (factor == 1)
-            done = trial_force(trial, cursor, "skew %s %s", name, by);
-        else if (factor != 0)
-            done = trial_force(trial, cursor, "skew %s %s %ld", name, by, factor);
+        if (factor != 0)
+            done =
+                trial_force(trial, cursor,
+                            EDIT(skew, arg_name(name), arg_name(place_loop_at(inside, depth)->name),
+                                 arg_unless(factor, 1)));
     }
-    g_autoptr(GString) order = g_string_new(name);
+    g_autoptr(Call) order = EDIT(reorder, arg_name(name));
     for (unsigned depth = front; depth < pivot; depth++)
-        g_string_append_printf(order, " %s", place_loop_at(inside, depth)->name);
+        call_add(order, arg_name(place_loop_at(inside, depth)->name));
     return done && apply_shifts(trial, cursor, inside, combination->shifts) &&
-           (pivot == front || trial_force(trial, first, "reorder %s", order->str));
+           (pivot == front || trial_force(trial, first, call_ref(order)));
 }
 
 static bool state_row(Trial *trial, Cursor cursor, const Place *place, const Formula *row)
@@ -180,9 +177,8 @@ static bool state_row(Trial *trial, Cursor cursor, const Place *place, const For
     g_autoptr(isl_union_set) instances = place_all_instances(place);
     g_autoptr(isl_union_pw_aff) value = isl_union_pw_aff_gist(
         isl_union_pw_aff_intersect_domain(formula_value(row), copy(instances)), copy(instances));
-    g_autofree char *text = isl_union_pw_aff_to_str(value);
-    g_autofree char *word = text ? word_quoted(text) : NULL;
-    return word && trial_force(trial, cursor, "band %s", word);
+    g_autoptr(Formula) formula = formula_of_value(copy(value));
+    return formula && trial_force(trial, cursor, EDIT(band, arg_value(formula)));
 }
 
 static bool derive_row(Trial *trial, Cursor at, const Formula *row);
@@ -197,7 +193,7 @@ static bool derive_row_to_nest(Trial *trial, Cursor cursor, const Place *band, c
     for (unsigned depth = inside->depth; is_combination && depth-- > front;)
         if (labs(combination.factors[depth]) == 1)
             return apply_combination(trial, cursor, front, inside, &combination, depth);
-    return node_is_list(inside->node) && trial_force(trial, cursor, "distribute") &&
+    return node_is_list(inside->node) && trial_force(trial, cursor, EDIT(distribute)) &&
            derive_row(trial, cursor, row);
 }
 
@@ -210,7 +206,7 @@ static bool derive_row_to_list(Trial *trial, const Place *list, const Formula *r
         if (!derive_row(trial, child_at(trial, list->index, k), row))
             return false;
     for (size_t k = 1; k < count; k++)
-        if (!trial_force(trial, first_decision(trial, child_at(trial, list->index, 0)), "fuse"))
+        if (!trial_force(trial, first_decision(trial, child_at(trial, list->index, 0)), EDIT(fuse)))
             return false;
     return true;
 }
@@ -263,8 +259,7 @@ static size_t group_of(const Place *place, const Node *goal)
 
 /* The list's children in the order of the goal's, with the positions at which a group starts. False
  * if some child has statements of two groups. */
-static bool arrange(const Place *list, const Node *goal, GString *order, GString *cuts,
-                    bool *is_in_order)
+static bool arrange(const Place *list, const Node *goal, GArray *order, GArray *cuts)
 {
     size_t placed = 0;
     for (size_t group = 0; group < goal->children->len; group++) {
@@ -274,26 +269,27 @@ static bool arrange(const Place *list, const Node *goal, GString *order, GString
             g_autoptr(Place) child = place_child(filter, 0);
             if (group_of(child, goal) != group)
                 continue;
-            *is_in_order &= k == placed++;
-            g_string_append_printf(order, " %zu", k);
+            placed++;
+            g_array_append_val(order, k);
         }
         if (placed == start)
             return false;
         if (group > 0)
-            g_string_append_printf(cuts, " %zu", start);
+            g_array_append_val(cuts, start);
     }
     return placed == list->node->children->len;
 }
 
 static bool state_groups(Trial *trial, Cursor cursor, const Node *goal)
 {
-    g_autoptr(GString) groups = g_string_new("");
-    FOR_EACH (const Node, filter, goal->children)
-        for (guint k = 0; k < filter->formula->pieces->len; k++)
-            g_string_append_printf(
-                groups, "%c%s", k ? ',' : ' ',
-                g_array_index(filter->formula->pieces, Piece, k).statement->name);
-    return trial_force(trial, cursor, "sequence%s", groups->str);
+    Call *call = EDIT(sequence);
+    FOR_EACH (const Node, filter, goal->children) {
+        g_autoptr(GPtrArray) group = g_ptr_array_new();
+        FOR_ITEMS (const Piece, piece, filter->formula->pieces)
+            g_ptr_array_add(group, (gpointer)piece->statement);
+        call_add(call, arg_statements(group));
+    }
+    return trial_force(trial, cursor, call);
 }
 
 /* Leaves a list at the cursor that has one child for each of the goal's. */
@@ -301,16 +297,14 @@ static bool derive_groups(Trial *trial, Cursor cursor, const Node *goal)
 {
     g_autoptr(Place) place = trial_place(trial, cursor.node);
     g_autoptr(Place) list = end_of_nest(place);
-    g_autoptr(GString) order = g_string_new("");
-    g_autoptr(GString) cuts = g_string_new("");
-    bool is_in_order = true;
+    g_autoptr(GArray) order = array_of(sizeof(size_t), NULL);
+    g_autoptr(GArray) cuts = array_of(sizeof(size_t), NULL);
     const bool one_each = list->node->children->len == goal->children->len;
     const bool has_loops = list->depth > place->depth;
-    if (!node_is_list(list->node) || !(one_each || has_loops) ||
-        !arrange(list, goal, order, cuts, &is_in_order))
+    if (!node_is_list(list->node) || !(one_each || has_loops) || !arrange(list, goal, order, cuts))
         return state_groups(trial, cursor, goal);
-    return (is_in_order || trial_force(trial, (Cursor){list->index, 0}, "order%s", order->str)) &&
-           (!has_loops || trial_force(trial, cursor, "distribute%s", one_each ? "" : cuts->str));
+    return trial_order(trial, list->index, order, true) &&
+           (!has_loops || trial_force(trial, cursor, distribution_at(cuts, order->len)));
 }
 
 /* The children of a set may run in any order, so they keep the one that they have. */

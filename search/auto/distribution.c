@@ -40,12 +40,12 @@ static bool separate_sources(Trial *trial, size_t at)
     g_autoptr(GHashTable) waiting = pointer_table(NULL);
     links_visit(trial_program(trial), strands, place->depth,
                 &(LinkVisitor){is_between_statements, note_sink, waiting});
-    g_autoptr(GString) sources = g_string_new("");
+    g_autoptr(GPtrArray) sources = g_ptr_array_new();
     FOR_EACH (const Tuple, statement, place_statements(place))
         if (!g_hash_table_contains(waiting, statement))
-            g_string_append_printf(sources, "%s%s", sources->len ? "," : "", statement->name);
+            g_ptr_array_add(sources, (gpointer)statement);
     return sources->len > 0 && g_hash_table_size(waiting) > 0 &&
-           trial_do(trial, (Cursor){at, 0}, "sequence %s", sources->str);
+           trial_do(trial, (Cursor){at, 0}, EDIT(sequence, arg_statements(sources)));
 }
 
 /* Whether the busiest statement is in a perfect nest, in the list that has replaced its band. */
@@ -110,7 +110,7 @@ static bool improve_strips(Planner *planner, const Profile *profile, long rows, 
     if (!strip)
         return false;
     around.is_threaded |= wants_threads && has_bit(profile->facts.parallel, 0) &&
-                          trial_do(planner->trial, (Cursor){profile->at, 0}, "parallel");
+                          trial_do(planner->trial, (Cursor){profile->at, 0}, EDIT(parallel));
     improve_inside(planner, profile->at, strip, around);
     return true;
 }
@@ -155,10 +155,11 @@ bool peel_outlets(Planner *planner, const Profile *profile, Around around)
     if (!profile->has_outlets || place->depth > 0 || profile->extents[0] < STRIP_ROWS)
         return false;
     g_autoptr(Expr) last = planner_last_value(planner, profile, 0);
-    g_autofree char *text = last ? expr_format(last) : NULL;
+    g_autoptr(Expr) is_early =
+        last ? expr_binary(OP_LESS, expr_name(profile->names[0]), expr_ref(last)) : NULL;
     g_auto(Trial) before = trial_copy(planner->trial);
-    if (!text || !trial_do(planner->trial, (Cursor){profile->at, 0}, "filter %s < %s",
-                           profile->names[0], text))
+    if (!is_early ||
+        !trial_do(planner->trial, (Cursor){profile->at, 0}, EDIT(filter, arg_expr(is_early))))
         return false;
     g_auto(Profile) most = planner_profile(planner, planner_part(planner, profile->at, 0));
     if (most.count == 0 || most.has_outlets) {

@@ -32,14 +32,6 @@ static double common_bytes(const Profile *first, const Profile *second, bool onl
     return bytes;
 }
 
-static bool has_skew(const Trial *trial, guint first)
-{
-    for (guint k = first; k < trial->commands->len; k++)
-        if (strstr(trial->commands->pdata[k], "skew "))
-            return true;
-    return false;
-}
-
 static bool fuse_pair(Planner *planner, size_t at, size_t position)
 {
     Trial *trial = planner->trial;
@@ -53,11 +45,12 @@ static bool fuse_pair(Planner *planner, size_t at, size_t position)
     g_auto(Trial) before = trial_copy(trial);
     order_by_strides(planner, &first);
     order_by_strides(planner, &second);
-    g_autofree char *levels = first.count > 1 ? g_strdup_printf(" %u", first.count) : g_strdup("");
-    bool is_better = trial_force(trial, (Cursor){first.at, 0}, "fuse%s", levels);
+
+    bool is_better =
+        trial_force(trial, (Cursor){first.at, 0}, EDIT(fuse, arg_unless(first.count, 1)));
     const Cursor fused = trial->state->cursor;
     is_better = is_better && trial_align(trial, fused, first.count) &&
-                !has_skew(trial, before.commands->len);
+                !trial_has(trial, before.steps->len, &transform_skew);
     /* Threads that have to work in fronts pay only where the traffic about halves. */
     is_better =
         is_better &&

@@ -2,6 +2,7 @@
 #include "search/auto/planner.h"
 
 #include "search/auto/derive.h"
+#include "tree/analysis/scheduler.h"
 
 enum { MOST_SCHEDULED_STRANDS = 16 };
 /* Nests with less than this share of the instances, or fewer than these in a run, are left alone.
@@ -12,7 +13,8 @@ void improve_inside(Planner *planner, size_t at, const char *loop, Around around
 {
     Cursor cursor = planner_loop(planner, at, loop);
     const Node *band = node_descend(planner->trial->state->tree, cursor.node);
-    if (cursor.member + 1 < node_loop_count(band) && !trial_do(planner->trial, cursor, "split 1"))
+    if (cursor.member + 1 < node_loop_count(band) &&
+        !trial_do(planner->trial, cursor, EDIT(split, arg_number(1))))
         return;
     around.is_split = false;
     improve(planner, cursor.node + 1, around);
@@ -22,7 +24,7 @@ static void descend(Planner *planner, const Profile *profile, Around around)
 {
     if (has_bit(profile->facts.parallel, 0) && profile->extents[0] >= planner->machine->threads &&
         planner_wants_threads(planner, profile, around))
-        around.is_threaded = trial_do(planner->trial, (Cursor){profile->at, 0}, "parallel");
+        around.is_threaded = trial_do(planner->trial, (Cursor){profile->at, 0}, EDIT(parallel));
     improve_inside(planner, profile->at, profile->names[0], around);
 }
 
@@ -117,8 +119,9 @@ static void improve_tangled(Planner *planner, const Profile *profile, Around aro
     if (is_aligned && use_full_band(planner, profile, &before, around))
         return;
     g_autoptr(Place) place = trial_place(trial, profile->at);
-    g_autoptr(Node) goal =
-        skews && !is_aligned ? scheduler_propose(trial_program(trial), place, true) : NULL;
+    g_autoptr(Node) goal = skews && !is_aligned
+                               ? scheduler_propose(trial_program(trial), place, SCHEDULE_DEEP_BAND)
+                               : NULL;
     const unsigned depth = goal ? new_depth(goal, profile, place) : 0;
     if (depth >= profile->wide && derive_edits(trial, profile->at, goal) &&
         use_full_band(planner, profile, &before, around))

@@ -41,9 +41,8 @@ Profile planner_profile(const Planner *planner, size_t at);
 Cursor planner_loop(const Planner *planner, size_t at, const char *name);
 /* The node below one filter of a list. */
 size_t planner_part(const Planner *planner, size_t list, size_t position);
-/* Applies a command at that loop. */
-#define planner_do(planner, at, name, ...) \
-    trial_do((planner)->trial, planner_loop(planner, at, name), __VA_ARGS__)
+/* Applies an edit at that loop. */
+bool planner_do(Planner *planner, size_t at, const char *loop, TAKE Call *call);
 /* The greatest value of one of the shared loops, over the parameters. */
 Expr *planner_last_value(const Planner *planner, const Profile *profile, unsigned loop);
 /* The name of the loop that is `steps` inside the one that the last command left the cursor on. */

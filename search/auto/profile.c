@@ -81,12 +81,13 @@ static AccessGroup reference_of(const Access *access, unsigned rank,
                                 long directions[MOST_NEST][MOST_RANK])
 {
     const Array *array = access->array;
-    AccessGroup reference = {.array = array,
-                             .accesses = 1,
-                             .is_known = array->rank <= MOST_RANK &&
-                                         (access->index || array->rank == array->private_rank),
-                             .reads = access->reads,
-                             .writes = access->writes};
+    AccessGroup reference = {
+        .array = array,
+        .accesses = 1,
+        .is_known = array->rank <= MOST_RANK &&
+                    array->private_rank + (access->index ? access->index->len : 0) == array->rank,
+        .reads = access->reads,
+        .writes = access->writes};
     for (unsigned subscript = 0; reference.is_known && subscript < array->rank; subscript++)
         for (unsigned k = 0; k < rank; k++) {
             const long slope =
@@ -137,7 +138,7 @@ static bool is_slow_call(const Expr *expr, G_GNUC_UNUSED const void *data)
 
 static bool is_division(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
-    return expr->kind == EXPR_BINARY && *expr->text == '/' && expr->type.kind == TYPE_FLOAT;
+    return (expr->op == OP_DIVIDE || expr->op == OP_DIVIDE_BY) && expr->type.kind == TYPE_FLOAT;
 }
 
 static void add_statement(Profile *profile, const Program *program, const Strand *strand,

@@ -77,6 +77,11 @@ Cursor planner_loop(const Planner *planner, size_t at, const char *name)
     return search.cursor;
 }
 
+bool planner_do(Planner *planner, size_t at, const char *loop, Call *call)
+{
+    return trial_do(planner->trial, planner_loop(planner, at, loop), call);
+}
+
 size_t planner_part(const Planner *planner, size_t list, size_t position)
 {
     return list + node_descend(planner->trial->state->tree, list)->offsets[position] + 1;
@@ -107,20 +112,21 @@ bool planner_reorder(Planner *planner, const Profile *profile, const unsigned *o
         first++;
     while (count > first && order[count - 1] == count - 1)
         count--;
-    g_autoptr(GString) names = g_string_new("");
+    if (first == count)
+        return true;
+    Call *call = EDIT(reorder);
     for (unsigned k = first; k < count; k++)
-        g_string_append_printf(names, " %s", profile->names[order[k]]);
-    return first == count ||
-           planner_do(planner, profile->at, profile->names[first], "reorder%s", names->str);
+        call_add(call, arg_name(profile->names[order[k]]));
+    return planner_do(planner, profile->at, profile->names[first], call);
 }
 
 bool planner_tile(Planner *planner, const Profile *profile, unsigned first, const long *sizes,
                   unsigned count)
 {
-    g_autoptr(GString) words = g_string_new("");
+    Call *call = EDIT(tile);
     for (unsigned k = 0; k < count; k++)
-        g_string_append_printf(words, " %ld", sizes[k]);
-    return planner_do(planner, profile->at, profile->names[first], "tile%s", words->str);
+        call_add(call, arg_number(sizes[k]));
+    return planner_do(planner, profile->at, profile->names[first], call);
 }
 
 const char *planner_strip(Planner *planner, const Profile *profile, unsigned loop, long size)
@@ -131,11 +137,11 @@ const char *planner_strip(Planner *planner, const Profile *profile, unsigned loo
     const char *name = planner_made(planner, 0);
     g_autoptr(Place) top = trial_place(planner->trial, profile->at);
     g_autoptr(Place) tiles = trial_place(planner->trial, planner->trial->state->cursor.node);
-    g_autoptr(GString) order = g_string_new(name);
+    g_autoptr(Call) order = EDIT(reorder, arg_name(name));
     for (unsigned depth = top->depth; depth < tiles->depth; depth++)
-        g_string_append_printf(order, " %s", place_loop_at(tiles, depth)->name);
+        call_add(order, arg_name(place_loop_at(tiles, depth)->name));
     if (tiles->depth == top->depth ||
-        trial_do(planner->trial, (Cursor){profile->at, 0}, "reorder %s", order->str))
+        trial_do(planner->trial, (Cursor){profile->at, 0}, call_ref(order)))
         return name;
     trial_adopt(planner->trial, &before);
     return NULL;
@@ -147,8 +153,9 @@ bool planner_pack(Planner *planner, const Profile *profile, const AccessGroup *r
     unsigned others = 0;
     FOR_ITEMS (const AccessGroup, other, profile->references)
         others += other != reference && other->array == reference->array;
-    g_autofree char *number = others ? g_strdup_printf(" %u", reference->number) : g_strdup("");
-    return planner_do(planner, profile->at, loop, "pack %s%s", reference->array->name, number);
+    return planner_do(planner, profile->at, loop,
+                      EDIT(pack, arg_name(reference->array->name),
+                           arg_unless(others ? reference->number : 0, 0)));
 }
 
 bool planner_wants_threads(Planner *planner, const Profile *profile, Around around)

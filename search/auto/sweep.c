@@ -24,6 +24,8 @@ static long distance_of(const Profile *profile, unsigned loop)
     long distance = 0;
     FOR_ITEMS (const AccessGroup, reference, profile->references) {
         unsigned first = 0;
+        if (!reference->is_known)
+            return -1;
         while (first < reference->array->rank && reference->steps[loop][first] == 0)
             first++;
         if (first == reference->array->rank)
@@ -139,8 +141,9 @@ static unsigned loop_to_share(const Planner *planner, const Profile *profile)
 static const char *share_tiles(Planner *planner, const Profile *profile, unsigned loop)
 {
     const char *tiles = planner_made(planner, loop);
-    return loop == 0 || trial_do(planner->trial, (Cursor){profile->at, 0}, "interchange %s %s",
-                                 planner_made(planner, 0), tiles)
+    return loop == 0 ||
+                   trial_do(planner->trial, (Cursor){profile->at, 0},
+                            EDIT(interchange, arg_name(planner_made(planner, 0)), arg_name(tiles)))
                ? tiles
                : NULL;
 }
@@ -169,7 +172,7 @@ static void tile_and_share(Planner *planner, const Profile *profile, Around arou
     const char *shares = is_tiled ? share_tiles(planner, profile, shared)
                                   : share_loop(planner, profile, shared, sharers);
     if (shares && wants_threads)
-        planner_do(planner, profile->at, shares, "parallel");
+        planner_do(planner, profile->at, shares, EDIT(parallel));
 }
 
 static bool has_vectors(const Profile *profile, unsigned loop)
@@ -206,9 +209,9 @@ static bool vectorize(Planner *planner, const Profile *profile, size_t at)
         !planner_switch(planner, profile, "vectorize", true))
         return true;
     if (profile->lengths[inner] < 8 * (double)lanes && planner->machine->vector_bytes > 32)
-        trial_do(planner->trial, cursor, "vectorize 32");
+        trial_do(planner->trial, cursor, EDIT(vectorize, arg_number(32)));
     else
-        trial_do(planner->trial, cursor, "vectorize");
+        trial_do(planner->trial, cursor, EDIT(vectorize));
     return true;
 }
 
@@ -232,7 +235,7 @@ static bool vectorize_rows(Planner *planner, const Profile *profile, Cursor rows
     const unsigned bytes = MIN(planner->machine->vector_bytes, CHAINS * profile->element_bytes);
     return profile->has_lanes &&
            planner_switch(planner, profile, "vector rows", profile->divides) &&
-           trial_do(planner->trial, rows, "vectorize %u", bytes);
+           trial_do(planner->trial, rows, EDIT(vectorize, arg_number(bytes)));
 }
 
 /* Short sums overlap by themselves, and side by side they would defeat the prefetcher. */
@@ -266,7 +269,7 @@ static void jam_rows(Planner *planner, const Profile *profile, bool is_serial, b
     const Cursor cursor = planner_loop(planner, profile->at, outer);
     const bool is_parallel = has_bit(trial_facts(planner->trial, cursor, 1).parallel, 0);
     if (is_serial && is_whole && is_parallel && vectorize_rows(planner, profile, cursor)) {
-        trial_do(planner->trial, cursor, "jam 1");
+        trial_do(planner->trial, cursor, EDIT(jam, arg_number(1)));
         return;
     }
     const long preferred = rows_to_jam(planner, profile, is_serial, around);
@@ -275,8 +278,9 @@ static void jam_rows(Planner *planner, const Profile *profile, bool is_serial, b
     if (rows < 2)
         return;
     if (is_serial && is_whole && !is_parallel)
-        trial_do(planner->trial, cursor, "skew %s %s", profile->names[inner], outer);
-    trial_do(planner->trial, cursor, "jam %ld", rows);
+        trial_do(planner->trial, cursor,
+                 EDIT(skew, arg_name(profile->names[inner]), arg_name(outer)));
+    trial_do(planner->trial, cursor, EDIT(jam, arg_number(rows)));
 }
 
 void tune_sweep(Planner *planner, const Profile *profile, Around around)

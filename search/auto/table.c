@@ -58,7 +58,7 @@ static isl_set *near_values(const Program *program, const GArray *strands, const
 }
 
 /* A set of loop values as a condition over the names of the loops. */
-static char *condition_of(const Program *program, const Place *leaf, isl_set *values)
+static Expr *condition_of(const Program *program, const Place *leaf, isl_set *values)
 {
     g_autoptr(GPtrArray) names = place_loop_names(leaf);
     isl_multi_aff *signs = isl_multi_aff_identity_on_domain_space(isl_set_get_space(values));
@@ -69,8 +69,7 @@ static char *condition_of(const Program *program, const Place *leaf, isl_set *va
     g_autoptr(isl_set) anything = any_parameters(leaf->ctx);
     isl_set *named = set_bind(isl_set_preimage_multi_aff(copy(values), signs),
                               (const char *const *)names->pdata, names->len);
-    g_autoptr(Expr) condition = expr_from_set(isl_set_params(named), anything);
-    return condition ? expr_format(condition) : NULL;
+    return expr_from_set(isl_set_params(named), anything);
 }
 
 /* Sets the instances apart whose operand comes from their own tile, and cannot be copied ahead. */
@@ -86,9 +85,12 @@ static bool filter_near(Planner *planner, const Profile *tile, const AccessGroup
     g_autoptr(isl_set) near = near_values(program, strands, reader, operand, place->depth);
     if (holds(isl_set_is_empty(near)))
         return true;
-    g_autofree char *condition = condition_of(program, reader->leaf, near);
-    return condition && (planner_do(planner, tile->at, tile->names[2], "filter %s", condition) ||
-                         planner_do(planner, tile->at, tile->names[2], "filter !(%s)", condition));
+    g_autoptr(Expr) condition = condition_of(program, reader->leaf, near);
+    if (!condition)
+        return false;
+    g_autoptr(Expr) opposite = expr_prefix(OP_NOT, expr_ref(condition));
+    return planner_do(planner, tile->at, tile->names[2], EDIT(filter, arg_expr(condition))) ||
+           planner_do(planner, tile->at, tile->names[2], EDIT(filter, arg_expr(opposite)));
 }
 
 static void pack_columns(Planner *planner, size_t at)

@@ -28,7 +28,8 @@ static bool may_be_temporary(const Tuple *statement, const Access *access)
 static void try_expanding(Planner *planner, size_t at, const Tuple *statement, const Array *array)
 {
     g_auto(Trial) before = trial_copy(planner->trial);
-    if (!trial_do(planner->trial, (Cursor){at, 0}, "expand %s", array->name) || array->rank == 0)
+    if (!trial_do(planner->trial, (Cursor){at, 0}, EDIT(expand, arg_name(array->name))) ||
+        array->rank == 0)
         return;
     const unsigned with = parallel_loops(planner->trial, statement->name);
     if (with <= parallel_loops(&before, statement->name))

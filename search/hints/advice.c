@@ -37,16 +37,15 @@ static void tidy_nest(Advisor *advisor)
 {
     Trial *start = &advisor->start;
     for (;;) {
-        g_autoptr(GString) zeros = g_string_new("");
+        Call *nothing = EDIT(shift);
         for (size_t k = 0; k <= trial_nest_length(start, advisor->cursor); k++)
-            g_string_append(zeros, " 0");
-        if (!trial_force(start, advisor->cursor, "shift%s", zeros->str))
+            call_add(nothing, arg_number(0));
+        if (!trial_force(start, advisor->cursor, nothing))
             break;
         advisor->cursor = start->state->cursor;
         advisor->is_tidied = true;
     }
-    g_ptr_array_set_size(start->commands, 0);
-    g_ptr_array_set_size(start->states, 0);
+    trial_restart(start);
 }
 
 bool advisor_open(Advisor *advisor, const State *state, Cursor cursor, const Machine *machine,
@@ -154,16 +153,16 @@ GArray *nests_in(const Trial *trial, size_t node)
     return search.found;
 }
 
-bool expand_for(Trial *trial, Cursor cursor, const char *command)
+bool expand_for(Trial *trial, Cursor cursor, const Call *call)
 {
     unsigned count = 0;
     for (; trial->state->program->environment && count < MOST_EXPANSIONS; count++) {
         g_auto(Trial) forced = trial_copy(trial);
         const Witness *witness =
-            trial_force(&forced, cursor, "%s", command) ? state_witness(forced.state) : NULL;
+            trial_force(&forced, cursor, call_ref(call)) ? state_witness(forced.state) : NULL;
         if (!witness || !witness->array ||
             names_contain(trial->state->tree->expanded, witness->array) ||
-            !trial_do(trial, cursor, "expand %s", witness->array))
+            !trial_do(trial, cursor, EDIT(expand, arg_name(witness->array))))
             break;
     }
     return count > 0;

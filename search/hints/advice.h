@@ -38,18 +38,23 @@ GArray *nests_in(const Trial *trial, size_t node);
 
 /* These change the trial only if they succeed. */
 
-/* Expands the variables whose reuse stands in the way of the command. False if there is none. */
-bool expand_for(Trial *trial, Cursor cursor, const char *command);
-/* Applies the command to each of the nests in a subtree that allows it. */
-bool apply_to_nests(Trial *trial, size_t node, const char *command);
+static inline bool try_call(Trial *trial, Cursor cursor, const Call *call)
+{
+    return trial_do(trial, cursor, call_ref(call));
+}
 
-/* These say whether they have offered something. With a command, it has to work afterwards. */
+/* Expands the variables whose reuse stands in the way of the edit. False if there is none. */
+bool expand_for(Trial *trial, Cursor cursor, const Call *call);
+/* Applies the edit to each of the nests in a subtree that allows it. */
+bool apply_to_nests(Trial *trial, size_t node, const Call *call);
 
-bool offer_skew(const Advisor *advisor, const char *command);
-/* The command is `parallel` or another that needs a loop without dependences. */
-bool offer_parallel(const Advisor *advisor, const char *command);
-bool offer_distribution(const Advisor *advisor, const char *command);
-bool offer_inner_fusion(const Advisor *advisor, const char *command);
+/* These say whether they have offered something. With a call, it has to work afterwards. */
+
+bool offer_skew(const Advisor *advisor, const Call *call);
+/* The edit is `parallel` or another that needs a loop without dependences. */
+bool offer_parallel(const Advisor *advisor, const Call *call);
+bool offer_distribution(const Advisor *advisor, const Call *call);
+bool offer_inner_fusion(const Advisor *advisor, const Call *call);
 bool offer_fusion(const Advisor *advisor, size_t count, bool was_asked);
 /* Ways from the trial's illegal tree to a legal one. */
 bool offer_repair(const Advisor *advisor, const Trial *broken);

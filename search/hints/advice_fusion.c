@@ -52,30 +52,41 @@ static bool add_distances(const Link *link, void *data)
 static isl_stat add_lag(isl_set *where, isl_aff *least, void *lags)
 {
     g_autoptr(isl_set) anywhere = isl_set_universe(isl_set_get_space(where));
-    g_autoptr(Expr) lag = expr_from_value(isl_pw_aff_from_aff(isl_aff_neg(least)), anywhere);
+    Expr *lag = expr_from_value(isl_pw_aff_from_aff(isl_aff_neg(least)), anywhere);
     isl_set_free(where);
     if (lag)
-        g_ptr_array_add(lags, expr_format(lag));
+        g_ptr_array_add(lags, lag);
     return isl_stat_ok;
 }
 
-/* Amounts for `shift` that may do, the best first: the least that leaves no distance negative, and
- * then one more than that in an outer loop, after which the inner ones do not matter. */
+/* The edit that shifts the first loops by these. */
+static Call *shift_by(const long *amounts, unsigned count)
+{
+    Call *call = EDIT(shift);
+    for (unsigned k = 0; k < count; k++)
+        call_add(call, arg_number(amounts[k]));
+    return call;
+}
+
+/* Shifts that may do, the best first: the least that leaves no distance negative, and then one more
+ * than that in an outer loop, after which the inner ones do not matter. */
 static GPtrArray *constant_lags(isl_set *distances, long largest)
 {
-    GPtrArray *lags = list_of(g_free);
+    GPtrArray *lags = list_of(call_free);
     g_autoptr(isl_set) plain = isl_set_project_out_all_params(copy(distances));
-    g_autoptr(GString) amounts = g_string_new("");
-    for (unsigned k = 0; k < set_rank(distances); k++) {
+    const unsigned count = set_rank(distances);
+    g_autofree long *amounts = g_new0(long, count + 1);
+    for (unsigned k = 0; k < count; k++) {
         long least = 0;
         long most = 0;
         distance_range(plain, k, &least, &most);
         const long lag = least < -largest ? 0 : MAX(-least, 0);
-        if (k + 1 < set_rank(distances))
-            g_ptr_array_insert(lags, 0, g_strdup_printf("%s%ld", amounts->str, lag + 1));
-        g_string_append_printf(amounts, "%ld ", lag);
+        amounts[k] = lag + 1;
+        if (k + 1 < count)
+            g_ptr_array_insert(lags, 0, shift_by(amounts, k + 1));
+        amounts[k] = lag;
     }
-    g_ptr_array_insert(lags, 0, g_strchomp(g_strdup(amounts->str)));
+    g_ptr_array_insert(lags, 0, shift_by(amounts, count));
     return lags;
 }
 
@@ -83,7 +94,7 @@ static GPtrArray *constant_lags(isl_set *distances, long largest)
  * loop 0. There are none unless the other distances are then small too. */
 static GPtrArray *exact_amounts(isl_set *distances, unsigned loop)
 {
-    GPtrArray *amounts = list_of(g_free);
+    GPtrArray *amounts = list_of(expr_unref);
     const long spread = loop_reach(distances, 0, loop).count;
     g_autoptr(isl_set) own =
         isl_map_range(keep_outputs(isl_map_from_range(copy(distances)), loop, 1));
@@ -97,17 +108,27 @@ static GPtrArray *exact_amounts(isl_set *distances, unsigned loop)
 /* Each piece for the first loop, with the first piece for each of the others. */
 static GPtrArray *exact_lags(isl_set *distances)
 {
-    GPtrArray *lags = exact_amounts(distances, 0);
+    GPtrArray *lags = list_of(call_free);
+    g_autoptr(GPtrArray) outer = exact_amounts(distances, 0);
+    FOR_EACH (const Expr, amount, outer)
+        g_ptr_array_add(lags, EDIT(shift, arg_expr(amount)));
     for (unsigned loop = 1; loop < set_rank(distances); loop++) {
         g_autoptr(GPtrArray) amounts = exact_amounts(distances, loop);
         g_ptr_array_set_size(lags, amounts->len ? (gint)lags->len : 0);
-        for (guint k = 0; k < lags->len; k++) {
-            g_autofree char *outer = lags->pdata[k];
-            const char *amount = amounts->pdata[0];
-            lags->pdata[k] = g_strdup_printf(*amount == '-' ? "%s (%s)" : "%s %s", outer, amount);
-        }
+        FOR_EACH (Call, lag, lags)
+            call_add(lag, arg_expr(amounts->pdata[0]));
     }
     return lags;
+}
+
+static bool shifts_by_nothing(const Call *shift)
+{
+    for (size_t k = 0; k < call_count(shift); k++) {
+        g_autoptr(Expr) amount = call_expression(shift, k, k + 1, NULL);
+        if (amount->kind != EXPR_NUMBER || amount->number != 0)
+            return false;
+    }
+    return true;
 }
 
 /* By how much the second nest may be shifted: by a small constant, by any, or by whatever brings
@@ -136,20 +157,20 @@ static GPtrArray *lags_for(const Trial *trial, const Trial *fused, Cursor next, 
 /* Fuses `count` loops with the next nest, which lags as it has to. */
 static bool fuse_lagging(Trial *trial, Cursor cursor, size_t count, Lag kind)
 {
-    g_autofree char *command = count == 1 ? g_strdup("fuse") : g_strdup_printf("fuse %zu", count);
+    g_autoptr(Call) call = EDIT(fuse, arg_unless((long)count, 1));
     g_auto(Trial) fused = trial_copy(trial);
     Cursor next;
-    if (!next_nest(trial, cursor, &next) || !trial_force(&fused, cursor, "%s", command))
+    if (!next_nest(trial, cursor, &next) || !trial_force(&fused, cursor, call_ref(call)))
         return false;
     if (kind != LAG_EXACT && trial_is_sound(&fused)) {
         trial_adopt(trial, &fused);
         return true;
     }
     g_autoptr(GPtrArray) lags = lags_for(trial, &fused, next, count, kind);
-    FOR_EACH (const char, lag, lags) {
+    FOR_EACH (const Call, lag, lags) {
         g_auto(Trial) attempt = trial_copy(trial);
-        if ((!lag[strspn(lag, "0 ")] || trial_do(&attempt, next, "shift %s", lag)) &&
-            trial_do(&attempt, cursor, "%s", command)) {
+        if ((shifts_by_nothing(lag) || try_call(&attempt, next, lag)) &&
+            try_call(&attempt, cursor, call)) {
             trial_adopt(trial, &attempt);
             return true;
         }
@@ -169,16 +190,20 @@ static bool offer_lag(const Advisor *advisor, size_t count, Lag kind)
 
 static bool offer_turned(const Advisor *advisor, size_t count)
 {
-    static const char *const edits[][2] = {{"reverse", "loop"}, {"interchange", "nest's loops"}};
+    static const struct {
+        const Transform *transform;
+        const char *object;
+    } edits[] = {{&transform_reverse, "loop"}, {&transform_interchange, "nest's loops"}};
     Cursor nests[2] = {{0}, advisor->cursor};
     for (size_t k = 0;
          next_nest(&advisor->start, advisor->cursor, &nests[0]) && k < 2 * G_N_ELEMENTS(edits);
          k++) {
         g_auto(Trial) trial = trial_copy(&advisor->start);
-        if (trial_do(&trial, nests[k % 2], "%s", edits[k / 2][0]) &&
+        if (trial_do(&trial, nests[k % 2], edit_call(edits[k / 2].transform, NULL, 0)) &&
             fuse_lagging(&trial, advisor->cursor, count, LAG_EXACT))
-            return advisor_offer(advisor, &trial, "%s the %s %s, and fuse", edits[k / 2][0],
-                                 k % 2 ? "first" : "second", edits[k / 2][1]);
+            return advisor_offer(advisor, &trial, "%s the %s %s, and fuse",
+                                 edits[k / 2].transform->syntax.name, k % 2 ? "first" : "second",
+                                 edits[k / 2].object);
     }
     return false;
 }
@@ -198,7 +223,7 @@ bool offer_fusion(const Advisor *advisor, size_t count, bool was_asked)
 }
 
 /* Fuses the nests in the body one after another, each as deeply as it can be. */
-bool offer_inner_fusion(const Advisor *advisor, const char *command)
+bool offer_inner_fusion(const Advisor *advisor, const Call *call)
 {
     g_auto(Trial) trial = trial_copy(&advisor->start);
     const Cursor cursor = advisor->cursor;
@@ -218,7 +243,7 @@ bool offer_inner_fusion(const Advisor *advisor, const char *command)
     size_t count = trial_nest_length(&trial, cursor);
     while (count > advisor->inner && !trial_align(&trial, cursor, count))
         count--;
-    return count > advisor->inner && (!command || trial_do(&trial, cursor, "%s", command)) &&
+    return count > advisor->inner && (!call || try_call(&trial, cursor, call)) &&
            advisor_offer(advisor, &trial,
                          "fuse the loops inside %s, for a perfect nest that can be tiled",
                          loop_name_at(&advisor->start, cursor));
@@ -243,33 +268,33 @@ static size_t lengthen_copies(Trial *trial, size_t list, size_t length)
     return longest;
 }
 
-bool apply_to_nests(Trial *trial, size_t node, const char *command)
+bool apply_to_nests(Trial *trial, size_t node, const Call *call)
 {
     bool applies = false;
     g_autoptr(GArray) nests = nests_in(trial, node);
     FOR_ITEMS (const Cursor, nest, nests)
-        applies |= trial_do(trial, *nest, "%s", command);
+        applies |= try_call(trial, *nest, call);
     return applies;
 }
 
-bool offer_distribution(const Advisor *advisor, const char *command)
+bool offer_distribution(const Advisor *advisor, const Call *call)
 {
     g_auto(Trial) trial = trial_copy(&advisor->start);
+    g_autoptr(Call) wholly = EDIT(distribute);
     if (!trial_distribute(&trial, advisor->cursor) &&
-        !(expand_for(&trial, advisor->cursor, "distribute") &&
-          trial_distribute(&trial, advisor->cursor)))
+        !(expand_for(&trial, advisor->cursor, wholly) && trial_distribute(&trial, advisor->cursor)))
         return false;
     const size_t list = trial.state->cursor.node;
     const char *name = loop_name_at(&advisor->start, advisor->cursor);
-    if (command && g_str_has_prefix(command, "distribute"))
+    if (call && call_transform(call) == &transform_distribute)
         return advisor_offer(advisor, &trial, "distribute as far as the dependences allow");
-    const bool has_applied = command && apply_to_nests(&trial, list, command);
+    const bool has_applied = call && apply_to_nests(&trial, list, call);
     if (!has_applied && lengthen_copies(&trial, list, advisor->inner) <= advisor->inner)
         return false;
-    if (!command)
+    if (!call)
         return advisor_offer(advisor, &trial, "distribute %s, for a perfect nest", name);
-    return (has_applied || apply_to_nests(&trial, list, command)) &&
+    return (has_applied || apply_to_nests(&trial, list, call)) &&
            advisor_offer(advisor, &trial, "distribute %s, and %s the parts that allow it", name,
-                         g_str_has_prefix(command, "parallel") ? "run in parallel"
-                                                               : "apply the edit to");
+                         call_transform(call) == &transform_parallel ? "run in parallel"
+                                                                     : "apply the edit to");
 }

@@ -3,29 +3,21 @@
 
 #include "tree/order.h"
 
-static bool has_run(const Trial *trial, const char *command)
-{
-    FOR_EACH (const char, line, trial->commands)
-        if (g_str_has_prefix(line + (g_str_has_prefix(line, "force ") ? strlen("force ") : 0),
-                             command))
-            return true;
-    return false;
-}
-
 /* Aligns `count` loops from a position in the nest, after reversing the one at `reversed` unless
  * that is 0. */
 static bool offer_aligned(const Advisor *advisor, size_t first, size_t count, size_t reversed,
-                          const char *command)
+                          const Call *call)
 {
     g_auto(Trial) trial = trial_copy(&advisor->start);
     const guint before = trial.commands->len;
-    if ((reversed && !trial_do(&trial, advisor_loop(advisor, reversed), "reverse")) ||
+    if ((reversed && !trial_do(&trial, advisor_loop(advisor, reversed), EDIT(reverse))) ||
         !trial_align(&trial, advisor_loop(advisor, first), count) ||
-        trial.commands->len == before ||
-        (command && !trial_do(&trial, advisor->cursor, "%s", command)))
+        trial.commands->len == before || (call && !try_call(&trial, advisor->cursor, call)))
         return false;
-    const char *how = reversed ? "reverse a loop" : has_run(&trial, "skew") ? "skew" : "shift";
-    if (command)
+    const char *how = trial_has(&trial, 0, &transform_skew) ? "skew" : "shift";
+    if (reversed)
+        how = "reverse a loop";
+    if (call)
         return advisor_offer(advisor, &trial, "%s first, so that no dependence goes backwards",
                              how);
     return advisor_offer(advisor, &trial, "%s, so that the loops from %s to %s can be tiled", how,
@@ -33,22 +25,22 @@ static bool offer_aligned(const Advisor *advisor, size_t first, size_t count, si
                          loop_name_at(&trial, advisor_loop(advisor, first + count - 1)));
 }
 
-/* For a command, as few loops as it takes; they may start outside the cursor's, as those that it
+/* For an edit, as few loops as it takes; they may start outside the cursor's, as those that it
  * names can. Otherwise as many as possible. */
-bool offer_skew(const Advisor *advisor, const char *command)
+bool offer_skew(const Advisor *advisor, const Call *call)
 {
     const size_t end = advisor->outer + advisor->inner;
-    for (size_t first = advisor->outer + 1; first-- > (command ? 0 : advisor->outer);)
+    for (size_t first = advisor->outer + 1; first-- > (call ? 0 : advisor->outer);)
         for (size_t k = 2; first + k <= end; k++) {
-            const size_t count = command ? k : end - first + 2 - k;
-            bool is_offered = offer_aligned(advisor, first, count, 0, command);
+            const size_t count = call ? k : end - first + 2 - k;
+            bool is_offered = offer_aligned(advisor, first, count, 0, call);
             const uint64_t forward =
                 is_offered
                     ? 0
                     : trial_facts(&advisor->start, advisor_loop(advisor, first), count).forward;
             for (size_t reversed = first + 1; !is_offered && reversed < first + count; reversed++)
                 is_offered = !(forward >> (reversed - first) & 1) &&
-                             offer_aligned(advisor, first, count, reversed, command);
+                             offer_aligned(advisor, first, count, reversed, call);
             if (is_offered)
                 return true;
         }
@@ -68,23 +60,21 @@ static bool move_to_cursor(const Advisor *advisor, Trial *trial, size_t position
 {
     const size_t first = MIN(position, advisor->outer);
     const size_t count = MAX(position, advisor->outer) - first + 1;
-    g_autoptr(GString) names = g_string_new("");
+    Call *call = count == 2 ? EDIT(interchange) : EDIT(reorder);
     for (size_t k = 0; k < count; k++) {
         const size_t source = (k + (position == first ? 1 : count - 1)) % count;
-        g_autofree char *word =
-            trial_loop_word(trial, advisor->top, first + (count == 2 ? k : source));
-        g_string_append_printf(names, " %s", word);
+        call_add(call,
+                 arg_name(trial_loop_name(trial, advisor->top, first + (count == 2 ? k : source))));
     }
-    return trial_do(trial, advisor_loop(advisor, first), "%s%s",
-                    count == 2 ? "interchange" : "reorder", names->str);
+    return trial_do(trial, advisor_loop(advisor, first), call);
 }
 
 static bool offer_moved(const Advisor *advisor, const Trial *start, size_t position,
-                        const char *command)
+                        const Call *call)
 {
     g_auto(Trial) trial = trial_copy(start);
     return are_alike(advisor, position) && move_to_cursor(advisor, &trial, position) &&
-           trial_do(&trial, advisor->cursor, "%s", command) &&
+           try_call(&trial, advisor->cursor, call) &&
            advisor_offer(advisor, &trial,
                          start != &advisor->start
                              ? "skew %s so that it carries nothing, and move it %s"
@@ -94,44 +84,44 @@ static bool offer_moved(const Advisor *advisor, const Trial *start, size_t posit
 }
 
 /* Where all dependences lie along one line, the loop across that line is parallel. */
-static bool offer_skewed_outwards(const Advisor *advisor, const char *command)
+static bool offer_skewed_outwards(const Advisor *advisor, const Call *call)
 {
-    static const char *const factors[] = {"", " -1", " 2", " -2"};
-    g_autofree char *outer = trial_loop_word(&advisor->start, advisor->cursor, 0);
-    g_autofree char *inner = trial_loop_word(&advisor->start, advisor->cursor, 1);
+    static const long factors[] = {1, -1, 2, -2};
+    const char *outer = trial_loop_name(&advisor->start, advisor->cursor, 0);
+    const char *inner = trial_loop_name(&advisor->start, advisor->cursor, 1);
     for (size_t k = 0; advisor->inner > 1 && k < G_N_ELEMENTS(factors); k++) {
         g_auto(Trial) trial = trial_copy(&advisor->start);
-        if (trial_do(&trial, advisor->cursor, "skew %s %s%s", inner, outer, factors[k]) &&
+        if (trial_do(&trial, advisor->cursor,
+                     EDIT(skew, arg_name(inner), arg_name(outer), arg_unless(factors[k], 1))) &&
             trial_facts(&trial, advisor->cursor, 2).coincident & 2 &&
-            offer_moved(advisor, &trial, advisor->outer + 1, command))
+            offer_moved(advisor, &trial, advisor->outer + 1, call))
             return true;
     }
     return false;
 }
 
-static bool offer_other_loop(const Advisor *advisor, size_t position, const char *command)
+static bool offer_other_loop(const Advisor *advisor, size_t position, const Call *call)
 {
     g_auto(Trial) trial = trial_copy(&advisor->start);
     const Cursor other = advisor_loop(advisor, position);
     return are_alike(advisor, position) && !loop_is_concurrent(loop_at(&trial, other)) &&
-           trial_do(&trial, other, "%s", command) &&
+           try_call(&trial, other, call) &&
            advisor_offer(advisor, &trial, "the %s loop %s carries no dependence",
                          position < advisor->outer ? "outer" : "inner",
                          loop_name_at(&trial, other));
 }
 
-static bool offer_wavefront(const Advisor *advisor, size_t first, const char *then)
+static bool offer_wavefront(const Advisor *advisor, size_t first, const Call *then)
 {
     const Cursor cursor = advisor_loop(advisor, first);
     for (size_t count = 2;
          first + count <= advisor->outer + advisor->inner && are_alike(advisor, first + count - 1);
          count++) {
         g_auto(Trial) trial = trial_copy(&advisor->start);
-        g_autofree char *command =
-            count == 2 ? g_strdup("wavefront") : g_strdup_printf("wavefront %zu", count);
-        if ((trial_do(&trial, cursor, "%s", command) ||
-             (trial_align(&trial, cursor, count) && trial_do(&trial, cursor, "%s", command))) &&
-            (!then || trial_do(&trial, trial_inner(&trial, cursor, 1), "%s", then)))
+        g_autoptr(Call) call = EDIT(wavefront, arg_unless((long)count, 2));
+        if ((try_call(&trial, cursor, call) ||
+             (trial_align(&trial, cursor, count) && try_call(&trial, cursor, call))) &&
+            (!then || try_call(&trial, trial_inner(&trial, cursor, 1), then)))
             return advisor_offer(advisor, &trial,
                                  "run it as a wavefront, with each front in parallel");
     }
@@ -139,26 +129,26 @@ static bool offer_wavefront(const Advisor *advisor, size_t first, const char *th
 }
 
 /* Vectors belong in the cursor's place, and threads as far out as they can be. */
-bool offer_parallel(const Advisor *advisor, const char *command)
+bool offer_parallel(const Advisor *advisor, const Call *call)
 {
     const size_t end = advisor->outer + advisor->inner;
-    const bool for_threads = g_str_has_prefix(command, "parallel");
+    const bool for_threads = call_transform(call) == &transform_parallel;
     bool is_outside = false;
     for (size_t k = 0; !is_outside && k < advisor->outer; k++)
         is_outside = for_threads
-                         ? offer_other_loop(advisor, k, command)
-                         : offer_moved(advisor, &advisor->start, advisor->outer - 1 - k, command);
+                         ? offer_other_loop(advisor, k, call)
+                         : offer_moved(advisor, &advisor->start, advisor->outer - 1 - k, call);
     bool is_here = false;
     for (size_t k = advisor->outer + 1; !is_here && k < end; k++)
-        is_here = offer_moved(advisor, &advisor->start, k, command);
-    is_here = is_here || offer_skewed_outwards(advisor, command);
+        is_here = offer_moved(advisor, &advisor->start, k, call);
+    is_here = is_here || offer_skewed_outwards(advisor, call);
     bool is_inside = false;
     for (size_t k = advisor->outer + 1; !is_inside && k < end; k++)
-        is_inside = offer_other_loop(advisor, k, command);
+        is_inside = offer_other_loop(advisor, k, call);
     if (is_outside || is_here || is_inside)
         return true;
-    const char *then = for_threads ? NULL : command;
-    return (for_threads || g_str_has_prefix(command, "gpu")) &&
+    const Call *then = for_threads ? NULL : call;
+    return (for_threads || call_transform(call) == &transform_gpu) &&
            (offer_wavefront(advisor, advisor->outer, then) ||
             (advisor->outer > 0 && offer_wavefront(advisor, advisor->outer - 1, then)));
 }
@@ -196,7 +186,9 @@ static bool stop_races(Trial *trial)
                                  find_culprit(trial, witness, &culprit);) {
         const Loop *loop = loop_at(trial, culprit);
         if (!(loop->parallel || loop->vector_bytes) ||
-            !trial_force(trial, culprit, loop->parallel ? "parallel off" : "vectorize off"))
+            !trial_force(trial, culprit,
+                         loop->parallel ? EDIT(parallel, arg_name("off"))
+                                        : EDIT(vectorize, arg_name("off"))))
             break;
     }
     return trial->commands->len > before;
@@ -219,16 +211,20 @@ bool offer_repair(const Advisor *advisor, const Trial *broken)
         for (size_t count = nest.cursor + 1 - first; first + count <= nest.loops->len; count++)
             if (trial_align(&trial, cursor, count))
                 return offer_repaired(advisor, &trial,
-                                      has_run(&trial, "skew") ? "skew the loops"
-                                                              : "shift the statements");
+                                      trial_has(&trial, 0, &transform_skew)
+                                          ? "skew the loops"
+                                          : "shift the statements");
     }
-    static const char *const edits[][2] = {{"reverse", "reverse the loop"},
-                                           {"interchange", "swap the loops"},
-                                           {"distribute", "distribute the loop"}};
+    static const struct {
+        const Transform *transform;
+        const char *how;
+    } edits[] = {{&transform_reverse, "reverse the loop"},
+                 {&transform_interchange, "swap the loops"},
+                 {&transform_distribute, "distribute the loop"}};
     for (size_t k = 0; k < G_N_ELEMENTS(edits); k++) {
         g_auto(Trial) trial = trial_copy(&calm);
-        if (trial_do(&trial, culprit, "%s", edits[k][0]) &&
-            offer_repaired(advisor, &trial, edits[k][1]))
+        if (trial_do(&trial, culprit, edit_call(edits[k].transform, NULL, 0)) &&
+            offer_repaired(advisor, &trial, edits[k].how))
             return true;
     }
     return false;

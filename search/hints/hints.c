@@ -3,20 +3,18 @@
 
 #include "tree/tiles.h"
 
-static bool offer_one(const Advisor *advisor, Cursor cursor, const char *command,
-                      const char *purpose)
+static bool offer_one(const Advisor *advisor, Cursor cursor, const Call *call, const char *purpose)
 {
     g_auto(Trial) trial = trial_copy(&advisor->start);
-    return trial_do(&trial, cursor, "%s", command) && advisor_offer(advisor, &trial, "%s", purpose);
+    return try_call(&trial, cursor, call) && advisor_offer(advisor, &trial, "%s", purpose);
 }
 
 /* `tile` with the sizes from `first` to before `end`, on the loops that they were meant for. */
 static bool offer_tiles(const Advisor *advisor, const Call *call, size_t first, size_t end)
 {
-    g_autofree char *sizes = call_rest(call, first, end);
-    g_autofree char *command = g_strconcat("tile ", sizes, NULL);
+    g_autoptr(Call) fewer = call_part(call, first, end);
     return end - first > 1 &&
-           offer_one(advisor, advisor_loop(advisor, advisor->outer + first), command,
+           offer_one(advisor, advisor_loop(advisor, advisor->outer + first), fewer,
                      first ? "tile only the inner loops" : "tile only the outer loops");
 }
 
@@ -30,102 +28,109 @@ static bool offer_fewer_tiles(const Advisor *advisor, const Call *call)
     return false;
 }
 
-static bool is_one_of(const Call *call, const char *const *names)
+static bool is_one_of(const Call *call, const Transform *const *transforms)
 {
-    return g_strv_contains(names, call->name.text);
+    while (*transforms && *transforms != call_transform(call))
+        transforms++;
+    return *transforms;
 }
 
 /* The distribution of the cursor's loop, or else of the outermost one inside it that has one. */
-static bool offer_some_distribution(const Advisor *advisor, const char *command)
+static bool offer_some_distribution(const Advisor *advisor, const Call *call)
 {
     Advisor inside = *advisor;
     for (; inside.inner > 0; inside.inner--, inside.outer++) {
         inside.cursor = advisor_loop(advisor, inside.outer);
-        if (offer_distribution(&inside, command))
+        if (offer_distribution(&inside, call))
             return true;
     }
     return false;
 }
 
-static const char *const NEEDS_PARALLEL[] = {"parallel", "vectorize", "coincident", "gpu", NULL};
-static const char *const NEEDS_NEST[] = {"tile",      "interchange", "reorder",    "skew",
-                                         "wavefront", "jam",         "permutable", NULL};
+static const Transform *const NEEDS_PARALLEL[] = {&transform_parallel, &transform_vectorize,
+                                                  &transform_coincident, &transform_gpu, NULL};
+static const Transform *const NEEDS_NEST[] = {
+    &transform_tile,      &transform_interchange, &transform_reorder,    &transform_skew,
+    &transform_wavefront, &transform_jam,         &transform_permutable, NULL};
 
-static void offer_ways(const Advisor *advisor, const Call *call, const char *command)
+static void offer_ways(const Advisor *advisor, const Call *call)
 {
-    if (same_text(call->name.text, "fuse")) {
-        offer_fusion(advisor, call_count(call) ? strtoul(call_word(call, 0)->text, NULL, 10) : 1,
-                     true);
-    } else if (same_text(call->name.text, "distribute")) {
-        offer_some_distribution(advisor, command);
+    if (call_transform(call) == &transform_fuse) {
+        long count = 1;
+        if (call_count(call) == 0 || call_number(call, 0, "the count", 1, INT_MAX, &count, NULL))
+            offer_fusion(advisor, (size_t)count, true);
+    } else if (call_transform(call) == &transform_distribute) {
+        offer_some_distribution(advisor, call);
     } else if (is_one_of(call, NEEDS_PARALLEL)) {
-        const bool has_loop = offer_parallel(advisor, command);
+        const bool has_loop = offer_parallel(advisor, call);
         g_auto(Trial) inside = trial_copy(&advisor->start);
-        if (!offer_distribution(advisor, command) && !has_loop &&
-            apply_to_nests(&inside, body_of(&inside, advisor->cursor), command))
+        if (!offer_distribution(advisor, call) && !has_loop &&
+            apply_to_nests(&inside, body_of(&inside, advisor->cursor), call))
             advisor_offer(advisor, &inside, "take the loops inside it that carry no dependence");
-    } else if (!is_one_of(call, NEEDS_NEST) || !offer_skew(advisor, command)) {
-        if (same_text(call->name.text, "tile"))
+    } else if (!is_one_of(call, NEEDS_NEST) || !offer_skew(advisor, call)) {
+        if (call_transform(call) == &transform_tile)
             offer_fewer_tiles(advisor, call);
-        offer_distribution(advisor, command);
+        offer_distribution(advisor, call);
     }
 }
 
-static bool offer_reassociated(const Advisor *advisor, const char *command)
+static bool offer_reassociated(const Advisor *advisor, const Call *call)
 {
-    g_autofree char *reassociating = g_strconcat(command, " --reassociate", NULL);
+    g_autoptr(Call) reassociating = call_part(call, 0, call_count(call));
+    reassociating->reassociates = true;
     return offer_one(advisor, advisor->cursor, reassociating,
                      "let the sum change its order, and so its rounding");
 }
 
 /* Copies of a temporary remove dependences, which may be all that it takes or else a first step. */
-static void offer_after_refusal(const Advisor *advisor, const Call *call, const char *command)
+static void offer_after_refusal(const Advisor *advisor, const Call *call)
 {
     g_auto(Advisor) expanded = *advisor;
     expanded.start = trial_copy(&advisor->start);
-    const bool has_copies = expand_for(&expanded.start, advisor->cursor, command);
+    const bool has_copies = expand_for(&expanded.start, advisor->cursor, call);
     if (has_copies &&
-        offer_one(&expanded, advisor->cursor, command, "give each iteration its own copy"))
+        offer_one(&expanded, advisor->cursor, call, "give each iteration its own copy"))
         return;
-    offer_ways(advisor, call, command);
+    offer_ways(advisor, call);
     if (has_copies && advisor->hints->len == 0)
-        offer_ways(&expanded, call, command);
+        offer_ways(&expanded, call);
 }
 
 /* On a sequence, `fuse` takes the first loop in it. */
 static Cursor loop_meant(const Trial *trial, Cursor cursor, const Call *call)
 {
     const Node *node = node_descend(trial->state->tree, cursor.node);
-    if (node->kind == NODE_BAND || !same_text(call->name.text, "fuse"))
+    if (node->kind == NODE_BAND || call_transform(call) != &transform_fuse)
         return cursor;
     g_autoptr(GArray) nests = nests_in(trial, cursor.node);
     return nests->len ? g_array_index(nests, Cursor, nests->len - 1) : cursor;
 }
 
-GArray *hints_after_refusal(const State *state, Cursor cursor, const Call *call,
+GArray *hints_after_refusal(const State *state, Cursor cursor, const Call *refused,
                             const Witness *witness, const Machine *machine)
 {
     GArray *hints = hints_new();
-    g_autofree char *command = call_text_of(call);
+    g_autoptr(Call) call = call_part(refused, 0, call_count(refused));
     g_auto(Advisor) plain = {.state = state, .start = trial_new(state, machine), .hints = hints};
-    g_autoptr(GString) lossless = g_string_new(command);
-    if (witness && call_says(call, 0, "only") && g_string_replace(lossless, " only", "", 1))
-        offer_one(&plain, cursor, lossless->str, "keep the rest of the work");
+    if (witness && call_says(call, 0, "only")) {
+        g_autoptr(Call) lossless = call_part(call, 1, call_count(call));
+        offer_one(&plain, cursor, lossless, "keep the rest of the work");
+    }
     if (witness ? witness->fault <= FAULT_ADDED : !is_one_of(call, NEEDS_NEST))
         return hints;
     g_auto(Advisor) advisor = {0};
     const bool is_on_loop =
         advisor_open(&advisor, state, loop_meant(&plain.start, cursor, call), machine, hints);
     if (is_on_loop && witness) {
-        offer_after_refusal(&advisor, call, command);
+        offer_after_refusal(&advisor, call);
         if (witness->is_reduction)
-            offer_reassociated(&advisor, command);
-    } else if (is_on_loop && !offer_distribution(&advisor, command)) {
-        offer_inner_fusion(&advisor, command);
+            offer_reassociated(&advisor, call);
+    } else if (is_on_loop && !offer_distribution(&advisor, call)) {
+        offer_inner_fusion(&advisor, call);
     }
     g_auto(Trial) forced = trial_copy(&plain.start);
     if (witness && hints->len == 0 && !is_one_of(call, NEEDS_PARALLEL) &&
-        trial_force(&forced, cursor, "%s", command))
+        trial_force(&forced, cursor, call_ref(call)))
         offer_repair(&plain, &forced);
     return hints;
 }
@@ -158,12 +163,12 @@ static bool runs_once(const Advisor *advisor)
 
 static bool offer_tiling(const Advisor *advisor, size_t count, bool expands)
 {
-    g_autoptr(GString) command = g_string_new("tile");
+    g_autoptr(Call) call = EDIT(tile);
     for (size_t k = 0; k < count; k++)
-        g_string_append(command, " 32");
+        call_add(call, arg_number(32));
     g_auto(Trial) trial = trial_copy(&advisor->start);
-    return count > 1 && (!expands || expand_for(&trial, advisor->cursor, command->str)) &&
-           trial_do(&trial, advisor->cursor, "%s", command->str) &&
+    return count > 1 && (!expands || expand_for(&trial, advisor->cursor, call)) &&
+           try_call(&trial, advisor->cursor, call) &&
            advisor_offer(
                advisor, &trial, "tile the loops from %s to %s",
                loop_name_at(&advisor->start, advisor->cursor),
@@ -193,11 +198,11 @@ static bool advise_on_threads(const Advisor *advisor)
         return true;
     g_autofree char *purpose = g_strdup_printf("run %s on several threads",
                                                loop_name_at(&advisor->start, advisor->cursor));
-    if (!runs_once(advisor) && offer_one(advisor, advisor->cursor, "parallel", purpose))
+    g_autoptr(Call) call = EDIT(parallel);
+    if (!runs_once(advisor) && offer_one(advisor, advisor->cursor, call, purpose))
         return true;
-    if (!offer_parallel(advisor, "parallel") && !runs_once(advisor) &&
-        !offer_distribution(advisor, "parallel"))
-        offer_reassociated(advisor, "parallel");
+    if (!offer_parallel(advisor, call) && !runs_once(advisor) && !offer_distribution(advisor, call))
+        offer_reassociated(advisor, call);
     return false;
 }
 

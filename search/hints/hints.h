@@ -11,7 +11,7 @@ typedef struct {
 GArray *hints_new(void);
 /* Ways to get what the refused call was after. Without a witness, it has failed for want of
  * perfectly nested loops, or for a reason that no hint helps with. */
-GArray *hints_after_refusal(const State *state, Cursor cursor, const Call *call,
+GArray *hints_after_refusal(const State *state, Cursor cursor, const Call *refused,
                             const Witness *witness, const Machine *machine);
 /* What could be done for the loop at the cursor, or for the nests below it. */
 GArray *hints_at(const State *state, Cursor cursor, const Machine *machine);

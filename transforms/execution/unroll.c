@@ -17,6 +17,24 @@ unsigned widest_element(const Program *program, const Place *place)
     return widest ? widest : sizeof(double);
 }
 
+bool loop_copies_steps_of(const Loop *inner, const Loop *outer)
+{
+    bool is_within = false;
+    FOR_ITEMS (const Piece, piece, inner->value->pieces) {
+        const Piece *step = inner->copies ? formula_piece(outer->value, piece->statement) : NULL;
+        if (!step)
+            continue;
+        /* The two differ by a remainder, which takes a few values from 0 on. */
+        g_autoptr(isl_pw_aff) within = isl_pw_aff_sub(copy(piece->value), copy(step->value));
+        g_autoptr(isl_set) values =
+            isl_set_project_out_all_params(isl_map_range(isl_map_from_pw_aff(copy(within))));
+        if (!holds(isl_set_is_bounded(values)))
+            return false;
+        is_within |= fails(isl_set_is_singleton(values)) || inner->copies == 1;
+    }
+    return is_within;
+}
+
 static Formula *value_moved(const Formula *value, isl_aff *offset, bool back)
 {
     isl_union_pw_aff *own = formula_value(value);

@@ -1,12 +1,9 @@
 #include "transforms/gpu/gpu.h"
 
-#include "search/auto/derive.h"
 #include "tree/analysis/expansion.h"
+#include "tree/analysis/scheduler.h"
 #include "tree/names.h"
-#include "tree/options.h"
 #include "tree/tiles.h"
-
-enum { MOST_SCHEDULER_OPERATIONS = 20000000, LARGEST_COEFFICIENT = 4, LARGEST_SHIFT = 16 };
 
 static bool is_sum(const Formula *value)
 {
@@ -51,45 +48,8 @@ static Node *tidied(const Program *program, const Place *place)
 
 Node *gpu_rescheduled(const Program *program, const Place *place)
 {
-    isl_ctx *ctx = place->ctx;
-    g_autoptr(isl_union_map) dependences = dependences_below(program, place);
-    if (isl_failed(ctx))
-        return NULL;
-    isl_schedule_constraints *wishes =
-        isl_schedule_constraints_on_domain(place_all_instances(place));
-    wishes = isl_schedule_constraints_set_validity(wishes, copy(dependences));
-    wishes = isl_schedule_constraints_set_coincidence(wishes, copy(dependences));
-    wishes = isl_schedule_constraints_set_proximity(wishes, copy(dependences));
-    /* The options belong to the context, and others schedule in it too. */
-    static const struct {
-        int (*get)(isl_ctx *);
-        isl_stat (*set)(isl_ctx *, int);
-        int value;
-    } options[] = {
-#define OPTION(name, value) \
-    {isl_options_get_schedule_##name, isl_options_set_schedule_##name, value}
-        OPTION(outer_coincidence, 1),
-        OPTION(maximize_coincidence, 1),
-        OPTION(maximize_band_depth, 1),
-        OPTION(whole_component, 0),
-        OPTION(max_coefficient, LARGEST_COEFFICIENT),
-        OPTION(max_constant_term, LARGEST_SHIFT),
-#undef OPTION
-    };
-    int before[G_N_ELEMENTS(options)];
-    for (size_t k = 0; k < G_N_ELEMENTS(options); k++) {
-        before[k] = options[k].get(ctx);
-        options[k].set(ctx, options[k].value);
-    }
-    isl_ctx_reset_operations(ctx);
-    isl_ctx_set_max_operations(ctx, MOST_SCHEDULER_OPERATIONS);
-    isl_schedule *schedule = isl_schedule_constraints_compute_schedule(wishes);
-    isl_ctx_set_max_operations(ctx, 0);
-    for (size_t k = 0; k < G_N_ELEMENTS(options); k++)
-        options[k].set(ctx, before[k]);
-    g_autoptr(Node) tree = schedule ? node_from_isl(schedule) : NULL;
-    isl_ctx_reset_error(ctx);
-    g_autoptr(Place) found = tree ? place_replace(place, node_ref(node_child(tree, 0))) : NULL;
+    g_autoptr(Place) found =
+        place_replace(place, scheduler_propose(program, place, SCHEDULE_FOR_DEVICE));
     return found ? tidied(program, found) : NULL;
 }
 

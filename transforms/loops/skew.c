@@ -40,10 +40,9 @@ static bool skew(Edit *edit, GError **error)
     loop->coincident &= by->coincident || other < band;
     loop_set_value(loop, formula_of_value(isl_union_pw_aff_add(formula_value(loop->value),
                                                                times(by->value, factor))));
+    const FlagsKept in_band = other == band && factor < 0 ? FLAGS_BUT_PERMUTABLE : FLAGS_HOLD;
     return nest_commit(edit, &nest, positions[0], positions[0],
-                       other > band                  ? FLAGS_NONE
-                       : other == band && factor < 0 ? FLAGS_BUT_PERMUTABLE
-                                                     : FLAGS_HOLD);
+                       other > band ? FLAGS_NONE : in_band);
 }
 
 const Transform transform_skew = {

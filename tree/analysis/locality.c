@@ -42,11 +42,14 @@ bool has_vector_form(const Expr *expr, Type type)
 {
     if (!has_vector_type(type) || type.bytes < sizeof(int))
         return false;
-    if (expr_is_assignment(expr))
-        return !strchr("<>", expr->text[0]);
+    const Operator op = operator_assigns(expr->op) ? operator_of_assignment(expr->op) : expr->op;
+    if (op == OP_SHIFT_LEFT || op == OP_SHIFT_RIGHT)
+        return false;
+    if (operator_assigns(expr->op))
+        return true;
     return expr->type.spelling == type.spelling &&
-           ((expr->kind == EXPR_BINARY && strchr("+-*/&|^%", expr->text[0]) && !expr->text[1]) ||
-            expr->op == OP_NEGATE || (expr->kind == EXPR_CAST && !expr->text));
+           (assignment_of_operator(op) != OP_NONE || op == OP_NEGATE ||
+            (expr->kind == EXPR_CAST && !expr->text));
 }
 
 bool access_is_sure(const Statement *statement, const Access *access)
