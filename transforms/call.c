@@ -42,7 +42,8 @@ Call *call_ref(const Call *call)
 
 void call_free(Call *call)
 {
-    g_rc_box_release_full(call, call_clear);
+    if (call)
+        g_rc_box_release_full(call, call_clear);
 }
 
 Call *call_new(const char *name, const Word *arguments, size_t count)

@@ -1,5 +1,7 @@
 #include "tree/names.h"
 
+#include "ir/fresh.h"
+
 const char *dimension_name(isl_set *instances, unsigned position)
 {
     const bool named = holds(isl_set_has_dim_name(instances, isl_dim_set, position));
@@ -14,25 +16,27 @@ static bool is_keyword(const char *name)
     return g_strv_contains(keywords, name);
 }
 
+typedef struct {
+    const Program *program;
+    const GPtrArray *outer; /* May be NULL. */
+} Scope;
+
+static bool is_taken(const char *name, G_GNUC_UNUSED bool is_numbered, const void *data)
+{
+    const Scope *scope = data;
+    return program_name_use(scope->program, name) != NAME_FREE || is_keyword(name) ||
+           (scope->outer && g_ptr_array_find((GPtrArray *)scope->outer, name, NULL));
+}
+
 static const char *first_free(const Program *program, const char *wanted, const GPtrArray *outer)
 {
-    for (unsigned number = 1;; number++) {
-        g_autofree char *text =
-            number == 1
-                ? g_strdup(wanted)
-                : g_strdup_printf("%s%s%u", wanted,
-                                  g_ascii_isdigit(wanted[strlen(wanted) - 1]) ? "_" : "", number);
-        const char *name = g_intern_string(text);
-        if (program_name_use(program, name) == NAME_FREE && !is_keyword(name) &&
-            !(outer && g_ptr_array_find((GPtrArray *)outer, name, NULL)))
-            return name;
-    }
+    const char *joint = g_ascii_isdigit(wanted[strlen(wanted) - 1]) ? "_" : "";
+    return fresh_name(wanted, joint, is_taken, &(Scope){program, outer});
 }
 
 const char *name_derived(const Program *program, const char *stem, const char *suffix)
 {
-    g_autofree char *wanted = g_strconcat(stem, suffix, NULL);
-    return first_free(program, wanted, NULL);
+    return first_free(program, identifier_from(stem, suffix), NULL);
 }
 
 static isl_bool ignores(G_GNUC_UNUSED isl_set *where, isl_aff *piece, void *position)
@@ -96,9 +100,9 @@ static const char *derive(const Place *place, size_t member, const Program *prog
     const Piece *piece = leading_piece(place, node_loop(place->node, member));
     const Piece *domain =
         piece ? formula_piece(place_tree(place)->formula, piece->statement) : NULL;
-    isl_set *instances = domain  ? domain->instances
-                         : piece ? place_instances(place, piece->statement)
-                                 : NULL;
+    isl_set *instances = domain ? domain->instances : NULL;
+    if (piece && !domain)
+        instances = place_instances(place, piece->statement);
     const char *best = NULL;
     int best_score = -1;
     /* Later iterators win, unless a loop outside has the name or a loop inside deserves it. */
@@ -114,7 +118,7 @@ static const char *derive(const Place *place, size_t member, const Program *prog
             name = name_derived(program, name, suffix);
             followed = false;
         }
-        const int score = g_ptr_array_find((GPtrArray *)outer, name, NULL) ? 0 : followed ? 1 : 2;
+        const int score = g_ptr_array_find((GPtrArray *)outer, name, NULL) ? 0 : 2 - followed;
         if (score >= best_score) {
             best = score == 1 ? name_derived(program, name, "w") : name;
             best_score = score;
