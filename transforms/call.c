@@ -29,7 +29,7 @@ static Word word_copy(Word word)
 static void call_clear(gpointer data)
 {
     Call *call = data;
-    source_unref(call->line);
+    g_clear_pointer(&call->line, source_unref);
     g_free(call->name.text);
     g_free(call->target.text);
     g_array_unref(call->words);

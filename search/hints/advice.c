@@ -1,5 +1,6 @@
 #include "search/hints/advice.h"
 
+#include "search/lowering.h"
 #include "tree/analysis/locality.h"
 
 enum { MOST_EXPANSIONS = 8 };
@@ -84,7 +85,8 @@ static bool works_untidied(const Advisor *advisor, const Trial *trial)
 bool advisor_offer(const Advisor *advisor, const Trial *trial, const char *purpose, ...)
 {
     if (state_witness(trial->state) || trial->commands->len == 0 ||
-        advisor->hints->len == MOST_HINTS || !works_untidied(advisor, trial))
+        advisor->hints->len == MOST_HINTS || !works_untidied(advisor, trial) ||
+        !state_can_be_lowered(trial->state))
         return false;
     g_autofree char *text = hint_text(&(Hint){NULL, trial->commands});
     FOR_ITEMS (const Hint, known, advisor->hints) {
