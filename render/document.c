@@ -197,12 +197,16 @@ Document *document_unpack(GVariant *packed)
 
 char ascii_glyph(gunichar glyph)
 {
-    static const char glyphs[] = "─│├└┬┴┼∥·▸▌▾…×→←↑↓↗↖↘↙╱╲●○■□▲△◆◇★█▓▒░≥≤⇖⇑⇗⇐⇒⇙⇓⇘┘";
-    static const char plain[] = "-||`+++*->|v~x><^v/\\\\//\\o0#%^A$&*#%+.><\\^/<>/v\\'";
+    /* Each glyph, then what stands for it. Those that share a plot differ in ASCII too. */
+    static const char pairs[] = "─-│|├|└`┬+┴+┼+┘'∥*·-▸>▌|▾v…~×x≥>≤<⌊[⌋]"
+                                "→>←<↑^↓v↗'↖`↘\\↙/╱/╲\\⇒}⇐{⇑A⇓V⇘)⇙(⇖[⇗]"
+                                "●o○O■x□X▲s△S◆d◇D★#⊖~⊕+█#▓%▒+░.";
     if (glyph < 0x80)
         return (char)glyph;
-    const char *found = g_utf8_strchr(glyphs, -1, glyph);
-    return (char)(found ? plain[g_utf8_pointer_to_offset(glyphs, found)] : '?');
+    if (g_unichar_get_script(glyph) == G_UNICODE_SCRIPT_BRAILLE)
+        return ':';
+    const char *found = g_utf8_strchr(pairs, -1, glyph);
+    return (char)(found ? *g_utf8_next_char(found) : '?');
 }
 
 char *text_for_locale(const char *text)

@@ -17,7 +17,7 @@ class EveryEdit(TerminalCase):
         self.write("pair.st", PAIR)
 
     def previewed(self, terminal, *signs):
-        """Waits until the preview is complete, with the marks on its changed lines."""
+        """Waits until the preview has its code."""
         return terminal.until(lambda screen: "preview  ?" in screen.text and "generating" not in screen
                               and all(sign in screen for sign in signs))
 
@@ -44,23 +44,32 @@ class EveryEdit(TerminalCase):
         self.committed(terminal.paste("tile 8 at Sum:i\n"), "1 edit")
         self.assert_restores(terminal, "matmul", "tile 8 at Sum:i")
 
-    def test_key_and_plus(self):
+    def test_key(self):
         terminal = self.explore("pair.st")
         self.previewed(terminal.press("Tab", "}", "t"), "it += 32")
         self.committed(terminal.press("Enter"), "1 edit")
+        self.assert_restores(terminal, "pair.st", "tile 32 at A:i")
+
+    def test_plus(self):
+        terminal = self.explore("pair.st")
+        self.committed(terminal.enter("tile 32 at A:i"), "1 edit")
         self.committed(terminal.type("+"), "it += 64")
         self.assert_restores(terminal, "pair.st", "tile 32 at A:i", "adjust +")
 
-    def test_menus(self):
+    def test_menu_of_edits(self):
         terminal = self.explore("pair.st", size=(120, 90))
         terminal.enter("goto B:i").until(lambda screen: screen.selected == "i")
         terminal.press("F2").shows("gist", without="trying")
         chosen = self.previewed(terminal).rows[-1].split("> ")[1]
         self.committed(terminal.press("Enter"), "1 edit")
-        terminal.enter("history").shows("as loaded")
+        self.assert_restores(terminal, "pair.st", f"{chosen} at B:i")
+
+    def test_menu_of_revisions(self):
+        terminal = self.explore("pair.st")
+        terminal.enter("reverse at B:i", "history").shows("as loaded", "↑↓ choose")
         self.previewed(terminal.press("Up"), "checkout 0")
         self.committed(terminal.press("Enter"), "0 edits")
-        self.assert_restores(terminal, "pair.st", f"{chosen} at B:i", "checkout 0")
+        self.assert_restores(terminal, "pair.st", "reverse at B:i", "checkout 0")
 
     def test_hint(self):
         terminal = self.explore("seidel")

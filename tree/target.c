@@ -39,18 +39,49 @@ static GPtrArray *leaves_of(const Node *tree, const char *statement)
     return leaves;
 }
 
-Place *target_leaf(const Node *tree, const char *statement)
-{
-    g_autoptr(GPtrArray) leaves = leaves_of(tree, statement);
-    return leaves->len ? place_ref(leaves->pdata[0]) : NULL;
-}
-
 static bool as_number(const char *text, size_t *number)
 {
     guint64 value = 0;
     const bool valid = g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &value, NULL);
     *number = value;
     return valid;
+}
+
+/* The leaves that "S" or "S.2" names: all that the statement has, or its second. */
+typedef struct {
+    char *statement;
+    GPtrArray *leaves;
+    guint count; /* Of all the statement's leaves. */
+} Parts;
+
+static void parts_clear(Parts *parts)
+{
+    g_free(parts->statement);
+    g_ptr_array_unref(parts->leaves);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parts, parts_clear)
+
+static Parts parts_named(const Node *tree, const char *name)
+{
+    Parts parts = {g_strdup(name), leaves_of(tree, name), 0};
+    char *dot = strrchr(parts.statement, '.');
+    size_t number = 0;
+    parts.count = parts.leaves->len;
+    if (parts.count > 0 || !dot || !as_number(dot + 1, &number))
+        return parts;
+    *dot = '\0';
+    g_autoptr(GPtrArray) all = leaves_of(tree, parts.statement);
+    parts.count = all->len;
+    if (number >= 1 && number <= all->len)
+        g_ptr_array_add(parts.leaves, place_ref(all->pdata[number - 1]));
+    return parts;
+}
+
+Place *target_leaf(const Node *tree, const char *statement)
+{
+    g_auto(Parts) parts = parts_named(tree, statement);
+    return parts.leaves->len ? place_ref(parts.leaves->pdata[0]) : NULL;
 }
 
 static Place *follow_path(const Place *from, const char *path, GError **error)
@@ -116,25 +147,79 @@ static GPtrArray *statement_names(const Node *tree)
     return names;
 }
 
-static Place *loop_of_statement(const Node *tree, const char *statement, const char *loop,
-                                size_t *member, GError **error)
+static void *fail_no_leaf(const Node *tree, const Parts *parts, GError **error)
 {
-    g_autoptr(GPtrArray) leaves = leaves_of(tree, statement);
+    if (parts->count > 0)
+        return fail(error, "%s has %u part%s, numbered from 1", parts->statement, parts->count,
+                    parts->count == 1 ? "" : "s");
+    g_autoptr(GPtrArray) names = statement_names(tree);
+    g_autofree char *close = suggestion(parts->statement, names);
+    return fail(error, "there is no statement `%s`%s", parts->statement, close);
+}
+
+/* A mark's name as one word: "pack-b" for "pack b". */
+static char *mark_word(const char *mark)
+{
+    return g_strdelimit(g_strdup(mark), " ", '-');
+}
+
+static bool mark_is_called(const Node *node, const char *name)
+{
+    g_autofree char *word = node->kind == NODE_MARK ? mark_word(node->mark) : NULL;
+    return word && (same_text(word, name) || same_text(node->mark, name));
+}
+
+static Place *mark_around(const Place *inside, const char *name)
+{
+    while (inside && !mark_is_called(inside->node, name))
+        inside = inside->parent;
+    return inside ? place_ref(inside) : NULL;
+}
+
+/* The loop "j", or the mark "@name", around the first of a statement's leaves that is in one. */
+static Place *first_around(const GPtrArray *leaves, const char *statement, const char *name,
+                           size_t *member)
+{
     FOR_EACH (const Place, leaf, leaves) {
-        Place *band = loop_around(leaf, statement_named(leaf, statement), loop, member);
-        if (band)
-            return band;
+        Place *found = *name == '@'
+                           ? mark_around(leaf, name + 1)
+                           : loop_around(leaf, statement_named(leaf, statement), name, member);
+        if (found)
+            return found;
     }
-    g_autoptr(GPtrArray) names =
-        leaves->len ? place_loop_names(leaves->pdata[0]) : statement_names(tree);
-    if (leaves->len == 0) {
-        g_autofree char *close = suggestion(statement, names);
-        return fail(error, "there is no statement `%s`%s", statement, close);
-    }
+    return NULL;
+}
+
+static Place *around_statement(const Node *tree, const char *statement, const char *name,
+                               size_t *member, GError **error)
+{
+    g_auto(Parts) parts = parts_named(tree, statement);
+    if (parts.leaves->len == 0)
+        return fail_no_leaf(tree, &parts, error);
+    Place *found = first_around(parts.leaves, parts.statement, name, member);
+    if (found)
+        return found;
+    if (*name == '@')
+        return fail(error, "there is no mark `%s` around %s", name + 1, statement);
+    g_autoptr(GPtrArray) names = place_loop_names(parts.leaves->pdata[0]);
     g_ptr_array_add(names, NULL);
     g_autofree char *list = g_strjoinv(" ", (char **)names->pdata);
-    return fail(error, "there is no loop `%s` around %s; %s%s", loop, statement,
+    return fail(error, "there is no loop `%s` around %s; %s%s", name, statement,
                 *list ? "its loops are: " : "it is in no loop", list);
+}
+
+/* "S1,S2": the sequence or set in which the two statements part. */
+static Place *list_of_statements(const Node *tree, const char *pair, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(pair, ",", 2);
+    g_auto(Parts) first = parts_named(tree, names[0]);
+    g_auto(Parts) second = parts_named(tree, names[1]);
+    if (first.leaves->len == 0 || second.leaves->len == 0)
+        return fail_no_leaf(tree, first.leaves->len ? &second : &first, error);
+    const Place *common = place_common(first.leaves->pdata[0], second.leaves->pdata[0]);
+    return node_is_list(common->node)
+               ? place_ref(common)
+               : fail(error, "no sequence or set separates %s from %s", names[0], names[1]);
 }
 
 typedef struct {
@@ -152,7 +237,7 @@ static bool search(const Place *place, void *data)
         const char *name = wanted->marks ? node->mark : node_loop(node, k)->name;
         if (wanted->names->len < 1000 && !g_ptr_array_find(wanted->names, name, NULL))
             g_ptr_array_add(wanted->names, (gpointer)name);
-        if (same_text(name, wanted->name))
+        if (wanted->marks ? mark_is_called(node, wanted->name) : same_text(name, wanted->name))
             g_ptr_array_add(wanted->places, place_ref(place));
     }
     return true;
@@ -223,49 +308,249 @@ static Place *loop_at_path(const Place *from, const char *path, const char *loop
                         path, loop);
 }
 
+static bool is_path(const char *target)
+{
+    return *target == '/' || *target == '.' || g_ascii_isdigit(*target);
+}
+
+/* A target that is neither a path nor ends in one. */
+static Place *find_named(const Place *from, const char *target, size_t *member, GError **error)
+{
+    const Node *tree = place_tree(from);
+    if (*target == '@')
+        return find_by_name(from, target + 1, true, member, error);
+    const char *mark = strstr(target, ":@");
+    const char *colon = mark ? mark : strrchr(target, ':');
+    g_autofree char *head = colon ? g_strndup(target, (size_t)(colon - target)) : NULL;
+    if (colon)
+        return around_statement(tree, head, colon + 1, member, error);
+    g_autoptr(Place) inside =
+        from->node->kind == NODE_BAND ? place_child(from, 0) : place_ref(from);
+    Place *loop = loop_around(inside, NULL, target, member);
+    if (loop)
+        return loop;
+    g_auto(Parts) parts = parts_named(tree, target);
+    if (parts.leaves->len > 0)
+        return place_ref(parts.leaves->pdata[0]);
+    if (parts.count > 0)
+        return fail_no_leaf(tree, &parts, error);
+    return strchr(target, ',') ? list_of_statements(tree, target, error)
+                               : find_by_name(from, target, false, member, error);
+}
+
+static Place *find_path(const Place *from, const char *target, size_t *member, GError **error)
+{
+    const char *colon = strrchr(target, ':');
+    g_autofree char *path = colon ? g_strndup(target, (size_t)(colon - target)) : NULL;
+    *member = 0;
+    return colon ? loop_at_path(from, path, colon + 1, member, error)
+                 : follow_path(from, target, error);
+}
+
 Place *target_find(const Place *from, const char *target, size_t *member, GError **error)
 {
     *member = 0;
-    if (*target == '@')
-        return find_by_name(from, target + 1, true, member, error);
-    const bool is_path = *target == '/' || *target == '.' || g_ascii_isdigit(*target);
-    const char *colon = strrchr(target, ':');
-    g_autofree char *head = colon ? g_strndup(target, (size_t)(colon - target)) : NULL;
-    if (colon)
-        return is_path ? loop_at_path(from, head, colon + 1, member, error)
-                       : loop_of_statement(place_tree(from), head, colon + 1, member, error);
-    if (is_path)
-        return follow_path(from, target, error);
-    g_autoptr(Place) inside =
-        from->node->kind == NODE_BAND ? place_child(from, 0) : place_ref(from);
-    Place *found = loop_around(inside, NULL, target, member);
-    found = found ? found : target_leaf(place_tree(from), target);
-    return found ? found : find_by_name(from, target, false, member, error);
+    if (is_path(target))
+        return find_path(from, target, member, error);
+    /* A mark may have a slash in its name, so the whole target is tried first. */
+    const char *slash = strchr(target, '/');
+    Place *whole = find_named(from, target, member, slash ? NULL : error);
+    if (whole || !slash)
+        return whole;
+    g_autofree char *name = g_strndup(target, (size_t)(slash - target));
+    g_autofree char *path = g_strconcat(".", slash, NULL);
+    g_autoptr(Place) start = find_named(from, name, member, error);
+    return start ? find_path(start, path, member, error) : NULL;
 }
 
-static bool names_place(const char *target, const Place *place, size_t member)
+/* From here on, the other way: names for places. */
+
+struct TargetNamer {
+    Node *tree;
+    GHashTable *leaves; /* From interned names of statements to the places of their leaves. */
+    bool is_complete;   /* Every statement is in the table. */
+};
+
+static TargetNamer *namer_new(const Node *tree)
+{
+    TargetNamer *namer = g_new(TargetNamer, 1);
+    *namer = (TargetNamer){node_ref(tree), pointer_table(g_ptr_array_unref), false};
+    return namer;
+}
+
+static GPtrArray *namer_leaves(TargetNamer *namer, const char *name)
+{
+    GPtrArray *leaves = g_hash_table_lookup(namer->leaves, name);
+    if (!leaves) {
+        leaves = namer->is_complete ? list_of(place_unref) : leaves_of(namer->tree, name);
+        g_hash_table_insert(namer->leaves, (gpointer)name, leaves);
+    }
+    return leaves;
+}
+
+static bool index_leaf(const Place *place, void *namer)
+{
+    if (place->node->kind == NODE_LEAF)
+        FOR_EACH (const Tuple, statement, place_statements(place))
+            if (statement_named(place, statement->name) == statement)
+                g_ptr_array_add(namer_leaves(namer, statement->name), place_ref(place));
+    return true;
+}
+
+TargetNamer *target_namer_new(const Node *tree)
+{
+    TargetNamer *namer = namer_new(tree);
+    g_autoptr(Place) root = place_root(tree);
+    namer->is_complete = true;
+    place_walk(root, 0, index_leaf, namer);
+    return namer;
+}
+
+void target_namer_free(TargetNamer *namer)
+{
+    g_hash_table_unref(namer->leaves);
+    node_unref(namer->tree);
+    g_free(namer);
+}
+
+/* Whether a name can be part of a target without quotes, and without another meaning. */
+static bool is_plain_word(const char *name)
+{
+    for (const char *next = name; *next; next++)
+        if (g_ascii_iscntrl(*next) || strchr(" \"'#$\\/:,@~", *next))
+            return false;
+    return *name;
+}
+
+/* A statement that runs below a place, with the first of its leaves there. */
+typedef struct {
+    const char *name;
+    const GPtrArray *leaves;
+    guint position;
+} Landmark;
+
+/* The first of the deepest statements. Its name is NULL if none will do. */
+static Landmark landmark_below(TargetNamer *namer, const Place *place)
+{
+    Landmark best = {0};
+    unsigned rank = 0;
+    FOR_EACH (const Tuple, statement, place_statements(place)) {
+        if ((best.name && statement->rank <= rank) || !is_plain_word(statement->name) ||
+            is_path(statement->name))
+            continue;
+        const GPtrArray *leaves = namer_leaves(namer, statement->name);
+        guint k = 0;
+        while (k < leaves->len && ((const Place *)leaves->pdata[k])->index < place->index)
+            k++;
+        if (k < leaves->len &&
+            ((const Place *)leaves->pdata[k])->index < place->index + place->node->size) {
+            best = (Landmark){statement->name, leaves, k};
+            rank = statement->rank;
+        }
+    }
+    return best;
+}
+
+/* "S" for a statement's first leaf, and "S.2" for its second. */
+static char *landmark_text(Landmark landmark)
+{
+    return landmark.position ? g_strdup_printf("%s.%u", landmark.name, landmark.position + 1)
+                             : g_strdup(landmark.name);
+}
+
+static bool leads_to(const GPtrArray *leaves, const char *statement, const char *name,
+                     const Place *place, size_t member)
 {
     size_t found_member = 0;
-    g_autoptr(Place) root = place_root(place_tree(place));
-    g_autoptr(Place) found = target_find(root, target, &found_member, NULL);
-    return found && found->index == place->index && found_member == member &&
-           !strpbrk(target, " \"'#$\\");
+    g_autoptr(Place) found = first_around(leaves, statement, name, &found_member);
+    return found && found->index == place->index && found_member == member;
+}
+
+/* "S:j" or "S:@name", with the number of the statement's leaf if that is needed. */
+static char *name_around(Landmark landmark, const char *name, const Place *place, size_t member)
+{
+    if (!landmark.name || !is_plain_word(name + (*name == '@')))
+        return NULL;
+    if (leads_to(landmark.leaves, landmark.name, name, place, member))
+        return g_strconcat(landmark.name, ":", name, NULL);
+    g_autoptr(GPtrArray) one = g_ptr_array_new();
+    g_ptr_array_add(one, landmark.leaves->pdata[landmark.position]);
+    return leads_to(one, landmark.name, name, place, member)
+               ? g_strdup_printf("%s.%u:%s", landmark.name, landmark.position + 1, name)
+               : NULL;
+}
+
+/* Counts up to 2. */
+static unsigned marks_called(const Node *node, const char *name)
+{
+    unsigned count = mark_is_called(node, name);
+    for (size_t k = 0; k < node->children->len && count < 2; k++)
+        count += marks_called(node_child(node, k), name);
+    return count;
+}
+
+static char *name_of_mark(TargetNamer *namer, const Place *place)
+{
+    g_autofree char *word = mark_word(place->node->mark);
+    g_autofree char *name = g_strconcat("@", word, NULL);
+    /* A namer for all nodes cannot afford a search of the tree for each mark. */
+    if (!namer->is_complete && is_plain_word(word) && marks_called(namer->tree, word) == 1)
+        return g_steal_pointer(&name);
+    return name_around(landmark_below(namer, place), name, place, 0);
+}
+
+/* By statements from its first and last children. */
+static char *name_of_list(TargetNamer *namer, const Place *place)
+{
+    const size_t count = place->node->children->len;
+    g_autofree char *first = NULL;
+    for (size_t end = 0; count > 1 && end < 2; end++) {
+        g_autoptr(Place) filter = place_child(place, end * (count - 1));
+        g_autoptr(Place) inside = place_child(filter, 0);
+        const Landmark landmark = landmark_below(namer, inside);
+        g_autofree char *text = landmark.name ? landmark_text(landmark) : NULL;
+        if (!text)
+            return NULL;
+        if (first)
+            return g_strconcat(first, ",", text, NULL);
+        first = g_steal_pointer(&text);
+    }
+    return NULL;
+}
+
+/* NULL if no statement or mark leads to the place. */
+static char *name_of(TargetNamer *namer, const Place *place, size_t member)
+{
+    const Node *node = place->node;
+    if (member < node_loop_count(node))
+        return name_around(landmark_below(namer, place), node_loop(node, member)->name, place,
+                           member);
+    if (node->kind == NODE_LEAF) {
+        const Landmark landmark = landmark_below(namer, place);
+        return landmark.name ? landmark_text(landmark) : NULL;
+    }
+    if (node->kind == NODE_MARK)
+        return name_of_mark(namer, place);
+    if (node_is_list(node))
+        return name_of_list(namer, place);
+    g_autoptr(Place) child = place->parent ? place_child(place, 0) : NULL;
+    g_autofree char *below = child ? name_of(namer, child, 0) : NULL;
+    return below ? g_strconcat(below, "/..", NULL) : NULL;
+}
+
+char *target_namer_name(TargetNamer *namer, const Place *place, size_t member)
+{
+    char *name = name_of(namer, place, member);
+    if (name)
+        return name;
+    const Node *node = place->node;
+    const char *loop = member < node_loop_count(node) ? node_loop(node, member)->name : NULL;
+    g_autofree char *path = place_path(place);
+    return g_strconcat(path, loop ? ":" : NULL, loop, NULL);
 }
 
 char *target_name(const Place *place, size_t member)
 {
-    const Node *node = place->node;
-    const char *loop = member < node_loop_count(node) ? node_loop(node, member)->name : NULL;
-    const Tuple *deepest = NULL;
-    if (loop || node->kind == NODE_LEAF)
-        FOR_EACH (const Tuple, statement, place_statements(place))
-            if (!deepest || statement->rank > deepest->rank)
-                deepest = statement;
-    g_autofree char *named = node->kind == NODE_MARK ? g_strconcat("@", node->mark, NULL)
-                             : deepest ? g_strconcat(deepest->name, loop ? ":" : NULL, loop, NULL)
-                                       : NULL;
-    if (named && *named && names_place(named, place, member))
-        return g_steal_pointer(&named);
-    g_autofree char *path = place_path(place);
-    return g_strconcat(path, loop ? ":" : NULL, loop, NULL);
+    g_autoptr(TargetNamer) namer = namer_new(place_tree(place));
+    return target_namer_name(namer, place, member);
 }

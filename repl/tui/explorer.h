@@ -187,6 +187,8 @@ void plot_follow(Explorer *explorer);
 void plot_paint(const Explorer *explorer);
 /* False if the key is none of the plot's. */
 bool plot_handle(Explorer *explorer, Key key);
+/* The row and column are within the pane. */
+void plot_click(Explorer *explorer, int row, int column);
 /* Takes a step if one is due. */
 void plot_play(Explorer *explorer);
 

@@ -42,6 +42,10 @@ static const Entry PLOT_ENTRIES[] = {
     {"< >", "smaller, larger"},
     {"o t b", "original, new, both"},
     {"a  # .", "axes; order, points"},
+    {"v  ( ) { }", "view; turn, tilt 3-D"},
+    {"f  click", "arrows by kind, point"},
+    {"H J K L", "skew"},
+    {"W A S D", "shift a statement"},
 };
 
 /* Adds a cell to a table that is as wide as the screen. `column` is how much of its row is used. */
@@ -99,7 +103,7 @@ const char *keys_reminder(const Explorer *explorer)
             "↑↓ move · ←→ loop · } next band · Enter edits · : command · u undo · i info",
         [FOCUS_CODE] = "↑↓ move · ←→ scroll · Enter edits · / search · z zoom · Tab on",
         [FOCUS_PLOT] =
-            "Space play · ←→ step · ↑↓ slice · o t b space · < > size · a axes · z zoom"};
+            "Space play · ←→ step · ↑↓ slice · v view · HJKL skew · WASD shift · ? keys"};
     if (explorer->is_searching)
         return "Enter keeps the match, and then n and N go on · Esc goes back";
     if (explorer->panel.output && !panel_is_menu(&explorer->panel) &&

@@ -110,10 +110,17 @@ static bool is_hint_key(const Explorer *explorer, Key key)
            (size_t)(key.code - '0') <= explorer->controller->current->outcome.hints;
 }
 
+static bool is_reply_key(const Explorer *explorer, Key key)
+{
+    return key.code >= '0' && key.code <= '9' &&
+           explorer->controller->current->outcome.awaits_reply;
+}
+
 /* These work in the panes and on an empty line, since no command starts with one of them. */
 static bool handle_when_not_typing(Explorer *explorer, Key key)
 {
     const char hint[] = {'h', 'i', 'n', 't', ' ', (char)key.code, '\0'};
+    const char reply[] = {'r', 'e', 'p', 'l', 'y', ' ', (char)key.code, '\0'};
     if (key.code == '\t' || key.code == KEY_BTAB)
         cycle_focus(explorer, key.code == '\t' ? 1 : -1);
     else if (key.code == '?' && same_text(explorer->panel.title, "keys"))
@@ -128,6 +135,8 @@ static bool handle_when_not_typing(Explorer *explorer, Key key)
         explorer->focus = FOCUS_PROMPT;
     else if (key.code == CONTROL('d'))
         explorer_run(explorer, "quit");
+    else if (is_reply_key(explorer, key))
+        explorer_type(explorer, reply);
     else if (is_hint_key(explorer, key))
         explorer_run(explorer, hint);
     else

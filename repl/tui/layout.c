@@ -5,6 +5,7 @@
 enum {
     MOST_MESSAGE_ROWS = 3,
     LEAST_PANE_ROWS = 3,
+    LEAST_PLOT_ROWS = 9,
     LEAST_PANE_COLUMNS = 12,
     NARROWEST_TREE = 24,
     TREE_GRAIN = 4,
@@ -79,7 +80,10 @@ static int panel_height(const Explorer *explorer, int room)
     const bool is_read = !explorer->controller->preview && !panel->is_set_aside;
     const int rows = wrapped_height(content, COLS - 1, is_read ? room + 1 : room / 3);
     /* It takes the place of panes that it would leave too small, with the row of their titles. */
-    return rows > room - LEAST_PANE_ROWS && is_read ? room + 1 : rows;
+    if (rows > room - LEAST_PANE_ROWS && is_read)
+        return room + 1;
+    const bool has_plot = explorer_snapshot(explorer)->outcome.has_plot;
+    return has_plot ? MIN(rows, MAX(room - LEAST_PLOT_ROWS, LEAST_PANE_ROWS)) : rows;
 }
 
 void layout_arrange(Explorer *explorer)

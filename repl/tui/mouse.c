@@ -38,6 +38,7 @@ static void click_pane(Explorer *explorer, MEVENT event)
 {
     const Pane *tree = &explorer->tree.pane;
     const Pane *code = &explorer->code.pane;
+    const Pane *plot = &explorer->plot.pane;
     if (event.y == 0 && event.x >= COLS - 1 - (int)strlen(HELP_LABEL)) {
         panel_show(&explorer->panel, "keys", keys_help());
     } else if (is_in(tree, event)) {
@@ -47,8 +48,12 @@ static void click_pane(Explorer *explorer, MEVENT event)
         explorer->focus = FOCUS_CODE;
         code_select_line(explorer, pane_line_at(code, event.y - code->area.top,
                                                 document_length(explorer->code.code)));
+    } else if (is_in(plot, event)) {
+        explorer->focus = FOCUS_PLOT;
+        if (event.bstate & BUTTON1_PRESSED)
+            plot_click(explorer, event.y - plot->area.top, event.x - plot->area.left);
     } else {
-        explorer->focus = is_in(&explorer->plot.pane, event) ? FOCUS_PLOT : FOCUS_PROMPT;
+        explorer->focus = FOCUS_PROMPT;
     }
 }
 

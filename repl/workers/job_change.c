@@ -187,7 +187,8 @@ static void finish(const Session *session, const Request *request, TAKE Before b
     if (session->lesson)
         worker_send(PART_BANNER, lesson_banner(session));
     outcome->status = error ? error_status(error) : STATUS_DONE;
-    outcome->hints = session->hints->len;
+    outcome->awaits_reply = lesson_awaits_reply(session);
+    outcome->hints = outcome->awaits_reply ? 0 : session->hints->len;
     outcome->step = session->plot.view.step;
     outcome->wants_quit = session->wants_quit;
     outcome->is_unsaved = !is_exercise(session) && session_has_unsaved_edits(session);

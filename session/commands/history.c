@@ -17,17 +17,24 @@ static bool step(Session *session, const Call *call, bool back, Reply *reply, GE
     if (call_count(call) && !call_number(call, 0, "the count", 1, G_MAXINT, &count, error))
         return false;
     Revision *revision = session->work->current;
-    const Revision *left = revision;
+    g_autofree char *left = NULL;
     for (long k = 0; k < count; k++) {
-        left = revision;
-        if (!(revision = back ? revision->parent : revision->redo))
+        g_free(left);
+        left = g_strdup(revision->command);
+        g_autoptr(GError) failure = NULL;
+        revision = back ? session_parent(session, revision, &failure) : revision->redo;
+        if (failure) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+        if (!revision)
             return k == 0 ? fail(error, "there is nothing to %s", call->name.text)
                           : fail(error, "there %s only %ld to %s", k == 1 ? "is" : "are", k,
                                  call->name.text);
     }
     move_to(session, revision, reply);
     /* The cursor goes to where the undone edit was made. */
-    g_autoptr(Call) undone = back ? call_of(left->command) : NULL;
+    g_autoptr(Call) undone = back ? call_of(left) : NULL;
     if (undone)
         cursor_resolve(revision->state->tree, &session->work->cursor, undone, &undone->target,
                        NULL);
@@ -44,12 +51,12 @@ static bool redo(Session *session, const Call *call, Reply *reply, GError **erro
     return step(session, call, false, reply, error);
 }
 
-static Revision *revision_named(const Session *session, const Call *call, GError **error)
+static Revision *revision_named(Session *session, const Call *call, GError **error)
 {
-    const GPtrArray *revisions = session->work->revisions;
+    const long last = (long)work_revision_count(session->work) - 1;
     long number = 0;
-    return call_number(call, 0, "a revision", 0, (long)revisions->len - 1, &number, error)
-               ? revisions->pdata[number]
+    return call_number(call, 0, "a revision", 0, last, &number, error)
+               ? session_revision(session, (size_t)number, error)
                : NULL;
 }
 
@@ -106,8 +113,11 @@ static size_t diff_part(Reply *reply, const char *title, const Document *before,
 static bool diff(Session *session, const Call *call, Reply *reply, GError **error)
 {
     const Revision *current = session->work->current;
-    const Revision *previous = current->parent ? current->parent : current;
-    const Revision *other = call_count(call) ? revision_named(session, call, error) : previous;
+    const Revision *other = current;
+    if (call_count(call))
+        other = revision_named(session, call, error);
+    else if (current->number > 0)
+        other = session_parent(session, current, error);
     const CodeOptions *options = &session->config.print;
     g_autoptr(Document) old_code =
         other ? view_code(session, other->state, options, (Extent){0}, error) : NULL;
@@ -146,7 +156,7 @@ static bool adjust(Session *session, const Call *call, Reply *reply, GError **er
         !call_number(call, 1, "the position", 1, MOST_LOOP_DEPTH, &wanted, error))
         return false;
     Revision *current = session->work->current;
-    g_autoptr(Call) edit = current->parent ? call_of(current->command) : NULL;
+    g_autoptr(Call) edit = current->command ? call_of(current->command) : NULL;
     size_t position = 0;
     if (!edit || !find_number(edit, wanted, &position))
         return fail(error, edit ? "the last edit has no such number to change"
@@ -161,15 +171,18 @@ static bool adjust(Session *session, const Call *call, Reply *reply, GError **er
     const long next = up ? larger : smaller;
     g_autofree char *command = g_strdup_printf("%.*s%ld%s", (int)word->span.start, current->command,
                                                next, current->command + word->span.end);
+    Revision *parent = session_parent(session, current, error);
+    if (!parent)
+        return false;
     FOR_EACH (Revision, revision, session->work->revisions)
-        if (revision->parent == current->parent && same_text(revision->command, command))
+        if (revision->parent == parent && same_text(revision->command, command))
             return move_to(session, revision, reply);
     g_autoptr(Call) changed = call_of(command);
     g_autoptr(State) state =
-        dispatch_edit(session, current->parent->state, (Cursor){0}, changed, reply, error);
+        dispatch_edit(session, parent->state, (Cursor){0}, changed, reply, error);
     if (!state)
         return false;
-    session_checkout(session, current->parent);
+    session_checkout(session, parent);
     session_commit(session, state, command);
     return move_to(session, session->work->current, reply);
 }
