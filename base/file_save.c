@@ -44,3 +44,11 @@ bool file_save(const char *path, const char *text, size_t length, GError **error
            chown(target, (uid_t)-1, old.st_gid) == 0 || errno == EPERM ||
            fail_as(error, ERROR_FILE, "cannot keep the owner of %s", path);
 }
+
+bool same_file(const char *first, const char *second)
+{
+    struct stat one;
+    struct stat other;
+    return stat(first, &one) == 0 && stat(second, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}

@@ -117,7 +117,8 @@ Program *formats_attach(const Reading *reading, const Program *program, const So
     g_autoptr(Yaml) root = reader == read_yaml ? yaml_read(clean, NULL) : NULL;
     if (root && reader_for_yaml(root) == read_tree && !yaml_get(root, "domain"))
         return with_annotations(program, root, error);
-    g_autoptr(GPtrArray) others = formats_read(reading, file, error);
+    g_auto(Resumption) resumption = {0};
+    g_autoptr(GPtrArray) others = formats_resume(reading, file, &resumption, error);
     g_autoptr(GError) mismatch = NULL;
     for (guint k = 0; others && k < others->len; k++) {
         const Program *other = others->pdata[k];

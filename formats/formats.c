@@ -1,3 +1,4 @@
+#include "formats/kept.h"
 #include "formats/readers.h"
 
 /* C's directives look like comments, but a macro goes on after a backslash. */
@@ -144,6 +145,31 @@ GPtrArray *formats_read(const Reading *reading, const Source *file, GError **err
 {
     GPtrArray *programs = read_any(reading, file, error);
     return programs ? programs : error_classify(error, ERROR_BAD_INPUT);
+}
+
+GPtrArray *formats_resume(const Reading *reading, const Source *file, Resumption *resumption,
+                          GError **error)
+{
+    g_autoptr(GPtrArray) programs = formats_read(reading, file, error);
+    if (!programs || ((const Program *)programs->pdata[0])->environment)
+        return g_steal_pointer(&programs);
+    g_autoptr(Source) clean = source_clean(file);
+    if (!kept_resume(reading, clean, programs, resumption, error))
+        return error_classify(error, ERROR_BAD_INPUT);
+    return g_steal_pointer(&programs);
+}
+
+FileKind formats_kind(const Source *file)
+{
+    g_autoptr(Source) clean = reader_text(file);
+    FileReader *reader = reader_for(clean->text);
+    g_autoptr(Source) text = reader == read_yaml ? tree_file_open(clean, NULL) : NULL;
+    g_autoptr(Yaml) root = text ? yaml_read(text, NULL) : NULL;
+    if (root && reader_for_yaml(root) == read_tree && yaml_get(root, "domain"))
+        return FILE_TREE;
+    if (root && reader_for_yaml(root) == read_jscop)
+        return FILE_JSCOP;
+    return reader == read_code ? FILE_CODE : FILE_OTHER;
 }
 
 bool reader_add_context(Program *program, const Yaml *map, GError **error)

@@ -114,11 +114,11 @@ static json_t *envelope_of(const Program *program)
 }
 
 /* Polly takes a function on all the instances, over its own parameters in their order. */
-static json_t *schedule_for(const Program *program, isl_set *instances, isl_map *times,
+static json_t *schedule_for(isl_set *context, isl_set *instances, isl_map *times,
                             unsigned length, GError **error)
 {
     const char *name = tuple_of(isl_set_get_space(instances))->name;
-    g_autoptr(isl_set) all = isl_set_intersect_params(copy(instances), copy(program->context));
+    g_autoptr(isl_set) all = isl_set_intersect_params(copy(instances), copy(context));
     g_autoptr(isl_set) timed = times ? isl_map_domain(copy(times)) : NULL;
     if (!holds(timed ? isl_set_is_subset(all, timed) : isl_set_is_empty(all)) ||
         (times && !holds(isl_map_is_single_valued(times))))
@@ -129,7 +129,7 @@ static json_t *schedule_for(const Program *program, isl_set *instances, isl_map 
         own = isl_map_intersect(own, copy(times));
     for (unsigned added = map_rank(own, isl_dim_out); added < length; added++)
         own = isl_map_fix_si(isl_map_add_dims(own, isl_dim_out, 1), isl_dim_out, added, 0);
-    g_autoptr(isl_space) known = isl_set_get_space(program->context);
+    g_autoptr(isl_space) known = isl_set_get_space(context);
     own =
         isl_map_align_params(isl_map_align_params(own, copy(known)), isl_set_get_space(instances));
     if (map_rank(own, isl_dim_param) > count_of(isl_space_dim(known, isl_dim_param)))
@@ -137,11 +137,33 @@ static json_t *schedule_for(const Program *program, isl_set *instances, isl_map 
     return text_value(isl_map_to_str(own));
 }
 
+/* The program's context with what the tree states. The schedules hold only there, so the file has
+ * to say it. */
+static isl_set *state_context(json_t *envelope, const Program *program, const Node *tree,
+                              GError **error)
+{
+    g_autoptr(isl_set) context =
+        isl_set_coalesce(isl_set_intersect(copy(program->context), tree_facts(tree)));
+    const unsigned known = (unsigned)count_of(isl_set_dim(program->context, isl_dim_param));
+    context = isl_set_align_params(context, isl_set_get_space(program->context));
+    const unsigned added = (unsigned)count_of(isl_set_dim(context, isl_dim_param)) - known;
+    if (!fails(isl_set_involves_dims(context, isl_dim_param, known, added)))
+        return fail_as(error, ERROR_WOULD_LOSE,
+                       "the context has a parameter that Polly does not know");
+    context = isl_set_project_out(context, isl_dim_param, known, added);
+    if (!holds(isl_set_is_subset(program->context, context)))
+        json_object_set_new(envelope, "context", text_value(isl_set_to_str(context)));
+    return g_steal_pointer(&context);
+}
+
 char *jscop_write(const Program *program, const Node *tree, GError **error)
 {
     if (!program->has_accesses)
         return fail(error, "a JSCoP states each statement's accesses, and this program has none; "
                            "`attach` them first");
+    if (program->given && !program->envelope)
+        return fail_as(error, ERROR_WOULD_LOSE,
+                       "a JSCoP has no place for the dependences that this program states");
     g_autoptr(Place) root = place_root(tree);
     g_autoptr(GArray) strands = place_strands(root);
     g_autoptr(isl_union_map) schedule = strands_schedule(strands, root);
@@ -154,6 +176,9 @@ char *jscop_write(const Program *program, const Node *tree, GError **error)
         g_hash_table_insert(by_statement, (gpointer)tuple, map);
     }
     g_autoptr(json_t) envelope = envelope_of(program);
+    g_autoptr(isl_set) context = state_context(envelope, program, tree, error);
+    if (!context)
+        return NULL;
     const json_t *entries = json_object_get(envelope, "statements");
     const unsigned length = maps->len ? map_rank(maps->pdata[0], isl_dim_out) : 0;
     for (size_t k = 0; k < json_array_size(entries); k++) {
@@ -164,7 +189,7 @@ char *jscop_write(const Program *program, const Node *tree, GError **error)
         isl_map *times = g_hash_table_lookup(by_statement, tuple_of(isl_set_get_space(instances)));
         if (!instances ||
             json_object_set_new(entry, "schedule",
-                                schedule_for(program, instances, times, length, error)) != 0)
+                                schedule_for(context, instances, times, length, error)) != 0)
             return fail_isl(error, program->ctx, "cannot write the schedule");
     }
     g_autofree char *text = json_dumps(envelope, JSON_INDENT(3));

@@ -82,14 +82,33 @@ static bool read_independence(PetReader *reader, const Yaml *entry)
     return true;
 }
 
+/* pet writes ++x and x++ alike. That matters only where the value is used, and there the step
+ * becomes a call that the user has to define: a guess could compute something else in silence. */
+static Expr *without_guessed_steps(PetReader *reader, const Expr *expr, bool is_used)
+{
+    const bool is_unknown = is_used && expr_is_step(expr);
+    Expr *result = is_unknown ? expr_new(EXPR_CALL, expr->op == OP_INCREMENT ? PET_INCREMENT : PET_DECREMENT, 1)
+                              : expr_like(expr);
+    reader->has_unknown_step |= is_unknown;
+    for (unsigned k = 0; k < expr->count; k++) {
+        const bool is_statement =
+            expr->kind == EXPR_BLOCK || (expr->kind == EXPR_FOR && k != 1) ||
+            ((expr->kind == EXPR_IF || expr->kind == EXPR_WHILE) && k > 0);
+        result->operands[k] = without_guessed_steps(reader, expr->operands[k], !is_statement);
+    }
+    return result;
+}
+
 static bool read_body(PetReader *reader, const Yaml *entry, isl_set *domain)
 {
     Statement *statement = reader->statement;
     const bool is_guarded = holds(isl_set_is_wrapping(domain));
     const Yaml *yaml = yaml_need(entry, "body", YAML_MAP, reader->error);
     reader->is_conditional = is_guarded;
-    if (!yaml || !(statement->body = pet_normalized(pet_expression(reader, yaml))))
+    g_autoptr(Expr) written = yaml ? pet_expression(reader, yaml) : NULL;
+    if (!written)
         return false;
+    statement->body = pet_normalized(without_guessed_steps(reader, written, false));
     statement->is_bookkeeping = expr_is(statement->body, EXPR_CALL, "kill") ||
                                 expr_is(statement->body, EXPR_CALL, "assume");
     /* The tests that a statement waits for are reads, which makes its control dependences. */
@@ -301,6 +320,11 @@ bool read_pet(const Reading *reading, const Yaml *root, GPtrArray *programs, GEr
         g_ptr_array_add(reader.program->notices,
                         g_strdup("a loop that only data can end is shown without an end, and its "
                                  "statements under their conditions"));
+    if (reader.has_unknown_step)
+        g_ptr_array_add(reader.program->notices,
+                        g_strdup("pet writes `++x` and `x++` alike, and here the value is used: the "
+                                 "code calls " PET_INCREMENT "(x) or " PET_DECREMENT
+                                 "(x), to be defined as the source has it"));
     if (!reader.tree)
         return flat_finish(programs, program_ref(reader.program), reader.schedules, (FlatStyle){0},
                            root->source, error);

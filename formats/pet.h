@@ -10,6 +10,7 @@ typedef struct {
     GArray *schedules; /* Of Scheduled. */
     bool is_narrowed;  /* Bounds on values rule out some instances. */
     bool is_endless;   /* Only data bounds some loop. */
+    bool has_unknown_step; /* The value of some ++ or -- is used. */
     Statement *statement;
     isl_set *instances;
     isl_set *possible; /* Those of them that some values of the data let run. */
@@ -26,6 +27,8 @@ typedef struct {
 
 /* pet keeps the outcome of each condition that depends on data in such an array. */
 #define PET_TEST "__pet_test"
+#define PET_INCREMENT "PRE_OR_POST_INCREMENT"
+#define PET_DECREMENT "PRE_OR_POST_DECREMENT"
 
 /* Adds the accesses in it to the statement. */
 Expr *pet_expression(PetReader *reader, const Yaml *yaml);

@@ -26,6 +26,8 @@ bool reader_add_context(Program *program, const Yaml *map, GError **error);
 bool reader_finish(GPtrArray *programs, TAKE Program *program, TAKE Node *tree,
                    const Source *source, GError **error);
 
+/* Where the text says its version, if pleach saved it, and otherwise NULL. */
+BORROWED const char *tree_file_version(const Source *source);
 /* If pleach saved the text, checks that it is whole and takes its annotations out of comments. */
 Source *tree_file_open(const Source *source, GError **error);
 /* The tree in a YAML value whose root is a domain. */

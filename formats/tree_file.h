@@ -6,6 +6,7 @@
 #define TREE_VERSION 1
 #define TREE_TRAILER "# end of tree"
 #define ANNOTATION_PREFIX "#| "
+#define KEPT_PREFIX "#>"
 #define LOOPS_MARK "pleach loops "
 #define EXPANDED_MARK "pleach expanded "
 #define REASSOCIATED_MARK "pleach reassociated "

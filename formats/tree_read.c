@@ -1,5 +1,6 @@
 /* isl's schedule trees. libyaml reads the YAML, and isl only the sets and functions in it. */
 #include "base/limits.h"
+#include "formats/kept.h"
 #include "formats/readers.h"
 #include "formats/tree_file.h"
 #include "tree/options.h"
@@ -336,7 +337,7 @@ static bool check_coverage(const Place *place, void *data)
                                           : check_list(reader, place, yaml);
 }
 
-static const char *saved_version(const Source *source)
+const char *tree_file_version(const Source *source)
 {
     for (const char *line = source->text; *(line += strspn(line, " \t\n")) == '#';
          line += strcspn(line, "\n"))
@@ -354,7 +355,7 @@ static Node *read_from(isl_ctx *ctx, const Yaml *yaml, unsigned depth, GError **
     g_autoptr(Node) tree = read_node(&reader, yaml, depth, 0);
     g_autoptr(Place) root = tree && tree->kind == NODE_DOMAIN ? place_root(tree) : NULL;
     /* What pleach saved is whole, even if a forced edit made it drop something. */
-    if (root && !saved_version(yaml->source))
+    if (root && !tree_file_version(yaml->source))
         place_walk(root, 0, check_coverage, &reader);
     isl_set_free(reader.facts);
     if (!refusal)
@@ -381,18 +382,19 @@ Node *tree_read_subtree(isl_ctx *ctx, const Source *text, unsigned depth, GError
 
 Source *tree_file_open(const Source *source, GError **error)
 {
-    const char *version = saved_version(source);
+    const char *version = tree_file_version(source);
     if (!version)
         return source_ref(source);
     if (strtol(version, NULL, 10) > TREE_VERSION)
         return fail_at(error, source, (size_t)(version - source->text),
                        "this tree was saved by a later version of pleach");
-    if (!strstr(source->text, TREE_TRAILER))
+    if (!strstr(source->text, "\n" TREE_TRAILER))
         return fail_at(error, source, source->length,
                        "the file is cut short: pleach saved it with a last line `" TREE_TRAILER
                        "`");
     g_auto(GStrv) parts = g_strsplit(source->text, "\n" ANNOTATION_PREFIX, -1);
     g_autofree char *text = g_strjoinv("\n", parts);
+    kept_blank(text);
     return source_new(source->name, text, strlen(text));
 }
 
@@ -400,7 +402,7 @@ Source *tree_file_open(const Source *source, GError **error)
 static void note_open_end(Program *program, const Node *tree, const Yaml *root)
 {
     const Yaml *ending = root->items->pdata[root->items->len - 1];
-    if (saved_version(root->source) || root->source->text[root->offset] == '{' ||
+    if (tree_file_version(root->source) || root->source->text[root->offset] == '{' ||
         (ending != yaml_get(root, "child") && ending != yaml_get(root, "domain")))
         return;
     g_autoptr(Place) leaf = place_at(tree, tree->size - 1);

@@ -1,5 +1,6 @@
 /* A tree as isl's YAML, in block style. */
-#include "formats/formats.h"
+#include "formats/kept.h"
+#include "formats/readers.h"
 #include "formats/tree_file.h"
 #include "tree/options.h"
 
@@ -163,6 +164,9 @@ static void write_annotations(GString *out, const Program *program)
                                                     : isl_union_map_empty_ctx(program->ctx));
     write_relation(out, "may-writes", accesses_of(program, true, false));
     write_relation(out, "dependences", copy(program->given));
+    if (program->title)
+        write_text(&(TreeWriter){g_string_append(out, ANNOTATION_PREFIX), 0, false}, "about",
+                   program->title);
     const char *heading = ANNOTATION_PREFIX "bodies:\n";
     FOR_EACH (const Statement, statement, program->statements) {
         if (!statement->source || !*statement->tuple->name)
@@ -174,9 +178,9 @@ static void write_annotations(GString *out, const Program *program)
 }
 
 /* What a file says of its statements holds for a tree with no others. */
-static bool can_annotate(const Program *program, const Node *tree)
+static bool has_same_statements(const Node *tree, const Program *program)
 {
-    if (program->environment || program->independent || tree->features & HAS_RENAMING)
+    if (program->environment || tree->features & HAS_RENAMING)
         return false;
     FOR_ITEMS (const Piece, piece, tree->formula->pieces)
         if (!program_statement(program, piece->statement))
@@ -184,13 +188,74 @@ static bool can_annotate(const Program *program, const Node *tree)
     return tree->formula->pieces->len == program->statements->len;
 }
 
-char *tree_write(const Node *tree, const Program *program)
+bool tree_can_annotate(const Node *tree, const Program *program)
+{
+    /* Bodies are written as text under their statements' names. */
+    g_autoptr(GHashTable) names = pointer_table(NULL);
+    FOR_EACH (const Statement, statement, program->statements)
+        if (statement->body && (!statement->source || !*statement->tuple->name ||
+                                !g_hash_table_add(names, (gpointer)statement->tuple->name)))
+            return false;
+    return !program->independent && program->sizes->len == 0 && has_same_statements(tree, program);
+}
+
+/* The file without its last line. */
+static GString *tree_text(const Node *tree)
 {
     g_autoptr(Program) reread = program_new(tree->formula->ctx, "");
     program_finish(reread, node_map(tree, 0, forget_traits, NULL), NULL);
     GString *out = g_string_new(TREE_HEADER G_STRINGIFY(TREE_VERSION) "\n");
     write_node((TreeWriter){out, 0, false}, tree, reread->original);
-    if (program && can_annotate(program, tree))
+    return out;
+}
+
+char *tree_write(const Node *tree, const Program *program)
+{
+    GString *out = tree_text(tree);
+    if (program && tree_can_annotate(tree, program))
         write_annotations(out, program);
     return g_string_free(g_string_append(out, TREE_TRAILER "\n"), false);
 }
+
+char *tree_write_keeping(const Node *tree, isl_union_map *renaming, const Provenance *provenance)
+{
+    GString *out = tree_text(tree);
+    kept_write(out, provenance, renaming);
+    return g_string_free(g_string_append(out, TREE_TRAILER "\n"), false);
+}
+
+/* Where a line's comment starts: at a `#` after a space and outside quotes. NULL if it has none. */
+static const char *comment_in(const char *line)
+{
+    char quote = '\0';
+    for (const char *next = line; *next; next++) {
+        const bool starts_word = next == line || g_ascii_isspace(next[-1]);
+        if (!quote && *next == '#' && starts_word)
+            return next;
+        if (*next == quote)
+            quote = '\0';
+        else if (!quote && starts_word && (*next == '"' || *next == '\''))
+            quote = *next;
+    }
+    return NULL;
+}
+
+char *tree_with_comments(const char *saved, const Source *replaced)
+{
+    static const char *const own[] = {TREE_HEADER, TREE_TRAILER, ANNOTATION_PREFIX, KEPT_PREFIX};
+    const size_t header = strcspn(saved, "\n") + 1;
+    GString *out = g_string_new_len(saved, (gssize)header);
+    g_autoptr(Source) clean = source_clean(replaced);
+    g_auto(GStrv) lines = g_strsplit(clean->text, "\n", -1);
+    const bool was_saved = tree_file_version(clean);
+    for (char **line = lines; *line; line++) {
+        const char *comment = comment_in(*line);
+        bool is_like_own = false;
+        for (size_t k = 0; comment && k < G_N_ELEMENTS(own); k++)
+            is_like_own |= g_str_has_prefix(comment, own[k]);
+        if (comment && !(is_like_own && was_saved))
+            g_string_append_printf(out, "%s%s\n", is_like_own ? "# " : "", comment);
+    }
+    return g_string_free(g_string_append(out, saved + header), false);
+}
+

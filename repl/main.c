@@ -3,6 +3,7 @@
 #include "repl/guard.h"
 #include "repl/interactive.h"
 #include "session/examples.h"
+#include "session/flags.h"
 #include "session/script.h"
 
 #include <getopt.h>
@@ -22,6 +23,8 @@ static const char USAGE[] =
     "  -i                stay interactive after those\n"
     "  -I DIR            for C: look for headers there\n"
     "  -D NAME[=VALUE]   for C: define a macro\n"
+    "  -std=c11, -isystem DIR, -include FILE, -U NAME, -fopenmp, -O2, -march=native, ...\n"
+    "                    for C: the compiler's other flags\n"
     "  --set NAME=VALUE  give $NAME a value in commands\n"
     "  --json            print one JSON object for each command\n"
     "  --plain           use a plain prompt instead of the explorer\n"
@@ -57,10 +60,6 @@ static Status take_option(int option, const char *word, Invocation *invocation, 
     case 'f':
         g_array_append_val(invocation->steps, ((Step){option == 'f', optarg}));
         break;
-    case 'I':
-    case 'D':
-        g_ptr_array_add(session->flags, g_strdup_printf("-%c%s", option, optarg));
-        break;
     case 's':
         if (!strchr(optarg, '=') || *optarg == '=')
             return wrong_usage("--set takes NAME=VALUE, not", optarg);
@@ -91,18 +90,58 @@ static Status take_option(int option, const char *word, Invocation *invocation, 
     return STATUS_DONE;
 }
 
+/* -fFILE is a script where there is such a file, and -fopenmp is the compiler's. */
+static bool is_script_option(const char *word)
+{
+    return g_str_has_prefix(word, "-f") &&
+           (!word[2] || g_str_has_suffix(word, ".pleach") ||
+            g_file_test(word + 2, G_FILE_TEST_IS_REGULAR));
+}
+
+static Status take_flag(const char *const *words, Session *session)
+{
+    if (flag_length(words) == 2 && !words[1])
+        return wrong_usage("a value must follow", words[0]);
+    /* The object file of a pasted command does no harm, but nobody should wait for this one. */
+    if (same_text(words[0], "-o") &&
+        (g_str_has_suffix(words[1], ".c") || g_str_has_suffix(words[1], ".st")))
+        return wrong_usage("-o writes nothing; use -e 'save FILE' for", words[1]);
+    flags_add(session->flags, words);
+    optind += (int)flag_length(words);
+    return STATUS_DONE;
+}
+
+static Status take_file(const char *word, Invocation *invocation)
+{
+    if (invocation->file)
+        return wrong_usage("one FILE at most; there is also", word);
+    invocation->file = word;
+    return STATUS_DONE;
+}
+
 static Status parse(int count, char **words, Invocation *invocation, Batch *batch)
 {
     static const struct option options[] = {
         {"set", required_argument, NULL, 's'}, {"json", no_argument, NULL, 'j'},
         {"plain", no_argument, NULL, 'p'},     {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},   {0}};
-    for (int option; (option = getopt_long(count, words, ":e:f:iI:D:h", options, NULL)) != -1;)
-        if (take_option(option, words[optind - 1], invocation, batch) != STATUS_DONE)
-            return STATUS_USAGE;
-    invocation->file = words[optind];
-    return optind + 1 < count ? wrong_usage("one FILE at most; there is also", words[optind + 1])
-                              : STATUS_DONE;
+    enum { OPERAND = 1 };
+    Status status = STATUS_DONE;
+    while (status == STATUS_DONE && optind < count) {
+        const char *const *rest = (const char *const *)words + optind;
+        if (flag_length(rest) > 0 && !is_script_option(*rest)) {
+            status = take_flag(rest, batch->session);
+            continue;
+        }
+        const int option = getopt_long(count, words, "-:e:f:ih", options, NULL);
+        if (option == -1)
+            break;
+        status = option == OPERAND ? take_file(optarg, invocation)
+                                   : take_option(option, *rest, invocation, batch);
+    }
+    while (status == STATUS_DONE && optind < count)
+        status = take_file(words[optind++], invocation);
+    return status;
 }
 
 static bool is_script(const Source *file)

@@ -31,6 +31,7 @@ typedef enum {
     ONLY_LOOKS = 1 << 1,  /* It changes nothing in the session but the cursor. */
     RUNS_OTHERS = 1 << 2, /* It starts other programs, and keeps to time limits of its own. */
     TAKES_PROSE = 1 << 3, /* It reads its line as it is, so `at` names no target there. */
+    TAKES_REASSOCIATE = 1 << 4,
 } CommandTraits;
 
 typedef struct {
@@ -41,7 +42,7 @@ typedef struct {
 } Command;
 
 /* Each file of session/commands defines one group, which ends with a NULL name. */
-extern const Command FILE_COMMANDS[], SAVE_COMMANDS[], LOOK_COMMANDS[], HISTORY_COMMANDS[],
+extern const Command FILE_COMMANDS[], INPUT_COMMANDS[], MATH_COMMANDS[], SAVE_COMMANDS[], LOOK_COMMANDS[], HISTORY_COMMANDS[],
     JUDGE_COMMANDS[], TEACH_COMMANDS[], LESSON_COMMANDS[], RUN_COMMANDS[], TUNE_COMMANDS[],
     CONFIG_COMMANDS[], HELP_COMMANDS[];
 

@@ -5,7 +5,7 @@
 #include "tree/target.h"
 
 static const Command *const GROUPS[] = {
-    LOOK_COMMANDS, JUDGE_COMMANDS, HISTORY_COMMANDS, FILE_COMMANDS,   SAVE_COMMANDS, RUN_COMMANDS,
+    LOOK_COMMANDS, JUDGE_COMMANDS, MATH_COMMANDS, HISTORY_COMMANDS, INPUT_COMMANDS, FILE_COMMANDS,   SAVE_COMMANDS, RUN_COMMANDS,
     TUNE_COMMANDS, TEACH_COMMANDS, LESSON_COMMANDS,  CONFIG_COMMANDS, HELP_COMMANDS};
 
 const Command *command_named(const char *name)
@@ -225,7 +225,7 @@ static bool run_command(Session *session, const Command *command, const Call *ca
 {
     if (command->traits & TAKES_PROSE)
         return command->run(session, call, reply, error);
-    if (call->is_forced || call->reassociates)
+    if (call->is_forced || (call->reassociates && !(command->traits & TAKES_REASSOCIATE)))
         return fail_at(error, call->line, call->name.span.start,
                        "`%s` is for edits, and `%s` is none",
                        call->is_forced ? "force" : "--reassociate", call->name.text);
@@ -316,8 +316,10 @@ bool dispatch(Session *session, const Source *line, Reply *reply, GError **error
         session->watchdog->start(&session->config, place);
     const bool done = run_call(session, call, reply, error);
     isl_ctx_reset_error(session->ctx);
-    if (done && session->lesson)
+    if (done && session->lesson) {
+        lesson_observe(session, call);
         lesson_follow(session, reply);
+    }
     if (session->watchdog)
         session->watchdog->stop();
     return done || error_locate(error, call->line, call->name.span.start);

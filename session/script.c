@@ -1,6 +1,7 @@
 #include "session/script.h"
 
 #include "session/examples.h"
+#include "session/flags.h"
 
 bool script_check_version(const Source *line, GError **error)
 {
@@ -46,7 +47,7 @@ bool script_run(Session *session, const Source *script, Reply *reply, GError **e
 }
 
 /* The way from a folder to a file. */
-static char *path_from(const char *folder, const char *path)
+static char *path_from(const char *path, const void *folder)
 {
     g_autofree char *file = g_canonicalize_filename(path, NULL);
     g_autofree char *base = folder ? g_canonicalize_filename(folder, NULL) : g_strdup("/");
@@ -62,28 +63,41 @@ static char *path_from(const char *folder, const char *path)
     return g_string_free(out, false);
 }
 
-static void add_word(GString *out, const char *prefix, TAKE char *text)
+static void add_word(GString *out, TAKE char *text)
 {
-    g_autofree char *whole = g_strconcat(prefix, text, NULL);
-    g_autofree char *word = word_quoted(whole);
+    g_autofree char *word = word_quoted(text);
     g_string_append_printf(out, " %s", word);
     g_free(text);
 }
 
+char *script_fingerprint(const Source *input)
+{
+    enum { DIGITS = 16 };
+    g_autoptr(Source) clean = source_clean(input);
+    char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, clean->text, -1);
+    sum[DIGITS] = '\0';
+    return sum;
+}
+
+/* A header of -include that is not at its path is looked for in the folders of -I. */
+static char *flag_path_from(const char *path, const void *folder)
+{
+    return g_file_test(path, G_FILE_TEST_EXISTS) ? path_from(path, folder) : g_strdup(path);
+}
+
 static void add_input(GString *out, const Session *session, const char *folder)
 {
+    const bool is_file = !input_is_example(session->input) && !same_text(session->input, "-");
     g_string_append(out, "input");
-    add_word(out, "",
-             input_is_example(session->input) || same_text(session->input, "-")
-                 ? g_strdup(session->input)
-                 : path_from(folder, session->input));
-    FOR_EACH (const char, flag, session->flags)
-        if (g_str_has_prefix(flag, "-I"))
-            add_word(out, "-I", path_from(folder, flag + 2));
-        else
-            add_word(out, "", g_strdup(flag));
+    add_word(out, is_file ? path_from(session->input, folder) : g_strdup(session->input));
+    g_autoptr(GPtrArray) flags = flags_with_paths(session->flags, flag_path_from, folder);
+    FOR_EACH (const char, flag, flags)
+        add_word(out, g_strdup(flag));
     FOR_EACH (const char, path, session->attachments)
-        add_word(out, "", path_from(folder, path));
+        add_word(out, path_from(path, folder));
+    g_autofree char *fingerprint = script_fingerprint(session->loaded);
+    if (is_file)
+        g_string_append_printf(out, " " FINGERPRINT_FLAG "%s", fingerprint);
     g_string_append_c(out, '\n');
 }
 

@@ -4,8 +4,11 @@
 #include "session/command.h"
 
 #define SCRIPT_HEADER "# pleach script "
+#define FINGERPRINT_FLAG "--sha256="
 enum { SCRIPT_VERSION = 1 };
 
+/* What a script notes of its input, whatever line ends that has. */
+char *script_fingerprint(const Source *input);
 /* Fails if the first line names a later format version. */
 bool script_check_version(const Source *line, GError **error);
 /* The lines of a script, each a Source that knows its place. */

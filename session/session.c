@@ -23,11 +23,11 @@ static Revision *work_add(Work *work, Revision *parent, const State *state, cons
     return revision;
 }
 
-static Work *work_new(const Program *program, const Node *tree)
+static Work *work_new(TAKE State *first)
 {
     Work *work = g_new0(Work, 1);
-    g_autoptr(State) state = state_new(program, tree);
-    work->program = program_ref(program);
+    g_autoptr(State) state = first;
+    work->program = program_ref(state->program);
     work->revisions = list_of(revision_free);
     work->saved = work->current = work_add(work, NULL, state, NULL);
     return work;
@@ -36,6 +36,7 @@ static Work *work_new(const Program *program, const Node *tree)
 static void work_free(Work *work)
 {
     g_ptr_array_unref(work->revisions);
+    provenance_clear(&work->provenance);
     program_unref(work->program);
     g_free(work);
 }
@@ -48,7 +49,8 @@ Session *session_new(void)
     *session = (Session){.ctx = context_new(),
                          .flags = list_of(g_free),
                          .variables = text_table(g_free),
-                         .config = config_default(),
+                         .definitions = text_table(g_free),
+.config = config_default(),
                          .attachments = list_of(g_free),
                          .works = list_of(work_free),
                          .generator = generator_new(),
@@ -86,6 +88,8 @@ static void close_input(Session *session)
 {
     session_forget_refusal(session);
     views_forget(session);
+    if (session->project)
+        session->project_free(g_steal_pointer(&session->project));
     g_ptr_array_set_size(session->works, 0);
     g_ptr_array_set_size(session->attachments, 0);
     g_clear_pointer(&session->loaded, source_unref);
@@ -106,6 +110,7 @@ void session_free(Session *session)
     g_ptr_array_unref(session->attachments);
     g_ptr_array_unref(session->flags);
     g_hash_table_unref(session->variables);
+    g_hash_table_unref(session->definitions);
     isl_ctx_free(session->ctx);
     g_free(session);
 }
@@ -116,6 +121,21 @@ static unsigned deepest_statement(const Program *program)
     FOR_EACH (const Statement, statement, program->statements)
         depth = MAX(depth, statement->arity);
     return depth;
+}
+
+static Work *work_opened(const Program *program, const Source *file, unsigned position,
+                         Resumption *resumption)
+{
+    if (!resumption->tree) {
+        Work *work = work_new(state_new(program, program->original));
+        work->provenance = provenance_new(file, position);
+        return work;
+    }
+    Work *work = work_new(
+        state_for(program, &(State){.tree = resumption->tree, .renaming = resumption->renaming}));
+    work->provenance = resumption->provenance;
+    resumption->provenance.texts = NULL;
+    return work;
 }
 
 Reading session_reading(const Session *session)
@@ -131,7 +151,8 @@ bool session_open(Session *session, const char *path, const Source *file, GPtrAr
                   GError **error)
 {
     const Reading reading = session_reading(session);
-    g_autoptr(GPtrArray) programs = formats_read(&reading, file, error);
+    g_auto(Resumption) resumption = {0};
+    g_autoptr(GPtrArray) programs = formats_resume(&reading, file, &resumption, error);
     isl_ctx_reset_error(session->ctx);
     if (!programs)
         return false;
@@ -141,13 +162,14 @@ bool session_open(Session *session, const char *path, const Source *file, GPtrAr
     session->input = input;
     session->file = bytes;
     session->loaded = source_ref(bytes);
+    session->plot.expression = NULL;
     session->plot.size = session->plot.window = 0;
     g_array_set_size(session->plot.parameters, 0);
     session->plot.view = (PlotView){.step = -1};
     guint chosen = 0;
     for (guint k = 0; k < programs->len; k++) {
         const Program *program = programs->pdata[k];
-        g_ptr_array_add(session->works, work_new(program, program->original));
+        g_ptr_array_add(session->works, work_opened(program, file, k, &resumption));
         /* In a C file the deepest nest is most likely the kernel. */
         if (program->region &&
             deepest_statement(program) > deepest_statement(programs->pdata[chosen]))
@@ -175,7 +197,9 @@ bool session_load(Session *session, const char *path, GPtrArray *notices, GError
 bool session_rebase(Session *session, const Program *program, GError **error)
 {
     const Work *old = session->work;
-    g_autoptr(Work) work = work_new(program, ((Revision *)old->revisions->pdata[0])->state->tree);
+    g_autoptr(Work) work = work_new(state_for(program, ((Revision *)old->revisions->pdata[0])->state));
+    work->provenance =
+        (Provenance){g_ptr_array_ref(old->provenance.texts), old->provenance.position};
     for (guint k = 1; k < old->revisions->len; k++) {
         const Revision *revision = old->revisions->pdata[k];
         Revision *parent = work->revisions->pdata[revision->parent->number];

@@ -21,6 +21,7 @@ struct Revision {
 /* One region or tree of the input, with its history. */
 typedef struct {
     Program *program;
+    Provenance provenance;
     GPtrArray *revisions;
     Revision *current;
     const Revision *saved; /* The last one that was written to a file. */
@@ -33,11 +34,13 @@ typedef struct {
     GArray *parameters; /* Of Setting. */
     long size;          /* What the other parameters are near; 0 leaves that to the plot. */
     long window;        /* As in PlotRequest. */
+    const char *expression; /* Interned: what `plot calc` draws in place of the tree, or NULL. */
     PlotView view;
     unsigned cache_lines, line_length;
 } PlotChoice;
 
 typedef struct Lesson Lesson;
+typedef struct Project Project;
 
 /* How a front holds each command to the limits of a Config. `place` is "FILE:LINE:COLUMN". */
 typedef struct {
@@ -49,6 +52,7 @@ typedef struct {
     isl_ctx *ctx;
     GPtrArray *flags;      /* The compiler's flags from the command line, in order. */
     GHashTable *variables; /* From --set. */
+    GHashTable *definitions; /* What `calc` has named, in isl's notation. */
     Config config;
     const Watchdog *watchdog; /* May be NULL. */
 
@@ -58,6 +62,9 @@ typedef struct {
     GPtrArray *attachments; /* The paths given to `attach`. */
     GPtrArray *works;
     Work *work; /* The one that commands act on, or NULL. */
+
+    Project *project; /* The profile and the other open files, or NULL. */
+    void (*project_free)(Project *);
 
     Generator *generator;
     GQueue *codes;    /* The code of recent trees. */

@@ -7,13 +7,49 @@
 #include "session/shaders.h"
 #include "tree/analysis/expansion.h"
 
-#include <sys/stat.h>
+/* The text of the input or of an attached file, if the path leads there, and otherwise NULL. */
+static const Source *text_at(const Session *session, const char *path)
+{
+    if (same_file(session->input, path))
+        return session->file;
+    const GPtrArray *texts = session->work->provenance.texts;
+    const GPtrArray *paths = session->attachments;
+    for (guint back = 1; back <= paths->len && back < texts->len; back++)
+        if (same_file(paths->pdata[paths->len - back], path))
+            return texts->pdata[texts->len - back];
+    return NULL;
+}
 
-static char *as_tree(Session *session, G_GNUC_UNUSED const Call *call, G_GNUC_UNUSED GError **error)
+/* Whether the tree and its annotations would say less than the files that were read. */
+static bool needs_inputs(const Session *session, const Source *replaced)
 {
     const State *state = session_state(session);
-    const bool is_sound = state->verdict.kind != VERDICT_ILLEGAL && !state->renaming;
-    return tree_write(state->tree, is_sound ? state->program : NULL);
+    const Program *program = state->program;
+    if (program->environment)
+        return false;
+    /* A tree that replaces another format goes on holding it, each time that it is saved. */
+    if (replaced)
+        FOR_EACH (const Source, text, session->work->provenance.texts)
+            if (formats_kind(text) != FILE_TREE)
+                return true;
+    if (replaced && replaced != session->file)
+        return true;
+    if (!program_has_dependences(program) && !program_has_bodies(program))
+        return false;
+    return state->verdict.kind == VERDICT_ILLEGAL || state->renaming ||
+           !tree_can_annotate(state->tree, program);
+}
+
+static char *as_tree(Session *session, const Call *call, G_GNUC_UNUSED GError **error)
+{
+    const State *state = session_state(session);
+    const Source *replaced = text_at(session, call_word(call, 0)->text);
+    g_autofree char *text =
+        needs_inputs(session, replaced)
+            ? tree_write_keeping(state->tree, state->renaming, &session->work->provenance)
+            : tree_write(state->tree, state->program);
+    return replaced && formats_kind(replaced) == FILE_TREE ? tree_with_comments(text, replaced)
+                                                           : g_steal_pointer(&text);
 }
 
 static char *as_script(Session *session, const Call *call, G_GNUC_UNUSED GError **error)
@@ -69,21 +105,51 @@ static const SaveFormat WRITERS[] = {
     {".st", as_tree, KEEPS_THIS_WORK},       {".yaml", as_tree, KEEPS_THIS_WORK},
     {".c", as_c, KEEPS_ALL_WORKS},           {".h", as_c, KEEPS_ALL_WORKS},
     {".pleach", as_script, KEEPS_ALL_WORKS}, {".jscop", as_jscop, KEEPS_THIS_WORK},
-    {".svg", as_figure, KEEPS_NOTHING}};
+    {".svg", as_figure, KEEPS_NOTHING}, {".tex", as_figure, KEEPS_NOTHING}, {".tikz", as_figure, KEEPS_NOTHING}};
 
-static bool is_input(const Session *session, const char *path)
+/* Only a text that holds all of a file that was read may replace it. */
+static bool check_keeps(const SaveFormat *writer, const Session *session, const char *path,
+                        GError **error)
 {
-    struct stat input;
-    struct stat other;
-    return stat(session->input, &input) == 0 && stat(path, &other) == 0 &&
-           input.st_dev == other.st_dev && input.st_ino == other.st_ino;
+    const Source *replaced = text_at(session, path);
+    if (!replaced)
+        return true;
+    const bool is_input = replaced == session->file;
+    if (is_input && writer->keeps == KEEPS_THIS_WORK && session->works->len > 1)
+        return fail_as(error, ERROR_WOULD_LOSE,
+                       "%s holds %u trees, and this would keep only one; save under another name",
+                       path, session->works->len);
+    const FileKind kind = session->work->program->region ? FILE_CODE : formats_kind(replaced);
+    const bool is_same_format = (writer->text == as_c && kind == FILE_CODE) ||
+                                (writer->text == as_jscop && kind == FILE_JSCOP);
+    return (is_input && is_same_format) || (writer->text == as_tree && kind != FILE_CODE) ||
+           fail_as(error, ERROR_WOULD_LOSE,
+                   "%s was read as another format, and this would lose what it holds; save under "
+                   "another name",
+                   path);
+}
+
+/* Says what a format has no place for. */
+static void note_omissions(const SaveFormat *writer, const Session *session, Reply *reply)
+{
+    const Program *program = session->work->program;
+    const unsigned features = session_state(session)->tree->features;
+    if (writer->text == as_c && features & HAS_KERNEL)
+        reply_notice(reply, "this C runs on the processor; `save FILE.comp` writes the shaders");
+    if (writer->text == as_tree && program->environment && session->is_interactive)
+        reply_notice(reply, "a tree holds none of the source's statements; `save FILE.c` does");
+    if (writer->text == as_jscop && program_has_bodies(program))
+        reply_notice(reply, "a JSCoP has no place for the statements' bodies");
+    if (writer->text == as_script && session->loaded != session->file)
+        reply_notice(reply, "%s has been saved over, and this script starts from what it held before",
+                     session->input);
 }
 
 static bool check_unchanged(const Session *session, const char *path, GError **error)
 {
     g_autoptr(Source) now = source_read(path, NULL);
     return (now && same_text(now->text, session->file->text)) ||
-           fail(error,
+           fail_as(error, ERROR_SOURCE_CHANGED,
                 "%s has changed on disk since it was opened; save under another name, or save the "
                 "edits as a .pleach script and replay it",
                 path);
@@ -96,12 +162,10 @@ static bool write_with(const SaveFormat *writer, Session *session, const Call *c
     if (call_count(call) > 1 && writer->text != as_figure &&
         !(writer->text == as_script && call_says(call, 1, "history") && call_count(call) == 2))
         return call_fail(call, 1, error, "expected one file; put a name with spaces in quotes");
+    if (!check_keeps(writer, session, path, error))
+        return false;
     g_autofree char *text = writer->text(session, call, error);
-    const bool overwrites = is_input(session, path);
-    if (overwrites && writer->keeps == KEEPS_THIS_WORK && session->works->len > 1)
-        return fail(error,
-                    "%s holds %u trees, and this would keep only one; save under another name",
-                    path, session->works->len);
+    const bool overwrites = same_file(session->input, path);
     if (!text || (overwrites && !check_unchanged(session, path, error)) ||
         !file_save(path, text, strlen(text), error))
         return false;
@@ -116,8 +180,7 @@ static bool write_with(const SaveFormat *writer, Session *session, const Call *c
         if (is_kept && work->current->state->verdict.kind == VERDICT_ILLEGAL)
             reply_notice(reply, "what was saved is illegal; `check` says why");
     }
-    if (writer->text == as_c && session_state(session)->tree->features & HAS_KERNEL)
-        reply_notice(reply, "this C runs on the processor; `save FILE.comp` writes the shaders");
+    note_omissions(writer, session, reply);
     if (session->is_interactive)
         reply_notice(reply, "saved %s", path);
     reply_set(reply, "file", json_text(path));
@@ -128,7 +191,7 @@ static bool save(Session *session, const Call *call, Reply *reply, GError **erro
 {
     const char *path = call_word(call, 0)->text;
     g_autofree char *lower = g_ascii_strdown(path, -1);
-    if (g_str_has_suffix(lower, ".comp"))
+    if (g_str_has_suffix(lower, ".comp") && !text_at(session, path))
         return shaders_save(session, path, reply, error);
     for (size_t k = 0; k < G_N_ELEMENTS(WRITERS); k++)
         if (g_str_has_suffix(lower, WRITERS[k].extension))
@@ -139,11 +202,11 @@ static bool save(Session *session, const Call *call, Reply *reply, GError **erro
     if (strstr(name, ".jscop."))
         return write_with(&(SaveFormat){"", as_jscop, KEEPS_THIS_WORK}, session, call, reply,
                           error);
-    if (session->work->program->region && is_input(session, path))
+    if (session->work->program->region && same_file(session->input, path))
         return write_with(&(SaveFormat){"", as_c, KEEPS_ALL_WORKS}, session, call, reply, error);
     return call_fail(
         call, 0, error,
-        "the name must end in .st, .c, .pleach, .jscop, .svg or .comp, which says what to write");
+        "the name must end in .st, .c, .pleach, .jscop, .svg, .tex, .tikz or .comp, which says what to write");
 }
 
 const Command SAVE_COMMANDS[] = {
@@ -151,7 +214,7 @@ const Command SAVE_COMMANDS[] = {
       "Write the tree, the C source, a script, JSCoP, a figure or shaders",
       "By extension: .st the tree; .c the whole source with its loops replaced; .pleach a script "
       "that replays the edits, or with `history` every revision; .jscop for Polly; .svg the last "
-      "plot, which `animate` animates and `tree` replaces by the tree; .comp the shaders, numbered "
+      "plot, which `animate` animates and `tree` replaces by the tree; .tex the same as a LaTeX document, and .tikz as a bare picture; .comp the shaders, numbered "
       "if there are several, and beside them in .comp.txt how to run them. The "
       "input file is overwritten only if it has not changed on disk.",
       "matmul | tile 32 32 at Init:i | save tiled.st | save tiled.pleach", NULL},
