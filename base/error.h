@@ -44,7 +44,7 @@ typedef enum { STATUS_DONE, STATUS_ERROR, STATUS_USAGE, STATUS_ILLEGAL } Status;
     X(ERROR_TOO_LARGE, "too-large")                 \
     X(ERROR_TIME_LIMIT, "time-limit")               \
     X(ERROR_MEMORY_LIMIT, "memory-limit")           \
-    X(ERROR_INTERRUPTED, "interrupted") \
+    X(ERROR_INTERRUPTED, "interrupted")             \
     X(ERROR_INTERNAL, "internal")                   \
     X(ERROR_ISL, "isl")                             \
     X(ERROR_TOOL_MISSING, "tool-missing")           \

@@ -1,5 +1,6 @@
 /* isl's schedule constraints. They have no order of their own, so isl's scheduler gives one. */
 #include "formats/readers.h"
+#include "tree/analysis/scheduler.h"
 #include "tree/options.h"
 #include "tree/order.h"
 
@@ -89,8 +90,7 @@ bool read_constraints(const Reading *reading, const Yaml *root, GPtrArray *progr
         g_ptr_array_add(
             program->notices,
             g_strdup_printf("%s has no `validity`, so every order is legal", root->source->name));
-    g_autoptr(Node) tree =
-        node_from_isl(isl_schedule_constraints_compute_schedule(copy(constraints)));
+    g_autoptr(Node) tree = scheduler_solve(copy(constraints), SCHEDULE_AS_STATED);
     if (!tree) {
         fail_isl(error, ctx, "isl finds no schedule for these constraints");
         return error_locate(error, root->source, root->offset);

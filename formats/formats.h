@@ -34,7 +34,7 @@ void provenance_clear(Provenance *provenance);
 
 /* A saved tree that is an edit of the input which its file keeps. */
 typedef struct {
-    Node *tree; /* NULL for any other file. */
+    Node *tree;              /* NULL for any other file. */
     isl_union_map *renaming; /* From the instances of a pullback to the program's, or NULL. */
     Provenance provenance;
 } Resumption;

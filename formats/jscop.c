@@ -114,8 +114,8 @@ static json_t *envelope_of(const Program *program)
 }
 
 /* Polly takes a function on all the instances, over its own parameters in their order. */
-static json_t *schedule_for(isl_set *context, isl_set *instances, isl_map *times,
-                            unsigned length, GError **error)
+static json_t *schedule_for(isl_set *context, isl_set *instances, isl_map *times, unsigned length,
+                            GError **error)
 {
     const char *name = tuple_of(isl_set_get_space(instances))->name;
     g_autoptr(isl_set) all = isl_set_intersect_params(copy(instances), copy(context));

@@ -120,7 +120,8 @@ bool kept_resume(const Reading *reading, const Source *saved, GPtrArray *program
     if (!resumption->provenance.texts)
         return true;
     /* Source code is never kept. */
-    Program *program = program_from(&(Reading){.ctx = reading->ctx}, &resumption->provenance, error);
+    Program *program =
+        program_from(&(Reading){.ctx = reading->ctx}, &resumption->provenance, error);
     if (!program)
         return false;
     resumption->tree = node_ref(((const Program *)programs->pdata[0])->original);

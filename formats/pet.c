@@ -87,13 +87,14 @@ static bool read_independence(PetReader *reader, const Yaml *entry)
 static Expr *without_guessed_steps(PetReader *reader, const Expr *expr, bool is_used)
 {
     const bool is_unknown = is_used && expr_is_step(expr);
-    Expr *result = is_unknown ? expr_new(EXPR_CALL, expr->op == OP_INCREMENT ? PET_INCREMENT : PET_DECREMENT, 1)
-                              : expr_like(expr);
+    Expr *result =
+        is_unknown
+            ? expr_new(EXPR_CALL, expr->op == OP_INCREMENT ? PET_INCREMENT : PET_DECREMENT, 1)
+            : expr_like(expr);
     reader->has_unknown_step |= is_unknown;
     for (unsigned k = 0; k < expr->count; k++) {
-        const bool is_statement =
-            expr->kind == EXPR_BLOCK || (expr->kind == EXPR_FOR && k != 1) ||
-            ((expr->kind == EXPR_IF || expr->kind == EXPR_WHILE) && k > 0);
+        const bool is_statement = expr->kind == EXPR_BLOCK || (expr->kind == EXPR_FOR && k != 1) ||
+                                  ((expr->kind == EXPR_IF || expr->kind == EXPR_WHILE) && k > 0);
         result->operands[k] = without_guessed_steps(reader, expr->operands[k], !is_statement);
     }
     return result;
@@ -321,10 +322,11 @@ bool read_pet(const Reading *reading, const Yaml *root, GPtrArray *programs, GEr
                         g_strdup("a loop that only data can end is shown without an end, and its "
                                  "statements under their conditions"));
     if (reader.has_unknown_step)
-        g_ptr_array_add(reader.program->notices,
-                        g_strdup("pet writes `++x` and `x++` alike, and here the value is used: the "
-                                 "code calls " PET_INCREMENT "(x) or " PET_DECREMENT
-                                 "(x), to be defined as the source has it"));
+        g_ptr_array_add(
+            reader.program->notices,
+            g_strdup("pet writes `++x` and `x++` alike, and here the value is used: the "
+                     "code calls " PET_INCREMENT "(x) or " PET_DECREMENT
+                     "(x), to be defined as the source has it"));
     if (!reader.tree)
         return flat_finish(programs, program_ref(reader.program), reader.schedules, (FlatStyle){0},
                            root->source, error);

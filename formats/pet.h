@@ -6,10 +6,10 @@
 
 typedef struct {
     Program *program;
-    Node *tree;        /* NULL in the form of 2013. */
-    GArray *schedules; /* Of Scheduled. */
-    bool is_narrowed;  /* Bounds on values rule out some instances. */
-    bool is_endless;   /* Only data bounds some loop. */
+    Node *tree;            /* NULL in the form of 2013. */
+    GArray *schedules;     /* Of Scheduled. */
+    bool is_narrowed;      /* Bounds on values rule out some instances. */
+    bool is_endless;       /* Only data bounds some loop. */
     bool has_unknown_step; /* The value of some ++ or -- is used. */
     Statement *statement;
     isl_set *instances;

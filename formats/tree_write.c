@@ -258,4 +258,3 @@ char *tree_with_comments(const char *saved, const Source *replaced)
     }
     return g_string_free(g_string_append(out, saved + header), false);
 }
-

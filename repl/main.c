@@ -93,9 +93,8 @@ static Status take_option(int option, const char *word, Invocation *invocation, 
 /* -fFILE is a script where there is such a file, and -fopenmp is the compiler's. */
 static bool is_script_option(const char *word)
 {
-    return g_str_has_prefix(word, "-f") &&
-           (!word[2] || g_str_has_suffix(word, ".pleach") ||
-            g_file_test(word + 2, G_FILE_TEST_IS_REGULAR));
+    return g_str_has_prefix(word, "-f") && (!word[2] || g_str_has_suffix(word, ".pleach") ||
+                                            g_file_test(word + 2, G_FILE_TEST_IS_REGULAR));
 }
 
 static Status take_flag(const char *const *words, Session *session)

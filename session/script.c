@@ -120,6 +120,8 @@ static void add_edits(GString *out, const Work *work, bool whole_history)
     FOR_EACH (const Revision, revision, revisions) {
         if (revision->parent && revision->parent != last)
             g_string_append_printf(out, "checkout %zu\n", revision->parent->number);
+        if (revision->reason && revision->reason != last->reason)
+            g_string_append_printf(out, "# %s\n", revision->reason);
         if (revision->parent)
             g_string_append_printf(out, "%s\n", revision->command);
         last = revision;

@@ -17,8 +17,10 @@ static void revision_free(Revision *revision)
 static Revision *work_add(Work *work, Revision *parent, const State *state, const char *command)
 {
     Revision *revision = g_new(Revision, 1);
-    *revision =
-        (Revision){work->revisions->len, parent, NULL, g_strdup(command), state_ref(state), NULL};
+    *revision = (Revision){.number = work->revisions->len,
+                           .parent = parent,
+                           .command = g_strdup(command),
+                           .state = state_ref(state)};
     g_ptr_array_add(work->revisions, revision);
     return revision;
 }
@@ -50,7 +52,7 @@ Session *session_new(void)
                          .flags = list_of(g_free),
                          .variables = text_table(g_free),
                          .definitions = text_table(g_free),
-.config = config_default(),
+                         .config = config_default(),
                          .attachments = list_of(g_free),
                          .works = list_of(work_free),
                          .generator = generator_new(),
@@ -197,7 +199,8 @@ bool session_load(Session *session, const char *path, GPtrArray *notices, GError
 bool session_rebase(Session *session, const Program *program, GError **error)
 {
     const Work *old = session->work;
-    g_autoptr(Work) work = work_new(state_for(program, ((Revision *)old->revisions->pdata[0])->state));
+    g_autoptr(Work) work =
+        work_new(state_for(program, ((Revision *)old->revisions->pdata[0])->state));
     work->provenance =
         (Provenance){g_ptr_array_ref(old->provenance.texts), old->provenance.position};
     for (guint k = 1; k < old->revisions->len; k++) {
@@ -212,6 +215,7 @@ bool session_rebase(Session *session, const Program *program, GError **error)
         g_autofree char *command =
             g_strconcat(needs_force ? "force " : "", revision->command, NULL);
         parent->redo = work_add(work, parent, state, command);
+        parent->redo->reason = revision->reason;
     }
     work->current = work->revisions->pdata[old->current->number];
     work->saved = work->revisions->pdata[old->saved->number];

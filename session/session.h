@@ -12,8 +12,9 @@ typedef struct Revision Revision;
 struct Revision {
     size_t number; /* Its position among its work's revisions; 0 is the tree as loaded. */
     Revision *parent;
-    Revision *redo; /* The child that `redo` goes to, or NULL. */
-    char *command;  /* With its target, so that it replays. NULL for the first. */
+    Revision *redo;     /* The child that `redo` goes to, or NULL. */
+    char *command;      /* With its target, so that it replays. NULL for the first. */
+    const char *reason; /* Interned, or NULL: why a search chose it. */
     State *state;
     char *measured; /* What `bench` or `tune` found for it, or NULL. */
 };
@@ -31,9 +32,9 @@ typedef struct {
 /* What `plot` was last asked for. */
 typedef struct {
     bool is_open;
-    GArray *parameters; /* Of Setting. */
-    long size;          /* What the other parameters are near; 0 leaves that to the plot. */
-    long window;        /* As in PlotRequest. */
+    GArray *parameters;     /* Of Setting. */
+    long size;              /* What the other parameters are near; 0 leaves that to the plot. */
+    long window;            /* As in PlotRequest. */
     const char *expression; /* Interned: what `plot calc` draws in place of the tree, or NULL. */
     PlotView view;
     unsigned cache_lines, line_length;
@@ -50,8 +51,8 @@ typedef struct {
 
 typedef struct {
     isl_ctx *ctx;
-    GPtrArray *flags;      /* The compiler's flags from the command line, in order. */
-    GHashTable *variables; /* From --set. */
+    GPtrArray *flags;        /* The compiler's flags from the command line, in order. */
+    GHashTable *variables;   /* From --set. */
     GHashTable *definitions; /* What `calc` has named, in isl's notation. */
     Config config;
     const Watchdog *watchdog; /* May be NULL. */

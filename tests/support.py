@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PLEACH = str(Path(os.environ.get("PLEACH", ROOT / "build" / "pleach")).resolve())
 # Without sanitizers, which cannot run under valgrind or under a limit on memory.
 RELEASE = str(Path(os.environ.get("PLEACH_RELEASE", PLEACH)).resolve())
+# No test measures the machine, or writes to the user's cache.
+os.environ["PLEACH_MACHINE"] = "nominal"
 SAMPLES = ROOT / "tests" / "samples"
 
 

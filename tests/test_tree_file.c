@@ -15,7 +15,7 @@ static isl_schedule *saved_for_isl(isl_ctx *ctx, const char *text)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Source) file = source_new("tree", text, strlen(text));
-    g_autoptr(GPtrArray) programs = formats_read(&(Reading){ctx, NULL}, file, &error);
+    g_autoptr(GPtrArray) programs = formats_read(&(Reading){.ctx = ctx}, file, &error);
     g_assert_no_error(error);
     const Program *program = programs->pdata[0];
     g_autofree char *saved = tree_write(program->original, program);

@@ -67,7 +67,7 @@ class Nodes(ReaderCase):
 
     def test_an_illegal_tree_is_not_saved_as_the_original_order(self):
         self.output(SAMPLES / "matvec.openscop", "force reverse at S2:j", "save t.st")
-        self.assertEqual(self.replies("t.st", "check")[0]["verdict"], "unknown")
+        self.assertEqual(self.replies("t.st", "check")[0]["verdict"], "illegal")
 
     def test_a_tree_that_drops_instances_by_force_reads_back(self):
         dropped = self.trace("triangle", "n=3", "force filter only i < 1 at i", "save t.st")

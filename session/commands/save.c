@@ -105,7 +105,8 @@ static const SaveFormat WRITERS[] = {
     {".st", as_tree, KEEPS_THIS_WORK},       {".yaml", as_tree, KEEPS_THIS_WORK},
     {".c", as_c, KEEPS_ALL_WORKS},           {".h", as_c, KEEPS_ALL_WORKS},
     {".pleach", as_script, KEEPS_ALL_WORKS}, {".jscop", as_jscop, KEEPS_THIS_WORK},
-    {".svg", as_figure, KEEPS_NOTHING}, {".tex", as_figure, KEEPS_NOTHING}, {".tikz", as_figure, KEEPS_NOTHING}};
+    {".svg", as_figure, KEEPS_NOTHING},      {".tex", as_figure, KEEPS_NOTHING},
+    {".tikz", as_figure, KEEPS_NOTHING}};
 
 /* Only a text that holds all of a file that was read may replace it. */
 static bool check_keeps(const SaveFormat *writer, const Session *session, const char *path,
@@ -141,7 +142,8 @@ static void note_omissions(const SaveFormat *writer, const Session *session, Rep
     if (writer->text == as_jscop && program_has_bodies(program))
         reply_notice(reply, "a JSCoP has no place for the statements' bodies");
     if (writer->text == as_script && session->loaded != session->file)
-        reply_notice(reply, "%s has been saved over, and this script starts from what it held before",
+        reply_notice(reply,
+                     "%s has been saved over, and this script starts from what it held before",
                      session->input);
 }
 
@@ -149,10 +151,11 @@ static bool check_unchanged(const Session *session, const char *path, GError **e
 {
     g_autoptr(Source) now = source_read(path, NULL);
     return (now && same_text(now->text, session->file->text)) ||
-           fail_as(error, ERROR_SOURCE_CHANGED,
-                "%s has changed on disk since it was opened; save under another name, or save the "
-                "edits as a .pleach script and replay it",
-                path);
+           fail_as(
+               error, ERROR_SOURCE_CHANGED,
+               "%s has changed on disk since it was opened; save under another name, or save the "
+               "edits as a .pleach script and replay it",
+               path);
 }
 
 static bool write_with(const SaveFormat *writer, Session *session, const Call *call, Reply *reply,
@@ -204,9 +207,9 @@ static bool save(Session *session, const Call *call, Reply *reply, GError **erro
                           error);
     if (session->work->program->region && same_file(session->input, path))
         return write_with(&(SaveFormat){"", as_c, KEEPS_ALL_WORKS}, session, call, reply, error);
-    return call_fail(
-        call, 0, error,
-        "the name must end in .st, .c, .pleach, .jscop, .svg, .tex, .tikz or .comp, which says what to write");
+    return call_fail(call, 0, error,
+                     "the name must end in .st, .c, .pleach, .jscop, .svg, .tex, .tikz or .comp, "
+                     "which says what to write");
 }
 
 const Command SAVE_COMMANDS[] = {
@@ -214,7 +217,8 @@ const Command SAVE_COMMANDS[] = {
       "Write the tree, the C source, a script, JSCoP, a figure or shaders",
       "By extension: .st the tree; .c the whole source with its loops replaced; .pleach a script "
       "that replays the edits, or with `history` every revision; .jscop for Polly; .svg the last "
-      "plot, which `animate` animates and `tree` replaces by the tree; .tex the same as a LaTeX document, and .tikz as a bare picture; .comp the shaders, numbered "
+      "plot, which `animate` animates and `tree` replaces by the tree; .tex the same as a LaTeX "
+      "document, and .tikz as a bare picture; .comp the shaders, numbered "
       "if there are several, and beside them in .comp.txt how to run them. The "
       "input file is overwritten only if it has not changed on disk.",
       "matmul | tile 32 32 at Init:i | save tiled.st | save tiled.pleach", NULL},

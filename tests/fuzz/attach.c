@@ -8,7 +8,7 @@ static void check_input(isl_ctx *ctx, const Source *file)
         "domain: \"[n] -> { S1[x] : 0 <= x < n; S2[x, y] : 0 <= y <= x < n }\"";
     g_autoptr(Source) first = source_new("first", tree, strlen(tree));
     g_autoptr(GPtrArray) flags = g_ptr_array_new();
-    const Reading reading = {ctx, flags};
+    const Reading reading = {.ctx = ctx, .flags = flags};
     g_autoptr(GPtrArray) programs = formats_read(&reading, first, NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(Program) program = formats_attach(&reading, programs->pdata[0], file, &error);

@@ -24,7 +24,7 @@ static void check_input(isl_ctx *ctx, const Source *file)
     g_autoptr(GPtrArray) flags = g_ptr_array_new();
     g_autoptr(GPtrArray) programs = list_of(program_unref);
     g_autoptr(GError) error = NULL;
-    const Reading reading = {ctx, flags};
+    const Reading reading = {.ctx = ctx, .flags = flags};
     const bool done = READER(&reading, clean, programs, &error);
     fuzz_check_outcome(done, error);
     if (done && programs->len > 0)
