@@ -1,17 +1,40 @@
 /* Where statements, macros and directives lie in the text. */
 #include "frontend/c/unit.h"
 
+guint c_first_from(const GArray *items, size_t offset)
+{
+    const size_t size = g_array_get_element_size((GArray *)items);
+    guint low = 0;
+    for (guint high = items->len; low < high;) {
+        const guint middle = low + (high - low) / 2;
+        if (((const Span *)(const void *)(items->data + middle * size))->start < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const void *c_item_at(const GArray *items, size_t offset)
+{
+    const size_t next = c_first_from(items, offset + 1);
+    const void *item =
+        next > 0 ? items->data + (next - 1) * g_array_get_element_size((GArray *)items) : NULL;
+    return item && span_holds(*(const Span *)item, offset) ? item : NULL;
+}
+
 Span c_widened(const CUnit *unit, Span span)
 {
-    FOR_ITEMS (const Span, macro, unit->expansions) {
-        if (macro->start > MAX(span.start, span.end))
-            break;
-        if (span_holds(*macro, span.start))
-            span = (Span){macro->start, MAX(span.end, macro->end)};
-        if (macro->start < span.end && span.end < macro->end)
-            span.end = macro->end;
-    }
-    return span;
+    const Span *first = c_item_at(unit->expansions, span.start);
+    if (first)
+        span = (Span){first->start, MAX(span.end, first->end)};
+    const Span *last = span.end > 0 ? c_item_at(unit->expansions, span.end - 1) : NULL;
+    return (Span){span.start, last ? last->end : span.end};
+}
+
+bool c_expansion_is_empty(const CUnit *unit, Span expansion)
+{
+    return c_item_at(unit->empty_expansions, expansion.start);
 }
 
 /* The statement in whose text this one ends. */
@@ -32,9 +55,8 @@ Span c_statement_span(const CUnit *unit, const Expr *statement)
          (text[span.end - 1] == '}' && last_part(statement)->kind == EXPR_BLOCK)))
         return span;
     size_t next = span.end + strspn(text + span.end, " \t\r\n\\");
-    FOR_ITEMS (const Span, comment, unit->comments)
-        if (comment->start == next)
-            next = comment->end + strspn(text + comment->end, " \t\r\n\\");
+    for (const Span *comment; (comment = c_item_at(unit->comments, next));)
+        next = comment->end + strspn(text + comment->end, " \t\r\n\\");
     return (Span){span.start, text[next] == ';' ? next + 1 : span.end};
 }
 
@@ -53,37 +75,43 @@ size_t c_previous_end(const CUnit *unit, size_t offset)
 {
     while (offset > 0 && g_ascii_isspace(unit->source->text[offset - 1]))
         offset--;
-    FOR_ITEMS (const Span, comment, unit->comments)
-        if (comment->start < offset && offset <= comment->end)
-            return c_previous_end(unit, comment->start);
-    return offset;
+    const Span *comment = offset > 0 ? c_item_at(unit->comments, offset - 1) : NULL;
+    return comment ? c_previous_end(unit, comment->start) : offset;
 }
 
 static const Directive *directive_before(const CUnit *unit, size_t offset)
 {
     const size_t end = c_previous_end(unit, offset);
-    FOR_ITEMS (const Directive, directive, unit->directives)
-        if (directive->span.start < end && end <= directive->span.end)
-            return directive;
-    return NULL;
+    const Directive *directive = end > 0 ? c_item_at(unit->directives, end - 1) : NULL;
+    return directive && !directive->is_in_code ? directive : NULL;
 }
 
 const Span *c_expansion_before(const CUnit *unit, size_t offset)
 {
     const size_t end = c_previous_end(unit, offset);
-    FOR_ITEMS (const Span, macro, unit->expansions)
-        if (macro->end == end)
-            return directive_before(unit, offset) ? NULL : macro;
-    return NULL;
+    const Span *macro = end > 0 ? c_item_at(unit->expansions, end - 1) : NULL;
+    return macro && macro->end == end ? macro : NULL;
 }
 
 const Directive *c_closing_directive(const CUnit *unit, const Directive *opening)
 {
+    const Directive *end = &g_array_index(unit->directives, Directive, unit->directives->len);
     int depth = 0;
-    FOR_ITEMS (const Directive, directive, unit->directives)
-        if (directive >= opening &&
-            (depth += directive_is(directive, "if") - directive_is(directive, "endif")) == 0)
-            return directive;
+    for (const Directive *next = opening; next < end; next++)
+        if ((depth += directive_is(next, "if") - directive_is(next, "endif")) == 0)
+            return next;
+    return NULL;
+}
+
+static const Directive *opening_directive(const CUnit *unit, const Directive *closing)
+{
+    int depth = 0;
+    for (size_t k = (size_t)(closing - &g_array_index(unit->directives, Directive, 0)) + 1;
+         k-- > 0;) {
+        const Directive *previous = &g_array_index(unit->directives, Directive, k);
+        if ((depth += directive_is(previous, "if") - directive_is(previous, "endif")) == 0)
+            return previous;
+    }
     return NULL;
 }
 
@@ -110,9 +138,8 @@ size_t c_pragmas_start(const CUnit *unit, size_t offset)
     const Directive *last = directive_before(unit, offset);
     if (last && is_loop_pragma(last))
         return c_pragmas_start(unit, last->span.start);
-    FOR_ITEMS (const Directive, opening, unit->directives)
-        if (last && opening < last && directive_is(opening, "if") &&
-            c_closing_directive(unit, opening) == last && c_guards_pragmas(unit, opening))
-            return c_pragmas_start(unit, opening->span.start);
-    return offset;
+    const Directive *opening =
+        last && directive_is(last, "endif") ? opening_directive(unit, last) : NULL;
+    return opening && c_guards_pragmas(unit, opening) ? c_pragmas_start(unit, opening->span.start)
+                                                      : offset;
 }

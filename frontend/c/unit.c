@@ -65,24 +65,40 @@ static long integer_at(const json_t *array, size_t position)
     return (long)json_integer_value(json_array_get(array, position));
 }
 
-static Type type_from(const json_t *root, json_int_t number)
+/* An element comes before the types that are made of it. */
+static GArray *types_from(const json_t *array)
 {
-    const json_t *type = json_array_get(json_object_get(root, "types"), (size_t)number);
-    return (Type){(TypeKind)integer_at(type, 0), (unsigned)integer_at(type, 1),
-                  g_intern_string(json_string_value(json_array_get(type, 2)))};
+    GArray *types = array_of(sizeof(Type), NULL);
+    for (size_t k = 0; k < json_array_size(array); k++) {
+        const json_t *entry = json_array_get(array, k);
+        const long element = integer_at(entry, 3);
+        const Type type = {
+            .kind = (TypeKind)integer_at(entry, 0),
+            .bytes = (unsigned)integer_at(entry, 1),
+            .spelling = g_intern_string(json_string_value(json_array_get(entry, 2))),
+            .element = element < 0 ? NULL : type_intern(g_array_index(types, Type, element)),
+            .extent = integer_at(entry, 4)};
+        g_array_append_val(types, type);
+    }
+    return types;
 }
 
-static Expr *expr_from(const CUnit *unit, const json_t *root, const json_t *node)
+static Type type_from(const GArray *types, json_int_t number)
+{
+    return g_array_index(types, Type, number);
+}
+
+static Expr *expr_from(const CUnit *unit, const GArray *types, const json_t *node)
 {
     enum { FIRST_OPERAND = 6 };
     Expr *expr = expr_new((ExprKind)integer_at(node, 0), json_string_value(json_array_get(node, 1)),
                           json_array_size(node) - FIRST_OPERAND);
     expr->number = integer_at(node, 2);
-    expr->type = type_from(root, integer_at(node, 3));
+    expr->type = type_from(types, integer_at(node, 3));
     expr->span = (Span){MIN((size_t)integer_at(node, 4), unit->source->length),
                         MIN((size_t)integer_at(node, 5), unit->source->length)};
     for (unsigned k = 0; k < expr->count; k++)
-        expr->operands[k] = expr_from(unit, root, json_array_get(node, FIRST_OPERAND + k));
+        expr->operands[k] = expr_from(unit, types, json_array_get(node, FIRST_OPERAND + k));
     return expr;
 }
 
@@ -127,30 +143,61 @@ static void directive_clear(gpointer data)
     g_free(((Directive *)data)->words);
 }
 
-static GArray *directives_from(const json_t *array, const Source *source)
+static int compare_directives(const void *first, const void *second)
+{
+    const size_t one = ((const Directive *)first)->span.start;
+    const size_t other = ((const Directive *)second)->span.start;
+    return (one > other) - (one < other);
+}
+
+static GArray *directives_from(const json_t *lines, const json_t *operators)
 {
     GArray *directives = array_of(sizeof(Directive), directive_clear);
-    g_autoptr(GRegex) gaps = g_regex_new("(\\s|\\\\\\r?\\n|/\\*(?s).*?\\*/|//.*)+", 0, 0, NULL);
-    for (size_t k = 0; k < json_array_size(array); k++) {
-        const Span span = span_from(json_array_get(array, k));
-        g_autofree char *line =
-            g_utf8_make_valid(source->text + span.start + 1, (gssize)(span.end - span.start - 1));
-        const Directive directive = {
-            span, g_strstrip(g_regex_replace_literal(gaps, line, -1, 0, " ", 0, NULL)),
-            json_is_true(json_array_get(json_array_get(array, k), 2))};
+    const size_t count = json_array_size(lines);
+    for (size_t k = 0; k < count + json_array_size(operators); k++) {
+        const json_t *entry =
+            k < count ? json_array_get(lines, k) : json_array_get(operators, k - count);
+        const bool flag = json_is_true(json_array_get(entry, 3));
+        const Directive directive = {.span = span_from(entry),
+                                     .words = g_strdup(json_string_value(json_array_get(entry, 2))),
+                                     .is_skipped = k < count && flag,
+                                     .is_operator = k >= count,
+                                     .is_in_code = k >= count && flag};
         g_array_append_val(directives, directive);
     }
+    g_array_sort(directives, compare_directives);
     return directives;
 }
 
-static Symbol *symbol_from(const json_t *root, const json_t *entry, long number)
+static GArray *fragile_from(const json_t *array)
+{
+    GArray *uses = array_of(sizeof(Fragile), NULL);
+    for (size_t k = 0; k < json_array_size(array); k++) {
+        const json_t *entry = json_array_get(array, k);
+        const Fragile use = {span_from(entry),
+                             g_intern_string(json_string_value(json_array_get(entry, 2)))};
+        g_array_append_val(uses, use);
+    }
+    return uses;
+}
+
+/* Whether the last of two opposite flags is the first. */
+static bool has_flag(const GPtrArray *flags, const char *wanted, const char *opposite)
+{
+    bool found = false;
+    FOR_EACH (const char, flag, flags)
+        found = same_text(flag, wanted) || (found && !same_text(flag, opposite));
+    return found;
+}
+
+static Symbol *symbol_from(const GArray *types, const json_t *entry, long number)
 {
     const Symbol symbol = {
         .number = number,
         .name = interned(entry, "name"),
         .spelling = interned(entry, "spelling"),
-        .type = type_from(root, json_integer_value(json_object_get(entry, "type"))),
-        .element = type_from(root, json_integer_value(json_object_get(entry, "element"))),
+        .type = type_from(types, json_integer_value(json_object_get(entry, "type"))),
+        .element = type_from(types, json_integer_value(json_object_get(entry, "element"))),
         .element_text = interned(entry, "element_text"),
         .type_text = interned(entry, "type_text"),
         .dimensions = texts_from(json_object_get(entry, "dimensions")),
@@ -164,6 +211,9 @@ static Symbol *symbol_from(const json_t *root, const json_t *entry, long number)
         .is_constant = json_is_true(json_object_get(entry, "const")),
         .is_restricted = json_is_true(json_object_get(entry, "restrict")),
         .is_volatile = json_is_true(json_object_get(entry, "volatile")),
+        .is_thread_local = json_is_true(json_object_get(entry, "thread_local")),
+        .is_atomic = json_is_true(json_object_get(entry, "atomic")),
+        .may_alias = json_is_true(json_object_get(entry, "may_alias")),
         .shares_memory = json_is_true(json_object_get(entry, "shared")),
         .has_value = json_object_get(entry, "value"),
         .value = (long)json_integer_value(json_object_get(entry, "value"))};
@@ -183,7 +233,7 @@ static void function_clear(gpointer data)
     g_array_unref(((CFunction *)data)->parameters);
 }
 
-static GArray *functions_from(const CUnit *unit, const json_t *root, const json_t *array)
+static GArray *functions_from(const CUnit *unit, const GArray *types, const json_t *array)
 {
     GArray *functions = array_of(sizeof(CFunction), function_clear);
     for (size_t k = 0; k < json_array_size(array); k++) {
@@ -193,7 +243,7 @@ static GArray *functions_from(const CUnit *unit, const json_t *root, const json_
             continue;
         const CFunction function = {
             interned(entry, "name"), span_from(json_object_get(entry, "span")),
-            expr_from(unit, root, json_object_get(entry, "body")), array_of(sizeof(long), NULL)};
+            expr_from(unit, types, json_object_get(entry, "body")), array_of(sizeof(long), NULL)};
         for (size_t p = 0; p < json_array_size(parameters); p++)
             g_array_append_vals(function.parameters, &(long){integer_at(parameters, p)}, 1);
         g_array_append_val(functions, function);
@@ -245,15 +295,23 @@ CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)
                     .expansions = spans_from(json_object_get(root, "expansions")),
                     .comments = spans_from(json_object_get(root, "comments")),
                     .identifiers = spans_from(json_object_get(root, "identifiers")),
-                    .directives = directives_from(json_object_get(root, "directives"), source),
+                    .directives = directives_from(json_object_get(root, "directives"),
+                                                  json_object_get(root, "pragmas")),
+                    .empty_expansions = spans_from(json_object_get(root, "empty")),
+                    .skipped = spans_from(json_object_get(root, "skipped")),
+                    .fragile = fragile_from(json_object_get(root, "fragile")),
+                    .language = LANGUAGE_C,
                     .macros = texts_from(json_object_get(root, "macros"))};
+    unit->strict_aliasing = !has_flag(unit->flags, "-fno-strict-aliasing", "-fstrict-aliasing");
+    unit->rounding_math = has_flag(unit->flags, "-frounding-math", "-fno-rounding-math");
+    g_autoptr(GArray) types = types_from(json_object_get(root, "types"));
     const json_t *variables = json_object_get(root, "variables");
     for (size_t k = 0; k < json_array_size(variables); k++)
         g_ptr_array_add(unit->symbols,
-                        symbol_from(root, json_array_get(variables, k), (long)k + 1));
+                        symbol_from(types, json_array_get(variables, k), (long)k + 1));
     unit->names = names_at(unit->identifiers, source);
-    unit->functions = functions_from(unit, root, json_object_get(root, "functions"));
-    unit->callees = functions_from(unit, root, json_object_get(root, "callees"));
+    unit->functions = functions_from(unit, types, json_object_get(root, "functions"));
+    unit->callees = functions_from(unit, types, json_object_get(root, "callees"));
     c_settle_calls(unit);
     return unit;
 }
@@ -269,6 +327,9 @@ void c_unit_free(CUnit *unit)
     g_array_unref(unit->comments);
     g_array_unref(unit->identifiers);
     g_array_unref(unit->directives);
+    g_array_unref(unit->empty_expansions);
+    g_array_unref(unit->skipped);
+    g_array_unref(unit->fragile);
     g_ptr_array_unref(unit->names);
     g_ptr_array_unref(unit->macros);
     g_free(unit);

@@ -14,8 +14,12 @@ typedef struct {
     GArray *slots;                        /* Likewise. */
     size_t position;                      /* Of its declaration, or 0 if that is in another file. */
     bool is_array;                        /* And not a pointer, as an array parameter is. */
-    bool is_global, is_external, is_constant, is_restricted, is_volatile, has_attributes;
-    bool shares_memory; /* A member of a union, or a bit field. */
+    bool is_global, is_external, is_constant, is_restricted, is_volatile;
+    bool is_thread_local; /* By its declaration, or by `omp threadprivate`. */
+    bool is_atomic;       /* Its type or a field involves _Atomic. It is volatile too. */
+    bool may_alias;       /* Its type, or its elements', has that attribute. */
+    bool has_attributes;  /* One that is not known to be harmless, such as cleanup or weak. */
+    bool shares_memory;   /* A member of a union, or a bit field. */
     bool has_value;
     long value;
     long offset; /* Of a field, in bytes; -1 for a bit field. */
@@ -38,7 +42,15 @@ typedef struct {
     Span span;
     char *words; /* After its `#`, with single spaces and no comment. */
     bool is_skipped;
+    bool is_operator; /* `_Pragma` makes it, and the span is that of the outermost macro. */
+    bool is_in_code;  /* That macro makes tokens too. */
 } Directive;
+
+/* The use of a macro that has another value wherever it is written. */
+typedef struct {
+    Span span;
+    const char *reason; /* "__COUNTER__" or "__LINE__". */
+} Fragile;
 
 typedef struct {
     Source *source;
@@ -47,7 +59,11 @@ typedef struct {
     GArray *functions;                           /* Those of the file that may have a region. */
     GArray *callees;                             /* Those of the program that they call. */
     GArray *expansions, *comments, *identifiers; /* Of Span, in order. */
-    GArray *directives;
+    GArray *empty_expansions; /* Those that make no tokens, though perhaps pragmas. */
+    GArray *skipped;          /* Of Span: from the directive that skips to the one that ends it. */
+    GArray *directives, *fragile; /* In order. */
+    Language language;
+    bool strict_aliasing, rounding_math;
     GPtrArray *names, *macros;
 } CUnit;
 
@@ -83,6 +99,12 @@ bool c_span_says(const CUnit *unit, Span span, const char *text);
 bool c_shares_text(const CUnit *unit, const Expr *outer, const Expr *inner);
 /* Where the last text before an offset ends that is neither space nor comment. */
 size_t c_previous_end(const CUnit *unit, size_t offset);
+/* Whether the use of a macro makes no tokens. */
+bool c_expansion_is_empty(const CUnit *unit, Span expansion);
+/* The position of the first item that starts at an offset or later. Each begins with its span. */
+guint c_first_from(const GArray *items, size_t offset);
+/* The item whose span holds an offset, or NULL. */
+BORROWED const void *c_item_at(const GArray *items, size_t offset);
 /* The use of a macro that ends there, or NULL. */
 BORROWED const Span *c_expansion_before(const CUnit *unit, size_t offset);
 /* The #endif of an #if, or NULL. */

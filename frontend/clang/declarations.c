@@ -30,22 +30,30 @@ json_int_t dump_type(Dump *dump, CXType type)
 {
     const CXType canonical =
         type.kind == CXType_Invalid ? type : clang_getUnqualifiedType(clang_getCanonicalType(type));
-    char *spelling = string_from(clang_getTypeSpelling(canonical));
     gpointer known = NULL;
-    if (g_hash_table_lookup_extended(dump->type_numbers, spelling, NULL, &known)) {
-        g_free(spelling);
+    if (g_hash_table_lookup_extended(dump->types_met, canonical.data[0], NULL, &known))
         return (json_int_t)GPOINTER_TO_SIZE(known);
-    }
     const TypeKind kind = kind_of(canonical);
-    const long long bytes =
+    const CXType inner =
+        kind == TYPE_ARRAY ? clang_getArrayElementType(canonical) : clang_getPointeeType(canonical);
+    const json_int_t element =
+        kind == TYPE_ARRAY || kind == TYPE_POINTER ? dump_type(dump, inner) : -1;
+    const json_int_t extent = MAX(clang_getArraySize(canonical), 0);
+    const json_int_t bytes =
         kind == TYPE_ARRAY || (kind == TYPE_UNKNOWN && canonical.kind != CXType_Complex)
             ? 0
-            : clang_Type_getSizeOf(canonical);
-    g_hash_table_insert(dump->type_numbers, spelling,
-                        GSIZE_TO_POINTER(json_array_size(dump->types)));
-    json_array_append_new(dump->types,
-                          json_pack("[iIs]", (int)kind, (json_int_t)MAX(bytes, 0), spelling));
-    return (json_int_t)json_array_size(dump->types) - 1;
+            : MAX(clang_Type_getSizeOf(canonical), 0);
+    g_autofree char *spelling = string_from(clang_getTypeSpelling(canonical));
+    /* Two blocks may each have their own struct of one name. */
+    g_autofree char *key = g_strdup_printf("%lld %lld %s", bytes, element, spelling);
+    if (!g_hash_table_lookup_extended(dump->type_numbers, key, NULL, &known)) {
+        known = GSIZE_TO_POINTER(json_array_size(dump->types));
+        g_hash_table_insert(dump->type_numbers, g_steal_pointer(&key), known);
+        json_array_append_new(dump->types,
+                              json_pack("[iIsII]", (int)kind, bytes, spelling, element, extent));
+    }
+    g_hash_table_insert(dump->types_met, canonical.data[0], known);
+    return (json_int_t)GPOINTER_TO_SIZE(known);
 }
 
 /* What stands between the first brackets of an array type, without qualifiers. */
@@ -171,7 +179,30 @@ static void set_flag(json_t *variable, const char *name, bool value)
         json_object_set_new(variable, name, json_true());
 }
 
-static void add_traits(json_t *variable, CXCursor declaration, CXType element)
+static bool involves_atomic(CXType type, GHashTable *seen);
+
+static enum CXVisitorResult find_atomic_field(CXCursor field, CXClientData seen)
+{
+    if (!involves_atomic(clang_getCursorType(field), seen))
+        return CXVisit_Continue;
+    g_hash_table_add(seen, NULL);
+    return CXVisit_Break;
+}
+
+/* `seen` has the records that are being searched, and NULL once a field is found. */
+static bool involves_atomic(CXType type, GHashTable *seen)
+{
+    type = clang_getCanonicalType(type);
+    if (type.kind == CXType_Pointer)
+        return involves_atomic(clang_getPointeeType(type), seen);
+    if (is_array(type))
+        return involves_atomic(clang_getArrayElementType(type), seen);
+    if (type.kind == CXType_Record && g_hash_table_add(seen, type.data[0]))
+        clang_Type_visitFields(type, find_atomic_field, seen);
+    return type.kind == CXType_Atomic || g_hash_table_contains(seen, NULL);
+}
+
+static void add_traits(Dump *dump, json_t *variable, CXCursor declaration, CXType element)
 {
     const CXType type = clang_getCanonicalType(clang_getCursorType(declaration));
     const bool is_field = declaration.kind == CXCursor_FieldDecl;
@@ -180,22 +211,31 @@ static void add_traits(json_t *variable, CXCursor declaration, CXType element)
     g_autofree char *qualified = string_from(clang_getTypeSpelling(type));
     const bool is_constant = (is_scalar || is_real_array) && !strchr(qualified, '*') &&
                              g_str_has_prefix(qualified, "const ");
-    /* Each thread has its own thread-local variable, so its accesses must stay as they are too. */
-    const bool is_volatile = g_regex_match_simple("\\b(volatile|_Atomic)\\b", qualified, 0, 0) ||
-                             clang_getCursorTLSKind(declaration) != CXTLS_None;
+    g_autofree char *name = string_from(clang_getCursorSpelling(declaration));
+    g_autoptr(GHashTable) records = pointer_table(NULL);
+    const bool is_atomic = involves_atomic(type, records);
+    const bool is_volatile = is_atomic || g_regex_match_simple("\\bvolatile\\b", qualified, 0, 0);
+    const bool is_global = !is_field && clang_Cursor_hasVarDeclGlobalStorage(declaration) == 1;
+    const bool is_weak = is_global && g_hash_table_contains(dump->weak, name);
     long value = 0;
     set_flag(variable, "array", is_real_array);
-    set_flag(variable, "global",
-             !is_field && clang_Cursor_hasVarDeclGlobalStorage(declaration) == 1);
+    set_flag(variable, "global", is_global);
+    set_flag(variable, "atomic", is_atomic);
+    set_flag(variable, "thread_local",
+             clang_getCursorTLSKind(declaration) != CXTLS_None ||
+                 (is_global && g_hash_table_contains(dump->thread_private, name)));
+    set_flag(variable, "may_alias",
+             has_attribute(dump, declaration, "may_alias") ||
+                 type_may_alias(dump, clang_getCursorType(declaration)));
     set_flag(variable, "external", clang_Cursor_getStorageClass(declaration) == CX_SC_Extern);
     set_flag(variable, "const", is_constant);
     set_flag(variable, "volatile", is_volatile);
-    set_flag(variable, "attributes", clang_Cursor_hasAttrs(declaration));
+    set_flag(variable, "attributes", is_weak || has_unknown_attribute(dump, declaration));
     set_flag(variable, "shared",
              is_field && (clang_getCursorSemanticParent(declaration).kind == CXCursor_UnionDecl ||
                           clang_Cursor_isBitField(declaration)));
-    if (is_constant && is_scalar && !is_volatile && declaration.kind == CXCursor_VarDecl &&
-        as_integer(declaration, &value))
+    if (is_constant && is_scalar && !is_volatile && !is_weak &&
+        declaration.kind == CXCursor_VarDecl && as_integer(declaration, &value))
         json_object_set_new(variable, "value", json_integer(value));
     if (is_field)
         json_object_set_new(
@@ -224,7 +264,7 @@ json_int_t dump_variable(Dump *dump, CXCursor declaration)
                   dump_type(dump, type), "element", dump_type(dump, element), "element_text",
                   element_text, "type_text", type_text, "dimensions", dimensions, "restrict",
                   is_restricted, "position", position_of(dump, first), "slots");
-    add_traits(variable, declaration, element);
+    add_traits(dump, variable, declaration, element);
     return add_variable(dump, g_steal_pointer(&key), variable);
 }
 

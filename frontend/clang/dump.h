@@ -5,9 +5,8 @@
  * type is a position in "types", and a name's number one more than a position in "variables". */
 #pragma once
 
-#include "ir/expr.h"
+#include "frontend/clang/text.h"
 
-#include <clang-c/Index.h>
 #include <jansson.h>
 
 typedef struct {
@@ -15,8 +14,10 @@ typedef struct {
     CXFile file;
     const char *text;
     size_t length;
+    Text *tokens;
+    GHashTable *thread_private, *weak; /* The names that pragmas or attributes make so. */
     json_t *types, *variables;
-    GHashTable *type_numbers, *variable_numbers;
+    GHashTable *types_met, *type_numbers, *variable_numbers;
     GHashTable *macros; /* From the name of an object-like macro to its number of tokens. */
     /* From the place of the first token of a macro that is one token, or in parentheses, to its
      * name. */
@@ -26,8 +27,8 @@ typedef struct {
     bool too_deep;
 } Dump;
 
-char *string_from(CXString string);
-Span span_of_range(CXSourceRange range);
+/* Whether a system header declares it. */
+bool is_foreign(CXCursor cursor);
 /* Whether the location, or the use of the macro that it comes from, is in the file itself. */
 bool is_in_file(const Dump *dump, CXSourceLocation location);
 /* A text that stands for the place where a token is written. */
@@ -43,3 +44,12 @@ json_int_t dump_constant(Dump *dump, const char *name, const char *spelling, CXC
 json_t *dump_node(Dump *dump, CXCursor cursor, Span parent, unsigned depth);
 /* Adds the flags that compile_commands.json has for a file. */
 void add_project_flags(GPtrArray *flags, const char *path);
+
+/* attributes.c */
+bool has_attribute(Dump *dump, CXCursor declaration, const char *wanted);
+/* One that is not known to be harmless to a variable. */
+bool has_unknown_attribute(Dump *dump, CXCursor declaration);
+/* Whether the type, or what it leads to or holds, has the attribute may_alias. */
+bool type_may_alias(Dump *dump, CXType type);
+/* Fills in `thread_private` and `weak`. */
+void note_marked_names(Dump *dump, const GArray *top_level);

@@ -3,20 +3,9 @@
 
 #include <stdio.h>
 
-char *string_from(CXString string)
+bool is_foreign(CXCursor cursor)
 {
-    char *text = g_utf8_make_valid(clang_getCString(string) ? clang_getCString(string) : "", -1);
-    clang_disposeString(string);
-    return text;
-}
-
-Span span_of_range(CXSourceRange range)
-{
-    unsigned start = 0;
-    unsigned end = 0;
-    clang_getFileLocation(clang_getRangeStart(range), NULL, NULL, NULL, &start);
-    clang_getFileLocation(clang_getRangeEnd(range), NULL, NULL, NULL, &end);
-    return (Span){start, MAX(start, end)};
+    return clang_Location_isInSystemHeader(clang_getCursorLocation(cursor));
 }
 
 bool is_in_file(const Dump *dump, CXSourceLocation location)
@@ -88,95 +77,81 @@ static json_t *span_value(Span span)
     return json_pack("[II]", (json_int_t)span.start, (json_int_t)span.end);
 }
 
-static bool is_skipped(const CXSourceRangeList *skipped, size_t offset)
+static json_t *spans_value(const GArray *spans)
 {
-    for (unsigned k = 0; k < skipped->count; k++) {
-        const Span span = span_of_range(skipped->ranges[k]);
-        if (offset > span.start && offset < span.end)
-            return true;
-    }
-    return false;
+    json_t *values = json_array();
+    FOR_ITEMS (const Span, span, spans)
+        json_array_append_new(values, span_value(*span));
+    return values;
 }
 
-/* The end of the line that an offset is in, or of the last line that continues it. */
-static size_t end_of_line(const char *text, size_t offset)
+static void add_noted_span(json_t *root, const char *key, Span span, const char *note, bool flag)
 {
-    while (text[offset] &&
-           (text[offset] != '\n' || text[offset - 1 - (text[offset - 1] == '\r')] == '\\'))
-        offset++;
-    return offset;
+    json_array_append_new(json_object_get(root, key), json_pack("[IIsb]", (json_int_t)span.start,
+                                                                (json_int_t)span.end, note, flag));
 }
 
-/* Every identifier in the file, its comments, and its preprocessor lines. */
+/* The file's identifiers, comments, preprocessor lines and uses of macros. */
 static void dump_tokens(const Dump *dump, json_t *root)
 {
-    CXSourceRangeList *skipped = clang_getSkippedRanges(dump->unit, dump->file);
-    CXToken *tokens = NULL;
-    unsigned count = 0;
-    clang_tokenize(
-        dump->unit,
-        clang_getRange(clang_getLocationForOffset(dump->unit, dump->file, 0),
-                       clang_getLocationForOffset(dump->unit, dump->file, (unsigned)dump->length)),
-        &tokens, &count);
-    size_t directive_end = 0;
-    json_t *directive = NULL;
-    for (unsigned k = 0; k < count; k++) {
-        const Span span = span_of_range(clang_getTokenExtent(dump->unit, tokens[k]));
-        const CXTokenKind kind = clang_getTokenKind(tokens[k]);
-        if (kind == CXToken_Identifier) {
-            json_array_append_new(json_object_get(root, "identifiers"), span_value(span));
-        } else if (kind == CXToken_Comment && span.start >= directive_end) {
-            json_array_append_new(json_object_get(root, "comments"), span_value(span));
-        } else if (dump->text[span.start] == '#' && span.start >= directive_end) {
-            directive = span_value(span);
-            directive_end = span.end;
-            json_array_append_new(directive, json_boolean(is_skipped(skipped, span.start)));
-            json_array_append_new(json_object_get(root, "directives"), directive);
-        }
-        /* A comment that starts in a directive can take it over further lines. */
-        if (span.start < directive_end && span.end >= directive_end) {
-            directive_end = end_of_line(dump->text, span.end);
-            json_array_set_new(directive, 1, json_integer((json_int_t)directive_end));
-        }
+    File *file = dump->tokens->own->pdata[0];
+    json_object_set_new(root, "identifiers", spans_value(file->identifiers));
+    json_object_set_new(root, "comments", spans_value(file->comments));
+    json_object_set_new(root, "skipped", spans_value(file->skipped));
+    FOR_ITEMS (const Line, line, file->lines) {
+        g_autofree char *words = tokens_format(line->tokens, 0);
+        add_noted_span(root, "directives", line->span, words, line->is_skipped);
     }
-    clang_disposeTokens(dump->unit, tokens, count);
-    clang_disposeSourceRangeList(skipped);
+    g_autoptr(GPtrArray) uses = outer_uses(dump->tokens, file);
+    FOR_EACH (const Use, use, uses) {
+        json_array_append_new(json_object_get(root, "expansions"), span_value(use->span));
+        if (use->tokens->len == 0)
+            json_array_append_new(json_object_get(root, "empty"), span_value(use->span));
+        if (use->fragile)
+            add_noted_span(root, "fragile", use->span, use->fragile, false);
+        FOR_EACH (const char, words, use->pragmas)
+            add_noted_span(root, "pragmas", use->span, words, use->tokens->len > 0);
+    }
 }
 
 /* Whether the tokens are one, or all in one pair of parentheses. */
-static bool are_one_operand(const Dump *dump, const CXToken *tokens, unsigned count)
+static bool are_one_operand(const GArray *tokens)
 {
     int depth = 0;
-    for (unsigned k = 0; k + 1 < count; k++) {
-        g_autofree char *text = string_from(clang_getTokenSpelling(dump->unit, tokens[k]));
-        depth += same_text(text, "(") - same_text(text, ")");
-        if (depth <= 0)
+    for (guint k = 0; k + 1 < tokens->len; k++)
+        if ((depth += token_is(tokens, k, "(") - token_is(tokens, k, ")")) <= 0)
             return false;
-    }
-    return count > 0;
+    return tokens->len > 0;
 }
 
-static void note_macro(Dump *dump, CXCursor definition, json_t *root)
+static void note_macro(Dump *dump, Macro *macro, GHashTable *names)
 {
-    g_autofree char *name = string_from(clang_getCursorSpelling(definition));
-    const CXSourceLocation location = clang_getCursorLocation(definition);
-    CXToken *tokens = NULL;
-    unsigned count = 0;
-    json_array_append_new(json_object_get(root, "macros"), json_string(name));
-    const bool is_foreign = clang_Location_isInSystemHeader(location) || *name == '_';
-    if (clang_Cursor_isMacroFunctionLike(definition) || (is_foreign && !strstr(dump->text, name)))
+    const bool is_foreign = macro->is_foreign || *macro->name == '_';
+    if ((is_foreign && !g_hash_table_contains(names, macro->name)) ||
+        macro_read(dump->tokens, macro)->takes_arguments)
         return;
-    clang_tokenize(dump->unit, clang_getCursorExtent(definition), &tokens, &count);
-    unsigned kept = 0;
-    for (unsigned k = 1; k < count; k++)
-        if (clang_getTokenKind(tokens[k]) != CXToken_Comment)
-            tokens[kept++] = tokens[k];
-    if (!is_foreign && are_one_operand(dump, tokens, kept))
+    if (!is_foreign && are_one_operand(macro->body)) {
+        g_autofree char *file = string_from(clang_getFileName(macro->file));
         g_hash_table_insert(dump->macro_starts,
-                            spelling_place(clang_getTokenLocation(dump->unit, tokens[0])),
-                            g_strdup(name));
-    clang_disposeTokens(dump->unit, tokens, count);
-    g_hash_table_insert(dump->macros, g_steal_pointer(&name), GUINT_TO_POINTER(kept));
+                            g_strdup_printf("%zu %s", token_at(macro->body, 0)->span.start, file),
+                            g_strdup(macro->name));
+    }
+    g_hash_table_insert(dump->macros, g_strdup(macro->name), GUINT_TO_POINTER(macro->body->len));
+}
+
+static void note_macros(Dump *dump, const GArray *top_level, json_t *root)
+{
+    const File *file = dump->tokens->own->pdata[0];
+    g_autoptr(GHashTable) names = pointer_table(NULL);
+    FOR_ITEMS (const Token, token, file->code)
+        g_hash_table_add(names, (gpointer)token->text);
+    FOR_ITEMS (const CXCursor, cursor, top_level) {
+        if (cursor->kind != CXCursor_MacroDefinition)
+            continue;
+        Macro *macro = g_hash_table_lookup(dump->tokens->macros_by_cursor, cursor->data[0]);
+        json_array_append_new(json_object_get(root, "macros"), json_string(macro->name));
+        note_macro(dump, macro, names);
+    }
 }
 
 static enum CXChildVisitResult find_loop(CXCursor cursor, G_GNUC_UNUSED CXCursor parent,
@@ -214,17 +189,12 @@ static bool may_have_region(const Dump *dump, CXCursor function)
 static void dump_file(Dump *dump, json_t *root)
 {
     g_autoptr(GArray) declarations = children_of(clang_getTranslationUnitCursor(dump->unit));
-    FOR_ITEMS (const CXCursor, cursor, declarations)
-        if (cursor->kind == CXCursor_MacroDefinition)
-            note_macro(dump, *cursor, root);
+    dump->tokens = text_new(dump->unit, dump->file, declarations);
+    note_macros(dump, declarations, root);
+    note_marked_names(dump, declarations);
     FOR_ITEMS (const CXCursor, cursor, declarations) {
-        if (!is_in_file(dump, clang_getCursorLocation(*cursor)))
-            continue;
-        if (cursor->kind == CXCursor_MacroExpansion)
-            json_array_append_new(json_object_get(root, "expansions"),
-                                  span_value(span_of_range(clang_getCursorExtent(*cursor))));
-        else if (cursor->kind == CXCursor_FunctionDecl && clang_isCursorDefinition(*cursor) &&
-                 may_have_region(dump, *cursor))
+        if (cursor->kind == CXCursor_FunctionDecl && clang_isCursorDefinition(*cursor) &&
+            is_in_file(dump, clang_getCursorLocation(*cursor)) && may_have_region(dump, *cursor))
             json_array_append_new(json_object_get(root, "functions"), dump_function(dump, *cursor));
     }
     for (guint k = 0; k < dump->callees->len; k++)
@@ -255,8 +225,8 @@ int main(int count, char **arguments)
     for (int k = 2; k < count; k++)
         g_ptr_array_add(flags, g_strdup(arguments[k]));
     json_t *root =
-        json_pack("{s[]s[]s[]s[]s[]s[]s[]s[]s[]s[]}", "flags", "types", "variables", "functions",
-                  "macros", "expansions", "comments", "directives", "callees", "identifiers");
+        json_pack("{s[]s[]s[]s[]s[]s[]s[]s[]s[]s[]s[]}", "flags", "types", "variables", "functions",
+                  "macros", "expansions", "empty", "directives", "callees", "pragmas", "fragile");
     FOR_EACH (const char, flag, flags)
         json_array_append_new(json_object_get(root, "flags"), json_string(flag));
     for (size_t k = 0; k < G_N_ELEMENTS(lenient); k++)
@@ -278,6 +248,9 @@ int main(int count, char **arguments)
                  .macros = macros,
                  .macro_starts = macro_starts,
                  .split = split,
+                 .types_met = pointer_table(NULL),
+                 .thread_private = text_table(NULL),
+                 .weak = text_table(NULL),
                  .callees = callees};
     dump.unit = clang_parseTranslationUnit(index, arguments[1], (const char *const *)flags->pdata,
                                            (int)flags->len,

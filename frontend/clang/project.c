@@ -5,9 +5,23 @@
 
 /* The flags that change what a file means. Those before PATH_KINDS name a file or a folder, and
  * those before VALUE_KINDS may have their value in the next word. */
-static const char *const KINDS[] = {
-    "-I", "-isystem", "-iquote", "-idirafter",      "-include",      "-imacros",     "-D",
-    "-U", "-std=",    "-ansi",   "-funsigned-char", "-fsigned-char", "-fshort-enums"};
+static const char *const KINDS[] = {"-I",
+                                    "-isystem",
+                                    "-iquote",
+                                    "-idirafter",
+                                    "-include",
+                                    "-imacros",
+                                    "-D",
+                                    "-U",
+                                    "-std=",
+                                    "-ansi",
+                                    "-funsigned-char",
+                                    "-fsigned-char",
+                                    "-fshort-enums",
+                                    "-fstrict-aliasing",
+                                    "-fno-strict-aliasing",
+                                    "-frounding-math",
+                                    "-fno-rounding-math"};
 enum { PATH_KINDS = 6, VALUE_KINDS = 8 };
 
 static void add_command_flags(GPtrArray *flags, CXCompileCommand command, const char *folder)

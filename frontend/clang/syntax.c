@@ -152,13 +152,14 @@ static Effect effect_of(Dump *dump, CXCursor function, const char *name)
 {
     g_autoptr(GArray) attributes = children_of(function);
     const CXCursor definition = clang_getCursorDefinition(function);
-    const bool is_own = !clang_Cursor_isNull(definition) &&
-                        !clang_Location_isInSystemHeader(clang_getCursorLocation(definition));
+    const bool is_own = !clang_Cursor_isNull(definition) && !is_foreign(definition);
     const bool is_library =
         !is_own && (g_str_has_prefix(name, "__builtin_") ||
-                    clang_Location_isInSystemHeader(clang_getCursorLocation(function)));
+                    is_foreign(clang_getCanonicalCursor(function)) || is_foreign(function));
     Effect effect = is_library ? EFFECT_LIBRARY : EFFECT_ANY;
-    if (is_own)
+    /* The linker may put another function in the place of a weak one. */
+    if (is_own && !g_hash_table_contains(dump->weak, name) &&
+        !has_attribute(dump, definition, "weak"))
         note_callee(dump, definition);
     FOR_ITEMS (const CXCursor, attribute, attributes)
         effect = MIN(effect, attribute->kind == CXCursor_ConstAttr  ? EFFECT_NONE

@@ -1,0 +1,102 @@
+/* The tokens of the program's own files, and what their macros make of them. */
+#pragma once
+
+#include "ir/expr.h"
+
+#include <clang-c/Index.h>
+
+typedef struct {
+    const char *text; /* Interned. */
+    Span span;        /* In the file that spells it. */
+    bool is_name, is_spaced;
+    bool is_foreign; /* A system header spells it. */
+    bool is_spent;   /* It names a macro whose expansion made it, so it stays as it is. */
+} Token;
+
+/* A preprocessor line. */
+typedef struct {
+    Span span;
+    GArray *tokens; /* After its `#`. */
+    bool is_skipped;
+} Line;
+
+/* Moments count the definitions, uses and inclusions that the preprocessor has met. */
+typedef unsigned Moment;
+
+typedef struct {
+    const char *name;
+    CXCursor cursor;
+    CXFile file; /* NULL if a flag or the compiler defines it. */
+    size_t offset;
+    Moment start, end;
+    bool is_foreign, is_active;
+    /* These are set by macro_read. */
+    bool takes_arguments, is_variadic;
+    GPtrArray *parameters;
+    GArray *body;
+} Macro;
+
+/* The use of a macro in a file's text. */
+typedef struct {
+    Span span;
+    Moment moment;
+    Macro *macro; /* NULL for one that is built in. */
+    /* These are set by expand_use. */
+    GArray *tokens;
+    GPtrArray *macros;   /* All that it expands. */
+    GPtrArray *pragmas;  /* The words of those that `_Pragma` makes. */
+    const char *fragile; /* A macro in it whose value depends on where the text stands. */
+} Use;
+
+typedef struct {
+    CXFile file;
+    const char *text;
+    size_t length;
+    bool is_foreign;
+    GArray *uses; /* In the order of the text; those in arguments and directives too. */
+    /* These are set by file_read. */
+    GArray *code; /* The tokens that are neither skipped nor in a directive. */
+    GArray *lines, *comments, *identifiers, *skipped;
+} File;
+
+typedef struct {
+    CXTranslationUnit unit;
+    GHashTable *files;  /* From CXFile to File. */
+    GPtrArray *own;     /* The files that are no system headers; the main one is first. */
+    GHashTable *macros; /* From an interned name to the list of its definitions. */
+    GHashTable *macros_by_cursor;
+} Text;
+
+char *string_from(CXString string);
+const char *interned_from(CXString string);
+Span span_of_range(CXSourceRange range);
+
+/* text.c */
+Text *text_new(CXTranslationUnit unit, CXFile main_file, const GArray *top_level);
+BORROWED File *text_file(Text *text, CXFile file);
+BORROWED File *file_read(const Text *text, File *file);
+BORROWED Macro *macro_read(const Text *text, Macro *macro);
+/* The definition that an interned name has at a moment, or NULL. */
+BORROWED Macro *macro_at(const Text *text, const char *name, Moment moment);
+/* The position of the first item that starts at an offset or later. `member` is that of its span.
+ */
+guint first_from(const GArray *items, size_t member, size_t offset);
+/* The tokens with a space wherever the text has any. */
+char *tokens_format(const GArray *tokens, guint first);
+bool line_is(const Line *line, const char *keyword);
+
+/* expand.c */
+/* Also extends its span over the arguments that the last macro in it takes from the file. */
+BORROWED Use *expand_use(const Text *text, File *file, Use *use);
+/* The uses in a file's code that are in no other's arguments, expanded. */
+GPtrArray *outer_uses(const Text *text, File *file);
+
+static inline Token *token_at(const GArray *tokens, guint position)
+{
+    return &g_array_index(tokens, Token, position);
+}
+
+static inline bool token_is(const GArray *tokens, guint position, const char *text)
+{
+    return position < tokens->len && same_text(token_at(tokens, position)->text, text);
+}
