@@ -3,9 +3,10 @@
  * as their counters allow. If that is in the innermost loop, the loop is cut into ranges instead.
  *
  * isl's own isolation does the same, but takes seconds on skewed tiles. */
-#include "codegen/passes.h"
+#include "codegen/loops.h"
 
 #include "ir/linear.h"
+#include "ir/stmt.h"
 
 /* The copy loops in a piece of code, made full. */
 typedef struct {
@@ -252,8 +253,11 @@ static void add_versions(GPtrArray *into, const GPtrArray *needs, TAKE GPtrArray
                        .otherwise = body_new()};
     }
     g_ptr_array_extend_and_steal(condition ? test->body : into, full);
-    if (condition)
-        g_ptr_array_add(test->otherwise, code_copy(partial, NULL, NULL));
+    if (!condition)
+        return;
+    Code *remainder = code_copy(partial, NULL, NULL);
+    remainder->roles |= ROLE_REMAINDER;
+    g_ptr_array_add(test->otherwise, remainder);
 }
 
 /* The least or greatest of two, without the terms that others make needless. */
@@ -289,10 +293,11 @@ static Expr *turning_point(const Expr *need, unsigned depth, long slope)
     return labs(slope) == 1 ? point : expr_binary(OP_FLOOR_DIVIDE, point, expr_number(labs(slope)));
 }
 
-static void add_range(Code *split, TAKE Expr *last, TAKE GPtrArray *body)
+static void add_range(Code *split, TAKE Expr *last, TAKE GPtrArray *body, unsigned roles)
 {
     Code *range = code_continuation(split, last, split->step);
     range->body = body;
+    range->roles = roles;
     g_ptr_array_add(split->body, range);
 }
 
@@ -332,10 +337,10 @@ static bool add_ranges(GPtrArray *into, const Code *loop)
     code_open_split(split);
     if (before)
         add_range(split, extreme(OP_MIN, expr_ref(last), expr_ref(before)),
-                  body_copy(loop->body, NULL, NULL));
-    add_range(split, extreme(OP_MIN, expr_ref(until), expr_ref(last)), g_steal_pointer(&full));
+                  body_copy(loop->body, NULL, NULL), ROLE_REMAINDER);
+    add_range(split, extreme(OP_MIN, expr_ref(until), expr_ref(last)), g_steal_pointer(&full), 0);
     if (until)
-        add_range(split, expr_ref(last), body_copy(loop->body, NULL, NULL));
+        add_range(split, expr_ref(last), body_copy(loop->body, NULL, NULL), ROLE_REMAINDER);
     GPtrArray *version = body_new();
     g_ptr_array_add(version, split);
     add_versions(into, outer, version, loop);

@@ -34,6 +34,7 @@ typedef struct {
     GPtrArray *arguments;
     GPtrArray *extras; /* The values of the leaf's extras, where they concern this statement. */
     unsigned lanes;    /* The call stands for this many values of LANE, or 0. */
+    unsigned roles;    /* As in ir/stmt.h. */
     bool is_copy;      /* The call is one of several that unrolling made. */
     bool is_split;     /* The loop has been split into vector and scalar parts. */
 } Code;

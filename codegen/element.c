@@ -51,7 +51,7 @@ bool element_mentions(const Element *element, unsigned depth)
     return false;
 }
 
-bool element_is_contiguous(const Element *element)
+bool element_is_vector(const Element *element)
 {
     for (guint k = 0; k < element->index->len; k++) {
         long slope = 0;

@@ -18,7 +18,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Element, element_clear)
 bool element_equal(const Element *first, const Element *second);
 bool element_mentions(const Element *element, unsigned depth);
 /* Whether the lanes of a vector are neighbours in memory. */
-bool element_is_contiguous(const Element *element);
+bool element_is_vector(const Element *element);
 enum { ANY_LANE = -1 };
 /* The element in one lane, as C. */
 Expr *element_expr(const Element *element, long lane);

@@ -39,7 +39,7 @@ static unsigned lanes_of(const Element *element, unsigned lanes)
     return element_mentions(element, LANE) ? lanes : 0;
 }
 
-const Register *registers_find(const GArray *registers, const Element *element, unsigned lanes)
+const Register *old_registers_find(const GArray *registers, const Element *element, unsigned lanes)
 {
     FOR_ITEMS (const Register, held, registers)
         if (element_equal(&held->element, element) && held->lanes == lanes_of(element, lanes))
@@ -205,7 +205,7 @@ static bool gather(const Survey *survey, const Touch *touch, Register *result, s
     FOR_EACH (Touch, other, others)
         if ((result->is_written || other->access->writes) && !never_meet(survey, touch, other))
             return false;
-    return !result->lanes || !result->is_written || element_is_contiguous(&touch->element);
+    return !result->lanes || !result->is_written || element_is_vector(&touch->element);
 }
 
 static void add_register(GArray *registers, const Register *found)
@@ -218,8 +218,8 @@ static bool is_candidate(const Touch *touch, const GArray *held, const GArray *f
 {
     return touch->is_sure && touch->element.index->len > 0 && found->len < MOST_REGISTERS &&
            has_vector_type(touch->element.array->element) &&
-           !registers_find(held, &touch->element, touch->call->lanes) &&
-           !registers_find(found, &touch->element, touch->call->lanes);
+           !old_registers_find(held, &touch->element, touch->call->lanes) &&
+           !old_registers_find(found, &touch->element, touch->call->lanes);
 }
 
 static bool is_invariant(const Touch *touch, const Code *loop)
@@ -264,8 +264,8 @@ static bool is_in_only_nest(const Touch *touch)
     return true;
 }
 
-GArray *registers_across(const Lowered *lowered, const GPtrArray *path, const Code *loop,
-                         const GArray *held, Expr **guard)
+GArray *old_registers_across(const Lowered *lowered, const GPtrArray *path, const Code *loop,
+                             const GArray *held, Expr **guard)
 {
     GArray *found = registers_new();
     g_auto(Survey) survey = survey_of(lowered, path, loop);
@@ -285,8 +285,8 @@ GArray *registers_across(const Lowered *lowered, const GPtrArray *path, const Co
     return found;
 }
 
-GArray *registers_within(const Lowered *lowered, const GPtrArray *path, const Code *loop,
-                         const GArray *held)
+GArray *old_registers_within(const Lowered *lowered, const GPtrArray *path, const Code *loop,
+                             const GArray *held)
 {
     GArray *found = registers_new();
     g_auto(Survey) survey = survey_of(lowered, path, loop);
@@ -301,7 +301,7 @@ GArray *registers_within(const Lowered *lowered, const GPtrArray *path, const Co
     return found;
 }
 
-GArray *registers_reduced(const Lowered *lowered, const Code *loop, Expr **guard)
+GArray *old_registers_reduced(const Lowered *lowered, const Code *loop, Expr **guard)
 {
     GArray *found = registers_new();
     g_autoptr(GPtrArray) nothing = g_ptr_array_new();
@@ -311,8 +311,8 @@ GArray *registers_reduced(const Lowered *lowered, const Code *loop, Expr **guard
         const bool is_scalar = element->is_exact && element->index->len == 0;
         if (!touch->access->reduction ||
             !names_contain(lowered->tree->reassociated, touch->access->array->spelling) ||
-            registers_find(found, element, 0) || !element->is_exact || !is_invariant(touch, loop) ||
-            element_mentions(element, LANE) ||
+            old_registers_find(found, element, 0) || !element->is_exact ||
+            !is_invariant(touch, loop) || element_mentions(element, LANE) ||
             !(is_scalar || (touch->is_sure && touch->path->len == 1)))
             continue;
         bool is_inside = false;

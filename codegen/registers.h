@@ -14,16 +14,16 @@ typedef struct {
 } Register;
 
 GArray *registers_new(void);
-BORROWED const Register *registers_find(const GArray *registers, const Element *element,
-                                        unsigned lanes);
+BORROWED const Register *old_registers_find(const GArray *registers, const Element *element,
+                                            unsigned lanes);
 
 /* `path` is the code around `loop`, outermost first, and `held` the registers that exist there.
  * Gives the elements that stay the same throughout the loop, and in `guard` the condition under
  * which the loop touches them, or NULL if it always does. */
-GArray *registers_across(const Lowered *lowered, const GPtrArray *path, const Code *loop,
-                         const GArray *held, Expr **guard);
+GArray *old_registers_across(const Lowered *lowered, const GPtrArray *path, const Code *loop,
+                             const GArray *held, Expr **guard);
 /* The elements that one iteration of an innermost loop reads several times and never writes. */
-GArray *registers_within(const Lowered *lowered, const GPtrArray *path, const Code *loop,
-                         const GArray *held);
+GArray *old_registers_within(const Lowered *lowered, const GPtrArray *path, const Code *loop,
+                             const GArray *held);
 /* The elements into which a concurrent loop accumulates in an order that the user has freed. */
-GArray *registers_reduced(const Lowered *lowered, const Code *loop, Expr **guard);
+GArray *old_registers_reduced(const Lowered *lowered, const Code *loop, Expr **guard);

@@ -2,8 +2,9 @@
  * it must be the same in every lane. Arithmetic on one type is written with vector types. Any other
  * statement gets a loop over the lanes, which compilers turn into vector instructions. */
 #include "codegen/element.h"
-#include "codegen/passes.h"
+#include "codegen/loops.h"
 #include "ir/linear.h"
+#include "ir/stmt.h"
 #include "tree/analysis/locality.h"
 
 typedef struct {
@@ -215,8 +216,10 @@ static void add_vectorized(GPtrArray *into, Code *code, void *lowered)
     code->body = body_rewrite(code->body, add_widened, &(Widening){code, by_lane, lanes});
     if (!has_rest && (count <= code->loop->copies || count == lanes)) {
         body_mark_copies(code->body);
-        for (long first = 0; first < count; first += lanes)
+        for (long first = 0; first < count; first += lanes) {
             add_vector(into, code, expr_plus(code->start, first));
+            body_mark_later_copies(code->body);
+        }
         code_free(code);
         return;
     }
@@ -227,6 +230,7 @@ static void add_vectorized(GPtrArray *into, Code *code, void *lowered)
     g_ptr_array_add(parts, vectors);
     if (has_rest) {
         Code *rest = code_continuation(code, expr_ref(last), 1);
+        rest->roles = ROLE_REMAINDER;
         rest->body = g_steal_pointer(&scalar);
         g_ptr_array_add(parts, rest);
     }

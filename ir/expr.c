@@ -11,6 +11,8 @@ Expr *expr_new(ExprKind kind, const char *text, size_t count)
         expr->op = binary_operator_named(text);
     else if (kind == EXPR_PREFIX || kind == EXPR_POSTFIX)
         expr->op = unary_operator_named(text);
+    else if (kind == EXPR_MEMBER)
+        expr->op = *text == '.' ? OP_MEMBER : OP_ARROW;
     else if (kind == EXPR_CALL)
         expr->op = function_operator_named(text);
     return expr;
@@ -133,7 +135,7 @@ bool expr_equal(const Expr *first, const Expr *second)
         return true;
     if (!first || !second || first->kind != second->kind || first->op != second->op ||
         first->text != second->text || first->number != second->number ||
-        first->count != second->count)
+        first->object != second->object || first->count != second->count)
         return false;
     for (unsigned k = 0; k < first->count; k++)
         if (!expr_equal(first->operands[k], second->operands[k]))

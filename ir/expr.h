@@ -24,7 +24,11 @@ typedef enum {
     EXPR_SUBSCRIPT,
     EXPR_MEMBER, /* `text` is ".field" or "->field". */
     EXPR_CAST,   /* To `type`. It is written if it has a `text`, and implicit otherwise. */
-    EXPR_OTHER,  /* Anything else, known only by its operands. */
+    /* Only in the lowered form of ir/stmt.h. */
+    EXPR_ELEMENT, /* Of `object`, with a subscript for each operand. Of a vector, that is a lane. */
+    EXPR_VECTOR,  /* Its operands are its first lanes, and the others are 0. */
+    EXPR_VECTOR_AT, /* The vector in memory that starts at an element; volatile if `number` is 1. */
+    EXPR_OTHER,     /* Anything else, known only by its operands. */
     /* Statements. A missing part is an empty block. */
     EXPR_BLOCK,
     EXPR_DECLARATION, /* The name and, if there is one, its initializer; `text` is the type. */
@@ -41,6 +45,7 @@ typedef enum {
  * C library touches only its own state and what it is given. */
 typedef enum { EFFECT_NONE, EFFECT_READS, EFFECT_LIBRARY, EFFECT_ANY } Effect;
 
+typedef struct Object Object;
 typedef struct Expr Expr;
 struct Expr {
     ExprKind kind;
@@ -48,6 +53,7 @@ struct Expr {
     unsigned references;
     const char *text; /* Interned. */
     long number;
+    Object *object;
     Type type;
     Span span;
     unsigned access; /* One more than the position of the statement's access that this is, or 0. */
@@ -79,6 +85,11 @@ Expr *expr_cast(Type type, TAKE Expr *operand);
 static inline bool expr_is(const Expr *expr, ExprKind kind, const char *text)
 {
     return expr->kind == kind && same_text(expr->text, text);
+}
+
+static inline bool expr_is_number(const Expr *expr, long value)
+{
+    return expr->kind == EXPR_NUMBER && expr->number == value;
 }
 
 bool expr_is_assignment(const Expr *expr);

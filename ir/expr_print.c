@@ -1,5 +1,5 @@
 /* Expressions and statements as C text. */
-#include "ir/expr.h"
+#include "ir/stmt.h"
 
 static int binding_of(const Expr *expr)
 {
@@ -14,6 +14,7 @@ static int binding_of(const Expr *expr)
         return BINDS_CHOICE;
     case EXPR_PREFIX:
     case EXPR_CAST:
+    case EXPR_VECTOR_AT:
         return BINDS_PREFIX;
     default:
         return BINDS_PRIMARY;
@@ -41,19 +42,39 @@ static void print_binary(GString *out, const Expr *expr)
     expr_print(out, expr->operands[1], right);
 }
 
+static void print_list(GString *out, const Expr *expr, unsigned first)
+{
+    for (unsigned k = first; k < expr->count; k++)
+        expr_print(g_string_append(out, k > first ? ", " : ""), expr->operands[k],
+                   BINDS_ASSIGNMENT);
+}
+
 static void print_call(GString *out, const Expr *expr)
 {
-    const unsigned first = expr->text ? 0 : 1;
-    if (expr->text)
-        g_string_append(out, expr->text);
+    const char *function = expr->text ? expr->text : operator_text(expr->op);
+    if (function)
+        g_string_append(out, function);
     else
         expr_print(out, expr->operands[0], BINDS_POSTFIX);
-    g_string_append_c(out, '(');
-    for (unsigned k = first; k < expr->count; k++) {
-        g_string_append(out, k > first ? ", " : "");
-        expr_print(out, expr->operands[k], BINDS_ASSIGNMENT);
-    }
+    print_list(g_string_append_c(out, '('), expr, function ? 0 : 1);
     g_string_append_c(out, ')');
+}
+
+static void print_element(GString *out, const Expr *expr)
+{
+    g_string_append(out, expr->object->name);
+    for (unsigned k = 0; k < expr->count; k++) {
+        expr_print(g_string_append_c(out, '['), expr->operands[k], 0);
+        g_string_append_c(out, ']');
+    }
+}
+
+/* In a macro's argument, only parentheses protect commas. */
+static void print_vector(GString *out, const Expr *expr)
+{
+    g_string_append_printf(out, "%s(%s){", expr->count > 1 ? "(" : "", expr->type.spelling);
+    print_list(out, expr, 0);
+    g_string_append(out, expr->count > 1 ? "})" : "}");
 }
 
 static void print_prefix(GString *out, const Expr *expr)
@@ -88,7 +109,7 @@ static void print_value(GString *out, const Expr *expr)
     case EXPR_POSTFIX:
     case EXPR_MEMBER:
         expr_print(out, expr->operands[0], BINDS_POSTFIX);
-        g_string_append(out, expr->op ? operator_text(expr->op) : expr->text);
+        g_string_append(out, expr->kind == EXPR_MEMBER ? expr->text : operator_text(expr->op));
         break;
     case EXPR_BINARY:
         print_binary(out, expr);
@@ -105,6 +126,17 @@ static void print_value(GString *out, const Expr *expr)
         expr_print(out, expr->operands[0], BINDS_POSTFIX);
         expr_print(g_string_append_c(out, '['), expr->operands[1], 0);
         g_string_append_c(out, ']');
+        break;
+    case EXPR_ELEMENT:
+        print_element(out, expr);
+        break;
+    case EXPR_VECTOR:
+        print_vector(out, expr);
+        break;
+    case EXPR_VECTOR_AT:
+        g_string_append_printf(out, "*(%s%s *)&", expr->number ? "volatile " : "",
+                               expr->type.spelling);
+        print_element(out, expr->operands[0]);
         break;
     case EXPR_CAST:
         g_string_append_printf(out, "(%s)", expr->text);
@@ -175,6 +207,8 @@ static void print_braced(GString *out, const Expr *expr, int indent)
 
 static void print_statement(GString *out, const Expr *expr, int indent)
 {
+    static const char *const headings[] = {
+        [EXPR_IF] = "if (", [EXPR_WHILE] = "while (", [EXPR_SWITCH] = "switch ("};
     Expr *const *part = expr->operands;
     switch (expr->kind) {
     case EXPR_BLOCK:
@@ -183,9 +217,7 @@ static void print_statement(GString *out, const Expr *expr, int indent)
     case EXPR_IF:
     case EXPR_WHILE:
     case EXPR_SWITCH:
-        g_string_append(out, expr->kind == EXPR_IF      ? "if ("
-                             : expr->kind == EXPR_WHILE ? "while ("
-                                                        : "switch (");
+        g_string_append(out, headings[expr->kind]);
         expr_print(out, part[0], 0);
         print_braced(g_string_append(out, ") "), part[1], indent);
         if (expr->count > 2)

@@ -44,10 +44,13 @@ static const struct {
     [OP_ADDRESS] = {"&", BINDS_PREFIX},
     [OP_INCREMENT] = {"++", BINDS_PREFIX},
     [OP_DECREMENT] = {"--", BINDS_PREFIX},
+    [OP_MEMBER] = {".", BINDS_POSTFIX},
+    [OP_ARROW] = {"->", BINDS_POSTFIX},
     [OP_MIN] = {"min", BINDS_PRIMARY},
     [OP_MAX] = {"max", BINDS_PRIMARY},
     [OP_FLOOR_DIVIDE] = {"floord", BINDS_PRIMARY},
     [OP_CEIL_DIVIDE] = {"ceild", BINDS_PRIMARY},
+    [OP_DISJOINT] = {"disjoint", BINDS_PRIMARY},
 };
 
 const char *operator_text(Operator op)

@@ -45,11 +45,14 @@ typedef enum {
     OP_ADDRESS,
     OP_INCREMENT,
     OP_DECREMENT,
+    OP_MEMBER, /* The . and -> of an EXPR_MEMBER. */
+    OP_ARROW,
     /* Written as calls. The divisions round down and up. */
     OP_MIN,
     OP_MAX,
     OP_FLOOR_DIVIDE,
     OP_CEIL_DIVIDE,
+    OP_DISJOINT, /* Of two ranges of memory, each a pointer, a first subscript and an end. */
     OPERATOR_COUNT,
 } Operator;
 

@@ -36,8 +36,8 @@ static GArray *held_across(const ShaderPrinter *printer, const Code *loop, Expr 
 {
     return printer->section && !printer->section->is_copy && loop->start &&
                    printer->program->environment && printer->mode != SHADERS_TRACED
-               ? registers_across(printer->shaders->lowered, printer->path, loop,
-                                  printer->registers, guard)
+               ? old_registers_across(printer->shaders->lowered, printer->path, loop,
+                                      printer->registers, guard)
                : registers_new();
 }
 

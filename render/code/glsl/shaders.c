@@ -1,6 +1,6 @@
 /* From a tree to its shaders, and the description of what the host does with them. */
 #include "codegen/gpu/arrange.h"
-#include "codegen/passes.h"
+#include "codegen/loops.h"
 #include "ir/affine.h"
 #include "ir/linear.h"
 #include "render/code/glsl/shader_printer.h"

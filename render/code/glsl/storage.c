@@ -211,7 +211,7 @@ Expr *storage_element(ShaderPrinter *printer, const Array *array, const GPtrArra
 
 Expr *exact_element(ShaderPrinter *printer, const Element *element, bool writes)
 {
-    const Register *held = registers_find(printer->registers, element, 0);
+    const Register *held = old_registers_find(printer->registers, element, 0);
     if (held)
         return expr_name(held->name);
     g_autoptr(GPtrArray) index = list_of(expr_unref);

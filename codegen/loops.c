@@ -1,6 +1,7 @@
-#include "codegen/passes.h"
+#include "codegen/loops.h"
 
 #include "ir/linear.h"
+#include "ir/stmt.h"
 #include "tree/names.h"
 
 GPtrArray *body_rewrite(GPtrArray *body, void (*change)(GPtrArray *, Code *, void *), void *data)
@@ -62,6 +63,17 @@ void body_mark_copies(GPtrArray *body)
     body_any(body, note_copy, NULL);
 }
 
+static bool note_later_copy(const Code *code, G_GNUC_UNUSED void *data)
+{
+    ((Code *)code)->roles |= ROLE_COPY;
+    return false;
+}
+
+void body_mark_later_copies(GPtrArray *body)
+{
+    body_any(body, note_later_copy, NULL);
+}
+
 void add_unrolled(GPtrArray *into, Code *code, G_GNUC_UNUSED void *unused)
 {
     const long count =
@@ -71,9 +83,13 @@ void add_unrolled(GPtrArray *into, Code *code, G_GNUC_UNUSED void *unused)
         return;
     }
     body_mark_copies(code->body);
+    FOR_EACH (Code, inner, code->body)
+        inner->roles |= code->roles;
     for (long k = 0; k < count; k++) {
         g_autoptr(Expr) value = expr_plus(code->start, k * code->step);
         body_add_with(into, code->body, code->depth, value);
+        if (k == 0)
+            body_mark_later_copies(code->body);
     }
     code_free(code);
 }

@@ -24,6 +24,8 @@ GPtrArray *body_rewrite(TAKE GPtrArray *body,
 void code_open_split(Code *loop);
 /* Such a part, without a body: it goes on from where the counter is, up to `last`. */
 Code *code_continuation(const Code *loop, TAKE Expr *last, long step);
+/* For a body that unrolling repeats: before its first copy is made, and after that one. */
 void body_mark_copies(GPtrArray *body);
+void body_mark_later_copies(GPtrArray *body);
 /* Adds the loop to `into`, written out if it is a copy loop that can be. */
 void add_unrolled(GPtrArray *into, TAKE Code *code, void *unused);

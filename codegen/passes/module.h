@@ -1,0 +1,63 @@
+/* Generated code in the lowered form of ir/stmt.h, and the passes over that form. */
+#pragma once
+
+#include "codegen/generator.h"
+#include "codegen/gpu/grid.h"
+#include "ir/stmt.h"
+
+typedef struct {
+    const Type *type;
+    const char *element_text;
+} VectorType;
+
+typedef struct {
+    const Lowered *lowered;
+    const Program *program;
+    bool as_calls; /* Statements are calls, without bodies or buffers. */
+    /* For a device: the tree before it was lowered, and its grids and sections. Otherwise NULL. */
+    const Node *arranged;
+    const Bound *bound;
+
+    GPtrArray *body;
+    GPtrArray *objects;
+    GArray *vector_types; /* In the order of their first use. */
+} Module;
+
+/* The module has no body yet. It borrows `lowered`. */
+Module *module_new(const Lowered *lowered, bool as_calls);
+void module_free(Module *module);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
+BORROWED Object *module_add(Module *module, const Object *object);
+
+/* The tree's loops for a processor, after every pass. */
+Module *module_for_processor(Generator *generator, const Lowered *lowered,
+                             const CodeOptions *options, Extent extent, GError **error);
+
+/* The passes, in their order. Each is in the file of its name. */
+
+/* Gives the module its body. */
+void pass_build(Module *module, const GPtrArray *code);
+/* Holds elements in variables: across loops, within an iteration, and as partial results. */
+void pass_registers(Module *module);
+/* Keeps the concurrency that OpenMP allows, and makes atomic the updates that remain shared. */
+void pass_threads(Module *module);
+/* Moves the buffers that may not fit on a stack to the heap. */
+void pass_heap(Module *module);
+/* Turns elements that depend on the lane into vectors, and folds strides into subscripts. */
+void pass_lanes(Module *module);
+/* Makes counters int where that is safe, and widens arithmetic to long wherever it is not. */
+void pass_widen(Module *module);
+
+typedef struct {
+    /* A name for the object, at a place where `object->outer` is the scope. Interned. */
+    const char *(*choose)(const Object *object, void *data);
+    void *data;
+    bool closes_groups; /* As in the dialect. */
+} Naming;
+/* Names every object that has no name yet. Without `naming`, it does so as C needs. */
+void pass_names(Module *module, const Naming *naming);
+
+/* A name that is neither in the program nor in the scope, which may be NULL. Interned. */
+const char *module_fresh_name(const Module *module, const Object *scope, const char *stem);
+/* Widens an expression over the parameters, which are known to be in `facts`. */
+Expr *module_widened(const Module *module, isl_set *facts, TAKE Expr *expr);

@@ -1,0 +1,182 @@
+#include "render/code/c_dialect.h"
+
+#include "ir/fresh.h"
+
+enum { ALIGNMENT = 64 };
+
+static const char *const HELPERS[OPERATOR_COUNT] = {
+    [OP_MIN] = "(a, b) ((a) < (b) ? (a) : (b))",
+    [OP_MAX] = "(a, b) ((a) > (b) ? (a) : (b))",
+    [OP_FLOOR_DIVIDE] = "(n, d) ((n) / (d) - ((n) % (d) < 0))",
+    [OP_DISJOINT] =
+        "(p, p0, p1, q, q0, q1) \\\n"
+        "    ((unsigned long)(p) + (p1) * sizeof *(p) <= (unsigned long)(q) + (q0) * sizeof *(q) "
+        "|| \\\n"
+        "     (unsigned long)(q) + (q1) * sizeof *(q) <= (unsigned long)(p) + (p0) * sizeof *(p))"};
+
+void append_helpers(GString *out, const CPrinter *printer, bool defining)
+{
+    for (Operator op = OP_MIN; op < OPERATOR_COUNT; op++)
+        if (printer->uses_helper[op])
+            g_string_append_printf(out, "#%s %s%s\n", defining ? "define" : "undef",
+                                   printer->helpers[op], defining ? HELPERS[op] : "");
+}
+
+static bool is_helper(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return HELPERS[expr->op];
+}
+
+static Expr *with_helper(const Expr *expr, void *data)
+{
+    CPrinter *printer = data;
+    if (!HELPERS[expr->op])
+        return NULL;
+    Expr *call = expr_like(expr);
+    call->text = printer->helpers[expr->op];
+    printer->uses_helper[expr->op] = true;
+    for (unsigned k = 0; k < expr->count; k++)
+        call->operands[k] = expr_map(expr->operands[k], with_helper, printer);
+    return call;
+}
+
+static Expr *value(Printer *printer, const Expr *expr)
+{
+    return expr_any(expr, is_helper, NULL) ? expr_map(expr, with_helper, printer) : expr_ref(expr);
+}
+
+static const char *counter_type(const Object *counter)
+{
+    return counter->type.spelling;
+}
+
+void print_vector_types(CPrinter *printer)
+{
+    printer->base.flags = LINE_PRELUDE;
+    FOR_ITEMS (const VectorType, vector, printer->module->vector_types)
+        print_line(
+            &printer->base, 0,
+            "typedef %s %s __attribute__((vector_size(%ld * sizeof(%s)), aligned(sizeof(%s))));",
+            vector->element_text, vector->type->spelling, vector->type->extent,
+            vector->element_text, vector->element_text);
+    printer->base.flags = 0;
+}
+
+const char *unused_attribute(const CPrinter *printer, bool may_be_unused)
+{
+    return printer->is_for_file && may_be_unused ? "__attribute__((unused)) " : "";
+}
+
+/* The name of what malloc returns for a buffer. */
+static const char *allocation_of(const CPrinter *printer, const Stmt *declaration)
+{
+    return module_fresh_name(printer->module, declaration->scope,
+                             identifier_from(declaration->object->name, "_memory"));
+}
+
+static void allocate(CPrinter *printer, const Stmt *stmt)
+{
+    const Object *buffer = stmt->object;
+    const char *memory = allocation_of(printer, stmt);
+    g_autofree char *extents = extents_text(&printer->base, buffer, 0);
+    g_autofree char *rows = extents_text(&printer->base, buffer, 1);
+    print_line(&printer->base, stmt->origin, "char *%s = __builtin_malloc(sizeof(%s%s) + %d);",
+               memory, buffer->type_text, extents, ALIGNMENT);
+    print_line(&printer->base, stmt->origin, "if (!%s)\n%s__builtin_abort();", memory,
+               printer->base.step);
+    print_line(&printer->base, stmt->origin,
+               "%s%s (*restrict %s)%s = (void *)(%s + (-(unsigned long)%s & %d));",
+               unused_attribute(printer, buffer->may_be_unused), buffer->type_text, buffer->name,
+               rows, memory, memory, ALIGNMENT - 1);
+}
+
+static void release(Printer *printer, const Stmt *stmt)
+{
+    if (stmt->object->space == SPACE_HEAP)
+        print_line(printer, stmt->origin, "__builtin_free(%s);",
+                   allocation_of((CPrinter *)printer, stmt));
+}
+
+/* Compilers cannot follow the conditions under which a scalar is set, and would warn. */
+static const char *clearing(const CPrinter *printer, const Object *buffer)
+{
+    if (!printer->is_for_file || buffer->extents->len > 0)
+        return "";
+    return buffer->lanes || buffer->type.kind == TYPE_RECORD ? " = {0}" : " = 0";
+}
+
+static void declare(Printer *base, const Stmt *stmt)
+{
+    CPrinter *printer = (CPrinter *)base;
+    const Object *object = stmt->object;
+    const char *unused = unused_attribute(printer, object->may_be_unused);
+    if (object->space == SPACE_HEAP) {
+        allocate(printer, stmt);
+    } else if (object->kind == OBJECT_BUFFER) {
+        g_autofree char *extents = extents_text(base, object, 0);
+        print_line(base, stmt->origin, "%s%s %s%s%s%s;", unused, object->type_text, object->name,
+                   extents, object->is_local ? "" : " __attribute__((aligned(64)))",
+                   clearing(printer, object));
+    } else {
+        const bool is_counter = object->kind == OBJECT_COUNTER;
+        g_autofree char *first = value_text(base, stmt->value, 0);
+        print_line(base, stmt->origin, "%s%s%s %s = %s;", unused,
+                   object->is_constant && !is_counter ? "const " : "",
+                   is_counter ? counter_type(object) : object->type_text, object->name, first);
+    }
+}
+
+static void directive(Printer *printer, const Stmt *stmt)
+{
+    g_autoptr(GString) words = g_string_new(stmt->is_atomic ? " atomic" : "");
+    if (stmt->concurrency & BY_THREADS)
+        g_string_append(words, " parallel for");
+    if (stmt->concurrency & BY_LANES)
+        g_string_append(words, " simd");
+    if (stmt->concurrency & BY_THREADS && stmt->is_uneven)
+        g_string_append(words, " schedule(dynamic)");
+    for (guint k = 0; stmt->reductions && k < stmt->reductions->len; k++) {
+        const Object *partial = stmt->reductions->pdata[k];
+        g_string_append_printf(words, " reduction(%s:%s)", operator_text(partial->reduction),
+                               partial->name);
+    }
+    if (stmt->clauses)
+        g_string_append_printf(words, " %s", stmt->clauses);
+    /* Without OpenMP a compiler would warn of an unknown pragma. */
+    if (((const CPrinter *)printer)->is_for_file)
+        print_line(printer, stmt->origin, "#ifdef _OPENMP\n#pragma omp%s\n#endif", words->str);
+    else
+        print_line(printer, stmt->origin, "#pragma omp%s", words->str);
+}
+
+static const Dialect C_DIALECT = {.closes_groups = true,
+                                  .chains_else = true,
+                                  .value = value,
+                                  .test = value,
+                                  .counter_type = counter_type,
+                                  .instance = instance_text,
+                                  .declare = declare,
+                                  .release = release,
+                                  .directive = directive};
+
+CPrinter c_printer_new(const Module *module, const CodeOptions *options)
+{
+    CPrinter printer = {.base = {.dialect = &C_DIALECT,
+                                 .out = document_new(),
+                                 .indent = "",
+                                 .step = "  ",
+                                 .braces = options->braces},
+                        .module = module};
+    const bool is_among_names = !module->as_calls && module->program->environment;
+    for (Operator op = OP_MIN; op < OPERATOR_COUNT; op++)
+        printer.helpers[op] =
+            is_among_names ? module_fresh_name(module, NULL, operator_text(op)) : operator_text(op);
+    return printer;
+}
+
+void c_printer_clear(CPrinter *printer)
+{
+    document_unref(printer->base.out);
+    g_clear_error(&printer->base.error);
+    g_clear_pointer(&printer->instance_counts, g_hash_table_unref);
+}
