@@ -2,7 +2,7 @@
 
 #include "ir/affine.h"
 #include "ir/linear.h"
-#include "render/views/facts.h"
+#include "render/views/dependences.h"
 #include "render/views/outline.h"
 #include "tree/analysis/locality.h"
 #include "tree/order.h"
@@ -42,16 +42,14 @@ static GPtrArray *statements_shown(const Program *program, const Place *place)
 static char *statements_text(const Program *program, const Place *place)
 {
     g_autoptr(GPtrArray) statements = statements_shown(program, place);
-    if (statements->len > MOST_SHOWN || statements->len == 0)
-        return statements->len ? g_strdup_printf("%u statements", statements->len)
-                               : g_strdup("no statement");
-    GString *out = g_string_new("");
-    for (guint k = 0; k < statements->len; k++)
-        g_string_append_printf(out, "%s%s",
-                               k == 0                     ? ""
-                               : k + 1 == statements->len ? " and "
-                                                          : ", ",
-                               ((const Tuple *)statements->pdata[k])->name);
+    if (statements->len > MOST_SHOWN)
+        return g_strdup_printf("%u statements", statements->len);
+    GString *out = g_string_new(statements->len ? "" : "no statement");
+    for (guint k = 0; k < statements->len; k++) {
+        if (k > 0)
+            g_string_append(out, k + 1 == statements->len ? " and " : ", ");
+        g_string_append(out, ((const Tuple *)statements->pdata[k])->name);
+    }
     return g_string_free(out, false);
 }
 
@@ -69,7 +67,7 @@ static Expr *named_iterator(const Expr *expr, void *statement)
     return expr->kind == EXPR_ITERATOR ? iterator_name(statement, expr->number) : NULL;
 }
 
-static char *value_text(const Program *program, const Strand *strand, unsigned depth)
+char *strand_value_text(const Program *program, const Strand *strand, unsigned depth)
 {
     isl_pw_aff *value = place_loop_value(strand->leaf, strand->statement, depth);
     g_autoptr(isl_set) anywhere = isl_set_universe(isl_pw_aff_get_domain_space(value));
@@ -79,7 +77,7 @@ static char *value_text(const Program *program, const Strand *strand, unsigned d
     return expr_format(named);
 }
 
-static char *instance_text(const Program *program, const Tuple *tuple)
+char *generic_instance_text(const Program *program, const Tuple *tuple)
 {
     const Statement *statement = program_statement(program, tuple);
     GString *out = g_string_append_c(g_string_new(tuple->name), '[');
@@ -164,8 +162,8 @@ static void explain_loop(const Page *page, const Place *band, size_t member)
             !place_values(strand->leaf, strand->statement) ||
             !g_hash_table_add(seen, (gpointer)strand->statement))
             continue;
-        g_autofree char *instance = instance_text(page->program, strand->statement);
-        g_autofree char *value = value_text(page->program, strand, depth);
+        g_autofree char *instance = generic_instance_text(page->program, strand->statement);
+        g_autofree char *value = strand_value_text(page->program, strand, depth);
         say(page, "  %s the number %s", instance, value);
         is_tile |= loop_is_tile(strand, depth);
     }
@@ -231,13 +229,14 @@ void explain_node(Document *out, const Program *program, const Place *place, siz
             *condition ? ": " : ", which here is nothing", condition);
         break;
     case NODE_MARK:
-        say(&page, "%s",
-            node_is_pack(node) ? "This mark copies what its subtree uses of an array into a "
-                                 "buffer, in the order in which it is read."
-            : node_is_kernel(node)
-                ? "This mark makes its subtree one GPU kernel. The loops outside it run on the "
-                  "host."
-                : "A mark only names its subtree. It changes nothing about what runs, or when.");
+        if (node_is_pack(node))
+            say(&page, "This mark copies what its subtree uses of an array into a buffer, in the "
+                       "order in which it is read.");
+        else if (node_is_kernel(node))
+            say(&page, "This mark makes its subtree one GPU kernel. The loops outside it run on "
+                       "the host.");
+        else
+            say(&page, "A mark only names its subtree. It changes nothing about what runs, or when.");
         break;
     default:
         say(&page, "%s: %s",
@@ -252,14 +251,14 @@ void explain_node(Document *out, const Program *program, const Place *place, siz
 /* The loop values and the positions in sequences, from the root to the strand's leaf. */
 static void print_schedule(const Page *page, const Strand *strand)
 {
-    g_autofree char *instance = instance_text(page->program, strand->statement);
+    g_autofree char *instance = generic_instance_text(page->program, strand->statement);
     g_autoptr(GString) time = g_string_new("");
     for (const Place *below = strand->leaf; below->parent; below = below->parent) {
         const Place *above = below->parent;
         g_autofree char *position = g_strdup_printf(", %zu", below->position);
         g_string_prepend(time, above->node->kind == NODE_SEQUENCE ? position : "");
         for (unsigned depth = below->depth; depth-- > above->depth;) {
-            g_autofree char *value = value_text(page->program, strand, depth);
+            g_autofree char *value = strand_value_text(page->program, strand, depth);
             g_string_prepend(g_string_prepend(time, value), ", ");
         }
     }
@@ -288,17 +287,17 @@ static bool has_name(GHashTable *statements, const char *name)
 /* One line for each two statements, whatever the kinds and arrays of their dependences. */
 static void print_distances(const Page *page, const Place *top, GHashTable *statements)
 {
-    g_autoptr(GArray) rows = dependence_rows(page->program, top);
+    g_autoptr(GArray) rows = distance_rows(page->program, top);
     g_autoptr(GHashTable) seen = text_table(NULL);
-    FOR_ITEMS (const DependenceRow, first, rows) {
+    FOR_ITEMS (const DistanceRow, first, rows) {
         if (!has_name(statements, first->source) || !has_name(statements, first->sink) ||
             !g_hash_table_add(seen, g_strconcat(first->source, " ", first->sink, NULL)))
             continue;
         document_print(page->out, STYLE_DIM, "  distances from %s to %s:", first->source,
                        first->sink);
-        FOR_ITEMS (const DependenceRow, row, rows) {
-            const char *distance =
-                same_text(row->distance, "()") ? "no shared loop" : row->distance;
+        FOR_ITEMS (const DistanceRow, row, rows) {
+            g_autofree char *distance =
+                row->distance->len ? distance_text(row->distance) : g_strdup("no shared loop");
             const char *remark = row->is_broken ? " broken" : "";
             if (same_text(row->source, first->source) && same_text(row->sink, first->sink) &&
                 g_hash_table_add(seen,

@@ -14,3 +14,7 @@ void explain_node(Document *out, const Program *program, const Place *place, siz
  * is a place in the tree after it, in both trees. */
 void explain_edit(Document *out, const Program *program, const Node *before, const Place *changed,
                   size_t width);
+/* The value of the loop at `depth`, over the statement's iterators: "t + i". */
+char *strand_value_text(const Program *program, const Strand *strand, unsigned depth);
+/* "S[t, i]". */
+char *generic_instance_text(const Program *program, const Tuple *tuple);

@@ -1,33 +1,11 @@
-/* Dependences, verdicts, hints and assertions. */
+/* Verdicts, hints and assertions. */
 #include "formats/formats.h"
-#include "render/views/facts.h"
 #include "session/command.h"
 #include "session/examples.h"
 #include "tree/order.h"
 
 static const char NO_DEPENDENCES[] =
     "the input has no accesses or dependences; `attach FILE` adds them";
-
-static bool deps(Session *session, const Call *call, Reply *reply, GError **error)
-{
-    const Program *program = session_program(session);
-    if (!program_has_dependences(program))
-        return fail(error, "%s", NO_DEPENDENCES);
-    g_autoptr(Place) top = place_at(session_state(session)->meaning,
-                                    call->target.text ? session->work->cursor.node : 0);
-    g_autoptr(GArray) rows = dependence_rows(program, top);
-    dependence_rows_print(reply->output, rows);
-    json_t *list = json_array();
-    FOR_ITEMS (const DependenceRow, row, rows)
-        json_array_append_new(list, json_pack("{s:s, s:o, s:o, s:o, s:s, s:o, s:b}", "kind",
-                                              dependence_kind_name(row->kind), "array",
-                                              json_text(row->array), "source",
-                                              json_text(row->source), "sink", json_text(row->sink),
-                                              "distance", row->distance, "carrier",
-                                              json_text(row->carrier), "broken", row->is_broken));
-    reply_set(reply, "dependences", list);
-    return true;
-}
 
 /* The verdict with its reason. */
 static char *verdict_text(const Session *session)
@@ -178,11 +156,6 @@ static bool assert_claim(Session *session, const Call *call, Reply *reply, GErro
 }
 
 const Command JUDGE_COMMANDS[] = {
-    {{"deps", "", "List the dependences with their distances, and the loop that carries each",
-      "Those that follow from others are left out. With a target, only those below it.",
-      "seidel | deps", NULL},
-     NEEDS_PROGRAM | ONLY_LOOKS,
-     deps},
     {{"check", "", "Give the verdict on the tree, with a witness if it is illegal", NULL,
       "prefix | force reverse at S:i | check", NULL},
      NEEDS_PROGRAM | ONLY_LOOKS,
