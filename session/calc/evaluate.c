@@ -127,7 +127,7 @@ static CalcValue read_name(Reader *reader, const char *name)
     return checked(reader, start, value, &failure);
 }
 
-static CalcValue read_expression(Reader *reader, Binding binding);
+static CalcValue read_expression(Reader *reader, CalcLevel level);
 
 static CalcValue read_primary(Reader *reader)
 {
@@ -140,7 +140,7 @@ static CalcValue read_primary(Reader *reader)
         return read_literal(reader);
     if (!take(reader, "("))
         return refuse(reader, start, "expected a name, a set or a relation");
-    CalcValue value = read_expression(reader, BINDS_COMPARISON);
+    CalcValue value = read_expression(reader, LEVEL_COMPARISON);
     if (!value.kind || take(reader, ")"))
         return value;
     calc_value_clear(&value);
@@ -193,18 +193,18 @@ static CalcValue read_prefix(Reader *reader)
     return checked(reader, start, calc_apply(function, &argument, &failure), &failure);
 }
 
-static CalcValue read_expression(Reader *reader, Binding binding)
+static CalcValue read_expression(Reader *reader, CalcLevel level)
 {
-    if (binding == BINDS_PREFIX)
+    if (level == LEVEL_PREFIX)
         return read_prefix(reader);
-    CalcValue value = read_expression(reader, binding + 1);
+    CalcValue value = read_expression(reader, level + 1);
     size_t length = 0;
     for (const CalcOperator *op;
-         value.kind && (op = calc_operator_at(upcoming(reader), binding, &length));) {
+         value.kind && (op = calc_operator_at(upcoming(reader), level, &length));) {
         const size_t start = reader->next;
         reader->next += length;
         g_auto(CalcValue) left = value;
-        g_auto(CalcValue) right = read_expression(reader, binding + 1);
+        g_auto(CalcValue) right = read_expression(reader, level + 1);
         if (!right.kind)
             return (CalcValue){0};
         g_autoptr(GError) failure = NULL;
@@ -219,7 +219,7 @@ CalcValue calc_evaluate(const Session *session, const State *state, Snippet expr
     g_autofree char *text = g_strndup(expression.text, expression.length);
     Reader reader = {session, state, snippet_of(text, expression.source, expression.offset),
                      .error = error};
-    CalcValue value = read_expression(&reader, BINDS_COMPARISON);
+    CalcValue value = read_expression(&reader, LEVEL_COMPARISON);
     if (!value.kind || !*upcoming(&reader))
         return value;
     calc_value_clear(&value);

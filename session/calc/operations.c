@@ -44,7 +44,7 @@ static isl_union_map *as_map(const CalcValue *value)
 /* What an operator does with each kind of operands. Those that test borrow them. */
 struct CalcOperator {
     const char *text;
-    Binding binding;
+    CalcLevel level;
     bool swaps; /* It is the named one with its operands exchanged. */
     isl_union_set *(*sets)(isl_union_set *, isl_union_set *);
     isl_union_map *(*maps)(isl_union_map *, isl_union_map *);
@@ -71,32 +71,32 @@ struct CalcOperator {
 
 /* Each comes before those that it starts with. */
 static const CalcOperator OPERATORS[] = {
-    {"<<=", BINDS_PAIRING, ORDERS(lex_le)},
-    {">>=", BINDS_PAIRING, ORDERS(lex_ge)},
-    {"<<", BINDS_PAIRING, ORDERS(lex_lt)},
-    {">>", BINDS_PAIRING, ORDERS(lex_gt)},
-    {"->", BINDS_PAIRING, .pairs_sets = isl_union_map_from_domain_and_range},
-    {"<=", BINDS_COMPARISON, TESTS(is_subset)},
-    {">=", BINDS_COMPARISON, .swaps = true, TESTS(is_subset)},
-    {"<", BINDS_COMPARISON, TESTS(is_strict_subset)},
-    {">", BINDS_COMPARISON, .swaps = true, TESTS(is_strict_subset)},
-    {"==", BINDS_COMPARISON, TESTS(is_equal)},
-    {"=", BINDS_COMPARISON, TESTS(is_equal)},
-    {"+", BINDS_SUM, ON_ALL(union)},
-    {"-", BINDS_SUM, ON_ALL(subtract), .map_and_set = isl_union_map_subtract_domain},
-    {"*", BINDS_PRODUCT, ON_ALL(intersect), WITH_CONDITION(intersect),
+    {"<<=", LEVEL_PAIRING, ORDERS(lex_le)},
+    {">>=", LEVEL_PAIRING, ORDERS(lex_ge)},
+    {"<<", LEVEL_PAIRING, ORDERS(lex_lt)},
+    {">>", LEVEL_PAIRING, ORDERS(lex_gt)},
+    {"->", LEVEL_PAIRING, .pairs_sets = isl_union_map_from_domain_and_range},
+    {"<=", LEVEL_COMPARISON, TESTS(is_subset)},
+    {">=", LEVEL_COMPARISON, .swaps = true, TESTS(is_subset)},
+    {"<", LEVEL_COMPARISON, TESTS(is_strict_subset)},
+    {">", LEVEL_COMPARISON, .swaps = true, TESTS(is_strict_subset)},
+    {"==", LEVEL_COMPARISON, TESTS(is_equal)},
+    {"=", LEVEL_COMPARISON, TESTS(is_equal)},
+    {"+", LEVEL_SUM, ON_ALL(union)},
+    {"-", LEVEL_SUM, ON_ALL(subtract), .map_and_set = isl_union_map_subtract_domain},
+    {"*", LEVEL_PRODUCT, ON_ALL(intersect), WITH_CONDITION(intersect),
      .map_and_set = isl_union_map_intersect_domain},
-    {"%", BINDS_PRODUCT, ON_ALL(gist), WITH_CONDITION(gist),
+    {"%", LEVEL_PRODUCT, ON_ALL(gist), WITH_CONDITION(gist),
      .map_and_set = isl_union_map_gist_domain},
-    {".", BINDS_PRODUCT, .maps = isl_union_map_apply_range, .set_and_map = isl_union_set_apply},
+    {".", LEVEL_PRODUCT, .maps = isl_union_map_apply_range, .set_and_map = isl_union_set_apply},
 };
 
-const CalcOperator *calc_operator_at(const char *text, Binding binding, size_t *length)
+const CalcOperator *calc_operator_at(const char *text, CalcLevel level, size_t *length)
 {
     for (const CalcOperator *op = OPERATORS; op < OPERATORS + G_N_ELEMENTS(OPERATORS); op++)
         if (g_str_has_prefix(text, op->text)) {
             *length = strlen(op->text);
-            return op->binding == binding ? op : NULL;
+            return op->level == level ? op : NULL;
         }
     return NULL;
 }

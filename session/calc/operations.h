@@ -19,13 +19,13 @@ static inline CalcValue condition_value(TAKE isl_set *condition)
 }
 
 /* From the loosest to the tightest. */
-typedef enum { BINDS_COMPARISON, BINDS_PAIRING, BINDS_SUM, BINDS_PRODUCT, BINDS_PREFIX } Binding;
+typedef enum { LEVEL_COMPARISON, LEVEL_PAIRING, LEVEL_SUM, LEVEL_PRODUCT, LEVEL_PREFIX } CalcLevel;
 
 typedef struct CalcOperator CalcOperator;
 typedef struct CalcFunction CalcFunction;
 
-/* The operator that starts the text and binds like this, or NULL. */
-BORROWED const CalcOperator *calc_operator_at(const char *text, Binding binding, size_t *length);
+/* The operator that starts the text and is of this level, or NULL. */
+BORROWED const CalcOperator *calc_operator_at(const char *text, CalcLevel level, size_t *length);
 CalcValue calc_combine(const CalcOperator *op, const CalcValue *left, const CalcValue *right,
                        GError **error);
 /* The image of a set under a relation. */
