@@ -10,7 +10,6 @@ enum { MOST_LISTED = 12 };
 static void row_clear(gpointer data)
 {
     DistanceRow *row = data;
-    isl_map_free(row->whole);
     isl_map_free(row->pairs);
     g_array_unref(row->distance);
     g_ptr_array_unref(row->loops[0]);
@@ -93,7 +92,8 @@ char *distance_text(const GArray *distance)
 /* One dependence between two strands. */
 typedef struct {
     DistanceRow like;
-    isl_map *differences; /* From [source -> sink] to the differences in the loops that both have. */
+    isl_map
+        *differences; /* From [source -> sink] to the differences in the loops that both have. */
     unsigned shared;
 } Measure;
 
@@ -107,11 +107,11 @@ static void add_rows(GArray *rows, const Measure *measure, TAKE isl_set *differe
     FOR_EACH (GArray, vector, vectors) {
         isl_set *own = copy(part);
         for (guint k = 0; vectors->len > 1 && k < vector->len; k++)
-            own = isl_set_fix_val(own, isl_dim_set, k,
-                                  isl_val_int_from_si(isl_set_get_ctx(part),
-                                                      g_array_index(vector, DistanceRange, k).least));
+            own =
+                isl_set_fix_val(own, isl_dim_set, k,
+                                isl_val_int_from_si(isl_set_get_ctx(part),
+                                                    g_array_index(vector, DistanceRange, k).least));
         DistanceRow row = measure->like;
-        row.whole = copy(row.whole);
         row.distance = g_array_ref(vector);
         row.if_fused = unshared ? vectors_of(copy(own)) : g_ptr_array_new();
         row.pairs = isl_set_unwrap(
@@ -124,15 +124,15 @@ static void add_rows(GArray *rows, const Measure *measure, TAKE isl_set *differe
 
 static isl_map *differences_of(isl_map *relation, isl_map *from, isl_map *to, unsigned depth)
 {
-    isl_map *values = isl_map_product(keep_outputs(copy(from), 0, depth),
-                                      keep_outputs(copy(to), 0, depth));
+    isl_map *values =
+        isl_map_product(keep_outputs(copy(from), 0, depth), keep_outputs(copy(to), 0, depth));
     values = isl_map_intersect_domain(values, isl_map_wrap(copy(relation)));
     isl_map *subtraction = isl_map_deltas_map(
         isl_map_universe(isl_space_unwrap(isl_space_range(isl_map_get_space(values)))));
     return isl_map_apply_range(values, subtraction);
 }
 
-static void add_strand_rows(GArray *rows, const DistanceRow *like, const Strand *source,
+static void add_strand_rows(GArray *rows, const Nearest *dependence, const Strand *source,
                             const Strand *sink)
 {
     isl_map *from = place_values(source->leaf, source->statement);
@@ -145,12 +145,16 @@ static void add_strand_rows(GArray *rows, const DistanceRow *like, const Strand 
     g_autoptr(GPtrArray) sink_loops = place_loop_names(sink->leaf);
     g_ptr_array_set_size(source_loops, (gint)depth);
     g_ptr_array_set_size(sink_loops, (gint)depth);
-    g_autoptr(isl_map) differences = differences_of(like->whole, from, to, depth);
+    g_autoptr(isl_map) differences = differences_of(dependence->relation, from, to, depth);
     g_autoptr(isl_set) rest = isl_map_range(copy(differences));
-    Measure measure = {*like, differences, common->depth};
+    Measure measure = {{.kind = dependence->kind,
+                        .array = dependence->array ? dependence->array->spelling : NULL,
+                        .source = source->statement->name,
+                        .sink = sink->statement->name,
+                        .loops = {source_loops, sink_loops}},
+                       differences,
+                       common->depth};
     DistanceRow *row = &measure.like;
-    row->loops[0] = source_loops;
-    row->loops[1] = sink_loops;
     for (unsigned k = 0; rest && k < common->depth; k++) {
         const Loop *loop = place_loop_at(common, k);
         row->carrier = loop->name;
@@ -172,19 +176,12 @@ GArray *distance_rows(const Program *program, const Place *place)
     g_autoptr(GArray) strands = place_strands(place);
     g_autoptr(GHashTable) of_statement = strands_by_statement(strands);
     g_autoptr(GArray) dependences = nearest_dependences(program, of_statement);
-    for (guint k = 0; k < dependences->len; k++) {
-        const Nearest *dependence = &g_array_index(dependences, Nearest, k);
-        const DistanceRow like = {.kind = dependence->kind,
-                                  .array = dependence->array ? dependence->array->spelling : NULL,
-                                  .source = dependence->source->tuple->name,
-                                  .sink = dependence->sink->tuple->name,
-                                  .dependence = k,
-                                  .whole = dependence->relation};
+    FOR_ITEMS (const Nearest, dependence, dependences) {
         const GPtrArray *sources = g_hash_table_lookup(of_statement, dependence->source->tuple);
         const GPtrArray *sinks = g_hash_table_lookup(of_statement, dependence->sink->tuple);
         FOR_EACH (const Strand, source, sources)
             FOR_EACH (const Strand, sink, sinks)
-                add_strand_rows(rows, &like, source, sink);
+                add_strand_rows(rows, dependence, source, sink);
     }
     return rows;
 }
@@ -215,19 +212,17 @@ void distance_rows_print(Document *out, const GArray *rows)
         widths[1] = MAX(widths[1], row->array ? (int)strlen(row->array) : 0);
         widths[2] = MAX(widths[2], (int)strlen(distance));
     }
-    for (guint k = 0; k < rows->len; k++) {
-        const DistanceRow *row = &g_array_index(rows, DistanceRow, k);
+    FOR_ITEMS (const DistanceRow, row, rows) {
         g_autofree char *distance = distance_text(row->distance);
         document_print(out, STYLE_KEYWORD, "%-*s", row->array ? 7 : 9,
                        dependence_kind_name(row->kind));
         document_addf(out, STYLE_PLAIN, "%s -> %-*s  %-*s  ", row->source,
                       widths[0] - (int)strlen(row->source), row->sink, widths[1],
                       row->array ? row->array : "");
-        document_addf(out, row->is_broken ? STYLE_BAD : STYLE_NUMBER, "%-*s  ", widths[2], distance);
+        document_addf(out, row->is_broken ? STYLE_BAD : STYLE_NUMBER, "%-*s  ", widths[2],
+                      distance);
         print_keeper(out, row);
-        if (k + 1 < rows->len && row[1].dependence == row->dependence)
-            continue;
-        g_autofree char *relation = relation_text(row->whole);
+        g_autofree char *relation = relation_text(row->pairs);
         document_print(out, STYLE_DIM, "  %s", relation);
     }
     if (rows->len == 0)

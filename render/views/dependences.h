@@ -13,9 +13,7 @@ typedef struct {
 typedef struct {
     DependenceKind kind;
     const char *array, *source, *sink;
-    guint dependence;    /* Rows of the same dependence have the same number. */
-    isl_map *whole;      /* All pairs of the dependence. */
-    isl_map *pairs;      /* Those of this row. */
+    isl_map *pairs;
     GArray *distance;    /* Of DistanceRange, for each loop around both statements. */
     const char *carrier; /* NULL if the order of the statements is all that keeps it. */
     bool is_broken;
@@ -30,5 +28,5 @@ typedef struct {
 GArray *distance_rows(const Program *program, const Place *place);
 /* "(1, -1)" or "(0, +, *)". */
 char *distance_text(const GArray *distance);
-/* A table, with each dependence's relation below its rows. */
+/* A table, with each row's relation below it. */
 void distance_rows_print(Document *out, const GArray *rows);

@@ -236,7 +236,8 @@ void explain_node(Document *out, const Program *program, const Place *place, siz
             say(&page, "This mark makes its subtree one GPU kernel. The loops outside it run on "
                        "the host.");
         else
-            say(&page, "A mark only names its subtree. It changes nothing about what runs, or when.");
+            say(&page,
+                "A mark only names its subtree. It changes nothing about what runs, or when.");
         break;
     default:
         say(&page, "%s: %s",

@@ -12,7 +12,8 @@ void calc_value_clear(CalcValue *value)
 
 const char *calc_kind_name(ValueKind kind)
 {
-    static const char *const names[] = {"nothing", "set", "relation", "condition", "truth", "count"};
+    static const char *const names[] = {"nothing",   "set",   "relation",
+                                        "condition", "truth", "count"};
     return names[kind];
 }
 
@@ -66,8 +67,9 @@ struct CalcOperator {
     .pairs_sets = isl_union_set_##name##_union_set, .maps = isl_union_map_##name##_union_map
 #define ON_ALL(name) \
     .sets = isl_union_set_##name, .maps = isl_union_map_##name, .conditions = isl_set_##name
-#define WITH_CONDITION(name) \
-    .set_and_condition = isl_union_set_##name##_params, .map_and_condition = isl_union_map_##name##_params
+#define WITH_CONDITION(name)                            \
+    .set_and_condition = isl_union_set_##name##_params, \
+    .map_and_condition = isl_union_map_##name##_params
 
 /* Each comes before those that it starts with. */
 static const CalcOperator OPERATORS[] = {

@@ -17,9 +17,9 @@ typedef enum {
     PART_DEPS,
 } SessionPart;
 
-static const char *const PART_NAMES[] = {"domain",   "context", "schedule", "original",
-                                         "reads",    "writes",  "accesses", "flow",
-                                         "anti",     "output",  "deps"};
+static const char *const PART_NAMES[] = {"domain", "context", "schedule", "original",
+                                         "reads",  "writes",  "accesses", "flow",
+                                         "anti",   "output",  "deps"};
 
 static isl_union_map *schedule_of(const Node *tree)
 {
@@ -99,7 +99,8 @@ CalcValue calc_part_named(const State *state, const char *name, GError **error)
             return set_value(isl_union_set_from_set(copy(piece->instances)));
     const Program *program = program_for(state->program, state->meaning);
     const Array *array = program_array(program, g_intern_string(name));
-    return set_value(array ? isl_union_map_range(accesses_of(program, PART_ACCESSES, array)) : NULL);
+    return set_value(array ? isl_union_map_range(accesses_of(program, PART_ACCESSES, array))
+                           : NULL);
 }
 
 void calc_add_part_names(GPtrArray *names, const State *state)

@@ -28,11 +28,10 @@ static bool check(Session *session, G_GNUC_UNUSED const Call *call, Reply *reply
 {
     const Verdict *verdict = &session_state(session)->verdict;
     g_autofree char *text = verdict_text(session);
-    document_print(reply->output,
-                   verdict->kind == VERDICT_LEGAL ? STYLE_GOOD
-                   : verdict->witness             ? STYLE_BAD
-                                                  : STYLE_WARNING,
-                   "%s", text);
+    static const Style styles[] = {[VERDICT_LEGAL] = STYLE_GOOD,
+                                   [VERDICT_UNKNOWN] = STYLE_WARNING,
+                                   [VERDICT_ILLEGAL] = STYLE_BAD};
+    document_print(reply->output, styles[verdict->kind], "%s", text);
     reply_verdict(reply, verdict->kind, verdict->witness);
     return true;
 }
@@ -52,6 +51,7 @@ static char *why_no_hints(const Session *session)
 
 static bool hint(Session *session, const Call *call, Reply *reply, GError **error)
 {
+    session_catch_up_hints(session);
     const bool after_refusal = session->witness && session->hints->len > 0 && !call->target.text;
     if (call_count(call) ? session->hints->len == 0 || call->target.text : !after_refusal) {
         g_array_unref(session->hints);
@@ -114,8 +114,8 @@ static bool equality_objection(const Session *session, const Call *call, size_t 
     if (word >= call_count(call))
         return call_fail(call, word, error, "expected a file to compare with");
     g_autoptr(Source) file = input_read(call_word(call, word)->text, error);
-    g_autoptr(GPtrArray) programs =
-        file ? formats_read(&(Reading){session->ctx, session->flags}, file, error) : NULL;
+    const Reading reading = session_reading(session);
+    g_autoptr(GPtrArray) programs = file ? formats_read(&reading, file, error) : NULL;
     if (!programs)
         return error_locate(error, call->line, call_offset(call, word));
     FOR_EACH (const Program, program, programs) {
@@ -151,8 +151,9 @@ static bool assert_claim(Session *session, const Call *call, Reply *reply, GErro
             call, word, error,
             "expected `legal`, `illegal`, `unknown`, `parallel`, `permutable` or `equal FILE`");
     }
-    return decided && (denies == (objection != NULL) ||
-                       fail(error, "assertion failed: %s", objection ? objection : "it holds"));
+    return decided &&
+           (denies == (objection != NULL) || fail_as(error, ERROR_ASSERTION, "assertion failed: %s",
+                                                     objection ? objection : "it holds"));
 }
 
 const Command JUDGE_COMMANDS[] = {

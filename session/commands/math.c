@@ -95,8 +95,8 @@ typedef struct {
 
 static void start_line(const Tally *tally, const char *label)
 {
-    document_print(tally->out, STYLE_STRONG, "%-*s", tally->label_width ? tally->label_width + 2 : 0,
-                   label);
+    document_print(tally->out, STYLE_STRONG, "%-*s",
+                   tally->label_width ? tally->label_width + 2 : 0, label);
 }
 
 static char *condition_of(isl_set *where, isl_set *context)
@@ -257,9 +257,9 @@ static bool count(Session *session, const Call *call, Reply *reply, GError **err
     const Program *program = session_program(session);
     g_autoptr(GArray) given = call_settings(call, 0, error);
     g_autoptr(GArray) written = given ? parameters_as_written(program, given) : NULL;
-    g_autoptr(GArray) sizes =
-        given ? choose_parameters(program, session_state(session)->meaning, written, USUAL_SIZE, error)
-              : NULL;
+    g_autoptr(GArray) sizes = given ? choose_parameters(program, session_state(session)->meaning,
+                                                        written, USUAL_SIZE, error)
+                                    : NULL;
     if (!sizes)
         return error_locate(error, call->line, call_offset(call, 0));
     g_autoptr(Place) top = place_asked(session, call);
@@ -304,7 +304,8 @@ static bool calc(Session *session, const Call *call, Reply *reply, GError **erro
     const bool defines = length > 0 && g_str_has_prefix(text + sign, ":=");
     g_autofree char *name = defines ? g_strndup(text, length) : NULL;
     if (defines && calc_is_reserved(name))
-        return snippet_fail(error, whole, 0, "`%s` has a meaning already; choose another name", name);
+        return snippet_fail(error, whole, 0, "`%s` has a meaning already; choose another name",
+                            name);
     g_auto(CalcValue) value =
         calc_evaluate(session, session->work ? session_state(session) : NULL,
                       snippet_part(whole, defines ? sign + 2 : 0, whole.length), error);
@@ -336,9 +337,11 @@ const Command MATH_COMMANDS[] = {
      NEEDS_PROGRAM | ONLY_LOOKS,
      count},
     {{"calc", "EXPRESSION", "Calculate with sets and relations, or name one with `NAME := ...`",
-      "Operands are in isl's notation, or are `domain`, `context`, `schedule`, `original`, `reads`, "
+      "Operands are in isl's notation, or are `domain`, `context`, `schedule`, `original`, "
+      "`reads`, "
       "`writes`, `accesses`, `deps`, `flow`, `anti`, `output`, a statement, an array, or `last`. "
-      "Operators: `+` `-` `*` union, difference and intersection; `.` one relation and then another; "
+      "Operators: `+` `-` `*` union, difference and intersection; `.` one relation and then "
+      "another; "
       "`R(S)` the image; `^-1` `^+` inverse and closure; `->` all pairs; `<<` `<<=` `>>` `>>=` "
       "pairs in dictionary order; `%` simplify; `=` `<=` `<` `>=` `>` compare. Functions: `card` "
       "`dom` `ran` `deltas` `lexmin` `lexmax` `identity` `wrap` `unwrap` `poly` `aff` `coalesce` "

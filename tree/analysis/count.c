@@ -5,9 +5,12 @@
 
 enum {
     MOST_STEPS = 1500,
+    MOST_OPERATIONS = 150000, /* Of isl. */
+    OPERATIONS_PER_SET = 20000,
     MOST_REMAINDERS = 64,
     MOST_PARTIAL_CASES = 60,
     MOST_CASES = 16,
+    MOST_FLOORS = 8, /* In the conditions of all cases together. */
     MOST_VALUES_TRIED = 40,
     MOST_DIMENSIONS = 64,
 };
@@ -25,6 +28,7 @@ typedef struct {
     isl_pw_qpolynomial *total;
     isl_set *context;
     unsigned steps;
+    size_t floors;
 } Counter;
 
 /* A constraint on the dimension x that is summed over: factor x + rest >= 0, or = 0. */
@@ -103,6 +107,8 @@ static long period_in(const GArray *bounds, unsigned position)
     long period = 1;
     FOR_ITEMS (const Bound, bound, bounds) {
         isl_ctx *ctx = isl_aff_get_ctx(bound->rest);
+        if (!ctx)
+            return MOST_REMAINDERS + 1;
         g_autoptr(isl_val) step = isl_val_div(
             isl_val_mul_ui(isl_aff_get_coefficient_val(bound->rest, isl_dim_in, (int)position),
                            (unsigned long)period),
@@ -155,7 +161,8 @@ static isl_aff *symbol_for(Sum *sum, isl_aff *fraction)
         if (fails(isl_aff_is_cst(known)) && holds(isl_aff_plain_is_equal(known, value)))
             return sum_dimension(sum, k);
     }
-    sum->meaning = isl_multi_aff_flat_range_product(sum->meaning, isl_multi_aff_from_aff(copy(value)));
+    sum->meaning =
+        isl_multi_aff_flat_range_product(sum->meaning, isl_multi_aff_from_aff(copy(value)));
     sum->weight = isl_qpolynomial_add_dims(sum->weight, isl_dim_in, 1);
     sum->region = isl_basic_set_add_dims(sum->region, isl_dim_set, 1);
     isl_aff *symbol = sum_dimension(sum, count);
@@ -169,11 +176,13 @@ static isl_aff *symbol_for(Sum *sum, isl_aff *fraction)
 /* floor(function / divisor), where the divisor divides the coefficients of the open dimensions. */
 static isl_aff *quotient_of(Sum *sum, isl_aff *function, long divisor)
 {
+    if (!function)
+        return NULL;
     g_autoptr(isl_aff) exact = isl_aff_scale_down_val(
         widened(sum, copy(function)), isl_val_int_from_si(isl_aff_get_ctx(function), divisor));
-    isl_aff *whole = isl_aff_set_constant_val(
-        isl_aff_zero_on_domain(isl_aff_get_domain_local_space(exact)),
-        isl_val_floor(isl_aff_get_constant_val(exact)));
+    isl_aff *whole =
+        isl_aff_set_constant_val(isl_aff_zero_on_domain(isl_aff_get_domain_local_space(exact)),
+                                 isl_val_floor(isl_aff_get_constant_val(exact)));
     for (enum isl_dim_type type = isl_dim_param; type <= isl_dim_in; type++)
         for (int k = 0; k < isl_aff_dim(exact, type); k++)
             whole = isl_aff_set_coefficient_val(
@@ -202,8 +211,8 @@ static isl_basic_set *where_tightest(TAKE isl_basic_set *region, const GPtrArray
         isl_aff *greater = limits->pdata[is_lower ? chosen : k];
         isl_aff *less = limits->pdata[is_lower ? k : chosen];
         region = isl_basic_set_intersect(
-            region, isl_aff_ge_basic_set(copy(greater),
-                                         isl_aff_add_constant_si(copy(less), k < chosen)));
+            region,
+            isl_aff_ge_basic_set(copy(greater), isl_aff_add_constant_si(copy(less), k < chosen)));
     }
     return region;
 }
@@ -212,7 +221,8 @@ static bool sum_between(Counter *counter, Sum *sum, unsigned position, const GAr
 {
     g_autoptr(GPtrArray) firsts = list_of(isl_aff_free);
     g_autoptr(GPtrArray) lasts = list_of(isl_aff_free);
-    sum->region = isl_basic_set_drop_constraints_involving_dims(sum->region, isl_dim_set, position, 1);
+    sum->region =
+        isl_basic_set_drop_constraints_involving_dims(sum->region, isl_dim_set, position, 1);
     FOR_ITEMS (const Bound, bound, bounds)
         g_ptr_array_add(bound->factor > 0 ? firsts : lasts, limit_of(sum, bound));
     for (guint k = 0; k < firsts->len; k++)
@@ -248,11 +258,11 @@ static bool sum_over(Counter *counter, const Sum *sum, unsigned position)
             continue;
         for (long remainder = 0; remainder < period; remainder++) {
             g_auto(Sum) part = sum_copy(sum);
-            substitute(&part, k,
-                       isl_aff_set_constant_si(isl_aff_set_coefficient_si(sum_dimension(sum, k),
-                                                                          isl_dim_in, (int)k,
-                                                                          (int)period),
-                                               (int)remainder));
+            substitute(
+                &part, k,
+                isl_aff_set_constant_si(isl_aff_set_coefficient_si(sum_dimension(sum, k),
+                                                                   isl_dim_in, (int)k, (int)period),
+                                        (int)remainder));
             if (period > MOST_REMAINDERS || ++counter->steps > MOST_STEPS ||
                 !sum_over(counter, &part, position))
                 return false;
@@ -270,12 +280,26 @@ static bool sum_over(Counter *counter, const Sum *sum, unsigned position)
 /* Adds a sum that has no open dimension left. */
 static bool add_case(Counter *counter, const Sum *sum)
 {
-    isl_set *where = isl_set_intersect_params(
-        isl_set_from_basic_set(
-            isl_basic_set_preimage_multi_aff(copy(sum->region), copy(sum->meaning))),
-        copy(counter->context));
-    if (set_is_empty(copy(where)))
-        return !isl_set_free(where);
+    isl_set *where =
+        isl_set_intersect_params(isl_set_from_basic_set(isl_basic_set_preimage_multi_aff(
+                                     copy(sum->region), copy(sum->meaning))),
+                                 copy(counter->context));
+    if (set_is_empty(copy(where))) {
+        isl_set_free(where);
+        return true;
+    }
+    /* Floors make all later steps slow, and often they decide nothing. */
+    g_autoptr(isl_set) plain = isl_set_remove_divs(copy(where));
+    if (holds(isl_set_is_subset(plain, where))) {
+        isl_set_free(where);
+        where = isl_set_remove_redundancies(copy(plain));
+    }
+    g_autoptr(isl_set) lifted = isl_set_lift(copy(where));
+    counter->floors += set_rank(lifted);
+    if (counter->floors > MOST_FLOORS) {
+        isl_set_free(where);
+        return false;
+    }
     counter->total = isl_pw_qpolynomial_coalesce(isl_pw_qpolynomial_add(
         counter->total,
         isl_pw_qpolynomial_alloc(where, polynomial_pullback(sum->weight, sum->meaning))));
@@ -311,13 +335,15 @@ static bool add_set(Counter *counter, isl_set *set)
         isl_set_coalesce(isl_set_align_params(isl_set_flatten(copy(set)), copy(outer)))));
     g_autoptr(isl_basic_set_list) parts = isl_set_get_basic_set_list(disjoint);
     for (size_t k = 0; k < count_of(isl_basic_set_list_size(parts)); k++) {
-        isl_basic_set *lifted = isl_basic_set_flatten(isl_basic_set_lift(isl_basic_set_list_get_at(parts, (int)k)));
+        isl_basic_set *lifted =
+            isl_basic_set_flatten(isl_basic_set_lift(isl_basic_set_list_get_at(parts, (int)k)));
         g_auto(Sum) sum = {.region = isl_basic_set_set_tuple_name(lifted, NULL)};
         g_autoptr(isl_space) space = isl_basic_set_get_space(sum.region);
         if (sum_rank(&sum) >= MOST_DIMENSIONS)
             return false;
         sum.weight = isl_qpolynomial_one_on_domain(copy(space));
-        sum.meaning = isl_multi_aff_zero(isl_space_map_from_domain_and_range(copy(outer), copy(space)));
+        sum.meaning =
+            isl_multi_aff_zero(isl_space_map_from_domain_and_range(copy(outer), copy(space)));
         sum.open = ((uint64_t)1 << sum_rank(&sum)) - 1;
         if (!add_sum(counter, &sum))
             return false;
@@ -325,15 +351,15 @@ static bool add_set(Counter *counter, isl_set *set)
     return parts;
 }
 
-/* Whether the polynomial is 0 throughout the set. Where that is not plain, it is tried at each value
- * of a parameter that has only a few. */
+/* Whether the polynomial is 0 throughout the set. Where that is not plain, it is tried at each
+ * value of a parameter that has only a few. */
 static bool vanishes(isl_qpolynomial *polynomial, isl_set *set, unsigned parameter)
 {
     g_autoptr(isl_qpolynomial) there =
         isl_qpolynomial_gist(isl_qpolynomial_copy(polynomial), copy(set));
     if (holds(isl_qpolynomial_is_zero(there)) || holds(isl_set_is_empty(set)))
         return true;
-    if (parameter >= count_of(isl_set_dim(set, isl_dim_param)))
+    if (!set || parameter >= count_of(isl_set_dim(set, isl_dim_param)))
         return false;
     g_autoptr(isl_set) values =
         isl_set_move_dims(copy(set), isl_dim_set, 0, isl_dim_param, parameter, 1);
@@ -393,18 +419,19 @@ static void merge_cases(GArray *cases)
     }
 }
 
-GArray *count_formula(const GPtrArray *sets, isl_set *context)
+static GArray *find_cases(const GPtrArray *sets, isl_set *context)
 {
     isl_space *parameters = isl_set_get_space(context);
     FOR_EACH (isl_set, set, sets)
         parameters = isl_space_align_params(isl_space_params(isl_set_get_space(set)), parameters);
     isl_space *space = isl_space_from_domain(isl_space_set_from_params(parameters));
     Counter counter = {isl_pw_qpolynomial_zero(isl_space_add_dims(space, isl_dim_out, 1)), context,
-                       0};
+                       0, 0};
     bool is_closed = true;
     FOR_EACH (isl_set, set, sets) {
         counter.steps = 0;
-        is_closed = is_closed && add_set(&counter, set);
+        counter.floors = 0;
+        is_closed = is_closed && counter.total && add_set(&counter, set);
     }
     g_autoptr(isl_pw_qpolynomial) total = counter.total;
     g_autoptr(GArray) cases = array_of(sizeof(CountCase), case_clear);
@@ -416,6 +443,22 @@ GArray *count_formula(const GPtrArray *sets, isl_set *context)
         each->where = isl_set_coalesce(isl_set_params(each->where));
     }
     return cases->len <= MOST_CASES ? g_steal_pointer(&cases) : NULL;
+}
+
+GArray *count_formula(const GPtrArray *sets, isl_set *context)
+{
+    isl_ctx *ctx = isl_set_get_ctx(context);
+    if (!ctx || isl_failed(ctx))
+        return NULL;
+    const unsigned long quota = isl_ctx_get_max_operations(ctx);
+    isl_ctx_reset_operations(ctx);
+    isl_ctx_set_max_operations(ctx,
+                               MOST_OPERATIONS + OPERATIONS_PER_SET * (unsigned long)sets->len);
+    g_autoptr(GArray) cases = find_cases(sets, context);
+    const bool is_sound = !isl_failed(ctx);
+    isl_ctx_set_max_operations(ctx, quota);
+    isl_ctx_reset_error(ctx);
+    return is_sound ? g_steal_pointer(&cases) : NULL;
 }
 
 isl_val *count_at(isl_set *set, const GArray *parameters)

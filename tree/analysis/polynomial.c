@@ -284,7 +284,8 @@ char *polynomial_text(isl_qpolynomial *polynomial)
     g_autofree char *sum = sum_text(terms, space, divisor);
     const bool needs_brackets = terms->len > 1 && (has_factors || !is_whole);
     if (!has_factors || degree_of(terms->pdata[0]) > 0)
-        g_string_append_printf(out, needs_brackets ? "%s(%s)" : "%s%s", has_factors ? "*" : "", sum);
+        g_string_append_printf(out, needs_brackets ? "%s(%s)" : "%s%s", has_factors ? "*" : "",
+                               sum);
     if (has_factors && fails(isl_val_is_one(numerator))) {
         g_autofree char *number = isl_val_to_str(numerator);
         g_string_prepend(g_string_prepend_c(out, '*'), number);
