@@ -80,6 +80,20 @@ static inline bool same_text(const char *first, const char *second)
     return g_strcmp0(first, second) == 0;
 }
 
+/* For hot paths, where printf is most of the time. */
+static inline void append_number(GString *out, long number)
+{
+    char digits[24];
+    char *first = digits + sizeof digits;
+    unsigned long rest = number < 0 ? -(unsigned long)number : (unsigned long)number;
+    do
+        *--first = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (number < 0)
+        *--first = '-';
+    g_string_append_len(out, first, digits + sizeof digits - first);
+}
+
 static inline GArray *array_of(size_t element_size, GDestroyNotify clear)
 {
     GArray *array = g_array_new(false, true, (guint)element_size);

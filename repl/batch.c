@@ -18,52 +18,84 @@ static void print_output(const Document *output)
     fputs(shown, stdout);
 }
 
-static json_t *json_of(const char *command, const Reply *reply, const GError *error)
+static json_t *json_lines(const Document *output)
 {
-    json_t *object = json_pack("{s:o, s:b}", "command", json_text(command), "ok", !error);
-    json_object_update_missing(object, reply->fields);
-    const Document *output = reply->output;
-    if (reply->lines_field) {
-        json_t *lines = json_array();
-        for (size_t k = 0; k < document_length(output); k++) {
-            g_autofree char *line = document_text_at(output, k);
-            json_array_append_new(lines, json_text(line));
-        }
-        json_object_set_new(object, reply->lines_field, lines);
-    } else if (reply->text_field || document_length(output) > 0) {
-        json_object_set_new(object, reply->text_field ? reply->text_field : "output",
-                            json_text(output->text->str));
+    json_t *lines = json_array();
+    for (size_t k = 0; k < document_length(output); k++) {
+        g_autofree char *line = document_text_at(output, k);
+        json_array_append_new(lines, json_text(line));
     }
-    const Location *location = error ? error_location(error) : NULL;
-    if (error)
-        json_object_set_new(object, "error", json_text(error->message));
+    return lines;
+}
+
+static void add_failure(json_t *object, const GError *error)
+{
+    const Location *location = error_location(error);
+    json_object_set_new(object, "error", json_text(error->message));
+    json_object_set_new(object, "error_code", json_string(error_code_name(error_code(error))));
     if (location)
         json_object_set_new(
             object, "place",
             json_pack("{s:o, s:I, s:I}", "file", json_text(location->source->name), "line",
                       (json_int_t)source_line_of(location->source, location->offset), "column",
                       (json_int_t)location_column(location)));
+}
+
+static json_t *json_of(const char *command, const Reply *reply, const GError *error)
+{
+    json_t *object = json_pack("{s:o, s:b}", "command", json_text(command), "ok", !error);
+    json_object_update_missing(object, reply->fields);
+    const Document *output = reply->output;
+    if (reply->lines_field)
+        json_object_set_new(object, reply->lines_field, json_lines(output));
+    else if (reply->text_field || document_length(output) > 0)
+        json_object_set_new(object, reply->text_field ? reply->text_field : "output",
+                            json_text(output->text->str));
+    if (reply->notices->len > 0)
+        json_object_set_new(object, "notices", json_array());
+    FOR_EACH (const char, notice, reply->notices)
+        json_array_append_new(json_object_get(object, "notices"), json_text(notice));
+    if (error)
+        add_failure(object, error);
     return object;
+}
+
+static void print_json(const char *command, const Reply *reply, const GError *error)
+{
+    json_t *object = json_of(command, reply, error);
+    g_autoptr(GString) line = g_string_new("");
+    json_append(line, object);
+    json_decref(object);
+    fwrite(line->str, 1, line->len - strlen("}"), stdout);
+    if (reply->written) {
+        fputs(", ", stdout);
+        fputs(reply->written->str, stdout);
+    }
+    fputs("}\n", stdout);
 }
 
 static Status report(const Batch *batch, const char *command, const Reply *reply,
                      const GError *error)
 {
-    if (batch->as_json && command) {
-        json_t *object = json_of(command, reply, error);
-        json_dumpf(object, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
-        json_decref(object);
-        putchar('\n');
-    } else {
+    const bool is_json = batch->as_json && command;
+    if (is_json)
+        print_json(command, reply, error);
+    else
         print_output(reply->output);
-    }
     const bool is_written = fflush(stdout) == 0;
-    FOR_EACH (const char, notice, reply->notices)
-        print_line(stderr, notice);
-    g_autofree char *message = error ? error_format(error) : NULL;
-    if (message || !is_written)
-        print_line(stderr, message ? message : "pleach: cannot write to standard output");
-    return error ? error_status(error) : is_written ? STATUS_DONE : STATUS_ERROR;
+    /* A program in a conversation has it all in the reply, and may never read standard error. */
+    if (!is_json || !batch->recovery) {
+        FOR_EACH (const char, notice, reply->notices)
+            print_line(stderr, notice);
+        g_autofree char *message = error ? error_format(error) : NULL;
+        if (message)
+            print_line(stderr, message);
+    }
+    if (error)
+        return error_status(error);
+    if (!is_written)
+        print_line(stderr, "pleach: cannot write to standard output");
+    return is_written ? STATUS_DONE : STATUS_ERROR;
 }
 
 Status batch_fail(const Batch *batch, const char *command, const GError *error)
@@ -72,15 +104,27 @@ Status batch_fail(const Batch *batch, const char *command, const GError *error)
     return report(batch, command, &reply, error);
 }
 
+static uint64_t session_hash(const Session *session)
+{
+    const Work *work = session->work;
+    return work ? hash_mix(hash_mix(work->current->state->tree->hash, work->current->number),
+                           work_revision_count(work))
+                : 0;
+}
+
 Status batch_load(Batch *batch, const char *path, const Source *text)
 {
     g_auto(Reply) reply = reply_new();
     g_autoptr(GError) error = NULL;
     g_autofree char *place = g_strconcat(path, ":1:1", NULL);
     g_autofree char *command = g_strconcat("load ", path, NULL);
+    if (batch->recovery)
+        recovery_opening(batch->recovery);
     guard_start(&batch->session->config, place);
     session_open(batch->session, path, text, reply.notices, &error);
     guard_stop();
+    if (batch->recovery)
+        recovery_opened(batch->recovery, session_hash(batch->session));
     return report(batch, error ? command : NULL, &reply, error);
 }
 
@@ -90,9 +134,49 @@ static bool needs_program(const Call *call)
     return command ? command->traits & NEEDS_PROGRAM : transform_named(call->name.text) != NULL;
 }
 
+/* Whether running it again, from the same session, does the same and nothing else. */
+static bool can_repeat(const Call *call)
+{
+    const Transform *transform = call_transform(call);
+    /* These may read a file. */
+    if (transform)
+        return transform != &transform_replace && transform != &transform_append;
+    const Command *command = command_named(call->name.text);
+    for (const Command *own = HISTORY_COMMANDS; own->syntax.name; own++)
+        if (command == own)
+            return true;
+    return !command || (command->traits & (ONLY_LOOKS | RUNS_OTHERS)) == ONLY_LOOKS;
+}
+
+/* `call` is NULL if the line could not be read, and then there is an error already. */
+static Status run_call(Batch *batch, const Source *line, const Call *call, GError **error)
+{
+    Session *session = batch->session;
+    Recovery *recovery = batch->recovery;
+    g_auto(Reply) reply = reply_new();
+    const Turn turn = recovery ? recovery_begin(recovery, session_hash(session), error) : TURN_NEW;
+    if (call && turn == TURN_FATAL)
+        error_locate(error, call->line, call->name.span.start);
+    else if (call)
+        dispatch_call(session, call, &reply, error);
+    session_tidy(session);
+    if (recovery)
+        recovery_answer(recovery, !call || can_repeat(call), session_hash(session));
+    g_autofree char *command = g_strstrip(g_strdup(line->text));
+    Status status = *error ? error_status(*error) : STATUS_DONE;
+    if (turn != TURN_REPEATED)
+        status = report(batch, command, &reply, *error);
+    if (!recovery || ferror(stdout))
+        return status;
+    batch->worst = batch->worst == STATUS_DONE ? status : batch->worst;
+    recovery_finish(recovery);
+    return STATUS_DONE;
+}
+
 static Status run_line(Batch *batch, const Source *line)
 {
-    g_autoptr(Call) call = call_parse(line, NULL);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Call) call = dispatch_parse(batch->session, line, &error);
     if (call && !call->name.text)
         return STATUS_DONE;
     if (call && batch->may_read_input && !batch->session->work && needs_program(call)) {
@@ -101,11 +185,7 @@ static Status run_line(Batch *batch, const Source *line)
         if (status != STATUS_DONE)
             return status;
     }
-    g_auto(Reply) reply = reply_new();
-    g_autoptr(GError) error = NULL;
-    g_autofree char *command = g_strstrip(g_strdup(line->text));
-    dispatch(batch->session, line, &reply, &error);
-    return report(batch, command, &reply, error);
+    return run_call(batch, line, call, &error);
 }
 
 Status batch_script(Batch *batch, const Source *script)

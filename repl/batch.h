@@ -1,14 +1,14 @@
 /* Commands that run without a person: results on standard output, all else on standard error. */
 #pragma once
 
-#include "session/session.h"
-
-#include <stdio.h>
+#include "repl/recovery.h"
 
 typedef struct {
     Session *session;
     bool as_json;
     bool may_read_input; /* If a command needs a program and none is open, it is standard input. */
+    Recovery *recovery;  /* With it, commands go on after a failure. */
+    Status worst;        /* Of the first of those failures. */
 } Batch;
 
 /* Each gives the exit status, and has reported a failure. */

@@ -27,6 +27,7 @@ static const char USAGE[] =
     "                    for C: the compiler's other flags\n"
     "  --set NAME=VALUE  give $NAME a value in commands\n"
     "  --json            print one JSON object for each command\n"
+    "  --keep-going      go on after a command fails, crashes or passes a limit\n"
     "  --plain           use a plain prompt instead of the explorer\n"
     "  --help            show this; `pleach -e help` lists the commands\n"
     "  --version         show the version\n"
@@ -42,7 +43,7 @@ typedef struct {
 typedef struct {
     const char *file;
     GArray *steps;
-    bool stays, is_plain, is_finished;
+    bool stays, keeps_going, is_plain, is_finished;
 } Invocation;
 
 static Status wrong_usage(const char *message, const char *word)
@@ -68,6 +69,9 @@ static Status take_option(int option, const char *word, Invocation *invocation, 
         break;
     case 'i':
         invocation->stays = true;
+        break;
+    case 'k':
+        invocation->keeps_going = true;
         break;
     case 'p':
         invocation->is_plain = true;
@@ -120,10 +124,13 @@ static Status take_file(const char *word, Invocation *invocation)
 
 static Status parse(int count, char **words, Invocation *invocation, Batch *batch)
 {
-    static const struct option options[] = {
-        {"set", required_argument, NULL, 's'}, {"json", no_argument, NULL, 'j'},
-        {"plain", no_argument, NULL, 'p'},     {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},   {0}};
+    static const struct option options[] = {{"set", required_argument, NULL, 's'},
+                                            {"json", no_argument, NULL, 'j'},
+                                            {"plain", no_argument, NULL, 'p'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {"version", no_argument, NULL, 'v'},
+                                            {"keep-going", no_argument, NULL, 'k'},
+                                            {0}};
     enum { OPERAND = 1 };
     Status status = STATUS_DONE;
     while (status == STATUS_DONE && optind < count) {
@@ -181,6 +188,25 @@ static bool can_open_later(const char *path)
     return !path || (file && !is_script(file));
 }
 
+static Status run_on(const Invocation *invocation, Batch *batch)
+{
+    Session *session = batch->session;
+    batch->recovery = recovery_start();
+    if (!batch->recovery) {
+        perror("pleach: cannot start a process");
+        return STATUS_ERROR;
+    }
+    const bool reads_commands =
+        (invocation->steps->len == 0 || invocation->stays) && !same_text(invocation->file, "-");
+    session->hints_on_request = true;
+    batch->may_read_input = !reads_commands && !isatty(STDIN_FILENO);
+    Status status = run_steps(invocation, batch);
+    if (status == STATUS_DONE && reads_commands && !session->wants_quit)
+        status = batch_stream(batch, recovery_input(batch->recovery));
+    recovery_end(batch->recovery);
+    return status == STATUS_DONE ? batch->worst : status;
+}
+
 int main(int count, char **words)
 {
     setlocale(LC_CTYPE, "");
@@ -192,6 +218,8 @@ int main(int count, char **words)
     Status status = parse(count, words, &invocation, &batch);
     if (status != STATUS_DONE || invocation.is_finished)
         return (int)status;
+    if (invocation.keeps_going)
+        return (int)run_on(&invocation, &batch);
     const bool goes_on = steps->len == 0 || invocation.stays;
     const bool is_piped = same_text(invocation.file, "-");
     const bool is_plain =

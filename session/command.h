@@ -5,6 +5,9 @@
 
 #include <jansson.h>
 
+/* docs/protocol.md says when this changes. */
+enum { PROTOCOL_VERSION = 1 };
+
 /* What a command gives back, also when it fails. */
 typedef struct {
     Document *output;
@@ -12,6 +15,7 @@ typedef struct {
     json_t *fields;     /* For --json. */
     /* The names under which --json also gives the output: as one text, or as a list of lines. */
     const char *text_field, *lines_field;
+    GString *written; /* One more field, as the text `"name": value`, or NULL. */
 } Reply;
 
 Reply reply_new(void);
@@ -19,11 +23,17 @@ void reply_clear(Reply *reply);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)
 void reply_notice(Reply *reply, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void reply_set(Reply *reply, const char *name, TAKE json_t *value);
+/* A text to which the caller appends the field's value in JSON. A reply has at most one such. */
+BORROWED GString *reply_open_field(Reply *reply, const char *name);
+/* Sets the fields that another reply has. */
+void reply_take_fields(Reply *reply, Reply *other);
 /* Sets "verdict" and, if there is one, "witness". */
 void reply_verdict(Reply *reply, VerdictKind verdict, const Witness *witness);
 void reply_hints(Reply *reply, const GArray *hints);
 /* A JSON string; bytes that are not UTF-8 are replaced. NULL gives null. */
 json_t *json_text(const char *text);
+void json_append_text(GString *out, const char *text);
+void json_append(GString *out, const json_t *value);
 json_t *json_settings(const GArray *settings);
 
 typedef enum {
@@ -42,9 +52,9 @@ typedef struct {
 } Command;
 
 /* Each file of session/commands defines one group, which ends with a NULL name. */
-extern const Command FILE_COMMANDS[], INPUT_COMMANDS[], MATH_COMMANDS[], SAVE_COMMANDS[],
-    LOOK_COMMANDS[], HISTORY_COMMANDS[], JUDGE_COMMANDS[], TEACH_COMMANDS[], LESSON_COMMANDS[],
-    RUN_COMMANDS[], TUNE_COMMANDS[], CONFIG_COMMANDS[], HELP_COMMANDS[];
+extern const Command FILE_COMMANDS[], PROTOCOL_COMMANDS[], INPUT_COMMANDS[], MATH_COMMANDS[],
+    SAVE_COMMANDS[], LOOK_COMMANDS[], HISTORY_COMMANDS[], JUDGE_COMMANDS[], TEACH_COMMANDS[],
+    LESSON_COMMANDS[], RUN_COMMANDS[], TUNE_COMMANDS[], CONFIG_COMMANDS[], HELP_COMMANDS[];
 
 /* NULL for an edit, which transform_named finds. */
 BORROWED const Command *command_named(const char *name);
@@ -62,9 +72,13 @@ Call *dispatch_parse(const Session *session, const Source *line, GError **error)
 /* Runs one line. A failure changes nothing; an edit that is refused has ERROR_ILLEGAL and leaves
  * its witness and hints in the session. */
 bool dispatch(Session *session, const Source *line, Reply *reply, GError **error);
+/* The same for a line that dispatch_parse has read. */
+bool dispatch_call(Session *session, const Call *call, Reply *reply, GError **error);
 bool dispatch_text(Session *session, const char *line, Reply *reply, GError **error);
 /* Runs the commands of a hint or a trial as edits: all of them, or none. */
 bool dispatch_all(Session *session, const GPtrArray *commands, Reply *reply, GError **error);
 /* The state after an edit, if it is accepted and generates. Nothing is committed. */
 State *dispatch_edit(Session *session, const State *state, Cursor cursor, const Call *call,
                      Reply *reply, GError **error);
+/* Whether `next`, an edit of `state`, has code, or else `state` had none either. */
+bool dispatch_can_commit(Session *session, const State *state, const State *next, GError **error);

@@ -5,15 +5,16 @@
 #include "tree/target.h"
 
 static const Command *const GROUPS[] = {
-    LOOK_COMMANDS,   JUDGE_COMMANDS,  MATH_COMMANDS, HISTORY_COMMANDS, INPUT_COMMANDS,
-    FILE_COMMANDS,   SAVE_COMMANDS,   RUN_COMMANDS,  TUNE_COMMANDS,    TEACH_COMMANDS,
-    LESSON_COMMANDS, CONFIG_COMMANDS, HELP_COMMANDS};
+    LOOK_COMMANDS,   JUDGE_COMMANDS,  MATH_COMMANDS,     HISTORY_COMMANDS, INPUT_COMMANDS,
+    FILE_COMMANDS,   SAVE_COMMANDS,   RUN_COMMANDS,      TUNE_COMMANDS,    TEACH_COMMANDS,
+    LESSON_COMMANDS, CONFIG_COMMANDS, PROTOCOL_COMMANDS, HELP_COMMANDS};
 
 const Command *command_named(const char *name)
 {
-    name = same_text(name, "q") || same_text(name, "exit") ? "quit"
-           : same_text(name, "?")                          ? "help"
-                                                           : name;
+    static const char *const aliases[][2] = {{"q", "quit"}, {"exit", "quit"}, {"?", "help"}};
+    for (size_t k = 0; k < G_N_ELEMENTS(aliases); k++)
+        if (same_text(name, aliases[k][0]))
+            name = aliases[k][1];
     for (size_t k = 0; k < G_N_ELEMENTS(GROUPS); k++)
         for (const Command *command = GROUPS[k]; command->syntax.name; command++)
             if (same_text(command->syntax.name, name))
@@ -36,7 +37,9 @@ const Syntax *syntax_named(const char *name)
 {
     const Transform *transform = transform_named(name);
     const Command *command = command_named(name);
-    return transform ? &transform->syntax : command ? &command->syntax : NULL;
+    if (transform)
+        return &transform->syntax;
+    return command ? &command->syntax : NULL;
 }
 
 void *fail_unknown_command(const Call *call, const Word *word, GError **error)
@@ -93,6 +96,17 @@ static bool generates(Session *session, const State *state, size_t node, GError 
     return code;
 }
 
+bool dispatch_can_commit(Session *session, const State *state, const State *next, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    /* An input that has no code may take several edits to get some. */
+    if (!may_not_generate(next) || generates(session, next, next->changed, &failure) ||
+        !generates(session, state, next->changed, NULL))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return error_classify(error, ERROR_NO_CODE);
+}
+
 /* Makes them the session's hints, and gives them as further lines of a message. */
 static char *offer_hints(Session *session, TAKE GArray *hints, Reply *reply)
 {
@@ -109,6 +123,18 @@ static char *offer_hints(Session *session, TAKE GArray *hints, Reply *reply)
     return g_string_free(ways, false);
 }
 
+/* Whether the hints for a failed edit are left until `hint` asks for them. */
+static bool defers_hints(Session *session, const State *state, Cursor cursor, const Call *call)
+{
+    if (!session->hints_on_request)
+        return false;
+    g_array_set_size(session->hints, 0);
+    g_clear_pointer(&session->unhinted, call_free);
+    session->unhinted = state == session_state(session) ? call_ref(call) : NULL;
+    session->unhinted_cursor = cursor;
+    return true;
+}
+
 static void *add_hints_to(GError *failure, Session *session, Cursor cursor, const Call *call,
                           Reply *reply)
 {
@@ -116,6 +142,10 @@ static void *add_hints_to(GError *failure, Session *session, Cursor cursor, cons
     isl_ctx_reset_error(session->ctx);
     if (!cursor_resolve(state->tree, &cursor, call, &call->target, NULL))
         return NULL;
+    if (defers_hints(session, state, cursor, call)) {
+        g_clear_pointer(&session->witness, witness_unref);
+        return NULL;
+    }
     g_autoptr(GArray) hints =
         hints_after_refusal(state, cursor, call, NULL, &session->config.machine);
     if (hints->len == 0)
@@ -126,18 +156,25 @@ static void *add_hints_to(GError *failure, Session *session, Cursor cursor, cons
     return NULL;
 }
 
+static GArray *hints_for(const Session *session, const State *state, Cursor cursor,
+                         const Call *call)
+{
+    return state == session_state(session)
+               ? hints_after_refusal(state, cursor, call, session->witness,
+                                     &session->config.machine)
+               : hints_new();
+}
+
 static void *refuse(Session *session, const State *state, Cursor cursor, const Call *call,
                     const Witness *witness, Reply *reply, GError **error)
 {
     witness_unref(session->witness);
     session->witness = witness_ref(witness);
     reply_verdict(reply, VERDICT_ILLEGAL, witness);
-    g_autofree char *ways = offer_hints(
-        session,
-        state == session_state(session)
-            ? hints_after_refusal(state, cursor, call, witness, &session->config.machine)
-            : hints_new(),
-        reply);
+    g_autofree char *ways =
+        defers_hints(session, state, cursor, call)
+            ? g_strdup("")
+            : offer_hints(session, hints_for(session, state, cursor, call), reply);
     g_autofree char *sentence = witness_describe(witness);
     fail_at(error, call->line, call->name.span.start, "illegal: %s%s%s", sentence,
             state->verdict.witness
@@ -159,14 +196,8 @@ State *dispatch_edit(Session *session, const State *state, Cursor cursor, const 
         cursor_resolve(state->tree, &cursor, call, &call->target, NULL);
         return refuse(session, state, cursor, call, state_witness(next), reply, error);
     }
-    g_autoptr(GError) failure = NULL;
-    /* An input that has no code may take several edits to get some. */
-    if (may_not_generate(next) && !generates(session, next, next->changed, &failure) &&
-        generates(session, state, next->changed, NULL)) {
-        g_propagate_error(error, g_steal_pointer(&failure));
-        error_classify(error, ERROR_NO_CODE);
+    if (!dispatch_can_commit(session, state, next, error))
         return error_locate(error, call->line, call->name.span.start);
-    }
     reply_verdict(reply, next->verdict.kind, next->verdict.witness);
     return g_steal_pointer(&next);
 }
@@ -300,6 +331,8 @@ static Source *with_variables(const Session *session, const Call *call, GError *
 Call *dispatch_parse(const Session *session, const Source *line, GError **error)
 {
     g_autoptr(Call) written = call_parse(line, error);
+    if (!strchr(line->text, '$'))
+        return g_steal_pointer(&written);
     g_autoptr(Source) expanded = written ? with_variables(session, written, error) : NULL;
     return expanded ? call_parse(expanded, error) : NULL;
 }
@@ -307,8 +340,12 @@ Call *dispatch_parse(const Session *session, const Source *line, GError **error)
 bool dispatch(Session *session, const Source *line, Reply *reply, GError **error)
 {
     g_autoptr(Call) call = dispatch_parse(session, line, error);
-    if (!call || !call->name.text)
-        return call;
+    return call && (!call->name.text || dispatch_call(session, call, reply, error));
+}
+
+bool dispatch_call(Session *session, const Call *call, Reply *reply, GError **error)
+{
+    const Source *line = call->line;
     const bool is_typed = session->is_interactive && session->script_depth == 0;
     g_autofree char *place = is_typed ? g_strdup(call->name.text)
                                       : g_strdup_printf("%s:%zu:%zu", line->name, line->first_line,

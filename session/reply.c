@@ -2,7 +2,7 @@
 
 Reply reply_new(void)
 {
-    return (Reply){document_new(), list_of(g_free), json_object(), NULL, NULL};
+    return (Reply){.output = document_new(), .notices = list_of(g_free), .fields = json_object()};
 }
 
 void reply_clear(Reply *reply)
@@ -10,6 +10,8 @@ void reply_clear(Reply *reply)
     document_unref(reply->output);
     g_ptr_array_unref(reply->notices);
     json_decref(reply->fields);
+    if (reply->written)
+        g_string_free(reply->written, true);
 }
 
 void reply_notice(Reply *reply, const char *format, ...)
@@ -29,6 +31,50 @@ json_t *json_text(const char *text)
 {
     g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
     return valid ? json_string(valid) : json_null();
+}
+
+static int append_bytes(const char *bytes, size_t count, void *out)
+{
+    g_string_append_len(out, bytes, (gssize)count);
+    return 0;
+}
+
+void json_append(GString *out, const json_t *value)
+{
+    json_dump_callback(value, append_bytes, out,
+                       JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+}
+
+void json_append_text(GString *out, const char *text)
+{
+    size_t plain = 0;
+    while (text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' && text[plain] != '\\')
+        plain++;
+    if (text[plain]) {
+        json_t *value = json_text(text);
+        json_append(out, value);
+        json_decref(value);
+    } else {
+        g_string_append_c(g_string_append_len(g_string_append_c(out, '"'), text, (gssize)plain),
+                          '"');
+    }
+}
+
+GString *reply_open_field(Reply *reply, const char *name)
+{
+    reply->written = reply->written ? g_string_truncate(reply->written, 0) : g_string_new("");
+    json_append_text(reply->written, name);
+    return g_string_append(reply->written, ": ");
+}
+
+void reply_take_fields(Reply *reply, Reply *other)
+{
+    json_object_update(reply->fields, other->fields);
+    if (!other->written)
+        return;
+    GString *replaced = reply->written;
+    reply->written = other->written;
+    other->written = replaced;
 }
 
 json_t *json_settings(const GArray *settings)

@@ -40,7 +40,7 @@ bool script_run(Session *session, const Source *script, Reply *reply, GError **e
         done = dispatch(session, lines->pdata[k], &own, error);
         document_append(reply->output, own.output);
         g_ptr_array_extend(reply->notices, own.notices, (GCopyFunc)(void (*)(void))g_strdup, NULL);
-        json_object_update(reply->fields, own.fields);
+        reply_take_fields(reply, &own);
     }
     session->script_depth--;
     return done;
@@ -112,22 +112,41 @@ static void add_config(GString *out, const Config *config)
     }
 }
 
-static void add_edits(GString *out, const Work *work, bool whole_history)
+/* The numbers of the edits that lead to the current revision, or of all, the last first. */
+static GArray *edits_of(const Work *work, bool whole_history, GError **error)
 {
-    g_autoptr(GPtrArray) revisions =
-        whole_history ? g_ptr_array_ref(work->revisions) : work_path(work);
-    const Revision *last = work->revisions->pdata[0];
-    FOR_EACH (const Revision, revision, revisions) {
-        if (revision->parent && revision->parent != last)
-            g_string_append_printf(out, "checkout %zu\n", revision->parent->number);
-        if (revision->reason && revision->reason != last->reason)
-            g_string_append_printf(out, "# %s\n", revision->reason);
-        if (revision->parent)
-            g_string_append_printf(out, "%s\n", revision->command);
-        last = revision;
+    g_autoptr(GArray) numbers = array_of(sizeof(size_t), NULL);
+    size_t number = whole_history ? work_revision_count(work) - 1 : work->current->number;
+    while (number > 0) {
+        g_auto(Record) record = {.parent = number - 1};
+        if (!whole_history && !work_record(work, number, &record, error))
+            return NULL;
+        g_array_append_val(numbers, number);
+        number = record.parent;
     }
-    if (last != work->current)
+    return g_steal_pointer(&numbers);
+}
+
+static bool add_edits(GString *out, const Work *work, bool whole_history, GError **error)
+{
+    g_autoptr(GArray) numbers = edits_of(work, whole_history, error);
+    size_t last = 0;
+    const char *reason = NULL;
+    for (guint k = numbers ? numbers->len : 0; k-- > 0;) {
+        g_auto(Record) record = {0};
+        if (!work_record(work, g_array_index(numbers, size_t, k), &record, error))
+            return false;
+        if (record.parent != last)
+            g_string_append_printf(out, "checkout %zu\n", record.parent);
+        if (record.reason && record.reason != reason)
+            g_string_append_printf(out, "# %s\n", record.reason);
+        g_string_append_printf(out, "%s\n", record.command);
+        last = g_array_index(numbers, size_t, k);
+        reason = record.reason;
+    }
+    if (last != work->current->number)
         g_string_append_printf(out, "checkout %zu\n", work->current->number);
+    return numbers;
 }
 
 char *script_of_session(const Session *session, const char *folder, bool whole_history)
@@ -144,7 +163,8 @@ char *script_of_session(const Session *session, const char *folder, bool whole_h
         const Work *work = session->works->pdata[position];
         if (session->works->len > 1 && (work->revisions->len > 1 || work == session->work))
             g_string_append_printf(out, "region %u\n", position + 1);
-        add_edits(out, work, whole_history);
+        if (!add_edits(out, work, whole_history, NULL))
+            return g_string_free(out, true);
     }
     g_string_replace(out, "$", "$$", 0);
     return g_string_free(out, false);

@@ -17,5 +17,5 @@ GPtrArray *script_lines(const Source *script, GError **error);
 bool script_run(Session *session, const Source *script, Reply *reply, GError **error);
 /* The commands that lead from the input to each work's current revision. With `whole_history`,
  * they make every revision, under its number. Paths are written relative to `folder`, or in full if
- * that is NULL. */
+ * that is NULL. NULL if revisions that were paged out cannot be read. */
 char *script_of_session(const Session *session, const char *folder, bool whole_history);

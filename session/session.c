@@ -6,45 +6,6 @@
 #include "session/view.h"
 #include "tree/analysis/expansion.h"
 
-static void revision_free(Revision *revision)
-{
-    g_free(revision->command);
-    g_free(revision->measured);
-    state_unref(revision->state);
-    g_free(revision);
-}
-
-static Revision *work_add(Work *work, Revision *parent, const State *state, const char *command)
-{
-    Revision *revision = g_new(Revision, 1);
-    *revision = (Revision){.number = work->revisions->len,
-                           .parent = parent,
-                           .command = g_strdup(command),
-                           .state = state_ref(state)};
-    g_ptr_array_add(work->revisions, revision);
-    return revision;
-}
-
-static Work *work_new(TAKE State *first)
-{
-    Work *work = g_new0(Work, 1);
-    g_autoptr(State) state = first;
-    work->program = program_ref(state->program);
-    work->revisions = list_of(revision_free);
-    work->saved = work->current = work_add(work, NULL, state, NULL);
-    return work;
-}
-
-static void work_free(Work *work)
-{
-    g_ptr_array_unref(work->revisions);
-    provenance_clear(&work->provenance);
-    program_unref(work->program);
-    g_free(work);
-}
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Work, work_free)
-
 Session *session_new(void)
 {
     Session *session = g_new(Session, 1);
@@ -198,28 +159,10 @@ bool session_load(Session *session, const char *path, GPtrArray *notices, GError
 
 bool session_rebase(Session *session, const Program *program, GError **error)
 {
-    const Work *old = session->work;
-    g_autoptr(Work) work =
-        work_new(state_for(program, ((Revision *)old->revisions->pdata[0])->state));
-    work->provenance =
-        (Provenance){g_ptr_array_ref(old->provenance.texts), old->provenance.position};
-    for (guint k = 1; k < old->revisions->len; k++) {
-        const Revision *revision = old->revisions->pdata[k];
-        Revision *parent = work->revisions->pdata[revision->parent->number];
-        g_autoptr(State) state = state_for(program, revision->state);
-        if (isl_failed(session->ctx))
-            return fail_isl(error, session->ctx, "cannot judge the edits anew");
-        /* The history has to replay, also where an edit now turns out to be illegal. */
-        const bool needs_force =
-            state_witness(state) && !g_str_has_prefix(revision->command, "force ");
-        g_autofree char *command =
-            g_strconcat(needs_force ? "force " : "", revision->command, NULL);
-        parent->redo = work_add(work, parent, state, command);
-        parent->redo->reason = revision->reason;
-    }
-    work->current = work->revisions->pdata[old->current->number];
-    work->saved = work->revisions->pdata[old->saved->number];
-    work->cursor = old->cursor;
+    Work *old = session->work;
+    g_autoptr(Work) work = work_rebased(old, program, error);
+    if (!work)
+        return false;
     guint position = 0;
     g_ptr_array_find(session->works, old, &position);
     session_forget_refusal(session);
@@ -241,32 +184,37 @@ Place *session_place(const Session *session)
 
 void session_commit(Session *session, const State *state, const char *command)
 {
-    session_checkout(session, work_add(session->work, session->work->current, state, command));
+    Work *work = session->work;
+    Revision *parent = work->current;
+    work->current = parent->redo = work_add(work, parent, state, command);
+    work->cursor = state->cursor;
+    session_forget_refusal(session);
 }
 
 void session_checkout(Session *session, Revision *revision)
 {
     session->work->current = revision;
     session->work->cursor = revision->state->cursor;
-    for (; revision->parent; revision = revision->parent)
+    for (; revision->parent && revision->parent->number == revision->parent_number;
+         revision = revision->parent)
         revision->parent->redo = revision;
     session_forget_refusal(session);
 }
 
-size_t work_revision_count(const Work *work)
+Revision *session_revision(Session *session, size_t number, GError **error)
 {
-    return work->revisions->len;
+    return work_revision(session->work, number, &session->config.machine, error);
 }
 
-Revision *session_revision(Session *session, size_t number, G_GNUC_UNUSED GError **error)
+Revision *session_parent(Session *session, const Revision *revision, GError **error)
 {
-    return session->work->revisions->pdata[number];
+    return revision->parent ? session_revision(session, revision->parent_number, error) : NULL;
 }
 
-Revision *session_parent(G_GNUC_UNUSED Session *session, const Revision *revision,
-                         G_GNUC_UNUSED GError **error)
+void session_tidy(Session *session)
 {
-    return revision->parent;
+    if (session->work && !session->lesson)
+        work_page_out(session->work);
 }
 
 void session_catch_up_hints(Session *session)
@@ -278,14 +226,6 @@ void session_catch_up_hints(Session *session)
     session->hints = hints_after_refusal(session_state(session), session->unhinted_cursor, call,
                                          session->witness, &session->config.machine);
     isl_ctx_reset_error(session->ctx);
-}
-
-GPtrArray *work_path(const Work *work)
-{
-    GPtrArray *path = g_ptr_array_new();
-    for (Revision *revision = work->current; revision->parent; revision = revision->parent)
-        g_ptr_array_insert(path, 0, revision);
-    return path;
 }
 
 bool session_has_unsaved_edits(const Session *session)

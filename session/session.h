@@ -1,33 +1,12 @@
 /* A program, its revisions and the cursor. */
 #pragma once
 
-#include "formats/formats.h"
 #include "render/document.h"
 #include "render/plot/plot.h"
 #include "run/measure.h"
 #include "search/hints/hints.h"
 #include "session/config.h"
-
-typedef struct Revision Revision;
-struct Revision {
-    size_t number; /* Its position among its work's revisions; 0 is the tree as loaded. */
-    Revision *parent;
-    Revision *redo;     /* The child that `redo` goes to, or NULL. */
-    char *command;      /* With its target, so that it replays. NULL for the first. */
-    const char *reason; /* Interned, or NULL: why a search chose it. */
-    State *state;
-    char *measured; /* What `bench` or `tune` found for it, or NULL. */
-};
-
-/* One region or tree of the input, with its history. */
-typedef struct {
-    Program *program;
-    Provenance provenance;
-    GPtrArray *revisions;
-    Revision *current;
-    const Revision *saved; /* The last one that was written to a file. */
-    Cursor cursor;
-} Work;
+#include "session/work.h"
 
 /* What `plot` was last asked for. */
 typedef struct {
@@ -118,14 +97,13 @@ void session_checkout(Session *session, Revision *revision);
 /* In a long run, old revisions leave memory and `Work.revisions`, and are made again when they are
  * asked for. So find them with these, not by position or `parent`. The first has no parent: that
  * gives NULL and no error. */
-size_t work_revision_count(const Work *work);
 BORROWED Revision *session_revision(Session *session, size_t number, GError **error);
 BORROWED Revision *session_parent(Session *session, const Revision *revision, GError **error);
 /* Puts the hints for the last failed edit into `hints`, if they were left until now. */
 void session_catch_up_hints(Session *session);
 void session_forget_refusal(Session *session);
-/* The revisions from the first edit to the current one. */
-GPtrArray *work_path(const Work *work);
+/* Frees what a long run has left behind. Nobody may hold a revision across this. */
+void session_tidy(Session *session);
 bool session_has_unsaved_edits(const Session *session);
 /* Whether opening another input has to be refused for that reason. */
 bool session_would_lose_edits(const Session *session);

@@ -52,12 +52,13 @@ static char *as_tree(Session *session, const Call *call, G_GNUC_UNUSED GError **
                                                            : g_steal_pointer(&text);
 }
 
-static char *as_script(Session *session, const Call *call, G_GNUC_UNUSED GError **error)
+static char *as_script(Session *session, const Call *call, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(call_word(call, 0)->text);
     const bool whole_history = call_says(call, 1, "history");
     char *answers = whole_history ? NULL : lesson_script(session);
-    return answers ? answers : script_of_session(session, folder, whole_history);
+    char *text = answers ? answers : script_of_session(session, folder, whole_history);
+    return text ? text : fail_as(error, ERROR_FILE, "cannot read the old revisions back");
 }
 
 static char *as_jscop(Session *session, G_GNUC_UNUSED const Call *call, GError **error)
