@@ -14,6 +14,11 @@ GArray *choose_parameters(const Program *program, const Node *tree, const GArray
                           long preferred, GError **error);
 /* The given values, and for other parameters those that the source fixes. */
 GArray *parameters_as_written(const Program *program, const GArray *given);
+/* The given values, then those of the source, and sensible ones for the rest: lower bounds and
+ * windows are small, and the others as large as declared extents, time and memory allow. */
+GArray *sizes_default(const Program *program, const GArray *given, GError **error);
+/* The values at which no subscript certainly leaves a declared extent. */
+isl_set *parameters_within_extents(const Program *program);
 /* A statement in the subtree that runs for ever at these values, or NULL. */
 BORROWED const Tuple *endless_statement(const Place *place, const GArray *parameters);
 /* Fails if there is one. */

@@ -25,15 +25,6 @@ static double instances_of(const Strand *strand, const GArray *sizes)
     return count;
 }
 
-double instances_below(const Place *place, const GArray *sizes)
-{
-    g_autoptr(GArray) strands = place_strands(place);
-    double count = 0;
-    FOR_ITEMS (const Strand, strand, strands)
-        count += instances_of(strand, sizes);
-    return count;
-}
-
 /* What one step of each loop from depth `first` on adds to the iterators. Tile loops, and loops
  * that those outside them determine, add nothing. */
 static void find_directions(const Strand *strand, unsigned first,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "transforms/trial.h"
+#include "tree/analysis/geometry.h"
 #include "tree/analysis/locality.h"
 
 enum { MOST_NEST = 10, MOST_RANK = 10 };
@@ -41,8 +42,6 @@ typedef struct {
 Profile profile_of(const Trial *trial, size_t at, const GArray *sizes);
 void profile_clear(Profile *profile);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Profile, profile_clear)
-/* An estimate of the instances below a place. */
-double instances_below(const Place *place, const GArray *sizes);
 
 StepKind group_step(const AccessGroup *reference, unsigned loop);
 bool profile_any_step(const Profile *profile, unsigned loop, StepKind kind);

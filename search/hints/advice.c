@@ -8,6 +8,7 @@ enum { MOST_EXPANSIONS = 8 };
 static void hint_clear(gpointer data)
 {
     g_free(((Hint *)data)->purpose);
+    state_unref(((Hint *)data)->state);
     g_ptr_array_unref(((Hint *)data)->commands);
 }
 
@@ -88,7 +89,7 @@ bool advisor_offer(const Advisor *advisor, const Trial *trial, const char *purpo
         advisor->hints->len == MOST_HINTS || !works_untidied(advisor, trial) ||
         !state_can_be_lowered(trial->state))
         return false;
-    g_autofree char *text = hint_text(&(Hint){NULL, trial->commands});
+    g_autofree char *text = hint_text(&(Hint){.commands = trial->commands});
     FOR_ITEMS (const Hint, known, advisor->hints) {
         g_autofree char *other = hint_text(known);
         if (same_text(text, other))
@@ -96,7 +97,8 @@ bool advisor_offer(const Advisor *advisor, const Trial *trial, const char *purpo
     }
     va_list arguments;
     va_start(arguments, purpose);
-    const Hint hint = {g_strdup_vprintf(purpose, arguments), g_ptr_array_ref(trial->commands)};
+    const Hint hint = {g_strdup_vprintf(purpose, arguments), g_ptr_array_ref(trial->commands),
+                       state_ref(trial->state), 0};
     va_end(arguments);
     g_array_append_val(advisor->hints, hint);
     return true;

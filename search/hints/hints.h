@@ -6,6 +6,8 @@
 typedef struct {
     char *purpose;
     GPtrArray *commands;
+    State *state; /* After them. */
+    double gain;  /* The predicted speed-up, or 0. */
 } Hint;
 
 GArray *hints_new(void);

@@ -1,0 +1,407 @@
+#include "search/cost/survey.h"
+
+#include "tree/analysis/expansion.h"
+#include "tree/analysis/locality.h"
+#include "tree/environment.h"
+
+#include <math.h>
+
+enum { LARGEST_STACK_BUFFER = 32 << 10 };
+
+static const Loop NAMELESS_LOOP = {0};
+
+Surveyor surveyor_new(const GArray *sizes)
+{
+    return (Surveyor){.sizes = g_array_copy((GArray *)sizes),
+                      .geometries = pointer_table(g_array_unref),
+                      .works = pointer_table(workload_free),
+                      .layouts = pointer_table(g_free),
+                      .subscripts = pointer_table(g_free),
+                      .programs = list_of(program_unref)};
+}
+
+void surveyor_clear(Surveyor *surveyor)
+{
+    g_array_unref(surveyor->sizes);
+    g_hash_table_unref(surveyor->geometries);
+    g_hash_table_unref(surveyor->works);
+    g_hash_table_unref(surveyor->layouts);
+    g_hash_table_unref(surveyor->subscripts);
+    g_ptr_array_unref(surveyor->programs);
+}
+
+void survey_clear(Survey *survey)
+{
+    g_array_unref(survey->strands);
+    g_array_unref(survey->streams);
+    g_array_unref(survey->footings);
+    g_array_unref(survey->allocations);
+}
+
+guint survey_loop_end(const Survey *survey, guint first, unsigned depth)
+{
+    const Stream *start = survey_stream(survey, first);
+    guint end = first + 1;
+    while (depth < start->depth && end < survey->streams->len &&
+           depth < survey_stream(survey, end)->depth &&
+           survey_stream(survey, end)->ids[depth] == start->ids[depth])
+        end++;
+    return end;
+}
+
+typedef struct {
+    Surveyor *surveyor;
+    const Program *program;
+    Survey *survey;
+} Visit;
+
+static const GArray *geometries_of(const Visit *visit, const Strand *strand)
+{
+    gpointer key = hash_key(geometry_key(strand));
+    GArray *parts = g_hash_table_lookup(visit->surveyor->geometries, key);
+    if (!parts) {
+        parts = strand_geometry(strand, visit->surveyor->sizes, visit->program);
+        g_hash_table_insert(visit->surveyor->geometries, key, parts);
+    }
+    return parts;
+}
+
+static const Workload *workload_for(const Visit *visit, const Statement *statement)
+{
+    Workload *work = g_hash_table_lookup(visit->surveyor->works, statement);
+    if (!work) {
+        work = workload_of(visit->program, statement);
+        g_hash_table_insert(visit->surveyor->works, (gpointer)statement, work);
+    }
+    return work;
+}
+
+static bool is_outlet(const Statement *statement, const Access *store)
+{
+    FOR_ITEMS (const Access, access, statement->accesses)
+        if (access->outlet && outlet_store(statement, access) == store)
+            return true;
+    return false;
+}
+
+static void find_concurrent_loops(Stream *stream)
+{
+    stream->threaded = stream->vector = stream->depth;
+    for (unsigned k = stream->depth; k-- > 0;) {
+        stream->threaded = stream->loops[k]->parallel ? k : stream->threaded;
+        stream->vector = stream->loops[k]->vector_bytes ? k : stream->vector;
+    }
+}
+
+static void add_stream(const Visit *visit, const Strand *strand, const Geometry *geometry)
+{
+    Survey *survey = visit->survey;
+    const Statement *statement = program_statement(visit->program, strand->statement);
+    Stream stream = {.statement = statement,
+                     .leaf = strand->leaf,
+                     .work = workload_for(visit, statement),
+                     .instances = geometry->instances,
+                     .depth = geometry->depth,
+                     .lanes = 1,
+                     .first = survey->footings->len};
+    for (unsigned k = 0; k < stream.depth; k++) {
+        const bool is_own = k < strand->leaf->depth;
+        stream.levels[k] = &geometry->levels[k];
+        stream.runs[k] = geometry->levels[k].runs;
+        stream.loops[k] = is_own ? place_loop_at(strand->leaf, k) : &NAMELESS_LOOP;
+        stream.ids[k] =
+            hash_mix(is_own ? place_band_at(strand->leaf, k)->index : (uintptr_t)strand, k);
+    }
+    stream.runs[stream.depth] = stream.instances;
+    find_concurrent_loops(&stream);
+    const char *free_sums = place_tree(strand->leaf)->reassociated;
+    for (guint k = 0; statement && k < statement->accesses->len; k++) {
+        const Access *access = statement_access(statement, k);
+        if (is_outlet(statement, access) ||
+            (access->array->rank == 0 && !type_is_number(access->array->element) &&
+             !access->writes))
+            continue;
+        Footing footing = footing_of(visit->surveyor, visit->program, statement, k, geometry);
+        footing.is_free_sum =
+            access->reduction && (type_is_integer(access->array->element) ||
+                                  names_contain(free_sums, access->array->spelling));
+        g_array_append_val(survey->footings, footing);
+        stream.count++;
+    }
+    g_array_append_val(survey->streams, stream);
+}
+
+/* Whether one iteration of a loop has all uses of the elements of a local that it touches. */
+static bool confines(const Survey *survey, const GArray *users, const Array *local, unsigned depth)
+{
+    const Stream *leader = survey_stream(survey, g_array_index(users, guint, 0));
+    FOR_ITEMS (const guint, user, users) {
+        const Stream *stream = survey_stream(survey, *user);
+        if (depth >= stream->depth || stream->ids[depth] != leader->ids[depth])
+            return false;
+        bool moves = stream->levels[depth]->trips <= 1;
+        for (unsigned k = 0; k < MIN(local->private_rank, MOST_ITERATORS); k++)
+            moves |= stream->levels[depth]->step[k] != 0;
+        if (!moves)
+            return false;
+    }
+    return true;
+}
+
+/* Lays a buffer out densely, in the order of the strides that it has or else of the loops. Gives
+ * its bytes, and whether those are the same at all sizes. */
+static double lay_out(Footing *footing, const Stream *stream, bool by_loops, bool *is_constant)
+{
+    double before[MOST_LEVELS];
+    memcpy(before, footing->strides, sizeof before);
+    double bytes = footing->bytes;
+    for (;;) {
+        unsigned next = MOST_LEVELS;
+        for (unsigned k = footing->home; k < stream->depth; k++)
+            if (before[k] != 0 && stream->levels[k]->trips > 1 &&
+                (next == MOST_LEVELS || by_loops || fabs(before[k]) < fabs(before[next])))
+                next = k;
+        if (next == MOST_LEVELS)
+            return bytes;
+        const Level *level = stream->levels[next];
+        before[next] = 0;
+        footing->strides[next] = bytes;
+        bytes *=
+            level->most > 0 && level->most < 2 * level->trips ? level->most : ceil(level->trips);
+        *is_constant &= level->most > 0;
+    }
+}
+
+static void add_allocation(Survey *survey, guint position, unsigned home, double bytes,
+                           bool is_constant)
+{
+    const Allocation allocation = {position, survey_stream(survey, position)->runs[home], bytes};
+    if (!is_constant || bytes > LARGEST_STACK_BUFFER)
+        g_array_append_val(survey->allocations, allocation);
+}
+
+/* A local is declared inside the loops that confine it. */
+static void place_local(Survey *survey, const Array *local, const GArray *users)
+{
+    unsigned home = 0;
+    while (confines(survey, users, local, home))
+        home++;
+    double largest = 0;
+    bool is_constant = true;
+    FOR_ITEMS (const guint, user, users) {
+        const Stream *stream = survey_stream(survey, *user);
+        for (guint k = 0; k < stream->count; k++) {
+            Footing *footing = stream_footing(survey, stream, k);
+            if (footing->array != local)
+                continue;
+            footing->home = home;
+            Footing dense = *footing;
+            largest = fmax(largest, lay_out(&dense, stream, false, &is_constant));
+        }
+    }
+    add_allocation(survey, g_array_index(users, guint, 0), home, largest, is_constant);
+}
+
+static void place_locals(Survey *survey)
+{
+    g_autoptr(GHashTable) users = pointer_table(g_array_unref);
+    g_autoptr(GPtrArray) locals = g_ptr_array_new();
+    for (guint position = 0; position < survey->streams->len; position++) {
+        const Stream *stream = survey_stream(survey, position);
+        for (guint k = 0; k < stream->count; k++) {
+            const Array *array = stream_footing(survey, stream, k)->array;
+            if (!array->is_local)
+                continue;
+            if (!g_hash_table_contains(users, array)) {
+                g_hash_table_insert(users, (gpointer)array, array_of(sizeof(guint), NULL));
+                g_ptr_array_add(locals, (gpointer)array);
+            }
+            g_array_append_val((GArray *)g_hash_table_lookup(users, array), position);
+        }
+    }
+    FOR_EACH (const Array, local, locals)
+        place_local(survey, local, g_hash_table_lookup(users, local));
+}
+
+/* The copying between an array and its buffer: the loops outside the mark, and those inside it
+ * that move the access. It gets two new footings. */
+static Stream copying_for(const Visit *visit, const Stream *user, const Footing *from,
+                          const Footing *to, const Place *mark)
+{
+    Stream copying = {.leaf = mark, .work = workload_for(visit, NULL), .lanes = 1, .count = 2};
+    Footing ends[] = {*from, *to};
+    double runs = user->runs[mark->depth];
+    for (unsigned k = 0; k < user->depth; k++) {
+        const bool is_outside = k < mark->depth;
+        if (!is_outside && from->strides[k] == 0)
+            continue;
+        const unsigned depth = copying.depth++;
+        copying.levels[depth] = user->levels[k];
+        copying.loops[depth] = is_outside ? user->loops[k] : &NAMELESS_LOOP;
+        copying.ids[depth] = is_outside ? user->ids[k] : hash_mix(to->storage, k);
+        copying.runs[depth] = is_outside ? user->runs[k] : runs;
+        runs *= is_outside ? 1 : user->levels[k]->trips;
+        ends[0].strides[depth] = from->strides[k];
+        ends[1].strides[depth] = to->strides[k];
+    }
+    copying.instances = copying.runs[copying.depth] = runs * (1 + from->writes);
+    find_concurrent_loops(&copying);
+    ends[0].access = ends[1].access = 0;
+    ends[0].reads = ends[1].writes = true;
+    ends[1].reads = false;
+    copying.first = visit->survey->footings->len;
+    g_array_append_vals(visit->survey->footings, ends, 2);
+    return copying;
+}
+
+static bool is_below(const Place *place, const Place *above)
+{
+    return place->index >= above->index && place->index < above->index + above->node->size;
+}
+
+static uint64_t strides_hash(const Footing *footing, const Stream *stream)
+{
+    uint64_t hash = 1;
+    for (unsigned k = 0; k < stream->depth; k++)
+        hash = hash_mix(hash, (uint64_t)(int64_t)footing->strides[k]);
+    return hash;
+}
+
+/* Sends the accesses that a mark packs to their buffers, and adds the copying before them. */
+static void apply_pack(const Visit *visit, const Place *mark)
+{
+    Survey *survey = visit->survey;
+    const MarkMeaning *meaning = &mark->node->meaning;
+    g_autoptr(GArray) copyings = array_of(sizeof(Stream), NULL);
+    g_autoptr(GHashTable) buffers = pointer_table(NULL);
+    guint start = G_MAXUINT;
+    long number = 0;
+    for (guint position = 0; position < survey->streams->len; position++) {
+        const Stream *stream = survey_stream(survey, position);
+        if (!stream->statement || !is_below(stream->leaf, mark))
+            continue;
+        start = MIN(start, position);
+        const bool repeats = position > start && stream[-1].statement == stream->statement &&
+                             stream[-1].leaf == stream->leaf;
+        for (guint k = 0; repeats && k < stream->count; k++)
+            number -= stream_footing(survey, stream, k)->array->name == meaning->array;
+        for (guint k = 0; k < stream->count; k++) {
+            const Footing from = *stream_footing(survey, stream, k);
+            if (from.array->name != meaning->array ||
+                (++number != meaning->group && meaning->group) ||
+                from.storage != (uintptr_t)from.array || from.is_scattered)
+                continue;
+            Footing to = from;
+            bool is_constant = true;
+            to.storage = hash_mix(strides_hash(&from, stream), mark->index);
+            to.home = mark->depth;
+            to.base = 0;
+            to.is_aligned = true;
+            to.capacity = INFINITY;
+            const double bytes = lay_out(&to, stream, true, &is_constant);
+            *stream_footing(survey, stream, k) = to;
+            if (!g_hash_table_add(buffers, hash_key(to.storage)))
+                continue;
+            const Stream copying = copying_for(visit, stream, &from, &to, mark);
+            g_array_append_val(copyings, copying);
+            add_allocation(survey, position, mark->depth, bytes, is_constant);
+        }
+    }
+    if (copyings->len == 0)
+        return;
+    g_array_insert_vals(survey->streams, start, copyings->data, copyings->len);
+    FOR_ITEMS (Allocation, allocation, survey->allocations)
+        allocation->stream += allocation->stream >= start ? copyings->len : 0;
+}
+
+static void apply_packs(const Visit *visit)
+{
+    g_autoptr(GHashTable) done = pointer_table(NULL);
+    FOR_ITEMS (const Strand, strand, visit->survey->strands)
+        for (const Place *above = strand->leaf; above; above = above->parent)
+            if (node_is_pack(above->node) && g_hash_table_add(done, GSIZE_TO_POINTER(above->index)))
+                apply_pack(visit, above);
+}
+
+static unsigned widest_value(const Survey *survey, const Stream *stream)
+{
+    unsigned widest = MAX(stream->work->widest, 1);
+    for (guint k = 0; k < stream->count; k++)
+        if (stream_footing(survey, stream, k)->writes)
+            widest = MAX(widest, (unsigned)stream_footing(survey, stream, k)->element_bytes);
+    return widest;
+}
+
+/* The lanes of the vector loop around some streams. They have to take the same way through the
+ * loops inside it. */
+static unsigned lanes_of(const Survey *survey, guint first, guint end, unsigned depth)
+{
+    unsigned widest = 1;
+    for (guint position = first; position < end; position++) {
+        const Stream *stream = survey_stream(survey, position);
+        widest = MAX(widest, widest_value(survey, stream));
+        for (unsigned k = depth + 1; k < stream->depth; k++)
+            if (stream->levels[k]->bounded_by >> depth & 1)
+                return 1;
+        if (!stream->work->has_lanes)
+            return 1;
+    }
+    return MAX(survey_stream(survey, first)->loops[depth]->vector_bytes / widest, 1);
+}
+
+static void count_lanes(Survey *survey)
+{
+    for (guint first = 0, end; first < survey->streams->len; first = end) {
+        const Stream *stream = survey_stream(survey, first);
+        end = survey_loop_end(survey, first, stream->vector);
+        const unsigned lanes =
+            stream->vector < stream->depth ? lanes_of(survey, first, end, stream->vector) : 1;
+        for (guint position = first; position < end; position++)
+            survey_stream(survey, position)->lanes = lanes;
+    }
+}
+
+static double tested_rows(const Visit *visit)
+{
+    const Environment *environment = visit->program->environment;
+    g_autoptr(GHashTable) tables = pointer_table(NULL);
+    double rows = 0;
+    for (guint k = 0; environment && k < environment->overlaps->len; k++) {
+        const Overlap *overlap = &g_array_index(environment->overlaps, Overlap, k);
+        const size_t sides[] = {overlap->first, overlap->second};
+        const Coverage coverages[] = {overlap->first_coverage, overlap->second_coverage};
+        for (size_t side = 0; side < 2; side++) {
+            Variable *variable = &g_array_index(environment->variables, Variable, sides[side]);
+            if (coverages[side] != COVERAGE_ROWS || !g_hash_table_add(tables, variable))
+                continue;
+            g_autoptr(isl_set) values = subscript_values(visit->program, variable, 0, false, NULL);
+            rows += instances_in(values, visit->surveyor->sizes);
+        }
+    }
+    return rows;
+}
+
+Survey survey_of(Surveyor *surveyor, const Program *program, const Place *place)
+{
+    Survey survey = {.strands = place_strands(place),
+                     .streams = array_of(sizeof(Stream), NULL),
+                     .footings = array_of(sizeof(Footing), NULL),
+                     .allocations = array_of(sizeof(Allocation), NULL)};
+    const Visit visit = {surveyor, program_for(program, place_tree(place)), &survey};
+    if (!g_ptr_array_find(surveyor->programs, visit.program, NULL))
+        g_ptr_array_add(surveyor->programs, program_ref(visit.program));
+    FOR_ITEMS (const Strand, strand, survey.strands) {
+        if (is_bookkeeping(program, strand->statement))
+            continue;
+        const GArray *parts = geometries_of(&visit, strand);
+        FOR_ITEMS (const Geometry, geometry, parts)
+            add_stream(&visit, strand, geometry);
+    }
+    place_locals(&survey);
+    if (place_tree(place)->features & HAS_PACK && program->environment)
+        apply_packs(&visit);
+    count_lanes(&survey);
+    if (place_tree(place)->hash != program->original->hash)
+        survey.tested_rows = tested_rows(&visit);
+    return survey;
+}
