@@ -307,16 +307,18 @@ Process *process_wait_any(Process *const *processes, size_t count)
     return ended;
 }
 
-/* A compiler's first words say what is wrong; a build's or a run's last ones do. */
+/* A compiler's first words say what is wrong, and a build's or a run's last ones. */
 static char *complaint_of(const Process *process)
 {
-    g_autoptr(GString) text = g_string_new("");
     g_autofree char *said = process_errors(process);
-    g_string_replace(g_string_assign(text, said), STARTED_MARK, "", 0);
-    const size_t length = strlen(g_strstrip(text->str));
-    const size_t skipped =
-        process->delegates && length > LONGEST_COMPLAINT ? length - LONGEST_COMPLAINT : 0;
-    return g_strdup_printf("%s%.*s", length ? "\n" : "", LONGEST_COMPLAINT, text->str + skipped);
+    GString *text = g_string_new(said);
+    g_string_replace(text, STARTED_MARK, "", 0);
+    g_string_truncate(text, strlen(g_strstrip(text->str)));
+    if (text->len > LONGEST_COMPLAINT) {
+        g_string_erase(text, LONGEST_COMPLAINT / 2, (gssize)(text->len - LONGEST_COMPLAINT));
+        g_string_insert(text, LONGEST_COMPLAINT / 2, "\n...\n");
+    }
+    return g_string_free(g_string_prepend(text, text->len ? "\n" : ""), false);
 }
 
 bool process_check(const Process *process, GError **error)

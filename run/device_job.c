@@ -46,6 +46,7 @@ void *fail_cut(GError **error, const char *device)
 }
 
 typedef struct {
+    const Program *program;
     const Shaders *shaders;
     Scratch *scratch;
     DeviceRun *run;
@@ -80,10 +81,12 @@ static bool add_push(const Walker *walker, const Push *push)
         return memory &&
                g_byte_array_append(host->words, (const guint8 *)memory->bytes, push->bytes);
     }
-    add_word(host, push->kind == PUSH_COUNTER ? walker->counters[push->depth]
-                   : push->kind == PUSH_DISPATCH
-                       ? host->run->dispatches->len
-                       : settings_find(host->run->parameters, push->parameter)->value);
+    if (push->kind == PUSH_COUNTER)
+        add_word(host, walker->counters[push->depth]);
+    else if (push->kind == PUSH_DISPATCH)
+        add_word(host, host->run->dispatches->len);
+    else
+        add_word(host, settings_find(host->run->parameters, push->parameter)->value);
     return true;
 }
 
@@ -91,7 +94,7 @@ static bool add_dispatch(Walker *walker, const Code *mark)
 {
     const Host *host = walker->data;
     const int position = kernel_position(host->shaders, mark);
-    Dispatch dispatch = {host->shaders->kernels->pdata[position], {0}, {1, 1, 1}};
+    Dispatch dispatch = {host->shaders->code.kernels->pdata[position], {0}, {1, 1, 1}};
     for (unsigned axis = 0; axis < AXES; axis++)
         if (dispatch.kernel->grid->loops[axis]) {
             dispatch.first[axis] = walk_value(walker, dispatch.kernel->first[axis]);
@@ -117,7 +120,7 @@ static bool is_on_host(const Code *mark)
 
 static bool plan_dispatches(Host *host)
 {
-    const long largest = host->shaders->largest_parameter;
+    const long largest = host->shaders->code.largest_parameter;
     FOR_ITEMS (const Setting, setting, host->run->parameters)
         if (setting->value > largest || setting->value < -largest)
             return fail(host->error,
@@ -128,7 +131,7 @@ static bool plan_dispatches(Host *host)
                      .enter = is_on_host,
                      .data = host,
                      .most_steps = MOST_DISPATCHES};
-    return walk(&walker, host->shaders->host) ||
+    return walk(&walker, host->shaders->code.host) ||
            (walker.steps > walker.most_steps &&
             fail(host->error, "the host's loops run more than %d times; give smaller sizes",
                  MOST_DISPATCHES));
@@ -195,8 +198,22 @@ static bool add_buffer(const Host *host, json_t *buffers, const char *name, unsi
     return !start || bytes > INT32_MAX || transfer(host, before, *start, false);
 }
 
+static bool add_parameters(const Host *host, json_t *buffers, const Storage *storage)
+{
+    g_autoptr(GArray) values = array_of(sizeof(int32_t), NULL);
+    FOR_ITEMS (const Parameter, parameter, host->program->parameters) {
+        const Setting *setting = settings_find(host->run->parameters, parameter->name);
+        g_array_append_vals(values, &(int32_t){setting ? (int32_t)setting->value : 0}, 1);
+    }
+    const Window window = {values->data, values->len * sizeof(int32_t), 0};
+    return add_buffer(host, buffers, storage->name, storage->binding, (double)window.size, &window,
+                      false);
+}
+
 static bool add_storage(const Host *host, json_t *buffers, const Storage *storage)
 {
+    if (storage->kind == STORAGE_PARAMETERS)
+        return add_parameters(host, buffers, storage);
     if (storage->kind != STORAGE_ARRAY) {
         double bytes = slice_count(host, storage) * storage->array->element.bytes;
         FOR_EACH (const Expr, extent, storage->extents)
@@ -249,7 +266,8 @@ static bool collect(const Host *host)
     return true;
 }
 
-static bool add_kernel(Scratch *scratch, json_t *kernels, const Kernel *kernel, GError **error)
+static bool add_kernel(Scratch *scratch, json_t *kernels, const Shaders *shaders,
+                       const Kernel *kernel, GError **error)
 {
     g_autofree char *source = scratch_file(scratch, ".comp");
     json_t *bindings = json_pack("[i]", 0);
@@ -264,7 +282,7 @@ static bool add_kernel(Scratch *scratch, json_t *kernels, const Kernel *kernel, 
                           json_pack("{ss s[iii] sI si so}", "source", source, "size", size[0],
                                     size[1], size[2], "shared", (json_int_t)kernel->shared_bytes,
                                     "pushed", pushed, "bindings", bindings));
-    return g_file_set_contents_full(source, kernel->text->text->str, -1, 0, 0600, error);
+    return scratch_write(source, shaders_text(shaders, kernel)->text->str, error);
 }
 
 static json_t *ask_helper(Scratch *scratch, const json_t *job, double seconds, GError **error)
@@ -306,17 +324,18 @@ char *device_execute(const Experiment *experiment, const Shaders *shaders, GArra
     g_autoptr(json_t) job = json_pack("{s[] s[]}", "kernels", "runs");
     if (!scratch)
         return NULL;
-    FOR_EACH (const Kernel, kernel, shaders->kernels)
-        if (!add_kernel(scratch, json_object_get(job, "kernels"), kernel, error))
+    FOR_EACH (const Kernel, kernel, shaders->code.kernels)
+        if (!add_kernel(scratch, json_object_get(job, "kernels"), shaders, kernel, error))
             return NULL;
     FOR_ITEMS (DeviceRun, run, runs)
-        if (!add_run(&(Host){shaders, scratch, run, .error = error}, json_object_get(job, "runs")))
+        if (!add_run(&(Host){experiment->program, shaders, scratch, run, .error = error},
+                     json_object_get(job, "runs")))
             return fail_at_sizes(error, run->parameters);
     g_autoptr(json_t) result = ask_helper(scratch, job, experiment->toolchain.seconds, error);
     if (!result || !check_result(result, runs, error))
         return NULL;
     FOR_ITEMS (DeviceRun, run, runs)
-        if (!collect(&(Host){shaders, scratch, run, .error = error}))
+        if (!collect(&(Host){experiment->program, shaders, scratch, run, .error = error}))
             return NULL;
     const json_t *times = json_object_get(result, "seconds");
     for (size_t k = 0; seconds && k < json_array_size(times); k++)

@@ -3,7 +3,6 @@
 #include "codegen/gpu/arrange.h"
 #include "codegen/walk.h"
 #include "ir/affine.h"
-#include "run/device.h"
 #include "run/device_job.h"
 #include "tree/analysis/dependence.h"
 #include "tree/analysis/expansion.h"
@@ -128,7 +127,7 @@ static void find_runner(const Walker *walker, const Code *call, int32_t *record)
     const Audit *audit = walker->data;
     const Dispatch *dispatch = dispatch_of(audit->trace, record);
     if (!g_hash_table_contains(audit->mappings, call)) {
-        g_autoptr(Place) leaf = place_at(audit->trace->shaders->arranged, call->index);
+        g_autoptr(Place) leaf = place_at(audit->trace->shaders->code.arranged, call->index);
         g_hash_table_insert(audit->mappings, (gpointer)call, mappings_of(leaf, call));
         if (place_statements(leaf)->len > 1)
             g_hash_table_add(audit->crowded, (gpointer)call);
@@ -203,7 +202,8 @@ static bool trace_run(Trace *trace, const Experiment *experiment, const Node *tr
     trace->shaders = shaders_new(experiment->generator, experiment->program, tree, SHADERS_TRACED,
                                  "kernel", error);
     g_autoptr(GPtrArray) loops =
-        trace->shaders ? plain_code(experiment->generator, trace->shaders->arranged, error) : NULL;
+        trace->shaders ? plain_code(experiment->generator, trace->shaders->code.arranged, error)
+                       : NULL;
     if (!loops)
         return false;
     DeviceRun *run = device_runs_add(trace->runs, parameters);

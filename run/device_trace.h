@@ -7,3 +7,6 @@
  * cases that is small enough, and fails if nothing orders two dependent instances. */
 bool device_check_races(const Experiment *experiment, const Node *tree, const GPtrArray *cases,
                         bool *was_traced, GError **error);
+/* From each instance's name to the group and invocation that ran it, checked against the tree. */
+GHashTable *device_trace(const Experiment *experiment, const Node *tree, const GArray *parameters,
+                         GError **error);

@@ -1,8 +1,9 @@
-/* Builds and runs versions of a C program's region, each as a program of its own. */
+/* Builds and runs versions of a region, each as a program of its own, on inputs that are made up.
+ */
 #pragma once
 
+#include "run/inputs.h"
 #include "run/toolchain.h"
-#include "tree/program.h"
 #include "tree/region.h"
 
 typedef struct {
@@ -12,48 +13,62 @@ typedef struct {
     bool is_exact;
     Scratch *scratch;
     char *driver;      /* The object file of the fixed half. */
+    char *original;    /* The stem of the original's program, once that is built. */
     GPtrArray *inputs; /* The Variable that the driver makes memory for. */
+    GHashTable *sizes; /* From parameter values, as text, to a GArray of InputSize. */
 } Harness;
 
+/* The statement by which a region's text says that it runs the original loops after all. */
+#define NOTE_FALLBACK "pleach_fell_back = 1;"
+
+/* Fails with ERROR_NOT_APPLICABLE if the inputs cannot be made up. */
 Harness *harness_new(const Program *program, const Toolchain *toolchain, bool is_exact,
                      GError **error);
 void harness_free(Harness *harness);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Harness, harness_free)
 
-/* The whole file around a region's text, or around the original's for NULL. */
+/* The whole file around a region's text. */
 char *harness_source(const Harness *harness, const char *region);
-/* The command that compiles such a source file into `executable`. */
-GPtrArray *harness_compile_command(const Harness *harness, const char *source,
-                                   const char *executable, GError **error);
-/* Both steps. Gives the executable's path. */
-char *harness_build(Harness *harness, const char *region, GError **error);
+/* Writes that beside `stem`, and compiles it into the executable `stem`. */
+bool harness_write(const Harness *harness, const char *stem, const char *region, GError **error);
+bool harness_compile(const Harness *harness, const char *stem, double seconds, GError **error);
+/* Both steps. `flags` are further ones for the compiler. Gives the executable's path. */
+char *harness_build(Harness *harness, const char *region, const char *flags, GError **error);
+/* Sets `original`. With `notes_conditions` it "falls back" where the model does not hold. */
+bool harness_build_original(Harness *harness, bool notes_conditions, GError **error);
+char *region_text(const Region *region);
 
-/* What the driver is told of one input. */
+/* One run of such a program. */
 typedef struct {
-    long first_row, rows;
-    long columns; /* Of a table of pointers, and otherwise 0. */
-    long bound;   /* Of the integers in it, or 0. */
-} InputSize;
+    const GArray *parameters;
+    bool is_mixed;     /* The inputs have zeros and negative numbers too. */
+    long runs;         /* With 0, the inputs stay as the region would get them. */
+    double seconds;    /* No further run starts after these. */
+    bool saves;        /* The result is to have the memory. */
+    unsigned threads;  /* Or 0 for the toolchain's. */
+    double most_bytes; /* Of the inputs, or 0. Beyond that it fails with ERROR_TOO_LARGE. */
+} RunRequest;
 
-GArray *harness_input_sizes(const Harness *harness, const GArray *parameters);
-/* Runs it up to `runs` times, but starts no further run after `seconds`. Saves to `file` unless
- * that is NULL. */
-Process *harness_start(Harness *harness, const char *executable, const GArray *parameters,
-                       long runs, double seconds, const char *file, GError **error);
-/* The times that a finished run printed, as double. */
-GArray *harness_times(const Process *process);
-
-/* One input in a saved file. */
+/* One input after a run. */
 typedef struct {
-    char *bytes; /* Without the margins, which lie on both sides. */
+    char *bytes;
     size_t size, row_size;
 } Saved;
 
-enum { SAVED_MARGIN = 64 };
-/* The inputs in the contents of such a file, or NULL if it is short. */
-GArray *harness_saved(const GArray *sizes, char *contents, size_t length);
-/* "a[3][4]" for a byte of an input. */
-char *harness_element_name(const Harness *harness, size_t input, const GArray *parameters,
-                           const InputSize *size, const Saved *saved, long offset);
-/* The parameter values at which every subscript stays within the declared sizes. */
-isl_set *parameters_in_bounds(const Program *program);
+typedef struct {
+    char *contents, *printed;
+    GArray *inputs;  /* Of Saved, pointing into `contents`. */
+    GArray *seconds; /* Of double, for each run. */
+    bool fell_back, changed_inputs;
+} RunResult;
+
+void run_result_clear(RunResult *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunResult, run_result_clear)
+
+bool harness_run(Harness *harness, const char *executable, const RunRequest *request,
+                 RunResult *result, GError **error);
+/* Where the original leaves an input, as it may by a subscript that the model does not know, that
+ * input grows, for this run and all later ones. So the original has to run first. */
+bool harness_run_original(Harness *harness, const RunRequest *request, RunResult *result,
+                          GError **error);
+BORROWED GArray *harness_input_sizes(const Harness *harness, const GArray *parameters);

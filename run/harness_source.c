@@ -4,6 +4,17 @@
 
 #include "base/notation.h"
 
+/* The labels keep C++ from changing the names, also inside a namespace. */
+static const char SHARED_WITH_DRIVER[] =
+    "extern volatile int pleach_fell_back __asm__(\"pleach_fell_back\");\n"
+    "extern const int pleach_parameter_count __asm__(\"pleach_parameter_count\");\n"
+    "extern const int pleach_variable_count __asm__(\"pleach_variable_count\");\n"
+    "extern const long pleach_slots[][5] __asm__(\"pleach_slots\");\n"
+    "void pleach_copy(int, void *, unsigned long, int) __asm__(\"pleach_copy\");\n"
+    "void pleach_shapes(const long *, long (*)[2]) __asm__(\"pleach_shapes\");\n"
+    "void pleach_constants(void) __asm__(\"pleach_constants\");\n"
+    "void pleach_run(const long *, void **) __asm__(\"pleach_run\");\n";
+
 /* The pieces of that function, and of those beside it. */
 typedef struct {
     GString *signature, *arguments;
@@ -90,19 +101,33 @@ static void add_real_variable(const Pieces *pieces, const Variable *variable, gu
     }
 }
 
-/* "double (*restrict NAME)[n]". A scalar is passed by its address, under another name. */
-static void add_passed_variable(const Pieces *pieces, const Variable *variable, guint position)
+/* "double (*NAME)[n]": the type of a pointer to an input's rows, around a name that may be "". */
+static char *pointer_text(const Variable *variable, const char *name)
 {
+    const guint tables = (guint)variable_tables(variable);
+    g_autofree char *stars = g_strnfill(tables + 1, '*');
+    GString *text = g_string_new("");
+    g_string_printf(text, "%s (%s%s)", element_type(variable), stars, name);
+    append_dimensions(text, variable, tables + 1);
+    return g_string_free(text, false);
+}
+
+/* A scalar is passed by its address, under another name. */
+static void add_passed_variable(const Harness *harness, const Pieces *pieces, guint position)
+{
+    const Variable *variable = harness->inputs->pdata[position];
     const bool is_scalar = variable->dimensions->len == 0;
     const bool is_distinct = variable->is_restricted || (variable->is_array && variable->is_global);
-    const bool is_table = variable_is_table(variable);
     g_autofree char *name = is_scalar || variable->is_field ? g_strdup_printf("pleach_%u", position)
                                                             : g_strdup(variable->spelling);
-    g_string_append_printf(pieces->signature, ", %s %s(*%s%s)", element_type(variable),
-                           is_table ? "*" : "", is_distinct ? "restrict " : "", name);
-    append_dimensions(pieces->signature, variable, is_table ? 2 : 1);
+    g_autofree char *qualified = g_strconcat(is_distinct ? "__restrict " : "", name, NULL);
+    g_autofree char *declaration = pointer_text(variable, qualified);
+    g_autofree char *type = pointer_text(variable, "");
+    g_string_append_printf(pieces->signature, ", %s", declaration);
     if (type_is_stream(variable->type))
         g_string_append(pieces->arguments, ", stdout");
+    else if (harness->program->language == LANGUAGE_CXX)
+        g_string_append_printf(pieces->arguments, ", (%s)pleach_variables[%u]", type, position);
     else
         g_string_append_printf(pieces->arguments, ", pleach_variables[%u]", position);
     if (is_scalar && !variable->is_declared)
@@ -115,6 +140,21 @@ static void add_passed_variable(const Pieces *pieces, const Variable *variable, 
                                variable->spelling, name, name);
 }
 
+/* As the driver knows it. */
+static char slot_kind(TypeKind kind)
+{
+    switch (kind) {
+    case TYPE_FLOAT:
+        return 'f';
+    case TYPE_BOOL:
+        return 'b';
+    case TYPE_UNSIGNED:
+        return 'u';
+    default:
+        return 'i';
+    }
+}
+
 static void add_input(const Harness *harness, const Pieces *pieces, guint position)
 {
     const Variable *variable = harness->inputs->pdata[position];
@@ -122,13 +162,13 @@ static void add_input(const Harness *harness, const Pieces *pieces, guint positi
     if (harness->is_exact && is_real && has_fixed_size(variable))
         add_real_variable(pieces, variable, position);
     else
-        add_passed_variable(pieces, variable, position);
+        add_passed_variable(harness, pieces, position);
     if (variable->is_global && variable->is_constant && has_fixed_size(variable))
         append_copy(pieces->constants, variable, position, false);
     const unsigned bytes = MAX(variable->element.bytes, 1);
     g_string_append_printf(pieces->shapes, "pleach_sizes[%u][0] = %u, pleach_sizes[%u][1] = %uL",
                            position, bytes, position, bytes);
-    for (guint k = 1; !variable_is_table(variable) && k < variable->dimensions->len; k++)
+    for (guint k = 1 + (guint)variable_tables(variable); k < variable->dimensions->len; k++)
         g_string_append_printf(pieces->shapes, " * (long)(%s)",
                                (const char *)variable->dimensions->pdata[k]);
     g_string_append(pieces->shapes, ";\n");
@@ -136,9 +176,7 @@ static void add_input(const Harness *harness, const Pieces *pieces, guint positi
         if (type_is_number(slot->type))
             g_string_append_printf(pieces->slots, "{%u, %ld, %ld, %u, '%c'},\n", position,
                                    slot->offset, slot->count, slot->type.bytes,
-                                   slot->type.kind == TYPE_FLOAT  ? 'f'
-                                   : slot->type.kind == TYPE_BOOL ? 'b'
-                                                                  : 'i');
+                                   slot_kind(slot->type.kind));
 }
 
 static void append_functions(GString *out, const Harness *harness, const char *region)
@@ -164,7 +202,7 @@ static void append_functions(GString *out, const Harness *harness, const char *r
         add_input(harness, &for_inputs, k);
     g_string_append_printf(
         out,
-        "void pleach_copy(int, void *, unsigned long, int);\n"
+        "%s"
         "const int pleach_parameter_count = %u, pleach_variable_count = %u;\n"
         "const long pleach_slots[][5] = {\n%s{-1}};\n"
         "void pleach_shapes(const long *pleach_parameters, long (*pleach_sizes)[2])\n{\n%s}\n"
@@ -172,9 +210,9 @@ static void append_functions(GString *out, const Harness *harness, const char *r
         "__attribute__((noinline)) static void pleach_region(%s)\n{\n%s%s%s\n%s\n%s}\n"
         "void pleach_run(const long *pleach_parameters, void **pleach_variables)\n{\n"
         "%spleach_region(%s);\n}\n",
-        harness->program->parameters->len, harness->inputs->len, slots->str, shapes->str,
-        constants->str, signature->str, before->str, pointers->str, fields->str, region, after->str,
-        outside->str, arguments->str);
+        SHARED_WITH_DRIVER, harness->program->parameters->len, harness->inputs->len, slots->str,
+        shapes->str, constants->str, signature->str, before->str, pointers->str, fields->str,
+        region, after->str, outside->str, arguments->str);
 }
 
 static void append_macro_changes(GString *out, const Harness *harness, bool hiding)
@@ -195,14 +233,12 @@ char *harness_source(const Harness *harness, const char *region)
     const char *text =
         own->file->text + (g_str_has_prefix(own->file->text, "\xef\xbb\xbf") ? 3 : 0);
     const char *rest = own->file->text + own->function_span.end;
-    g_autofree char *original =
-        g_strndup(own->file->text + own->span.start, own->span.end - own->span.start);
     /* The functions go right after the region's own, where all that it can see is declared. */
     GString *out =
         g_string_append_len(g_string_new("#define main pleach_unused_main\n"), text, rest - text);
     g_string_append_printf(out, "\n%s", own->surroundings->str);
     append_macro_changes(out, harness, true);
-    append_functions(out, harness, region ? region : original);
+    append_functions(out, harness, region);
     append_macro_changes(out, harness, false);
     return g_string_free(g_string_append(out, rest), false);
 }

@@ -1,361 +1,270 @@
-#include "run/measure.h"
-
-#include "codegen/sizes.h"
-#include "codegen/walk.h"
-#include "run/device.h"
-#include "tree/analysis/dependence.h"
-#include "tree/tiles.h"
+/* `verify`: the original and a back end's version run on the same made-up inputs. */
+#include "run/backend.h"
 
 #include <math.h>
-#include <stdio.h>
 
-static const double MOST_COMPILED_INSTANCES = 2e8, MOST_WALKED_INSTANCES = 2e5,
-                    MOST_DEVICE_INSTANCES = 5e6;
-/* For sums that the user has let change their order. */
-static const double REASSOCIATED_TOLERANCE = 1e-4;
+/* The original's results are held in memory until the version has run on so many bytes. */
+enum { BATCH_BYTES = 48 << 20, MIXED_SIZES = 2 };
+/* How far the order in which threads add up a reduction may move a result. */
+static const double THREADS_TOLERANCE = 1e-4;
 
-static bool add_steps(const Place *place, void *data)
-{
-    GArray *sizes = data;
-    const Node *band = place->node;
-    g_autoptr(Place) inside =
-        band->kind == NODE_BAND && sizes->len < 40 ? place_child(place, 0) : NULL;
-    g_autoptr(isl_set) values = inside ? place_range(inside) : NULL;
-    for (size_t k = 0; inside && k < node_loop_count(band); k++) {
-        const Loop *loop = node_loop(band, k);
-        const unsigned depth = place->depth + (unsigned)k;
-        const long step = MAX(loop_reach(values, 0, depth).stride,
-                              (long)MAX(loop->vector_bytes / sizeof(float), loop->group_size));
-        const long near[] = {step - 1, step, step + 1, 2 * step + 3};
-        g_array_append_vals(sizes, near, step > 1 ? G_N_ELEMENTS(near) : 0);
-    }
-    return true;
-}
+/* Why a size told nothing. */
+typedef enum { GAP_CRASH, GAP_RACE, GAP_FALLBACK, GAP_CUT, GAP_MEMORY, GAP_COUNT } Gap;
 
-static int by_value(gconstpointer first, gconstpointer second)
-{
-    return (*(const long *)first > *(const long *)second) -
-           (*(const long *)first < *(const long *)second);
-}
+static const char *const GAPS[GAP_COUNT] = {
+    [GAP_CRASH] = "the original crashes or leaves its arrays",
+    [GAP_RACE] = "the original's own threads race",
+    [GAP_FALLBACK] = "a run-time test chooses the original loops",
+    [GAP_CUT] = "the loops are too long for this device",
+    [GAP_MEMORY] = "the arrays are too large"};
 
 typedef struct {
-    const Experiment *experiment;
-    isl_set *allowed;
-    double most;
-    GPtrArray *cases;
-    GHashTable *seen;
-} Chooser;
+    Version version;
+    GPtrArray *batch; /* Of Comparison. */
+    size_t batch_bytes;
+    char *bounded;       /* The original with checks of subscripts, once it is needed. */
+    GPtrArray *compared; /* The sizes at which the new loops ran and agreed. */
+    unsigned gaps[GAP_COUNT];
+    bool saw_effect;  /* In one of those, the region changed or printed something. */
+    double tolerance; /* The largest that was needed. */
+} Verifier;
 
-static bool add_case(const Chooser *chooser, isl_set *allowed, long size, long spread)
+static void verifier_clear(Verifier *verifier)
 {
-    g_autoptr(GArray) values = parameters_near(chooser->experiment->program, allowed, size, spread);
-    const bool is_asked = values->len == chooser->experiment->given->len;
-    if (!is_asked && original_work(chooser->experiment, values, false) > chooser->most)
-        return false;
-    if (g_hash_table_add(chooser->seen, settings_format(values, "=", " ")) &&
-        !set_is_empty(set_at(copy(allowed), values)))
-        g_ptr_array_add(chooser->cases, g_array_ref(values));
+    version_clear(&verifier->version);
+    g_ptr_array_unref(verifier->batch);
+    g_ptr_array_unref(verifier->compared);
+    g_free(verifier->bounded);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Verifier, verifier_clear)
+
+/* Mixed inputs come on top of a size's plain ones, and may well be more than the original takes. */
+static bool note_gap(Verifier *verifier, const RunRequest *request, Gap gap)
+{
+    verifier->gaps[gap] += !request->is_mixed;
     return true;
 }
 
-/* Where all parameters at this size would be too much work, each takes it in turn. */
-static void add_size(const Chooser *chooser, long size)
+static bool agree(const Verifier *verifier, const Comparison *comparison, const RunResult *other,
+                  double tolerance, GError **error)
 {
-    const Program *program = chooser->experiment->program;
-    if (add_case(chooser, chooser->allowed, size, 0))
-        return;
-    FOR_ITEMS (const Parameter, parameter, program->parameters) {
-        g_autoptr(GArray) one = settings_new();
-        settings_put(one, parameter->name, size);
-        g_autoptr(isl_set) narrower = set_at(copy(chooser->allowed), one);
-        if (fails(isl_set_is_empty(narrower)))
-            add_case(chooser, narrower, 5, 1);
-    }
+    return compare_results(verifier->version.harness, comparison->request.parameters,
+                           &comparison->expected, other, tolerance, error);
 }
 
-GPtrArray *verify_sizes(const Experiment *experiment, const Node *tree, GError **error)
+/* A subscript that the model does not know may leave an array of the file's own, or a row. */
+static bool original_overruns(Verifier *verifier, const Comparison *comparison)
 {
-    static const long usual[] = {0, 1, 2, 3, 7, 19};
-    const Program *program = experiment->program;
-    g_autoptr(isl_set) allowed = parameters_allowed(program, tree, experiment->given, error);
-    if (!allowed)
-        return NULL;
-    if (program->region)
-        allowed = isl_set_intersect(allowed, parameters_in_bounds(program));
-    g_autoptr(GArray) sizes =
-        g_array_append_vals(array_of(sizeof(long), NULL), usual, G_N_ELEMENTS(usual));
-    g_autoptr(Place) root = place_root(tree);
-    place_walk(root, 0, add_steps, sizes);
-    g_array_sort(sizes, by_value);
-    g_autoptr(GPtrArray) cases = list_of(g_array_unref);
-    g_autoptr(GHashTable) seen = text_table(NULL);
-    const Chooser chooser = {experiment, allowed,
-                             !program->region              ? MOST_WALKED_INSTANCES
-                             : tree->features & HAS_KERNEL ? MOST_DEVICE_INSTANCES
-                                                           : MOST_COMPILED_INSTANCES,
-                             cases, seen};
-    FOR_ITEMS (const long, size, sizes)
-        if (fails(isl_set_is_empty(allowed)) &&
-            (size == (const long *)(void *)sizes->data || size[-1] != *size))
-            add_size(&chooser, *size);
-    const long largest = g_array_index(sizes, long, sizes->len - 1);
-    if (fails(isl_set_is_empty(allowed)) && program->parameters->len > 1) {
-        add_case(&chooser, allowed, 5, 6);
-        add_case(&chooser, allowed, MIN(largest, 70) + 6 * (long)program->parameters->len, -5);
-    }
-    if (cases->len == 0 && program->region && fails(isl_set_is_empty(allowed)))
-        g_ptr_array_add(cases, parameters_near(program, allowed, 1, 0));
-    return cases->len ? g_steal_pointer(&cases)
-                      : fail(error, "there are no sizes at which this is small enough to run and "
-                                    "stays within its arrays; give some, as in `verify n=8`");
-}
-
-static double number_at(const char *bytes, size_t width)
-{
-    float narrow = 0;
-    double value = 0;
-    long double wide = 0;
-    memcpy(width == sizeof narrow  ? (void *)&narrow
-           : width == sizeof value ? (void *)&value
-                                   : (void *)&wide,
-           bytes, width);
-    return width == sizeof narrow ? narrow : width == sizeof value ? value : (double)wide;
-}
-
-static char *value_text(const char *bytes, size_t width, Type type)
-{
-    unsigned long bits = 0;
-    memcpy(&bits, bytes, MIN(width, sizeof bits));
-    const size_t unused = CHAR_BIT * (sizeof bits - MIN(width, sizeof bits));
-    return type.kind == TYPE_FLOAT ? g_strdup_printf("%.17g", number_at(bytes, width))
-           : type.kind == TYPE_SIGNED
-               ? g_strdup_printf("%ld", (long)(bits << unused) >> unused)
-               : g_strdup_printf(type.kind == TYPE_UNSIGNED ? "%lu" : "%#lx", bits);
-}
-
-static bool differs(const char *expected, const char *actual, size_t width, Type type,
-                    double tolerance)
-{
-    if (memcmp(expected, actual, MIN(width, 10)) == 0)
+    Harness *harness = verifier->version.harness;
+    if (!has_indirection(harness->program))
         return false;
-    if (type.kind != TYPE_FLOAT)
-        return true;
-    const double first = number_at(expected, width);
-    const double second = number_at(actual, width);
-    /* Which NaN an operation gives depends on the order of its operands in a register. */
-    return !(isnan(first) && isnan(second)) &&
-           !(fabs(first - second) < tolerance * fmax(1, fabs(first)));
-}
-
-/* A number in an input. */
-typedef struct {
-    long offset;
-    const Slot *slot;
-    long position; /* In the slot. */
-} Spot;
-
-static bool find_difference(const Variable *variable, const Saved *first, const Saved *second,
-                            double tolerance, Spot *spot)
-{
-    const long step = MAX(variable->element.bytes, 1);
-    const bool are_same = memcmp(first->bytes, second->bytes, first->size) == 0;
-    for (long element = 0; !are_same && element < (long)first->size; element += step)
-        FOR_ITEMS (const Slot, slot, variable->slots)
-            /* A pointer differs from run to run. */
-            for (long k = 0; type_is_number(slot->type) && k < slot->count; k++) {
-                *spot = (Spot){element + slot->offset + k * slot->type.bytes, slot, k};
-                if (differs(first->bytes + spot->offset, second->bytes + spot->offset,
-                            slot->type.bytes, slot->type, tolerance))
-                    return true;
-            }
-    return false;
-}
-
-bool compare_saved(const Harness *harness, const GArray *parameters, const GArray *expected,
-                   const GArray *actual, double tolerance, GError **error)
-{
-    for (guint k = 0; k < expected->len; k++) {
-        const Variable *variable = harness->inputs->pdata[k];
-        const Saved *first = &g_array_index(expected, Saved, k);
-        const Saved *second = &g_array_index(actual, Saved, k);
-        const long margins[] = {-SAVED_MARGIN, (long)first->size};
-        for (size_t side = 0; side < G_N_ELEMENTS(margins); side++)
-            if (memcmp(first->bytes + margins[side], second->bytes + margins[side], SAVED_MARGIN) !=
-                0)
-                return fail(error, "the memory %s %s is not as the original leaves it",
-                            side ? "after" : "before", variable->spelling);
-        Spot spot;
-        if (!find_difference(variable, first, second, tolerance, &spot))
-            continue;
-        const Type type = spot.slot->type;
-        g_autoptr(GArray) sizes = harness_input_sizes(harness, parameters);
-        g_autofree char *element = harness_element_name(
-            harness, k, parameters, &g_array_index(sizes, InputSize, k), first, spot.offset);
-        g_autofree char *position =
-            spot.slot->count > 1 ? g_strdup_printf("[%ld]", spot.position) : g_strdup("");
-        g_autofree char *was = value_text(first->bytes + spot.offset, type.bytes, type);
-        g_autofree char *is = value_text(second->bytes + spot.offset, type.bytes, type);
-        return fail(error, "%s%s%s is %s, and the original leaves %s", element, spot.slot->name,
-                    position, is, was);
-    }
-    return true;
-}
-
-void run_result_clear(RunResult *result)
-{
-    g_free(result->contents);
-    g_free(result->printed);
-    g_clear_pointer(&result->inputs, g_array_unref);
-}
-
-bool run_and_save(Harness *harness, const char *executable, const GArray *parameters, long runs,
-                  RunResult *result, GError **error)
-{
-    g_autofree char *file = scratch_file(harness->scratch, ".data");
-    g_autoptr(Process) process =
-        harness_start(harness, executable, parameters, runs, 0, file, error);
-    size_t length = 0;
-    if (!process || !process_finish(process, error) ||
-        !g_file_get_contents(file, &result->contents, &length, error))
-        return false;
-    remove(file);
-    g_autoptr(GArray) sizes = harness_input_sizes(harness, parameters);
-    result->printed = process_output(process);
-    return (result->inputs = harness_saved(sizes, result->contents, length)) ||
-           fail(error, "the compiled code ended before it saved its results");
-}
-
-static bool compare_runs(Harness *harness, char *const executables[2], const GArray *parameters,
-                         double tolerance, size_t *skipped, GError **error)
-{
-    g_auto(RunResult) expected = {0};
-    g_auto(RunResult) actual = {0};
+    g_autofree char *text = region_text(harness->program->region);
+    if (!verifier->bounded)
+        verifier->bounded = harness_build(
+            harness, text, "-fsanitize=bounds -fsanitize-undefined-trap-on-error", NULL);
+    g_auto(RunResult) result = {0};
     g_autoptr(GError) failure = NULL;
-    /* Made-up inputs may be more than the original can take, as when it divides by one of them. */
-    if (!run_and_save(harness, executables[0], parameters, 1, &expected, &failure)) {
-        ++*skipped;
-        return strstr(failure->message, "crashed") ||
-               fail(error, "the original: %s", failure->message);
-    }
-    return run_and_save(harness, executables[1], parameters, 1, &actual, error) &&
-           compare_saved(harness, parameters, expected.inputs, actual.inputs, tolerance, error) &&
-           (same_text(expected.printed, actual.printed) ||
-            fail(error, "it prints something else than the original"));
+    return verifier->bounded &&
+           !harness_run(harness, verifier->bounded, &comparison->request, &result, &failure) &&
+           error_code(failure) == ERROR_PROGRAM_CRASHED;
 }
 
-typedef struct {
-    const Program *program;
-    GHashTable *order; /* From an instance to how many ran before it. */
-    GHashTable *counts;
-    int change;
-} Tally;
-
-static bool tally(Walker *walker, const Code *call)
+/* How far the original is from itself on other numbers of threads: 0, THREADS_TOLERANCE or, where
+ * made-up subscripts break its author's promise of independence, infinity. */
+static double original_spread(const Verifier *verifier, const Comparison *comparison)
 {
-    Tally *record = walker->data;
-    char *name = walk_instance(walker, record->program, call);
-    if (record->change < 0)
-        g_hash_table_insert(record->order, g_strdup(name),
-                            GUINT_TO_POINTER(g_hash_table_size(record->order) + 1));
-    if (program_statement(record->program, call->statement))
-        g_hash_table_insert(
-            record->counts, name,
-            GINT_TO_POINTER(GPOINTER_TO_INT(g_hash_table_lookup(record->counts, name)) +
-                            record->change));
-    else
-        g_free(name);
+    static const unsigned teams[] = {1, 3, 8};
+    Harness *harness = verifier->version.harness;
+    double spread = 0;
+    for (size_t k = 0; k < G_N_ELEMENTS(teams); k++) {
+        RunRequest request = comparison->request;
+        request.threads = teams[k];
+        g_auto(RunResult) other = {0};
+        if (!harness_run(harness, harness->original, &request, &other, NULL) ||
+            agree(verifier, comparison, &other, 0, NULL))
+            continue;
+        if (request.is_mixed || !agree(verifier, comparison, &other, THREADS_TOLERANCE, NULL))
+            return INFINITY;
+        spread = THREADS_TOLERANCE;
+    }
+    return spread;
+}
+
+static bool judge(Verifier *verifier, const Comparison *comparison, GError **error)
+{
+    const RunRequest *request = &comparison->request;
+    if (comparison->was_cut)
+        return note_gap(verifier, request, GAP_CUT);
+    if (!agree(verifier, comparison, &comparison->actual, 0, NULL)) {
+        double tolerance = version_tolerance(&verifier->version);
+        if (!agree(verifier, comparison, &comparison->actual, tolerance, NULL)) {
+            if (original_overruns(verifier, comparison))
+                return note_gap(verifier, request, GAP_CRASH);
+            tolerance = fmax(tolerance, original_spread(verifier, comparison));
+            if (isinf(tolerance))
+                return note_gap(verifier, request, GAP_RACE);
+            if (!agree(verifier, comparison, &comparison->actual, tolerance, error))
+                return fail_at_sizes(error, request->parameters);
+        }
+        verifier->tolerance = fmax(verifier->tolerance, tolerance);
+    }
+    if (comparison->actual.fell_back)
+        return note_gap(verifier, request, GAP_FALLBACK);
+    verifier->saw_effect |= comparison->expected.changed_inputs || *comparison->expected.printed;
+    if (!request->is_mixed)
+        g_ptr_array_add(verifier->compared, g_array_ref((GArray *)request->parameters));
     return true;
 }
 
-static bool check_pair(const char *source, const char *sink, void *order, GError **error)
+static bool run_batch(Verifier *verifier, GError **error)
 {
-    return GPOINTER_TO_UINT(g_hash_table_lookup(order, source)) <=
-               GPOINTER_TO_UINT(g_hash_table_lookup(order, sink)) ||
-           fail(error, "%s runs before %s, on which it depends", sink, source);
-}
-
-static bool compare_instances(const Experiment *experiment, GPtrArray *const codes[2],
-                              const GArray *dependences, const GArray *parameters, GError **error)
-{
-    g_autoptr(GHashTable) order = text_table(NULL);
-    g_autoptr(GHashTable) counts = text_table(NULL);
-    for (int side = 0; side < 2; side++)
-        if (!walk(&(Walker){.parameters = parameters,
-                            .visit = tally,
-                            .data = &(Tally){experiment->program, order, counts, side ? -1 : 1},
-                            .most_steps = 10 * MOST_TRACE_INSTANCES},
-                  codes[side]))
-            return fail(error, "there are too many instances to compare; give smaller sizes");
-    GHashTableIter next;
-    gpointer name = NULL;
-    gpointer count = NULL;
-    const char *first = NULL;
-    for (g_hash_table_iter_init(&next, counts); g_hash_table_iter_next(&next, &name, &count);)
-        first = count && (!first || strverscmp(name, first) < 0) ? name : first;
-    if (first)
-        return fail(error, "%s runs %s often than in the original", first,
-                    GPOINTER_TO_INT(g_hash_table_lookup(counts, first)) > 0 ? "less" : "more");
-    for (guint k = 0; dependences && k < dependences->len; k++)
-        if (!nearest_check_pairs(&g_array_index(dependences, Nearest, k), parameters, check_pair,
-                                 order, error))
+    Version *version = &verifier->version;
+    if (verifier->batch->len > 0 && !version->backend->run(version, verifier->batch, error))
+        return false;
+    FOR_EACH (const Comparison, comparison, verifier->batch)
+        if (!judge(verifier, comparison, error))
             return false;
+    g_ptr_array_set_size(verifier->batch, 0);
+    verifier->batch_bytes = 0;
     return true;
 }
 
-void *fail_at_sizes(GError **error, const GArray *parameters)
+/* Runs the original. Made-up inputs may be more than it can take, as when it divides by one. */
+static bool add_to_batch(Verifier *verifier, const RunRequest *request, GError **error)
 {
-    g_autofree char *values = settings_format(parameters, "=", " ");
-    if (*values)
-        g_prefix_error(error, "with %s: ", values);
-    return NULL;
-}
-
-static char *verify_instances(const Experiment *experiment, const Node *tree,
-                              const GPtrArray *cases, GError **error)
-{
-    const Program *program = experiment->program;
-    g_autoptr(GPtrArray) before = plain_code(experiment->generator, program->original, error);
-    g_autoptr(GPtrArray) after = before ? plain_code(experiment->generator, tree, error) : NULL;
-    g_autoptr(GArray) dependences =
-        program_has_dependences(program) ? nearest_dependences(program, program->by_tuple) : NULL;
-    FOR_EACH (const GArray, parameters, cases)
-        if (!after || !compare_instances(experiment, (GPtrArray *const[]){before, after},
-                                         dependences, parameters, error))
-            return fail_at_sizes(error, parameters);
-    return g_strdup_printf("the same instances run%s, at %u size%s",
-                           dependences ? " and every dependence is kept" : "", cases->len,
-                           cases->len == 1 ? "" : "s");
-}
-
-char *verify(const Experiment *experiment, const Node *tree, GError **error)
-{
-    g_autoptr(GPtrArray) cases = verify_sizes(experiment, tree, error);
-    if (!cases || !experiment->program->region)
-        return cases ? verify_instances(experiment, tree, cases, error) : NULL;
-    if (tree->features & HAS_KERNEL)
-        return device_verify(experiment, tree, cases, error);
-    experiment_report(experiment, "compiling");
-    g_autofree char *region =
-        c_region(experiment->generator, experiment->program, tree, &experiment->options, error);
-    g_autoptr(Harness) harness =
-        region ? harness_new(experiment->program, &experiment->toolchain, true, error) : NULL;
-    g_autofree char *original = harness ? harness_build(harness, NULL, error) : NULL;
-    g_autofree char *current = original ? harness_build(harness, region, error) : NULL;
-    size_t skipped = 0;
-    if (!current)
-        return NULL;
-    for (guint k = 0; k < cases->len; k++) {
-        experiment_report(experiment, "comparing at size %u of %u", k + 1, cases->len);
-        if (!compare_runs(harness, (char *const[]){original, current}, cases->pdata[k],
-                          tree->reassociated ? REASSOCIATED_TOLERANCE : 0, &skipped, error))
-            return fail_at_sizes(error, cases->pdata[k]);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Comparison) comparison = comparison_new(verifier->version.harness, request, &failure);
+    if (error_code(failure) == ERROR_TOO_LARGE)
+        return note_gap(verifier, request, GAP_MEMORY);
+    if (error_code(failure) == ERROR_PROGRAM_CRASHED ||
+        (failure && request->is_mixed && !was_interrupted()))
+        return note_gap(verifier, request, GAP_CRASH);
+    if (failure) {
+        fail_as(error, error_code(failure), "the original: %s", failure->message);
+        return fail_at_sizes(error, request->parameters);
     }
-    if (skipped == cases->len)
-        return fail(error, "the original crashes on the inputs that pleach makes up, so nothing "
-                           "could be compared");
-    g_autofree char *left_out =
-        skipped ? g_strdup_printf("; at %zu more the original crashes", skipped) : g_strdup("");
-    return g_strdup_printf("the same results, %s, at %zu size%s%s",
-                           tree->reassociated ? "to a relative 1e-4" : "bit for bit",
-                           cases->len - skipped, cases->len - skipped == 1 ? "" : "s", left_out);
+    if (comparison->expected.fell_back)
+        return note_gap(verifier, request, GAP_FALLBACK);
+    FOR_ITEMS (const Saved, saved, comparison->expected.inputs)
+        verifier->batch_bytes += saved->size;
+    g_ptr_array_add(verifier->batch, g_steal_pointer(&comparison));
+    return verifier->batch_bytes < BATCH_BYTES || run_batch(verifier, error);
+}
+
+/* Sizes that nobody gave keep to the back end's limit of memory, once one has been of use. */
+static bool compare_at(Verifier *verifier, const GPtrArray *sizes, GError **error)
+{
+    const Experiment *experiment = verifier->version.experiment;
+    bool has_work = false;
+    for (guint k = 0; k < sizes->len; k++) {
+        const GArray *parameters = sizes->pdata[k];
+        const bool is_limited = has_work && parameters->len > experiment->given->len;
+        const RunRequest request = {parameters,
+                                    .most_bytes = verifier->version.backend->most_bytes *
+                                                  (is_limited ? 1 : 32)};
+        experiment_report(experiment, "comparing at size %u of %u", k + 1, sizes->len);
+        if (!add_to_batch(verifier,
+                          parameters->len > experiment->given->len
+                              ? &request
+                              : &(RunRequest){.parameters = parameters},
+                          error))
+            return false;
+        FOR_EACH (const Comparison, comparison, verifier->batch)
+            has_work |= comparison->expected.changed_inputs;
+        has_work |= verifier->saw_effect;
+    }
+    return run_batch(verifier, error);
+}
+
+/* Zeros and negative numbers take the branches that plain inputs never do. They also cancel, which
+ * no tolerance survives, and may keep a loop on data from ending. */
+static bool compare_mixed(Verifier *verifier, GError **error)
+{
+    const GPtrArray *sizes = verifier->compared;
+    if (version_tolerance(&verifier->version) > 0 && verifier->saw_effect)
+        return true;
+    Toolchain *toolchain = &verifier->version.harness->toolchain;
+    const double seconds = toolchain->seconds;
+    for (guint k = sizes->len - MIN(sizes->len, MIXED_SIZES); k < sizes->len; k++) {
+        toolchain->seconds = fmin(seconds, 3);
+        const bool is_added =
+            add_to_batch(verifier, &(RunRequest){sizes->pdata[k], .is_mixed = true}, error);
+        toolchain->seconds = seconds;
+        if (!is_added)
+            return false;
+    }
+    return run_batch(verifier, error);
+}
+
+static void *fail_idle(const Verifier *verifier, GError **error)
+{
+    Gap commonest = GAP_FALLBACK;
+    for (Gap gap = 0; gap < GAP_COUNT; gap++)
+        commonest = verifier->gaps[gap] > verifier->gaps[commonest] ? gap : commonest;
+    if (verifier->gaps[commonest] == 0)
+        return fail_as(error, ERROR_NOT_APPLICABLE,
+                       "nothing could be compared: at the sizes tried, the region changes and "
+                       "prints nothing; give others, as in `verify n=8`");
+    return fail_as(error, ERROR_NOT_APPLICABLE,
+                   "nothing could be compared, as the new loops never ran: on the inputs that "
+                   "pleach makes up, %s; give other sizes, as in `verify n=8`",
+                   GAPS[commonest]);
+}
+
+static char *summary_of(const Verifier *verifier, bool was_traced)
+{
+    const guint count = verifier->compared->len;
+    GString *text = g_string_new("the same results with contraction off, ");
+    if (verifier->tolerance > 0)
+        g_string_append_printf(text, "integers exactly and floating point to a relative %.0e,",
+                               verifier->tolerance);
+    else
+        g_string_append(text, "bit for bit,");
+    g_string_append_printf(text, " at %u size%s%s", count, count == 1 ? "" : "s",
+                           was_traced ? ", and no race in the trace," : "");
+    if (verifier->version.device)
+        g_string_append_printf(text, " on %s", verifier->version.device);
+    for (Gap gap = 0; gap < GAP_COUNT; gap++)
+        if (verifier->gaps[gap] > 0 && gap != GAP_MEMORY)
+            g_string_append_printf(text, "; at %u more %s", verifier->gaps[gap], GAPS[gap]);
+    return g_string_free(text, false);
+}
+
+void verification_clear(Verification *verification)
+{
+    g_clear_pointer(&verification->sentence, g_free);
+}
+
+bool verify(const Experiment *experiment, const Node *tree, Verification *result, GError **error)
+{
+    if (!experiment->program->region)
+        return verify_instances(experiment, tree, result, error);
+    const Backend *backend = backend_for(&experiment->toolchain, tree);
+    g_autoptr(GPtrArray) sizes = verify_sizes(experiment, tree, backend->most_instances, error);
+    experiment_report(experiment, "compiling");
+    g_autoptr(Harness) harness =
+        sizes ? harness_new(experiment->program, &experiment->toolchain, true, error) : NULL;
+    if (!harness)
+        return false;
+    g_auto(Verifier) verifier = {.version = version_new(backend, experiment, harness, tree, NULL),
+                                 .batch = list_of(comparison_free),
+                                 .compared = list_of(g_array_unref)};
+    if (!harness_build_original(harness, !backend->has_fallback, error) ||
+        !version_make(&verifier.version, error) || !compare_at(&verifier, sizes, error) ||
+        !compare_mixed(&verifier, error))
+        return false;
+    if (!verifier.saw_effect) {
+        g_autoptr(GPtrArray) others = verify_other_sizes(experiment, tree, backend->most_instances);
+        if (!compare_at(&verifier, others, error) || !compare_mixed(&verifier, error))
+            return false;
+    }
+    bool was_traced = false;
+    if (!verifier.saw_effect)
+        return fail_idle(&verifier, error);
+    if (backend->check_races &&
+        !backend->check_races(&verifier.version, verifier.compared, &was_traced, error))
+        return false;
+    *result = (Verification){summary_of(&verifier, was_traced), verifier.compared->len,
+                             verifier.tolerance};
+    return true;
 }

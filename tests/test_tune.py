@@ -58,8 +58,20 @@ class Tune(Case):
         reply = self.tuned("tile {2,4} at Sum:i", "tune n=9")
         self.assertEqual((reply["commands"], reply["revision"], reply["speedup"]), ([], 0, 1))
 
+    def test_a_lucky_time_does_not_survive_the_play_off(self):
+        lucky = f"if [ -e seen ]; then {takes(0.9)}; else touch seen; {takes(0.1)}; fi"
+        self.launcher({"it += 2": lucky, "it += 3": takes(0.5)})
+        reply = self.tuned("tune n=9 tile {2,3} at Sum:i")
+        self.assertEqual((reply["commands"], reply["speedup"]), (["tile 3 at Sum:i"], 2))
+
+    def test_time_in_a_queue_does_not_count_as_running(self):
+        self.write("launcher", '#!/bin/sh\n[ -e waited ] || { touch waited; sleep 2; }\nexec "$@"\n').chmod(0o755)
+        self.assertIn("speed-up", self.output("matmul.c", *QUICK, "config run-limit 1", "bench n=9"))
+        self.write("launcher", "#!/bin/sh\nsleep 60\n")
+        self.assertIn("did not start within 1 s", self.failure(1, "matmul.c", *QUICK, "config queue-limit 1", "bench n=9"))
+
     def test_failures_are_reported_and_the_search_goes_on(self):
-        self.launcher({"it += 2": "kill -SEGV $$", "it += 3": "sleep 60", "it += 5": takes(0.5)})
+        self.launcher({"it += 2": "kill -SEGV $$", "it += 3": "echo pleach-started >&2; sleep 60", "it += 5": takes(0.5)})
         self.write("compiler", '#!/bin/sh\nfor word; do case $word in *.c) grep -q "it += 4" "$word" && '
                    '{ echo "out of luck" >&2; exit 1; };; esac; done\nexec cc "$@"\n').chmod(0o755)
         reply = self.tuned("config compiler ./compiler", "config run-limit 10", "tune n=9 tile {0,2..5} at Sum:i")

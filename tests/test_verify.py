@@ -53,6 +53,44 @@ class Verify(Case):
         self.assertIn("bit for bit", self.output(file, QUICK, "tile 2 at i", "verify"))
         self.assertIn("g[2] is ", self.failure(1, file, QUICK, "force reverse at i", "verify"))
 
+    def test_it_fails_if_the_new_loops_never_run(self):
+        file = self.kernel("int n, double *a, double *b", "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[j] += b[i];")
+        # This compiler passes one array for both, so that the test for overlap always fails.
+        self.write("compiler", '#!/bin/sh\nfor word; do case $word in *.c) sed -i "s/, pleach_variables.1./, pleach_variables[0]/" '
+                   '"$word";; esac; done\nexec cc "$@"\n').chmod(0o755)
+        self.assertIn("the new loops never ran", self.failure(1, file, QUICK, "config compiler ./compiler", "tile 2 at j", "verify"))
+        self.assertIn("with contraction off, bit for bit", self.output(file, QUICK, "tile 2 at j", "verify"))
+        self.assertIn("changes and prints nothing", self.failure(1, file, QUICK, "tile 2 at j", "verify n=0"))
+
+    def test_a_fault_behind_a_condition_on_negative_data_is_found(self):
+        file = self.kernel("int n, double *a", "for (int i = 1; i < n; i++) a[i] = a[i] < 0 ? a[i - 1] : a[i];")
+        self.assertIn("the original leaves", self.failure(1, file, QUICK, "force reverse at i", "verify n=200"))
+
+    def test_the_tolerance_is_relative_for_small_results(self):
+        file = self.kernel("int n, double *restrict sum, const double *restrict a",
+                           "*sum = 0; for (int i = 0; i < n; i++) A: *sum += 1e-9 * a[i];")
+        reassociate = [QUICK, "config threads 3", "parallel --reassociate at A:i"]
+        self.assertIn("verified", self.output(file, *reassociate, "verify"))
+        self.assertIn("sum[0] is ", self.failure(1, file, *reassociate, 'force restrict "{ A[i] : i > 0 }" at A', "verify"))
+
+    def test_inputs_grow_to_hold_subscripts_that_are_not_modelled(self):
+        file = self.kernel("int n, double *restrict a, const double *restrict b",
+                           "for (int i = 0; i < n; i++) a[i] = b[i * i * i * 97] + b[-i * i * 53];")
+        self.assertRegex(self.output(file, QUICK, "reverse at i", "verify"), r"bit for bit, at \d+ sizes\n")
+        file = self.kernel("int n, double *a", "for (int i = 0; i < n; i++) a[i / 2 * (i / 2) * 5000] = i;")
+        self.assertIn("is 0, and the original leaves 1", self.failure(1, file, QUICK, "force reverse at i", "verify"))
+
+    def test_a_store_outside_an_array_is_found(self):
+        file = self.kernel("int n, double *a", "for (int i = 0; i < n; i++) a[i] = 7;")
+        self.write("compiler", '#!/bin/sh\nfor word; do case $word in *.c) grep -q "it += 2" "$word" && '
+                   'sed -i "s/a.i. = 7/a[i + 1] = a[i] = 7/" "$word";; esac; done\nexec cc "$@"\n').chmod(0o755)
+        self.assertIn("memory after a", self.failure(1, file, QUICK, "config compiler ./compiler", "tile 2 at i", "verify"))
+
+    def test_tables_of_tables_are_made_up(self):
+        file = self.kernel("int n, double ***a", "for (int i = 1; i < n; i++) a[1][i][2] = a[1][i - 1][2];")
+        self.assertIn("bit for bit", self.output(file, QUICK, "tile 2 at i", "verify"))
+        self.assertIn("with n=3: a[1][2][2] is ", self.failure(1, file, QUICK, "force reverse at i", "verify"))
+
     def test_what_is_printed_is_compared(self):
         file = self.kernel("int n", 'for (int i = 0; i < n; i++) printf("%d", i);', "#include <stdio.h>")
         self.assertIn("prints something else", self.failure(1, file, QUICK, "force reverse at i", "verify"))

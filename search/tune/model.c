@@ -7,22 +7,28 @@ enum { MOST_BLANKS = 200 };
 /* Knobs for less than this share of the busiest nest's instances wait until the others are done. */
 static const double MINOR_SHARE = 0.1;
 
-typedef struct {
+struct Climb {
+    Tuner *tuner;
     const GPtrArray *rival;
     GHashTable *tried; /* The choices of each candidate, as text. */
     GHashTable *turns; /* How often a change of each knob has been tried. */
     GRand *random;
-} Climb;
-
-static const char RIVAL[] = "the current commands";
+    Candidate *own, *serial; /* The rival, and the choice for one thread. */
+};
 
 static bool make(const Tuner *tuner, Candidate *candidate, Trial *trial, GError **error)
 {
     const Climb *climb = tuner->data;
-    if (same_text(candidate->label, RIVAL))
+    if (candidate == climb->own)
         return trial_replay(trial, tuner->cursor, climb->rival, error);
+    Machine machine = *tuner->machine;
+    machine.threads = candidate == climb->serial ? 1 : machine.threads;
+    trial->machine = &machine;
     g_array_unref(candidate->knobs);
     candidate->knobs = auto_by_model(trial, tuner->cursor.node, tuner->sizes, candidate->choices);
+    trial->machine = tuner->machine;
+    if (candidate == climb->serial)
+        g_array_set_size(candidate->knobs, 0);
     return true;
 }
 
@@ -117,30 +123,65 @@ static bool add_leap(Tuner *tuner, const Climb *climb, const Candidate *base)
     return false;
 }
 
+Climb *climb_new(Tuner *tuner, const GPtrArray *rival)
+{
+    Climb *climb = g_new(Climb, 1);
+    *climb = (Climb){.tuner = tuner,
+                     .rival = rival,
+                     .tried = text_table(NULL),
+                     .turns = pointer_table(NULL),
+                     .random = g_rand_new_with_seed(1)};
+    tuner->make = make;
+    tuner->data = climb;
+    add_new(tuner, climb, settings_new());
+    tuner->favourite = tuner->candidates->pdata[tuner->candidates->len - 1];
+    if (rival)
+        climb->own = tuner_add(tuner, "the current commands", settings_new());
+    return climb;
+}
+
+void climb_free(Climb *climb)
+{
+    g_hash_table_unref(climb->tried);
+    g_hash_table_unref(climb->turns);
+    g_rand_free(climb->random);
+    g_free(climb);
+}
+
+bool climb_step_aside(Climb *climb)
+{
+    Tuner *tuner = climb->tuner;
+    const Candidate *base = tuner->favourite;
+    for (unsigned k = 0; k < MOST_ALTERNATIVES; k++)
+        FOR_ITEMS (const Knob, knob, base->knobs)
+            if (k < knob->count && add_new(tuner, climb, choices_with(base->choices, knob, k)))
+                return true;
+    if (climb->serial || tuner->machine->threads == 1)
+        return false;
+    climb->serial = tuner_add(tuner, "the model's choice for one thread", settings_new());
+    return true;
+}
+
+bool climb_step(Climb *climb)
+{
+    const Candidate *base = summit(climb->tuner);
+    return base &&
+           (add_neighbour(climb->tuner, climb, base) || add_leap(climb->tuner, climb, base));
+}
+
 bool tune_by_model(Tuner *tuner, const GPtrArray *rival, GError **error)
 {
-    g_autoptr(GHashTable) tried = text_table(NULL);
-    g_autoptr(GHashTable) turns = pointer_table(NULL);
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    const Climb climb = {rival, tried, turns, random};
-    tuner->make = make;
-    tuner->data = &climb;
     if (!tuner_open(tuner, error))
         return false;
-    add_new(tuner, &climb, settings_new());
-    if (rival)
-        tuner_add(tuner, RIVAL, settings_new());
+    g_autoptr(Climb) climb = climb_new(tuner, rival);
     tuner_measure(tuner, 1);
-    for (unsigned room; summit(tuner) && (room = tuner_room(tuner)) > 0;) {
+    for (unsigned room; (room = tuner_room(tuner)) > 0;) {
         const guint first = tuner->candidates->len;
-        const Candidate *base = summit(tuner);
-        while (tuner->candidates->len < first + room &&
-               (add_neighbour(tuner, &climb, base) || add_leap(tuner, &climb, base)))
+        while (tuner->candidates->len < first + room && climb_step(climb))
             continue;
         if (tuner->candidates->len == first)
             break;
         tuner_measure(tuner, first);
     }
-    tuner->data = NULL;
     return true;
 }

@@ -1,46 +1,16 @@
+/* Times the candidates for one region on inputs that are made up. */
 #include "search/tune/tune.h"
 
 #include "tree/analysis/expansion.h"
 
 #include <math.h>
-#include <stdio.h>
 
-enum { RUNS = 7, MOST_IN_BATCH = 64, PROGRESS_ROWS = 5 };
+enum { RUNS = 7, MOST_IN_BATCH = 64, PROGRESS_ROWS = 5, FINALISTS = 3, FINAL_ROUNDS = 3 };
 /* How long a candidate is run again and again, and how much faster it must be to count as better.
  */
 static const double RUN_SECONDS = 0.25, MARGIN = 0.985;
-/* A candidate that takes longer to generate or to compile is of no use to anyone. */
+/* A candidate that takes longer to compile is of no use to anyone. */
 static const double BUILD_SECONDS = 10;
-
-#define REPORT_TYPE "(asa(sxdax)t)"
-
-static void candidate_free(Candidate *candidate)
-{
-    g_free(candidate->label);
-    g_array_unref(candidate->choices);
-    g_ptr_array_unref(candidate->commands);
-    g_array_unref(candidate->knobs);
-    g_free(candidate->executable);
-    g_free(candidate->failure);
-    g_free(candidate);
-}
-
-Candidate *tuner_add(Tuner *tuner, const char *label, GArray *choices)
-{
-    Candidate *candidate = g_new(Candidate, 1);
-    *candidate = (Candidate){.label = g_strdup(label),
-                             .choices = choices,
-                             .commands = list_of(g_free),
-                             .knobs = array_of(sizeof(Knob), NULL),
-                             .seconds = INFINITY};
-    g_ptr_array_add(tuner->candidates, candidate);
-    return candidate;
-}
-
-static double seconds_since(gint64 moment)
-{
-    return (double)(g_get_monotonic_time() - moment) / G_USEC_PER_SEC;
-}
 
 static int by_time(gconstpointer first, gconstpointer second)
 {
@@ -85,225 +55,105 @@ static void show_progress(const Tuner *tuner, const char *doing)
                       tuner_speedup(tuner, tuner->best), doing, rows->str);
 }
 
-/* One stage in the life of a candidate. `start` may give NULL and no error to skip it. */
-typedef struct {
-    const char *doing;
-    Process *(*start)(Tuner *tuner, Candidate *candidate, GError **error);
-    void (*finish)(Tuner *tuner, Candidate *candidate, const Process *process);
-} Stage;
-
-static void note_failure(Candidate *candidate, TAKE GError *error)
+static const Backend *backend_of(const Candidate *candidate)
 {
-    if (error && !candidate->failure) {
-        candidate->failure = g_strdup(error->message);
-        candidate->seconds = INFINITY;
-    }
-    g_clear_error(&error);
+    return backend_of_kind(&candidate->tuner->experiment->toolchain, candidate->has_kernels);
 }
 
-/* Takes candidates through a stage, so many at a time. An interruption kills what runs. */
-static void run_stage(Tuner *tuner, const Stage *stage, Candidate *const *candidates, size_t count,
-                      unsigned at_once)
+/* Calls `step` on the candidate's version, with its tree if the back end needs that. */
+static GVariant *with_version(Candidate *candidate,
+                              GVariant *(*step)(const Tuner *, Version *, GError **),
+                              GError **error)
 {
-    g_autoptr(GPtrArray) processes = list_of(process_free);
-    g_autoptr(GPtrArray) owners = g_ptr_array_new();
-    for (size_t next = 0; !was_interrupted() && (next < count || processes->len > 0);) {
-        GError *error = NULL;
-        if (next < count && processes->len < at_once) {
-            Candidate *candidate = candidates[next++];
-            Process *process = candidate->failure || candidate->is_repeat
-                                   ? NULL
-                                   : stage->start(tuner, candidate, &error);
-            note_failure(candidate, error);
-            if (process) {
-                g_ptr_array_add(processes, process);
-                g_ptr_array_add(owners, candidate);
-            }
-            continue;
-        }
-        if (isfinite(tuner->best->seconds))
-            show_progress(tuner, stage->doing);
-        Process *ended = process_wait_any((Process *const *)processes->pdata, processes->len);
-        guint position = 0;
-        if (!ended || !g_ptr_array_find(processes, ended, &position))
-            return;
-        if (process_check(ended, &error) && stage->finish)
-            stage->finish(tuner, owners->pdata[position], ended);
-        note_failure(owners->pdata[position], error);
-        g_ptr_array_remove_index(processes, position);
-        g_ptr_array_remove_index(owners, position);
-    }
-}
-
-typedef struct {
-    const Tuner *tuner;
-    Candidate *candidate;
-} Order;
-
-static char *source_path(const Candidate *candidate)
-{
-    return g_strconcat(candidate->executable, ".c", NULL);
-}
-
-static void print_report(const Trial *trial, const GArray *knobs, const char *region)
-{
-    GVariantBuilder list;
-    g_variant_builder_init(&list, G_VARIANT_TYPE("a(sxdax)"));
-    FOR_ITEMS (const Knob, knob, knobs)
-        g_variant_builder_add(&list, "(sxd@ax)", knob->name, (gint64)knob->value, knob->weight,
-                              g_variant_new_fixed_array(G_VARIANT_TYPE_INT64, knob->alternatives,
-                                                        knob->count, sizeof(gint64)));
-    g_autoptr(GVariant) report = g_variant_ref_sink(g_variant_new(
-        "(@asa(sxdax)t)",
-        g_variant_new_strv((const char *const *)trial->commands->pdata, trial->commands->len),
-        &list, (guint64)hash_text(region)));
-    g_autofree char *text = g_variant_print(report, false);
-    puts(text);
-}
-
-static bool check_measurable(const Trial *trial, GError **error)
-{
-    if (trial->state->tree->features & HAS_KERNEL)
-        return fail(error, "it has a GPU kernel, which only `bench` can time");
-    return trial_is_sound(trial) || fail(error, "the commands leave an illegal tree");
-}
-
-static int generate(void *data)
-{
-    const Order *order = data;
-    const Tuner *tuner = order->tuner;
-    const Experiment *experiment = tuner->experiment;
-    g_autoptr(GError) error = NULL;
+    const Tuner *tuner = candidate->tuner;
+    const Backend *backend = backend_of(candidate);
     g_auto(Trial) trial = trial_new(tuner->start, tuner->machine);
-    g_autofree char *region =
-        tuner->make(tuner, order->candidate, &trial, &error) && check_measurable(&trial, &error)
-            ? c_region(experiment->generator, experiment->program, trial.state->meaning,
-                       &experiment->options, &error)
-            : NULL;
-    g_autofree char *text = region ? harness_source(tuner->harness, region) : NULL;
-    g_autofree char *path = source_path(order->candidate);
-    if (text && g_file_set_contents_full(path, text, -1, 0, 0600, &error))
-        print_report(&trial, order->candidate->knobs, region);
-    else
-        printf("!%s", error->message);
-    return 0;
+    if (backend->keeps_tree && !candidate_replay(candidate, &trial, error))
+        return NULL;
+    const Node *tree = backend->keeps_tree ? trial.state->meaning : NULL;
+    Experiment experiment = *tuner->experiment;
+    experiment.program = tree ? program_for(experiment.program, tree) : experiment.program;
+    experiment.progress = NULL;
+    g_auto(Version) version =
+        version_new(backend, &experiment, tuner->harness, tree, candidate->stem);
+    return step(tuner, &version, error);
 }
 
-static Process *start_generating(Tuner *tuner, Candidate *candidate, G_GNUC_UNUSED GError **error)
+static GVariant *build_version(const Tuner *tuner, Version *version, GError **error)
 {
-    candidate->executable = scratch_file(tuner->harness->scratch, "");
-    return process_fork(
-        generate, &(Order){tuner, candidate},
-        &(Launch){.name = "generating the code",
-                  .seconds = fmin(tuner->experiment->toolchain.seconds, 2 * BUILD_SECONDS)});
-}
-
-static void read_knobs(Candidate *candidate, GVariantIter *knobs)
-{
-    const char *name = NULL;
-    GVariant *others = NULL;
-    gint64 value = 0;
-    for (Knob knob = {0};
-         g_variant_iter_loop(knobs, "(&sxd@ax)", &name, &value, &knob.weight, &others);) {
-        gsize count = 0;
-        const gint64 *values = g_variant_get_fixed_array(others, &count, sizeof *values);
-        knob.name = g_intern_string(name);
-        knob.value = value;
-        for (knob.count = 0; knob.count < MIN(count, MOST_ALTERNATIVES); knob.count++)
-            knob.alternatives[knob.count] = values[knob.count];
-        g_array_append_val(candidate->knobs, knob);
-    }
-}
-
-static void finish_generating(Tuner *tuner, Candidate *candidate, const Process *process)
-{
-    g_autofree char *text = process_output(process);
-    g_autoptr(GVariant) report =
-        g_variant_parse(G_VARIANT_TYPE(REPORT_TYPE), text, NULL, NULL, NULL);
-    if (!report) {
-        candidate->failure = g_strdup(text + (*text == '!'));
-        return;
-    }
-    g_auto(GStrv) commands = NULL;
-    g_autoptr(GVariantIter) knobs = NULL;
-    guint64 hash = 0;
-    g_variant_get(report, "(^asa(sxdax)t)", &commands, &knobs, &hash);
-    for (char **command = commands; *command; command++)
-        g_ptr_array_add(candidate->commands, g_strdup(*command));
-    read_knobs(candidate, knobs);
-    FOR_EACH (const Candidate, other, tuner->candidates)
-        candidate->is_repeat |= other->hash == hash;
-    candidate->hash = hash;
-}
-
-static Process *start_compiling(Tuner *tuner, Candidate *candidate, GError **error)
-{
-    g_autofree char *source = source_path(candidate);
-    g_autoptr(GPtrArray) arguments =
-        harness_compile_command(tuner->harness, source, candidate->executable, error);
-    return arguments
-               ? process_start(arguments,
-                               &(Launch){.seconds = BUILD_SECONDS + 2 * tuner->compile_seconds},
-                               error)
+    return !version->backend->build ||
+                   version->backend->build(version, BUILD_SECONDS + 2 * tuner->compile_seconds,
+                                           error)
+               ? g_variant_new_boolean(true)
                : NULL;
 }
 
-static Process *start_timing(Tuner *tuner, Candidate *candidate, GError **error)
+static RunRequest timed_runs(const Tuner *tuner)
 {
-    return harness_start(tuner->harness, candidate->executable, tuner->sizes, RUNS, RUN_SECONDS,
-                         NULL, error);
+    return (RunRequest){tuner->sizes, .runs = RUNS, .seconds = RUN_SECONDS};
 }
 
-static void finish_timing(G_GNUC_UNUSED Tuner *tuner, Candidate *candidate, const Process *process)
+static GVariant *time_version(const Tuner *tuner, Version *version, GError **error)
 {
-    g_autoptr(GArray) times = harness_times(process);
-    candidate->seconds = fmin(candidate->seconds, fmax(timing_of(times).least, 1e-9));
-    if (times->len == 0)
-        candidate->failure =
-            g_strdup("it printed no time; does `config runner` pass on what it prints?");
+    const RunRequest request = timed_runs(tuner);
+    g_autoptr(GArray) times = array_of(sizeof(double), NULL);
+    if (!version->backend->time(version, &request, times, error))
+        return NULL;
+    return version->fell_back
+               ? fail(error, "at these sizes its run-time test chooses the original loops")
+               : g_variant_new_double(timing_of(times).least);
 }
 
-static const Stage GENERATING = {"generating", start_generating, finish_generating};
-static const Stage COMPILING = {"compiling", start_compiling, NULL};
-static const Stage TIMING = {"timing", start_timing, finish_timing};
+static GVariant *build_candidate(Candidate *candidate, GError **error)
+{
+    return with_version(candidate, build_version, error);
+}
+
+static GVariant *time_candidate(Candidate *candidate, GError **error)
+{
+    return with_version(candidate, time_version, error);
+}
+
+static void take_time(Candidate *candidate, GVariant *seconds)
+{
+    candidate->seconds = fmin(candidate->seconds, g_variant_get_double(seconds));
+}
+
+static const Stage COMPILING = {"compiling", build_candidate, NULL, false};
+static const Stage TIMING = {"timing", time_candidate, take_time, false};
+static const Stage PLAYING_OFF = {"the play-off", time_candidate, take_time, false};
 
 bool tuner_open(Tuner *tuner, GError **error)
 {
     const Experiment *experiment = tuner->experiment;
-    tuner->began = g_get_monotonic_time();
-    tuner->candidates = list_of(candidate_free);
-    Candidate *original = tuner->best = tuner_add(tuner, "the original", settings_new());
+    tuner_init(tuner);
     experiment_report(experiment, "timing the original");
     if (!(tuner->harness =
               harness_new(experiment->program, &experiment->toolchain, false, error)) ||
         !(tuner->sizes = timing_sizes(experiment, error)))
         return false;
     gint64 moment = g_get_monotonic_time();
-    if (!(original->executable = harness_build(tuner->harness, NULL, error)))
+    if (!harness_build_original(tuner->harness, false, error))
         return false;
     tuner->compile_seconds = seconds_since(moment);
     moment = g_get_monotonic_time();
-    run_stage(tuner, &TIMING, &original, 1, 1);
-    if (!isfinite(original->seconds))
-        return fail(error, "%s%s", original->failure ? "the original cannot be timed: " : "",
-                    original->failure ? original->failure : "interrupted");
-    /* What takes much longer than the original has lost, unless it waits in a launcher's queue. */
-    if (!*experiment->toolchain.runner)
-        tuner->harness->toolchain.seconds =
-            fmin(experiment->toolchain.seconds, 3 * seconds_since(moment) + 2);
+    const RunRequest request = timed_runs(tuner);
+    g_autoptr(GArray) times = array_of(sizeof(double), NULL);
+    if (!time_original(tuner->harness, &request, times, error)) {
+        g_prefix_error(error, "the original cannot be timed: ");
+        return false;
+    }
+    tuner->best->stem = g_strdup(tuner->harness->original);
+    tuner->best->seconds = timing_of(times).least;
+    /* What takes much longer than the original has lost. */
+    tuner->harness->toolchain.seconds =
+        fmin(experiment->toolchain.seconds, 3 * seconds_since(moment) + 2);
     return true;
-}
-
-void tuner_clear(Tuner *tuner)
-{
-    g_clear_pointer(&tuner->harness, harness_free);
-    g_clear_pointer(&tuner->sizes, g_array_unref);
-    g_clear_pointer(&tuner->candidates, g_ptr_array_unref);
 }
 
 unsigned tuner_room(const Tuner *tuner)
 {
-    /* There must be time for one more batch, and about as much again for verifying. */
+    /* There must be time for one more batch, and about as much again for the end. */
     const bool has_time = tuner->candidates->len == 1 ||
                           seconds_since(tuner->began) + 2 * tuner->slowest_batch < tuner->budget;
     return has_time && !was_interrupted()
@@ -325,59 +175,111 @@ void tuner_measure(Tuner *tuner, guint first)
     Candidate *const *batch = (Candidate *const *)tuner->candidates->pdata + first;
     const size_t count = tuner->candidates->len - first;
     const unsigned jobs = tuner->experiment->toolchain.jobs;
-    run_stage(tuner, &GENERATING, batch, count, g_get_num_processors());
-    run_stage(tuner, &COMPILING, batch, count, g_get_num_processors());
-    run_stage(tuner, &TIMING, batch, count, jobs);
+    stage_run(&GENERATING, batch, count, g_get_num_processors(), show_progress);
+    stage_run(&COMPILING, batch, count, g_get_num_processors(), show_progress);
+    stage_run(&TIMING, batch, count, jobs, show_progress);
     Candidate *pair[] = {tuner->best, batch[0]};
     for (size_t k = 1; k < count; k++)
         pair[1] = batch[k]->seconds < pair[1]->seconds ? batch[k] : pair[1];
     /* A narrow lead may be the machine's doing, so both run again. */
     if (pair[1]->seconds < pair[0]->seconds * MARGIN && pair[1]->seconds > pair[0]->seconds * 0.8)
-        run_stage(tuner, &TIMING, pair, 2, jobs);
+        stage_run(&TIMING, pair, 2, jobs, show_progress);
     if (pair[1]->seconds < pair[0]->seconds * MARGIN)
         tuner->best = pair[1];
     copy_repeated_times(tuner);
     tuner->slowest_batch = fmax(0.8 * tuner->slowest_batch, seconds_since(moment));
 }
 
-static Candidate *fastest(const Tuner *tuner)
+static GPtrArray *finalists_of(const Tuner *tuner)
+{
+    g_autoptr(GPtrArray) ranking = tuner_ranking(tuner, false);
+    GPtrArray *finalists = g_ptr_array_new();
+    for (guint k = 0; k < ranking->len; k++) {
+        Candidate *candidate = ranking->pdata[k];
+        candidate->is_finalist = k < FINALISTS || candidate == tuner->favourite ||
+                                 candidate == tuner->candidates->pdata[0];
+        if (candidate->is_finalist)
+            g_ptr_array_add(finalists, candidate);
+    }
+    return finalists;
+}
+
+/* The best of many times is partly luck, and they were taken at different moments. So the finalists
+ * forget theirs and run in turns. */
+static void play_off(Tuner *tuner)
+{
+    g_autoptr(GPtrArray) finalists = finalists_of(tuner);
+    if (finalists->len < 2 || tuner->was_stopped)
+        return;
+    g_autofree double *before = g_new(double, finalists->len);
+    for (guint k = 0; k < finalists->len; k++) {
+        Candidate *finalist = finalists->pdata[k];
+        before[k] = finalist->seconds;
+        finalist->seconds = INFINITY;
+    }
+    for (int round = 1; round <= FINAL_ROUNDS; round++) {
+        experiment_report(tuner->experiment, "the play-off among %u, round %d of %d",
+                          finalists->len, round, FINAL_ROUNDS);
+        stage_run(&PLAYING_OFF, (Candidate *const *)finalists->pdata, finalists->len,
+                  tuner->experiment->toolchain.jobs, NULL);
+    }
+    tuner->was_stopped = was_interrupted();
+    interruption_forget();
+    for (guint k = 0; k < finalists->len; k++) {
+        Candidate *finalist = finalists->pdata[k];
+        const bool is_original = finalist == tuner->candidates->pdata[0];
+        if (finalist->failure ? is_original : tuner->was_stopped)
+            finalist->seconds = before[k];
+    }
+    copy_repeated_times(tuner);
+}
+
+/* The favourite has to beat the original clearly, and any other finalist both of them. */
+static Candidate *winner_of(const Tuner *tuner)
 {
     Candidate *best = tuner->candidates->pdata[0];
-    const double limit = best->seconds * MARGIN;
+    if (tuner->favourite && tuner->favourite->seconds < best->seconds * MARGIN)
+        best = tuner->favourite;
+    const double limit =
+        MARGIN * fmin(best->seconds, tuner->favourite ? tuner->favourite->seconds : INFINITY);
     FOR_EACH (Candidate, candidate, tuner->candidates)
-        if (!candidate->is_repeat && candidate->seconds < fmin(best->seconds, limit))
+        if (candidate->is_finalist && candidate->seconds < fmin(best->seconds, limit))
             best = candidate;
     return best;
 }
 
 static bool passes(const Tuner *tuner, Trial *trial, GError **error)
 {
-    if (!trial_replay(trial, tuner->cursor, tuner->best->commands, error))
+    if (!candidate_replay(tuner->best, trial, error))
         return false;
     Experiment experiment = *tuner->experiment;
     experiment.program = program_for(experiment.program, trial->state->meaning);
     g_autoptr(GArray) none = settings_new();
     experiment.given = none;
-    g_autofree char *sentence = verify(&experiment, trial->state->meaning, error);
-    return sentence;
+    experiment.seen = tuner->sizes;
+    g_auto(Verification) verification = {0};
+    return verify(&experiment, trial->state->meaning, &verification, error);
 }
 
 bool tuner_settle(Tuner *tuner, Trial *trial, GError **error)
 {
     tuner->was_stopped = was_interrupted();
     interruption_forget();
-    while ((tuner->best = fastest(tuner)) != tuner->candidates->pdata[0]) {
-        GError *complaint = NULL;
+    for (;;) {
+        play_off(tuner);
+        if ((tuner->best = winner_of(tuner)) == tuner->candidates->pdata[0])
+            return true;
+        g_autoptr(GError) complaint = NULL;
         g_auto(Trial) attempt = trial_copy(trial);
         show_progress(tuner, "verifying");
         if (passes(tuner, &attempt, &complaint)) {
             trial_adopt(trial, &attempt);
-            break;
+            return true;
         }
-        g_prefix_error(&complaint, "not verified: ");
-        note_failure(tuner->best, complaint);
         if (was_interrupted())
             return fail(error, "interrupted before the best candidate was verified");
+        if (error_code(complaint) == ERROR_NOT_APPLICABLE)
+            return fail_as(error, ERROR_NOT_APPLICABLE, "%s", complaint->message);
+        candidate_fail(tuner->best, "not verified: %s", complaint->message);
     }
-    return true;
 }

@@ -5,10 +5,14 @@ static bool run_verify(Session *session, const Call *call, Reply *reply, GError 
 {
     g_autoptr(GArray) given = call_settings(call, 0, error);
     const Experiment experiment = session_experiment(session, given);
-    g_autofree char *result =
-        given ? verify(&experiment, session_state(session)->meaning, error) : NULL;
-    if (result)
-        document_print(reply->output, STYLE_GOOD, "verified: %s", result);
+    g_auto(Verification) found = {0};
+    const bool result =
+        given && verify(&experiment, session_state(session)->meaning, &found, error);
+    if (result) {
+        document_print(reply->output, STYLE_GOOD, "verified: %s", found.sentence);
+        reply_set(reply, "sizes", json_integer(found.sizes));
+        reply_set(reply, "tolerance", json_real(found.tolerance));
+    }
     if (result && session_state(session)->verdict.kind == VERDICT_ILLEGAL)
         reply_notice(reply,
                      "these runs show no difference, but the tree is illegal: a race or other "
@@ -56,6 +60,9 @@ static bool run_bench(Session *session, const Call *call, Reply *reply, GError *
         g_strdup_printf("%s, %.2f×%s%s", median, speedup, *sizes ? " at " : "", sizes);
     reply_set(reply, "speedup", json_real(speedup));
     reply_set(reply, "parameters", json_settings(result.sizes));
+    reply_set(reply, "fell_back", json_boolean(result.fell_back));
+    if (result.fell_back)
+        reply_notice(reply, "at these sizes a run-time test chooses the original loops");
     if (result.device)
         reply_set(reply, "device", json_text(result.device));
     return true;

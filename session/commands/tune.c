@@ -38,6 +38,7 @@ static void commit(Session *session, Revision *start, const Trial *trial, Reply 
     json_t *commands = json_array();
     for (guint k = 0; k < trial->commands->len; k++) {
         session_commit(session, trial->states->pdata[k], trial->commands->pdata[k]);
+        session->work->current->reason = trial_step(trial, k)->reason;
         json_array_append_new(commands, json_text(trial->commands->pdata[k]));
     }
     reply_set(reply, "commands", commands);
@@ -66,6 +67,7 @@ static bool run_auto(Session *session, const Call *call, Reply *reply, GError **
     if (start->state->verdict.kind == VERDICT_ILLEGAL)
         return fail(error, "the tree is illegal; `undo` what was forced first");
     g_auto(Trial) trial = trial_new(start->state, &session->config.machine);
+    trial.reassociates = call->reassociates;
     if (!(by_isl ? auto_by_isl(&trial, subject_of(session, call), !only_isl, error)
                  : choose_by_model(session, call, &trial, error)))
         return false;
@@ -145,6 +147,7 @@ typedef struct {
     long budget;
     Revision *start;
     Cursor cursor;
+    bool reassociates;
     GPtrArray *lines; /* To sweep, or NULL. */
 } Request;
 
@@ -206,7 +209,8 @@ static bool search(Session *session, const Request *request, Reply *reply, GErro
                            .machine = &session->config.machine,
                            .start = request->start->state,
                            .cursor = request->cursor,
-                           .budget = (double)request->budget};
+                           .budget = (double)request->budget,
+                           .reassociates = request->reassociates};
     g_autoptr(GPtrArray) own = commands_since(session, request->start);
     const bool has_rival = session->work->current->parent;
     g_auto(Trial) trial = trial_new(tuner.start, tuner.machine);
@@ -227,7 +231,8 @@ static bool search(Session *session, const Request *request, Reply *reply, GErro
 
 static bool run_tune(Session *session, const Call *call, Reply *reply, GError **error)
 {
-    g_auto(Request) request = {.given = settings_new(), .budget = USUAL_BUDGET};
+    g_auto(Request) request = {
+        .given = settings_new(), .budget = USUAL_BUDGET, .reassociates = call->reassociates};
     if (!read_request(session, call, &request, error))
         return false;
     interruptions_catch(true);
@@ -242,7 +247,7 @@ const Command TUNE_COMMANDS[] = {
       "it what to plan for. For an input that is not C it tiles what isl's scheduler finds; `auto "
       "isl` gives that schedule as it is.",
       "matmul.c | auto n=500 | history", NULL},
-     NEEDS_PROGRAM,
+     NEEDS_PROGRAM | TAKES_REASSOCIATE,
      run_auto},
     {{"tune", "[NAME=VALUE...] [budget SECONDS] [FILE|COMMAND]",
       "Search for a fast schedule by measuring",
@@ -251,6 +256,6 @@ const Command TUNE_COMMANDS[] = {
       "The "
       "winner is verified, and is never slower than the original. Ctrl-C keeps the best so far.",
       "matmul.c | tune n=60 budget 1", NULL},
-     NEEDS_PROGRAM | RUNS_OTHERS,
+     NEEDS_PROGRAM | RUNS_OTHERS | TAKES_REASSOCIATE,
      run_tune},
     {{0}, 0, NULL}};

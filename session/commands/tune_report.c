@@ -14,10 +14,11 @@ char *tune_summary(const Tuner *tuner)
 
 static Style style_of(const Tuner *tuner, const Candidate *candidate)
 {
-    return candidate == tuner->best                          ? STYLE_GOOD
-           : tuner_speedup(tuner, candidate) < 1             ? STYLE_WARNING
-           : candidate->seconds > 1.5 * tuner->best->seconds ? STYLE_DIM
-                                                             : STYLE_PLAIN;
+    if (candidate == tuner->best)
+        return STYLE_GOOD;
+    if (tuner_speedup(tuner, candidate) < 1)
+        return STYLE_WARNING;
+    return candidate->seconds > 1.5 * tuner->best->seconds ? STYLE_DIM : STYLE_PLAIN;
 }
 
 static void print_table(const Tuner *tuner, const Sweep *sweep, Document *out)
@@ -76,10 +77,11 @@ static void report_candidates(const Tuner *tuner, Reply *reply)
     json_t *list = json_array();
     unsigned failures = 0;
     FOR_EACH (const Candidate, candidate, tuner->candidates) {
-        json_array_append_new(list,
-                              json_pack("{s:o, s:o?, s:o}", "label", json_text(candidate->label),
-                                        "seconds", json_real(candidate->seconds), "failure",
-                                        json_text(candidate->failure)));
+        json_array_append_new(list, json_pack("{s:o, s:b, s:o?, s:o}", "label",
+                                              json_text(candidate->label), "finalist",
+                                              candidate->is_finalist, "seconds",
+                                              json_real(candidate->seconds), "failure",
+                                              json_text(candidate->failure)));
         if (candidate->failure && failures++ < MOST_FAILURES)
             reply_notice(reply, "candidate `%s` failed: %s", candidate->label, candidate->failure);
     }
