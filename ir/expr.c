@@ -135,7 +135,8 @@ bool expr_equal(const Expr *first, const Expr *second)
         return true;
     if (!first || !second || first->kind != second->kind || first->op != second->op ||
         first->text != second->text || first->number != second->number ||
-        first->object != second->object || first->count != second->count)
+        first->form != second->form || first->object != second->object ||
+        first->count != second->count)
         return false;
     for (unsigned k = 0; k < first->count; k++)
         if (!expr_equal(first->operands[k], second->operands[k]))

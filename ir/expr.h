@@ -52,6 +52,12 @@ struct Expr {
     Operator op;
     unsigned references;
     const char *text; /* Interned. */
+    /* How the source's language writes it, where the kind does not tell; interned, or NULL. In it
+     * "$v2;" is operand 2 as an argument and "$p2;" as the operand of a postfix operator, "$o2;" is
+     * the object that it points at, "$m2;" that object with `.` or `->`, and "$$" is a dollar. */
+    const char *form;
+    bool is_reference; /* A pointer that C++ writes as the object which it points at. */
+    bool is_implied;   /* The source has no text for it, so its statement is printed from syntax. */
     long number;
     Object *object;
     Type type;

@@ -3,6 +3,8 @@
 
 static int binding_of(const Expr *expr)
 {
+    if (expr->is_reference || expr->form)
+        return expr->is_reference ? BINDS_PREFIX : BINDS_POSTFIX;
     switch (expr->kind) {
     case EXPR_NUMBER:
         return expr->number < 0 ? BINDS_PREFIX : BINDS_PRIMARY;
@@ -89,8 +91,45 @@ static void print_prefix(GString *out, const Expr *expr)
 
 static void print_statement(GString *out, const Expr *expr, int indent);
 
+static void print_value(GString *out, const Expr *expr);
+
+/* Prints the x of a pointer that is written as &x, and nothing for any other. */
+static bool print_addressed(GString *out, const Expr *pointer)
+{
+    pointer = expr_bare(pointer);
+    if (pointer->is_reference)
+        print_value(out, pointer);
+    else if (pointer->op == OP_ADDRESS && !pointer->form)
+        expr_print(out, pointer->operands[0], BINDS_POSTFIX);
+    return pointer->is_reference || (pointer->op == OP_ADDRESS && !pointer->form);
+}
+
+static void print_form(GString *out, const Expr *expr)
+{
+    for (const char *at = expr->form; *at; at++) {
+        if (*at != '$' || *++at == '$') {
+            g_string_append_c(out, *at);
+            continue;
+        }
+        const char mode = *at;
+        const Expr *operand = expr->operands[strtoul(at + 1, (char **)&at, 10)];
+        if (mode == 'v' || mode == 'p') {
+            expr_print(out, operand, mode == 'v' ? BINDS_ASSIGNMENT : BINDS_POSTFIX);
+        } else if (print_addressed(out, operand)) {
+            g_string_append(out, mode == 'm' ? "." : "");
+        } else {
+            expr_print(g_string_append(out, mode == 'm' ? "" : "(*"), operand, BINDS_POSTFIX);
+            g_string_append(out, mode == 'm' ? "->" : ")");
+        }
+    }
+}
+
 static void print_value(GString *out, const Expr *expr)
 {
+    if (expr->form && expr->kind < EXPR_BLOCK) {
+        print_form(out, expr);
+        return;
+    }
     switch (expr->kind) {
     case EXPR_NUMBER:
         g_string_append_printf(out, "%ld", expr->number);
@@ -156,7 +195,7 @@ void expr_print(GString *out, const Expr *expr, int binding)
     const bool wrapped = binding > 0 && binding_of(expr) < binding;
     if (wrapped)
         g_string_append_c(out, '(');
-    print_value(out, expr);
+    print_value(g_string_append(out, expr->is_reference ? "&" : ""), expr);
     if (wrapped)
         g_string_append_c(out, ')');
 }
@@ -177,7 +216,9 @@ static void print_clause(GString *out, const Expr *expr)
 {
     if (expr->kind == EXPR_BLOCK && expr->count == 1)
         expr = expr->operands[0];
-    if (expr->kind == EXPR_DECLARATION) {
+    if (expr->kind == EXPR_DECLARATION && expr->form) {
+        print_form(out, expr);
+    } else if (expr->kind == EXPR_DECLARATION) {
         expr_print(g_string_append_c(g_string_append(out, expr->text), ' '), expr->operands[0], 0);
         if (expr->count > 1)
             expr_print(g_string_append(out, " = "), expr->operands[1], BINDS_ASSIGNMENT);

@@ -120,7 +120,7 @@ static Expr *rewritten(const Expr *expr, void *data)
 
 static bool is_unprintable(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
-    return expr->kind == EXPR_OTHER && !expr->text;
+    return expr->kind == EXPR_OTHER && !expr->text && !expr->form;
 }
 
 static char *text_from_syntax(Patcher *patcher)
@@ -156,6 +156,7 @@ static void collect_patches(Patcher *patcher, const Expr *expr)
 {
     const Expr *part = expr;
     const Expr *place = new_place(patcher, expr, &part);
+    patcher->needs_syntax |= expr->is_implied;
     g_autoptr(Expr) value = expr->kind == EXPR_ITERATOR ? iterator_value(patcher, expr) : NULL;
     if (value && !has_text(expr))
         g_ptr_array_add(patcher->hidden, (gpointer)expr);
