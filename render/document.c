@@ -113,6 +113,15 @@ void document_add_from(Document *document, const Document *from, Span bytes)
     document_at(document, document->lines->len - 1)->length += (uint32_t)length;
 }
 
+void document_append_line(Document *document, const Document *from, size_t index)
+{
+    Line line = *document_at(from, index);
+    g_string_append_len(document->styles, from->styles->str + line.start, line.length + 1);
+    g_string_append_len(document->text, from->text->str + line.start, line.length + 1);
+    line.start = (uint32_t)(document->text->len - line.length - 1);
+    g_array_append_val(document->lines, line);
+}
+
 char *document_text_at(const Document *document, size_t index)
 {
     const Line *line = document_at(document, index);

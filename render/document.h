@@ -35,7 +35,11 @@ typedef enum {
     LINE_COPY = 1 << 6,      /* It belongs to an unrolled copy other than the first. */
     LINE_REGISTER = 1 << 7,  /* It loads an element into a variable, or stores it from there. */
     LINE_PRELUDE = 1 << 8,   /* It defines a type or a helper for the code that follows. */
+
+    LINE_LEAF = 1 << 9, /* It shows statements with nothing below them, and no fault. */
 } LineFlags;
+
+#define NO_LINE UINT32_MAX
 
 typedef struct {
     uint32_t start, length;
@@ -69,6 +73,7 @@ void document_print(Document *document, Style style, const char *format, ...) G_
 void document_wrap(Document *document, Style style, const char *indent, const char *text,
                    size_t width);
 void document_append(Document *document, const Document *more);
+void document_append_line(Document *document, const Document *from, size_t index);
 /* Adds some bytes of one line of another document to the last line, in their styles. */
 void document_add_from(Document *document, const Document *from, Span bytes);
 

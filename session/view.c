@@ -1,7 +1,6 @@
 #include "session/view.h"
 
 #include "codegen/sizes.h"
-#include "render/views/facts.h"
 #include "render/views/outline.h"
 #include "session/shaders.h"
 #include "tree/analysis/expansion.h"
@@ -104,12 +103,16 @@ Document *view_status(const Session *session)
     return status;
 }
 
-GArray *view_facts(const Session *session, Cursor cursor)
+Place *view_place(const State *state, size_t node)
+{
+    return place_at(program_has_dependences(state->program) ? state->meaning : state->tree, node);
+}
+
+NodeFacts view_facts(const Session *session, Cursor cursor)
 {
     const Program *program = session_program(session);
     const State *state = session_state(session);
-    g_autoptr(Place) place =
-        place_at(program_has_dependences(program) ? state->meaning : state->tree, cursor.node);
+    g_autoptr(Place) place = view_place(state, cursor.node);
     g_autoptr(GArray) given = parameters_as_written(program, program->sizes);
     g_autoptr(GArray) sizes = place->node->kind == NODE_BAND && program->has_accesses
                                   ? choose_parameters(program, state->tree, given, 1000, NULL)

@@ -1,6 +1,7 @@
 /* The documents that show a session. */
 #pragma once
 
+#include "render/views/facts.h"
 #include "session/session.h"
 
 /* A state's code. Recent ones are remembered, so that going back generates nothing. */
@@ -11,6 +12,8 @@ Document *view_outline(const State *state, bool analysed);
 Document *view_outline_part(const State *state, bool analysed, Span nodes);
 /* "matmul.c · 3 edits · legal", as one line. */
 Document *view_status(const Session *session);
+/* The node in the tree that the dependences are over. */
+Place *view_place(const State *state, size_t node);
 /* What `info` says of the node at a cursor. */
-GArray *view_facts(const Session *session, Cursor cursor);
+NodeFacts view_facts(const Session *session, Cursor cursor);
 void views_forget(Session *session);

@@ -1,6 +1,8 @@
 #include "render/views/facts.h"
 
 #include "render/views/outline.h"
+#include "render/views/structure.h"
+#include "render/views/values.h"
 #include "tree/analysis/locality.h"
 #include "tree/order.h"
 #include "tree/target.h"
@@ -10,134 +12,255 @@ enum { MOST_DETAILED = 12 };
 
 static void fact_clear(gpointer data)
 {
-    g_free(((Fact *)data)->value);
+    g_free(((Fact *)data)->text);
 }
 
-static void add_fact(GArray *facts, const char *name, TAKE char *value)
+void facts_clear(NodeFacts *facts)
 {
-    g_array_append_val(facts, ((Fact){name, value}));
+    g_array_unref(facts->lines);
+    json_decref(facts->fields);
 }
 
-static char *yes_or_no(bool answer)
+void facts_add(NodeFacts *facts, const char *name, char *text)
 {
-    return g_strdup(answer ? "yes" : "no");
+    g_array_append_val(facts->lines, ((Fact){name, text, false}));
 }
 
-static char *loop_names(const GPtrArray *names)
+/* A fact that is a text for programs too. */
+static void add_text(NodeFacts *facts, const char *name, TAKE char *text, bool is_evident)
 {
-    GString *out = g_string_new(names->len ? "" : "none");
-    FOR_EACH (const char, name, names)
-        g_string_append_printf(out, "%s%s", out->len ? " " : "", name);
-    return g_string_free(out, false);
+    json_object_set_new(facts->fields, name, json_of_text(text));
+    g_array_append_val(facts->lines, ((Fact){name, text, is_evident}));
 }
 
-static void add_strides(GArray *facts, const Program *program, const Place *band, unsigned depth)
+static void add_count(NodeFacts *facts, const char *name, guint count)
 {
-    static const char *const kinds[] = {"the same element", "stride 1", "step", "irregular"};
+    json_object_set_new(facts->fields, name, json_integer(count));
+    g_array_append_val(facts->lines, ((Fact){name, g_strdup_printf("%u", count), true}));
+}
+
+static void add_answer(NodeFacts *facts, const char *name, bool answer, TAKE char *reason)
+{
+    json_object_set_new(facts->fields, name, json_boolean(answer));
+    facts_add(facts, name, g_strconcat(answer ? "yes" : "no", reason ? ": " : "", reason, NULL));
+    g_free(reason);
+}
+
+static json_t *list_field(NodeFacts *facts, const char *name)
+{
+    if (!json_object_get(facts->fields, name))
+        json_object_set_new(facts->fields, name, json_array());
+    return json_object_get(facts->fields, name);
+}
+
+static void add_outer_loops(NodeFacts *facts, const Place *place)
+{
+    json_t *list = list_field(facts, "outer_loops");
+    GString *text = g_string_new(place->depth ? "" : "none");
+    for (unsigned depth = 0; depth < place->depth; depth++) {
+        g_string_append_printf(text, "%s%s", depth ? " " : "", place_loop_at(place, depth)->name);
+        json_array_append_new(list, json_of_text(place_loop_at(place, depth)->name));
+    }
+    add_text(facts, "outside", g_string_free(text, false), true);
+}
+
+bool array_is_packed(const Place *place, const Array *array)
+{
+    for (; place; place = place->parent)
+        if (node_is_pack(place->node) && same_text(place->node->meaning.array, array->name))
+            return true;
+    return false;
+}
+
+static void add_stride(NodeFacts *facts, const Strand *strand, const Access *access, unsigned depth)
+{
+    static const struct {
+        const char *name, *phrase;
+    } kinds[] = {[STEP_NONE] = {"same", "the same element"},
+                 [STEP_NEIGHBOUR] = {"unit", "stride 1"},
+                 [STEP_FAR] = {"far", "step"},
+                 [STEP_UNKNOWN] = {"irregular", "irregular"}};
+    g_autofree char *change = NULL;
+    const StepKind kind = access_step(strand, access, depth, &change);
+    const char *storing = access->reads ? "updates" : "writes";
+    const char *use = access->writes ? storing : "reads";
+    const bool is_packed = array_is_packed(strand->leaf, access->array);
+    g_autofree char *text = g_strdup_printf("%s %s %s: %s%s%s%s", strand->statement->name, use,
+                              access->array->spelling, kinds[kind].phrase,
+                              kind == STEP_FAR ? " " : "", kind == STEP_FAR ? change : "",
+                              is_packed ? ", before it is packed" : "");
+    if (same_text(text, g_array_index(facts->lines, Fact, facts->lines->len - 1).text))
+        return;
+    facts_add(facts, "stride", g_steal_pointer(&text));
+    json_array_append_new(list_field(facts, "strides"),
+                          json_pack("{s:o, s:o, s:s, s:s, s:o, s:b}", "statement",
+                                    json_of_text(strand->statement->name), "array",
+                                    json_of_text(access->array->spelling), "use", use, "kind",
+                                    kinds[kind].name, "step", json_of_text(change), "packed",
+                                    is_packed));
+}
+
+static void add_strides(NodeFacts *facts, const Program *program, const Place *band, unsigned depth)
+{
     g_autoptr(GArray) strands = place_strands(band);
     FOR_ITEMS (const Strand, strand, strands) {
         const Statement *statement =
             loop_is_tile(strand, depth) ? NULL : program_statement(program, strand->statement);
         for (guint k = 0; statement && k < statement->accesses->len; k++) {
             const Access *access = statement_access(statement, k);
-            g_autofree char *change = NULL;
-            if (access->array->rank == access->array->private_rank)
-                continue;
-            const StepKind kind = access_step(strand, access, depth, &change);
-            add_fact(facts, "stride",
-                     g_strdup_printf("%s %s %s: %s%s%s", strand->statement->name,
-                                     !access->writes ? "reads"
-                                     : access->reads ? "updates"
-                                                     : "writes",
-                                     access->array->spelling, kinds[kind],
-                                     kind == STEP_FAR ? " " : "", kind == STEP_FAR ? change : ""));
+            if (access->array->rank > access->array->private_rank)
+                add_stride(facts, strand, access, depth);
         }
     }
 }
 
-static char *footprint_text(double bytes, const GArray *sizes, const size_t *caches)
+static void add_footprint(NodeFacts *facts, const char *loop, double bytes, const GArray *sizes,
+                          const size_t *caches)
 {
+    enum { LEVELS = 3 };
     g_autofree char *amount =
         g_format_size_full((guint64)MIN(bytes, 1e18), G_FORMAT_SIZE_IEC_UNITS);
     g_autofree char *at = settings_format(sizes, "=", " ");
     size_t level = 0;
-    while (level < 3 && bytes > (double)caches[level])
+    while (level + 1 < LEVELS && bytes > (double)caches[level])
         level++;
-    g_autofree char *cache = g_format_size_full(caches[MIN(level, 2)], G_FORMAT_SIZE_IEC_UNITS);
+    const bool fits = bytes <= (double)caches[level];
+    g_autofree char *cache = g_format_size_full(caches[level], G_FORMAT_SIZE_IEC_UNITS);
     GString *out = g_string_new("");
-    g_string_printf(out, "%s%s%s, which %s L%zu (%s)", amount, *at ? " at " : "", at,
-                    level < 3 ? "fits" : "exceeds", MIN(level, 2) + 1, cache);
+    g_string_printf(out, "%s%s%s, which %s L%zu (%s), in one run of loop %s", amount,
+                    *at ? " at " : "", at, fits ? "fits" : "exceeds", level + 1, cache, loop);
     g_string_replace(out, "\xc2\xa0", " ", 0);
-    return g_string_free(out, false);
+    facts_add(facts, "footprint", g_string_free(out, false));
+    json_t *parameters = json_object();
+    FOR_ITEMS (const Setting, setting, sizes)
+        json_object_set_new(parameters, setting->name, json_integer(setting->value));
+    json_object_set_new(facts->fields, "footprint",
+                        json_pack("{s:f, s:o, s:o}", "bytes", bytes, "cache",
+                                  fits ? json_integer((json_int_t)level + 1) : json_null(),
+                                  "parameters", parameters));
 }
 
-static void add_loop_facts(GArray *facts, const Program *program, const Place *band, size_t member,
+static void add_parallel(NodeFacts *facts, const Program *program, const Place *band, size_t member)
+{
+    const char *name = node_loop(band->node, member)->name;
+    g_autoptr(Witness) carried = loop_carried(program, band, (unsigned)member);
+    add_answer(facts, "parallel", !carried,
+               carried ? g_strdup_printf("%s must run before %s, in a later iteration of loop %s",
+                                         carried->source, carried->sink, name)
+                       : g_strdup_printf("no dependence joins two iterations of loop %s", name));
+    if (carried)
+        json_object_set_new(facts->fields, "carried",
+                            json_pack("{s:o, s:o, s:o}", "source", json_of_text(carried->source),
+                                      "sink", json_of_text(carried->sink), "array",
+                                      json_of_text(carried->array)));
+}
+
+static void add_tileable(NodeFacts *facts, const Program *program, const Place *band)
+{
+    const unsigned tileable = band_facts(program, band, true).tileable;
+    if (tileable == node_loop_count(band->node)) {
+        add_answer(facts, "tileable", true,
+                   g_strdup("no dependence goes backwards in any loop of this band"));
+        return;
+    }
+    const char *name = node_loop(band->node, tileable)->name;
+    g_autoptr(Witness) back = loop_counterexample(program, band, tileable, FAULT_BACKWARDS);
+    add_answer(facts, "tileable", false,
+               back ? g_strdup_printf("the dependence of %s on %s goes backwards in loop %s",
+                                      back->sink, back->source, name)
+                    : NULL);
+}
+
+/* isl's flags are claims that come with a tree, and pleach never judges by them. */
+static void add_flags(NodeFacts *facts, const Node *band, bool has_dependences)
+{
+    g_autoptr(GString) flags = g_string_new(band->permutable ? "permutable" : "");
+    FOR_ITEMS (const Loop, loop, band->loops)
+        if (loop->coincident)
+            g_string_append_printf(flags, "%s%s coincident", flags->len ? ", " : "", loop->name);
+    facts_add(facts, "flags",
+              g_strconcat(flags->len ? flags->str : "none",
+                          has_dependences
+                              ? " (notes for isl; parallel and tileable come from the dependences)"
+                              : " (notes for isl; there are no dependences to check them by)",
+                          NULL));
+}
+
+static void add_loop_facts(NodeFacts *facts, const Program *program, const Place *band, size_t member,
                            const GArray *sizes, const size_t *caches)
 {
-    const Node *node = band->node;
-    const Loop *loop = node_loop(node, member);
+    const Loop *loop = node_loop(band->node, member);
     const unsigned depth = band->depth + (unsigned)member;
     g_autofree char *traits = loop_traits(loop);
-    add_fact(facts, "loop", g_strdup_printf("%s%s%s", loop->name, *traits ? ": " : "", traits));
-    add_fact(facts, "schedule", node_band_text(node));
-    g_autoptr(GString) flags = g_string_new(node->permutable ? "permutable" : "not permutable");
-    FOR_ITEMS (const Loop, each, node->loops)
-        g_string_append_printf(flags, ", %s %scoincident", each->name,
-                               each->coincident ? "" : "not ");
-    add_fact(facts, "flags", g_strdup(flags->str));
-    if (!program_has_dependences(program))
-        return;
-    g_autoptr(Witness) carried = loop_carried(program, band, (unsigned)member);
-    add_fact(facts, "parallel",
-             carried ? g_strdup_printf("no: %s before %s", carried->source, carried->sink)
-                     : g_strdup("yes"));
-    const size_t count = node_loop_count(node);
-    const uint64_t forward = loop_facts(program, band, (unsigned)count).forward;
-    add_fact(facts, "tileable", yes_or_no(count < 64 && forward + 1 == (uint64_t)1 << count));
-    if (!program->has_accesses || place_statements(band)->len > MOST_DETAILED)
-        return;
-    add_strides(facts, program, band, depth);
-    const double bytes = sizes ? footprint_bytes(program, band, depth, sizes) : -1;
-    if (bytes >= 0)
-        add_fact(facts, "footprint", footprint_text(bytes, sizes, caches));
+    facts_add(facts, "loop",
+              g_strdup_printf("%s%s%s", loop->name, *traits ? ": " : "", traits));
+    g_array_index(facts->lines, Fact, facts->lines->len - 1).is_evident = true;
+    facts_add(facts, "value", loop_definition(program, band, member));
+    json_object_set_new(facts->fields, "loop", json_of_text(loop->name));
+    if (program_has_dependences(program)) {
+        add_parallel(facts, program, band, member);
+        add_tileable(facts, program, band);
+    }
+    if (program->has_accesses && place_statements(band)->len <= MOST_DETAILED) {
+        add_strides(facts, program, band, depth);
+        const double bytes = sizes ? footprint_bytes(program, band, depth, sizes) : -1;
+        if (bytes >= 0)
+            add_footprint(facts, loop->name, bytes, sizes, caches);
+    }
+    add_flags(facts, band->node, program_has_dependences(program));
+    add_text(facts, "schedule", node_band_text(band->node), true);
 }
 
-GArray *node_facts(const Program *program, const Place *place, size_t member, const GArray *sizes,
-                   const size_t *caches)
+static void add_instances(NodeFacts *facts, const Place *place)
 {
-    GArray *facts = array_of(sizeof(Fact), fact_clear);
+    FOR_EACH (const Tuple, statement, place_statements(place)) {
+        isl_set *instances = place_instances(place, statement);
+        char *text = instances ? isl_set_to_str(instances) : NULL;
+        if (!text)
+            continue;
+        json_array_append_new(list_field(facts, "instances"), json_of_text(text));
+        facts_add(facts, "instances", text);
+    }
+}
+
+NodeFacts node_facts(const Program *program, const Place *place, size_t member, const GArray *sizes,
+                 const size_t *caches)
+{
+    NodeFacts facts = {array_of(sizeof(Fact), fact_clear), json_object()};
     const Node *node = place->node;
-    g_autoptr(GPtrArray) outer = place_loop_names(place);
+    const bool is_anchored = node->features & HAS_ANCHOR;
     g_autoptr(Place) inside = node->kind == NODE_FILTER ? place_child(place, 0) : place_ref(place);
-    add_fact(facts, "kind", g_strdup(node_kind_name(node->kind)));
-    add_fact(facts, "path", place_path(place));
-    add_fact(facts, "target", target_name(place, member));
-    add_fact(facts, "outside", loop_names(outer));
-    add_fact(facts, "anchored", yes_or_no(node->features & HAS_ANCHOR));
+    add_text(&facts, "kind", g_strdup(node_kind_name(node->kind)), true);
+    add_text(&facts, "path", place_path(place), true);
+    add_text(&facts, "target", target_name(place, member), true);
+    add_outer_loops(&facts, place);
+    if (is_anchored)
+        add_answer(&facts, "anchored", true,
+                   g_strdup("a set here or below is written over the loops outside it"));
+    else
+        json_object_set_new(facts.fields, "anchored", json_false());
     if (node->kind == NODE_BAND)
-        add_loop_facts(facts, program, place, member, sizes, caches);
+        add_loop_facts(&facts, program, place, member, sizes, caches);
     if (node_is_list(node))
-        add_fact(facts, "children", g_strdup_printf("%u", node->children->len));
+        add_count(&facts, "children", node->children->len);
     if (node->kind == NODE_MARK || node->formula)
-        add_fact(facts, node->kind == NODE_BAND ? "isolated" : node_kind_name(node->kind),
-                 g_strdup(node->formula ? node->formula->text : node->mark));
+        add_text(&facts, node->kind == NODE_BAND ? "isolated" : node_kind_name(node->kind),
+                 g_strdup(node->formula ? node->formula->text : node->mark), false);
     if (node->contraction)
-        add_fact(facts, "contraction", g_strdup(node->contraction->text));
-    add_fact(facts, "statements", g_strdup_printf("%u", place_statements(inside)->len));
-    for (guint k = 0; place->parent && place_statements(inside)->len <= MOST_DETAILED &&
-                      k < place_statements(inside)->len;
-         k++)
-        if (place_instances(inside, place_statements(inside)->pdata[k]))
-            add_fact(facts, "instances",
-                     isl_set_to_str(place_instances(inside, place_statements(inside)->pdata[k])));
+        add_text(&facts, "contraction", g_strdup(node->contraction->text), false);
+    add_count(&facts, "statements", place_statements(inside)->len);
+    if (place->parent && place_statements(inside)->len <= MOST_DETAILED)
+        add_instances(&facts, inside);
     return facts;
 }
 
-void facts_print(Document *out, const GArray *facts)
+void facts_print(Document *out, const NodeFacts *facts)
 {
-    FOR_ITEMS (const Fact, fact, facts) {
-        document_print(out, STYLE_DIM, "%s:%*s", fact->name, (int)(12 - strlen(fact->name)), "");
-        document_add(out, STYLE_PLAIN, fact->value);
+    enum { NAME_COLUMNS = 12 };
+    FOR_ITEMS (const Fact, fact, facts->lines) {
+        document_print(out, STYLE_DIM, "%s:%*s", fact->name,
+                       MAX(NAME_COLUMNS - (int)strlen(fact->name), 1), "");
+        document_add(out, STYLE_PLAIN, fact->text);
     }
 }
 

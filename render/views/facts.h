@@ -4,16 +4,30 @@
 #include "render/document.h"
 #include "tree/analysis/verdict.h"
 
-/* One fact about a node. */
+#include <jansson.h>
+
+/* One line of `info`. */
 typedef struct {
     const char *name;
-    char *value;
+    char *text;
+    bool is_evident; /* The explorer shows it in the tree already. */
 } Fact;
 
+/* What is known of a node, for people and for programs. */
+typedef struct {
+    GArray *lines; /* Of Fact. */
+    json_t *fields;
+} NodeFacts;
+
+void facts_clear(NodeFacts *facts);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NodeFacts, facts_clear)
+void facts_add(NodeFacts *facts, const char *name, TAKE char *text);
 /* `sizes` are the parameter values for footprints, or NULL. `caches` has three sizes in bytes. */
-GArray *node_facts(const Program *program, const Place *place, size_t member, const GArray *sizes,
-                   const size_t *caches);
-void facts_print(Document *out, const GArray *facts);
+NodeFacts node_facts(const Program *program, const Place *place, size_t member, const GArray *sizes,
+                 const size_t *caches);
+void facts_print(Document *out, const NodeFacts *facts);
+/* Whether a `pack` above the place puts a buffer in the array's place. */
+bool array_is_packed(const Place *place, const Array *array);
 
 /* One line of `deps`. */
 typedef struct {

@@ -1,9 +1,11 @@
 #include "render/views/outline.h"
 
 #include "ir/affine.h"
+#include "render/views/values.h"
 #include "tree/analysis/expansion.h"
 
-enum { MOST_NAMES = 6, LONGEST_CONDITION = 60 };
+/* More names than this, or more than the fewest that fill this width, become "first … last". */
+enum { MOST_NAMES = 6, FEWEST_ABBREVIATED = 4, WIDEST_NAMES = 20 };
 
 typedef struct {
     const Program *program;
@@ -12,6 +14,7 @@ typedef struct {
     Document *out;
     GString *branches;
     Span nodes;
+    GHashTable *values;
 } Outliner;
 
 static Expr *named_counter(const Expr *expr, void *place)
@@ -19,17 +22,6 @@ static Expr *named_counter(const Expr *expr, void *place)
     return expr->kind == EXPR_COUNTER
                ? expr_name(place_loop_at(place, (unsigned)expr->number)->name)
                : NULL;
-}
-
-static char *constraints_text(TAKE char *printed)
-{
-    g_autofree char *text = printed;
-    const char *colon = text ? strstr(text, " : ") : NULL;
-    if (!colon)
-        return g_strdup("");
-    const size_t length = strlen(colon + 3) - strlen(" }");
-    return g_strdup_printf("%.*s%s", (int)MIN(length, LONGEST_CONDITION), colon + 3,
-                           length > LONGEST_CONDITION ? "…" : "");
 }
 
 char *condition_text(const Place *place, isl_set *set)
@@ -43,23 +35,49 @@ char *condition_text(const Place *place, isl_set *set)
     return expr_format(condition);
 }
 
+const char *loop_type_name(enum isl_ast_loop_type type)
+{
+    static const char *const names[] = {[isl_ast_loop_default] = NULL,
+                                        [isl_ast_loop_atomic] = "atomic",
+                                        [isl_ast_loop_unroll] = "unroll",
+                                        [isl_ast_loop_separate] = "separate"};
+    return names[type];
+}
+
 char *loop_traits(const Loop *loop)
 {
-    static const char *const types[] = {[isl_ast_loop_default] = "",
-                                        [isl_ast_loop_atomic] = " atomic",
-                                        [isl_ast_loop_unroll] = " unroll",
-                                        [isl_ast_loop_separate] = " separate"};
     g_autoptr(GString) traits = g_string_new(loop->parallel ? " omp" : "");
-    g_string_append(traits, loop->vector_bytes ? " simd" : "");
+    if (loop->vector_bytes)
+        g_string_append_printf(traits, " simd %uB", loop->vector_bytes);
     if (loop->copies)
         g_string_append_printf(traits, " ×%u", loop->copies);
     if (loop->gpu != GPU_NONE)
         g_string_append_printf(traits, " %s.%c", loop->gpu == GPU_GROUP ? "group" : "local",
                                "xyz"[loop->axis]);
-    g_string_append(traits, types[loop->type]);
-    if (loop->isolated_type != isl_ast_loop_default)
-        g_string_append_printf(traits, " full:%s", types[loop->isolated_type] + 1);
+    if (loop->gpu == GPU_INVOCATION && loop->group_size)
+        g_string_append_printf(traits, " of %u", loop->group_size);
+    if (loop_type_name(loop->type))
+        g_string_append_printf(traits, " %s", loop_type_name(loop->type));
+    if (loop_type_name(loop->isolated_type))
+        g_string_append_printf(traits, " full:%s", loop_type_name(loop->isolated_type));
     return g_strdup(traits->str + (traits->len > 0));
+}
+
+BandFacts band_facts(const Program *program, const Place *band, bool analysed)
+{
+    const unsigned count = (unsigned)node_loop_count(band->node);
+    BandFacts result = {0};
+    if (!program_has_dependences(program)) {
+        for (unsigned k = 0; k < MIN(count, 64); k++)
+            result.parallel |= (uint64_t)node_loop(band->node, k)->coincident << k;
+        result.tileable = band->node->permutable ? count : 0;
+    } else if (analysed) {
+        const LoopFacts facts = loop_facts(program, band, count);
+        result = (BandFacts){.is_computed = true, .parallel = facts.parallel};
+        while (result.tileable < MIN(count, 63) && facts.forward >> result.tileable & 1)
+            result.tileable++;
+    }
+    return result;
 }
 
 static bool is_only_bookkeeping(const Outliner *outliner, const Place *inside)
@@ -77,55 +95,55 @@ static void add_statements(const Outliner *outliner, const Place *inside, Style 
     FOR_EACH (const Tuple, tuple, place_statements(inside))
         if (only_bookkeeping || !is_bookkeeping(outliner->program, tuple))
             g_ptr_array_add(shown, (gpointer)(*tuple->name ? tuple->name : "S"));
-    if (shown->len > MOST_NAMES) {
+    size_t width = 0;
+    FOR_EACH (const char, name, shown)
+        width += strlen(name) + 1;
+    const bool abbreviates =
+        shown->len > MOST_NAMES || (shown->len >= FEWEST_ABBREVIATED && width > WIDEST_NAMES);
+    if (abbreviates) {
         document_addf(outliner->out, style, "%s … %s", (const char *)shown->pdata[0],
                       (const char *)shown->pdata[shown->len - 1]);
         document_addf(outliner->out, STYLE_DIM, " (%u)", shown->len);
     }
-    for (guint k = 0; shown->len <= MOST_NAMES && k < shown->len; k++)
+    for (guint k = 0; !abbreviates && k < shown->len; k++)
         document_addf(outliner->out, style, "%s%s", k ? " " : "", (const char *)shown->pdata[k]);
     if (shown->len == 0)
         document_add(outliner->out, STYLE_DIM, "nothing");
 }
 
-/* Shows the first constraint that a filter has, since most have none. */
-static void add_filter_condition(const Outliner *outliner, const Node *filter)
+/* "(t + i by 32, omp)". A loop of copies has the value of the one whose steps it fills. */
+static void add_loop_details(const Outliner *outliner, const Place *band, size_t member)
 {
-    FOR_ITEMS (const Piece, piece, filter->formula->pieces) {
-        if (holds(isl_set_plain_is_universe(piece->instances)))
-            continue;
-        g_autofree char *text = constraints_text(isl_set_to_str(piece->instances));
-        document_addf(outliner->out, STYLE_DIM, " if %s", *text ? text : "…");
+    const Loop *loop = node_loop(band->node, member);
+    g_autofree char *traits = loop_traits(loop);
+    g_autofree char *value = loop->copies
+                                 ? g_strdup("")
+                                 : loop_summary(outliner->program, band, member, outliner->values).text;
+    if (!*value && !*traits)
         return;
-    }
+    Document *out = outliner->out;
+    document_add(out, STYLE_DIM, "(");
+    document_add(out, STYLE_NUMBER, value);
+    document_add(out, STYLE_DIM, *value && *traits ? ", " : "");
+    document_add(out, loop->type == isl_ast_loop_separate ? STYLE_DIM : STYLE_KEYWORD, traits);
+    document_add(out, STYLE_DIM, ")");
 }
 
 static void add_loops(const Outliner *outliner, const Place *band)
 {
     const Node *node = band->node;
-    const unsigned count = (unsigned)node_loop_count(node);
-    const bool known = program_has_dependences(outliner->program);
-    const LoopFacts facts =
-        known && outliner->analysed ? loop_facts(outliner->program, band, count) : (LoopFacts){0};
-    unsigned tileable = !known && node->permutable ? count : 0;
-    while (tileable < MIN(count, 63) && facts.forward >> tileable & 1)
-        tileable++;
-    for (unsigned k = 0; k < count; k++) {
-        const Loop *loop = node_loop(node, k);
-        g_autofree char *traits = loop_traits(loop);
+    const size_t count = node_loop_count(node);
+    const BandFacts facts = band_facts(outliner->program, band, outliner->analysed);
+    for (size_t k = 0; k < count; k++) {
         document_add(outliner->out, STYLE_PLAIN, k ? " " : "");
-        document_add(outliner->out, STYLE_LOOP, loop->name);
-        if (known ? k < 64 && facts.parallel >> k & 1 : loop->coincident)
-            document_add(outliner->out, STYLE_GOOD, "∥");
-        if (*traits)
-            document_addf(outliner->out,
-                          loop->type == isl_ast_loop_separate ? STYLE_DIM : STYLE_KEYWORD, "(%s)",
-                          traits);
+        document_add(outliner->out, STYLE_LOOP, node_loop(node, k)->name);
+        document_add(outliner->out, STYLE_GOOD, band_is_parallel(facts, k) ? "∥" : "");
+        add_loop_details(outliner, band, k);
     }
-    if (tileable > 1 && tileable == count)
-        document_add(outliner->out, STYLE_DIM, known ? " · tileable" : " · permutable");
-    else if (tileable > 1)
-        document_addf(outliner->out, STYLE_DIM, " · first %u tileable", tileable);
+    if (facts.tileable > 1 && facts.tileable == count)
+        document_add(outliner->out, STYLE_DIM, facts.is_computed ? " · tileable" : " · permutable");
+    else if (facts.tileable > 1)
+        document_addf(outliner->out, STYLE_DIM, " · first %u tileable", facts.tileable);
     if (node->formula)
         document_add(outliner->out, STYLE_DIM, " · isolated");
 }
@@ -182,10 +200,15 @@ static void add_line(const Outliner *outliner, const Place *place, const Place *
     line->loops = (uint16_t)node_loop_count(main->node);
     const bool at_fault = is_culprit(outliner, line);
     document_add(out, STYLE_DIM, outliner->branches->str);
-    document_add(out, STYLE_DIM, level == 0 ? "" : is_last ? "└ " : "├ ");
+    if (inside && inside->node->kind == NODE_LEAF && !at_fault)
+        line->flags |= LINE_LEAF | LINE_FOLDED;
+    if (level > 0)
+        document_add(out, STYLE_DIM, is_last ? "└ " : "├ ");
     if (inside) {
+        g_autofree char *condition = filter_condition(place);
         add_statements(outliner, inside, is_minor ? STYLE_DIM : STYLE_STRONG);
-        add_filter_condition(outliner, place->node);
+        if (condition)
+            document_addf(out, STYLE_DIM, " if %s", condition);
         document_add(out, STYLE_DIM, is_minor ? " (bookkeeping)" : "");
         document_add(out, STYLE_PLAIN, main == inside ? ": " : "");
     }
@@ -203,7 +226,8 @@ static void add_subtree(Outliner *outliner, const Place *place, bool is_last, un
     if (place->index >= nodes.start)
         add_line(outliner, place, inside, main, is_last, level);
     const size_t length = outliner->branches->len;
-    g_string_append(outliner->branches, level == 0 ? "" : is_last ? "  " : "│ ");
+    if (level > 0)
+        g_string_append(outliner->branches, is_last ? "  " : "│ ");
     for (size_t k = 0; k < main->node->children->len; k++) {
         const size_t index = main->index + main->node->offsets[k];
         const size_t end = k + 1 < main->node->children->len
@@ -223,8 +247,9 @@ Document *outline_part(const Program *program, const Node *tree, const Verdict *
 {
     g_autoptr(GString) branches = g_string_new("");
     g_autoptr(Place) root = place_root(tree);
+    g_autoptr(GHashTable) values = loop_values_new();
     Outliner outliner = {
-        program_for(program, tree), verdict, analysed, document_new(), branches, nodes};
+        program_for(program, tree), verdict, analysed, document_new(), branches, nodes, values};
     add_subtree(&outliner, root, true, 0);
     return outliner.out;
 }

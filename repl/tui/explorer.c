@@ -122,6 +122,14 @@ static void note_arrival(Explorer *explorer, const Snapshot *snapshot)
     }
 }
 
+/* Such an error goes above the prompt, unless more typing or another command would hide it there. */
+static bool is_brief_error(const Controller *controller, const Document *output)
+{
+    return document_length(output) == 1 && output->styles->str[0] == STYLE_BAD &&
+           wrapped_height(output, COLS - 1, LINES) <= message_rows_at_most() &&
+           !controller->running && !controller->question && controller->waiting.length == 0 && !*line_text();
+}
+
 static void take_output(Driver *driver)
 {
     Explorer *explorer = &driver->explorer;
@@ -132,18 +140,28 @@ static void take_output(Driver *driver)
     driver->arrived = snapshot->id;
     if (has_arrived)
         note_arrival(explorer, snapshot);
+    if (has_arrived && (snapshot->outcome.is_tuned || snapshot->outcome.is_new_input))
+        explorer->code.wants_compact = snapshot->outcome.is_tuned;
     const bool is_menu = has_arrived && snapshot->choices && !*line_text() && !explorer->proposal &&
                          document_length(output) == document_length(snapshot->output);
     /* Of commands that were pasted or typed ahead, none hides what an earlier one has said. */
     const bool goes_on = driver->is_in_series && explorer->panel.output && !is_menu &&
                          !panel_is_menu(&explorer->panel);
     const bool has_output = document_length(output) > 0;
-    if (has_output && goes_on)
-        panel_add(&explorer->panel, controller->output_title, output);
-    else if (has_output)
-        panel_show(&explorer->panel, controller->output_title, g_steal_pointer(&output));
-    else if (!goes_on && (has_arrived || (controller->running && controller->running->details)))
+    if (!goes_on && is_brief_error(controller, output)) {
         panel_close(&explorer->panel);
+        document_unref(explorer->note);
+        explorer->note = g_steal_pointer(&output);
+    } else if (has_output && goes_on) {
+        panel_add(&explorer->panel, controller->output_title, output);
+    } else if (has_output) {
+        panel_show(&explorer->panel, controller->output_title, g_steal_pointer(&output));
+    } else if (!goes_on && (has_arrived || (controller->running && controller->running->details))) {
+        panel_close(&explorer->panel);
+    }
+    /* The edits that `auto` lists matter less than the code that they make. */
+    if (has_arrived && snapshot->outcome.is_tuned && !snapshot->request.may_go_to_background)
+        explorer->panel.is_set_aside = snapshot->request.job == job_command;
     if (is_menu)
         panel_make_menu(&explorer->panel, document_ref(snapshot->choices));
     driver->is_in_series = controller->running && (driver->is_in_series || has_output);
@@ -316,7 +334,7 @@ bool tui_run(Controller *controller)
     g_array_unref(driver.early_moves);
     tree_clear(&explorer->tree);
     panel_close(&explorer->panel);
-    document_unref(explorer->code.code);
+    code_clear(&explorer->code);
     document_unref(explorer->plot.plot);
     document_unref(explorer->note);
     g_free(explorer->search);

@@ -1,35 +1,14 @@
 /* What the files of the explorer share: its state, and the functions of each pane. */
 #pragma once
 
+#include "repl/tui/folding.h"
 #include "repl/tui/input.h"
-#include "repl/tui/paint.h"
 #include "repl/workers/controller.h"
 
 #define HELP_LABEL "? help"
 
 /* In the order in which Tab visits them. */
 typedef enum { FOCUS_PROMPT, FOCUS_TREE, FOCUS_CODE, FOCUS_PLOT, FOCUS_COUNT } Focus;
-
-typedef struct {
-    Area area;  /* Its title is on the row above. The height is 0 if it is hidden. */
-    size_t top; /* The first line of its content that shows. */
-    int left;
-    bool is_changed;       /* Its area is not what it was when it last followed the snapshot. */
-    bool is_scrolled_away; /* The user has scrolled it away from the cursor. */
-    /* Where it was scrolled to before it lost some of its height, to go back there afterwards. */
-    size_t top_when_tall;
-    bool is_squeezed;
-    /* Its content, if a line of that may take up to `most_rows` rows of `columns`. Else NULL. */
-    BORROWED const Document *wrapped;
-    int columns, most_rows;
-} Pane;
-
-/* An outline with some of its lines folded. */
-typedef struct {
-    Document *outline;
-    bool *folded;
-    GArray *rows; /* The lines that are not hidden, as size_t. */
-} Folding;
 
 /* What the cursor covers, in the outline and in the code. */
 typedef struct {
@@ -52,7 +31,10 @@ typedef struct {
 
 typedef struct {
     Pane pane;
-    Document *code;
+    Document *code, *folds;
+    bool *opened;    /* For each fold, whether the user has opened it. */
+    GArray *entries; /* Of PaneEntry. */
+    bool wants_compact, is_compact; /* A preview may be compact though that is not wanted. */
     bool is_stale; /* It is of an earlier tree, while the new one's is generated. */
     bool is_flat;  /* Long lines are cut, not wrapped, as the user has scrolled sideways. */
     size_t line;   /* Where the keys of this pane are. */
@@ -136,35 +118,14 @@ void mouse_handle(Explorer *explorer, MEVENT event);
 void layout_arrange(Explorer *explorer);
 /* Without `all`, only the status and the prompt change. */
 void layout_paint(Explorer *explorer, bool all);
+int message_rows_at_most(void);
 /* What stands above the prompt. */
 Document *message_of(const Explorer *explorer);
-
-/* The area without its first columns. */
-static inline Area area_row(Area area, int row, int margin)
-{
-    return (Area){area.top + row, area.left + margin, 1, area.width - margin};
-}
-
-void pane_place(Pane *pane, Area area);
-int pane_rows_of(const Pane *pane, size_t line);
-/* The line on a row of the pane. For the row after its last, the first that does not show in full.
- */
-size_t pane_line_at(const Pane *pane, int row, size_t length);
-void pane_scroll(Pane *pane, long lines, size_t length);
-/* The same without the cursor, which then stays out of view until it moves. */
-void pane_scroll_away(Pane *pane, long lines, size_t length);
-/* Scrolls sideways, no further than the lines in view reach. */
-void pane_slide(Pane *pane, int columns, int reach);
-/* Scrolls as little as shows these lines, or else the first of them. */
-void pane_reveal(Pane *pane, size_t first, size_t last, size_t length);
-/* Moves a position by some steps, staying below `length`. */
-size_t stepped(size_t position, long steps, size_t length);
 
 void tree_follow(Explorer *explorer);
 void tree_paint(const Explorer *explorer);
 void tree_clear(TreePane *tree);
-size_t tree_row_count(const TreePane *tree);
-void tree_step(Explorer *explorer, long rows);
+void tree_step(Explorer *explorer, long entries);
 /* Through the loops of a band, and on to its child or back to its parent. */
 void tree_step_across(Explorer *explorer, bool inwards);
 /* To the next band, or the one before. */
@@ -174,13 +135,21 @@ void tree_select_line(Explorer *explorer, size_t line);
 void tree_toggle_fold(Explorer *explorer);
 /* Folds every line at the depth of the selected one or, if that is folded, unfolds all. */
 void tree_toggle_all(Explorer *explorer);
+/* The row and column are within the pane. */
 void tree_click(Explorer *explorer, int row, int column);
 /* The cursor for a line of code. */
 Cursor tree_cursor_for(const TreePane *tree, const Line *code);
 
 void code_follow(Explorer *explorer);
 void code_paint(const Explorer *explorer);
+void code_clear(CodePane *code);
+/* Opens the fold that hides the line, if one does. */
 void code_select_line(Explorer *explorer, size_t line);
+void code_select_entry(Explorer *explorer, size_t entry);
+void code_step(Explorer *explorer, long entries);
+/* Opens or closes the fold of the compact view at the pane's line. False if there is none. */
+bool code_toggle_fold(Explorer *explorer);
+void code_toggle_compact(Explorer *explorer);
 void code_slide(CodePane *code, int columns);
 
 void plot_follow(Explorer *explorer);

@@ -5,13 +5,14 @@ enum { KEYS_COLUMNS = 13, ENTRY_COLUMNS = 38, BINDING_COLUMNS = 19 };
 
 typedef struct {
     const char *keys, *meaning;
-} Entry;
+} KeyHelp;
 
 /* An entry without keys is a heading. */
-static const Entry ENTRIES[] = {
+static const KeyHelp ENTRIES[] = {
     {NULL, "In a pane or on an empty line"},
     {"Tab  :", "next pane; prompt"},
     {"F2", "menu of edits"},
+    {"F3", "compact or full code"},
     {"+ -", "last edit's number"},
     {"1 to 9", "apply that hint"},
     {"/", "search"},
@@ -34,7 +35,7 @@ static const Entry ENTRIES[] = {
     {"Home End", "first, last line"},
 };
 
-static const Entry PLOT_ENTRIES[] = {
+static const KeyHelp PLOT_ENTRIES[] = {
     {NULL, "In the plot"},
     {"Space", "play, pause"},
     {"← →", "step"},
@@ -49,7 +50,7 @@ static const Entry PLOT_ENTRIES[] = {
 };
 
 /* Adds a cell to a table that is as wide as the screen. `column` is how much of its row is used. */
-static void add_cell(Document *out, int *column, Entry entry, int keys_columns, int columns)
+static void add_cell(Document *out, int *column, KeyHelp entry, int keys_columns, int columns)
 {
     if (*column == 0 || *column + columns > COLS - 2) {
         document_print(out, STYLE_PLAIN, "  ");
@@ -63,10 +64,10 @@ static void add_cell(Document *out, int *column, Entry entry, int keys_columns, 
     *column += columns;
 }
 
-static void add_entries(Document *out, const Entry *entries, size_t count)
+static void add_entries(Document *out, const KeyHelp *entries, size_t count)
 {
     int column = 0;
-    for (const Entry *entry = entries; entry < entries + count; entry++) {
+    for (const KeyHelp *entry = entries; entry < entries + count; entry++) {
         if (entry->keys) {
             add_cell(out, &column, *entry, KEYS_COLUMNS, ENTRY_COLUMNS);
         } else {
@@ -89,7 +90,7 @@ Document *keys_help(void)
             const char key[] = {*syntax->key, '\0'};
             g_autofree char *command =
                 g_strconcat(syntax->key + 2, g_str_has_suffix(syntax->key, " ") ? "…" : "", NULL);
-            add_cell(out, &column, (Entry){key, command}, 2, BINDING_COLUMNS);
+            add_cell(out, &column, (KeyHelp){key, command}, 2, BINDING_COLUMNS);
         }
     add_entries(out, PLOT_ENTRIES, G_N_ELEMENTS(PLOT_ENTRIES));
     return out;
@@ -101,7 +102,7 @@ const char *keys_reminder(const Explorer *explorer)
         [FOCUS_PROMPT] = "type a command to preview it · Tab tree · F2 edits · `help` · `lesson`",
         [FOCUS_TREE] =
             "↑↓ move · ←→ loop · } next band · Enter edits · : command · u undo · i info",
-        [FOCUS_CODE] = "↑↓ move · ←→ scroll · Enter edits · / search · z zoom · Tab on",
+        [FOCUS_CODE] = "↑↓ move · ←→ scroll · C compact · Space fold · / search · z zoom · Tab on",
         [FOCUS_PLOT] =
             "Space play · ←→ step · ↑↓ slice · v view · HJKL skew · WASD shift · ? keys"};
     if (explorer->is_searching)

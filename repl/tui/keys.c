@@ -96,6 +96,9 @@ static bool handle_anywhere(Explorer *explorer, Key key)
         line_set(PROMPT, "");
         panel_open_menu(explorer);
         return true;
+    case KEY_F(3):
+        code_toggle_compact(explorer);
+        return true;
     case KEY_MOUSE:
         mouse_handle(explorer, key.mouse);
         return true;

@@ -86,11 +86,16 @@ static int panel_height(const Explorer *explorer, int room)
     return has_plot ? MIN(rows, MAX(room - LEAST_PLOT_ROWS, LEAST_PANE_ROWS)) : rows;
 }
 
+int message_rows_at_most(void)
+{
+    return CLAMP(LINES / 6, 1, MOST_MESSAGE_ROWS);
+}
+
 void layout_arrange(Explorer *explorer)
 {
     g_autoptr(Document) message = message_of(explorer);
     const int message_rows =
-        wrapped_height(message, COLS - 1, CLAMP(LINES / 6, 1, MOST_MESSAGE_ROWS));
+        wrapped_height(message, COLS - 1, message_rows_at_most());
     explorer->message = (Area){LINES - 1 - message_rows, 1, message_rows, COLS - 1};
     explorer->banner = (Area){
         1, 1, wrapped_height(explorer->controller->current->banner, COLS - 1, LINES / 4), COLS - 1};
@@ -126,20 +131,20 @@ static void paint_labels(Area area, const char *title, attr_t attributes, const 
 }
 
 /* "21-40 of 310", if not all of them show. */
-static char *range_text(const Pane *pane, size_t length, const char *before)
+static char *range_text(const Pane *pane, const char *before)
 {
-    const size_t end = pane_line_at(pane, pane->area.height, length);
-    return pane->top == 0 && end >= length
+    const size_t end = pane_end(pane);
+    return pane->top == 0 && end >= pane->length
                ? g_strdup("")
                : g_strdup_printf("%s%zu-%zu of %zu", before, pane->top + 1, MAX(end, pane->top + 1),
-                                 length);
+                                 pane->length);
 }
 
 static void paint_frame(const Explorer *explorer, const Pane *pane, Focus focus, const char *title,
-                        size_t length, const char *state)
+                        const char *state)
 {
     const Area area = pane->area;
-    g_autofree char *range = range_text(pane, length, "");
+    g_autofree char *range = range_text(pane, "");
     if (area.height == 0)
         return;
     paint_rule_above(area);
@@ -153,11 +158,16 @@ static void paint_frame(const Explorer *explorer, const Pane *pane, Focus focus,
     paint_text(area.top + area.height, area.left - 1, A_DIM, "┴");
 }
 
-static const char *code_state(const Rendering *rendering)
+static char *code_state(const Explorer *explorer)
 {
-    if (!rendering || rendering->is_whole)
+    const CodePane *code = &explorer->code;
+    const Rendering *rendering = explorer_snapshot(explorer)->rendering;
+    if (rendering && !rendering->is_whole)
+        return g_strdup(rendering->code_error ? "stopped · Ctrl-L tries again" : "generating…");
+    if (!code->is_compact || document_length(code->folds) == 0)
         return NULL;
-    return rendering->code_error ? "stopped · Ctrl-L tries again" : "generating…";
+    g_autofree char *range = range_text(&code->pane, " · ");
+    return g_strconcat("compact (F3)", range, NULL);
 }
 
 static const char *plot_state(const Explorer *explorer)
@@ -178,16 +188,15 @@ static const char *panel_state(const Panel *panel)
 static void paint_frames(const Explorer *explorer)
 {
     const Panel *panel = &explorer->panel;
-    const Snapshot *snapshot = explorer_snapshot(explorer);
+    g_autofree char *state = code_state(explorer);
     const char *title = NULL;
-    const Document *content = panel_content(explorer, &title);
-    g_autofree char *range = range_text(&panel->pane, document_length(content), panel_state(panel));
+    panel_content(explorer, &title);
+    g_autofree char *range = range_text(&panel->pane, panel_state(panel));
     paint_rule_above(panel->pane.area);
-    paint_frame(explorer, &explorer->tree.pane, FOCUS_TREE, "tree", tree_row_count(&explorer->tree),
+    paint_frame(explorer, &explorer->tree.pane, FOCUS_TREE, "tree",
                 NULL);
-    paint_frame(explorer, &explorer->code.pane, FOCUS_CODE, "code",
-                document_length(explorer->code.code), code_state(snapshot->rendering));
-    paint_frame(explorer, &explorer->plot.pane, FOCUS_PLOT, "plot", 0, plot_state(explorer));
+    paint_frame(explorer, &explorer->code.pane, FOCUS_CODE, "code", state);
+    paint_frame(explorer, &explorer->plot.pane, FOCUS_PLOT, "plot", plot_state(explorer));
     if (panel->pane.area.height > 0)
         paint_labels(panel->pane.area, title, A_BOLD, range);
 }

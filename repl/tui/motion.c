@@ -76,8 +76,7 @@ static void move_by(Explorer *explorer, long rows)
 {
     explorer->panel.is_set_aside = true;
     if (explorer->focus == FOCUS_CODE)
-        code_select_line(explorer,
-                         stepped(explorer->code.line, rows, document_length(explorer->code.code)));
+        code_step(explorer, rows);
     else
         tree_step(explorer, rows);
 }
@@ -86,16 +85,13 @@ void motion_turn_page(Explorer *explorer, long pages)
 {
     const bool in_tree = explorer->focus == FOCUS_TREE;
     Pane *pane = in_tree ? &explorer->tree.pane : &explorer->code.pane;
-    const size_t length =
-        in_tree ? tree_row_count(&explorer->tree) : document_length(explorer->code.code);
-    const size_t end = pane_line_at(pane, pane->area.height, SIZE_MAX);
-    const long lines = pages * MAX((long)(end - pane->top) - 1, 1);
+    const long lines = pages * MAX((long)(pane_end(pane) - pane->top) - 1, 1);
     const bool is_reading =
         explorer->focus == FOCUS_PROMPT ||
         (explorer->panel.output ? !explorer->panel.is_set_aside : explorer->panel.shows_facts);
     if (is_reading && panel_scroll(explorer, pages * explorer->panel.pane.area.height))
         return;
-    pane_scroll_away(pane, lines, length);
+    pane_scroll_away(pane, lines);
     if (in_tree || explorer->focus == FOCUS_CODE)
         move_by(explorer, lines);
 }
@@ -107,6 +103,12 @@ static void slide(Explorer *explorer, bool to_right)
         tree_slide(&explorer->tree, columns);
     else
         code_slide(&explorer->code, columns);
+}
+
+static void toggle_fold(Explorer *explorer)
+{
+    if (explorer->focus != FOCUS_CODE || !code_toggle_fold(explorer))
+        tree_toggle_fold(explorer);
 }
 
 bool key_moves(const Explorer *explorer, Key key)
@@ -140,7 +142,9 @@ bool motion_handle(Explorer *explorer, Key key)
     else if (key.code == 'n' || key.code == 'N')
         search_on(explorer, key.code == 'N');
     else if (key.code == ' ')
-        tree_toggle_fold(explorer);
+        toggle_fold(explorer);
+    else if (key.code == 'C')
+        code_toggle_compact(explorer);
     else if (key.code == 'Z')
         tree_toggle_all(explorer);
     else

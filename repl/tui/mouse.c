@@ -14,9 +14,9 @@ static bool is_in(const Pane *pane, MEVENT event)
 static void turn_wheel(Explorer *explorer, MEVENT event, long rows)
 {
     if (is_in(&explorer->tree.pane, event))
-        pane_scroll_away(&explorer->tree.pane, rows, tree_row_count(&explorer->tree));
+        pane_scroll_away(&explorer->tree.pane, rows);
     else if (is_in(&explorer->code.pane, event))
-        pane_scroll_away(&explorer->code.pane, rows, document_length(explorer->code.code));
+        pane_scroll_away(&explorer->code.pane, rows);
     else if (is_in(&explorer->panel.pane, event))
         panel_scroll(explorer, rows);
 }
@@ -34,6 +34,20 @@ static void click_menu(Explorer *explorer, MEVENT event)
         panel->choice = stepped(entry, 0, document_length(panel->choices));
 }
 
+/* A second click on a folded line opens it. */
+static void click_code(Explorer *explorer, int row)
+{
+    const CodePane *code = &explorer->code;
+    PaneSlot slot;
+    if (!pane_slot_at(&code->pane, row, &slot))
+        return;
+    const PaneEntry *entry = entry_at(code->entries, slot.entry);
+    if (entry->summary != NO_LINE && entry->line == code->line)
+        code_toggle_fold(explorer);
+    else
+        code_select_entry(explorer, slot.entry);
+}
+
 static void click_pane(Explorer *explorer, MEVENT event)
 {
     const Pane *tree = &explorer->tree.pane;
@@ -46,8 +60,7 @@ static void click_pane(Explorer *explorer, MEVENT event)
         tree_click(explorer, event.y - tree->area.top, event.x - tree->area.left);
     } else if (is_in(code, event)) {
         explorer->focus = FOCUS_CODE;
-        code_select_line(explorer, pane_line_at(code, event.y - code->area.top,
-                                                document_length(explorer->code.code)));
+        click_code(explorer, event.y - code->area.top);
     } else if (is_in(plot, event)) {
         explorer->focus = FOCUS_PLOT;
         if (event.bstate & BUTTON1_PRESSED)

@@ -11,7 +11,7 @@ StyledText styled_line(const Document *document, size_t index)
     const size_t length = MIN(line->length, LONGEST_PAINTED);
     g_autofree uint8_t *styles = document_styles_at(document, index);
     StyledText styled = {g_strndup(document->text->str + line->start, length),
-                         g_new(attr_t, length + 1), length, line->flags & LINE_CODE};
+                         g_new(attr_t, length + 1), length, line->flags & LINE_CODE, line->flags & LINE_CODE ? 4 : 2};
     for (size_t at = 0; at < length; at++)
         styled.attributes[at] = terminal_attributes(styles[at]);
     for (const char *end = styled.text; !g_utf8_validate(end, styled.text + length - end, &end);)
@@ -114,22 +114,25 @@ void paint_line(Area area, const Document *document, size_t index)
     paint_styled(area, &styled, 0);
 }
 
-/* How good a place to break code the space at `text` is, within this many brackets. */
+/* How good a place to break a formula the space at `text` is, within this many brackets. */
 static int break_merit(const char *text, int depth)
 {
-    const bool follows_operator = strchr("&|+-*,=", text[-1]);
-    return text[-1] == ';' ? G_MAXINT : follows_operator - 2 * depth;
+    if (text[-1] == ';')
+        return G_MAXINT;
+    if (g_utf8_get_char(g_utf8_prev_char(text)) == g_utf8_get_char("·"))
+        return G_MININT;
+    return (strchr("&|+-*,=", text[-1]) != NULL) - 2 * depth;
 }
 
 /* The length of the first row of a text, which is at least one character. */
-static size_t row_length(const char *text, int width, bool is_code)
+static size_t row_length(const char *text, int width, bool is_formula)
 {
     const char *space = NULL;
     const char *next = text;
     for (int column = 0, depth = 0, best = G_MININT; *next; next = after(next)) {
         depth += (strchr("([", *next) != NULL) - (strchr(")]", *next) != NULL);
-        if (*next == ' ' && column > width / (is_code ? 4 : 3) && next[-1] != ' ') {
-            const int merit = is_code ? break_merit(next, depth) : 0;
+        if (*next == ' ' && column > width / (is_formula ? 4 : 3) && next[-1] != ' ') {
+            const int merit = is_formula ? break_merit(next, depth) : 0;
             space = merit >= best ? next : space;
             best = MAX(best, merit);
         }
@@ -140,31 +143,63 @@ static size_t row_length(const char *text, int width, bool is_code)
     return (size_t)((*next && space ? space : next) - text);
 }
 
-/* Returns the rows that the text takes, or one more than the area has. */
-static int wrap_styled(Area area, const StyledText *styled, bool paints)
+/* One row of a text that is wrapped. */
+typedef struct {
+    int number, indent;
+    size_t start, length;
+} TextRow;
+
+static TextRow first_row(const StyledText *styled, int width)
 {
     /* Indentation gives way to the text where it would take more than half the room. */
-    size_t start = strspn(styled->text, " ");
-    const int first = MIN((int)start, area.width / 2);
-    const int hanging = MIN(first + (styled->is_code ? 4 : 2), area.width * 2 / 3);
-    int rows = 0;
-    for (; rows == 0 || (start < styled->length && rows <= area.height); rows++) {
-        const int indent = rows ? hanging : first;
-        const size_t length =
-            row_length(styled->text + start, area.width - indent, styled->is_code);
-        const StyledText row = {styled->text + start, styled->attributes + start,
-                                rows + 1 == area.height ? styled->length - start : length, false};
-        if (paints && rows < area.height)
-            paint_styled((Area){area.top + rows, area.left + indent, 1, area.width - indent}, &row,
-                         0);
-        start += length + strspn(styled->text + start + length, " ");
-    }
-    return rows;
+    const size_t start = strspn(styled->text, " ");
+    const int indent = MIN((int)start, width / 2);
+    return (TextRow){0, indent, start,
+                     row_length(styled->text + start, width - indent, styled->is_formula)};
+}
+
+/* False after the last row. */
+static bool next_row(const StyledText *styled, int width, TextRow *row)
+{
+    row->start += row->length + strspn(styled->text + row->start + row->length, " ");
+    if (row->number++ == 0)
+        row->indent = MIN(row->indent + styled->hanging, width * 2 / 3);
+    row->length = row_length(styled->text + row->start, width - row->indent, styled->is_formula);
+    return row->start < styled->length;
+}
+
+int styled_rows(Area area, const StyledText *styled)
+{
+    TextRow row = first_row(styled, area.width);
+    while (next_row(styled, area.width, &row) && row.number <= area.height)
+        continue;
+    return row.number;
+}
+
+size_t styled_offset_at(Area area, const StyledText *styled, int number, int column)
+{
+    TextRow row = first_row(styled, area.width);
+    while (row.number < number && next_row(styled, area.width, &row))
+        continue;
+    const char *next = styled->text + row.start;
+    for (column -= row.indent; next < styled->text + row.start + row.length; next = after(next))
+        if ((column -= wcwidth(shown_for(next))) < 0)
+            break;
+    return (size_t)(next - styled->text);
 }
 
 void paint_styled_wrapped(Area area, const StyledText *styled)
 {
-    wrap_styled(area, styled, true);
+    TextRow row = first_row(styled, area.width);
+    for (bool has_row = true; has_row && row.number < area.height;
+         has_row = next_row(styled, area.width, &row)) {
+        const bool is_last = row.number + 1 == area.height;
+        const StyledText piece = {.text = styled->text + row.start,
+                                  .attributes = styled->attributes + row.start,
+                                  .length = is_last ? styled->length - row.start : row.length};
+        paint_styled((Area){area.top + row.number, area.left + row.indent, 1, area.width - row.indent},
+                     &piece, 0);
+    }
 }
 
 int wrapped_rows(const Document *document, size_t index, int width, int most)
@@ -172,14 +207,15 @@ int wrapped_rows(const Document *document, size_t index, int width, int most)
     if ((long)document_at(document, index)->length <= width)
         return 1;
     g_auto(StyledText) styled = styled_line(document, index);
-    return wrap_styled((Area){.height = most, .width = width}, &styled, false);
+    return styled_rows((Area){.height = most, .width = width}, &styled);
 }
 
 void paint_wrapped(Area area, const Document *document, size_t first)
 {
     for (; area.height > 0 && first < document_length(document); first++) {
         g_auto(StyledText) styled = styled_line(document, first);
-        const int rows = wrap_styled(area, &styled, true);
+        const int rows = styled_rows(area, &styled);
+        paint_styled_wrapped(area, &styled);
         area.top += rows;
         area.height -= rows;
     }

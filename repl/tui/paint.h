@@ -13,7 +13,8 @@ typedef struct {
     char *text;
     attr_t *attributes;
     size_t length;
-    bool is_code;
+    bool is_formula; /* It is broken outside brackets where it can be. */
+    int hanging;     /* How far its further rows are indented. */
 } StyledText;
 
 StyledText styled_line(const Document *document, size_t index);
@@ -35,6 +36,10 @@ void paint_line(Area area, const Document *document, size_t index);
 int paint_text(int row, int column, attr_t attributes, const char *text);
 /* Paints it over as many rows of the area as it needs. */
 void paint_styled_wrapped(Area area, const StyledText *styled);
+/* The rows that it takes, but no more than one above the area's height. */
+int styled_rows(Area area, const StyledText *styled);
+/* The byte that is painted at a row and column within the area. */
+size_t styled_offset_at(Area area, const StyledText *styled, int row, int column);
 /* The rows that a line takes, but no more than one above `most`. */
 int wrapped_rows(const Document *document, size_t index, int width, int most);
 /* Paints lines from `first` on, broken at spaces. */

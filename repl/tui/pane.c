@@ -1,9 +1,20 @@
-/* What all panes do alike. */
-#include "repl/tui/explorer.h"
+#include "repl/tui/pane.h"
+
+enum { MOST_PINNED = 12 };
 
 size_t stepped(size_t position, long steps, size_t length)
 {
     return (size_t)MAX(MIN((long)position + steps, (long)length - 1), 0);
+}
+
+size_t entry_of_line(const GArray *entries, size_t line)
+{
+    size_t low = 0;
+    for (size_t high = entries->len; high - low > 1;) {
+        const size_t middle = (low + high) / 2;
+        *(entry_at(entries, middle)->line <= line ? &low : &high) = middle;
+    }
+    return low;
 }
 
 void pane_place(Pane *pane, Area area)
@@ -21,43 +32,90 @@ void pane_place(Pane *pane, Area area)
     pane->area = area;
 }
 
-int pane_rows_of(const Pane *pane, size_t line)
+static int rows_of(const Pane *pane, size_t entry)
 {
-    const int most = MAX(MIN(pane->most_rows, pane->area.height), 1);
-    return line < document_length(pane->wrapped)
-               ? MIN(wrapped_rows(pane->wrapped, line, pane->columns, most), most)
-               : 1;
+    const int rows = pane->measure && entry < pane->length ? pane->measure(pane->owner, entry) : 1;
+    return MAX(MIN(rows, pane->area.height), 1);
 }
 
-size_t pane_line_at(const Pane *pane, int row, size_t length)
+/* The loops that are pinned while this entry is the first, from the innermost on. */
+static int pinned_above(const Pane *pane, size_t top, size_t loops[MOST_PINNED])
 {
-    size_t line = pane->top;
-    while (line < length && (row -= pane_rows_of(pane, line)) >= 0)
-        line++;
-    return line;
+    if (!pane->entries || top >= pane->length)
+        return 0;
+    const int most =
+        MIN(MIN(pane->area.height * 2 / 5, MOST_PINNED), pane->area.height - rows_of(pane, top));
+    int count = 0;
+    while (count < most && (top = entry_at(pane->entries, top)->loop) != NO_LINE)
+        loops[count++] = top;
+    return count;
 }
 
-/* The first line that shows when this one is at the bottom. */
-static size_t top_for(const Pane *pane, size_t line)
+GArray *pane_slots(const Pane *pane)
 {
-    int room = pane->area.height - pane_rows_of(pane, line);
-    while (line > 0 && (room -= pane_rows_of(pane, line - 1)) >= 0)
-        line--;
-    return line;
+    GArray *slots = array_of(sizeof(PaneSlot), NULL);
+    size_t loops[MOST_PINNED];
+    const int pinned = pinned_above(pane, pane->top, loops);
+    int row = 0;
+    for (; row < pinned; row++)
+        g_array_append_val(slots, ((PaneSlot){loops[pinned - 1 - row], row, 1, true, row + 1 == pinned}));
+    for (size_t entry = pane->top; entry < pane->length && row < pane->area.height; entry++) {
+        const PaneSlot slot = {.entry = entry, .row = row, .rows = MIN(rows_of(pane, entry), pane->area.height - row)};
+        g_array_append_val(slots, slot);
+        row += slot.rows;
+    }
+    return slots;
 }
 
-void pane_scroll(Pane *pane, long lines, size_t length)
+bool pane_slot_at(const Pane *pane, int row, PaneSlot *slot)
 {
-    pane->top = stepped(pane->top, lines, length);
-    if (pane->top + (size_t)pane->area.height > length && length > 0)
-        pane->top = MIN(pane->top, top_for(pane, length - 1));
+    g_autoptr(GArray) slots = pane_slots(pane);
+    FOR_ITEMS (const PaneSlot, each, slots)
+        if (row >= each->row && row < each->row + each->rows) {
+            *slot = *each;
+            return true;
+        }
+    return false;
 }
 
-void pane_scroll_away(Pane *pane, long lines, size_t length)
+size_t pane_end(const Pane *pane)
+{
+    PaneSlot last;
+    if (!pane_slot_at(pane, pane->area.height - 1, &last))
+        return pane->area.height ? pane->length : pane->top;
+    return last.entry + (last.rows == rows_of(pane, last.entry));
+}
+
+void pane_underline(const Pane *pane, const PaneSlot *slot)
+{
+    for (int column = 0; slot->is_last_pinned && column < pane->area.width; column++) {
+        const chtype cell = mvinch(pane->area.top + slot->row, pane->area.left + column);
+        chgat(1, (cell & A_ATTRIBUTES & ~A_COLOR) | A_UNDERLINE, (short)PAIR_NUMBER(cell), NULL);
+    }
+}
+
+/* The first entry that shows when this one is at the bottom. */
+static size_t top_for(const Pane *pane, size_t entry)
+{
+    size_t loops[MOST_PINNED];
+    int room = pane->area.height - rows_of(pane, entry);
+    while (entry > 0 && (room -= rows_of(pane, entry - 1)) >= pinned_above(pane, entry - 1, loops))
+        entry--;
+    return entry;
+}
+
+void pane_scroll(Pane *pane, long entries)
+{
+    pane->top = stepped(pane->top, entries, pane->length);
+    if (pane->top + (size_t)pane->area.height > pane->length && pane->length > 0)
+        pane->top = MIN(pane->top, top_for(pane, pane->length - 1));
+}
+
+void pane_scroll_away(Pane *pane, long entries)
 {
     pane->is_scrolled_away = true;
     pane->is_squeezed = false;
-    pane_scroll(pane, lines, length);
+    pane_scroll(pane, entries);
 }
 
 void pane_slide(Pane *pane, int columns, int reach)
@@ -65,13 +123,13 @@ void pane_slide(Pane *pane, int columns, int reach)
     pane->left = MAX(MIN(pane->left + columns, MAX(reach - pane->columns, pane->left)), 0);
 }
 
-void pane_reveal(Pane *pane, size_t first, size_t last, size_t length)
+void pane_reveal(Pane *pane, size_t first, size_t last)
 {
     const long margin = MIN(pane->area.height / 5, 2);
     if (pane->area.height == 0)
         return;
     pane->is_scrolled_away = false;
-    const size_t lowest = MAX(stepped(first, -margin, length), top_for(pane, first));
-    pane->top = MIN(MAX(pane->top, top_for(pane, stepped(last, margin, length))), lowest);
-    pane_scroll(pane, 0, length);
+    const size_t lowest = MAX(stepped(first, -margin, pane->length), top_for(pane, first));
+    pane->top = MIN(MAX(pane->top, top_for(pane, stepped(last, margin, pane->length))), lowest);
+    pane_scroll(pane, 0);
 }

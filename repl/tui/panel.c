@@ -8,8 +8,8 @@ void panel_close(Panel *panel)
     g_clear_pointer(&panel->source, worker_free);
     g_clear_pointer(&panel->choices, document_unref);
     panel->is_brief = panel->is_set_aside = panel->pane.is_squeezed = false;
-    panel->pane.wrapped = NULL;
-    panel->pane.top = panel->choice = 0;
+    panel->pane.measure = NULL;
+    panel->pane.top = panel->pane.length = panel->choice = 0;
 }
 
 void panel_show(Panel *panel, const char *title, Document *output)
@@ -85,24 +85,29 @@ const Document *panel_content(const Explorer *explorer, const char **title)
     return reporting->details;
 }
 
+static int measure(const void *explorer, size_t line)
+{
+    const char *title = NULL;
+    const Document *content = panel_content(explorer, &title);
+    return line < document_length(content) ? wrapped_rows(content, line, COLS - 1, LINES) : 1;
+}
+
 void panel_fit(Explorer *explorer)
 {
     Panel *panel = &explorer->panel;
     const char *title = NULL;
-    const Document *content = panel_content(explorer, &title);
-    panel->pane.wrapped = panel_is_menu(panel) ? NULL : content;
-    panel->pane.columns = COLS - 1;
-    panel->pane.most_rows = LINES;
+    panel->pane.length = document_length(panel_content(explorer, &title));
+    panel->pane.measure = panel_is_menu(panel) ? NULL : measure;
+    panel->pane.owner = explorer;
     if (panel_is_menu(panel))
-        pane_reveal(&panel->pane, panel->choice, panel->choice, document_length(content));
+        pane_reveal(&panel->pane, panel->choice, panel->choice);
     else
-        pane_scroll(&panel->pane, 0, document_length(content));
+        pane_scroll(&panel->pane, 0);
 }
 
 static void paint_menu(const Panel *panel)
 {
-    const size_t end =
-        pane_line_at(&panel->pane, panel->pane.area.height, document_length(panel->output));
+    const size_t end = pane_end(&panel->pane);
     for (size_t k = panel->pane.top; k < end; k++) {
         const Area area = area_row(panel->pane.area, (int)(k - panel->pane.top), 2);
         g_auto(StyledText) styled = styled_line(panel->output, k);
@@ -129,19 +134,17 @@ void panel_paint(const Explorer *explorer)
 bool panel_scroll(Explorer *explorer, long rows)
 {
     Panel *panel = &explorer->panel;
-    const char *title = NULL;
-    const size_t length = document_length(panel_content(explorer, &title));
     if (panel_is_menu(panel)) {
         panel->choice = stepped(panel->choice, rows, document_length(panel->choices));
         return true;
     }
     panel_fit(explorer);
-    const size_t end = pane_line_at(&panel->pane, panel->pane.area.height, length);
-    if (panel->pane.top == 0 && end >= length)
+    const size_t end = pane_end(&panel->pane);
+    if (panel->pane.top == 0 && end >= panel->pane.length)
         return false;
     /* Lines may take several rows, so a page is no more lines than were in view. */
     const long shown = MAX((long)end - (long)panel->pane.top, 1);
-    pane_scroll(&panel->pane, CLAMP(rows, -shown, shown), length);
+    pane_scroll(&panel->pane, CLAMP(rows, -shown, shown));
     return true;
 }
 

@@ -1,14 +1,7 @@
 /* The tree pane: an outline that folds, with the cursor on one of its nodes or loops. */
 #include "repl/tui/explorer.h"
 
-enum { GUTTER = 2 };
-
-static void folding_clear(Folding *folding)
-{
-    g_clear_pointer(&folding->outline, document_unref);
-    g_clear_pointer(&folding->folded, g_free);
-    g_clear_pointer(&folding->rows, g_array_unref);
-}
+enum { GUTTER = 2, MOST_ROWS = 4, NARROWEST_WRAPPED = 12 };
 
 void tree_clear(TreePane *tree)
 {
@@ -16,109 +9,21 @@ void tree_clear(TreePane *tree)
     folding_clear(&tree->previewed);
     tree->shown = NULL;
     tree->widest = 0;
-}
-
-static void list_rows(Folding *folding)
-{
-    g_array_set_size(folding->rows, 0);
-    size_t hidden_until = 0;
-    for (size_t k = 0; k < document_length(folding->outline); k++) {
-        const Line *line = document_at(folding->outline, k);
-        if (line->first < hidden_until)
-            continue;
-        g_array_append_val(folding->rows, k);
-        hidden_until = folding->folded[k] ? line->end : 0;
-    }
-}
-
-static bool is_alike(const Line *first, const Line *second)
-{
-    return first->level == second->level &&
-           first->end - first->first == second->end - second->first;
-}
-
-/* An edit changes one stretch of lines. Those before and after it keep their folds. */
-static void folding_set(Folding *folding, const Document *outline, const Folding *before)
-{
-    const size_t length = document_length(outline);
-    const size_t old = document_length(before->outline);
-    bool *folded = g_new(bool, length);
-    for (size_t k = 0; k < length; k++) {
-        const Line *line = document_at(outline, k);
-        const Line *from_start = k < old ? document_at(before->outline, k) : NULL;
-        const Line *from_end =
-            k + old >= length ? document_at(before->outline, k + old - length) : NULL;
-        if (from_start && is_alike(line, from_start) && line->first == from_start->first &&
-            (old == length || line->start == from_start->start))
-            folded[k] = before->folded[k];
-        else if (from_end && is_alike(line, from_end))
-            folded[k] = before->folded[k + old - length];
-        else
-            folded[k] = line->flags & LINE_FOLDED;
-    }
-    folding_clear(folding);
-    *folding = (Folding){document_ref(outline), folded, array_of(sizeof(size_t), NULL)};
-    list_rows(folding);
-}
-
-/* The last position below `length` whose key is at most `wanted`. Keys ascend from 0. */
-static size_t last_up_to(const Folding *folding, size_t length, size_t wanted,
-                         size_t (*key)(const Folding *, size_t))
-{
-    size_t low = 0;
-    for (size_t high = length; high - low > 1;) {
-        const size_t middle = (low + high) / 2;
-        *(key(folding, middle) <= wanted ? &low : &high) = middle;
-    }
-    return low;
-}
-
-static size_t first_node_of(const Folding *folding, size_t line)
-{
-    return document_at(folding->outline, line)->first;
-}
-
-static size_t line_of_row(const Folding *folding, size_t row)
-{
-    return g_array_index(folding->rows, size_t, row);
-}
-
-static size_t line_of_node(const Folding *folding, size_t node)
-{
-    return last_up_to(folding, document_length(folding->outline), node, first_node_of);
-}
-
-/* For a hidden line, the row of the fold that hides it. */
-static size_t row_of_line(const Folding *folding, size_t line)
-{
-    return last_up_to(folding, folding->rows->len, line, line_of_row);
-}
-
-/* The root is its own parent. */
-static size_t parent_line(const Document *outline, size_t line)
-{
-    const unsigned level = document_at(outline, line)->level;
-    while (line > 0 && document_at(outline, line)->level >= level)
-        line--;
-    return line;
+    tree->pane.entries = NULL;
+    tree->pane.length = 0;
 }
 
 static unsigned loops_outside(const Document *outline, size_t line)
 {
     unsigned loops = 0;
     while (line > 0)
-        loops += document_at(outline, line = parent_line(outline, line))->loops;
+        loops += document_at(outline, line = outline_parent(outline, line))->loops;
     return loops;
-}
-
-static size_t lines_below(const Folding *folding, size_t line)
-{
-    return line_of_node(folding, document_at(folding->outline, line)->end - 1) - line;
 }
 
 static Selection selection_at(const Folding *folding, Cursor cursor)
 {
-    const size_t index = line_of_node(folding, cursor.node);
+    const size_t index = outline_line_of(folding->outline, cursor.node);
     const Line *line = document_at(folding->outline, index);
     const bool is_leaf = cursor.node > line->node;
     return (Selection){.cursor = cursor,
@@ -131,7 +36,7 @@ static Selection selection_at(const Folding *folding, Cursor cursor)
 
 Cursor tree_cursor_for(const TreePane *tree, const Line *code)
 {
-    const size_t index = line_of_node(tree->shown, code->node);
+    const size_t index = outline_line_of(tree->shown->outline, code->node);
     const Line *line = document_at(tree->shown->outline, index);
     const long member = (long)code->level - (long)loops_outside(tree->shown->outline, index);
     const bool is_loop = code->flags & LINE_LOOP && code->node == line->node;
@@ -142,11 +47,8 @@ Cursor tree_cursor_for(const TreePane *tree, const Line *code)
 static Span label_span(const Document *outline, size_t index, size_t member)
 {
     const Line *line = document_at(outline, index);
-    const char *text = outline->text->str + line->start;
     const char *styles = outline->styles->str + line->start;
-    size_t start = 0;
-    for (unsigned k = 0; k < 2U * line->level; k++)
-        start = (size_t)(g_utf8_next_char(text + start) - text);
+    const size_t start = outline_label_start(outline, index);
     for (size_t at = start, end, seen = 0; at < line->length; at = end) {
         for (end = at; end < line->length && styles[end] == styles[at];)
             end++;
@@ -168,24 +70,69 @@ static int column_of(const Document *outline, size_t line, size_t offset)
     return columns_of(outline->text->str + document_at(outline, line)->start, offset);
 }
 
+/* Tells the pane what it has to show now. */
+static void update_pane(TreePane *tree)
+{
+    tree->pane.entries = tree->shown->entries;
+    tree->pane.length = tree->shown->entries->len;
+    pane_scroll(&tree->pane, 0);
+}
+
 static void reveal_cursor(TreePane *tree)
 {
-    enum { LEAST_SHOWN = 8 };
+    enum { LEAST_SHOWN = NARROWEST_WRAPPED };
     Folding *folding = tree->shown;
+    const Document *outline = folding->outline;
     const size_t line = tree->selection.line;
-    if (line_of_row(folding, row_of_line(folding, line)) != line) {
-        for (size_t outer = line; outer > 0;)
-            folding->folded[outer = parent_line(folding->outline, outer)] = false;
-        list_rows(folding);
-    }
-    const size_t row = row_of_line(folding, line);
-    const size_t last = row_of_line(folding, line + lines_below(folding, line));
-    pane_reveal(&tree->pane, row, MIN(last, row + (size_t)tree->pane.area.height / 3),
-                folding->rows->len);
-    const int start = column_of(folding->outline, line, selected_span(tree).start);
-    const int end = column_of(folding->outline, line, document_at(folding->outline, line)->length);
-    const int wanted = MIN(start + MIN(LEAST_SHOWN, tree->pane.area.width / 2), end);
-    tree->pane.left = MAX(wanted - (tree->pane.area.width - GUTTER), 0);
+    folding_reveal(folding, line);
+    update_pane(tree);
+    const int label = 2 * document_at(outline, line)->level;
+    const int end = column_of(outline, line, document_at(outline, line)->length);
+    const int wanted = MIN(label + MIN(LEAST_SHOWN, tree->pane.area.width / 2), end);
+    tree->pane.left = MAX(wanted - tree->pane.columns, 0);
+    const size_t entry = entry_of_line(folding->entries, line);
+    const size_t last = entry_of_line(folding->entries, line + outline_lines_below(outline, line));
+    pane_reveal(&tree->pane, entry, MIN(last, entry + (size_t)tree->pane.area.height / 3));
+}
+
+/* An entry's text, which wraps to the right of its branches if it has room there. */
+typedef struct {
+    StyledText whole, label;
+    size_t label_start;
+    Area area; /* Of the label, within the pane's text. */
+    bool wraps;
+} EntryText;
+
+static void entry_text_clear(EntryText *text)
+{
+    styled_clear(&text->whole);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EntryText, entry_text_clear)
+
+static EntryText entry_text(const TreePane *tree, size_t position)
+{
+    const PaneEntry *entry = entry_at(tree->shown->entries, position);
+    const bool is_run = entry->summary != NO_LINE;
+    g_autoptr(Document) line = document_new();
+    document_append_line(line, is_run ? tree->shown->runs : tree->shown->outline,
+                         is_run ? entry->summary : entry->line);
+    if (entry->end > entry->line + 1)
+        document_addf(line, STYLE_DIM, is_run ? " (%u)" : " +%u", entry->end - entry->line - !is_run);
+    EntryText text = {.whole = styled_line(line, 0)};
+    const size_t start = text.label_start = MIN(outline_label_start(line, 0), text.whole.length);
+    const int left = 2 * document_at(line, 0)->level - tree->pane.left;
+    text.label = (StyledText){text.whole.text + start, text.whole.attributes + start,
+                              text.whole.length - start, true, 2};
+    text.area = (Area){0, left, MOST_ROWS, tree->pane.columns - left};
+    text.wraps = left >= 0 && text.area.width >= MIN(NARROWEST_WRAPPED, tree->pane.area.width / 2);
+    return text;
+}
+
+static int measure(const void *owner, size_t entry)
+{
+    g_auto(EntryText) text = entry_text(owner, entry);
+    return text.wraps ? MIN(styled_rows(text.area, &text.label), MOST_ROWS) : 1;
 }
 
 static int line_width(const Document *outline, size_t index)
@@ -224,68 +171,84 @@ void tree_follow(Explorer *explorer)
         folding_set(tree->shown, snapshot->rendering->outline,
                     is_other_input ? &(Folding){0} : &tree->own);
     tree->pane.columns = tree->pane.area.width - GUTTER;
-    /* An outline that has only been analysed has the same lines, and stays where it is. */
-    if (tree->rendering != snapshot->rendering->id || tree->shown != before ||
+    tree->pane.measure = measure;
+    tree->pane.owner = tree;
+    update_pane(tree);
+    /* An outline that has only been analysed has the same lines, but they may wrap anew. */
+    if (tree->rendering != snapshot->rendering->id || (is_new && !tree->pane.is_scrolled_away) || tree->shown != before ||
         tree->pane.is_changed || !same_cursor(snapshot->cursor, tree->selection.cursor)) {
         tree->selection = selection_at(tree->shown, snapshot->cursor);
         reveal_cursor(tree);
     }
     tree->rendering = snapshot->rendering->id;
     const size_t lit = snapshot->outcome.has_plot ? snapshot->lit : 0;
-    const size_t row = row_of_line(tree->shown, line_of_node(tree->shown, lit));
+    const size_t entry = entry_of_line(tree->shown->entries, outline_line_of(tree->shown->outline, lit));
     if (lit && lit != tree->lit)
-        pane_reveal(&tree->pane, row, row, tree->shown->rows->len);
+        pane_reveal(&tree->pane, entry, entry);
     tree->lit = lit;
     tree->pane.is_changed = false;
 }
 
-size_t tree_row_count(const TreePane *tree)
+/* The lines of the branches go on beside the further rows of a label. */
+static void paint_branches_on(const TreePane *tree, const EntryText *text, Area area, bool has_children)
 {
-    return tree->shown ? tree->shown->rows->len : 0;
+    g_autoptr(GString) branches = g_string_new_len(text->whole.text, (gssize)text->label_start);
+    g_string_replace(branches, "├", "│", 0);
+    g_string_replace(branches, "└", " ", 0);
+    g_string_append(branches, has_children ? "│" : "");
+    for (int row = 1; row < area.height; row++)
+        paint_text(area.top + row, area.left, A_DIM, g_utf8_offset_to_pointer(branches->str, tree->pane.left));
 }
 
-static void paint_row(const Explorer *explorer, int position, size_t row)
+static void paint_entry_text(const TreePane *tree, const EntryText *text, Area area, bool has_children)
+{
+    if (!text->wraps || area.height == 1) {
+        paint_styled(area, &text->whole, tree->pane.left);
+        return;
+    }
+    const StyledText branches = {.text = text->whole.text, .attributes = text->whole.attributes, .length = text->label_start};
+    paint_styled(area, &branches, tree->pane.left);
+    paint_branches_on(tree, text, area, has_children);
+    paint_styled_wrapped((Area){area.top, area.left + text->area.left, area.height, text->area.width}, &text->label);
+}
+
+static void paint_slot(const Explorer *explorer, const PaneSlot *slot)
 {
     const TreePane *tree = &explorer->tree;
-    const Folding *folding = tree->shown;
-    const size_t index = line_of_row(folding, row);
-    const Line *line = document_at(folding->outline, index);
-    const Area area = area_row(tree->pane.area, position, GUTTER);
-    const Span label = label_span(folding->outline, index, SIZE_MAX);
-    const bool is_at_fault =
-        memchr(folding->outline->styles->str + line->start, STYLE_BAD, line->length);
-    const bool is_lit = tree->lit && row_of_line(folding, line_of_node(folding, tree->lit)) == row;
-    const size_t hidden = folding->folded[index] ? lines_below(folding, index) : 0;
-    const attr_t flagged = terminal_attributes(is_lit ? STYLE_CURRENT : STYLE_BAD);
-    g_auto(StyledText) styled = styled_line(folding->outline, index);
-    if (is_lit || is_at_fault)
-        styled_mark(&styled, label.start, label.end, flagged);
-    if (is_lit || is_at_fault || hidden)
-        paint_text(area.top, area.left - 1, is_lit || is_at_fault ? flagged : A_BOLD,
-                   is_lit        ? "@"
-                   : is_at_fault ? "!"
-                                 : "+");
-    if (index == tree->selection.line) {
+    const Document *outline = tree->shown->outline;
+    const PaneEntry *entry = entry_at(tree->shown->entries, slot->entry);
+    const Line *line = document_at(outline, entry->line);
+    Area area = area_row(tree->pane.area, slot->row, GUTTER);
+    area.height = slot->rows;
+    const size_t lit = outline_line_of(outline, tree->lit);
+    const bool is_lit = tree->lit && lit >= entry->line && lit < entry->end;
+    const bool is_at_fault = memchr(outline->styles->str + line->start, STYLE_BAD, line->length);
+    const bool is_folded = entry->end > entry->line + 1;
+    g_auto(EntryText) text = entry_text(tree, slot->entry);
+    if (is_lit || is_at_fault) {
+        const attr_t flagged = terminal_attributes(is_lit ? STYLE_CURRENT : STYLE_BAD);
+        styled_mark(&text.label, 0, text.label.length, flagged);
+        paint_text(area.top, area.left - 1, flagged, is_lit ? "@" : "!");
+    } else if (is_folded) {
+        paint_text(area.top, area.left - 1, A_BOLD, "+");
+    }
+    if (entry->line == tree->selection.line) {
+        const size_t start = outline_label_start(outline, entry->line);
         const Span span = selected_span(tree);
-        styled_mark(&styled, span.start, span.end,
-                    explorer->focus == FOCUS_TREE || tree->selection.is_on_loop ? A_REVERSE
-                                                                                : A_BOLD);
+        styled_mark(&text.label, span.start - start, span.end - start,
+                    explorer->focus == FOCUS_TREE || tree->selection.is_on_loop ? A_REVERSE : A_BOLD);
         paint_text(area.top, area.left - GUTTER, terminal_attributes(STYLE_LOOP) | A_BOLD, "▸");
     }
-    styled_mark_matches(&styled, explorer->search);
-    paint_styled(area, &styled, tree->pane.left);
-    g_autofree char *count = hidden ? g_strdup_printf(" +%zu", hidden) : NULL;
-    const int end = columns_of(styled.text, styled.length) - tree->pane.left;
-    if (count && end >= 0 && end + (int)strlen(count) <= area.width)
-        paint_text(area.top, area.left + end, A_DIM, count);
+    styled_mark_matches(&text.whole, explorer->search);
+    paint_entry_text(tree, &text, area, !is_folded && outline_lines_below(outline, entry->line) > 0);
+    pane_underline(&tree->pane, slot);
 }
 
 void tree_paint(const Explorer *explorer)
 {
-    const Pane *pane = &explorer->tree.pane;
-    for (int k = 0;
-         k < pane->area.height && pane->top + (size_t)k < tree_row_count(&explorer->tree); k++)
-        paint_row(explorer, k, pane->top + (size_t)k);
+    g_autoptr(GArray) slots = pane_slots(&explorer->tree.pane);
+    FOR_ITEMS (const PaneSlot, slot, slots)
+        paint_slot(explorer, slot);
 }
 
 void tree_select_line(Explorer *explorer, size_t line)
@@ -293,12 +256,12 @@ void tree_select_line(Explorer *explorer, size_t line)
     explorer_move(explorer, (Cursor){document_at(explorer->tree.shown->outline, line)->node, 0});
 }
 
-void tree_step(Explorer *explorer, long rows)
+void tree_step(Explorer *explorer, long entries)
 {
     TreePane *tree = &explorer->tree;
-    const size_t row =
-        stepped(row_of_line(tree->shown, tree->selection.line), rows, tree_row_count(tree));
-    tree_select_line(explorer, line_of_row(tree->shown, row));
+    const GArray *shown = tree->shown->entries;
+    const size_t entry = stepped(entry_of_line(shown, tree->selection.line), entries, shown->len);
+    tree_select_line(explorer, entry_at(shown, entry)->line);
     reveal_cursor(tree);
 }
 
@@ -328,7 +291,7 @@ void tree_step_across(Explorer *explorer, bool inwards)
     const Line *outer =
         cursor.node > line->node && line->loops
             ? line
-            : document_at(folding->outline, parent_line(folding->outline, selection.line));
+            : document_at(folding->outline, outline_parent(folding->outline, selection.line));
     if (selection.is_on_loop && (inwards ? cursor.member + 1 < line->loops : cursor.member > 0))
         explorer_move(explorer,
                       (Cursor){cursor.node, inwards ? cursor.member + 1 : cursor.member - 1});
@@ -336,50 +299,44 @@ void tree_step_across(Explorer *explorer, bool inwards)
         explorer_move(explorer, (Cursor){outer->node, MAX(outer->loops, 1) - 1U});
     else if (cursor.node < line->node)
         tree_select_line(explorer, selection.line);
-    else if (lines_below(folding, selection.line) > 0)
+    else if (outline_lines_below(folding->outline, selection.line) > 0)
         tree_select_line(explorer, selection.line + 1);
 }
 
 void tree_toggle_fold(Explorer *explorer)
 {
     TreePane *tree = &explorer->tree;
-    Folding *folding = tree->shown;
-    size_t line = tree->selection.line;
-    /* A line with nothing below it folds into its parent. */
-    if (lines_below(folding, line) == 0)
-        tree_select_line(explorer, line = parent_line(folding->outline, line));
-    folding->folded[line] = !folding->folded[line];
-    list_rows(folding);
-    pane_scroll(&tree->pane, 0, folding->rows->len);
+    const size_t line = folding_toggle(tree->shown, tree->selection.line);
+    update_pane(tree);
+    if (line != tree->selection.line)
+        tree_select_line(explorer, line);
 }
 
 void tree_toggle_all(Explorer *explorer)
 {
-    TreePane *tree = &explorer->tree;
-    Folding *folding = tree->shown;
-    const unsigned level = document_at(folding->outline, tree->selection.line)->level;
-    const bool folds = !folding->folded[tree->selection.line];
-    for (size_t k = 0; k < document_length(folding->outline); k++)
-        folding->folded[k] = folds && document_at(folding->outline, k)->level == level;
-    list_rows(folding);
-    reveal_cursor(tree);
+    folding_toggle_all(explorer->tree.shown, explorer->tree.selection.line);
+    reveal_cursor(&explorer->tree);
 }
 
 void tree_click(Explorer *explorer, int row, int column)
 {
     const TreePane *tree = &explorer->tree;
-    if (tree->pane.top + (size_t)row >= tree_row_count(tree))
+    PaneSlot slot;
+    if (!pane_slot_at(&tree->pane, row, &slot))
         return;
     const Document *outline = tree->shown->outline;
-    const size_t index = line_of_row(tree->shown, tree->pane.top + (size_t)row);
-    const Line *line = document_at(outline, index);
-    const int clicked = column - GUTTER + tree->pane.left;
+    const PaneEntry entry = *entry_at(tree->shown->entries, slot.entry);
+    const Line *line = document_at(outline, entry.line);
+    g_auto(EntryText) text = entry_text(tree, slot.entry);
+    const int within = column - GUTTER - text.area.left;
+    const Area rows = {.width = slot.rows > 1 ? text.area.width : G_MAXINT / 4};
+    const size_t clicked = text.label_start + styled_offset_at(rows, &text.label, row - slot.row, within);
     Cursor cursor = {line->node, 0};
     while (cursor.member + 1 < line->loops &&
-           column_of(outline, index, label_span(outline, index, cursor.member + 1).start) <=
-               clicked)
+           label_span(outline, entry.line, cursor.member + 1).start <= clicked)
         cursor.member++;
     explorer_move(explorer, cursor);
-    if (clicked < 2 * line->level && lines_below(tree->shown, index) > 0)
+    if (within < 0 && (entry.summary != NO_LINE || outline_lines_below(outline, entry.line) > 0))
         tree_toggle_fold(explorer);
 }
+

@@ -13,6 +13,7 @@ typedef enum {
     PART_REMARK, /* The verdict on an edit, as one line. */
     PART_BANNER,
     PART_OUTLINE,
+    PART_FOLDS, /* Of the compact view, for the PART_CODE that follows. */
     PART_CODE,
     PART_JOURNAL,
     PART_CHOICES, /* If the result is a menu: the command that each of its lines stands for. */
@@ -33,6 +34,7 @@ typedef struct {
     bool is_open, is_new_input, is_new_tree, has_dependences, has_plot, is_unsaved, wants_quit;
     bool is_only_preview; /* The command itself would not leave the session like this. */
     bool is_menu;         /* The result goes with PART_CHOICES. */
+    bool is_tuned; /* Its code is best read in the compact view. */
     bool awaits_reply;    /* A lesson has asked a question. */
     bool wants_files;     /* Of a completion. */
 } JobOutcome;

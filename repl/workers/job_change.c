@@ -1,15 +1,15 @@
 /* The jobs that may change the session. */
 #include "repl/guard.h"
 #include "repl/journal.h"
+#include "repl/workers/remark.h"
 #include "repl/workers/worker.h"
 #include "session/history_delta.h"
 #include "session/lessons/run.h"
 #include "session/view.h"
-#include "tree/analysis/locality.h"
-#include "tree/target.h"
+#include "tree/analysis/hot_loop.h"
 
-/* With more leaves than this below it, no one loop says much about an edit. */
-enum { MOST_LEAVES_REMARKED = 16 };
+/* The name under which dispatch_text reports a place. */
+#define TYPED_LINE "<command>"
 
 /* What the session showed before the job. */
 typedef struct {
@@ -68,71 +68,6 @@ static Before begin(Host *host, const Request *request)
                          : (Before){0};
 }
 
-/* Says how the innermost loop of the deepest statement at the cursor moves through memory. */
-static void add_strides(Document *out, const Session *session)
-{
-    g_autoptr(Place) place = place_at(session_state(session)->meaning, session->work->cursor.node);
-    if (place->node->leaves > MOST_LEAVES_REMARKED)
-        return;
-    g_autoptr(GArray) strands = place_strands(place);
-    const Strand *deepest = NULL;
-    FOR_ITEMS (const Strand, strand, strands)
-        deepest = strand->leaf->depth > (deepest ? deepest->leaf->depth : 0) ? strand : deepest;
-    const Statement *statement =
-        deepest ? program_statement(session_program(session), deepest->statement) : NULL;
-    if (!statement)
-        return;
-    const unsigned depth = deepest->leaf->depth - 1;
-    const char *arrays[STEP_UNKNOWN + 1] = {0};
-    FOR_ITEMS (const Access, access, statement->accesses)
-        arrays[access_step(deepest, access, depth, NULL)] = access->array->spelling;
-    if (arrays[STEP_FAR] || (arrays[STEP_NEIGHBOUR] && !arrays[STEP_UNKNOWN]))
-        document_addf(out, STYLE_PLAIN, " · %s is innermost and %s%s",
-                      place_loop_at(deepest->leaf, depth)->name,
-                      arrays[STEP_FAR] ? "jumps through " : "has stride 1",
-                      arrays[STEP_FAR] ? arrays[STEP_FAR] : "");
-}
-
-static Document *remark_against(const Witness *witness)
-{
-    Document *remark = document_new();
-    g_autofree char *sentence = witness_describe(witness);
-    document_print(remark, STYLE_BAD, "%s", verdict_name(VERDICT_ILLEGAL));
-    document_addf(remark, STYLE_PLAIN, " · %s", sentence);
-    return remark;
-}
-
-static Document *remark_on_verdict(const Session *session)
-{
-    const State *state = session_state(session);
-    if (state_witness(state))
-        return remark_against(state_witness(state));
-    Document *remark = document_new();
-    const bool is_legal = state->verdict.kind == VERDICT_LEGAL;
-    document_print(remark, is_legal ? STYLE_GOOD : STYLE_WARNING, "%s",
-                   verdict_name(state->verdict.kind));
-    if (is_legal)
-        add_strides(remark, session);
-    else
-        document_add(remark, STYLE_PLAIN, " · there are no dependences to check");
-    isl_ctx_reset_error(session->ctx);
-    return remark;
-}
-
-/* It names the last edit unless that is what the user has just typed. */
-static Document *remark_on(const Session *session, const State *before, bool names_cursor)
-{
-    Document *remark = remark_on_verdict(session);
-    const Revision *current = session->work->current;
-    g_autoptr(Place) place = names_cursor ? session_place(session) : NULL;
-    g_autofree char *target = place ? target_name(place, session->work->cursor.member) : NULL;
-    if (current->parent && current->parent->state != before)
-        document_addf(remark, STYLE_DIM, " · after `%s`", current->command);
-    if (target)
-        document_addf(remark, STYLE_DIM, " · now at %s", target);
-    return remark;
-}
-
 /* Leaving a lesson's own program needs no confirmation. */
 static bool is_exercise(const Session *session)
 {
@@ -157,14 +92,19 @@ static void describe_work(const Session *session, const State *before, const Req
         worker_send(
             PART_OUTLINE,
             view_outline_part(state, false, (Span){outcome->patch.first, outcome->patch.new_end}));
+    const bool is_as_typed = work->current->parent && work->current->parent->state == before;
     if (outcome->is_new_tree && !outcome->is_new_input)
-        worker_send(PART_REMARK, remark_on(session, before, !request->has_panes));
+        worker_send(PART_REMARK, remark_on_edit(session, !is_as_typed && !outcome->is_tuned, !request->has_panes));
 }
 
-/* The command, and the place in it, are on the screen already when it is only previewed. */
+/* An error in the typed line is its message alone, and a preview has no room for more than the
+ * first line. One in a file comes with its place and a caret. */
 static void add_error(Document *out, const GError *error, bool is_preview)
 {
-    g_autofree char *text = is_preview ? g_strdup(error->message) : error_format(error);
+    const Location *location = error_location(error);
+    const bool is_in_file = location && !same_text(location->source->name, TYPED_LINE);
+    g_autofree char *text =
+        is_in_file && !is_preview ? error_format(error) : g_strdup(error->message);
     const int headline = (int)strcspn(text, "\n");
     document_print(out, STYLE_BAD, "%.*s", headline, text);
     if (text[headline] && !is_preview)
@@ -201,6 +141,25 @@ static void finish(const Session *session, const Request *request, TAKE Before b
     before_clear(&before);
 }
 
+/* Code that pleach has tuned is long, so the explorer folds it and goes to where the work is. */
+static void present_as_tuned(Session *session, JobOutcome *outcome)
+{
+    outcome->is_tuned = true;
+    hot_loop(session_program(session), session_state(session)->meaning, &session->work->cursor);
+    isl_ctx_reset_error(session->ctx);
+}
+
+static bool looks_tuned(const Session *session)
+{
+    return session->work && session_state(session)->tree->features & (HAS_COPIES | HAS_PACK);
+}
+
+static bool chooses_edits(const char *line)
+{
+    g_autoptr(Call) call = call_of(line);
+    return call && (same_text(call->name.text, "auto") || same_text(call->name.text, "tune"));
+}
+
 /* Makes a menu of what the line has listed or, if it has opened a file with several regions or
  * trees, of those. */
 static bool offer_choices(Session *session, const Request *request, Before before, const char *line,
@@ -229,6 +188,7 @@ void job_start(Host *host, const Request *request, const char *text, JobOutcome 
     if (!session->work && !error && request->has_panes)
         dispatch_text(session, "load", &reply, NULL);
     outcome->is_menu = offer_choices(session, request, before, session->work ? "" : "load", &reply);
+    outcome->is_tuned = looks_tuned(session);
     finish(session, request, before, &reply, error, outcome);
 }
 
@@ -260,9 +220,11 @@ void job_command(Host *host, const Request *request, const char *text, JobOutcom
     const HistoryPoint start = sends_delta ? history_point_of(session) : (HistoryPoint){0};
     outcome->is_menu = dispatch_text(session, line, &reply, &error) &&
                        offer_choices(session, request, before, line, &reply);
+    if (session->work && session_state(session) != before.state && chooses_edits(line))
+        present_as_tuned(session, outcome);
     g_autofree char *delta = sends_delta ? history_delta_since(session, start) : NULL;
     send_text(PART_HISTORY_DELTA, delta);
-    /* Nor does it say in full what is wrong, or offer the regions of a file. */
+    /* A preview neither gives an error in full nor offers the regions of a file. */
     outcome->is_only_preview |= request->is_preview && (error || session->loaded != before.loaded);
     finish(session, request, before, &reply, error, outcome);
     if (objection)
@@ -276,6 +238,7 @@ void job_restore(Host *host, const Request *request, const char *text, JobOutcom
     g_autoptr(GError) error = NULL;
     if (journal_restore(host->session, text, &reply, &error))
         document_print(reply.output, STYLE_GOOD, "restored; `history` lists the edits");
+    outcome->is_tuned = looks_tuned(host->session);
     finish(host->session, request, before, &reply, error, outcome);
 }
 
@@ -285,5 +248,7 @@ void job_apply_delta(Host *host, const Request *request, const char *text, JobOu
     g_auto(Reply) reply = reply_new();
     g_autoptr(GError) error = NULL;
     history_delta_apply(host->session, text, &reply, &error);
+    if (session_state(host->session) != before.state)
+        present_as_tuned(host->session, outcome);
     finish(host->session, request, before, &reply, error, outcome);
 }

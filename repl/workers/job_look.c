@@ -1,6 +1,6 @@
 /* The jobs that fill the explorer's panes. */
 #include "render/diff.h"
-#include "render/views/facts.h"
+#include "render/views/compact.h"
 #include "repl/guard.h"
 #include "repl/workers/worker.h"
 #include "session/plotting.h"
@@ -84,6 +84,7 @@ void job_code(Host *host, const Request *request, G_GNUC_UNUSED const char *text
         send_failure(error, outcome);
         return;
     }
+    worker_send(PART_FOLDS, code_folds(code, revision->state->tree));
     /* The code before the edit may take long, and is only needed for the marks. */
     worker_send(PART_CODE, document_ref(code));
     g_autoptr(Document) before =
@@ -103,26 +104,19 @@ void job_analysis(Host *host, const Request *request, G_GNUC_UNUSED const char *
 }
 
 /* The panel is small, so what the screen shows already goes last. */
-static bool is_evident(const Fact *fact)
-{
-    static const char *const names[] = {"kind",     "path", "target",     "outside",
-                                        "anchored", "loop", "statements", NULL};
-    return g_strv_contains(names, fact->name);
-}
-
 static int compare_facts(gconstpointer first, gconstpointer second)
 {
-    return is_evident(first) - is_evident(second);
+    return ((const Fact *)first)->is_evident - ((const Fact *)second)->is_evident;
 }
 
 void job_facts(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
                G_GNUC_UNUSED JobOutcome *outcome)
 {
     job_begin(host, request, "info");
-    g_autoptr(GArray) facts = view_facts(host->session, host->session->work->cursor);
+    g_auto(NodeFacts) facts = view_facts(host->session, host->session->work->cursor);
     g_autoptr(Document) out = document_new();
-    g_array_sort(facts, compare_facts);
-    facts_print(out, facts);
+    g_array_sort(facts.lines, compare_facts);
+    facts_print(out, &facts);
     job_send_result(request, out);
 }
 

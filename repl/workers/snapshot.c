@@ -21,6 +21,7 @@ static void rendering_clear(gpointer data)
     Rendering *rendering = data;
     document_unref(rendering->outline);
     document_unref(rendering->code);
+    document_unref(rendering->folds);
     document_unref(rendering->code_error);
 }
 
@@ -216,7 +217,8 @@ static void collect_code(Snapshot *snapshot)
 {
     Rendering *rendering = snapshot->rendering;
     Worker *code_worker = rendering->code_worker;
-    worker_take(code_worker, PART_CODE, &rendering->code);
+    if (worker_take(code_worker, PART_CODE, &rendering->code))
+        worker_take(code_worker, PART_FOLDS, &rendering->folds);
     if (!has_ended(code_worker))
         return;
     worker_take(code_worker, PART_RESULT, &rendering->code_error);

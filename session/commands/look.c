@@ -2,7 +2,8 @@
 #include "codegen/sizes.h"
 #include "codegen/walk.h"
 #include "formats/formats.h"
-#include "render/views/facts.h"
+#include "render/views/compact.h"
+#include "render/views/structure.h"
 #include "run/device.h"
 #include "session/command.h"
 #include "session/view.h"
@@ -23,8 +24,12 @@ static bool show(Reply *reply, const char *field, TAKE Document *document)
 
 static bool tree(Session *session, const Call *call, Reply *reply, GError **error)
 {
-    if (call_count(call) == 0)
+    if (call_count(call) == 0) {
+        g_autoptr(Place) root = view_place(session_state(session), 0);
+        if (session->wants_json)
+            reply_set(reply, "root", subtree_json(session_program(session), root));
         return show(reply, "tree", view_outline(session_state(session), true));
+    }
     if (!call_says(call, 0, "--yaml"))
         return call_fail(call, 0, error, "expected `--yaml` or nothing");
     g_autofree char *text = tree_write(session_state(session)->tree, NULL);
@@ -36,17 +41,22 @@ static bool tree(Session *session, const Call *call, Reply *reply, GError **erro
 static bool code(Session *session, const Call *call, Reply *reply, GError **error)
 {
     CodeOptions options = session->config.print;
+    bool is_compact = false;
     for (size_t k = 0; k < call_count(call); k++)
         if (call_says(call, k, "--calls"))
             options.calls = true;
         else if (call_says(call, k, "--whole"))
             options.whole = true;
+        else if (call_says(call, k, "--compact"))
+            is_compact = true;
         else
-            return call_fail(call, k, error, "expected `--calls` or `--whole`");
+            return call_fail(call, k, error, "expected `--calls`, `--whole` or `--compact`");
     const size_t before = generator_runs(session->generator);
-    if (!show(reply, "code",
-              view_code(session, session_state(session), &options, (Extent){0}, error)))
+    const State *state = session_state(session);
+    g_autoptr(Document) whole = view_code(session, state, &options, (Extent){0}, error);
+    if (!whole)
         return false;
+    show(reply, "code", is_compact ? code_compact(whole, state->tree) : document_ref(whole));
     reply_set(reply, "generated",
               json_integer((json_int_t)(generator_runs(session->generator) - before)));
     return true;
@@ -65,21 +75,12 @@ static bool map(Session *session, G_GNUC_UNUSED const Call *call, Reply *reply,
 static bool info(Session *session, G_GNUC_UNUSED const Call *call, Reply *reply,
                  G_GNUC_UNUSED GError **error)
 {
-    g_autoptr(GArray) facts = view_facts(session, session->work->cursor);
-    facts_print(reply->output, facts);
-    FOR_ITEMS (const Fact, fact, facts) {
-        const bool repeats = same_text(fact->name, "instances") || same_text(fact->name, "stride");
-        const bool is_yes = same_text(fact->value, "yes");
-        const bool is_no = same_text(fact->value, "no") || g_str_has_prefix(fact->value, "no: ");
-        if (repeats && !json_object_get(reply->fields, fact->name))
-            reply_set(reply, fact->name, json_array());
-        if (repeats)
-            json_array_append_new(json_object_get(reply->fields, fact->name),
-                                  json_text(fact->value));
-        else
-            reply_set(reply, fact->name,
-                      is_yes || is_no ? json_boolean(is_yes) : json_text(fact->value));
-    }
+    g_auto(NodeFacts) facts = view_facts(session, session->work->cursor);
+    g_autoptr(Place) place = view_place(session_state(session), session->work->cursor.node);
+    facts_print(reply->output, &facts);
+    json_object_update(reply->fields, facts.fields);
+    if (session->wants_json)
+        reply_set(reply, "node", node_json(session_program(session), place));
     return true;
 }
 
@@ -202,8 +203,9 @@ static bool trace(Session *session, const Call *call, Reply *reply, GError **err
 
 const Command LOOK_COMMANDS[] = {
     {{"goto", "TARGET", "Move the cursor",
-      "A target is a path (/0/2, 0/1, ..), a statement (S2), one of its loops (S2:j, S2:0), a loop "
-      "near the cursor (j) or a mark (@name).",
+      "A target is a statement (S2, or S2.3 for its third part), one of its loops (S2:j, S2:0), a "
+      "loop near the cursor (j), a mark (@name, S2:@name), the sequence between two statements "
+      "(S1,S2), or a path (/0/2, .., S2:j/..).",
       "matmul | goto Sum:k | info", NULL},
      NEEDS_PROGRAM | ONLY_LOOKS,
      go_to},
@@ -211,9 +213,10 @@ const Command LOOK_COMMANDS[] = {
       NULL},
      NEEDS_PROGRAM | ONLY_LOOKS,
      tree},
-    {{"code", "[--calls] [--whole]", "Show the code",
+    {{"code", "[--calls] [--whole] [--compact]", "Show the code",
       "With --calls, every statement is a call over its own iterators, and the loops use only the "
-      "parameters, floord, ceild, min and max. With --whole, isl runs once over the whole tree.",
+      "parameters, floord, ceild, min and max. With --whole, isl runs once over the whole tree. "
+      "With --compact, packing, remainders and unrolled copies take a line each.",
       "matmul | code --calls", NULL},
      NEEDS_PROGRAM | ONLY_LOOKS,
      code},
