@@ -63,7 +63,7 @@ class Panes(TerminalCase):
             "  domain A B C          │  C();",
             "  └ sequence            │+▌for (int it = 0; it < n; it += 32)",
             "    ├ C                 │+▌  for (int i = it; i <= min(n - 1, it + 31); i++)",
-            "▸   ├ A: it             │ ▌    for (int j = 0; j < n; j++)",
+            "▸   ├ A: it(by 32)      │ ▌    for (int j = 0; j < n; j++)",
             "    │ └ i j             │ ▌      A(i, j);",
             "    └ B                 │  // last",
             "      └ mark last       │  for (int i = 0; i < n; i++)",
@@ -133,7 +133,7 @@ class Panes(TerminalCase):
         terminal.type("/LAST").shows("no match")
         terminal.press("Escape").shows("↑↓ move")
         terminal.type("/last\r").until(lambda screen: screen.selected == "mark last")
-        terminal.press("Up", "Z").shows("A: it +1", "B +2")
+        terminal.press("Up", "Z").shows("A: it(by 4) +1", "B +2")
         terminal.press("Z").shows("mark last", without="+1 ")
         terminal.press("Tab").type("/for\rnn").until(lambda screen: screen.selected == "i j")
 
@@ -207,7 +207,13 @@ class Panes(TerminalCase):
 
     def test_bad_command_changes_nothing(self):
         terminal = self.explore("pair.st")
-        screen = terminal.enter("tile 0 at A:i").shows(":1:6:", "^")
+        screen = terminal.enter("tile 0 at A:i").shows("not `0`")
+        self.assertEqual(screen.rows[-2], " a tile size must be a whole number from 1 to 16777216, not `0`")
+        self.assertNotIn("<command>", screen)
+        self.write("bad.pleach", "info
+tile 0 at A:i
+")
+        screen = terminal.enter("source bad.pleach").shows("bad.pleach:2:6:", "^")
         row = screen.rows.index("   tile 0 at A:i")
         self.assertEqual(screen.rows[row + 1].index("^"), screen.rows[row].index("0"))
         terminal.enter("tlie 4").shows("did you mean `tile`", "0 edits")
@@ -233,7 +239,7 @@ class Panes(TerminalCase):
 
     def test_ascii_locale(self):
         terminal = self.explore("matmul", size=(80, 24), LC_ALL="C")
-        for keys, sign in [("", "Sum: i* j* k"), ("plot\r", "Init  # Sum"), ("?", "next band")]:
+        for keys, sign in [("", "Sum: i* j* k"), ("plot\r", "Init  x Sum"), ("?", "next band")]:
             screen = (terminal.type(keys) if keys else terminal).shows(sign)
             self.assertTrue(screen.text.isascii(), screen.text)
 
@@ -257,7 +263,7 @@ class Verdicts(TerminalCase):
     def test_forced_tree_stays_flagged(self):
         terminal = self.explore("prefix")
         terminal.enter("force reverse at S:i", "info").shows("1 edit · illegal", " info ─")
-        self.assertEqual(terminal.screen().marked("tree", "!"), ["└ i ← illegal"])
+        self.assertEqual(terminal.screen().marked("tree", "!"), ["└ i(-i) ← illegal"])
         self.assertRegex(terminal.screen("-e").text, r"\033\[31m(\033\[\d+m)*!")
         terminal.enter("reverse").shows("2 edits · legal", without="← illegal")
 

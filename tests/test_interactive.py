@@ -262,7 +262,7 @@ class Plain(TerminalCase):
         terminal.type("interch\t").shows("pleach> interchange")
         terminal.press("C-c").enter("tile 8 8 8 at S:t").shows("illegal", "hint 1:")
         terminal.paste("history\nhint 1").press("Enter").shows("as loaded", "j is innermost", "now at S:tt")
-        terminal.enter("tree").shows("tt it jt")
+        terminal.enter("tree").shows("tt(by 8) it(t + i by 8)")
         self.assertEqual(terminal.ask("alternate_on"), "0")
         terminal.press("C-d").shows("Quit anyway? (y/n)")
         self.assertEqual(terminal.enter("y").ends(), 0)
@@ -302,7 +302,7 @@ class Plain(TerminalCase):
 
     def test_commands_first_then_the_explorer(self):
         terminal = self.explore("matmul", "-e", "tile 4 at Sum:j", "-i")
-        self.assertEqual(self.agrees(terminal, "matmul", "tile 4 at Sum:j").selected, "jt∥")
+        self.assertEqual(self.agrees(terminal, "matmul", "tile 4 at Sum:j").selected, "jt∥(by 4)")
 
 
 if __name__ == "__main__":

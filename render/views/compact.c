@@ -75,7 +75,8 @@ static void count_loops(const Folder *folder)
 {
     for (size_t k = 0; k < folder->length; k++) {
         const uint32_t loop = folder->enclosing[k];
-        folder->loops[k] = loop == NO_LINE ? 0 : folder->loops[loop] + !may_be_unrolled(folder, loop);
+        folder->loops[k] =
+            loop == NO_LINE ? 0 : folder->loops[loop] + !may_be_unrolled(folder, loop);
         if (is_statement(folder, k))
             node_of(folder, k)->most_loops = MAX(node_of(folder, k)->most_loops, folder->loops[k]);
     }

@@ -5,8 +5,9 @@
 #include "tree/node.h"
 
 /* One line for each stretch of the code that the view folds, in order. It stands for the lines
- * from its `first` to before its `end`, and has LINE_LEAF if they are a run of leaves. The pieces in which isl repeats a statement for the edge of
- * its domain are flagged in `code` as remainders. */
+ * from its `first` to before its `end`, and has LINE_LEAF if they are a run of leaves. The pieces
+ * in which isl repeats a statement for the edge of its domain are flagged in `code` as remainders.
+ */
 Document *code_folds(Document *code, const Node *tree);
 /* The code with those lines in place. */
 Document *code_compact(Document *code, const Node *tree);

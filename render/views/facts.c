@@ -85,10 +85,10 @@ static void add_stride(NodeFacts *facts, const Strand *strand, const Access *acc
     const char *storing = access->reads ? "updates" : "writes";
     const char *use = access->writes ? storing : "reads";
     const bool is_packed = array_is_packed(strand->leaf, access->array);
-    g_autofree char *text = g_strdup_printf("%s %s %s: %s%s%s%s", strand->statement->name, use,
-                              access->array->spelling, kinds[kind].phrase,
-                              kind == STEP_FAR ? " " : "", kind == STEP_FAR ? change : "",
-                              is_packed ? ", before it is packed" : "");
+    g_autofree char *text =
+        g_strdup_printf("%s %s %s: %s%s%s%s", strand->statement->name, use, access->array->spelling,
+                        kinds[kind].phrase, kind == STEP_FAR ? " " : "",
+                        kind == STEP_FAR ? change : "", is_packed ? ", before it is packed" : "");
     if (same_text(text, g_array_index(facts->lines, Fact, facts->lines->len - 1).text))
         return;
     facts_add(facts, "stride", g_steal_pointer(&text));
@@ -186,14 +186,13 @@ static void add_flags(NodeFacts *facts, const Node *band, bool has_dependences)
                           NULL));
 }
 
-static void add_loop_facts(NodeFacts *facts, const Program *program, const Place *band, size_t member,
-                           const GArray *sizes, const size_t *caches)
+static void add_loop_facts(NodeFacts *facts, const Program *program, const Place *band,
+                           size_t member, const GArray *sizes, const size_t *caches)
 {
     const Loop *loop = node_loop(band->node, member);
     const unsigned depth = band->depth + (unsigned)member;
     g_autofree char *traits = loop_traits(loop);
-    facts_add(facts, "loop",
-              g_strdup_printf("%s%s%s", loop->name, *traits ? ": " : "", traits));
+    facts_add(facts, "loop", g_strdup_printf("%s%s%s", loop->name, *traits ? ": " : "", traits));
     g_array_index(facts->lines, Fact, facts->lines->len - 1).is_evident = true;
     facts_add(facts, "value", loop_definition(program, band, member));
     json_object_set_new(facts->fields, "loop", json_of_text(loop->name));
@@ -224,7 +223,7 @@ static void add_instances(NodeFacts *facts, const Place *place)
 }
 
 NodeFacts node_facts(const Program *program, const Place *place, size_t member, const GArray *sizes,
-                 const size_t *caches)
+                     const size_t *caches)
 {
     NodeFacts facts = {array_of(sizeof(Fact), fact_clear), json_object()};
     const Node *node = place->node;
@@ -262,98 +261,6 @@ void facts_print(Document *out, const NodeFacts *facts)
                        MAX(NAME_COLUMNS - (int)strlen(fact->name), 1), "");
         document_add(out, STYLE_PLAIN, fact->text);
     }
-}
-
-static void row_clear(gpointer data)
-{
-    g_free(((DependenceRow *)data)->distance);
-}
-
-static void add_rows(GArray *rows, const DependenceRow *like, TAKE isl_set *distances)
-{
-    g_autoptr(isl_set) owned = distances;
-    g_autoptr(GPtrArray) texts = distance_texts(owned);
-    FOR_EACH (const char, text, texts) {
-        DependenceRow row = *like;
-        row.distance = g_strdup(text);
-        g_array_append_val(rows, row);
-    }
-}
-
-static void add_strand_rows(GArray *rows, const Nearest *dependence, const Strand *source,
-                            const Strand *sink)
-{
-    isl_map *from = place_values(source->leaf, source->statement);
-    isl_map *to = place_values(sink->leaf, sink->statement);
-    const Place *common = place_common(source->leaf, sink->leaf);
-    if (!from || !to)
-        return;
-    g_autoptr(isl_set) rest = link_distances(
-        isl_map_apply_range(isl_map_apply_domain(copy(dependence->relation), copy(from)), copy(to)),
-        0, common->depth);
-    DependenceRow row = {dependence->kind,
-                         dependence->array ? dependence->array->spelling : NULL,
-                         source->statement->name,
-                         sink->statement->name,
-                         NULL,
-                         NULL,
-                         false};
-    for (unsigned depth = 0; depth < common->depth; depth++) {
-        const Loop *loop = place_loop_at(common, depth);
-        row.carrier = loop->name;
-        row.is_broken = loop_is_concurrent(loop);
-        add_rows(rows, &row, isl_set_lower_bound_si(copy(rest), isl_dim_set, depth, 1));
-        row.is_broken = true;
-        add_rows(rows, &row, isl_set_upper_bound_si(copy(rest), isl_dim_set, depth, -1));
-        rest = isl_set_fix_si(rest, isl_dim_set, depth, 0);
-    }
-    row.carrier = NULL;
-    row.is_broken = strands_sequencing(source, sink) != RUNS_BEFORE;
-    add_rows(rows, &row, copy(rest));
-}
-
-GArray *dependence_rows(const Program *program, const Place *place)
-{
-    GArray *rows = array_of(sizeof(DependenceRow), row_clear);
-    g_autoptr(GArray) strands = place_strands(place);
-    g_autoptr(GHashTable) of_statement = strands_by_statement(strands);
-    g_autoptr(GArray) dependences = nearest_dependences(program, of_statement);
-    FOR_ITEMS (const Nearest, dependence, dependences) {
-        const GPtrArray *sources = g_hash_table_lookup(of_statement, dependence->source->tuple);
-        const GPtrArray *sinks = g_hash_table_lookup(of_statement, dependence->sink->tuple);
-        FOR_EACH (const Strand, source, sources)
-            FOR_EACH (const Strand, sink, sinks)
-                add_strand_rows(rows, dependence, source, sink);
-    }
-    return rows;
-}
-
-void dependence_rows_print(Document *out, const GArray *rows)
-{
-    int widths[3] = {0};
-    FOR_ITEMS (const DependenceRow, row, rows) {
-        widths[0] = MAX(widths[0], (int)(strlen(row->source) + strlen(row->sink)));
-        widths[1] = MAX(widths[1], row->array ? (int)strlen(row->array) : 0);
-        widths[2] = MAX(widths[2], (int)strlen(row->distance));
-    }
-    FOR_ITEMS (const DependenceRow, row, rows) {
-        document_print(out, STYLE_KEYWORD, "%-*s", row->array ? 7 : 9,
-                       dependence_kind_name(row->kind));
-        document_addf(out, STYLE_PLAIN, "%s -> %-*s  %-*s  ", row->source,
-                      widths[0] - (int)strlen(row->source), row->sink, widths[1],
-                      row->array ? row->array : "");
-        document_addf(out, row->is_broken ? STYLE_BAD : STYLE_NUMBER, "%-*s  ", widths[2],
-                      row->distance);
-        if (row->is_broken)
-            document_addf(out, STYLE_BAD, "broken%s%s", row->carrier ? " by " : "",
-                          row->carrier ? row->carrier : "");
-        else
-            document_addf(out, STYLE_DIM, "%s%s",
-                          row->carrier ? "carried by " : "kept by the sequence",
-                          row->carrier ? row->carrier : "");
-    }
-    if (rows->len == 0)
-        document_print(out, STYLE_DIM, "no dependences");
 }
 
 char *schedule_text(const Place *place, const char *separator)

@@ -1,4 +1,4 @@
-/* Reports on a node: `info`, `deps` and `map`. */
+/* Reports on a node: `info` and `map`. */
 #pragma once
 
 #include "render/document.h"
@@ -24,23 +24,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NodeFacts, facts_clear)
 void facts_add(NodeFacts *facts, const char *name, TAKE char *text);
 /* `sizes` are the parameter values for footprints, or NULL. `caches` has three sizes in bytes. */
 NodeFacts node_facts(const Program *program, const Place *place, size_t member, const GArray *sizes,
-                 const size_t *caches);
+                     const size_t *caches);
 void facts_print(Document *out, const NodeFacts *facts);
 /* Whether a `pack` above the place puts a buffer in the array's place. */
 bool array_is_packed(const Place *place, const Array *array);
-
-/* One line of `deps`. */
-typedef struct {
-    DependenceKind kind;
-    const char *array, *source, *sink;
-    char *distance;
-    const char *carrier; /* NULL if the order of the statements is all that keeps it. */
-    bool is_broken;
-} DependenceRow;
-
-/* The nearest dependences among the statements below a place, measured in its tree's loops. */
-GArray *dependence_rows(const Program *program, const Place *place);
-void dependence_rows_print(Document *out, const GArray *rows);
 
 /* The subtree's schedule map in isl's notation, with one statement on each line. */
 char *schedule_text(const Place *place, const char *separator);

@@ -116,9 +116,9 @@ static void add_loop_details(const Outliner *outliner, const Place *band, size_t
 {
     const Loop *loop = node_loop(band->node, member);
     g_autofree char *traits = loop_traits(loop);
-    g_autofree char *value = loop->copies
-                                 ? g_strdup("")
-                                 : loop_summary(outliner->program, band, member, outliner->values).text;
+    g_autofree char *value =
+        loop->copies ? g_strdup("")
+                     : loop_summary(outliner->program, band, member, outliner->values).text;
     if (!*value && !*traits)
         return;
     Document *out = outliner->out;

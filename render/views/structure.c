@@ -56,7 +56,8 @@ static json_t *loop_json(const Exporter *exporter, const Place *band, size_t mem
     json_object_set_new(object, "summary", json_taking(summary.text));
     json_object_set_new(object, "step", number_or_null(summary.step));
     json_object_set_new(object, "parallel",
-                        facts.is_computed ? json_boolean(band_is_parallel(facts, member)) : json_null());
+                        facts.is_computed ? json_boolean(band_is_parallel(facts, member))
+                                          : json_null());
     json_object_set_new(object, "coincident", json_boolean(loop->coincident));
     json_object_set_new(object, "threads", json_boolean(loop->parallel));
     json_object_set_new(object, "vector_bytes", number_or_null(loop->vector_bytes));

@@ -108,7 +108,7 @@ static char *plain_text(const Sum *sum)
 
 /* The dividend, the operator and the divisor, between two brackets. */
 static char *division_text(const char *open, const Summand *floor, const char *operator,
-                           const char *close)
+                           const char * close)
 {
     g_autofree char *dividend = sum_text(floor->dividend);
     const bool is_single =

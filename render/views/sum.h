@@ -3,7 +3,13 @@
 
 #include "base/sets.h"
 
-typedef enum { SUMMAND_ITERATOR, SUMMAND_LOOP, SUMMAND_FLOOR, SUMMAND_MOD, SUMMAND_PARAMETER } SummandKind;
+typedef enum {
+    SUMMAND_ITERATOR,
+    SUMMAND_LOOP,
+    SUMMAND_FLOOR,
+    SUMMAND_MOD,
+    SUMMAND_PARAMETER
+} SummandKind;
 
 typedef struct Sum Sum;
 
@@ -37,7 +43,8 @@ static inline BORROWED const Summand *sum_at(const Sum *sum, size_t position)
 void sum_add(Sum *sum, const Sum *other, double factor);
 /* The sum with e/d in the place of each ⌊e/d⌋. */
 Sum *sum_unrounded(const Sum *sum);
-/* The s for which the sum rounds an integer function to steps of s > 1, as a tile loop does. Else 0. */
+/* The s for which the sum rounds an integer function to steps of s > 1, as a tile loop does. Else
+ * 0. */
 long sum_step(const Sum *sum);
 /* If the sum has the floor that `value` rounds with, writes it with the loop of that value. */
 void sum_use_loop(Sum *sum, const char *loop, const Sum *value);

@@ -38,8 +38,9 @@ static const Piece *domain_piece(const Place *place, const Tuple *statement)
 static Sum *sum_of_piece(const Place *place, const Piece *piece)
 {
     const Piece *domain = domain_piece(place, piece->statement);
-    g_autoptr(isl_set) instances = domain ? copy(domain->instances)
-                                          : isl_set_universe(isl_pw_aff_get_domain_space(piece->value));
+    g_autoptr(isl_set) instances =
+        domain ? copy(domain->instances)
+               : isl_set_universe(isl_pw_aff_get_domain_space(piece->value));
     g_autoptr(isl_aff) first = NULL;
     isl_pw_aff_foreach_piece(piece->value, keep_first, &first);
     return first ? sum_of(first, instances) : NULL;
@@ -62,8 +63,8 @@ static Value value_of(const Place *place, const Piece *piece)
     const long step = sum_step(sum);
     g_autoptr(Sum) unrounded = sum_unrounded(sum);
     const Sum *shown = step ? unrounded : sum;
-    Value value = {exact, interned_text(shown, ""), exact, step, sum_is_iterator(shown),
-                   !sum_has_iterators(sum)};
+    Value value = {exact, interned_text(shown, ""), exact,
+                   step,  sum_is_iterator(shown),   !sum_has_iterators(sum)};
     if (sum_has_floors(sum)) {
         unrounded->constant = 0;
         value.direction = interned_text(unrounded, " in tiles");
@@ -103,8 +104,8 @@ static bool is_same_value(const Value *first, const Value *second)
 /* Which iterator a loop follows is no news, and a tile loop's offset shows on the loop inside. */
 static bool looks_alike(const Value *first, const Value *second)
 {
-    return first->step == second->step && (first->direction == second->direction ||
-                                           (first->is_iterator && second->is_iterator));
+    return first->step == second->step &&
+           (first->direction == second->direction || (first->is_iterator && second->is_iterator));
 }
 
 static GArray *groups_of(const Program *program, const Place *band, size_t member,
@@ -230,7 +231,8 @@ static isl_stat describe_constraint(isl_constraint *constraint, void *data)
     }
     g_autofree char *text = sum_constraint_text(sum, is_equality);
     if (*text) {
-        g_string_append_printf(describer->out, "%s%s", describer->out->len ? describer->separator : "", text);
+        g_string_append_printf(describer->out, "%s%s",
+                               describer->out->len ? describer->separator : "", text);
         describer->separator = " and ";
     }
     return isl_stat_ok;
@@ -254,12 +256,13 @@ char *filter_condition(const Place *filter)
         const Piece *domain = domain_piece(filter, piece->statement);
         g_autoptr(GString) out = g_string_new("");
         g_autoptr(isl_set) known = isl_set_compute_divs(copy(piece->instances));
-        isl_set_foreach_basic_set(known, describe_case,
-                                  &(Describer){filter, piece->statement,
-                                               domain ? domain->instances : known, out, NULL});
+        isl_set_foreach_basic_set(
+            known, describe_case,
+            &(Describer){filter, piece->statement, domain ? domain->instances : known, out, NULL});
         const bool is_cut = g_utf8_strlen(out->str, -1) > LONGEST_CONDITION;
         if (is_cut)
-            g_string_truncate(out, (gsize)(g_utf8_offset_to_pointer(out->str, LONGEST_CONDITION) - out->str));
+            g_string_truncate(
+                out, (gsize)(g_utf8_offset_to_pointer(out->str, LONGEST_CONDITION) - out->str));
         return g_strconcat(out->str, is_cut || out->len == 0 ? "…" : "", NULL);
     }
     return NULL;
@@ -267,7 +270,8 @@ char *filter_condition(const Place *filter)
 
 static Sum *strand_sum(const Strand *strand, unsigned depth)
 {
-    const Piece *piece = formula_piece(place_loop_at(strand->leaf, depth)->value, strand->statement);
+    const Piece *piece =
+        formula_piece(place_loop_at(strand->leaf, depth)->value, strand->statement);
     return piece ? sum_of_piece(strand->leaf, piece) : NULL;
 }
 

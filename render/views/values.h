@@ -1,4 +1,5 @@
-/* The mathematics of a tree in few words: what its loops count, and what its filters let through. */
+/* The mathematics of a tree in few words: what its loops count, and what its filters let through.
+ */
 #pragma once
 
 #include "tree/program.h"

@@ -1,4 +1,5 @@
-/* The code pane, which keeps the lines of the selected node in view, in full or in the compact view. */
+/* The code pane, which keeps the lines of the selected node in view, in full or in the compact
+ * view. */
 #include "render/views/compact.h"
 #include "repl/tui/explorer.h"
 
@@ -31,13 +32,15 @@ static size_t fold_of_line(const CodePane *code, size_t line)
 
 static void list_entries(CodePane *code)
 {
-    const size_t top_line = code->pane.top < code->pane.length ? entry_at(code->entries, code->pane.top)->line : 0;
+    const size_t top_line =
+        code->pane.top < code->pane.length ? entry_at(code->entries, code->pane.top)->line : 0;
     g_autofree uint32_t *enclosing = code_enclosing_loops(code->code);
     g_autofree uint32_t *entry_of = g_new(uint32_t, document_length(code->code) + 1);
     g_clear_pointer(&code->entries, g_array_unref);
     code->entries = array_of(sizeof(PaneEntry), NULL);
     for (uint32_t line = 0, fold = 0; line < document_length(code->code);) {
-        PaneEntry entry = {line, line + 1, NO_LINE, enclosing[line] == NO_LINE ? NO_LINE : entry_of[enclosing[line]]};
+        PaneEntry entry = {line, line + 1, NO_LINE,
+                           enclosing[line] == NO_LINE ? NO_LINE : entry_of[enclosing[line]]};
         if (fold < document_length(code->folds) && document_at(code->folds, fold)->first == line) {
             if (applies(code, fold) && !code->opened[fold]) {
                 entry.end = document_at(code->folds, fold)->end;
@@ -76,7 +79,9 @@ static int measure(const void *owner, size_t entry)
     const CodePane *code = owner;
     size_t line = 0;
     const Document *document = text_of(code, entry, &line);
-    return code->is_flat ? 1 : MIN(wrapped_rows(document, line, code->pane.columns, MOST_ROWS), MOST_ROWS);
+    return code->is_flat
+               ? 1
+               : MIN(wrapped_rows(document, line, code->pane.columns, MOST_ROWS), MOST_ROWS);
 }
 
 static bool is_selected(const Selection *selection, const Line *line)
@@ -92,7 +97,8 @@ static bool find_lines_without(const Document *code, const Selection *selection,
 {
     bool found = false;
     for (size_t k = 0; k < document_length(code); k++)
-        if (is_selected(selection, document_at(code, k)) && !(document_at(code, k)->flags & flags)) {
+        if (is_selected(selection, document_at(code, k)) &&
+            !(document_at(code, k)->flags & flags)) {
             *first = found ? *first : k;
             *last = k;
             found = true;
@@ -101,7 +107,8 @@ static bool find_lines_without(const Document *code, const Selection *selection,
 }
 
 /* The lines of the selection that do its main work, if there are such, and otherwise all. */
-static bool find_lines(const Document *code, const Selection *selection, size_t *first, size_t *last)
+static bool find_lines(const Document *code, const Selection *selection, size_t *first,
+                       size_t *last)
 {
     const unsigned aside = LINE_PRELUDE | LINE_PACKING | LINE_REMAINDER | LINE_REGISTER;
     return find_lines_without(code, selection, aside, first, last) ||
@@ -110,11 +117,13 @@ static bool find_lines(const Document *code, const Selection *selection, size_t 
 
 static void reveal_lines(CodePane *code, size_t first, size_t last)
 {
-    pane_reveal(&code->pane, entry_of_line(code->entries, first), entry_of_line(code->entries, last));
+    pane_reveal(&code->pane, entry_of_line(code->entries, first),
+                entry_of_line(code->entries, last));
 }
 
 /* The line of the selected loop's own header, which a test or a declaration may precede. */
-static size_t header_line(const Document *code, const Selection *selection, size_t first, size_t last)
+static size_t header_line(const Document *code, const Selection *selection, size_t first,
+                          size_t last)
 {
     for (size_t k = first; selection->is_on_loop && k <= last; k++) {
         const Line *line = document_at(code, k);
@@ -125,7 +134,8 @@ static size_t header_line(const Document *code, const Selection *selection, size
     return first;
 }
 
-/* `before` is the entry at which the selection began in the code that this replaces, or SIZE_MAX. */
+/* `before` is the entry at which the selection began in the code that this replaces, or SIZE_MAX.
+ */
 static void reveal_selection(Explorer *explorer, size_t before, size_t line_before)
 {
     CodePane *code = &explorer->code;
@@ -150,7 +160,8 @@ static void reveal_selection(Explorer *explorer, size_t before, size_t line_befo
     code->line = header_line(code->code, selection, first, last);
     /* As in the tree, a run of leaves opens for any but its first. */
     const PaneEntry *entry = entry_at(code->entries, entry_of_line(code->entries, first));
-    if (entry->line < first && last < entry->end && document_at(code->folds, entry->summary)->flags & LINE_LEAF)
+    if (entry->line < first && last < entry->end &&
+        document_at(code->folds, entry->summary)->flags & LINE_LEAF)
         open_fold_over(code, first);
     reveal_lines(code, first, last);
     if (pane_end(&code->pane) <= entry_of_line(code->entries, code->line) + 1)
@@ -186,8 +197,8 @@ void code_follow(Explorer *explorer)
     code->pane.owner = code;
     if (code->is_stale)
         return;
-    const bool is_compact = code->wants_compact ||
-                            (snapshot != explorer->controller->current && snapshot->outcome.is_tuned);
+    const bool is_compact = code->wants_compact || (snapshot != explorer->controller->current &&
+                                                    snapshot->outcome.is_tuned);
     const bool is_new = code->code != rendering->code;
     const bool is_refolded = is_compact != code->is_compact;
     const bool has_moved = !same_cursor(code->cursor, snapshot->cursor) || is_refolded ||
@@ -229,7 +240,8 @@ void code_step(Explorer *explorer, long entries)
 {
     const CodePane *code = &explorer->code;
     if (code->entries)
-        code_select_entry(explorer, stepped(entry_of_line(code->entries, code->line), entries, code->pane.length));
+        code_select_entry(explorer, stepped(entry_of_line(code->entries, code->line), entries,
+                                            code->pane.length));
 }
 
 void code_select_line(Explorer *explorer, size_t line)

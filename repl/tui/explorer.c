@@ -122,12 +122,14 @@ static void note_arrival(Explorer *explorer, const Snapshot *snapshot)
     }
 }
 
-/* Such an error goes above the prompt, unless more typing or another command would hide it there. */
+/* Such an error goes above the prompt, unless more typing or another command would hide it there.
+ */
 static bool is_brief_error(const Controller *controller, const Document *output)
 {
     return document_length(output) == 1 && output->styles->str[0] == STYLE_BAD &&
            wrapped_height(output, COLS - 1, LINES) <= message_rows_at_most() &&
-           !controller->running && !controller->question && controller->waiting.length == 0 && !*line_text();
+           !controller->running && !controller->question && controller->waiting.length == 0 &&
+           !*line_text();
 }
 
 static void take_output(Driver *driver)

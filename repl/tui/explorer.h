@@ -32,8 +32,8 @@ typedef struct {
 typedef struct {
     Pane pane;
     Document *code, *folds;
-    bool *opened;    /* For each fold, whether the user has opened it. */
-    GArray *entries; /* Of PaneEntry. */
+    bool *opened;                   /* For each fold, whether the user has opened it. */
+    GArray *entries;                /* Of PaneEntry. */
     bool wants_compact, is_compact; /* A preview may be compact though that is not wanted. */
     bool is_stale; /* It is of an earlier tree, while the new one's is generated. */
     bool is_flat;  /* Long lines are cut, not wrapped, as the user has scrolled sideways. */

@@ -91,7 +91,8 @@ static void list_entries(Folding *folding)
         PaneEntry entry = {k, k + 1, NO_LINE, band_around(folding, line)};
         if (folding->folded[k] && !(line->flags & LINE_LEAF)) {
             entry.end += (uint32_t)outline_lines_below(outline, k);
-        } else if (folding->folded[k] && !continues_run(outline, k) && is_long(run_around(outline, k))) {
+        } else if (folding->folded[k] && !continues_run(outline, k) &&
+                   is_long(run_around(outline, k))) {
             entry.end = (uint32_t)run_around(outline, k).end;
             entry.summary = (uint32_t)document_length(folding->runs);
             add_summary(folding->runs, outline, (Span){k, entry.end});
@@ -141,7 +142,9 @@ void folding_set(Folding *folding, const Document *outline, const Folding *befor
 
 void folding_reveal(Folding *folding, size_t line)
 {
-    for (size_t shown; (shown = entry_at(folding->entries, entry_of_line(folding->entries, line))->line) != line;) {
+    for (size_t shown;
+         (shown = entry_at(folding->entries, entry_of_line(folding->entries, line))->line) !=
+         line;) {
         folding->folded[shown] = false;
         list_entries(folding);
     }

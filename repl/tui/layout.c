@@ -94,8 +94,7 @@ int message_rows_at_most(void)
 void layout_arrange(Explorer *explorer)
 {
     g_autoptr(Document) message = message_of(explorer);
-    const int message_rows =
-        wrapped_height(message, COLS - 1, message_rows_at_most());
+    const int message_rows = wrapped_height(message, COLS - 1, message_rows_at_most());
     explorer->message = (Area){LINES - 1 - message_rows, 1, message_rows, COLS - 1};
     explorer->banner = (Area){
         1, 1, wrapped_height(explorer->controller->current->banner, COLS - 1, LINES / 4), COLS - 1};
@@ -193,8 +192,7 @@ static void paint_frames(const Explorer *explorer)
     panel_content(explorer, &title);
     g_autofree char *range = range_text(&panel->pane, panel_state(panel));
     paint_rule_above(panel->pane.area);
-    paint_frame(explorer, &explorer->tree.pane, FOCUS_TREE, "tree",
-                NULL);
+    paint_frame(explorer, &explorer->tree.pane, FOCUS_TREE, "tree", NULL);
     paint_frame(explorer, &explorer->code.pane, FOCUS_CODE, "code", state);
     paint_frame(explorer, &explorer->plot.pane, FOCUS_PLOT, "plot", plot_state(explorer));
     if (panel->pane.area.height > 0)

@@ -11,7 +11,8 @@ StyledText styled_line(const Document *document, size_t index)
     const size_t length = MIN(line->length, LONGEST_PAINTED);
     g_autofree uint8_t *styles = document_styles_at(document, index);
     StyledText styled = {g_strndup(document->text->str + line->start, length),
-                         g_new(attr_t, length + 1), length, line->flags & LINE_CODE, line->flags & LINE_CODE ? 4 : 2};
+                         g_new(attr_t, length + 1), length, line->flags & LINE_CODE,
+                         line->flags & LINE_CODE ? 4 : 2};
     for (size_t at = 0; at < length; at++)
         styled.attributes[at] = terminal_attributes(styles[at]);
     for (const char *end = styled.text; !g_utf8_validate(end, styled.text + length - end, &end);)
@@ -197,8 +198,9 @@ void paint_styled_wrapped(Area area, const StyledText *styled)
         const StyledText piece = {.text = styled->text + row.start,
                                   .attributes = styled->attributes + row.start,
                                   .length = is_last ? styled->length - row.start : row.length};
-        paint_styled((Area){area.top + row.number, area.left + row.indent, 1, area.width - row.indent},
-                     &piece, 0);
+        paint_styled(
+            (Area){area.top + row.number, area.left + row.indent, 1, area.width - row.indent},
+            &piece, 0);
     }
 }
 

@@ -58,9 +58,11 @@ GArray *pane_slots(const Pane *pane)
     const int pinned = pinned_above(pane, pane->top, loops);
     int row = 0;
     for (; row < pinned; row++)
-        g_array_append_val(slots, ((PaneSlot){loops[pinned - 1 - row], row, 1, true, row + 1 == pinned}));
+        g_array_append_val(slots,
+                           ((PaneSlot){loops[pinned - 1 - row], row, 1, true, row + 1 == pinned}));
     for (size_t entry = pane->top; entry < pane->length && row < pane->area.height; entry++) {
-        const PaneSlot slot = {.entry = entry, .row = row, .rows = MIN(rows_of(pane, entry), pane->area.height - row)};
+        const PaneSlot slot = {
+            .entry = entry, .row = row, .rows = MIN(rows_of(pane, entry), pane->area.height - row)};
         g_array_append_val(slots, slot);
         row += slot.rows;
     }

@@ -7,8 +7,9 @@
 /* A line of a pane's document, or a stretch of lines that is folded into one. */
 typedef struct {
     uint32_t line, end;
-    uint32_t summary; /* Of a stretch: the line that stands for it, among the summaries. Or NO_LINE. */
-    uint32_t loop;    /* The entry of the innermost loop around it, or NO_LINE. */
+    uint32_t
+        summary;   /* Of a stretch: the line that stands for it, among the summaries. Or NO_LINE. */
+    uint32_t loop; /* The entry of the innermost loop around it, or NO_LINE. */
 } PaneEntry;
 
 typedef struct Pane Pane;

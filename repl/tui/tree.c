@@ -118,7 +118,8 @@ static EntryText entry_text(const TreePane *tree, size_t position)
     document_append_line(line, is_run ? tree->shown->runs : tree->shown->outline,
                          is_run ? entry->summary : entry->line);
     if (entry->end > entry->line + 1)
-        document_addf(line, STYLE_DIM, is_run ? " (%u)" : " +%u", entry->end - entry->line - !is_run);
+        document_addf(line, STYLE_DIM, is_run ? " (%u)" : " +%u",
+                      entry->end - entry->line - !is_run);
     EntryText text = {.whole = styled_line(line, 0)};
     const size_t start = text.label_start = MIN(outline_label_start(line, 0), text.whole.length);
     const int left = 2 * document_at(line, 0)->level - tree->pane.left;
@@ -175,14 +176,16 @@ void tree_follow(Explorer *explorer)
     tree->pane.owner = tree;
     update_pane(tree);
     /* An outline that has only been analysed has the same lines, but they may wrap anew. */
-    if (tree->rendering != snapshot->rendering->id || (is_new && !tree->pane.is_scrolled_away) || tree->shown != before ||
-        tree->pane.is_changed || !same_cursor(snapshot->cursor, tree->selection.cursor)) {
+    if (tree->rendering != snapshot->rendering->id || (is_new && !tree->pane.is_scrolled_away) ||
+        tree->shown != before || tree->pane.is_changed ||
+        !same_cursor(snapshot->cursor, tree->selection.cursor)) {
         tree->selection = selection_at(tree->shown, snapshot->cursor);
         reveal_cursor(tree);
     }
     tree->rendering = snapshot->rendering->id;
     const size_t lit = snapshot->outcome.has_plot ? snapshot->lit : 0;
-    const size_t entry = entry_of_line(tree->shown->entries, outline_line_of(tree->shown->outline, lit));
+    const size_t entry =
+        entry_of_line(tree->shown->entries, outline_line_of(tree->shown->outline, lit));
     if (lit && lit != tree->lit)
         pane_reveal(&tree->pane, entry, entry);
     tree->lit = lit;
@@ -190,26 +193,32 @@ void tree_follow(Explorer *explorer)
 }
 
 /* The lines of the branches go on beside the further rows of a label. */
-static void paint_branches_on(const TreePane *tree, const EntryText *text, Area area, bool has_children)
+static void paint_branches_on(const TreePane *tree, const EntryText *text, Area area,
+                              bool has_children)
 {
     g_autoptr(GString) branches = g_string_new_len(text->whole.text, (gssize)text->label_start);
     g_string_replace(branches, "├", "│", 0);
     g_string_replace(branches, "└", " ", 0);
     g_string_append(branches, has_children ? "│" : "");
     for (int row = 1; row < area.height; row++)
-        paint_text(area.top + row, area.left, A_DIM, g_utf8_offset_to_pointer(branches->str, tree->pane.left));
+        paint_text(area.top + row, area.left, A_DIM,
+                   g_utf8_offset_to_pointer(branches->str, tree->pane.left));
 }
 
-static void paint_entry_text(const TreePane *tree, const EntryText *text, Area area, bool has_children)
+static void paint_entry_text(const TreePane *tree, const EntryText *text, Area area,
+                             bool has_children)
 {
     if (!text->wraps || area.height == 1) {
         paint_styled(area, &text->whole, tree->pane.left);
         return;
     }
-    const StyledText branches = {.text = text->whole.text, .attributes = text->whole.attributes, .length = text->label_start};
+    const StyledText branches = {.text = text->whole.text,
+                                 .attributes = text->whole.attributes,
+                                 .length = text->label_start};
     paint_styled(area, &branches, tree->pane.left);
     paint_branches_on(tree, text, area, has_children);
-    paint_styled_wrapped((Area){area.top, area.left + text->area.left, area.height, text->area.width}, &text->label);
+    paint_styled_wrapped(
+        (Area){area.top, area.left + text->area.left, area.height, text->area.width}, &text->label);
 }
 
 static void paint_slot(const Explorer *explorer, const PaneSlot *slot)
@@ -236,11 +245,13 @@ static void paint_slot(const Explorer *explorer, const PaneSlot *slot)
         const size_t start = outline_label_start(outline, entry->line);
         const Span span = selected_span(tree);
         styled_mark(&text.label, span.start - start, span.end - start,
-                    explorer->focus == FOCUS_TREE || tree->selection.is_on_loop ? A_REVERSE : A_BOLD);
+                    explorer->focus == FOCUS_TREE || tree->selection.is_on_loop ? A_REVERSE
+                                                                                : A_BOLD);
         paint_text(area.top, area.left - GUTTER, terminal_attributes(STYLE_LOOP) | A_BOLD, "▸");
     }
     styled_mark_matches(&text.whole, explorer->search);
-    paint_entry_text(tree, &text, area, !is_folded && outline_lines_below(outline, entry->line) > 0);
+    paint_entry_text(tree, &text, area,
+                     !is_folded && outline_lines_below(outline, entry->line) > 0);
     pane_underline(&tree->pane, slot);
 }
 
@@ -330,7 +341,8 @@ void tree_click(Explorer *explorer, int row, int column)
     g_auto(EntryText) text = entry_text(tree, slot.entry);
     const int within = column - GUTTER - text.area.left;
     const Area rows = {.width = slot.rows > 1 ? text.area.width : G_MAXINT / 4};
-    const size_t clicked = text.label_start + styled_offset_at(rows, &text.label, row - slot.row, within);
+    const size_t clicked =
+        text.label_start + styled_offset_at(rows, &text.label, row - slot.row, within);
     Cursor cursor = {line->node, 0};
     while (cursor.member + 1 < line->loops &&
            label_span(outline, entry.line, cursor.member + 1).start <= clicked)
@@ -339,4 +351,3 @@ void tree_click(Explorer *explorer, int row, int column)
     if (within < 0 && (entry.summary != NO_LINE || outline_lines_below(outline, entry.line) > 0))
         tree_toggle_fold(explorer);
 }
-

@@ -94,7 +94,8 @@ static void describe_work(const Session *session, const State *before, const Req
             view_outline_part(state, false, (Span){outcome->patch.first, outcome->patch.new_end}));
     const bool is_as_typed = work->current->parent && work->current->parent->state == before;
     if (outcome->is_new_tree && !outcome->is_new_input)
-        worker_send(PART_REMARK, remark_on_edit(session, !is_as_typed && !outcome->is_tuned, !request->has_panes));
+        worker_send(PART_REMARK, remark_on_edit(session, !is_as_typed && !outcome->is_tuned,
+                                                !request->has_panes));
 }
 
 /* An error in the typed line is its message alone, and a preview has no room for more than the

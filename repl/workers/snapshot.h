@@ -10,7 +10,7 @@ typedef struct {
     uint64_t rendering_key; /* As in JobOutcome. */
     Document *outline;
     Document *code;       /* NULL until the first of it has been generated. */
-    Document *folds; /* Those of `code`; see render/views/compact.h. */
+    Document *folds;      /* Those of `code`; see render/views/compact.h. */
     Document *code_error; /* Why there is no more code, or NULL. */
     /* Code is generated for the subtrees within a radius of the cursor (a ring; see Extent), and
      * then for larger radii. This is the next one, or 0 for all the code. */
