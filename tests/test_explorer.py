@@ -210,9 +210,7 @@ class Panes(TerminalCase):
         screen = terminal.enter("tile 0 at A:i").shows("not `0`")
         self.assertEqual(screen.rows[-2], " a tile size must be a whole number from 1 to 16777216, not `0`")
         self.assertNotIn("<command>", screen)
-        self.write("bad.pleach", "info
-tile 0 at A:i
-")
+        self.write("bad.pleach", "info\ntile 0 at A:i\n")
         screen = terminal.enter("source bad.pleach").shows("bad.pleach:2:6:", "^")
         row = screen.rows.index("   tile 0 at A:i")
         self.assertEqual(screen.rows[row + 1].index("^"), screen.rows[row].index("0"))
