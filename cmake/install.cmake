@@ -6,6 +6,10 @@ install(FILES packaging/pleach.bash RENAME pleach
 install(FILES packaging/pleach.zsh RENAME _pleach
         DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions")
 install(FILES packaging/PleachConfig.cmake DESTINATION "${CMAKE_INSTALL_DATADIR}/cmake/Pleach")
+set(PLEACH_PYTHON_FOLDER "lib/python3/dist-packages" CACHE STRING
+    "Where the Python package goes, below the prefix")
+install(DIRECTORY python/pleach DESTINATION "${PLEACH_PYTHON_FOLDER}" PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY python/notebooks TYPE DOC FILES_MATCHING PATTERN "*.ipynb")
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY scripts/ DESTINATION "${CMAKE_INSTALL_DOCDIR}/scripts"
@@ -21,4 +25,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc, libc6-dev, glslang-tools, mesa-vulkan-drivers | vulkan-icd")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3 (>= 3.10), python3-ipykernel")
 include(CPack)

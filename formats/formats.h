@@ -54,6 +54,8 @@ FileKind formats_kind(const Source *file);
 Program *formats_attach(const Reading *reading, const Program *program, const Source *file,
                         GError **error);
 
+/* The same YAML on one line, in flow style and without comments. */
+char *tree_on_one_line(const Source *text, GError **error);
 /* A subtree in isl's YAML, with `depth` loops outside it. */
 Node *tree_read_subtree(isl_ctx *ctx, const Source *text, unsigned depth, GError **error);
 /* With a program for which the tree is legal, comments also hold its accesses and bodies. */

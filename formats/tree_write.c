@@ -17,20 +17,57 @@ static void write_key(TreeWriter *writer, const char *key)
 }
 
 /* isl reads no escapes, so a quote becomes one that it takes for ordinary text. */
-static void write_text(TreeWriter *writer, const char *key, const char *text)
+static void write_quoted(GString *out, const char *text)
 {
-    write_key(writer, key);
-    g_string_append(writer->out, " \"");
+    g_string_append_c(out, '"');
     for (const char *next = text; *next; next = g_utf8_next_char(next)) {
         const gunichar character = g_utf8_get_char(next);
         if (character == '"' || character == '\\' || !g_unichar_isprint(character) ||
             character == 0x2028 || character == 0x2029 || character == 0xfeff)
-            g_string_append_printf(writer->out, character < 0x100 ? "\\x%02x" : "\\U%08x",
+            g_string_append_printf(out, character < 0x100 ? "\\x%02x" : "\\U%08x",
                                    character);
         else
-            g_string_append_unichar(writer->out, character);
+            g_string_append_unichar(out, character);
     }
-    g_string_append(writer->out, "\"\n");
+    g_string_append_c(out, '"');
+}
+
+static void write_text(TreeWriter *writer, const char *key, const char *text)
+{
+    write_key(writer, key);
+    write_quoted(g_string_append_c(writer->out, ' '), text);
+    g_string_append_c(writer->out, '\n');
+}
+
+static void write_flow(GString *out, const Yaml *yaml)
+{
+    if (yaml->kind == YAML_TEXT) {
+        const char *text = yaml->text;
+        if (yaml->is_quoted || text[strspn(text, G_CSET_a_2_z G_CSET_DIGITS "_")])
+            write_quoted(out, text);
+        else
+            g_string_append(out, text);
+        return;
+    }
+    const bool is_map = yaml->kind == YAML_MAP;
+    g_string_append(out, is_map ? "{ " : "[ ");
+    for (guint k = 0; k < yaml->items->len; k++) {
+        if (k > 0)
+            g_string_append(out, is_map && k % 2 ? ": " : ", ");
+        write_flow(out, yaml->items->pdata[k]);
+    }
+    g_string_append(out, is_map ? " }" : " ]");
+}
+
+char *tree_on_one_line(const Source *text, GError **error)
+{
+    g_autoptr(Source) clean = source_clean(text);
+    g_autoptr(Yaml) yaml = yaml_read(clean, error);
+    if (!yaml || !yaml_need(yaml, "domain", YAML_TEXT, error))
+        return error_classify(error, ERROR_BAD_INPUT);
+    GString *out = g_string_new("");
+    write_flow(out, yaml);
+    return g_string_free(out, false);
 }
 
 static void open_child(TreeWriter *writer)

@@ -90,6 +90,22 @@ static bool moves(Session *session, const Call *call, Reply *reply, GError **err
     return true;
 }
 
+static bool import(Session *session, const Call *call, Reply *reply, GError **error)
+{
+    if (call_count(call) > 2 || (call_count(call) == 2 && !call_says(call, 1, "force")))
+        return call_fail(call, 1, error, "expected one tree in quotes, and perhaps `force`");
+    g_autofree char *text = g_strcompress(call_word(call, 0)->text);
+    g_autoptr(Source) source = source_new("<tree>", text, strlen(text));
+    g_autofree char *line = tree_on_one_line(source, error);
+    if (!line)
+        return false;
+    g_autofree char *word = word_quoted(line);
+    g_autoptr(GPtrArray) commands = list_of(g_free);
+    g_ptr_array_add(commands, g_strconcat(call_count(call) == 2 ? "force " : "", "replace ", word,
+                                          " at /", NULL));
+    return dispatch_all(session, commands, reply, error);
+}
+
 static json_t *error_codes(void)
 {
     json_t *codes = json_array();
@@ -127,6 +143,12 @@ const Command PROTOCOL_COMMANDS[] = {
       "seidel | moves legal at S:i", NULL},
      NEEDS_PROGRAM | ONLY_LOOKS,
      moves},
+    {{"import", "TEXT [force]", "Replace the tree by one that another program has written",
+      "The text is isl's YAML in any style, with \\n for each line end and \\\\ for a backslash. It "
+      "enters the history as a `replace`, which replays without a file.",
+      "prefix | import '{ domain: \"[n] -> { S[i] : 0 < i < n }\", child: { schedule: \"[{ S[i] -> [(2i)] }]\" } }'", NULL},
+     NEEDS_PROGRAM,
+     import},
     {{"protocol", "", "Give the version of the JSON protocol",
       "With --json, also the table of commands and the codes of errors.", "matmul | protocol",
       NULL},
