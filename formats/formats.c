@@ -123,10 +123,21 @@ Source *reader_text(const Source *file)
     return clean;
 }
 
+bool is_name_of_code(const char *path)
+{
+    static const char *const extensions[] = {".c",   ".h",   ".cpp", ".cc",  ".cxx",
+                                             ".c++", ".hpp", ".hh",  ".hxx", NULL};
+    const char *dot = strrchr(path, '.');
+    g_autofree char *lower = g_ascii_strdown(dot ? dot : "", -1);
+    return g_strv_contains(extensions, lower);
+}
+
 static GPtrArray *read_any(const Reading *reading, const Source *file, GError **error)
 {
     g_autoptr(Source) clean = reader_text(file);
     FileReader *reader = reader_for(clean->text);
+    if (!reader && is_name_of_code(file->name))
+        reader = read_code;
     const size_t content = (size_t)(first_content(clean->text) - clean->text);
     if (content == clean->length)
         return fail_at(error, clean, 0, "this file is empty, or has only comments");

@@ -46,6 +46,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Resumption, resumption_clear)
 GPtrArray *formats_resume(const Reading *reading, const Source *file, Resumption *resumption,
                           GError **error);
 
+/* Whether it ends as the name of a C or C++ file does. */
+bool is_name_of_code(const char *path);
+
 typedef enum { FILE_CODE, FILE_TREE, FILE_JSCOP, FILE_OTHER } FileKind;
 FileKind formats_kind(const Source *file);
 

@@ -24,8 +24,7 @@ static void write_quoted(GString *out, const char *text)
         const gunichar character = g_utf8_get_char(next);
         if (character == '"' || character == '\\' || !g_unichar_isprint(character) ||
             character == 0x2028 || character == 0x2029 || character == 0xfeff)
-            g_string_append_printf(out, character < 0x100 ? "\\x%02x" : "\\U%08x",
-                                   character);
+            g_string_append_printf(out, character < 0x100 ? "\\x%02x" : "\\U%08x", character);
         else
             g_string_append_unichar(out, character);
     }

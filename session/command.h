@@ -52,9 +52,10 @@ typedef struct {
 } Command;
 
 /* Each file of session/commands defines one group, which ends with a NULL name. */
-extern const Command FILE_COMMANDS[], PROTOCOL_COMMANDS[], INPUT_COMMANDS[], MATH_COMMANDS[],
-    SAVE_COMMANDS[], LOOK_COMMANDS[], HISTORY_COMMANDS[], JUDGE_COMMANDS[], TEACH_COMMANDS[],
-    LESSON_COMMANDS[], RUN_COMMANDS[], TUNE_COMMANDS[], CONFIG_COMMANDS[], HELP_COMMANDS[];
+extern const Command FILE_COMMANDS[], COST_COMMANDS[], PROTOCOL_COMMANDS[], INPUT_COMMANDS[],
+    MATH_COMMANDS[], SAVE_COMMANDS[], LOOK_COMMANDS[], HISTORY_COMMANDS[], JUDGE_COMMANDS[],
+    TEACH_COMMANDS[], LESSON_COMMANDS[], RUN_COMMANDS[], TUNE_COMMANDS[], CONFIG_COMMANDS[],
+    HELP_COMMANDS[];
 
 /* NULL for an edit, which transform_named finds. */
 BORROWED const Command *command_named(const char *name);

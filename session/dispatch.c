@@ -1,13 +1,18 @@
 #include "session/command.h"
 
+#include "session/forecast.h"
 #include "session/lessons/lesson.h"
 #include "session/view.h"
 #include "tree/target.h"
 
+#include <math.h>
+
+static const double NOTABLE_GAIN = 0.05;
+
 static const Command *const GROUPS[] = {
-    LOOK_COMMANDS,   JUDGE_COMMANDS,  MATH_COMMANDS,     HISTORY_COMMANDS, INPUT_COMMANDS,
-    FILE_COMMANDS,   SAVE_COMMANDS,   RUN_COMMANDS,      TUNE_COMMANDS,    TEACH_COMMANDS,
-    LESSON_COMMANDS, CONFIG_COMMANDS, PROTOCOL_COMMANDS, HELP_COMMANDS};
+    LOOK_COMMANDS,  JUDGE_COMMANDS,  MATH_COMMANDS,   HISTORY_COMMANDS,  INPUT_COMMANDS,
+    FILE_COMMANDS,  SAVE_COMMANDS,   RUN_COMMANDS,    TUNE_COMMANDS,     COST_COMMANDS,
+    TEACH_COMMANDS, LESSON_COMMANDS, CONFIG_COMMANDS, PROTOCOL_COMMANDS, HELP_COMMANDS};
 
 const Command *command_named(const char *name)
 {
@@ -112,13 +117,17 @@ static char *offer_hints(Session *session, TAKE GArray *hints, Reply *reply)
 {
     g_array_unref(session->hints);
     session->hints = hints;
+    forecast_rank_hints(session, hints);
     isl_ctx_reset_error(session->ctx);
     reply_hints(reply, hints);
     GString *ways = g_string_new("");
     for (guint k = 0; k < hints->len; k++) {
         const Hint *hint = &g_array_index(hints, Hint, k);
         g_autofree char *commands = hint_text(hint);
-        g_string_append_printf(ways, "\nhint %u: %s: %s", k + 1, hint->purpose, commands);
+        g_string_append_printf(ways, "\nhint %u: %s", k + 1, hint->purpose);
+        if (hint->gain > 0 && fabs(hint->gain - 1) >= NOTABLE_GAIN)
+            g_string_append_printf(ways, " (predicted %.1fx)", hint->gain);
+        g_string_append_printf(ways, ": %s", commands);
     }
     return g_string_free(ways, false);
 }
@@ -352,7 +361,10 @@ bool dispatch_call(Session *session, const Call *call, Reply *reply, GError **er
                                                         call->name.span.start + 1);
     if (session->watchdog)
         session->watchdog->start(&session->config, place);
+    const Reading before = session_reading(session);
     const bool done = run_call(session, call, reply, error);
+    if (done && command_named(call->name.text) == CONFIG_COMMANDS)
+        session_follow_reading(session, &before, reply->notices);
     isl_ctx_reset_error(session->ctx);
     if (done && session->lesson) {
         lesson_observe(session, call);

@@ -45,6 +45,7 @@ static const FlagShape SHAPES[] = {
     {"-std=", VALUE_JOINED, FLAG_PLAIN},
     {"--std=", VALUE_JOINED, FLAG_PLAIN},
     {"-stdlib=", VALUE_JOINED, FLAG_PLAIN},
+    {"@", VALUE_JOINED, FLAG_PATH},
     {"-f", VALUE_JOINED, FLAG_PLAIN},
     {"-O", VALUE_JOINED, FLAG_PLAIN},
     {"-W", VALUE_JOINED, FLAG_PLAIN},

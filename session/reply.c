@@ -108,7 +108,8 @@ void reply_hints(Reply *reply, const GArray *hints)
         FOR_EACH (const char, command, hint->commands)
             json_array_append_new(commands, json_text(command));
         json_array_append_new(
-            list, json_pack("{s:s, s:o}", "purpose", hint->purpose, "commands", commands));
+            list, json_pack("{s:s, s:o, s:o}", "purpose", hint->purpose, "commands", commands,
+                            "gain", hint->gain > 0 ? json_real(hint->gain) : json_null()));
     }
     reply_set(reply, "hints", list);
 }

@@ -2,6 +2,7 @@
 
 #include "formats/readers.h"
 #include "session/examples.h"
+#include "session/forecast.h"
 #include "session/lessons/lesson.h"
 #include "session/view.h"
 #include "tree/analysis/expansion.h"
@@ -157,6 +158,50 @@ bool session_load(Session *session, const char *path, GPtrArray *notices, GError
     return file && session_open(session, path, file, notices, error);
 }
 
+static GPtrArray *works_for(const Session *session, const GPtrArray *programs, GError **error)
+{
+    g_autoptr(GPtrArray) works = list_of(work_free);
+    bool has_edits = false;
+    FOR_EACH (const Work, work, session->works)
+        has_edits |= work_revision_count(work) > 1;
+    if (has_edits && programs->len != session->works->len)
+        return fail(error, "it now has other regions");
+    for (guint k = 0; k < programs->len; k++) {
+        const Program *program = programs->pdata[k];
+        Work *work = work_opened(program, session->loaded, k, &(Resumption){0});
+        g_ptr_array_add(works, work);
+        if (programs->len == session->works->len &&
+            !work_replay(work, session->works->pdata[k], &session->config.machine, error))
+            return NULL;
+    }
+    return g_steal_pointer(&works);
+}
+
+void session_follow_reading(Session *session, const Reading *before, GPtrArray *notices)
+{
+    const Reading now = session_reading(session);
+    if (!session->work || !session->work->program->region ||
+        (same_text(now.compiler, before->compiler) &&
+         same_text(now.build_flags, before->build_flags)))
+        return;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GPtrArray) programs = formats_read(&now, session->loaded, &failure);
+    g_autoptr(GPtrArray) works = programs ? works_for(session, programs, &failure) : NULL;
+    isl_ctx_reset_error(session->ctx);
+    if (!works) {
+        g_ptr_array_add(notices, g_strdup_printf("%s stays as it was read before this setting: %s",
+                                                 session->file->name, failure->message));
+        return;
+    }
+    guint position = 0;
+    g_ptr_array_find(session->works, session->work, &position);
+    session_forget_refusal(session);
+    views_forget(session);
+    g_ptr_array_set_size(session->works, 0);
+    g_ptr_array_extend_and_steal(session->works, g_steal_pointer(&works));
+    session->work = session->works->pdata[MIN(position, session->works->len - 1)];
+}
+
 bool session_rebase(Session *session, const Program *program, GError **error)
 {
     Work *old = session->work;
@@ -225,6 +270,7 @@ void session_catch_up_hints(Session *session)
     g_array_unref(session->hints);
     session->hints = hints_after_refusal(session_state(session), session->unhinted_cursor, call,
                                          session->witness, &session->config.machine);
+    forecast_rank_hints(session, session->hints);
     isl_ctx_reset_error(session->ctx);
 }
 

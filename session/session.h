@@ -79,6 +79,9 @@ bool session_load(Session *session, const char *path, GPtrArray *notices, GError
 /* The same for a text at hand. */
 bool session_open(Session *session, const char *path, const Source *file, GPtrArray *notices,
                   GError **error);
+/* Reads a source file again, and makes its edits again, if the compiler or its flags are no longer
+ * those of `before`. */
+void session_follow_reading(Session *session, const Reading *before, GPtrArray *notices);
 /* Gives the current work another program with the same instances, and judges its edits anew. */
 bool session_rebase(Session *session, const Program *program, GError **error);
 

@@ -235,3 +235,26 @@ Work *work_rebased(Work *old, const Program *program, GError **error)
         (Provenance){g_steal_pointer(&old->provenance.texts), old->provenance.position};
     return g_steal_pointer(&work);
 }
+
+bool work_replay(Work *work, const Work *old, const Machine *machine, GError **error)
+{
+    if (old->paged_out > 0)
+        return fail(error, "there are too many edits to make them again");
+    for (guint k = 1; k < old->revisions->len; k++) {
+        const Revision *revision = old->revisions->pdata[k];
+        Revision *parent = resident(work, revision->parent_number);
+        g_autoptr(Call) call = call_of(revision->command);
+        g_autoptr(State) state = state_apply(parent->state, (Cursor){0}, call, machine, NULL);
+        if (!state || (state_witness(state) && !call->is_forced))
+            return fail(error, "`%s` would %s", revision->command,
+                        state ? "be illegal" : "not apply");
+        parent->redo = work_add(work, parent, state, revision->command);
+        parent->redo->reason = revision->reason;
+        parent->redo->measured = g_strdup(revision->measured);
+    }
+    work->current = resident(work, old->current->number);
+    work->saved = resident(work, old->saved->number);
+    const bool has_same_tree = work->current->state->tree->hash == old->current->state->tree->hash;
+    work->cursor = has_same_tree ? old->cursor : work->current->state->cursor;
+    return true;
+}

@@ -48,3 +48,6 @@ GPtrArray *work_path(const Work *work);
 void work_page_out(Work *work);
 /* Takes the history for another program with the same instances, and judges each edit anew. */
 Work *work_rebased(Work *old, const Program *program, GError **error);
+/* Makes the edits of `old` in a new work, whose program may differ in any way. Fails if one no
+ * longer applies, or has become illegal. */
+bool work_replay(Work *work, const Work *old, const Machine *machine, GError **error);

@@ -144,9 +144,12 @@ const Command PROTOCOL_COMMANDS[] = {
      NEEDS_PROGRAM | ONLY_LOOKS,
      moves},
     {{"import", "TEXT [force]", "Replace the tree by one that another program has written",
-      "The text is isl's YAML in any style, with \\n for each line end and \\\\ for a backslash. It "
+      "The text is isl's YAML in any style, with \\n for each line end and \\\\ for a backslash. "
+      "It "
       "enters the history as a `replace`, which replays without a file.",
-      "prefix | import '{ domain: \"[n] -> { S[i] : 0 < i < n }\", child: { schedule: \"[{ S[i] -> [(2i)] }]\" } }'", NULL},
+      "prefix | import '{ domain: \"[n] -> { S[i] : 0 < i < n }\", child: { schedule: \"[{ S[i] -> "
+      "[(2i)] }]\" } }'",
+      NULL},
      NEEDS_PROGRAM,
      import},
     {{"protocol", "", "Give the version of the JSON protocol",

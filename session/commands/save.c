@@ -104,7 +104,7 @@ typedef struct {
 
 static const SaveFormat WRITERS[] = {
     {".st", as_tree, KEEPS_THIS_WORK},       {".yaml", as_tree, KEEPS_THIS_WORK},
-    {".c", as_c, KEEPS_ALL_WORKS},           {".h", as_c, KEEPS_ALL_WORKS},
+
     {".pleach", as_script, KEEPS_ALL_WORKS}, {".jscop", as_jscop, KEEPS_THIS_WORK},
     {".svg", as_figure, KEEPS_NOTHING},      {".tex", as_figure, KEEPS_NOTHING},
     {".tikz", as_figure, KEEPS_NOTHING}};
@@ -206,17 +206,21 @@ static bool save(Session *session, const Call *call, Reply *reply, GError **erro
     if (strstr(name, ".jscop."))
         return write_with(&(SaveFormat){"", as_jscop, KEEPS_THIS_WORK}, session, call, reply,
                           error);
-    if (session->work->program->region && same_file(session->input, path))
-        return write_with(&(SaveFormat){"", as_c, KEEPS_ALL_WORKS}, session, call, reply, error);
-    return call_fail(call, 0, error,
-                     "the name must end in .st, .c, .pleach, .jscop, .svg, .tex, .tikz or .comp, "
-                     "which says what to write");
+    if (is_name_of_code(path) ||
+        (session->work->program->region && same_file(session->input, path)))
+        return write_with(&(SaveFormat){"", as_c, KEEPS_ALL_WORKS}, session, call, reply, error) ||
+               error_locate(error, call->line, call_offset(call, 0));
+    return call_fail(
+        call, 0, error,
+        "the name must end in .st, .c, .cpp, .pleach, .jscop, .svg, .tex, .tikz or .comp, "
+        "which says what to write");
 }
 
 const Command SAVE_COMMANDS[] = {
     {{"save", "FILE [history|animate|tree]...",
       "Write the tree, the C source, a script, JSCoP, a figure or shaders",
-      "By extension: .st the tree; .c the whole source with its loops replaced; .pleach a script "
+      "By extension: .st the tree; .c or .cpp the whole source with its loops replaced; .pleach a "
+      "script "
       "that replays the edits, or with `history` every revision; .jscop for Polly; .svg the last "
       "plot, which `animate` animates and `tree` replaces by the tree; .tex the same as a LaTeX "
       "document, and .tikz as a bare picture; .comp the shaders, numbered "
