@@ -15,12 +15,6 @@ Element element_of(const Lowered *lowered, const Code *call, const Access *acces
 void element_clear(Element *element);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Element, element_clear)
 
-bool element_equal(const Element *first, const Element *second);
 bool element_mentions(const Element *element, unsigned depth);
-/* Whether the lanes of a vector are neighbours in memory. */
-bool element_is_vector(const Element *element);
-enum { ANY_LANE = -1 };
-/* The element in one lane, as C. */
-Expr *element_expr(const Element *element, long lane);
 /* An expression over a statement's iterators, in terms of the call's arguments. */
 Expr *call_value(const Code *call, const Expr *expr);

@@ -28,7 +28,11 @@ typedef enum {
     EXPR_ELEMENT, /* Of `object`, with a subscript for each operand. Of a vector, that is a lane. */
     EXPR_VECTOR,  /* Its operands are its first lanes, and the others are 0. */
     EXPR_VECTOR_AT, /* The vector in memory that starts at an element; volatile if `number` is 1. */
-    EXPR_OTHER,     /* Anything else, known only by its operands. */
+    EXPR_GRID,      /* An invocation's place in the grid. */
+    EXPR_FROM_INDEX, /* In a statement's syntax: an index expression, converted to `type`. */
+    EXPR_TO_INDEX,   /* In an index expression: a statement's syntax, converted to an index. */
+    EXPR_FAULT,      /* What the target cannot do; `text` says why. */
+    EXPR_OTHER,      /* Anything else, known only by its operands. */
     /* Statements. A missing part is an empty block. */
     EXPR_BLOCK,
     EXPR_DECLARATION, /* The name and, if there is one, its initializer; `text` is the type. */

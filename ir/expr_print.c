@@ -227,23 +227,32 @@ static void print_clause(GString *out, const Expr *expr)
     }
 }
 
+/* A block with a text only groups statements, and opens no scope. */
+static void print_lines(GString *out, const Expr *expr, int indent, bool is_whole)
+{
+    if (expr->kind == EXPR_BLOCK && (is_whole || expr->text)) {
+        for (unsigned k = 0; k < expr->count; k++)
+            print_lines(out, expr->operands[k], indent, false);
+        return;
+    }
+    g_string_append_printf(out, "\n%*s", indent, "");
+    print_statement(out, expr, indent);
+}
+
 /* Prints the statements of a block, or one statement, between braces. */
 static void print_braced(GString *out, const Expr *expr, int indent)
 {
-    g_string_append(out, "{");
-    g_autoptr(GPtrArray) statements = g_ptr_array_new();
-    /* A block with a text only groups declarations, and opens no scope. */
-    for (unsigned k = 0; k < (expr->kind == EXPR_BLOCK ? expr->count : 1); k++) {
-        Expr *part = expr->kind == EXPR_BLOCK ? expr->operands[k] : (Expr *)expr;
-        const bool is_group = part->kind == EXPR_BLOCK && part->text;
-        for (unsigned j = 0; j < (is_group ? part->count : 1); j++)
-            g_ptr_array_add(statements, is_group ? part->operands[j] : part);
-    }
-    FOR_EACH (const Expr, statement, statements) {
-        g_string_append_printf(out, "\n%*s", indent + 2, "");
-        print_statement(out, statement, indent + 2);
-    }
+    print_lines(g_string_append_c(out, '{'), expr, indent + 2, true);
     g_string_append_printf(out, "\n%*s}", indent, "");
+}
+
+static void print_jump(GString *out, const Expr *expr)
+{
+    const bool is_case = same_text(expr->text, "case");
+    g_string_append(out, is_case && expr->count == 0 ? "default" : expr->text);
+    if (expr->count == 1 && (is_case || same_text(expr->text, "return")))
+        expr_print(g_string_append_c(out, ' '), expr->operands[0], 0);
+    g_string_append(out, is_case ? ":;" : ";");
 }
 
 static void print_statement(GString *out, const Expr *expr, int indent)
@@ -279,7 +288,7 @@ static void print_statement(GString *out, const Expr *expr, int indent)
         print_statement(out, part[0], indent);
         break;
     case EXPR_JUMP:
-        g_string_append_c(g_string_append(out, expr->text), ';');
+        print_jump(out, expr);
         break;
     default:
         print_clause(out, expr);

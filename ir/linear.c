@@ -103,6 +103,11 @@ Expr *expr_plus(const Expr *expr, long constant)
     return linear_expr(&sum);
 }
 
+Expr *expr_times(const Expr *expr, long factor)
+{
+    return expr_simplify(expr_binary(OP_MULTIPLY, expr_number(factor), expr_ref(expr)));
+}
+
 bool expr_difference(const Expr *first, const Expr *second, long *difference)
 {
     g_auto(Linear) sum = linear_of(first);

@@ -22,6 +22,7 @@ Expr *linear_expr(const Linear *sum);
 /* The expression with every sum in it collected. */
 Expr *expr_simplify(TAKE Expr *expr);
 Expr *expr_plus(const Expr *expr, long constant);
+Expr *expr_times(const Expr *expr, long factor);
 /* Whether `first - second` is a constant, and which. */
 bool expr_difference(const Expr *first, const Expr *second, long *difference);
 /* Whether the expression grows by a constant when a counter or iterator grows by 1, and by which.

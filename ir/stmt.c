@@ -99,6 +99,19 @@ bool scope_has(const Object *scope, const char *name)
     return scope;
 }
 
+Expr *expr_fault(const Expr *where, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    while (where && where->span.end == 0)
+        where = where->count ? where->operands[0] : NULL;
+    Expr *fault = expr_new(EXPR_FAULT, reason, 0);
+    fault->span = where ? where->span : (Span){0};
+    return fault;
+}
+
 Expr *element_new(Object *object, const GPtrArray *subscripts)
 {
     Expr *element = expr_new(EXPR_ELEMENT, NULL, subscripts ? subscripts->len : 0);

@@ -143,6 +143,40 @@ static inline BORROWED Operand *stmt_operand(const Stmt *instance, const Expr *a
     return &g_array_index(instance->operands, Operand, access->access - 1);
 }
 
+/* Whether names that are declared in the statement's body are gone after it, in any dialect. */
+static inline bool stmt_is_scope(const Stmt *stmt)
+{
+    return stmt->kind != STMT_DECLARE && stmt->kind != STMT_GROUP && stmt->kind != STMT_COMMENT;
+}
+
+/* The first three are along an axis. A rank is a number among all groups or invocations. */
+typedef enum {
+    GRID_GROUP,
+    GRID_GROUP_COUNT,
+    GRID_INVOCATION,
+    GRID_GROUP_RANK,
+    GRID_INVOCATION_RANK,
+    GRID_VALUES
+} GridValue;
+
+static inline Expr *expr_grid(GridValue value, unsigned axis)
+{
+    return expr_indexed(EXPR_GRID, (long)axis * GRID_VALUES + value);
+}
+
+static inline GridValue grid_value(const Expr *grid)
+{
+    return (GridValue)(grid->number % GRID_VALUES);
+}
+
+static inline unsigned grid_axis(const Expr *grid)
+{
+    return (unsigned)(grid->number / GRID_VALUES);
+}
+
+/* It has the span of `where`, which may be NULL. */
+Expr *expr_fault(const Expr *where, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* `subscripts` may be NULL. */
 Expr *element_new(Object *object, const GPtrArray *subscripts);
 /* The element with its subscripts folded into one, if its array has strides. */

@@ -16,13 +16,13 @@ Document *shaders_code(Session *session, const State *state, GError **error)
     if (!shaders)
         return NULL;
     Document *code = document_new();
-    for (guint k = 0; k < shaders->kernels->len; k++) {
-        const Kernel *kernel = shaders->kernels->pdata[k];
-        const size_t node = document_at(kernel->text, 0)->node;
+    for (guint k = 0; k < shaders->texts->len; k++) {
+        const Document *text = shaders->texts->pdata[k];
+        const size_t node = document_at(text, 0)->node;
         g_autofree char *name = kernel_file_name(shaders, stem, k);
         document_line(code, node, LINE_CODE);
         document_addf(code, STYLE_PLAIN, "// %s", name);
-        document_append(code, kernel->text);
+        document_append(code, text);
         document_line(code, node, LINE_CODE);
     }
     document_append(code, shaders->description);
@@ -47,9 +47,9 @@ bool shaders_save(Session *session, const char *path, Reply *reply, GError **err
         return false;
     json_t *files = json_array();
     reply_set(reply, "files", files);
-    for (guint k = 0; k < shaders->kernels->len; k++) {
+    for (guint k = 0; k < shaders->texts->len; k++) {
         g_autofree char *name = kernel_file_name(shaders, stem, k);
-        if (!save_document(name, ((const Kernel *)shaders->kernels->pdata[k])->text, files, error))
+        if (!save_document(name, shaders->texts->pdata[k], files, error))
             return false;
     }
     g_autofree char *description = g_strconcat(stem, ".comp.txt", NULL);
@@ -61,7 +61,7 @@ bool shaders_save(Session *session, const char *path, Reply *reply, GError **err
         reply_notice(reply, "only C input has the types that bodies need, so each statement is an "
                             "empty function to fill in");
     if (session->is_interactive)
-        reply_notice(reply, "saved %u shader%s, and %s for the host", shaders->kernels->len,
-                     shaders->kernels->len == 1 ? "" : "s", description);
+        reply_notice(reply, "saved %u shader%s, and %s for the host", shaders->texts->len,
+                     shaders->texts->len == 1 ? "" : "s", description);
     return true;
 }

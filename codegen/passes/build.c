@@ -183,7 +183,7 @@ static void build_loop(Builder *builder, const Code *code, Stmt *stmt)
     stmt->depth = code->depth;
     stmt->value = expr_ref(code->start);
     stmt->step = expr_number(code->step);
-    stmt->is_selectable = code->loop;
+    stmt->is_selectable = code->loop && !module->bound;
     if (loop && loop->vector_bytes && !code->is_split)
         stmt->concurrency |= BY_LANES;
     if (loop && loop->parallel) {

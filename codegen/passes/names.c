@@ -47,9 +47,7 @@ static const Object *name_all(const Naming *naming, const GPtrArray *body, const
         }
         scope = name_all(naming, stmt->body, scope);
         name_all(naming, stmt->otherwise, stmt->scope);
-        const bool only_groups =
-            stmt->kind == STMT_DECLARE || stmt->kind == STMT_GROUP || stmt->kind == STMT_COMMENT;
-        if (stmt->body && (naming->closes_groups || !only_groups))
+        if (stmt->body && (naming->closes_groups || stmt_is_scope(stmt)))
             scope = stmt->scope;
     }
     return scope;

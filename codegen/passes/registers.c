@@ -60,6 +60,7 @@ static Stmt *load(Holding *holding, size_t origin, const Register *found)
     g_array_append_val(holding->held, held);
     Stmt *stmt = stmt_declare(
         origin, held.object, held.reduction ? identity_of(held.reduction) : expr_ref(held.element));
+    stmt->source = held.first ? held.first->source : NULL;
     stmt->lanes = held.lanes;
     stmt->roles = ROLE_REGISTER;
     return stmt;

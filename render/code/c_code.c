@@ -35,7 +35,8 @@ Document *c_code(Generator *generator, const Program *program, const Node *tree,
 static bool count_instance(Stmt *stmt, void *counts)
 {
     const guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, stmt->source));
-    g_hash_table_insert(counts, (gpointer)stmt->source, GUINT_TO_POINTER(count + 1));
+    if (stmt->kind == STMT_INSTANCE)
+        g_hash_table_insert(counts, (gpointer)stmt->source, GUINT_TO_POINTER(count + 1));
     return false;
 }
 

@@ -45,11 +45,6 @@ static Expr *value(Printer *printer, const Expr *expr)
     return expr_any(expr, is_helper, NULL) ? expr_map(expr, with_helper, printer) : expr_ref(expr);
 }
 
-static const char *counter_type(const Object *counter)
-{
-    return counter->type.spelling;
-}
-
 void print_vector_types(CPrinter *printer)
 {
     printer->base.flags = LINE_PRELUDE;
@@ -122,7 +117,7 @@ static void declare(Printer *base, const Stmt *stmt)
         g_autofree char *first = value_text(base, stmt->value, 0);
         print_line(base, stmt->origin, "%s%s%s %s = %s;", unused,
                    object->is_constant && !is_counter ? "const " : "",
-                   is_counter ? counter_type(object) : object->type_text, object->name, first);
+                   is_counter ? object->type.spelling : object->type_text, object->name, first);
     }
 }
 
@@ -153,7 +148,6 @@ static const Dialect C_DIALECT = {.closes_groups = true,
                                   .chains_else = true,
                                   .value = value,
                                   .test = value,
-                                  .counter_type = counter_type,
                                   .instance = instance_text,
                                   .declare = declare,
                                   .release = release,

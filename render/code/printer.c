@@ -134,9 +134,9 @@ static void print_loop(Printer *printer, const Stmt *loop)
     const bool braced = needs_braces(printer, loop);
     g_autofree char *start = loop->value ? value_text(printer, loop->value, 0) : NULL;
     g_autofree char *declaration =
-        start ? g_strdup_printf("%s %s = %s", printer->dialect->counter_type(loop->object),
-                                loop->object->name, start)
-              : g_strdup("");
+        start
+            ? g_strdup_printf("%s %s = %s", loop->object->type.spelling, loop->object->name, start)
+            : g_strdup("");
     g_autofree char *condition = test_text(printer, loop->condition);
     g_autofree char *step = step_text(printer, loop);
     const char *gap = has_long_clauses(printer, loop, condition) ? "\n     " : " ";

@@ -15,7 +15,6 @@ typedef struct {
     /* An expression of the IR, and one that is tested, as syntax with the dialect's names. */
     Expr *(*value)(Printer *printer, const Expr *expr);
     Expr *(*test)(Printer *printer, const Expr *expr);
-    const char *(*counter_type)(const Object *counter);
     /* The whole text of an instance, or NULL if it has none. */
     char *(*instance)(Printer *printer, const Stmt *stmt);
     /* These print lines. All but the first may be NULL. */

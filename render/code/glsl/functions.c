@@ -25,8 +25,7 @@ static char *parameters_text(ShaderPrinter *printer, const CFunction *callee, co
     for (unsigned k = 0; k < call->count; k++) {
         Expr parameter = {.number = g_array_index(callee->parameters, long, k), .text = "unused"};
         expr_any(callee->body, find_name, &parameter);
-        const char *name = names_declare(printer, parameter.text);
-        g_hash_table_insert(printer->internals, GSIZE_TO_POINTER(parameter.number), (gpointer)name);
+        const char *name = names_declare(printer, parameter.number, parameter.text);
         g_string_append_printf(text, "%s%s%s %s", k ? ", " : "",
                                precision_of(call->operands[k]->type),
                                glsl_type(printer, call->operands[k]->type), name);
@@ -37,18 +36,18 @@ static char *parameters_text(ShaderPrinter *printer, const CFunction *callee, co
 static void define(ShaderPrinter *printer, const CFunction *callee, const Expr *call,
                    const char *name)
 {
-    g_autoptr(GPtrArray) scope = g_ptr_array_new();
+    g_autoptr(Expr) resolved = device_function_body(&printer->shaders->code, callee);
     g_autoptr(GHashTable) internals = pointer_table(NULL);
     ShaderPrinter inside = *printer;
-    inside.scope = scope;
+    inside.scope = NULL;
+    inside.is_in_function = true;
     inside.internals = internals;
-    inside.body = callee->body;
     g_autofree char *parameters = parameters_text(&inside, callee, call);
-    g_autoptr(Expr) body = glsl_statement(&inside, callee->body);
+    g_autoptr(Expr) body = glsl_statement(&inside, resolved);
     g_autofree char *text = expr_format(body);
     g_string_append_printf(printer->definitions, "\n%s%s %s(%s)\n%s\n", precision_of(call->type),
                            glsl_type(printer, call->type), name, parameters, text);
-    printer->error = inside.error;
+    printer->base.error = inside.base.error;
 }
 
 static Expr *own_call(ShaderPrinter *printer, const CFunction *callee, const Expr *call)
@@ -57,7 +56,7 @@ static Expr *own_call(ShaderPrinter *printer, const CFunction *callee, const Exp
         return cannot(printer, call, "GLSL has no functions with a variable number of arguments");
     const char *name = names_global(printer, callee, callee->name);
     Expr *result = called(printer, name, call, call->count);
-    if (!printer->error && g_hash_table_add(printer->functions, g_strdup(name)))
+    if (!printer->base.error && g_hash_table_add(printer->functions, g_strdup(name)))
         define(printer, callee, call, name);
     return result;
 }

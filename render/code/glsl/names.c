@@ -1,6 +1,8 @@
 /* The program's names, changed where GLSL reserves them or where they would clash. */
 #include "render/code/glsl/shader_printer.h"
 
+#include "ir/fresh.h"
+
 /* The keywords of GLSL 4.50 and its extensions, the words that it reserves, and the built-in
  * functions that generated code calls. A variable may hide any other function. */
 static const char RESERVED[] =
@@ -40,31 +42,43 @@ static char *well_formed(const char *wanted)
     return g_string_free(name, false);
 }
 
-static const char *unused(GHashTable *taken, GPtrArray *scope, const char *wanted)
+static const char *allowed_name(const char *wanted, NameIsTaken *is_taken, const void *data)
 {
-    g_autofree char *stem = well_formed(wanted);
-    const char *joint = g_str_has_suffix(stem, "_") ? "" : "_";
-    for (unsigned number = 1;; number++) {
-        g_autofree char *text = number > 1          ? g_strdup_printf("%s%s%u", stem, joint, number)
-                                : is_reserved(stem) ? g_strconcat(stem, joint, NULL)
-                                                    : g_strdup(stem);
-        const char *name = g_intern_string(text);
-        if (!(taken && g_hash_table_contains(taken, name)) && !g_ptr_array_find(scope, name, NULL))
-            return name;
-    }
+    g_autofree char *formed = well_formed(wanted);
+    g_autofree char *stem =
+        g_strconcat(formed, is_reserved(formed) && !g_str_has_suffix(formed, "_") ? "_" : "", NULL);
+    return fresh_name(stem, g_str_has_suffix(stem, "_") ? "" : "_", is_taken, data);
+}
+
+static gboolean has_name(G_GNUC_UNUSED gpointer variable, gpointer name, gpointer wanted)
+{
+    return name == wanted;
+}
+
+static bool is_visible(const char *name, G_GNUC_UNUSED bool is_numbered, const void *data)
+{
+    const ShaderPrinter *printer = data;
+    return g_hash_table_contains(printer->taken, name) || scope_has(printer->scope, name) ||
+           (printer->internals && g_hash_table_find(printer->internals, has_name, (gpointer)name));
+}
+
+static bool is_used_anywhere(const char *name, bool is_numbered, const void *printer)
+{
+    return is_visible(name, is_numbered, printer) ||
+           g_hash_table_contains(((const ShaderPrinter *)printer)->locals, name);
 }
 
 const char *names_global(ShaderPrinter *printer, const void *owner, const char *wanted)
 {
     if (!g_hash_table_contains(printer->globals, owner)) {
-        const char *name = unused(printer->taken, printer->scope, wanted);
+        const char *name = allowed_name(wanted, is_used_anywhere, printer);
         g_hash_table_add(printer->taken, (gpointer)name);
         g_hash_table_insert(printer->globals, (gpointer)owner, (gpointer)name);
     }
     return g_hash_table_lookup(printer->globals, owner);
 }
 
-void names_reserve(ShaderPrinter *printer)
+static void reserve_globals(ShaderPrinter *printer)
 {
     const Program *program = printer->program;
     FOR_ITEMS (const Parameter, parameter, program->parameters)
@@ -79,22 +93,46 @@ void names_reserve(ShaderPrinter *printer)
                 names_global(printer, array, array->name);
         }
     }
-    FOR_EACH (const Array, buffer, printer->shaders->lowered->added->arrays)
+    FOR_EACH (const Array, buffer, printer->shaders->code.lowered->added->arrays)
         names_global(printer, buffer, buffer->name);
 }
 
-static const char *declared(GPtrArray *scope, const char *name)
+static const char *local_name(const Object *object, void *data)
 {
-    g_ptr_array_add(scope, (gpointer)name);
+    ShaderPrinter *printer = data;
+    printer->scope = object->outer;
+    const char *name = allowed_name(object->stem, is_visible, printer);
+    g_hash_table_add(printer->locals, (gpointer)name);
     return name;
 }
 
-const char *names_declare(ShaderPrinter *printer, const char *wanted)
+void names_choose(ShaderPrinter *printer)
 {
-    return declared(printer->scope, unused(printer->taken, printer->scope, wanted));
+    const DeviceCode *code = &printer->shaders->code;
+    reserve_globals(printer);
+    FOR_EACH (Object, object, code->module->objects)
+        if (g_hash_table_contains(printer->globals, object->source))
+            object->name = g_hash_table_lookup(printer->globals, object->source);
+    FOR_EACH (Storage, storage, code->storages)
+        storage->name = storage->object->name;
+    pass_names(code->module, &(Naming){.choose = local_name, .data = printer});
+}
+
+const char *names_declare(ShaderPrinter *printer, long variable, const char *wanted)
+{
+    const char *name = allowed_name(wanted, is_visible, printer);
+    g_hash_table_insert(printer->internals, GSIZE_TO_POINTER(variable), (gpointer)name);
+    return name;
+}
+
+static bool is_among(const char *name, G_GNUC_UNUSED bool is_numbered, const void *scope)
+{
+    return g_ptr_array_find((GPtrArray *)scope, name, NULL);
 }
 
 const char *names_among(GPtrArray *scope, const char *wanted)
 {
-    return declared(scope, unused(NULL, scope, wanted));
+    const char *name = allowed_name(wanted, is_among, scope);
+    g_ptr_array_add(scope, (gpointer)name);
+    return name;
 }

@@ -5,8 +5,8 @@
 
 typedef struct {
     long variable;
-    const char *name, *dimensions;
-    Type element;
+    const char *name;
+    Type type;
     long start, end; /* In bytes. */
 } Field;
 
@@ -51,13 +51,11 @@ static long offset_of(const ShaderPrinter *printer, const Expr *member)
     return -1;
 }
 
-const char *record_field(ShaderPrinter *printer, Type type, const Expr *member, Type element)
+const char *record_field(ShaderPrinter *printer, Type type, const Expr *member)
 {
     Record *record = record_of(printer, type);
-    const char *dimensions = dimensions_of(member->type);
     const long start = offset_of(printer, member);
-    Field field = {member->number, NULL,  dimensions,
-                   element,        start, start + bytes_in(dimensions, element)};
+    Field field = {member->number, NULL, member->type, start, start + constant_bytes(member->type)};
     bool fits = start >= 0 && field.end > start;
     guint position = 0;
     FOR_ITEMS (const Field, other, record->fields) {
@@ -71,8 +69,7 @@ const char *record_field(ShaderPrinter *printer, Type type, const Expr *member, 
                           "GLSL has no bit-fields, unions, or fields without a constant size"));
         return member->text;
     }
-    g_autofree char *name = g_strconcat(
-        ".", names_among(record->names, member->text + strspn(member->text, ".->")), NULL);
+    g_autofree char *name = g_strconcat(".", names_among(record->names, member->text + 1), NULL);
     field.name = g_intern_string(name);
     g_array_insert_val(record->fields, position, field);
     return field.name;
@@ -86,7 +83,7 @@ static long add_padding(ShaderPrinter *printer, GString *lines, const Record *re
     if (start == end)
         return 1;
     g_string_append_printf(lines, "  %s pleach_%ld[%ld];\n",
-                           glsl_type(printer, (Type){TYPE_UNSIGNED, width, NULL}), start,
+                           glsl_type(printer, type_number(TYPE_UNSIGNED, width)), start,
                            (end - start) / width);
     return width;
 }
@@ -101,12 +98,14 @@ static long define_record(ShaderPrinter *printer, Record *record, GString *out)
     long misplaced = 0;
     long alignment = 1;
     FOR_ITEMS (const Field, field, record->fields) {
-        const long own = field->element.kind == TYPE_RECORD
-                             ? define_record(printer, record_of(printer, field->element), out)
-                             : field->element.bytes;
+        const Type element = type_innermost(field->type);
+        g_autofree char *dimensions = dimensions_of(field->type);
+        const long own = element.kind == TYPE_RECORD
+                             ? define_record(printer, record_of(printer, element), out)
+                             : element.bytes;
         const long padding = add_padding(printer, lines, record, end, field->start);
-        g_string_append_printf(lines, "  %s %s%s;\n", glsl_type(printer, field->element),
-                               field->name + 1, field->dimensions);
+        g_string_append_printf(lines, "  %s %s%s;\n", glsl_type(printer, element), field->name + 1,
+                               dimensions);
         alignment = MAX(alignment, MAX(own, padding));
         misplaced |= field->start % own;
         end = field->end;

@@ -13,79 +13,43 @@ static bool is_missing(const Expr *expr)
     return expr->kind == EXPR_BLOCK && expr->count == 0;
 }
 
-static bool is_assigned(const Expr *expr, const void *whole)
+/* GLSL wants a value for every element. */
+static Expr *initializer(ShaderPrinter *printer, const Expr *given, Type type)
 {
-    return expr != whole && (expr_is_assignment(expr) || expr_is_step(expr) ||
-                             (expr->kind == EXPR_CALL && expr->number != EFFECT_NONE));
-}
-
-/* Where a pointer only names a row, the model has traced its uses to the array itself. Any other
- * use is refused where it occurs. */
-static bool only_sets_pointer(const ShaderPrinter *printer, const Expr *expr)
-{
-    if (expr->count != 2 || expr->operands[0]->type.kind != TYPE_POINTER ||
-        expr_any(expr, is_assigned, expr))
-        return false;
-    const unsigned access = expr->operands[0]->access;
-    return expr->kind == EXPR_DECLARATION ||
-           (expr == printer->statement->body && expr->op == OP_ASSIGN &&
-            expr->operands[0]->kind == EXPR_NAME &&
-            (printer->statement->declares ||
-             (access && !statement_access(printer->statement, access - 1)->array->is_live)));
-}
-
-/* The type of the numbers in the first subscript of the variable that gives one. */
-static bool find_element(const Expr *expr, const void *data)
-{
-    Expr *wanted = (Expr *)data;
-    const Expr *base = expr;
-    while (base->kind == EXPR_SUBSCRIPT)
-        base = base->operands[0];
-    const bool found = base->kind == EXPR_NAME && base->number == wanted->number &&
-                       expr->type.kind != TYPE_ARRAY && expr->type.kind != TYPE_POINTER;
-    wanted->type = found ? expr->type : wanted->type;
-    return found;
-}
-
-/* GLSL wants a value for every element. `dimensions` is "[2][3]", or "" for just one. */
-static Expr *initializer(ShaderPrinter *printer, const Expr *given, Type element,
-                         const char *dimensions)
-{
-    if (!*dimensions && (given || type_is_number(element)))
-        return given ? glsl_converted(printer, glsl_value(printer, given), given->type, element)
-                     : glsl_number(printer, element, 0);
-    if (!*dimensions || (given && (given->kind != EXPR_OTHER || given->type.kind != TYPE_ARRAY)))
+    const bool is_array = type.kind == TYPE_ARRAY;
+    if (!is_array && (given || type_is_number(type)))
+        return given ? glsl_converted(printer, glsl_value(printer, given), given->type, type)
+                     : glsl_number(printer, type, 0);
+    if (!is_array || (given && (given->kind != EXPR_OTHER || given->type.kind != TYPE_ARRAY)))
         return cannot(printer, given,
                       "GLSL needs a list in braces for each row, without designators");
-    g_autofree char *type = g_strconcat(glsl_type(printer, element), dimensions, NULL);
-    Expr *list = expr_new(EXPR_CALL, type, strtoul(dimensions + 1, NULL, 10));
+    g_autofree char *dimensions = dimensions_of(type);
+    g_autofree char *name = g_strconcat(glsl_type(printer, type_innermost(type)), dimensions, NULL);
+    Expr *list = expr_new(EXPR_CALL, name, (size_t)type.extent);
     for (unsigned k = 0; k < list->count; k++)
-        list->operands[k] =
-            initializer(printer, given && k < given->count ? given->operands[k] : NULL, element,
-                        strchr(dimensions, ']') + 1);
+        list->operands[k] = initializer(
+            printer, given && k < given->count ? given->operands[k] : NULL, *type.element);
     return list;
 }
 
 static Expr *declaration(ShaderPrinter *printer, const Expr *expr)
 {
     const Expr *name = expr->operands[0];
-    const char *dimensions = dimensions_of(name->type);
-    Expr element = {.number = name->number, .type = name->type};
-    expr_any(printer->body, find_element, &element);
-    const char *type = glsl_type(printer, element.type);
+    const Type element = type_innermost(name->type);
+    const char *type = glsl_type(printer, element);
     if (!type)
         return glsl_value(printer, name);
-    const long bytes = bytes_in(dimensions, element.type);
+    const long bytes = constant_bytes(name->type);
     if (bytes == 0 || bytes > MOST_DECLARED_BYTES)
         return cannot(printer, name,
                       "an array that one statement declares needs a small constant size");
-    g_autofree char *text = g_strconcat(precision_of(element.type), type, dimensions, NULL);
-    const char *own = names_declare(printer, name->text);
-    g_hash_table_insert(printer->internals, GSIZE_TO_POINTER(name->number), (gpointer)own);
+    g_autofree char *dimensions = dimensions_of(name->type);
+    g_autofree char *text = g_strconcat(precision_of(element), type, dimensions, NULL);
+    const char *own = names_declare(printer, name->number, name->text);
     Expr *result = expr_new(EXPR_DECLARATION, text, expr->count);
     result->operands[0] = expr_name(own);
     if (expr->count > 1)
-        result->operands[1] = initializer(printer, expr->operands[1], element.type, dimensions);
+        result->operands[1] = initializer(printer, expr->operands[1], name->type);
     return result;
 }
 
@@ -96,12 +60,11 @@ static Expr *labelled(ShaderPrinter *printer, const Expr *expr)
         !expr_is(expr->operands[0], EXPR_JUMP, "case"))
         return glsl_statement(printer, expr);
     const Expr *given = expr->count == 3 ? expr->operands[1] : NULL;
-    g_autoptr(Expr) value =
-        given ? glsl_converted(printer, glsl_value(printer, given), given->type, INT_TYPE) : NULL;
-    g_autofree char *text = value ? expr_format(value) : NULL;
-    g_autofree char *label = value ? g_strdup_printf("case %s:", text) : g_strdup("default:");
-    return expr_pair(EXPR_BLOCK, ",", expr_name(label),
-                     labelled(printer, expr->operands[expr->count - 1]));
+    Expr *label = expr_new(EXPR_JUMP, "case", given != NULL);
+    if (given)
+        label->operands[0] =
+            glsl_converted(printer, glsl_value(printer, given), given->type, INT_TYPE);
+    return expr_pair(EXPR_BLOCK, ",", label, labelled(printer, expr->operands[expr->count - 1]));
 }
 
 static Expr *selection(ShaderPrinter *printer, const Expr *expr)
@@ -119,12 +82,11 @@ static Expr *selection(ShaderPrinter *printer, const Expr *expr)
 
 static Expr *compound(ShaderPrinter *printer, const Expr *expr)
 {
-    const unsigned condition = expr->kind == EXPR_BLOCK || expr->kind == EXPR_JUMP ? UINT_MAX
-                               : expr->kind == EXPR_FOR || expr->kind == EXPR_DO   ? 1
-                                                                                   : 0;
+    const bool has_condition = expr->kind != EXPR_BLOCK && expr->kind != EXPR_JUMP;
+    const unsigned condition = expr->kind == EXPR_FOR || expr->kind == EXPR_DO;
     Expr *result = expr_like(expr);
     for (unsigned k = 0; k < expr->count; k++)
-        result->operands[k] = k == condition && !is_missing(expr->operands[k])
+        result->operands[k] = has_condition && k == condition && !is_missing(expr->operands[k])
                                   ? glsl_condition(printer, expr->operands[k])
                                   : glsl_statement(printer, expr->operands[k]);
     /* Declarations are printed one by one, so several go before their loop. */
@@ -136,23 +98,12 @@ static Expr *compound(ShaderPrinter *printer, const Expr *expr)
     return expr_pair(EXPR_BLOCK, NULL, declarations, result);
 }
 
-static Expr *returning(ShaderPrinter *printer, const Expr *value)
-{
-    g_autoptr(Expr) result = glsl_value(printer, value);
-    g_autofree char *text = expr_format(result);
-    g_autofree char *jump = g_strconcat("return ", text, NULL);
-    return expr_new(EXPR_JUMP, jump, 0);
-}
-
 Expr *glsl_statement(ShaderPrinter *printer, const Expr *expr)
 {
-    if (only_sets_pointer(printer, expr))
-        return nothing();
     if (expr->kind == EXPR_LABEL || expr_is(expr, EXPR_CAST, "void"))
         return glsl_statement(printer, expr->operands[0]);
-    if (expr_is(expr, EXPR_JUMP, "return") && expr->count == 1 &&
-        printer->body != printer->statement->body)
-        return returning(printer, expr->operands[0]);
+    if (expr_is(expr, EXPR_JUMP, "return") && expr->count == 1 && printer->is_in_function)
+        return expr_unary(EXPR_JUMP, "return", glsl_value(printer, expr->operands[0]));
     if (expr_is(expr, EXPR_JUMP, "goto") || expr_is(expr, EXPR_JUMP, "return"))
         return cannot(printer, expr, "GLSL cannot follow this `%s`", expr->text);
     if (expr->kind == EXPR_DECLARATION)
@@ -160,41 +111,6 @@ Expr *glsl_statement(ShaderPrinter *printer, const Expr *expr)
     if (expr->kind == EXPR_SWITCH)
         return selection(printer, expr);
     return expr->kind >= EXPR_BLOCK ? compound(printer, expr) : glsl_value(printer, expr);
-}
-
-/* The last value of an expanded variable also goes to the program's own. */
-static void print_outlet(ShaderPrinter *printer, const Access *access, const Access *store)
-{
-    const Lowered *lowered = printer->shaders->lowered;
-    g_auto(Element) from = element_of(lowered, printer->call, access);
-    g_auto(Element) to = element_of(lowered, printer->call, store);
-    g_autoptr(Expr) last = call_value(printer->call, access->outlet);
-    Expr *target = exact_element(printer, &to, true);
-    g_autoptr(Expr) copying = expr_binary(OP_ASSIGN, target, exact_element(printer, &from, false));
-    g_autofree char *condition = glsl_test_text(printer, last);
-    g_autofree char *text = expr_format(copying);
-    shader_line(printer, shader_origin(printer, printer->call), "if (%s)\n  %s;", condition, text);
-}
-
-static void print_work(ShaderPrinter *printer)
-{
-    const guint scope = printer->scope->len;
-    printer->body = printer->statement->body;
-    g_autoptr(Expr) body = glsl_statement(printer, printer->body);
-    g_autofree char *text = expr_format(body);
-    g_autoptr(Expr) test = bound_test(&printer->shaders->bound, printer->call);
-    g_autofree char *condition = test ? glsl_test_text(printer, test) : NULL;
-    if (test)
-        shader_line(printer, shader_origin(printer, printer->call), "if (%s)", condition);
-    if (!is_missing(body))
-        shader_line(printer, shader_origin(printer, printer->call), "%s%s%s", test ? "  " : "",
-                    text, body->kind < EXPR_BLOCK ? ";" : "");
-    g_ptr_array_set_size(printer->scope, (gint)scope);
-    g_hash_table_remove_all(printer->internals);
-    FOR_ITEMS (const Access, access, printer->statement->accesses)
-        FOR_ITEMS (const Access, store, printer->statement->accesses)
-            if (access->outlet && store != access && store->index == access->index)
-                print_outlet(printer, access, store);
 }
 
 /* A function with a parameter for each iterator. */
@@ -218,11 +134,10 @@ static const char *stub(ShaderPrinter *printer)
 {
     const Statement *own = printer->statement;
     const char *name = g_hash_table_lookup(printer->globals, own);
-    g_autofree char *body = own->source ? g_strndup(own->source->text + own->span.start,
-                                                    own->span.end - own->span.start)
-                            : own->body ? expr_format(own->body)
-                                        : NULL;
-    g_autofree char *comment = body ? glsl_comment(body) : NULL;
+    g_autofree char *body = own->body && !own->source ? expr_format(own->body) : NULL;
+    if (own->source)
+        body = g_strndup(own->source->text + own->span.start, own->span.end - own->span.start);
+    g_autofree char *comment = body ? comment_text(body) : NULL;
     g_autofree char *lines = body ? g_strdup_printf("  %s\n", comment) : g_strdup("");
     define_function(printer, name, own->iterators, lines);
     return name;
@@ -233,8 +148,6 @@ static const char *recorder(ShaderPrinter *printer)
     const unsigned arity = printer->statement->arity;
     guint position = 0;
     g_ptr_array_find(printer->program->statements, printer->statement, &position);
-    expr_unref(
-        pushed(printer, &(Push){PUSH_DISPATCH, g_intern_string("pleach_dispatch"), .bytes = 4}));
     g_autoptr(GString) lines = g_string_new("");
     g_string_printf(lines,
                     "  int at = %d + atomicAdd(pleach_log[%d], %u);\n"
@@ -253,28 +166,28 @@ static const char *recorder(ShaderPrinter *printer)
     return g_intern_string(name);
 }
 
-static void print_as_call(ShaderPrinter *printer, const char *function)
+static Expr *as_call(ShaderPrinter *printer, const Stmt *instance)
 {
-    g_autoptr(Expr) call = expr_new(EXPR_CALL, function, printer->statement->arity);
+    const char *function = printer->mode == SHADERS_TRACED ? recorder(printer) : stub(printer);
+    Expr *call = expr_new(EXPR_CALL, function, instance->arguments->len);
     for (unsigned k = 0; k < call->count; k++)
-        call->operands[k] = glsl_integer(printer, printer->call->arguments->pdata[k]);
-    g_autofree char *text = expr_format(call);
-    shader_line(printer, shader_origin(printer, printer->call), "%s;", text);
+        call->operands[k] = glsl_integer(printer, instance->arguments->pdata[k]);
+    return call;
 }
 
-void print_statement(ShaderPrinter *printer, const Code *call)
+char *glsl_instance(Printer *base, const Stmt *instance)
 {
-    printer->call = call;
-    printer->statement = lowered_statement(printer->shaders->lowered, call->statement);
-    if (!printer->statement) {
-        expr_unref(cannot(printer, NULL, "the program has no statement %s", call->statement->name));
-    } else if (printer->mode == SHADERS_TRACED) {
-        if (program_statement(printer->program, call->statement))
-            print_as_call(printer, recorder(printer));
-    } else if (printer->program->environment) {
-        print_work(printer);
-    } else {
-        print_as_call(printer, stub(printer));
+    ShaderPrinter *printer = (ShaderPrinter *)base;
+    if (!instance->source) {
+        expr_unref(cannot(printer, NULL, "the program has no statement %s", instance->text));
+        return NULL;
     }
+    printer->statement = instance->source;
+    printer->scope = instance->scope;
+    g_autoptr(Expr) body =
+        instance->syntax ? glsl_statement(printer, instance->syntax) : as_call(printer, instance);
+    g_autofree char *text = expr_format(body);
+    g_hash_table_remove_all(printer->internals);
     printer->statement = NULL;
+    return is_missing(body) ? NULL : g_strconcat(text, body->kind < EXPR_BLOCK ? ";" : "", NULL);
 }

@@ -12,12 +12,12 @@ Expr *cannot(ShaderPrinter *printer, const Expr *where, const char *format, ...)
     const Statement *statement = printer->statement;
     while (where && where->span.end == 0)
         where = where->count ? where->operands[0] : NULL;
-    if (!printer->error && statement && statement->span.end > 0 && printer->program->region)
-        fail_at(&printer->error, printer->program->region->file,
+    if (!printer->base.error && statement && statement->span.end > 0 && printer->program->region)
+        fail_at(&printer->base.error, printer->program->region->file,
                 (where ? where->span : statement->span).start, "%s cannot run in a shader: %s",
                 statement->tuple->name, reason);
-    else if (!printer->error)
-        fail(&printer->error, "%s", reason);
+    else if (!printer->base.error)
+        fail(&printer->base.error, "%s", reason);
     return expr_number(0);
 }
 
@@ -36,7 +36,7 @@ const char *glsl_type(ShaderPrinter *printer, Type type)
     if (type.kind == TYPE_FLOAT) {
         printer->shaders->uses_float |= type.bytes == 4;
         printer->shaders->uses_double |= type.bytes == 8;
-        return type.bytes == 4 ? "float" : type.bytes == 8 ? "double" : NULL;
+        return type_number(TYPE_FLOAT, type.bytes).spelling;
     }
     for (size_t k = 0; type_is_integer(type) && k < G_N_ELEMENTS(integers); k++) {
         if (integers[k].bytes != type.bytes)
@@ -49,16 +49,19 @@ const char *glsl_type(ShaderPrinter *printer, Type type)
     return NULL;
 }
 
-const char *dimensions_of(Type type)
+char *dimensions_of(Type type)
 {
-    return type.kind == TYPE_ARRAY ? strchr(type.spelling, '[') : "";
+    GString *out = g_string_new("");
+    for (; type.kind == TYPE_ARRAY && type.element; type = *type.element)
+        g_string_append_printf(out, "[%ld]", type.extent);
+    return g_string_free(out, false);
 }
 
-long bytes_in(const char *dimensions, Type element)
+long constant_bytes(Type type)
 {
-    double bytes = dimensions[strspn(dimensions, "[]0123456789")] ? 0 : element.bytes;
-    for (; (dimensions = strchr(dimensions, '[')); dimensions++)
-        bytes *= strtod(dimensions + 1, NULL);
+    double bytes = type_innermost(type).bytes;
+    for (; type.kind == TYPE_ARRAY && type.element; type = *type.element)
+        bytes *= (double)type.extent;
     return bytes <= INT_MAX ? (long)bytes : 0;
 }
 
@@ -73,17 +76,20 @@ Expr *glsl_number(ShaderPrinter *printer, Type type, long value)
         return constructed(printer, type, expr_number(value));
     glsl_type(printer, type);
     const bool is_wide = type.bytes == sizeof(long);
-    g_autofree char *text =
-        type.kind == TYPE_FLOAT    ? g_strdup_printf("%ld.0%s", value, is_wide ? "lf" : "")
-        : type.kind == TYPE_SIGNED ? g_strdup_printf("%ld%s", value, is_wide ? "l" : "")
-        : is_wide                  ? g_strdup_printf("%luul", (unsigned long)value)
-                                   : g_strdup_printf("%uu", (unsigned)value);
+    g_autofree char *text = NULL;
+    if (type.kind == TYPE_FLOAT)
+        text = g_strdup_printf("%ld.0%s", value, is_wide ? "lf" : "");
+    else if (type.kind == TYPE_SIGNED)
+        text = g_strdup_printf("%ld%s", value, is_wide ? "l" : "");
+    else
+        text = is_wide ? g_strdup_printf("%luul", (unsigned long)value)
+                       : g_strdup_printf("%uu", (unsigned)value);
     return expr_new(EXPR_LITERAL, text, 0);
 }
 
 Expr *glsl_converted(ShaderPrinter *printer, TAKE Expr *value, Type from, Type to)
 {
-    if (same_type(from, to))
+    if (type_is_like(from, to))
         return value;
     if (to.kind == TYPE_BOOL)
         value = expr_binary(OP_NOT_EQUAL, value, glsl_number(printer, from, 0));
@@ -109,15 +115,21 @@ static Expr *other(ShaderPrinter *printer, const Expr *expr)
     return cannot(printer, expr, "GLSL has nothing like this expression");
 }
 
-static Expr *arithmetic(ShaderPrinter *printer, const char *operation, Type type, TAKE Expr *left,
+/* GLSL leaves the division of negative numbers open. */
+static bool needs_library(Operator op, Type type)
+{
+    return type.kind == TYPE_SIGNED && operator_divides(op);
+}
+
+static Expr *arithmetic(ShaderPrinter *printer, Operator op, Type type, TAKE Expr *left,
                         TAKE Expr *right)
 {
-    if (type.kind != TYPE_SIGNED || !strchr("/%", *operation))
-        return expr_binary(binary_operator_named(operation), left, right);
+    if (!needs_library(op, type))
+        return expr_binary(op, left, right);
     return expr_pair(
         EXPR_CALL,
-        library_function(printer, *operation == '/' ? "div" : "rem", glsl_type(printer, type)),
-        left, right);
+        library_function(printer, op == OP_DIVIDE ? "div" : "rem", glsl_type(printer, type)), left,
+        right);
 }
 
 static bool has_effect(const Expr *expr, G_GNUC_UNUSED const void *data)
@@ -130,18 +142,17 @@ static Expr *assignment(ShaderPrinter *printer, const Expr *expr)
 {
     const Expr *target = expr->operands[0];
     const Expr *source = expr->operands[1];
-    g_autofree char *operation = g_strndup(expr->text, strlen(expr->text) - 1);
+    const Operator op = operator_of_assignment(expr->op);
     const Type promoted = target->type.bytes < sizeof(int) ? INT_TYPE : target->type;
-    const Type type = *operation == '<' || *operation == '>' ? promoted : source->type;
+    const Type type = operator_shifts(op) ? promoted : source->type;
     Expr *left = glsl_value(printer, target);
     Expr *right = glsl_value(printer, source);
-    if (!*operation ||
-        (same_type(type, target->type) && (type.kind != TYPE_SIGNED || !strchr("/%", *operation))))
+    if (!op || (type_is_like(type, target->type) && !needs_library(op, type)))
         return expr_binary(expr->op, left, right);
     if (expr_any(target, has_effect, NULL))
         expr_unref(
             cannot(printer, target, "this would be evaluated twice; move its side effect out"));
-    Expr *value = arithmetic(printer, operation, type,
+    Expr *value = arithmetic(printer, op, type,
                              glsl_converted(printer, expr_ref(left), target->type, type), right);
     return expr_binary(OP_ASSIGN, left, glsl_converted(printer, value, type, target->type));
 }
@@ -150,7 +161,7 @@ static Expr *cast(ShaderPrinter *printer, const Expr *expr)
 {
     const Expr *operand = expr->operands[0];
     const bool keeps_value = expr->type.kind == TYPE_FLOAT || expr->type.bytes == sizeof(long) ||
-                             (same_type(expr->type, operand->type) && operand->type.bytes > 1);
+                             (type_is_like(expr->type, operand->type) && operand->type.bytes > 1);
     if (operand->kind == EXPR_NUMBER && keeps_value)
         return glsl_number(printer, expr->type, operand->number);
     if (expr->type.kind == TYPE_BOOL)
@@ -158,16 +169,10 @@ static Expr *cast(ShaderPrinter *printer, const Expr *expr)
     return glsl_converted(printer, glsl_value(printer, operand), operand->type, expr->type);
 }
 
-static bool is_condition(const Expr *expr)
-{
-    return expr_is_comparison(expr) || expr->op == OP_AND || expr->op == OP_OR ||
-           expr->op == OP_NOT;
-}
-
 static Expr *wide_order(ShaderPrinter *printer, const Expr *expr)
 {
-    const bool negates = expr->text[1] == '=';
-    const bool swaps = (expr->text[0] == '>') != negates;
+    const bool negates = expr->op == OP_LESS_EQUAL || expr->op == OP_GREATER_EQUAL;
+    const bool swaps = expr->op == OP_GREATER || expr->op == OP_LESS_EQUAL;
     Expr *less = expr_new(EXPR_CALL, library_function(printer, "less", "bool"), 2);
     for (unsigned k = 0; k < 2; k++)
         less->operands[k ^ swaps] = glsl_value(printer, expr->operands[k]);
@@ -178,14 +183,13 @@ Expr *glsl_condition(ShaderPrinter *printer, const Expr *expr)
 {
     if (expr->kind == EXPR_NUMBER)
         return glsl_test(printer, expr);
-    if (!is_condition(expr)) {
+    if (!operator_tests(expr->op)) {
         Expr *value = glsl_value(printer, expr);
         return expr_binary(OP_NOT_EQUAL, value,
                            glsl_type(printer, expr->type) ? glsl_number(printer, expr->type, 0)
                                                           : expr_number(0));
     }
-    if (strchr("<>", *expr->text) &&
-        same_type(expr->operands[0]->type, (Type){TYPE_SIGNED, 8, NULL}))
+    if (operator_orders(expr->op) && type_is_like(expr->operands[0]->type, LONG_TYPE))
         return wide_order(printer, expr);
     Expr *result = expr_like(expr);
     for (unsigned k = 0; k < expr->count; k++)
@@ -202,7 +206,7 @@ static Expr *operation(ShaderPrinter *printer, const Expr *expr)
         return cannot(printer, expr, "a _Bool cannot be stepped; assign to it");
     if (expr->kind == EXPR_BINARY) {
         Expr *left = glsl_value(printer, expr->operands[0]);
-        return arithmetic(printer, expr->text, expr->type, left,
+        return arithmetic(printer, expr->op, expr->type, left,
                           glsl_value(printer, expr->operands[1]));
     }
     Expr *result = expr_like(expr);
@@ -210,6 +214,27 @@ static Expr *operation(ShaderPrinter *printer, const Expr *expr)
         result->operands[k] = (expr->kind == EXPR_CHOICE && k == 0 ? glsl_condition : glsl_value)(
             printer, expr->operands[k]);
     return result;
+}
+
+/* A variable, or a part of one. */
+static Expr *variable(ShaderPrinter *printer, const Expr *expr)
+{
+    if (expr->kind == EXPR_SUBSCRIPT) {
+        Expr *subscript = glsl_integer(printer, expr->operands[1]);
+        return expr_pair(EXPR_SUBSCRIPT, NULL, variable(printer, expr->operands[0]), subscript);
+    }
+    if (expr->kind == EXPR_MEMBER) {
+        const Type record = expr->operands[0]->type;
+        Expr *whole = variable(printer, expr->operands[0]);
+        return expr_unary(EXPR_MEMBER, record_field(printer, record, expr), whole);
+    }
+    if (expr->kind != EXPR_NAME)
+        return glsl_integer(printer, expr);
+    const Constant *constant = device_constant(&printer->shaders->code, expr);
+    if (constant)
+        return glsl_number(printer, expr->type, constant->value);
+    const char *name = g_hash_table_lookup(printer->internals, GSIZE_TO_POINTER(expr->number));
+    return name ? expr_name(name) : cannot(printer, expr, "GLSL cannot declare this variable");
 }
 
 static Expr *without_type(ShaderPrinter *printer, const Expr *expr)
@@ -227,29 +252,27 @@ Expr *glsl_value(ShaderPrinter *printer, const Expr *expr)
 {
     if (!glsl_type(printer, expr->type))
         return without_type(printer, expr);
-    if (is_condition(expr))
+    if (operator_tests(expr->op))
         return constructed(printer, INT_TYPE, glsl_condition(printer, expr));
-    if (expr->access)
-        return glsl_variable(printer, expr);
     switch (expr->kind) {
     case EXPR_NUMBER:
         return glsl_number(printer, expr->type, expr->number);
     case EXPR_LITERAL:
         return literal(printer, expr);
-    case EXPR_ITERATOR:
-        return glsl_converted(printer,
-                              glsl_integer(printer, printer->call->arguments->pdata[expr->number]),
-                              INT_TYPE, expr->type);
+    case EXPR_FROM_INDEX:
+        return glsl_converted(printer, glsl_integer(printer, expr->operands[0]), INT_TYPE,
+                              expr->type);
     case EXPR_NAME:
     case EXPR_SUBSCRIPT:
     case EXPR_MEMBER:
-        return glsl_variable(printer, expr);
+    case EXPR_ELEMENT:
+    case EXPR_FAULT:
+        return variable(printer, expr);
     case EXPR_CALL:
         return glsl_call(printer, expr);
     case EXPR_CAST:
         return cast(printer, expr);
     case EXPR_PREFIX:
-        return *expr->text == '*' ? glsl_variable(printer, expr) : operation(printer, expr);
     case EXPR_POSTFIX:
     case EXPR_BINARY:
     case EXPR_CHOICE:

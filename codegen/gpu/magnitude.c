@@ -1,7 +1,7 @@
-/* Shaders count in ints. This bounds every value in the bounds and guards by a multiple of the
- * largest parameter, which says for which parameters none overflows. Subscripts need no bound: GLSL
- * wraps around, and their results lie within a buffer. */
-#include "render/code/glsl/shader_printer.h"
+/* Kernels count in ints. This bounds every value in the bounds and guards by a multiple of the
+ * largest parameter, which says for which parameters none overflows. Subscripts need no bound: they
+ * wrap around, and their results lie within a buffer. */
+#include "codegen/gpu/device.h"
 
 #include <math.h>
 
@@ -11,7 +11,7 @@ typedef struct {
 } Magnitude;
 
 typedef struct {
-    const Shaders *shaders;
+    const DeviceCode *device;
     Magnitude counters[COUNTER_COUNT];
     Magnitude groups[AXES], invocations[AXES];
     Magnitude most;
@@ -46,9 +46,9 @@ static Magnitude of_atom(const Gauge *gauge, const Expr *atom)
         if (atom->text == axis_parameter(GPU_INVOCATION, axis))
             return gauge->invocations[axis];
     }
-    return atom->kind == EXPR_COUNTER ? gauge->counters[atom->number]
-           : atom->kind == EXPR_NAME  ? (Magnitude){1, 0}
-                                      : (Magnitude){0, fabs((double)atom->number)};
+    if (atom->kind == EXPR_COUNTER)
+        return gauge->counters[atom->number];
+    return atom->kind == EXPR_NAME ? (Magnitude){1, 0} : (Magnitude){0, fabs((double)atom->number)};
 }
 
 /* For a condition, the magnitude of what it compares. */
@@ -59,16 +59,15 @@ static Magnitude measured(Gauge *gauge, const Expr *expr)
     Magnitude parts[3] = {{0}};
     for (unsigned k = 0; k < expr->count; k++)
         parts[k] = measured(gauge, expr->operands[k]);
-    const char *operation = expr->text;
-    if (same_text(operation, "+") || same_text(operation, "-"))
+    if (expr->op == OP_ADD || expr->op == OP_SUBTRACT || expr->op == OP_NEGATE)
         return noted(gauge, added(parts[0], parts[1]));
-    if (same_text(operation, "*"))
+    if (expr->op == OP_MULTIPLY)
         return noted(gauge, expr->operands[0]->kind == EXPR_NUMBER
                                 ? multiplied(parts[1], parts[0].base)
                                 : multiplied(parts[0], parts[1].base));
-    if (same_text(operation, "/") || same_text(operation, "floord"))
+    if (expr->op == OP_DIVIDE || expr->op == OP_FLOOR_DIVIDE)
         return multiplied(noted(gauge, added(parts[0], parts[1])), 1 / parts[1].base);
-    return same_text(operation, "%") ? parts[1] : larger(larger(parts[0], parts[1]), parts[2]);
+    return expr->op == OP_REMAINDER ? parts[1] : larger(larger(parts[0], parts[1]), parts[2]);
 }
 
 static void measure_groups(Gauge *gauge, const Kernel *kernel)
@@ -89,11 +88,11 @@ static void measure_body(Gauge *gauge, const GPtrArray *body);
 
 static void measure_code(Gauge *gauge, const Code *code)
 {
-    const int kernel = code->kind == CODE_MARK ? kernel_position(gauge->shaders, code) : -1;
+    const int kernel = code->kind == CODE_MARK ? device_kernel_at(gauge->device, code) : -1;
     if (kernel >= 0)
-        measure_groups(gauge, gauge->shaders->kernels->pdata[kernel]);
+        measure_groups(gauge, gauge->device->kernels->pdata[kernel]);
     const Section *section =
-        code->kind == CODE_MARK ? bound_section(&gauge->shaders->bound, code->node) : NULL;
+        code->kind == CODE_MARK ? bound_section(&gauge->device->bound, code->node) : NULL;
     for (unsigned axis = 0; section && axis < AXES; axis++)
         gauge->invocations[axis] =
             section->is_value[axis] ? gauge->groups[axis] : (Magnitude){0, MOST_INVOCATIONS};
@@ -105,8 +104,7 @@ static void measure_code(Gauge *gauge, const Code *code)
             noted(gauge, added(tested, (Magnitude){0, (double)code->step}));
     for (guint k = 0; code->kind == CODE_CALL && k < code->arguments->len; k++)
         measured(gauge, code->arguments->pdata[k]);
-    g_autoptr(Expr) test =
-        code->kind == CODE_CALL ? bound_test(&gauge->shaders->bound, code) : NULL;
+    g_autoptr(Expr) test = code->kind == CODE_CALL ? bound_test(&gauge->device->bound, code) : NULL;
     if (test)
         measured(gauge, test);
     measure_body(gauge, code->body);
@@ -119,10 +117,10 @@ static void measure_body(Gauge *gauge, const GPtrArray *body)
         measure_code(gauge, body->pdata[k]);
 }
 
-long largest_parameter(const Shaders *shaders)
+long largest_parameter(const DeviceCode *device)
 {
-    Gauge gauge = {.shaders = shaders};
-    measure_body(&gauge, shaders->host);
+    Gauge gauge = {.device = device};
+    measure_body(&gauge, device->host);
     const double room = (INT_MAX - gauge.most.base) / fmax(gauge.most.slope, 1);
     return room < 1 ? 0 : 1L << ilogb(room);
 }

@@ -1,0 +1,92 @@
+#include "codegen/gpu/device.h"
+
+#include "codegen/gpu/arrange.h"
+#include "codegen/loops.h"
+
+static void kernel_free(Kernel *kernel)
+{
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        expr_unref(kernel->first[axis]);
+        expr_unref(kernel->last[axis]);
+    }
+    g_array_unref(kernel->pushes);
+    g_ptr_array_unref(kernel->storages);
+    g_ptr_array_unref(kernel->written);
+    g_free(kernel);
+}
+
+static void storage_free(Storage *storage)
+{
+    g_ptr_array_unref(storage->extents);
+    expr_unref(storage->origin);
+    g_free(storage);
+}
+
+void device_code_clear(DeviceCode *code)
+{
+    g_ptr_array_unref(code->kernels);
+    g_ptr_array_unref(code->storages);
+    g_clear_pointer(&code->module, module_free);
+    g_clear_pointer(&code->host, g_ptr_array_unref);
+    bound_clear(&code->bound);
+    g_clear_pointer(&code->lowered, lowered_free);
+    node_unref(code->arranged);
+}
+
+int device_kernel_at(const DeviceCode *code, const Code *mark)
+{
+    for (guint k = 0; k < code->kernels->len; k++)
+        if (((const Kernel *)code->kernels->pdata[k])->mark == mark)
+            return (int)k;
+    return -1;
+}
+
+/* Only within a section, since the invocations of a group may take different versions. */
+static void add_with_full_blocks(GPtrArray *into, TAKE Code *code, void *bound)
+{
+    if (code->kind == CODE_MARK && bound_section(bound, code->node))
+        code->body = pass_full_blocks(code->body);
+    g_ptr_array_add(into, code);
+}
+
+static bool generate(DeviceCode *code, Generator *generator, const Program *program,
+                     const Node *tree, GError **error)
+{
+    code->arranged = arranged(tree, error);
+    code->lowered = code->arranged ? lower(program, code->arranged,
+                                           &(CodeOptions){.calls = !program->environment}, error)
+                                   : NULL;
+    if (!code->lowered)
+        return false;
+    code->bound = bound_new(code->lowered);
+    if (!code->bound.tree)
+        return fail_isl(error, program->ctx, "cannot bind the loops of the kernels");
+    /* Parts that were generated apart would have their guards merged across barriers. */
+    code->host = generator_run(generator, code->bound.tree, (Extent){.whole = true}, error);
+    code->host = pass_unroll(body_rewrite(code->host, add_with_full_blocks, &code->bound));
+    return code->host;
+}
+
+bool device_code_init(DeviceCode *code, Generator *generator, const Program *program,
+                      const Node *tree, DeviceTarget target, GError **error)
+{
+    *code = (DeviceCode){
+        .target = target, .kernels = list_of(kernel_free), .storages = list_of(storage_free)};
+    if (!generate(code, generator, program, tree, error))
+        return false;
+    code->module = module_new(code->lowered, target.as_calls || !program->environment);
+    code->module->arranged = code->arranged;
+    code->module->bound = &code->bound;
+    pass_build(code->module, code->host);
+    if (!pass_kernels(code, error))
+        return false;
+    pass_registers(code->module);
+    pass_bodies(code);
+    if (!pass_storage(code, error))
+        return false;
+    pass_barriers(code);
+    pass_mapping(code);
+    pass_arguments(code);
+    code->largest_parameter = largest_parameter(code);
+    return true;
+}

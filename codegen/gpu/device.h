@@ -1,0 +1,118 @@
+/* A tree with GPU kernels in lowered form, for any language, and what a host must do to run it. */
+#pragma once
+
+#include "codegen/passes/module.h"
+#include "tree/environment.h"
+
+typedef enum {
+    STORAGE_ARRAY,   /* A buffer with one of the program's own arrays or scalars. */
+    STORAGE_SCRATCH, /* A buffer with a local that outlives a kernel. */
+    /* Buffers with a slice for each group or invocation, for locals that fit nowhere else. */
+    STORAGE_GROUP_SLICES,
+    STORAGE_INVOCATION_SLICES,
+    STORAGE_PARAMETERS, /* A buffer with an int for each of the program's parameters, in order. */
+    STORAGE_SHARED,
+    STORAGE_PRIVATE,
+    STORAGE_PUSHED, /* A scalar that nothing writes. */
+} StorageKind;
+
+/* Where an array lives. Expressions here are over the parameters. */
+typedef struct {
+    StorageKind kind;
+    const Array *array;
+    Object *object;
+    const char *name;
+    unsigned binding;
+    GPtrArray *extents; /* Of Expr. The first is NULL if C does not declare it. */
+    Expr *origin;       /* The index in C of the buffer's first element, or NULL for 0. */
+    bool is_written;
+} Storage;
+
+static inline bool storage_is_buffer(const Storage *storage)
+{
+    return storage->kind < STORAGE_SHARED;
+}
+
+typedef enum { PUSH_PARAMETER, PUSH_COUNTER, PUSH_SCALAR, PUSH_DISPATCH } PushKind;
+
+/* A value that a kernel gets with each launch. All but scalars are ints. */
+typedef struct {
+    PushKind kind;
+    const Object *object;
+    const char *parameter;
+    unsigned depth; /* Of a loop on the host. */
+    const Storage *scalar;
+    unsigned offset, bytes; /* The dialect chooses the offset. */
+} Push;
+
+typedef struct {
+    const Code *mark; /* In the host's code. */
+    const Stmt *launch;
+    const Grid *grid;
+    /* The groups along each axis stand for these multiples of its step, which are over the
+     * parameters and the host's counters. Fewer groups share the work among them. */
+    Expr *first[AXES], *last[AXES];
+    GArray *pushes;
+    GPtrArray *storages, *written; /* Those that it uses, and those that it writes. */
+    size_t shared_bytes;
+    bool has_barrier;
+} Kernel;
+
+/* What lowering must know of a language and its devices. */
+typedef struct {
+    const char *language;
+    size_t sure_shared_bytes, most_shared_bytes; /* That every device has, and that the best has. */
+    unsigned most_scalar_bytes;                  /* Of the scalars that are passed by value. */
+    unsigned first_binding;
+    bool as_calls; /* Statements are calls, and copies are left out. */
+} DeviceTarget;
+
+typedef struct {
+    DeviceTarget target;
+    Node *arranged;
+    Lowered *lowered;
+    Bound bound;
+    GPtrArray *host; /* Of Code. */
+    Module *module;  /* The same in lowered form. Its objects have no final names yet. */
+    GPtrArray *kernels;
+    GPtrArray *storages;
+    long largest_parameter; /* In magnitude. Beyond it, an int may overflow. */
+} DeviceCode;
+
+/* `code` must be cleared even if this fails, and must not move. */
+bool device_code_init(DeviceCode *code, Generator *generator, const Program *program,
+                      const Node *tree, DeviceTarget target, GError **error);
+void device_code_clear(DeviceCode *code);
+/* The position of the kernel that a mark in the host's code starts, or -1. */
+int device_kernel_at(const DeviceCode *code, const Code *mark);
+BORROWED Storage *device_add_storage(DeviceCode *code, StorageKind kind, Object *object,
+                                     TAKE GPtrArray *extents);
+unsigned device_next_binding(const DeviceCode *code);
+/* The macro or enumerator that a name in a statement's syntax stands for, or NULL. */
+BORROWED const Constant *device_constant(const DeviceCode *code, const Expr *name);
+/* Adds a push, unless the kernel has one for that object. */
+void kernel_push(Kernel *kernel, const Push *push);
+
+/* The passes, in their order; pass_registers runs after the first. Each is in the file of its name.
+ */
+
+/* Makes a Kernel of each launch, and finds how many groups it has. */
+bool pass_kernels(DeviceCode *code, GError **error);
+/* Puts elements and index expressions into each instance's syntax, which then stands on its own. */
+void pass_bodies(DeviceCode *code);
+/* Decides where each array lives, and addresses its elements there. */
+bool pass_storage(DeviceCode *code, GError **error);
+/* Puts a barrier after each section that needs one. */
+void pass_barriers(DeviceCode *code);
+/* Computes the mapped loops from an invocation's place in the grid. */
+void pass_mapping(DeviceCode *code);
+/* Makes objects of counters and parameters, and passes each kernel those from outside. */
+void pass_arguments(DeviceCode *code);
+
+/* kernels.c: what the loop over the groups along an axis tests. */
+Expr *kernel_group_test(const Kernel *kernel, unsigned axis);
+/* bodies.c: the body of a function that a kernel calls, in the same form as an instance's. */
+Expr *device_function_body(const DeviceCode *code, const CFunction *function);
+/* magnitude.c: a power of two up to which parameters make no int overflow, or 0 if one always may.
+ */
+long largest_parameter(const DeviceCode *code);

@@ -1,0 +1,106 @@
+#include "codegen/gpu/device.h"
+
+#include "ir/affine.h"
+#include "ir/linear.h"
+
+typedef struct {
+    DeviceCode *code;
+    bool has_counter[COUNTER_COUNT];
+    GError **error;
+} Host;
+
+/* Of a multiple t of the step, t <= step * floor(e / step) says t <= e. */
+Expr *kernel_group_test(const Kernel *kernel, unsigned axis)
+{
+    const long step = kernel->grid->steps[axis];
+    g_auto(Linear) last = linear_of(kernel->last[axis]);
+    const Term *only = last.terms->len == 1 ? &g_array_index(last.terms, Term, 0) : NULL;
+    const bool is_quotient = only && only->factor == 1 && only->atom->op == OP_FLOOR_DIVIDE &&
+                             expr_is_number(only->atom->operands[1], step);
+    return expr_binary(OP_GREATER_EQUAL,
+                       is_quotient ? expr_plus(only->atom->operands[0], step * last.constant)
+                                   : expr_times(kernel->last[axis], step),
+                       expr_name(axis_parameter(GPU_GROUP, axis)));
+}
+
+/* A host loop that isl has left out, because it runs once, has no counter to go by. */
+static bool find_groups(const Host *host, Kernel *kernel, unsigned axis)
+{
+    g_autoptr(isl_set) tiles = copy(kernel->grid->tiles[axis]);
+    for (unsigned depth = 0; depth < kernel->mark->depth; depth++)
+        tiles = host->has_counter[depth] ? set_bind(tiles, counter_names() + depth, 1)
+                                         : isl_set_project_out(tiles, isl_dim_set, 0, 1);
+    kernel->first[axis] = set_bound(tiles, false);
+    kernel->last[axis] = set_bound(tiles, true);
+    return (kernel->first[axis] && kernel->last[axis]) ||
+           fail(host->error, "the loop %s has no end, so no groups can cover it",
+                kernel->grid->loops[axis]);
+}
+
+static Expr *group_count(const Kernel *kernel, unsigned axis)
+{
+    if (!kernel->grid->loops[axis])
+        return expr_number(1);
+    g_autoptr(Expr) span =
+        expr_binary(OP_SUBTRACT, expr_ref(kernel->last[axis]), expr_ref(kernel->first[axis]));
+    return expr_plus(span, 1);
+}
+
+/* Removes a guard around the whole kernel that only repeats what the loops over its groups test. */
+static void remove_guard(isl_ctx *ctx, const Kernel *kernel, Stmt *launch)
+{
+    Stmt *only = launch->body->len == 1 ? launch->body->pdata[0] : NULL;
+    if (!only || only->kind != STMT_IF)
+        return;
+    g_autoptr(Expr) failing = expr_prefix(OP_NOT, expr_ref(only->condition));
+    for (unsigned axis = 0; axis < AXES; axis++)
+        if (kernel->grid->loops[axis])
+            failing = expr_binary(OP_AND, failing, kernel_group_test(kernel, axis));
+    isl_set *cases = affine_condition(&(Affine){.ctx = ctx}, failing, NULL);
+    if (!cases || !set_is_empty(cases))
+        return;
+    g_autoptr(GPtrArray) guarded = launch->body;
+    launch->body = g_steal_pointer(&only->body);
+}
+
+static bool add_kernel(const Host *host, Stmt *launch)
+{
+    const Code *mark = launch->source;
+    Kernel *kernel = g_new(Kernel, 1);
+    *kernel = (Kernel){.mark = mark,
+                       .launch = launch,
+                       .grid = bound_grid(&host->code->bound, mark->node),
+                       .pushes = array_of(sizeof(Push), NULL),
+                       .storages = g_ptr_array_new(),
+                       .written = g_ptr_array_new()};
+    launch->number = host->code->kernels->len;
+    g_ptr_array_add(host->code->kernels, kernel);
+    launch->arguments = list_of(expr_unref);
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        if (kernel->grid->loops[axis] && !find_groups(host, kernel, axis))
+            return false;
+        g_ptr_array_add(launch->arguments, group_count(kernel, axis));
+    }
+    remove_guard(host->code->module->program->ctx, kernel, launch);
+    return true;
+}
+
+static bool add_kernels(Host *host, const GPtrArray *body)
+{
+    bool is_well = true;
+    for (guint k = 0; is_well && body && k < body->len; k++) {
+        Stmt *stmt = body->pdata[k];
+        const bool counts = stmt->step && stmt->value;
+        host->has_counter[stmt->depth] |= counts;
+        is_well = stmt->kind == STMT_LAUNCH
+                      ? add_kernel(host, stmt)
+                      : add_kernels(host, stmt->body) && add_kernels(host, stmt->otherwise);
+        host->has_counter[stmt->depth] &= !counts;
+    }
+    return is_well;
+}
+
+bool pass_kernels(DeviceCode *code, GError **error)
+{
+    return add_kernels(&(Host){.code = code, .error = error}, code->module->body);
+}
