@@ -16,6 +16,9 @@ Environment *environment_new(void)
                                  .offsets = array_of(sizeof(Constant), NULL),
                                  .conditions = list_of(expr_unref),
                                  .overlaps = array_of(sizeof(Overlap), NULL),
+                                 .requests = array_of(sizeof(ModelRequest), NULL),
+                                 .directives = list_of(directive_free),
+                                 .serial_epilogue = list_of(expr_unref),
                                  .epilogue = list_of(expr_unref)};
     return environment;
 }
@@ -35,6 +38,11 @@ static void environment_clear(gpointer data)
     g_ptr_array_unref(environment->conditions);
     g_array_unref(environment->overlaps);
     g_ptr_array_unref(environment->epilogue);
+    g_ptr_array_unref(environment->serial_epilogue);
+    g_ptr_array_unref(environment->directives);
+    g_array_unref(environment->requests);
+    if (environment->rereader.data)
+        g_rc_box_release_full(environment->rereader.data, environment->rereader.clear);
     isl_set_free(environment->representable);
     isl_set_free(environment->limits);
 }
@@ -43,6 +51,27 @@ void environment_unref(Environment *environment)
 {
     if (environment)
         g_rc_box_release_full(environment, environment_clear);
+}
+
+char *program_assumptions(const Program *program)
+{
+    static const char *const claims[] = {[REQUEST_DISJOINT] = "overlaps nothing",
+                                         [REQUEST_PURE] = "is pure",
+                                         [REQUEST_DEAD] = "is dead afterwards",
+                                         [REQUEST_INDEPENDENT] = "has independent iterations"};
+    if (!program->environment)
+        return NULL;
+    GString *out = g_string_new("");
+    FOR_ITEMS (const ModelRequest, request, program->environment->requests) {
+        if (request->kind == REQUEST_INLINE)
+            continue;
+        g_string_append_printf(out, "%s%s ", out->len ? "; " : "", request->name);
+        if (request->other)
+            g_string_append_printf(out, "and %s are disjoint", request->other);
+        else
+            g_string_append(out, claims[request->kind]);
+    }
+    return g_string_free(out, out->len == 0);
 }
 
 Variable *environment_variable(const Environment *environment, const char *name)

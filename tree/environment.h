@@ -27,6 +27,7 @@ typedef struct {
     bool is_live;     /* What the region leaves in it may be read. */
     bool is_declared; /* By the region itself. */
     bool is_counter;  /* Only loops assign it. */
+    bool is_private;  /* Each thread of the team has its own. */
 } Variable;
 
 /* A macro or enumerator that stands for an integer. */
@@ -42,7 +43,31 @@ typedef struct {
     GArray *parameters; /* Their numbers, as long. */
 } CFunction;
 
+typedef enum {
+    REQUEST_INLINE,   /* The calls in the statement at `offset`. */
+    REQUEST_DISJOINT, /* `name` shares no memory with `other`, or with anything if that is NULL. */
+    REQUEST_PURE,     /* The function `name`. */
+    REQUEST_DEAD,     /* Nothing reads what the region leaves in `name`. */
+    REQUEST_INDEPENDENT, /* The iterations of the loop at `offset`, whose counter is `name`. */
+} RequestKind;
+
+/* What the user has asked of the front end. All but inlining are assumptions. */
+typedef struct {
+    RequestKind kind;
+    const char *name, *other; /* Interned. */
+    size_t offset;            /* In the source. */
+} ModelRequest;
+
+/* Reads the same region again. Its data is counted by g_rc_box. */
+typedef struct {
+    Program *(*read)(void *data, const GArray *requests, GError **error);
+    void *data;
+    GDestroyNotify clear;
+} Rereader;
+
 struct Environment {
+    GArray *requests; /* Of ModelRequest: those under which it was read. */
+    Rereader rereader;
     GArray *variables, *constants;
     GArray *offsets; /* Of Constant: the bytes before each field; -1 for a bit field. */
     GArray *callees; /* Of CFunction: the program's own that the file's loops may call. */
@@ -52,7 +77,23 @@ struct Environment {
     GPtrArray *epilogue;    /* Of Expr: gives counters the values that the original leaves. */
     isl_set *representable; /* The parameter values that their types allow. */
     isl_set *limits;        /* Those that also leave room to compute with them as longs. */
+    GPtrArray *directives;  /* Of ThreadDirective. */
+    /* The updates that the original makes only if it is built without OpenMP, as in `epilogue`:
+     * threads have their own copies of these counters. */
+    GPtrArray *serial_epilogue;
+    /* All threads of a team run the region, and share out each of its loops with `omp for`. */
+    bool is_in_team;
+    bool starts_team, ends_team; /* It is the first or the last thing that they do. */
+    bool test_may_differ; /* Not all of them need get the same result of the run-time test. */
 };
+
+/* "a and b are disjoint; f is pure", or NULL if the program rests on no assumption. */
+char *program_assumptions(const Program *program);
+
+static inline bool program_has_directives(const Program *program)
+{
+    return program->environment && program->environment->directives->len > 0;
+}
 
 /* What a test for overlap knows of the memory that the region touches through a variable. */
 typedef enum {

@@ -139,7 +139,8 @@ static uint64_t own_hash(const Node *node)
         const Loop *loop = node_loop(node, k);
         const uint64_t parts[] = {loop->value->hash, loop->type,         loop->isolated_type,
                                   loop->parallel,    loop->vector_bytes, loop->copies,
-                                  loop->gpu,         loop->axis,         loop->group_size};
+                                  loop->gpu,         loop->axis,         loop->group_size,
+                                  loop->simd};
         for (size_t part = 0; part < G_N_ELEMENTS(parts); part++)
             hash = hash_mix(hash, parts[part]);
     }

@@ -29,6 +29,7 @@ typedef struct {
     enum isl_ast_loop_type type, isolated_type;
     bool coincident;
     bool parallel;
+    bool simd;             /* The source leaves its vectors to the compiler, with `omp simd`. */
     unsigned vector_bytes; /* The width of the vectors that run it, or 0. */
     unsigned copies;       /* It is written out this many times wherever it runs that often. */
     GpuLevel gpu;
@@ -39,7 +40,7 @@ typedef struct {
 /* Whether the loop's iterations run at the same time. */
 static inline bool loop_is_concurrent(const Loop *loop)
 {
-    return loop->parallel || loop->vector_bytes || loop->gpu != GPU_NONE;
+    return loop->parallel || loop->simd || loop->vector_bytes || loop->gpu != GPU_NONE;
 }
 
 /* What occurs somewhere in a subtree. */

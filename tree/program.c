@@ -28,6 +28,7 @@ static void access_clear(gpointer data)
 static void parameter_clear(gpointer data)
 {
     expr_unref(((Parameter *)data)->formula);
+    expr_unref(((Parameter *)data)->usual);
 }
 
 static void statement_free(Statement *statement)
@@ -98,8 +99,10 @@ Program *program_redraft(const Program *program)
     FOR_EACH (Array, array, program->arrays)
         add_array(draft, g_rc_box_acquire(array));
     g_array_append_vals(draft->parameters, program->parameters->data, program->parameters->len);
-    FOR_ITEMS (Parameter, parameter, draft->parameters)
+    FOR_ITEMS (Parameter, parameter, draft->parameters) {
         expr_ref(parameter->formula);
+        expr_ref(parameter->usual);
+    }
     g_array_append_vals(draft->sizes, program->sizes->data, program->sizes->len);
     g_hash_table_unref(draft->uses);
     draft->uses = g_hash_table_ref(program->uses);

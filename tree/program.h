@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/expr.h"
+#include "tree/directive.h"
 #include "tree/place.h"
 
 /* Any memory that statements touch; a scalar has rank 0. All names here are interned. */
@@ -17,19 +18,27 @@ typedef struct {
     bool is_local;
     unsigned private_rank;
     GPtrArray *extents;
-    GPtrArray *strides; /* Of an array that is addressed as a[i * n + j]: n and 1. */
-    bool is_live;       /* Its last values may be read after the program. */
+    GPtrArray *strides;     /* Of an array that is addressed as a[i * n + j]: n and 1. */
+    bool is_live;           /* Its last values may be read after the program. */
+    bool may_be_per_thread; /* Each thread of a team may see another under this name. */
+    bool is_pinned; /* OpenMP hides some writes to it from later reads, so it is never expanded. */
 } Array;
 
 typedef struct {
     const Array *array;
     isl_map *relation; /* From instances to the elements that they may touch. */
     bool reads, writes;
-    bool is_certain;       /* Every instance touches every element of its image. */
-    GPtrArray *index;      /* The affine subscripts over the iterators, if there are such. */
-    const char *reduction; /* The operator, if the statement only accumulates here. */
+    bool is_certain;  /* Every instance touches every element of its image. */
+    bool is_guess;    /* The relation has more elements than it touches, for want of knowing. */
+    GPtrArray *index; /* The affine subscripts over the iterators, if there are such. */
+    /* If the statement only accumulates here: OP_ADD, OP_MULTIPLY, a bitwise one, OP_MIN, OP_MAX.
+     */
+    Operator combiner;
+    const char *reduction;
+    bool is_exact_reduction; /* Every order gives the same bits, and none overflows. */
     /* For a write to an expanded array: the instances that also store to the program's own. */
     Expr *outlet;
+    bool is_outlet; /* This is that store. */
 } Access;
 
 typedef struct {
@@ -46,6 +55,10 @@ typedef struct {
     const char *label;
     const Array *declares; /* The scalar whose declaration this is. */
     bool is_bookkeeping;   /* It does nothing that the loops do not do. */
+    /* Why it has to run on the thread that enters the region, or NULL. */
+    const char *thread_bound;
+    const ThreadDirective *directive; /* Of the loop that the source runs it in on threads. */
+    unsigned simd_depth; /* One more than the iterator that the source runs in vectors, or 0. */
 } Statement;
 
 typedef struct {
@@ -53,6 +66,7 @@ typedef struct {
     Type type;
     /* Its value if it is not free: a macro's number, or a product of other parameters. */
     Expr *formula;
+    Expr *usual; /* What the function has set it to from other parameters, or NULL. */
 } Parameter;
 
 typedef enum {

@@ -1,49 +1,40 @@
 /* What calls may touch. */
+#include "frontend/c/library.h"
 #include "frontend/c/model.h"
 
-/* Whether the name is in the list, or is the float or long double form of one that is. */
-static bool is_among(const char *name, const char *const *functions)
+bool c_has_name(const CUnit *unit, const char *name)
 {
-    name += g_str_has_prefix(name, "__builtin_") ? strlen("__builtin_") : 0;
-    g_autofree char *stem = g_strndup(
-        name, strlen(name) - (g_str_has_suffix(name, "f") || g_str_has_suffix(name, "l")));
-    return g_strv_contains(functions, name) || g_strv_contains(functions, stem);
+    return g_ptr_array_find(unit->names, g_intern_string(name), NULL);
 }
 
-static bool is_mathematical(const char *name)
+static bool has_any_name(const CUnit *unit, const char *const *names)
 {
-    static const char *const functions[] = {
-        "abs",        "labs",       "llabs",       "acos",        "acosh",
-        "asin",       "asinh",      "atan",        "atan2",       "atanh",
-        "cbrt",       "ceil",       "copysign",    "cos",         "cosh",
-        "erf",        "erfc",       "exp",         "exp2",        "exp10",
-        "expm1",      "fabs",       "fdim",        "floor",       "fma",
-        "fmax",       "fmin",       "fmod",        "hypot",       "ilogb",
-        "j0",         "j1",         "jn",          "ldexp",       "llrint",
-        "llround",    "log",        "log10",       "log1p",       "log2",
-        "logb",       "lrint",      "lround",      "nearbyint",   "nextafter",
-        "nexttoward", "pow",        "remainder",   "rint",        "round",
-        "scalbln",    "scalbn",     "sin",         "sinh",        "sqrt",
-        "tan",        "tanh",       "tgamma",      "trunc",       "y0",
-        "y1",         "yn",         "cabs",        "cacos",       "carg",
-        "casin",      "catan",      "ccos",        "ccosh",       "cexp",
-        "cimag",      "clog",       "conj",        "cpow",        "cproj",
-        "creal",      "csin",       "csinh",       "csqrt",       "ctan",
-        "ctanh",      "fpclassify", "isfinite",    "isgreater",   "isgreaterequal",
-        "isinf",      "isinf_sign", "isless",      "islessequal", "islessgreater",
-        "isnan",      "isnormal",   "isunordered", "signbit",     "inf",
-        "nan",        "huge_val",   NULL};
-    static const char *const builtins[] = {
-        "expect", "popcount", "popcountll", "clz",     "clzll",    "ctz", "ctzll",
-        "parity", "bswap16",  "bswap32",    "bswap64", "prefetch", NULL};
-    return is_among(name, functions) ||
-           (g_str_has_prefix(name, "__builtin_") && is_among(name, builtins));
+    while (*names && !c_has_name(unit, *names))
+        names++;
+    return *names;
+}
+
+bool c_uses_rounding_modes(const CUnit *unit)
+{
+    static const char *const names[] = {"FENV_ACCESS",
+                                        "fesetround",
+                                        "fesetenv",
+                                        "feupdateenv",
+                                        "feholdexcept",
+                                        "fetestexcept",
+                                        "feenableexcept",
+                                        "fegetexceptflag",
+                                        "_mm_setcsr",
+                                        "_MM_SET_ROUNDING_MODE",
+                                        "_MM_SET_FLUSH_ZERO_MODE",
+                                        "_MM_SET_DENORMALS_ZERO_MODE",
+                                        NULL};
+    return unit->rounding_math || has_any_name(unit, names);
 }
 
 static bool has_second_result(const Expr *call)
 {
-    static const char *const functions[] = {"frexp", "modf", "remquo", "sincos", NULL};
-    if (!is_among(call->text, functions))
+    if (library_kind(call->text) != LIBRARY_TWO_RESULTS)
         return false;
     for (unsigned k = 0; k < call->count; k++)
         if (!type_is_number(call->operands[k]->type) && call->operands[k]->op != OP_ADDRESS)
@@ -73,15 +64,15 @@ static Effect effect_on(const CUnit *unit, const Expr *lvalue, bool writes)
     bool is_indexed = false;
     while (lvalue->kind == EXPR_SUBSCRIPT || lvalue->kind == EXPR_MEMBER) {
         const bool is_member = lvalue->kind == EXPR_MEMBER;
-        if (is_member ? lvalue->text[0] == '-' : lvalue->operands[0]->type.kind != TYPE_ARRAY)
-            return writes || (is_member && c_symbol(unit, lvalue->number)->is_volatile)
-                       ? EFFECT_ANY
-                       : EFFECT_READS;
+        if (is_member && c_symbol(unit, lvalue->number)->is_volatile)
+            return EFFECT_ANY;
+        if (is_member ? lvalue->op == OP_ARROW : lvalue->operands[0]->type.kind != TYPE_ARRAY)
+            return writes ? EFFECT_ANY : EFFECT_READS;
         is_indexed = !is_member;
         lvalue = lvalue->operands[0];
     }
     const Symbol *symbol = lvalue->kind == EXPR_NAME ? c_symbol(unit, lvalue->number) : NULL;
-    if (symbol && symbol->is_volatile)
+    if (symbol && (symbol->is_volatile || symbol->is_thread_local || symbol->has_attributes))
         return EFFECT_ANY;
     if (symbol && (!symbol->is_global || symbol->is_constant) && (!is_indexed || symbol->is_array))
         return EFFECT_NONE;
@@ -110,7 +101,46 @@ static Effect effect_within(const CUnit *unit, const Expr *expr)
 typedef struct {
     const CUnit *unit;
     GHashTable *effects; /* Of the callees. One that is being examined may do anything. */
+    bool reads_errno;
+    bool has_own_streams; /* A stream may keep its bytes in the program's own arrays. */
 } Examination;
+
+/* `declared` is the effect that the function's attributes allow. */
+static Effect library_effect(const Examination *examination, const Expr *call, Effect declared)
+{
+    const Effect math = examination->reads_errno ? EFFECT_LIBRARY : EFFECT_NONE;
+    switch (library_kind(call->text)) {
+    case LIBRARY_ARITHMETIC:
+        return EFFECT_NONE;
+    case LIBRARY_MATH:
+        return math;
+    case LIBRARY_TWO_RESULTS:
+        return has_second_result(call) ? math : EFFECT_LIBRARY;
+    case LIBRARY_STREAM:
+        return examination->has_own_streams ? EFFECT_ANY : EFFECT_LIBRARY;
+    case LIBRARY_MEMORY:
+    case LIBRARY_STATEFUL:
+        return declared;
+    case LIBRARY_THREAD:
+        return EFFECT_LIBRARY;
+    default:
+        return declared == EFFECT_LIBRARY ? EFFECT_ANY : declared;
+    }
+}
+
+/* A directive in its text may hide anything, or make its threads wait for others. */
+static bool has_directives(const CUnit *unit, const CFunction *callee)
+{
+    for (guint k = c_first_from(unit->directives, callee->span.start); k < unit->directives->len;
+         k++) {
+        const Directive *directive = &g_array_index(unit->directives, Directive, k);
+        if (directive->span.start >= callee->span.end)
+            break;
+        if (pragma_kind(directive) != PRAGMA_HINT && pragma_kind(directive) != PRAGMA_NONE)
+            return true;
+    }
+    return false;
+}
 
 static bool settle_call(const Expr *expr, const void *data)
 {
@@ -121,24 +151,30 @@ static bool settle_call(const Expr *expr, const void *data)
     if (callee && !g_hash_table_contains(examination->effects, callee)) {
         g_hash_table_insert(examination->effects, (gpointer)callee, GINT_TO_POINTER(EFFECT_ANY));
         expr_any(callee->body, settle_call, data);
-        g_hash_table_insert(examination->effects, (gpointer)callee,
-                            GINT_TO_POINTER(effect_within(examination->unit, callee->body)));
+        if (!has_directives(examination->unit, callee))
+            g_hash_table_insert(examination->effects, (gpointer)callee,
+                                GINT_TO_POINTER(effect_within(examination->unit, callee->body)));
     }
     /* The C library reserves its names, so only a definition in the program can mean another. */
-    const long proved =
-        callee ? GPOINTER_TO_INT(g_hash_table_lookup(examination->effects, callee))
-        : expr->number <= EFFECT_LIBRARY && (is_mathematical(expr->text) || has_second_result(expr))
-            ? EFFECT_NONE
-            : EFFECT_ANY;
-    ((Expr *)expr)->number = MIN(expr->number, proved);
+    if (callee)
+        ((Expr *)expr)->number =
+            MIN(expr->number, GPOINTER_TO_INT(g_hash_table_lookup(examination->effects, callee)));
+    else if (expr->number <= EFFECT_LIBRARY)
+        ((Expr *)expr)->number = library_effect(examination, expr, (Effect)expr->number);
     return false;
 }
 
 void c_settle_calls(CUnit *unit)
 {
+    static const char *const stream_makers[] = {"setvbuf",        "setbuf",      "fmemopen",
+                                                "open_memstream", "fopencookie", NULL};
     g_autoptr(GHashTable) effects = pointer_table(NULL);
+    const Examination examination = {unit, effects, c_has_name(unit, "errno"),
+                                     has_any_name(unit, stream_makers)};
     FOR_ITEMS (const CFunction, function, unit->functions)
-        expr_any(function->body, settle_call, &(Examination){unit, effects});
+        expr_any(function->body, settle_call, &examination);
+    FOR_EACH (const Symbol, symbol, unit->symbols)
+        unit->strict_aliasing &= !symbol->may_alias;
 }
 
 typedef struct {
@@ -160,13 +196,13 @@ static bool may_change(const Expr *expr, const void *data)
     if (!expr_is_assignment(expr) && !expr_is_step(expr) && expr->op != OP_ADDRESS)
         return false;
     const Expr *target = expr->operands[0];
-    while ((target->kind == EXPR_MEMBER && target->text[0] == '.') ||
+    while ((target->op == OP_MEMBER) ||
            (target->kind == EXPR_SUBSCRIPT && target->operands[0]->type.kind == TYPE_ARRAY))
         target = target->operands[0];
     return target->kind == EXPR_NAME && !(target != expr->operands[0] &&
                                           symbol_is_pointer(c_symbol(search->unit, target->number)))
                ? target->number == search->variable->number
-               : types_may_overlap(expr->operands[0]->type, search->variable->type);
+               : types_may_overlap(search->unit, expr->operands[0]->type, search->variable->type);
 }
 
 bool c_call_may_change(const CUnit *unit, const Expr *call, const Symbol *variable)

@@ -148,10 +148,10 @@ Expr *model_expand(Model *model, const Expr *expr, GError **error)
         g_autoptr(Expr) difference = like(expr_binary(OP_SUBTRACT, expr_ref(whole), low), expr);
         return model_expand(model, difference, error);
     }
-    const bool computes = expr->kind == EXPR_NUMBER || expr->kind == EXPR_CHOICE ||
-                          expr->kind == EXPR_CAST ||
-                          (expr->kind == EXPR_BINARY && !expr_is_assignment(expr)) ||
-                          (expr->kind == EXPR_PREFIX && !expr_is_step(expr) && *expr->text != '*');
+    const bool computes =
+        expr->kind == EXPR_NUMBER || expr->kind == EXPR_CHOICE || expr->kind == EXPR_CAST ||
+        (expr->kind == EXPR_BINARY && !expr_is_assignment(expr)) ||
+        (expr->kind == EXPR_PREFIX && !expr_is_step(expr) && expr->op != OP_DEREFERENCE);
     if (!computes)
         return fail_at(error, source, expr->span.start, "this depends on data");
     g_autoptr(Expr) expanded = expr_like(expr);

@@ -70,7 +70,7 @@ static GArray *expand(const Expr *expr, bool is_factor)
     for (guint k = 0; is_sum && k < right->len; k++) {
         const Monomial *second = &g_array_index(right, Monomial, k);
         g_array_append_val(
-            sum, ((Monomial){expr->text[0] == '-' ? -second->coefficient : second->coefficient,
+            sum, ((Monomial){expr->op == OP_SUBTRACT ? -second->coefficient : second->coefficient,
                              g_ptr_array_ref(second->factors)}));
     }
     return sum;

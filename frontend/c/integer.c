@@ -45,13 +45,13 @@ static const char *add_parameter(Model *model, const char *wanted, const char *s
                                  TAKE Expr *formula)
 {
     Program *program = model->program;
-    const Parameter parameter = {model_unique_name(model, wanted), spelling, type, formula};
+    const Parameter parameter = {model_unique_name(model, wanted), spelling, type, formula, NULL};
     g_array_append_val(program->parameters, parameter);
     program_note_name(program, spelling, NAME_USED);
     g_autoptr(isl_pw_aff) value = parameter_value(program->ctx, parameter.name);
     const bool is_wide = type.bytes > sizeof(int);
     isl_set *representable =
-        inside_type(value, is_wide ? (Type){TYPE_SIGNED, type.bytes, NULL} : type);
+        inside_type(value, is_wide ? type_number(TYPE_SIGNED, type.bytes) : type);
     isl_set *allowed =
         is_wide ? between(value,
                           isl_val_int_from_si(program->ctx, type.kind == TYPE_SIGNED ? -WIDEST : 0),
@@ -68,9 +68,7 @@ const char *model_parameter(Model *model, const Symbol *symbol)
 {
     Usage *usage = usage_of(model, symbol->number);
     /* A small unsigned constant needs no test of its size. */
-    const Type type = symbol->has_value && labs(symbol->value) <= INT_MAX
-                          ? (Type){TYPE_SIGNED, sizeof(int), "int"}
-                          : symbol->type;
+    const Type type = symbol->has_value && labs(symbol->value) <= INT_MAX ? INT_TYPE : symbol->type;
     if (!usage->parameter)
         usage->parameter = add_parameter(model, symbol->name, symbol->spelling,
                                          symbol->type.kind == TYPE_SIGNED ? type : symbol->type,
@@ -115,10 +113,10 @@ static bool varies(const Expr *expr, const void *unit)
 /* Whether an operation is affine only if this operand is a number. */
 static bool takes_number(const Model *model, const Expr *expr, unsigned position)
 {
-    static const char *const operations[] = {"/", "%", "&", "<<", ">>", NULL};
-    return expr->op == OP_MULTIPLY ? expr_any(expr->operands[1 - position], varies, model->unit)
-                                   : expr->kind == EXPR_BINARY && position == 1 &&
-                                         g_strv_contains(operations, expr->text);
+    if (expr->op == OP_MULTIPLY)
+        return expr_any(expr->operands[1 - position], varies, model->unit);
+    return position == 1 &&
+           (operator_divides(expr->op) || operator_shifts(expr->op) || expr->op == OP_BIT_AND);
 }
 
 static Expr *commit(Model *model, const Expr *expr, bool is_subscript, bool needs_number)
@@ -177,7 +175,7 @@ static bool is_beyond_arithmetic(const Expr *expr, G_GNUC_UNUSED const void *dat
     if (divisor)
         return divisor->kind != EXPR_NUMBER || divisor->number <= 0;
     return !(expr->kind == EXPR_NAME || expr->kind == EXPR_NUMBER || expr->kind == EXPR_CAST ||
-             (expr->kind == EXPR_BINARY && strchr("+-*", expr->text[0])));
+             expr->op == OP_ADD || expr->op == OP_SUBTRACT || expr->op == OP_MULTIPLY);
 }
 
 /* Saved code may divide where the original would not have, so it first tests the divisor. */
@@ -191,29 +189,65 @@ static bool assume_positive(Model *model, const Expr *divisor)
     return true;
 }
 
+static Expr *in_longs(const Expr *expr, void *program)
+{
+    return expr->kind == EXPR_NAME ? expr_cast(LONG_TYPE, as_spelled(expr, program)) : NULL;
+}
+
+static const char *spelling_of(Program *program, const Expr *expr, ExprReplace *spell)
+{
+    g_autoptr(Expr) spelled = expr_map(expr, spell, program);
+    g_autofree char *text = expr_format(spelled);
+    g_autofree char *spelling = g_strdup_printf("(%s)", text);
+    return g_intern_string(spelling);
+}
+
+/* One that the original may not compute is computed in longs, where ints do not overflow. */
+static const char *computed_parameter(Model *model, const Expr *expr)
+{
+    static const char *const names[] = {
+        [OP_MULTIPLY] = "product", [OP_DIVIDE] = "quotient", [OP_REMAINDER] = "remainder"};
+    Program *program = model->program;
+    const char *plain = spelling_of(program, expr, as_spelled);
+    g_autoptr(Expr) formula = expr_map(expr, without_casts, NULL);
+    const char *wide = spelling_of(program, formula, in_longs);
+    const bool may_overflow = expr->type.kind == TYPE_SIGNED && expr->op == OP_MULTIPLY;
+    FOR_ITEMS (const Parameter, parameter, program->parameters)
+        if (parameter->spelling == plain || (may_overflow && parameter->spelling == wide))
+            return parameter->name;
+    if (may_overflow && (!model->is_certain_bound || model_doubts(model, plain)))
+        return add_parameter(model, names[expr->op], wide, LONG_TYPE, expr_ref(formula));
+    const char *name = add_parameter(model, names[expr->op], plain, expr->type, expr_ref(formula));
+    if (may_overflow)
+        model_note_computed(model, name);
+    return name;
+}
+
 /* A product or quotient of parameters is one more parameter. */
 static isl_pw_aff *look_up(Affine *affine, const Expr *expr, G_GNUC_UNUSED GError **error)
 {
     Model *model = ((Model **)affine->data)[0];
-    if (expr->kind != EXPR_BINARY || !strchr("*/%", expr->text[0]) || !expr->type.bytes ||
+    const bool multiplies = expr->op == OP_MULTIPLY;
+    if (!(multiplies || expr->op == OP_DIVIDE || expr->op == OP_REMAINDER) || !expr->type.bytes ||
         expr_any(expr->operands[0], is_beyond_arithmetic, NULL) ||
         expr_any(expr->operands[1], is_beyond_arithmetic, NULL))
         return NULL;
-    const bool multiplies = expr->text[0] == '*';
     const Expr *right = expr_bare(expr->operands[1]);
     if (multiplies ? !has_kind(expr->operands[0], EXPR_NAME) || !has_kind(right, EXPR_NAME)
                    : right->kind != EXPR_NAME || !assume_positive(model, right))
         return NULL;
-    g_autoptr(Expr) spelled = expr_map(expr, as_spelled, model->program);
-    g_autofree char *text = expr_format(spelled);
-    g_autofree char *spelling = g_strdup_printf("(%s)", text);
-    FOR_ITEMS (const Parameter, parameter, model->program->parameters)
-        if (same_text(parameter->spelling, spelling))
-            return parameter_value(affine->ctx, parameter->name);
-    const char *name = multiplies ? "product" : expr->text[0] == '/' ? "quotient" : "remainder";
-    return parameter_value(affine->ctx,
-                           add_parameter(model, name, g_intern_string(spelling), expr->type,
-                                         expr_map(expr, without_casts, NULL)));
+    return parameter_value(affine->ctx, computed_parameter(model, expr));
+}
+
+static bool is_lazy(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr->kind == EXPR_CHOICE || expr->op == OP_AND || expr->op == OP_OR;
+}
+
+void model_expect_bound(Model *model, const Expr *bound)
+{
+    model->is_certain_bound =
+        bound && !model->is_in_statement && !model->guard && !expr_any(bound, is_lazy, NULL);
 }
 
 static isl_pw_aff *review(Affine *affine, const Expr *expr, isl_pw_aff *value,
@@ -247,7 +281,7 @@ isl_set *model_condition(Model *model, const Expr *expr, isl_set **risks, GError
     return affine_condition(&affine, expr, error);
 }
 
-static isl_set *without_iterators(TAKE isl_set *set)
+isl_set *without_iterators(isl_set *set)
 {
     for (unsigned k = (unsigned)count_of(isl_set_dim(set, isl_dim_param)); k-- > 0;)
         if (g_str_has_prefix(isl_set_get_dim_name(set, isl_dim_param, k), "pleach_"))
@@ -319,7 +353,9 @@ isl_set *model_test(Model *model, const Expr *condition)
     g_autoptr(Expr) expanded = model_expand(model, condition, NULL);
     g_autoptr(Expr) test = expanded ? model_commit(model, expanded, ROLE_BOUND) : NULL;
     g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(model->where));
+    model_expect_bound(model, test);
     g_autoptr(isl_set) set = test ? model_condition(model, test, &risks, NULL) : NULL;
+    model_expect_bound(model, NULL);
     return set && model_assume_not(model, isl_set_intersect(copy(risks), copy(model->where)),
                                    model->where, LARGE_SIZE)
                ? g_steal_pointer(&set)
@@ -347,7 +383,7 @@ isl_set *model_where_it_may_be(Model *model, const Expr *condition, bool result)
         return (result ? isl_set_intersect : isl_set_subtract)(copy(model->where), exact);
     if (condition->op == OP_NOT)
         return model_where_it_may_be(model, condition->operands[0], !result);
-    if (!expr_is(condition, EXPR_BINARY, result ? "&&" : "||"))
+    if (condition->op != (result ? OP_AND : OP_OR))
         return copy(model->where);
     g_autoptr(isl_set) outer = model->where;
     g_autoptr(isl_set) first = model_where_it_may_be(model, condition->operands[0], result);

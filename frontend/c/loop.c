@@ -60,19 +60,20 @@ static long step_of(Model *model, const Header *header)
     if (!changed_name(update) || changed_name(update)->number != header->counter->number)
         return 0;
     if (expr_is_step(update))
-        return update->text[0] == '+' ? 1 : -1;
+        return update->op == OP_INCREMENT ? 1 : -1;
     g_autoptr(Expr) expanded = model_expand(model, update->operands[1], NULL);
     g_autoptr(Expr) amount = expanded ? model_commit(model, expanded, ROLE_STEP) : NULL;
     g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(model->where));
     isl_pw_aff *change = amount ? model_value(model, amount, &risks, NULL) : NULL;
-    if (change && same_text(update->text, "="))
+    if (change && update->op == OP_ASSIGN)
         change = isl_pw_aff_sub(
             change, parameter_value(model->program->ctx, iterator_names()[model->levels->len - 1]));
     long step = 0;
-    if (!change || !function_as_long(change, &step) || !strchr("=+-", update->text[0]) ||
+    if (!change || !function_as_long(change, &step) ||
+        (update->op != OP_ASSIGN && update->op != OP_ADD_TO && update->op != OP_SUBTRACT_FROM) ||
         step > MOST_FACTOR || step < -MOST_FACTOR)
         return 0;
-    return update->text[0] == '-' ? -step : step;
+    return update->op == OP_SUBTRACT_FROM ? -step : step;
 }
 
 /* The innermost counter as the set's one dimension, counting upwards. */
@@ -194,8 +195,11 @@ static isl_pw_aff *enter_level(Model *model, const Header *header, const Expr *s
     /* The greatest value then counts as -1, also as the start. */
     const bool wraps = ends_by_wrapping(model, header);
     from->type.bytes = wraps && from->count > 0 ? 0 : from->type.bytes;
+    model_expect_bound(model, from);
     g_autoptr(isl_pw_aff) first = model_value(model, from, &risks, error);
+    model_expect_bound(model, condition);
     g_autoptr(isl_set) passes = first ? model_condition(model, condition, &risks, error) : NULL;
+    model_expect_bound(model, NULL);
     if (passes && wraps)
         passes = isl_set_intersect(
             passes, isl_pw_aff_nonneg_set(parameter_value(
@@ -211,7 +215,7 @@ isl_pw_aff *model_enter_loop(Model *model, const Header *header, const Expr *sta
     const Source *source = model->unit->source;
     const Expr *counter = header->counter;
     const Symbol *symbol = c_symbol(model->unit, counter->number);
-    if (!type_is_integer(counter->type) || symbol->is_volatile)
+    if (!type_is_integer(counter->type) || symbol->is_volatile || symbol->is_thread_local)
         return fail_at(error, source, counter->span.start, "its counter is not a plain integer");
     if (assigns(header->loop->operands[3], counter->number))
         return fail_at(error, source, counter->span.start, "its body changes its counter");
@@ -227,6 +231,14 @@ isl_pw_aff *model_enter_loop(Model *model, const Header *header, const Expr *sta
     if (!final)
         g_array_set_size(model->levels, model->levels->len - 1);
     return final;
+}
+
+static void add_final(GHashTable *table, long variable, TAKE isl_set *final)
+{
+    GPtrArray *finals = g_hash_table_lookup(table, GSIZE_TO_POINTER(variable));
+    if (!finals)
+        g_hash_table_insert(table, GSIZE_TO_POINTER(variable), finals = list_of(isl_set_free));
+    g_ptr_array_add(finals, final);
 }
 
 /* Records [serial, counter, serial, counter, ..., serial, 0, ..., value] for each run of a loop
@@ -247,15 +259,14 @@ void model_note_final(Model *model, long variable, isl_pw_aff *value)
     }
     isl_set_free(runs);
     isl_map *values = isl_map_from_pw_aff(function_unbind(copy(value), iterator_names(), depth));
-    GPtrArray *finals = g_hash_table_lookup(model->finals, GSIZE_TO_POINTER(variable));
-    if (!finals)
-        g_hash_table_insert(model->finals, GSIZE_TO_POINTER(variable),
-                            finals = list_of(isl_set_free));
-    g_ptr_array_add(finals, isl_map_range(isl_map_flat_range_product(times, values)));
+    isl_set *final = isl_map_range(isl_map_flat_range_product(times, values));
+    if (!openmp_hides_counter(model, variable))
+        add_final(model->finals, variable, copy(final));
+    add_final(model->serial_finals, variable, final);
 }
 
 typedef struct {
-    Model *model;
+    GPtrArray *epilogue;
     const Symbol *counter;
     isl_set *anything;
 } Update;
@@ -263,14 +274,15 @@ typedef struct {
 static isl_stat add_update(TAKE isl_set *where, TAKE isl_aff *value, void *data)
 {
     const Update *update = data;
-    g_ptr_array_add(update->model->program->environment->epilogue,
+    g_ptr_array_add(update->epilogue,
                     expr_choice(expr_from_set(isl_set_params(where), update->anything),
                                 expr_name(update->counter->spelling),
                                 expr_from_value(isl_pw_aff_from_aff(value), update->anything)));
     return isl_stat_ok;
 }
 
-static void finish_counter(Model *model, const Symbol *symbol, const GPtrArray *finals)
+static void finish_counter(Model *model, GPtrArray *epilogue, const Symbol *symbol,
+                           const GPtrArray *finals)
 {
     unsigned length = 0;
     FOR_EACH (isl_set, runs, finals)
@@ -288,15 +300,19 @@ static void finish_counter(Model *model, const Symbol *symbol, const GPtrArray *
     /* The context is left out: its large numbers make isl slow, and the printer applies it. */
     g_autoptr(isl_set) anything = any_parameters(model->program->ctx);
     value = isl_pw_aff_coalesce(value);
-    isl_pw_aff_foreach_piece(value, add_update, &(Update){model, symbol, anything});
+    isl_pw_aff_foreach_piece(value, add_update, &(Update){epilogue, symbol, anything});
 }
 
 void model_finish_counters(Model *model)
 {
+    const Environment *environment = model->program->environment;
     FOR_EACH (const Symbol, symbol, model->unit->symbols) {
-        const GPtrArray *finals =
-            g_hash_table_lookup(model->finals, GSIZE_TO_POINTER(symbol->number));
-        if (finals)
-            finish_counter(model, symbol, finals);
+        gpointer key = GSIZE_TO_POINTER(symbol->number);
+        const GPtrArray *visible = g_hash_table_lookup(model->finals, key);
+        const GPtrArray *all = g_hash_table_lookup(model->serial_finals, key);
+        if (visible)
+            finish_counter(model, environment->epilogue, symbol, visible);
+        if (all && (!visible || visible->len < all->len))
+            finish_counter(model, environment->serial_epilogue, symbol, all);
     }
 }

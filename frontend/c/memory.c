@@ -152,10 +152,13 @@ static void add_access(Model *model, Reference *reference, Array *array, const G
     access->reads = reference->reads;
     access->writes = reference->writes;
     access->is_certain = reference->is_certain && is_exact;
-    access->reduction = reference->reduction;
+    access->is_guess = !is_exact;
+    access->combiner = reference->combiner;
+    access->is_exact_reduction = reference->is_exact_reduction;
+    access->reduction = g_intern_string(operator_text(reference->combiner));
     const size_t full = has_elements(model, symbol) ? symbol->dimensions->len : 0;
-    if (is_exact && !reference->path.has_fields && reference->path.steps->len == full &&
-        (!strides || full == 1))
+    if (is_exact && (array->is_local || !reference->is_verbatim) && !reference->path.has_fields &&
+        reference->path.steps->len == full && (!strides || full == 1))
         access->index = g_ptr_array_ref(subscripts);
     if (reference->node)
         reference->node->access = reference->statement->accesses->len;
@@ -168,6 +171,7 @@ void model_touch_all(Model *model, Statement *statement, const Array *array, boo
     Access *access = program_add_access(model->program, statement, with_owner(relation, array));
     access->reads = reads;
     access->writes = writes;
+    access->is_guess = true;
 }
 
 static bool is_named_in(const char *name, const GPtrArray *texts)
@@ -240,17 +244,21 @@ static bool is_reachable(const Model *model, const Symbol *symbol)
 
 static void account_for_effects(Model *model)
 {
-    const Array *outside = NULL;
+    Array *outside = NULL;
     FOR_EACH (Statement, statement, model->program->statements) {
         const int effects = GPOINTER_TO_INT(g_hash_table_lookup(model->effects, statement));
         const bool writes = effects & 1 << EFFECT_ANY;
         const bool reads = writes || effects & 1 << EFFECT_READS;
-        if (effects <= 1 << EFFECT_NONE)
+        if (effects <= 1 << EFFECT_NONE && !model->has_barriers)
             continue;
-        outside = outside ? outside : program_add_array(model->program, OUTSIDE);
+        if (!outside) {
+            outside = program_add_array(model->program, OUTSIDE);
+            outside->may_be_per_thread = true;
+        }
         model_touch_all(model, statement, outside, true, effects >= 1 << EFFECT_LIBRARY);
         FOR_EACH (const Symbol, symbol, model->unit->symbols) {
-            const Array *array = reads ? usage_of(model, symbol->number)->array : NULL;
+            const bool is_touched = reads && usage_is_known(model, symbol->number);
+            const Array *array = is_touched ? usage_of(model, symbol->number)->array : NULL;
             if (array && !array->is_local && is_reachable(model, symbol))
                 model_touch_all(model, statement, array, true, writes);
         }
@@ -266,9 +274,8 @@ static bool is_needed(const Model *model, const Symbol *symbol)
 static void add_variable(Model *model, const Symbol *symbol)
 {
     const Usage *usage = usage_of(model, symbol->number);
-    const Variable variable = {.name = usage->array       ? usage->array->name
-                                       : usage->parameter ? usage->parameter
-                                                          : symbol->name,
+    const char *name = usage->parameter ? usage->parameter : symbol->name;
+    const Variable variable = {.name = usage->array ? usage->array->name : name,
                                .spelling = symbol->spelling,
                                .type = symbol->type,
                                .element = symbol->element,
@@ -283,7 +290,8 @@ static void add_variable(Model *model, const Symbol *symbol)
                                .is_field = symbol->owner != 0,
                                .is_live = usage->is_read_later || is_exposed(model, symbol),
                                .is_declared = usage->is_hoisted,
-                               .is_counter = usage->is_counter};
+                               .is_counter = usage->is_counter,
+                               .is_private = is_thread_own(model, symbol)};
     g_array_append_val(model->program->environment->variables, variable);
 }
 
@@ -315,4 +323,5 @@ void model_finish_memory(Model *model)
     }
     model_finish_overlaps(model, variables);
     account_for_effects(model);
+    model_finish_evaluations(model);
 }

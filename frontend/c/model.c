@@ -1,7 +1,5 @@
 /* One region as a program: the checks before, the attempts, and what follows the last. */
 #include "frontend/c/model.h"
-#include "tree/analysis/expansion.h"
-#include "tree/analysis/verdict.h"
 
 void model_doubt(Model *model, const void *subject, const GError *reason)
 {
@@ -71,6 +69,7 @@ Statement *model_add_statement(Model *model, const Expr *syntax, Span span, cons
     statement->source = source_ref(model->unit->source);
     statement->span = span;
     statement->label = label;
+    openmp_note_statement(model, statement);
     statement->body = model_body(model, statement, syntax);
     text_take_comments(model, statement);
     text_note_iterators(model, statement, syntax);
@@ -94,7 +93,11 @@ static void model_clear(Model *model)
     g_hash_table_unref(model->finals);
     g_ptr_array_unref(model->open_calls);
     g_ptr_array_unref(model->hoisted);
-    g_hash_table_unref(model->threaded);
+    g_hash_table_unref(model->serial_finals);
+    g_array_unref(model->evaluations);
+    g_hash_table_unref(model->openmp.claimed);
+    g_hash_table_unref(model->openmp.unsafe_simd);
+    g_clear_error(&model->openmp.refusal);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Model, model_clear)
@@ -103,7 +106,7 @@ static Model model_new(CUnit *unit, isl_ctx *ctx, const CFunction *function, Spa
 {
     Program *program = program_new(ctx, "C");
     program->has_accesses = true;
-    program->language = LANGUAGE_C;
+    program->language = unit->language;
     program->environment = environment_new();
     program->region = region_new(unit->source);
     program->region->span = span;
@@ -134,7 +137,10 @@ static Model model_new(CUnit *unit, isl_ctx *ctx, const CFunction *function, Spa
                    .finals = pointer_table(g_ptr_array_unref),
                    .open_calls = g_ptr_array_new(),
                    .hoisted = g_ptr_array_new(),
-                   .threaded = pointer_table(NULL)};
+                   .serial_finals = pointer_table(g_ptr_array_unref),
+                   .evaluations = evaluations_new(),
+                   .uses_rounding_modes = c_uses_rounding_modes(unit),
+                   .openmp = {.claimed = pointer_table(NULL), .unsafe_simd = pointer_table(NULL)}};
 }
 
 static bool jumps_to(const Expr *expr, const void *label)
@@ -197,39 +203,6 @@ static void review_counters(Model *model)
     }
 }
 
-typedef struct {
-    const Model *model;
-    GHashTable *proved;
-} Threading;
-
-static bool prove_parallel(const Place *place, void *data)
-{
-    const Threading *threading = data;
-    Program *program = threading->model->program;
-    for (size_t k = 0; k < node_loop_count(place->node); k++) {
-        const Loop *loop = node_loop(place->node, k);
-        if (!g_hash_table_contains(threading->model->threaded, loop->value))
-            continue;
-        if (loop_facts(program_for(program, place_tree(place)), place, (unsigned)k + 1).parallel >>
-                k &
-            1)
-            g_hash_table_add(threading->proved, loop->value);
-        else
-            g_ptr_array_add(
-                program->notices,
-                g_strdup_printf("the source runs the loop %s in parallel, which pleach cannot "
-                                "prove safe as it stands; after an edit, add `parallel` again",
-                                loop->name));
-    }
-    return true;
-}
-
-static void keep_parallel(Node *draft, void *proved)
-{
-    for (size_t k = 0; k < node_loop_count(draft); k++)
-        node_loop(draft, k)->parallel = g_hash_table_contains(proved, node_loop(draft, k)->value);
-}
-
 /* A scalar whose values never leave the statement that sets them, such as the counter of a loop
  * that stays whole, is expanded from the start. */
 static const char *scratch_variables(const Model *model)
@@ -269,21 +242,19 @@ static Program *finish(Model *model, const Node *tree, const GPtrArray *statemen
             domain, copy((isl_set *)g_hash_table_lookup(model->instances, statement)));
     g_autoptr(Node) bare = node_over(NODE_DOMAIN, formula_of_instances(domain), node_ref(tree));
     Node *draft = bare ? node_redraft(bare) : NULL;
-    if (draft)
-        draft->expanded = scratch_variables(model);
-    if (!program_finish(program, draft ? node_seal(draft) : NULL, error) ||
-        !text_finish(model, statements, error))
+    if (draft) {
+        draft->expanded = openmp_finish(model, scratch_variables(model));
+        draft->reassociated = model->openmp.reductions;
+    }
+    if (!program_finish(program, draft ? node_seal(draft) : NULL, error))
         return NULL;
+    text_finish(model, statements);
     report_assumptions(model);
     if ((model->outcome->has_strays = model->strays->len > 0))
         model_notice(model, g_array_index(model->strays, Stray, 0).offset,
                      "pleach cannot tell where this pointer leads, so it may touch any array");
-    g_autoptr(GHashTable) proved = pointer_table(NULL);
-    g_autoptr(Place) root = place_root(program->original);
-    place_walk(root, 0, prove_parallel, &(Threading){model, proved});
-    node_unref(program->original);
-    program->original = node_map(root->node, 0, keep_parallel, proved);
-    return program_ref(program);
+    model->outcome->has_directives = !openmp_review(model, error);
+    return model->outcome->has_directives ? NULL : program_ref(program);
 }
 
 Program *model_region(CUnit *unit, isl_ctx *ctx, const CFunction *function,
@@ -297,14 +268,21 @@ Program *model_region(CUnit *unit, isl_ctx *ctx, const CFunction *function,
         g_auto(Model) model = model_new(unit, ctx, function, span);
         model.doubts = doubts;
         model.outcome = outcome;
-        usage_survey(&model, statements, span);
+        model.first_statement =
+            statements->len ? c_widened(unit, ((const Expr *)statements->pdata[0])->span).start
+                            : span.start;
+        usage_survey(&model, statements);
         if (!check_region(&model, statements, error))
             return NULL;
         g_autoptr(Node) tree = model_tree(&model, statements);
         review_counters(&model);
         model_review_constants(&model);
-        if (g_hash_table_size(doubts) == doubted)
-            model_finish_memory(&model);
+        if (g_hash_table_size(doubts) > doubted)
+            continue;
+        if ((outcome->has_directives = !openmp_check(&model, error)) ||
+            !text_take_directives(&model, error))
+            return NULL;
+        model_finish_memory(&model);
         if (g_hash_table_size(doubts) == doubted)
             return finish(&model, tree, statements, error);
     }

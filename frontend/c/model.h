@@ -1,11 +1,10 @@
 /* The state of turning one region of C into a program, shared by the files that do it.
  *
- * The model is built on hope: that a counter only counts, that a field keeps its value, that a
- * macro can stay a parameter. What turns out otherwise is put among the doubts, and the work starts
- * anew. */
+ * An attempt starts from the best case: a counter only counts, a field keeps its value, a macro can
+ * stay a parameter. Whatever proves otherwise is added to the doubts, and a new attempt begins. */
 #pragma once
 
-#include "frontend/c/unit.h"
+#include "frontend/c/pragmas.h"
 #include "ir/affine.h"
 
 /* What the region and its function do with a symbol. */
@@ -23,7 +22,8 @@ typedef struct {
     bool is_mentioned;                 /* By a statement. */
     bool is_in_subscript, is_in_bound; /* For a named constant. */
     bool has_rows;                     /* The region follows the pointers in this table. */
-    bool is_shape; /* The region certainly reads an element at a constant subscript. */
+    bool is_punned;                    /* Its memory is also touched as another type. */
+    bool is_thread_own; /* Each thread of the team that runs the region has its own. */
     Array *array;
     const char *parameter;
 } Usage;
@@ -44,7 +44,7 @@ typedef struct {
     bool has_fields;
     bool is_open;    /* The steps say nothing. */
     bool is_derived; /* By arithmetic on pointers, which may go on past the end of a row. */
-    bool is_volatile;
+    bool is_volatile, is_atomic;
 } Path;
 
 /* An access, before its array's shape is known. */
@@ -54,7 +54,9 @@ typedef struct {
     Path path;
     isl_set *where; /* The iterators, as parameters, for which it may happen. */
     bool reads, writes, is_certain;
-    const char *reduction;
+    bool is_verbatim; /* Its text has to stay as it is. */
+    Operator combiner;
+    bool is_exact_reduction;
 } Reference;
 
 /* An access through a pointer that could lead anywhere. */
@@ -72,7 +74,22 @@ typedef struct {
     bool hides_nests; /* A statement outside all loops has loops inside a construct. */
     bool has_strays;
     const Expr *obstacle; /* The statement with a declaration that made the region fail. */
+    bool has_directives;  /* It has failed for a pragma, which the loops inside may not have. */
 } Outcome;
+
+/* The directives around the statement at hand, and what those before it have said. */
+typedef struct {
+    const ThreadDirective *directive;
+    const Directive *pragma; /* Its text. */
+    unsigned simd_depth;     /* As in Statement. */
+    GHashTable *claimed;     /* The pragmas that the model has taken in. */
+    GHashTable *unsafe_simd; /* The values of the loops that cannot keep `omp simd`. */
+    const char *reductions;  /* The variables that clauses name as such. */
+    bool is_orphaned;        /* The team comes from another function. */
+    GError *refusal;
+} OpenMP;
+
+typedef struct Guard Guard;
 
 typedef struct {
     CUnit *unit;
@@ -91,6 +108,8 @@ typedef struct {
     isl_set *where;
     GHashTable *known;     /* See known.c. */
     GHashTable *expanding; /* The callees whose values are being worked out. */
+    bool has_barriers;     /* All statements keep their order with one that may do anything. */
+    bool uses_rounding_modes;
     bool is_in_statement;
     long loops_seen;
     unsigned unnamed; /* How many names of the form S1 are taken. */
@@ -101,7 +120,15 @@ typedef struct {
     GHashTable *effects;   /* From a statement to a bit for each Effect that it has. */
     GHashTable *finals;    /* From a counter's number to the times and values of its last tests. */
     GPtrArray *hoisted;    /* The declarations that move out of the region. */
-    GHashTable *threaded;  /* The values of the loops that the source runs in parallel. */
+    GHashTable
+        *serial_finals;     /* The same as `finals`, with the loops whose counters OpenMP hides. */
+    GArray *evaluations;    /* See evaluation.c. */
+    bool is_certain_bound;  /* The original evaluates the expression at hand wherever `where` holds.
+                             */
+    bool is_synthetic;      /* The statements at hand have no text. */
+    const Guard *guard;     /* The condition on data that they stand under, or NULL. */
+    size_t first_statement; /* Its offset. */
+    OpenMP openmp;
 } Model;
 
 static inline bool is_access(const Expr *expr)
@@ -119,6 +146,11 @@ static inline bool is_declarations(const Expr *syntax)
     return expr_is(syntax, EXPR_BLOCK, ",");
 }
 
+static inline bool is_followed(const Expr *syntax)
+{
+    return syntax->kind == EXPR_OTHER && syntax->op == OP_COMMA;
+}
+
 /* model.c */
 /* The caller clears `outcome->reason`. */
 Program *model_region(CUnit *unit, isl_ctx *ctx, const CFunction *function,
@@ -134,7 +166,8 @@ void model_notice(Model *model, size_t offset, const char *format, ...) G_GNUC_P
 
 /* usage.c */
 BORROWED Usage *usage_of(const Model *model, long variable);
-void usage_survey(Model *model, const GPtrArray *statements, Span region);
+bool usage_is_known(const Model *model, long variable);
+void usage_survey(Model *model, const GPtrArray *statements);
 /* Calls `visit` with the name of each variable that the code assigns or declares. */
 void visit_assigned(const Expr *code, void (*visit)(const Expr *name, void *data), void *data);
 bool assigns(const Expr *code, long variable);
@@ -154,6 +187,36 @@ bool is_named_constant(const Model *model, const Symbol *symbol);
  * steady.
  */
 BORROWED const Symbol *model_steady(Model *model, const Expr *expr);
+
+/* liveness.c */
+void liveness_survey(Model *model, const Expr *body);
+/* Whether the code, if it runs to its end, has assigned the variable. */
+bool certainly_assigns(const Expr *code, long variable);
+
+/* evaluation.c */
+GArray *evaluations_new(void);
+/* Notes what code that runs wherever `where` holds certainly reads through pointers. */
+void model_note_reads(Model *model, const Expr *code);
+/* Notes the same of a parameter that is computed, and may overflow. */
+void model_note_computed(Model *model, const char *parameter);
+/* Adds the tests after which saved code may read its parameters, or doubts those that have none. */
+void model_finish_evaluations(Model *model);
+
+/* openmp.c */
+/* These are called while the loop's level is the last. */
+void openmp_enter_loop(Model *model, const Expr *loop);
+/* Gives the loop the flags that its directive asks for. */
+void openmp_leave_loop(Model *model, Loop *own);
+/* Whether the last level's counter is a thread's copy of the variable. */
+bool openmp_hides_counter(const Model *model, long variable);
+void openmp_note_statement(Model *model, Statement *statement);
+/* Once the tree is built: whether the directives can be kept. */
+bool openmp_check(Model *model, GError **error);
+bool is_thread_own(const Model *model, const Symbol *symbol);
+/* Once the accesses are there. Gives the list with the variables that must be expanded added. */
+const char *openmp_finish(Model *model, const char *expanded);
+/* Once the program is finished. */
+bool openmp_review(Model *model, GError **error);
 
 /* known.c */
 GHashTable *known_new(void);
@@ -185,6 +248,8 @@ const char *model_parameter(Model *model, const Symbol *symbol);
  * differ, because a type is too narrow. */
 isl_pw_aff *model_value(Model *model, const Expr *expr, isl_set **risks, GError **error);
 isl_set *model_condition(Model *model, const Expr *expr, isl_set **risks, GError **error);
+/* Says that the original evaluates this wherever `where` holds, until it is called with NULL. */
+void model_expect_bound(Model *model, const Expr *bound);
 /* The values of a function that a type cannot hold. */
 isl_set *outside_type(isl_pw_aff *value, Type type);
 /* Whether `where` has parameter values, all from `least` on, for which `bad` has no points. */
@@ -198,6 +263,7 @@ isl_set *model_test(Model *model, const Expr *condition);
 isl_set *model_where_it_may_be(Model *model, const Expr *condition, bool result);
 /* Doubts the named constants that hide dependences, or their absence, as parameters. */
 void model_review_constants(Model *model);
+isl_set *without_iterators(TAKE isl_set *set);
 /* A name for the model that nothing else in it has. Interned. */
 const char *model_unique_name(const Model *model, const char *wanted);
 
@@ -220,6 +286,11 @@ isl_pw_aff *model_enter_loop(Model *model, const Header *header, const Expr *sta
 BORROWED const Expr *escaping_jump(const Expr *statement, const char *kind);
 void model_note_final(Model *model, long variable, isl_pw_aff *value);
 void model_finish_counters(Model *model);
+
+/* calls.c */
+bool c_has_name(const CUnit *unit, const char *name);
+/* Whether the program may change or test the floating-point environment. */
+bool c_uses_rounding_modes(const CUnit *unit);
 
 /* path.c */
 Path path_new(void);
@@ -254,7 +325,7 @@ void model_finish_memory(Model *model);
 
 /* overlap.c */
 /* C lets only a character, or a struct with such a field, stand for an object of another type. */
-bool types_may_overlap(Type first, Type second);
+bool types_may_overlap(const CUnit *unit, Type first, Type second);
 /* Adds run-time tests, further accesses or doubts for the variables that may share memory. They are
  * the region's, as Symbol. */
 void model_finish_overlaps(Model *model, const GPtrArray *variables);
@@ -290,7 +361,17 @@ Passage text_next_passage(Model *model, Expr *const *statements, size_t count, S
 void text_take_comments(Model *model, Statement *statement);
 /* Adds the iterators that only the statement's text shows to its body, as if a macro hid them. */
 void text_note_iterators(Model *model, Statement *statement, const Expr *syntax);
-/* Fills in the region's indentation, directives and fallback. */
-bool text_finish(Model *model, const GPtrArray *statements, GError **error);
-/* Whether `#pragma omp parallel for` stands before the loop. */
-bool text_asks_parallel(const Model *model, const Expr *loop);
+/* Fills in the region's indentation and fallback. */
+void text_finish(Model *model, const GPtrArray *statements);
+/* Whether new loops can keep what the region's directives say. */
+bool text_take_directives(Model *model, GError **error);
+/* Whether a block has a pragma that holds for all of it, so that it has to stay whole. */
+bool text_has_block_pragma(const Model *model, const Expr *block);
+/* The span of a statement that stays whole, with the pragmas that can go with it. */
+Span text_with_pragmas(const Model *model, Span span);
+/* What the directives in a statement's text mean for it. */
+typedef struct {
+    bool has_pragmas;
+    Effect effect;
+} Hidden;
+Hidden text_hidden_in(const Model *model, Span span);

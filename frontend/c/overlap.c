@@ -12,10 +12,11 @@ typedef struct {
     bool is_written, is_measurable;
 } Memory;
 
-bool types_may_overlap(Type first, Type second)
+bool types_may_overlap(const CUnit *unit, Type first, Type second)
 {
-    if (first.bytes <= 1 || second.bytes <= 1 || first.kind == TYPE_RECORD ||
-        second.kind == TYPE_RECORD || first.kind == TYPE_UNKNOWN || second.kind == TYPE_UNKNOWN)
+    if (!unit->strict_aliasing || first.bytes <= 1 || second.bytes <= 1 ||
+        first.kind == TYPE_RECORD || second.kind == TYPE_RECORD || first.kind == TYPE_UNKNOWN ||
+        second.kind == TYPE_UNKNOWN)
         return true;
     return first.bytes == second.bytes &&
            (first.kind == second.kind || (type_is_integer(first) && type_is_integer(second)));
@@ -69,13 +70,14 @@ static void add_memories(const Model *model, GArray *memories, const Symbol *sym
     Memory memory = {symbol,
                      variable,
                      usage->array,
-                     !is_indexed ? symbol->type
-                     : is_table(symbol) && !usage->has_rows
-                         ? (Type){TYPE_POINTER, sizeof(void *), NULL}
-                         : symbol->element,
+                     is_indexed ? symbol->element : symbol->type,
                      has_target || usage->has_rows,
                      usage->is_counter,
                      false};
+    if (is_indexed && is_table(symbol) && !usage->has_rows)
+        memory.element = (Type){.kind = TYPE_POINTER, .bytes = sizeof(void *)};
+    if (usage->is_punned)
+        memory.element = (Type){.kind = TYPE_UNKNOWN};
     measure(model, &memory);
     memory.is_measurable &= is_indexed;
     g_array_index(model->program->environment->variables, Variable, variable).is_written =
@@ -126,9 +128,9 @@ static void merge_into(Model *model, const Memory *from, const Memory *to)
 
 static Coverage coverage_of(const Model *model, const Memory *memory)
 {
-    return !memory->is_measurable    ? memory->is_target ? COVERAGE_POINTER : COVERAGE_VARIABLE
-           : has_rows(model, memory) ? COVERAGE_ROWS
-                                     : COVERAGE_ELEMENTS;
+    if (memory->is_measurable)
+        return has_rows(model, memory) ? COVERAGE_ROWS : COVERAGE_ELEMENTS;
+    return memory->is_target ? COVERAGE_POINTER : COVERAGE_VARIABLE;
 }
 
 /* Whether `&variable` and its size say where all of it is. */
@@ -154,7 +156,7 @@ static void separate(Model *model, const Memory *first, const Memory *second)
     const bool are_measured =
         first->is_measurable && (second->is_measurable || is_whole_object(second));
     if (!(first->is_measurable && second->is_measurable) &&
-        !types_may_overlap(first->element, second->element))
+        !types_may_overlap(model->unit, first->element, second->element))
         return;
     if (are_measured || is_told_by_address(model, first, second)) {
         overlap.second_coverage = are_measured ? overlap.second_coverage : COVERAGE_VARIABLE;
@@ -204,7 +206,7 @@ static void review_reliance(Model *model, const Symbol *symbol)
             model_doubt(model, symbol, NULL);
     FOR_ITEMS (const Stray, stray, model->strays)
         if ((stray->writes || is_counter) && is_exposed(model, symbol) && !symbol->is_constant &&
-            types_may_overlap(stray->type, symbol->type))
+            types_may_overlap(model->unit, stray->type, symbol->type))
             model_doubt(model, symbol, NULL);
 }
 

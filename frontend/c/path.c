@@ -35,27 +35,34 @@ static void path_of_sum(Model *model, const Expr *expr, Operator sign, Path *pat
     add_offset(model, path, expr->operands[pointer_first], sign);
 }
 
-/* What a pointer of this type points at, without qualifiers: "double [8]" for "double (*)[8]". */
-static char *pointee_text(Type type)
+static bool is_same_type(const Type *first, const Type *second)
 {
-    g_autoptr(GRegex) qualifiers = g_regex_new("\\b(const|restrict|__restrict)\\b| ", 0, 0, NULL);
-    g_autoptr(GRegex) outermost = g_regex_new(
-        type.kind == TYPE_ARRAY ? "^[^[]*\\K\\[[^]]*\\]" : "\\(\\*\\)|\\*$", 0, 0, NULL);
-    g_autofree char *plain = g_regex_replace_literal(qualifiers, type.spelling, -1, 0, "", 0, NULL);
-    return g_regex_replace_literal(outermost, plain, -1, 0, "", 0, NULL);
+    if (!first || !second)
+        return first == second;
+    if (first->kind != second->kind || !first->element)
+        return first->spelling == second->spelling;
+    /* The spelling of an array has the lengths that are no constants. */
+    return is_same_type(first->element, second->element) &&
+           (first->kind != TYPE_ARRAY || first->spelling == second->spelling ||
+            (first->extent && first->extent == second->extent));
+}
+
+static bool holds_pointers(const Type *type)
+{
+    return type && (type->kind == TYPE_POINTER || holds_pointers(type->element));
 }
 
 static void path_of_cast(Model *model, const Expr *cast, Path *path)
 {
-    g_autofree char *from = pointee_text(cast->operands[0]->type);
-    g_autofree char *to = pointee_text(cast->type);
     path_of_pointer(model, cast->operands[0], path);
-    path->is_volatile |= strstr(to, "volatile") != NULL;
-    if (same_text(from, to))
+    path->is_volatile |= strstr(cast->type.spelling, "volatile") != NULL;
+    if (is_same_type(cast->operands[0]->type.element, cast->type.element))
         return;
     /* Seen as another type, the memory is still that of the variable, unless it holds pointers. */
     path->is_open = true;
-    path->symbol = strchr(to, '*') ? NULL : path->symbol;
+    path->symbol = holds_pointers(cast->type.element) ? NULL : path->symbol;
+    if (path->symbol)
+        usage_of(model, path->symbol->number)->is_punned = true;
 }
 
 void path_of_pointer(Model *model, const Expr *expr, Path *path)
@@ -105,6 +112,7 @@ static void add_field(Model *model, const Expr *member, Path *path)
     g_ptr_array_add(path->steps, step);
     path->has_fields = true;
     path->is_volatile |= field->is_volatile;
+    path->is_atomic |= field->is_atomic;
     if (field->shares_memory && !path->shared_from)
         path->shared_from = path->steps->len;
 }
@@ -119,7 +127,7 @@ void path_of_lvalue(Model *model, const Expr *expr, Path *path)
     } else if (expr->op == OP_DEREFERENCE) {
         path_of_pointer(model, expr->operands[0], path);
     } else if (expr->kind == EXPR_MEMBER) {
-        (expr->text[0] == '-' ? path_of_pointer : path_of_lvalue)(model, expr->operands[0], path);
+        (expr->op == OP_ARROW ? path_of_pointer : path_of_lvalue)(model, expr->operands[0], path);
         add_field(model, expr, path);
     }
 }

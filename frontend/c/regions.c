@@ -76,7 +76,11 @@ static Span lines_of(const CUnit *unit, Expr *const *statements, size_t count, s
     Span span = {c_statement_span(unit, statements[0]).start,
                  c_statement_span(unit, statements[count - 1]).end};
     const Span *macro = c_expansion_before(unit, span.start);
-    span.start = c_pragmas_start(unit, macro && macro->start >= from ? macro->start : span.start);
+    span.start = preamble_of(unit, macro && macro->start >= from &&
+                                           !c_item_at(unit->directives, macro->start)
+                                       ? macro->start
+                                       : span.start)
+                     .start;
     FOR_ITEMS (const Span, comment, unit->comments)
         if (comment->start == span.end + strspn(text + span.end, " \t"))
             span.end = comment->end;
@@ -84,6 +88,11 @@ static Span lines_of(const CUnit *unit, Expr *const *statements, size_t count, s
     const size_t after = span.end + strspn(text + span.end, " \t\r");
     return (Span){line + strspn(text + line, " \t") == span.start ? line : span.start,
                   text[after] == '\n' ? after + 1 : span.end};
+}
+
+static Preamble preamble_before(const CUnit *unit, const Expr *statement)
+{
+    return preamble_of(unit, c_widened(unit, statement->span).start);
 }
 
 /* Some of a construct's operands. */
@@ -94,7 +103,8 @@ static Candidate candidate_in(const CUnit *unit, const Expr *parent, size_t star
                             : c_widened(unit, parent->span).start + 1;
     return (Candidate){parent->operands + start, end - start,
                        lines_of(unit, parent->operands + start, end - start, from),
-                       parent->kind != EXPR_BLOCK};
+                       parent->kind != EXPR_BLOCK ||
+                           preamble_before(unit, parent->operands[start]).block};
 }
 
 /* Whether no macro makes both these operands and something else. */
@@ -129,6 +139,49 @@ static bool try_run(Finder *finder, const Expr *parent, size_t start, size_t end
     return is_region;
 }
 
+static void find_loops(Finder *finder, const Expr *parent, size_t first, size_t count);
+
+/* The only statement in the body of a loop, if that is a loop too. */
+static const Expr *nested_loop(const Expr *loop)
+{
+    const Expr *body = unlabelled(loop->operands[3]);
+    while (body->kind == EXPR_BLOCK && body->count == 1)
+        body = unlabelled(body->operands[0]);
+    return body->kind == EXPR_FOR ? body : NULL;
+}
+
+/* A pragma that stays before a loop may speak of the loops inside it too, which must then stay. */
+static void find_inner_loops(Finder *finder, const Expr *statement)
+{
+    const Preamble preamble = preamble_before(finder->unit, statement);
+    unsigned count = preamble.loop ? pragma_loop_count(preamble.loop) : 1;
+    count = MAX(count, preamble.obstacle ? pragma_loop_count(preamble.obstacle) : 1);
+    for (; statement->kind == EXPR_FOR && count > 1 && nested_loop(statement); count--)
+        statement = nested_loop(statement);
+    find_loops(finder, statement, 0, statement->count);
+}
+
+static bool can_start_region(Finder *finder, const Expr *statement)
+{
+    const Directive *obstacle = preamble_before(finder->unit, statement).obstacle;
+    g_autoptr(GError) reason = NULL;
+    if (obstacle)
+        fail_at(&reason, finder->unit->source, obstacle->span.start,
+                "pleach does not know what this pragma would mean for other loops");
+    keep_reason(finder, reason);
+    return !obstacle;
+}
+
+/* Whether a loop can be in one region with the one before it. */
+static bool goes_on(const CUnit *unit, const Expr *parent, size_t position)
+{
+    const Preamble before = preamble_before(unit, parent->operands[position - 1]);
+    const Preamble own = preamble_before(unit, parent->operands[position]);
+    const bool was_shared = before.loop && pragma_kind(before.loop) == PRAGMA_FOR;
+    return parent->kind == EXPR_BLOCK && !before.block && !own.block && !before.obstacle &&
+           !own.obstacle && was_shared == (own.loop && pragma_kind(own.loop) == PRAGMA_FOR);
+}
+
 /* Neighbouring loops make one region. Where that fails, each tries alone, and then what is in it.
  */
 static void find_loops(Finder *finder, const Expr *parent, size_t first, size_t count)
@@ -136,14 +189,15 @@ static void find_loops(Finder *finder, const Expr *parent, size_t first, size_t 
     for (size_t start = first, end; start < first + count; start = MAX(end, start + 1)) {
         for (end = start; end < first + count &&
                           unlabelled(parent->operands[end])->kind == EXPR_FOR &&
-                          (end == start || parent->kind == EXPR_BLOCK);)
+                          (end == start || goes_on(finder->unit, parent, end));)
             end++;
         if (end > start + 1 && try_run(finder, parent, start, end))
             continue;
         for (size_t k = start; k < MAX(end, start + 1); k++) {
             const Expr *statement = unlabelled(parent->operands[k]);
-            if (k >= end || !try_run(finder, parent, k, k + 1))
-                find_loops(finder, statement, 0, statement->count);
+            if (k >= end || !can_start_region(finder, parent->operands[k]) ||
+                !try_run(finder, parent, k, k + 1))
+                find_inner_loops(finder, statement);
         }
     }
 }
@@ -183,14 +237,17 @@ static bool add_between(Finder *finder, const Expr *parent, size_t start, size_t
     keep_reason(finder, refusal ? refusal : outcome.reason);
     if (outcome.obstacle)
         return add_around(finder, parent, start, end, outcome.obstacle, error);
+    const guint before = finder->programs->len;
+    if (outcome.has_directives)
+        find_loops(finder, parent, start, end - start);
+    if (finder->programs->len > before)
+        return true;
     if (!program) {
         g_propagate_error(error, g_steal_pointer(&refusal));
         return false;
     }
-    const guint before = finder->programs->len;
     for (size_t k = start; outcome.loops == 0 && k < end; k++)
-        find_loops(finder, unlabelled(parent->operands[k]), 0,
-                   unlabelled(parent->operands[k])->count);
+        find_inner_loops(finder, unlabelled(parent->operands[k]));
     if (finder->programs->len == before)
         add_program(finder, program, &outcome);
     for (guint k = before; outcome.loops == 0 && k < finder->programs->len; k++) {
@@ -211,6 +268,28 @@ static const Expr *parent_of(const CUnit *unit, const Expr *expr, Span span)
     for (unsigned k = 0; !inner && k < expr->count; k++)
         inner = parent_of(unit, expr->operands[k], span);
     return inner ? inner : expr;
+}
+
+/* Fails if a pragma before the marks speaks of a loop between them. */
+static bool check_outer_pragmas(const CUnit *unit, const Expr *around, Span span, GError **error)
+{
+    for (unsigned k = 0; k < around->count; k++) {
+        const Expr *statement = around->operands[k];
+        if (statement->span.end <= span.start || statement->span.start >= span.end)
+            continue;
+        const Preamble preamble = preamble_before(unit, statement);
+        const Directive *pragma = preamble.obstacle ? preamble.obstacle : preamble.loop;
+        const Expr *loop = statement->kind == EXPR_FOR ? statement : NULL;
+        for (unsigned left = pragma && pragma->span.start < span.start ? pragma_loop_count(pragma)
+                                                                       : 0;
+             loop && left > 0; left--, loop = nested_loop(loop))
+            if (loop->span.start >= span.start)
+                return fail_at(error, unit->source, pragma->span.start,
+                               "this speaks of a loop in the region; put `#pragma scop` before it");
+        if (statement->span.start < span.start)
+            return check_outer_pragmas(unit, statement, span, error);
+    }
+    return true;
 }
 
 static bool add_marked(Finder *finder, Span opening, Span closing, GError **error)
@@ -237,7 +316,8 @@ static bool add_marked(Finder *finder, Span opening, Span closing, GError **erro
     if (is_block ? parent->span.end <= span.end || last > span.end : !is_body || last > span.end)
         return fail_at(error, unit->source, closing.start,
                        "the two pragmas must stand between the statements of one block");
-    return add_between(finder, parent, start, end, span, error);
+    return check_outer_pragmas(unit, finder->function->body, span, error) &&
+           add_between(finder, parent, start, end, span, error);
 }
 
 /* A region that cannot be modelled is left out, with the reason in `refusals`. */

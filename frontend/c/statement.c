@@ -8,6 +8,7 @@ typedef struct {
     GHashTable *internal;  /* The variables that it declares itself. */
     GHashTable *at_switch; /* What is known on entering the innermost `switch`, or NULL. */
     bool is_conditional;
+    bool is_verbatim; /* A pragma speaks of its text. */
 } Walk;
 
 typedef enum { MODE_READ = 1, MODE_WRITE = 2, MODE_BOTH = 3, MODE_ADDRESS = 4 } Mode;
@@ -33,6 +34,13 @@ static void note_effect(const Walk *walk, Effect effect)
     g_hash_table_insert(effects, walk->statement, GINT_TO_POINTER(before | 1 << effect));
 }
 
+/* The statement may stop the program or wait for another thread, so nothing can move past it. */
+static void note_barrier(const Walk *walk)
+{
+    note_effect(walk, EFFECT_ANY);
+    walk->model->has_barriers = true;
+}
+
 static void add_stray(Walk *walk, const Expr *syntax, Type type, Mode mode)
 {
     g_array_append_val(walk->model->strays, ((Stray){syntax->span.start, type, mode & MODE_WRITE}));
@@ -44,6 +52,9 @@ static Reference *add_reference(Walk *walk, TAKE Path path, Expr *node, Mode mod
     Model *model = walk->model;
     if (path.is_volatile)
         note_effect(walk, EFFECT_LIBRARY);
+    if (path.is_atomic || (path.symbol && path.symbol->is_atomic) ||
+        (path.symbol && path.symbol->is_global && path.symbol->has_attributes))
+        note_barrier(walk);
     if (!path.symbol || g_hash_table_contains(walk->internal, path.symbol)) {
         g_ptr_array_unref(path.steps);
         return NULL;
@@ -51,14 +62,14 @@ static Reference *add_reference(Walk *walk, TAKE Path path, Expr *node, Mode mod
     path.is_open |= path.is_volatile;
     if (path.shared_from)
         g_ptr_array_set_size(path.steps, (gint)path.shared_from - 1);
-    const Reference reference = {walk->statement,
-                                 node,
-                                 path,
-                                 copy(model->where),
-                                 mode & MODE_READ,
-                                 mode & MODE_WRITE,
-                                 !walk->is_conditional && node && !path.shared_from,
-                                 NULL};
+    const Reference reference = {.statement = walk->statement,
+                                 .node = node,
+                                 .path = path,
+                                 .where = copy(model->where),
+                                 .reads = mode & MODE_READ,
+                                 .writes = mode & MODE_WRITE,
+                                 .is_certain = !walk->is_conditional && node && !path.shared_from,
+                                 .is_verbatim = walk->is_verbatim};
     g_array_append_val(model->references, reference);
     return &g_array_index(model->references, Reference, model->references->len - 1);
 }
@@ -84,7 +95,9 @@ static void add_argument(Walk *walk, const Expr *argument)
     Path path = path_new();
     path_of_pointer(walk->model, pointer, &path);
     path.is_open = true;
-    if (!path.symbol)
+    if (path.symbol)
+        usage_of(walk->model, path.symbol->number)->is_punned = true;
+    else
         add_stray(walk, pointer, (Type){0}, mode);
     add_reference(walk, path, NULL, mode);
 }
@@ -129,6 +142,13 @@ static bool has_own_text(const CUnit *unit, const Expr *access)
     return depth == 0;
 }
 
+static void bind_to_thread(Statement *statement, const char *words, const char *name)
+{
+    g_autofree char *reason = g_strconcat(words, name, NULL);
+    if (!statement->thread_bound)
+        statement->thread_bound = g_intern_string(reason);
+}
+
 static Expr *convert_name(Walk *walk, const Expr *expr, Mode mode)
 {
     Model *model = walk->model;
@@ -142,6 +162,8 @@ static Expr *convert_name(Walk *walk, const Expr *expr, Mode mode)
             return result;
         }
     usage_of(model, expr->number)->is_mentioned = true;
+    if (symbol->is_thread_local)
+        bind_to_thread(walk->statement, "each thread has its own ", symbol->name);
     program_note_name(model->program, symbol->name, NAME_USED);
     if (mode == MODE_ADDRESS || is_named_constant(model, symbol) ||
         (symbol->dimensions->len > 0 && is_steady(model, symbol)))
@@ -161,7 +183,7 @@ static Expr *convert_access(Walk *walk, const Expr *expr, Mode mode)
     const Expr *base = expr->operands[0];
     /* A pointer that the region leaves alone needs no dependences of its own. */
     const bool base_is_fixed =
-        (expr->kind == EXPR_MEMBER && expr->text[0] == '.') ||
+        expr->op == OP_MEMBER ||
         (is_access(base) && (base->type.kind == TYPE_ARRAY ||
                              (base->type.kind == TYPE_POINTER && model_steady(model, base))));
     Expr *result = convert_operands(walk, expr, base_is_fixed ? MODE_ADDRESS : MODE_READ);
@@ -173,7 +195,7 @@ static Expr *convert_access(Walk *walk, const Expr *expr, Mode mode)
     path_of_lvalue(model, expr, &path);
     /* The field of a struct that a call returns is in no variable. */
     const Expr *whole = expr;
-    while (whole->kind == EXPR_MEMBER && whole->text[0] == '.')
+    while (whole->op == OP_MEMBER)
         whole = whole->operands[0];
     if (!path.symbol && is_access(whole))
         add_stray(walk, base, expr->type, mode);
@@ -187,41 +209,43 @@ static bool is_root(const Expr *expr, const void *root)
 }
 
 /* The operator of "x += e", "x = x + e" or "x = e + x", where e does not involve x. */
-static const char *reduction_of(const Expr *expr)
+static Operator reduction_of(const Expr *expr)
 {
     const Expr *target = expr->operands[0];
     const Expr *value = expr->operands[1];
-    const char *operation = expr->text;
-    if (same_text(operation, "=") && value->kind == EXPR_BINARY && !value->text[1]) {
+    Operator op = operator_of_assignment(expr->op);
+    if (expr->op == OP_ASSIGN && value->kind == EXPR_BINARY) {
         const bool is_first = expr_equal(value->operands[0], target);
-        if (!is_first && (value->text[0] == '-' || !expr_equal(value->operands[1], target)))
-            return NULL;
-        operation = value->text;
+        if (!is_first && (value->op == OP_SUBTRACT || !expr_equal(value->operands[1], target)))
+            return OP_NONE;
+        op = value->op;
         value = value->operands[is_first];
     }
+    op = op == OP_SUBTRACT ? OP_ADD : op;
     const bool mixes_types =
         type_is_integer(target->type) && !type_is_integer(expr_bare(value)->type);
-    if (!root_of(target) || !strchr("+-*&|^", *operation) || !type_is_number(target->type) ||
-        target->type.kind == TYPE_BOOL || mixes_types || expr_any(value, is_root, root_of(target)))
-        return NULL;
-    return g_intern_string((char[]){(char)(*operation == '-' ? '+' : *operation), '\0'});
+    if (!root_of(target) || !type_is_number(target->type) || target->type.kind == TYPE_BOOL ||
+        mixes_types || expr_any(value, is_root, root_of(target)))
+        return OP_NONE;
+    return op == OP_ADD || op == OP_MULTIPLY || (op >= OP_BIT_AND && op <= OP_BIT_OR) ? op
+                                                                                      : OP_NONE;
 }
 
 static Expr *convert_assignment(Walk *walk, const Expr *expr, bool is_whole)
 {
     GArray *references = walk->model->references;
     const guint before = references->len;
-    Expr *result =
-        convert_operands(walk, expr, same_text(expr->text, "=") ? MODE_WRITE : MODE_BOTH);
-    const char *reduction = is_whole && expr->kind == EXPR_BINARY ? reduction_of(expr) : NULL;
+    Expr *result = convert_operands(walk, expr, expr->op == OP_ASSIGN ? MODE_WRITE : MODE_BOTH);
+    const Operator reduction =
+        is_whole && !walk->is_verbatim && expr->kind == EXPR_BINARY ? reduction_of(expr) : OP_NONE;
     for (guint k = before; reduction && k < references->len; k++) {
         Reference *reference = &g_array_index(references, Reference, k);
         if (reference->node && expr_equal(reference->node, result->operands[0]))
-            reference->reduction = reduction;
+            reference->combiner = reduction;
     }
     if (expr->operands[0]->kind == EXPR_NAME)
         known_assign(walk->model, expr->operands[0],
-                     same_text(expr->text, "=") ? expr->operands[1] : NULL, walk->statement);
+                     expr->op == OP_ASSIGN ? expr->operands[1] : NULL, walk->statement);
     return result;
 }
 
@@ -231,7 +255,7 @@ static Expr *convert_branches(Walk *walk, const Expr *expr)
     Model *model = walk->model;
     Expr *result = expr_like(expr);
     const Expr *test = expr->operands[0];
-    const bool first_is_true = !same_text(expr->text, "||");
+    const bool first_is_true = expr->op != OP_OR;
     g_autoptr(Expr) expanded = first_is_true ? model_expand(model, test, NULL) : NULL;
     result->operands[0] = convert(walk, test, MODE_READ);
     g_autoptr(GHashTable) before = known_copy(model);
@@ -332,6 +356,10 @@ static Expr *convert_call(Walk *walk, const Expr *call)
     if (call->text)
         program_note_name(walk->model->program, call->text, NAME_USED);
     note_effect(walk, effect);
+    if (effect == EFFECT_ANY)
+        note_barrier(walk);
+    if (effect >= EFFECT_LIBRARY)
+        bind_to_thread(walk->statement, "it calls ", call->text ? call->text : "through a pointer");
     Expr *result = expr_like(call);
     for (unsigned k = 0; k < call->count; k++) {
         const Expr *argument = call->operands[k];
@@ -394,6 +422,11 @@ static Expr *convert(Walk *walk, const Expr *expr, Mode mode)
         return convert_declaration(walk, expr);
     case EXPR_OTHER:
         note_effect(walk, (Effect)expr->number);
+        if (expr->number == EFFECT_ANY) {
+            note_barrier(walk);
+            bind_to_thread(walk->statement, "it has a construct that pleach does not understand",
+                           "");
+        }
         return convert_unordered(walk, expr);
     case EXPR_WHILE:
     case EXPR_DO:
@@ -429,16 +462,51 @@ static void add_certain_writes(Walk *walk, guint first)
     }
 }
 
+static bool rounds(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr->type.kind == TYPE_FLOAT;
+}
+
+static void note_hidden(Walk *walk, Effect effect)
+{
+    note_effect(walk, effect);
+    if (effect == EFFECT_ANY)
+        note_barrier(walk);
+    if (effect != EFFECT_NONE)
+        bind_to_thread(walk->statement, "a directive in it may hide anything", "");
+}
+
+/* The rounding mode and the exception flags belong to the thread, and calls may change them. */
+static void note_rounding(Walk *walk, const Expr *syntax)
+{
+    if (!walk->model->uses_rounding_modes || !expr_any(syntax, rounds, NULL))
+        return;
+    bind_to_thread(walk->statement, "each thread has its own floating-point environment", "");
+}
+
 Expr *model_body(Model *model, Statement *statement, const Expr *syntax)
 {
     g_autoptr(GHashTable) internal = pointer_table(NULL);
     const guint first = model->references->len;
-    Walk walk = {model, statement, model->levels->len, internal, NULL, false};
+    const Hidden hidden = text_hidden_in(model, statement->span);
+    Walk walk = {.model = model,
+                 .statement = statement,
+                 .depth = model->levels->len,
+                 .internal = internal,
+                 .is_conditional = hidden.effect == EFFECT_ANY,
+                 .is_verbatim = hidden.has_pragmas || hidden.effect};
+    model_note_reads(model, syntax);
+    note_hidden(&walk, hidden.effect);
+    note_rounding(&walk, syntax);
     model->is_in_statement = true;
     Expr *body = expr_is_assignment(syntax) ? convert_assignment(&walk, syntax, true)
                                             : convert(&walk, syntax, MODE_READ);
     model->is_in_statement = false;
+    if (hidden.effect == EFFECT_ANY)
+        g_hash_table_remove_all(model->known);
     if (!has_jump(syntax))
         add_certain_writes(&walk, first);
-    return body;
+    /* Only its own text has the pragmas, so it cannot be printed from its syntax. */
+    return walk.is_verbatim ? expr_unary(EXPR_BLOCK, NULL, expr_unary(EXPR_OTHER, NULL, body))
+                            : body;
 }

@@ -96,7 +96,7 @@ Passage text_next_passage(Model *model, Expr *const *statements, size_t count, S
     const Span *macro = count ? c_expansion_before(unit, passage.span.start) : NULL;
     if (macro && macro->start >= room.start && c_span_says(unit, passage.span, ";"))
         return (Passage){{macro->start, passage.span.end}, 1, true};
-    if (macro && macro->start >= room.start)
+    if (macro && macro->start >= room.start && !c_item_at(unit->directives, macro->start))
         model_notice(model, macro->start, "this makes no statement, so edited code leaves it out");
     return passage;
 }
@@ -139,16 +139,80 @@ void text_note_iterators(Model *model, Statement *statement, const Expr *syntax)
     }
 }
 
-bool text_asks_parallel(const Model *model, const Expr *loop)
+static const Directive *directive_at(const CUnit *unit, guint position, size_t end)
 {
-    const size_t start = c_widened(model->unit, loop->span).start;
-    const Span before = {
-        MAX(c_pragmas_start(model->unit, start), model->program->region->span.start), start};
-    FOR_ITEMS (const Directive, directive, model->unit->directives)
-        if (span_holds(before, directive->span.start) &&
-            directive_is(directive, "pragma omp parallel for"))
+    const Directive *directive = position < unit->directives->len
+                                     ? &g_array_index(unit->directives, Directive, position)
+                                     : NULL;
+    return directive && directive->span.start < end ? directive : NULL;
+}
+
+bool text_has_block_pragma(const Model *model, const Expr *block)
+{
+    const CUnit *unit = model->unit;
+    const size_t end = block->count ? block->operands[0]->span.start : block->span.end;
+    const Directive *directive = NULL;
+    for (guint k = c_first_from(unit->directives, block->span.start);
+         (directive = directive_at(unit, k, end)); k++)
+        if (pragma_kind(directive) == PRAGMA_ROUNDING)
             return true;
     return false;
+}
+
+static bool has_arguments(const Directive *pragma)
+{
+    return strchr(pragma->words, '(');
+}
+
+Span text_with_pragmas(const Model *model, Span span)
+{
+    const Preamble preamble = preamble_of(model->unit, span.start);
+    const bool is_plain_simd =
+        preamble.loop && pragma_kind(preamble.loop) == PRAGMA_SIMD && !has_arguments(preamble.loop);
+    if (preamble.obstacle || (preamble.loop && !is_plain_simd))
+        return span;
+    const bool is_exclusive = preamble.block && pragma_kind(preamble.block) == PRAGMA_EXCLUSIVE;
+    const size_t start =
+        is_exclusive ? preamble_start_of(model->unit, preamble.block) : preamble.start;
+    return (Span){start >= model->program->region->span.start ? start : span.start, span.end};
+}
+
+/* Whether an #if skips anything but directives there. */
+static bool skips_code(const CUnit *unit, Span span)
+{
+    for (guint k = c_first_from(unit->skipped, span.start); k < unit->skipped->len; k++) {
+        const Span skipped = g_array_index(unit->skipped, Span, k);
+        if (skipped.start >= span.end)
+            break;
+        const Directive *opening = c_item_at(unit->directives, skipped.start);
+        if (opening && same_text(opening->words, "if 0"))
+            continue;
+        for (guint w = c_first_from(unit->identifiers, skipped.start);
+             w < unit->identifiers->len &&
+             g_array_index(unit->identifiers, Span, w).start < skipped.end;
+             w++)
+            if (!c_item_at(unit->directives, g_array_index(unit->identifiers, Span, w).start))
+                return true;
+    }
+    return false;
+}
+
+Hidden text_hidden_in(const Model *model, Span span)
+{
+    const CUnit *unit = model->unit;
+    Hidden hidden = {false, skips_code(unit, span) ? EFFECT_ANY : EFFECT_NONE};
+    const Directive *directive = NULL;
+    for (guint k = c_first_from(unit->directives, span.start);
+         (directive = directive_at(unit, k, span.end)); k++) {
+        const PragmaKind kind = pragma_kind(directive);
+        hidden.has_pragmas |= kind != PRAGMA_NONE && kind != PRAGMA_HINT && kind != PRAGMA_INERT;
+        if (directive_is(directive, "pragma omp atomic") && !strstr(directive->words, "seq_cst") &&
+            !strstr(directive->words, "rel") && !strstr(directive->words, "acq"))
+            hidden.effect = MAX(hidden.effect, EFFECT_LIBRARY);
+        else if (kind == PRAGMA_EXCLUSIVE || kind == PRAGMA_STANDALONE)
+            hidden.effect = EFFECT_ANY;
+    }
+    return hidden;
 }
 
 static bool is_in_statement(const Model *model, Span span)
@@ -175,47 +239,99 @@ static bool take_macro(Model *model, const Directive *directive, GError **error)
     return true;
 }
 
-/* Without a loop's own threads, or a hint, the results are the same. Other directives for threads
- * and devices say who does which work. */
-static bool take_pragma(Model *model, const Directive *directive, bool *is_threaded, GError **error)
+static bool refuse_pragma(Model *model, const Directive *pragma, GError **error)
 {
-    if (directive_is(directive, "pragma omp parallel for"))
-        return *is_threaded = true;
-    const bool is_hint = !g_regex_match_simple("^pragma (omp|acc) ", directive->words, 0, 0) ||
-                         directive_is(directive, "pragma omp simd") ||
-                         (*is_threaded && g_regex_match_simple("^pragma omp (atomic|critical)",
-                                                               directive->words, 0, 0));
-    if (is_hint)
-        model_notice(model, directive->span.start,
-                     "this speaks of the loops as they are, so edited code leaves it out");
-    return is_hint || fail_at(error, model->unit->source, directive->span.start,
-                              "other loops would not share out the work as this directive does");
+    const PragmaKind kind = pragma_kind(pragma);
+    const GError *cause = model->outcome->reason;
+    model->outcome->has_directives = true;
+    if (kind == PRAGMA_UNKNOWN || kind == PRAGMA_ROUNDING)
+        return fail_at(error, model->unit->source, pragma->span.start,
+                       "pleach does not know what this pragma would mean for other loops");
+    if (cause && (kind == PRAGMA_FOR || kind == PRAGMA_PARALLEL_FOR))
+        return fail_at(error, model->unit->source, error_location(cause)->offset, "%s",
+                       cause->message);
+    return fail_at(error, model->unit->source, pragma->span.start,
+                   "other loops would not share out the work as this directive does");
 }
 
-static bool take_directives(Model *model, GError **error)
+/* A pragma in the text of a statement stays there, so it must not name what edits may rename. */
+static bool can_stay(const Directive *pragma)
 {
+    const PragmaKind kind = pragma_kind(pragma);
+    return kind == PRAGMA_INERT || kind == PRAGMA_HINT || kind == PRAGMA_ROUNDING ||
+           kind == PRAGMA_EXCLUSIVE ||
+           ((kind == PRAGMA_SIMD || kind == PRAGMA_STANDALONE) && !has_arguments(pragma));
+}
+
+static bool take_pragma(Model *model, const Directive *pragma, GError **error)
+{
+    const PragmaKind kind = pragma_kind(pragma);
+    if (is_in_statement(model, pragma->span))
+        return can_stay(pragma) || refuse_pragma(model, pragma, error);
+    /* In a team, generated code has a barrier wherever the order matters. */
+    if (g_hash_table_contains(model->openmp.claimed, pragma) ||
+        (kind == PRAGMA_BARRIER && model->program->environment->is_in_team))
+        return true;
+    if (kind != PRAGMA_HINT && kind != PRAGMA_INERT && kind != PRAGMA_SIMD)
+        return refuse_pragma(model, pragma, error);
+    model_notice(model, pragma->span.start,
+                 "this speaks of the loops as they are, so edited code leaves it out");
+    return true;
+}
+
+static bool is_skipped_jump(const CUnit *unit, Span word)
+{
+    static const char *const jumps[] = {"break", "continue", "return", "goto"};
+    for (size_t k = 0; k < G_N_ELEMENTS(jumps); k++)
+        if (c_span_says(unit, word, jumps[k]))
+            return c_item_at(unit->skipped, word.start) && !c_item_at(unit->directives, word.start);
+    return false;
+}
+
+static bool check_words(const Model *model, GError **error)
+{
+    const CUnit *unit = model->unit;
+    const Span region = model->program->region->span;
+    FOR_ITEMS (const Fragile, fragile, unit->fragile)
+        if (span_holds(region, fragile->span.start))
+            return fail_at(error, unit->source, fragile->span.start,
+                           "%s would have another value in each copy of this statement",
+                           fragile->reason);
+    for (guint k = c_first_from(unit->identifiers, region.start);
+         k < unit->identifiers->len && g_array_index(unit->identifiers, Span, k).start < region.end;
+         k++)
+        if (is_skipped_jump(unit, g_array_index(unit->identifiers, Span, k)))
+            return fail_at(error, unit->source, g_array_index(unit->identifiers, Span, k).start,
+                           "in another configuration this jump may leave the region's loops");
+    return true;
+}
+
+bool text_take_directives(Model *model, GError **error)
+{
+    const CUnit *unit = model->unit;
+    const Span region = model->program->region->span;
     const Directive *guard_end = NULL;
-    bool is_threaded = false;
-    FOR_ITEMS (const Directive, directive, model->unit->directives) {
-        if (!span_holds(model->program->region->span, directive->span.start) ||
-            is_in_statement(model, directive->span))
+    const Directive *directive = NULL;
+    for (guint k = c_first_from(unit->directives, region.start);
+         (directive = directive_at(unit, k, region.end)); k++) {
+        if (pragma_kind(directive) != PRAGMA_NONE) {
+            if (!take_pragma(model, directive, error))
+                return false;
+        } else if (is_in_statement(model, directive->span) ||
+                   (guard_end && directive <= guard_end)) {
             continue;
-        const bool is_guarded = guard_end && directive <= guard_end;
-        if (directive_is(directive, "define ") || directive_is(directive, "undef ")) {
+        } else if (directive_is(directive, "define ") || directive_is(directive, "undef ")) {
             if (!take_macro(model, directive, error))
                 return false;
-        } else if (directive_is(directive, "pragma ")) {
-            if (!take_pragma(model, directive, &is_threaded, error))
-                return false;
-        } else if (!is_guarded && c_guards_pragmas(model->unit, directive)) {
-            guard_end = c_closing_directive(model->unit, directive);
-        } else if (!is_guarded) {
-            return fail_at(error, model->unit->source, directive->span.start,
+        } else if (c_guards_pragmas(unit, directive)) {
+            guard_end = c_closing_directive(unit, directive);
+        } else {
+            return fail_at(error, unit->source, directive->span.start,
                            "new loops would lose what this directive selects; put it around the "
                            "region, or around whole statements in braces");
         }
     }
-    return true;
+    return check_words(model, error);
 }
 
 static bool is_name(const Expr *expr, const void *unit)
@@ -340,7 +456,7 @@ static char *step_of(const Source *source, size_t start, size_t end, const char 
     return g_strdup(*indent == '\t' ? "\t" : strlen(indent) == 2 ? "  " : "    ");
 }
 
-bool text_finish(Model *model, const GPtrArray *statements, GError **error)
+void text_finish(Model *model, const GPtrArray *statements)
 {
     Region *region = model->program->region;
     const Source *source = region->file;
@@ -356,5 +472,4 @@ bool text_finish(Model *model, const GPtrArray *statements, GError **error)
     find_surroundings(model, model->function->body);
     FOR_EACH (const Expr, statement, statements)
         expr_any(statement, note_outer_name, model);
-    return take_directives(model, error);
 }

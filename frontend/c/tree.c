@@ -168,7 +168,7 @@ static bool is_guarded_jump(const Model *model, const Expr *statement, const cha
            !obstacle_in(model, before->statements, before->count);
 }
 
-static Node *band_around(Model *model, const Branch *inner, const Expr *loop)
+static Node *band_around(Model *model, const Branch *inner, Loop own)
 {
     const guint depth = model->levels->len - 1;
     isl_union_pw_aff *value = no_value(model->program->ctx);
@@ -178,9 +178,7 @@ static Node *band_around(Model *model, const Branch *inner, const Expr *loop)
             value, scaled(dimension_of(space, depth),
                           g_array_index(model->levels, Level, depth).step < 0 ? -1 : 1));
     }
-    const Loop own = {.value = formula_of_value(value)};
-    if (text_asks_parallel(model, loop))
-        g_hash_table_add(model->threaded, own.value);
+    own.value = formula_of_value(value);
     Node *band = inner->node && inner->node->kind == NODE_BAND ? node_redraft(inner->node)
                                                                : node_draft(NODE_BAND);
     if (band->children->len == 0)
@@ -196,7 +194,8 @@ static void add_body(Model *model, GArray *branches, const Expr *loop, size_t sk
     if (!escaping_jump(body, "continue") && !skipped) {
         add_run(model, branches, run_after(model, loop, 3));
     } else if (is_own_block(model, body) && !model_doubts(model, body) &&
-               !obstacle_in(model, body->operands, body->count)) {
+               !obstacle_in(model, body->operands, body->count) &&
+               !text_has_block_pragma(model, body)) {
         Run run = run_in(body);
         run.statements += skipped;
         run.count -= skipped;
@@ -223,7 +222,7 @@ static Expr *test_of(Model *model, const Expr *loop, size_t *skipped)
         return jump ? NULL : expr_ref(loop->operands[1]);
     Expr *going_on = expr_prefix(OP_NOT, expr_ref(body->operands[0]->operands[0]));
     Expr *both = expr_binary(OP_AND, expr_ref(loop->operands[1]), going_on);
-    both->type = going_on->type = (Type){TYPE_SIGNED, sizeof(int), g_intern_static_string("int")};
+    both->type = going_on->type = INT_TYPE;
     *skipped = 1;
     return both;
 }
@@ -269,6 +268,7 @@ static isl_pw_aff *open_loop(Model *model, GArray *branches, const Header *heade
     g_autoptr(Expr) test = test_of(model, loop, skipped);
     if (!test || !add_other_clauses(model, branches, header, error))
         return NULL;
+    model_note_reads(model, loop);
     g_autoptr(Expr) start =
         model_expand(model, header->start ? header->start : header->counter, error);
     for (unsigned k = 1; k < 4; k++)
@@ -296,7 +296,7 @@ static void note_whole_loop(Model *model, const Expr *loop, const GError *cause)
     }
 }
 
-static void close_loop(Model *model, const Header *header, isl_pw_aff *final)
+static void note_final(Model *model, const Header *header, isl_pw_aff *final)
 {
     const Expr *counter = header->counter;
     Usage *usage = usage_of(model, counter->number);
@@ -305,10 +305,9 @@ static void close_loop(Model *model, const Header *header, isl_pw_aff *final)
         (!usage->is_inside || usage->is_hoisted))
         model_note_final(model, counter->number, final);
     /* A remainder loop goes on from there. */
-    if (model->has_resumed_loops && header->update == header->loop->operands[2])
+    if (model->has_resumed_loops && header->update == header->loop->operands[2] &&
+        !openmp_hides_counter(model, counter->number))
         known_set_value(model, counter->number, expr_from_value(copy(final), model->where));
-    g_array_set_size(model->levels, model->levels->len - 1);
-    model->outcome->loops++;
 }
 
 static bool add_loop(Model *model, GArray *branches, const Expr *loop, const char *label)
@@ -334,18 +333,23 @@ static bool add_loop(Model *model, GArray *branches, const Expr *loop, const cha
     }
     g_autoptr(GHashTable) at_entry = known_copy(model);
     g_autoptr(GArray) inner = branches_new();
+    openmp_enter_loop(model, loop);
     add_body(model, inner, loop, skipped);
     known_restore(model, at_entry);
     isl_set_free(model->where);
     model->where = g_steal_pointer(&outer);
+    note_final(model, &header, final);
+    Loop own = {0};
+    openmp_leave_loop(model, &own);
     if (inner->len > 0) {
         Branch branch = joined(model, inner);
-        Node *band = band_around(model, &branch, loop);
+        Node *band = band_around(model, &branch, own);
         node_unref(branch.node);
         branch.node = label ? node_mark(label, band) : band;
         g_array_append_val(branches, branch);
     }
-    close_loop(model, &header, final);
+    g_array_set_size(model->levels, model->levels->len - 1);
+    model->outcome->loops++;
     return true;
 }
 
@@ -364,6 +368,7 @@ static bool add_test(Model *model, GArray *branches, const Expr *test)
         !c_shares_text(model->unit, test, test->operands[1]) &&
         (test->count == 2 || c_statement_span(model->unit, test->operands[1]).end <
                                  c_widened(model->unit, test->operands[2]->span).start);
+    model_note_reads(model, test);
     g_autoptr(isl_set) condition = has_own_text ? model_test(model, test->operands[0]) : NULL;
     if (!condition)
         return false;
@@ -417,12 +422,43 @@ static bool add_block(Model *model, GArray *branches, const Expr *block, const c
         model_notice(model, obstacle->span.start,
                      "the block around this declaration stays one statement; declaring it outside "
                      "the region, or without an initializer, would open its loops");
-    if (obstacle || (label && block->count > 1))
+    if (obstacle || (label && block->count > 1) || text_has_block_pragma(model, block))
         return false;
     Run run = run_in(block);
     run.label = label;
     add_run(model, branches, run);
     return true;
+}
+
+/* False if the statement has to stay whole. */
+static bool add_construct(Model *model, GArray *branches, const Expr *syntax, const char *label)
+{
+    if (syntax->kind == EXPR_BLOCK && c_span_says(model->unit, syntax->span, ";"))
+        return true;
+    if (is_own_block(model, syntax))
+        return add_block(model, branches, syntax, label);
+    if (syntax->kind == EXPR_FOR)
+        return add_loop(model, branches, syntax, label);
+    return syntax->kind == EXPR_IF && !label && add_test(model, branches, syntax);
+}
+
+static bool is_exclusive(const Model *model, const Expr *syntax)
+{
+    const Directive *pragma =
+        preamble_of(model->unit, c_widened(model->unit, syntax->span).start).block;
+    return pragma && pragma_kind(pragma) == PRAGMA_EXCLUSIVE &&
+           pragma->span.start >= model->program->region->span.start;
+}
+
+static void add_whole(Model *model, GArray *branches, const Expr *syntax, const char *label)
+{
+    const Span own = c_statement_span(model->unit, syntax);
+    const Span span = text_with_pragmas(model, own);
+    Statement *statement = add_statement(model, branches, syntax, span, label);
+    if (span.start == own.start)
+        return;
+    statement->opening = "{\n";
+    statement->closing = "\n}";
 }
 
 static void add_syntax(Model *model, GArray *branches, const Expr *syntax, const Run *run)
@@ -433,11 +469,8 @@ static void add_syntax(Model *model, GArray *branches, const Expr *syntax, const
         label = syntax->text;
     if (is_declarations(syntax))
         add_declarations(model, branches, syntax, run->is_outermost, label);
-    else if (!(syntax->kind == EXPR_BLOCK && c_span_says(model->unit, syntax->span, ";")) &&
-             !(is_own_block(model, syntax) && add_block(model, branches, syntax, label)) &&
-             !(syntax->kind == EXPR_FOR && add_loop(model, branches, syntax, label)) &&
-             !(syntax->kind == EXPR_IF && !label && add_test(model, branches, syntax)))
-        add_statement(model, branches, syntax, c_statement_span(model->unit, syntax), label);
+    else if (is_exclusive(model, syntax) || !add_construct(model, branches, syntax, label))
+        add_whole(model, branches, syntax, label);
 }
 
 static void add_run(Model *model, GArray *branches, Run run)

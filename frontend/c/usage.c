@@ -8,8 +8,15 @@ Usage *usage_of(const Model *model, long variable)
         const Symbol *symbol = c_symbol(model->unit, variable);
         g_hash_table_insert(model->usages, GSIZE_TO_POINTER(variable), usage = g_new0(Usage, 1));
         usage->is_inside = span_holds(model->program->region->span, symbol->position);
+        /* A cleanup function reads it when its scope ends. */
+        usage->is_read_later = symbol->has_attributes;
     }
     return usage;
+}
+
+bool usage_is_known(const Model *model, long variable)
+{
+    return g_hash_table_contains(model->usages, GSIZE_TO_POINTER(variable));
 }
 
 const Expr *root_of(const Expr *expr)
@@ -99,28 +106,17 @@ bool is_steady(const Model *model, const Symbol *symbol)
              calls_may_change(model, symbol) || model_doubts(model, symbol));
 }
 
-/* Saved code reads its parameters first, so an element may be one only if it surely exists. */
-static bool surely_has_elements(const Model *model, const Symbol *array)
-{
-    Usage *usage = usage_of(model, array->number);
-    usage->is_shape |= !model->is_in_statement && holds(isl_set_plain_is_universe(model->where));
-    return usage->is_shape || g_ascii_isdigit(*(const char *)array->dimensions->pdata[0]);
-}
-
 const Symbol *model_steady(Model *model, const Expr *expr)
 {
     expr = expr_bare(expr);
     const bool is_element = expr->kind == EXPR_SUBSCRIPT && type_is_integer(expr->type) &&
                             expr->operands[1]->kind == EXPR_NUMBER;
+    const Symbol *symbol = expr->kind == EXPR_NAME ? c_symbol(model->unit, expr->number) : NULL;
     const Symbol *owner =
         expr->kind == EXPR_MEMBER || is_element ? model_steady(model, expr->operands[0]) : NULL;
-    if (owner &&
-        (owner->is_volatile || owner->shares_memory || usage_of(model, owner->number)->is_inside ||
-         (is_element && !surely_has_elements(model, owner))))
-        return NULL;
-    const Symbol *symbol = expr->kind == EXPR_NAME ? c_symbol(model->unit, expr->number)
-                           : owner                 ? c_part_symbol(model->unit, owner, expr)
-                                                   : NULL;
+    if (owner && !owner->is_volatile && !owner->shares_memory &&
+        !usage_of(model, owner->number)->is_inside)
+        symbol = c_part_symbol(model->unit, owner, expr);
     return symbol && is_steady(model, symbol) ? symbol : NULL;
 }
 
@@ -157,7 +153,7 @@ static Fate fate_of_operand(const Expr *expr, unsigned position, Fate fate)
 {
     const bool leaks =
         fate == FATE_ADDRESS || (fate == FATE_VALUE && expr->type.kind == TYPE_ARRAY);
-    if (expr->kind == EXPR_MEMBER && expr->text[0] == '.')
+    if (expr->op == OP_MEMBER)
         return leaks ? FATE_ADDRESS : FATE_IN_PLACE;
     if (is_access(expr))
         return leaks ? FATE_VALUE : FATE_IN_PLACE;
@@ -184,52 +180,7 @@ static void note_escapes(Model *model, const Expr *expr, Fate fate)
             note_escapes(model, expr->operands[k], fate_of_operand(expr, k, fate));
 }
 
-static bool is_goto(const Expr *expr, G_GNUC_UNUSED const void *data)
-{
-    return expr_is(expr, EXPR_JUMP, "goto");
-}
-
-typedef struct {
-    Model *model;
-    Span region;
-    GPtrArray *counting; /* The counters that the loops around the expression have set. */
-} Survey;
-
-static void note_name(const Survey *survey, const Expr *name, bool is_read, size_t from)
-{
-    Usage *usage = usage_of(survey->model, name->number);
-    usage->is_in_scope |= name->span.start < survey->region.end;
-    usage->is_named_later |= name->span.start >= survey->region.end;
-    /* A loop around the region may bring its own reads round again. */
-    usage->is_read_later |=
-        is_read && name->span.start >= from && !g_ptr_array_find(survey->counting, usage, NULL);
-}
-
-/* `from` is the offset from which a read may see what the region left. */
-static void note_later_uses(const Survey *survey, const Expr *expr, size_t from)
-{
-    const bool is_loop =
-        expr->kind == EXPR_FOR || expr->kind == EXPR_WHILE || expr->kind == EXPR_DO;
-    const Span span = is_loop ? c_statement_span(survey->model->unit, expr) : (Span){0};
-    const bool holds_region = span.start < survey->region.start && span.end > survey->region.start;
-    const bool sets = expr->kind == EXPR_DECLARATION ||
-                      (expr->op == OP_ASSIGN && expr->operands[0]->kind == EXPR_NAME);
-    const Header header = expr->kind == EXPR_FOR && !holds_region ? loop_header(expr) : (Header){0};
-    const guint counting = survey->counting->len;
-    if (sets || expr->kind == EXPR_NAME)
-        note_name(survey, sets ? expr->operands[0] : expr, !sets, from);
-    for (unsigned k = 0; k < expr->count; k++) {
-        const Expr *operand = expr->operands[k];
-        if (!sets || k > 0 || operand->count > 0)
-            note_later_uses(survey, sets && k == 0 ? operand->operands[0] : operand,
-                            holds_region ? MIN(from, span.start) : from);
-        if (k == 0 && header.start)
-            g_ptr_array_add(survey->counting, usage_of(survey->model, header.counter->number));
-    }
-    g_ptr_array_set_size(survey->counting, (gint)counting);
-}
-
-void usage_survey(Model *model, const GPtrArray *statements, Span region)
+void usage_survey(Model *model, const GPtrArray *statements)
 {
     const Expr *body = model->function->body;
     FOR_EACH (const Expr, statement, statements) {
@@ -240,7 +191,5 @@ void usage_survey(Model *model, const GPtrArray *statements, Span region)
         usage_of(model, *parameter)->is_in_scope = usage_of(model, *parameter)->is_argument = true;
     visit_assigned(body, note_ever_assigned, model);
     note_escapes(model, body, FATE_IN_PLACE);
-    g_autoptr(GPtrArray) counting = g_ptr_array_new();
-    note_later_uses(&(Survey){model, region, counting}, body,
-                    expr_any(body, is_goto, NULL) ? 0 : region.end);
+    liveness_survey(model, body);
 }

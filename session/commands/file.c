@@ -36,70 +36,6 @@ static bool load(Session *session, const Call *call, Reply *reply, GError **erro
     return true;
 }
 
-static bool attach_file(Session *session, const char *path, GError **error)
-{
-    g_autoptr(Source) file = source_read(path, error);
-    g_autoptr(Program) program = file ? formats_attach(&(Reading){session->ctx, session->flags},
-                                                       session->work->program, file, error)
-                                      : NULL;
-    if (!program || !session_rebase(session, program, error))
-        return false;
-    g_ptr_array_add(session->attachments, g_strdup(path));
-    return true;
-}
-
-static bool attach(Session *session, const Call *call, Reply *reply, GError **error)
-{
-    if (!attach_file(session, call_word(call, 0)->text, error))
-        return error_locate(error, call->line, call_offset(call, 0));
-    const Verdict *verdict = &session_state(session)->verdict;
-    reply_verdict(reply, verdict->kind, verdict->witness);
-    if (verdict->kind == VERDICT_ILLEGAL)
-        reply_notice(reply, "by these dependences the tree is illegal; `check` says why");
-    return true;
-}
-
-static char *beside_script(const Call *call, const char *path)
-{
-    g_autofree char *folder = g_path_get_dirname(call->line->name);
-    return g_path_is_absolute(path) || same_text(folder, ".")
-               ? g_strdup(path)
-               : g_build_filename(folder, path, NULL);
-}
-
-static bool open_input(Session *session, const Call *call, Reply *reply, GError **error)
-{
-    const char *name = call_word(call, 0)->text;
-    if (same_text(name, "-"))
-        return fail(error,
-                    "this script was made from standard input; give pleach that text as its FILE");
-    /* Later flags win, and those of the command line should. */
-    for (guint k = 1, added = 0; k < call_count(call); k++) {
-        const char *word = call_word(call, k)->text;
-        g_autofree char *folder =
-            g_str_has_prefix(word, "-I") ? beside_script(call, word + 2) : NULL;
-        if (folder || g_str_has_prefix(word, "-D"))
-            g_ptr_array_insert(session->flags, (gint)added++,
-                               folder ? g_strconcat("-I", folder, NULL) : g_strdup(word));
-    }
-    g_autofree char *path = beside_script(call, name);
-    const bool is_example = !g_file_test(path, G_FILE_TEST_IS_REGULAR) && input_is_example(name);
-    return session_load(session, is_example ? name : path, reply->notices, error);
-}
-
-static bool input(Session *session, const Call *call, Reply *reply, GError **error)
-{
-    if (!session->work && !open_input(session, call, reply, error))
-        return error_locate(error, call->line, call_offset(call, 0));
-    for (size_t k = 1, attached = session->attachments->len; !attached && k < call_count(call);
-         k++) {
-        g_autofree char *path = beside_script(call, call_word(call, k)->text);
-        if (*call_word(call, k)->text != '-' && !attach_file(session, path, error))
-            return error_locate(error, call->line, call_offset(call, k));
-    }
-    return true;
-}
-
 static void list_regions(const Session *session, Reply *reply)
 {
     json_t *list = json_array();
@@ -148,8 +84,7 @@ static bool region(Session *session, const Call *call, Reply *reply, GError **er
             for (guint n = 0; work != session->work && n < work->program->notices->len; n++)
                 reply_notice(reply, "%s", (const char *)work->program->notices->pdata[n]);
             session->work = work;
-            g_array_set_size(session->hints, 0);
-            g_clear_pointer(&session->witness, witness_unref);
+            session_forget_refusal(session);
             return true;
         }
     }
@@ -169,13 +104,6 @@ const Command FILE_COMMANDS[] = {
       "matmul | load seidel | tree", NULL},
      0,
      load},
-    {{"attach", "FILE", "Take accesses or dependences from a second file",
-      "The file has the same statements in any format that has accesses or dependences, or is one "
-      "map of dependences, or YAML with only `reads`, `writes`, `may-writes`, `dependences` or "
-      "`bodies`. The tree stays, and all revisions are judged anew.",
-      "prefix | save deps.st | load prefix | attach deps.st", NULL},
-     NEEDS_PROGRAM,
-     attach},
     {{"region", "[NUMBER|FUNCTION|line] [NUMBER]",
       "List the regions or trees of the file, or go to one",
       "Each has its own history. A target that names a statement of another region also goes "
@@ -187,10 +115,4 @@ const Command FILE_COMMANDS[] = {
       "matmul | tile 8 8 at Init:i | save edits.pleach | undo | source edits.pleach", NULL},
      0,
      source},
-    {{"input", "FILE...", "In a script, open this file unless one is open",
-      "Saved scripts start with it. Further words are -I and -D flags, and files to attach. Paths "
-      "start from the script's folder.",
-      "matmul | input matmul", NULL},
-     0,
-     input},
     {{0}, 0, NULL}};

@@ -68,8 +68,7 @@ static void widen_copies(Node *draft, void *data)
     Widening *widening = data;
     for (size_t k = 0; k < node_loop_count(draft); k++) {
         Loop *loop = node_loop(draft, k);
-        if (!loop->copies || !g_str_has_prefix(loop->name, widening->outer->name) ||
-            loop->name[strlen(widening->outer->name)] != 'u')
+        if (!loop_copies_steps_of(loop, widening->outer))
             continue;
         for (loop->vector_bytes = widening->bytes;
              loop->vector_bytes > 2 * widening->element &&
@@ -94,6 +93,7 @@ static bool vectorize(Edit *edit, GError **error)
                          widest_element(edit->program, edit->place), false};
     g_autoptr(Node) band = node_map(edit->place->node, HAS_COPIES, widen_copies, &widening);
     Node *draft = node_redraft(band);
+    node_loop(draft, edit->member)->simd = false;
     node_loop(draft, edit->member)->vector_bytes = widening.found ? 0 : (unsigned)bytes;
     return edit_seal_band(edit, draft);
 }

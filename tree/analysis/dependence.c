@@ -59,13 +59,49 @@ static isl_map *between(isl_union_map *relation, const Pair *pair)
     return isl_union_map_extract_map(relation, isl_map_get_space(pair->order));
 }
 
+/* The pairs that agree on the iterators before `depth`, and differ in the `count` from there. */
+static isl_map *in_other_iterations(const Pair *pair, unsigned depth, unsigned count)
+{
+    isl_map *outer = equate_first(isl_map_universe(isl_map_get_space(pair->order)), depth);
+    isl_map *same = equate_first(copy(outer), depth + count);
+    return isl_map_subtract(outer, same);
+}
+
+/* Whether pleach can only guess that the accesses meet, so that a promise decides. */
+static bool is_guess(const Access *source, const Access *sink)
+{
+    return source->is_guess || sink->is_guess;
+}
+
+/* The pairs that the author promises to be independent with `omp simd`, or NULL. Lanes keep the
+ * order of the statements, so those in that order may still depend. */
+static isl_map *in_other_lanes(const Program *program, const Pair *pair)
+{
+    const unsigned depth = pair->source->simd_depth;
+    if (!depth || depth != pair->sink->simd_depth)
+        return NULL;
+    const Place *source =
+        g_array_index(original_strands(program, pair->source->tuple), Strand, 0).leaf;
+    const Place *sink = g_array_index(original_strands(program, pair->sink->tuple), Strand, 0).leaf;
+    return place_common(source, sink)->depth >= depth && sink->index <= source->index
+               ? in_other_iterations(pair, depth - 1, 1)
+               : NULL;
+}
+
 static isl_map *conflicts(const Program *program, const Pair *pair, const Access *source,
                           const Access *sink)
 {
     isl_map *same = same_image(source->relation, sink->relation);
     if (program->independent && !names_contain(program->dependent, source->array->name))
         same = isl_map_subtract(same, between(program->independent, pair));
-    return same;
+    if (!is_guess(source, sink))
+        return same;
+    const ThreadDirective *directive = pair->source->directive;
+    if (pair->threaded && !directive->counts_on_thread && !source->array->may_be_per_thread &&
+        !directive_copy_of(directive, source->array->variable))
+        same = isl_map_subtract(same, copy(pair->threaded));
+    isl_map *lanes = source->combiner ? NULL : in_other_lanes(program, pair);
+    return lanes ? isl_map_subtract(same, lanes) : same;
 }
 
 /* What the input states needs no original order, but no instance can wait for itself. */
@@ -82,6 +118,7 @@ static void pair_free(Pair *pair)
     isl_map_free(pair->all);
     isl_map_free(pair->order);
     isl_map_free(pair->tied);
+    isl_map_free(pair->threaded);
     g_free(pair);
 }
 
@@ -92,6 +129,9 @@ static Pair *pair_new(const Program *program, const Statement *source, const Sta
     find_order(program, pair);
     if (!pair->order || (!program->given && holds(isl_map_plain_is_empty(pair->order))))
         return pair;
+    if (source->directive && source->directive == sink->directive)
+        pair->threaded =
+            in_other_iterations(pair, source->directive->depth, source->directive->count);
     FOR_ITEMS (const Access, first, source->accesses)
         FOR_ITEMS (const Access, second, sink->accesses)
             if (conflict(first, second))

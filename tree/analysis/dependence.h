@@ -25,6 +25,7 @@ typedef struct {
     isl_map *all;
     isl_map *order; /* The pairs that originally run in this order. */
     isl_map *tied;  /* Those of them that only isl's habit of counting upwards orders, or NULL. */
+    isl_map *threaded; /* Those that the source itself may run on two threads, or NULL. */
 } Pair;
 
 /* NULL if there are none. */

@@ -145,6 +145,10 @@ bool array_can_expand(const Program *program, const Array *array, GError **error
         return fail(error, "only the variables of a C program can be expanded");
     if (array->is_local)
         return fail(error, "each iteration has its own %s already", array->spelling);
+    if (array->is_pinned)
+        return fail(error,
+                    "%s cannot be expanded: it is private in one loop, and shared outside it",
+                    array->spelling);
     g_autoptr(GArray) webs =
         array->element.bytes > 0 && !array->strides ? private_webs(program, array) : NULL;
     return (webs && webs->len > 0) || fail(error,
@@ -217,6 +221,7 @@ static void redirect(Statement *statement, const Array *array, const Array *priv
         const Access store = {.array = array,
                               .relation = g_steal_pointer(&kept),
                               .writes = true,
+                              .is_outlet = true,
                               .index = g_ptr_array_ref(access->index)};
         g_array_append_val(statement->accesses, store);
     }
@@ -256,7 +261,7 @@ const Program *program_for(const Program *program, const Node *tree)
         variant = program_redraft(program);
         variant->original = node_ref(program->original);
         FOR_EACH (const Array, array, program->arrays)
-            if (names_contain(tree->expanded, array->name) && !array->is_local)
+            if (names_contain(tree->expanded, array->name) && !array->is_local && !array->is_pinned)
                 expand(variant, program, array);
         g_hash_table_insert(program->variants, (gpointer)tree->expanded, variant);
     }

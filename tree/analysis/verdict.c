@@ -1,6 +1,8 @@
 #include "tree/analysis/verdict.h"
 
 #include "tree/analysis/shape_proof.h"
+#include "tree/analysis/threads.h"
+#include "tree/environment.h"
 #include "tree/order.h"
 
 /* The search for the smallest witness ends after this many, so that a refusal stays quick. */
@@ -141,9 +143,28 @@ static void compare_instances(Judge *judge, const GArray *old_strands, const GAr
 static bool is_excused(const Judge *judge, const Dependence *dependence, const Loop *loop)
 {
     const Access *source = dependence->source;
-    return source && source->reduction && source->reduction == dependence->sink->reduction &&
+    return source && source->combiner && source->combiner == dependence->sink->combiner &&
            names_contain(place_tree(judge->top)->reassociated, source->array->spelling) &&
            !(loop && loop->gpu != GPU_NONE);
+}
+
+static bool is_only_threaded(const Loop *loop)
+{
+    return !loop->simd && !loop->vector_bytes && loop->gpu == GPU_NONE;
+}
+
+/* The pairs in one iteration of the loops that the source shares out. */
+static isl_map *in_one_iteration(const Pair *pair)
+{
+    const ThreadDirective *directive = pair->source->directive;
+    return equate_first(isl_map_universe(isl_map_get_space(pair->all)),
+                        directive->depth + directive->count);
+}
+
+static bool is_thread_flow(const Pair *pair, const Dependence *dependence)
+{
+    return dependence->kind == DEPENDENCE_FLOW &&
+           array_is_per_thread(dependence->source->array, pair->source, pair->sink);
 }
 
 /* Records the dependences in `part` of the link as faults, unless nothing counts against them. */
@@ -156,8 +177,14 @@ static void check_pairs(Judge *judge, const Link *link, TAKE isl_map *part, Faul
     wrong = isl_map_intersect_params(link_instances(link, wrong), allowed(judge));
     if (fault == FAULT_UNORDERED && link->pair->tied && link->source == link->sink)
         wrong = isl_map_subtract(wrong, copy(link->pair->tied));
+    if (fault == FAULT_RACE && link->pair->threaded && is_only_threaded(loop))
+        wrong = isl_map_subtract(wrong, copy(link->pair->threaded));
+    if (fault == FAULT_PARTED && link->pair->threaded)
+        wrong = isl_map_intersect(wrong, in_one_iteration(link->pair));
     g_autoptr(GArray) dependences = pair_dependences(judge->program, link->pair);
     FOR_ITEMS (const Dependence, dependence, dependences) {
+        if (fault == FAULT_PARTED && !is_thread_flow(link->pair, dependence))
+            continue;
         g_autoptr(isl_map) pairs = isl_map_intersect(copy(wrong), copy(dependence->relation));
         pairs = isl_map_align_params(pairs, isl_set_get_space(judge->allowed));
         if (is_excused(judge, dependence, loop) || !fails(isl_map_is_empty(pairs)))
@@ -185,10 +212,28 @@ static isl_map *within(TAKE isl_map *lifted, unsigned depth)
     return isl_map_equate(lifted, isl_dim_in, (int)depth, isl_dim_out, (int)depth);
 }
 
+/* A value in a thread's own memory is lost unless its write and its read are in one iteration of
+ * the loop with the threads, or in code that has no such loop. */
+static void check_parted(Judge *judge, const Link *link, const Place *common)
+{
+    bool has_own_memory = false;
+    FOR_ITEMS (const Access, access, link->pair->source->accesses)
+        has_own_memory |= access->writes &&
+                          array_is_per_thread(access->array, link->pair->source, link->pair->sink);
+    const int depth = threads_depth(common);
+    if (!has_own_memory || (depth < 0 && !(place_tree(common)->features & HAS_CONCURRENT)))
+        return;
+    isl_map *parted = copy(link->lifted);
+    if (depth >= 0)
+        parted = isl_map_subtract(parted, equate_first(copy(link->lifted), (unsigned)depth + 1));
+    check_pairs(judge, link, parted, FAULT_PARTED, common, NULL);
+}
+
 static bool check_link(const Link *link, void *data)
 {
     Judge *judge = data;
     const Place *common = place_common(link->source->leaf, link->sink->leaf);
+    check_parted(judge, link, common);
     g_autoptr(isl_map) rest = copy(link->lifted);
     for (unsigned depth = judge->top->depth;
          depth < common->depth && fails(isl_map_plain_is_empty(rest)); depth++) {
@@ -196,6 +241,10 @@ static bool check_link(const Link *link, void *data)
         const bool races = loop_is_concurrent(loop);
         check_pairs(judge, link, races ? crossing(rest, depth) : backwards(rest, depth),
                     races ? FAULT_RACE : FAULT_REVERSED, place_band_at(common, depth), loop);
+        /* Where the source's own race is excused, one thread must still get the same results. */
+        if (races && link->pair->threaded)
+            check_pairs(judge, link, backwards(rest, depth), FAULT_REVERSED,
+                        place_band_at(common, depth), loop);
         rest = within(rest, depth);
     }
     const Sequencing order = strands_sequencing(link->source, link->sink);
@@ -342,7 +391,13 @@ Verdict verdict_of(const Program *program, const Node *sound, const Node *tree)
         strands_collect(come, new);
     }
     compare_instances(&judge, gone, come);
-    if (!judge.witness && program_has_dependences(program) && !shapes_keep_order(program, old, new))
+    Witness *objection = judge.witness ? NULL : threads_objection(program, come);
+    if (objection) {
+        g_autoptr(Place) culprit = place_at(tree, objection->node);
+        record(&judge, objection, culprit);
+    }
+    if (!judge.witness && program_has_dependences(program) &&
+        (program_has_directives(program) || !shapes_keep_order(program, old, new)))
         links_visit(program, judge.old_positions ? between : come, new->depth,
                     &(LinkVisitor){may_have_moved, check_link, &judge});
     if (judge.witness)
@@ -366,6 +421,14 @@ static bool never(Judge *judge, TAKE isl_map *pairs)
            map_is_empty(isl_map_intersect_params(copy(owned), allowed(judge)));
 }
 
+/* What the source itself runs on several threads may run so again. */
+static bool never_races(Judge *judge, const Link *link, TAKE isl_map *part)
+{
+    isl_map *threaded = link->pair->threaded;
+    return never(judge,
+                 threaded ? isl_map_subtract(link_instances(link, part), copy(threaded)) : part);
+}
+
 static bool refute_facts(const Link *link, void *data)
 {
     Inquiry *inquiry = data;
@@ -380,7 +443,7 @@ static bool refute_facts(const Link *link, void *data)
         facts->coincident &= ~bit;
         if (facts->forward & bit && !never(judge, backwards(link->lifted, depth)))
             facts->forward &= ~bit;
-        if (facts->parallel & bit && !never(judge, crossing(rest, depth)))
+        if (facts->parallel & bit && !never_races(judge, link, crossing(rest, depth)))
             facts->parallel &= ~bit;
         rest = within(rest, depth);
     }
@@ -401,6 +464,11 @@ LoopFacts loop_facts(const Program *program, const Place *band, unsigned count)
     const uint64_t all = count >= 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;
     Inquiry inquiry = {&judge, MIN(count, 64), {all, all, all}};
     g_autoptr(GArray) strands = place_strands(band);
+    FOR_ITEMS (const Strand, strand, strands) {
+        const Statement *statement = program_statement(program, strand->statement);
+        if (statement && statement->thread_bound && !statement->directive)
+            inquiry.facts.parallel = 0;
+    }
     links_visit(program, strands, band->depth,
                 &(LinkVisitor){.visit = refute_facts, .data = &inquiry});
     if (isl_failed(program->ctx))

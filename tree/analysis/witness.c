@@ -81,8 +81,11 @@ Witness *witness_of_pairs(Fault fault, const Dependence *dependence, isl_map *pa
     if (dependence->source) {
         witness->array = dependence->source->array->spelling;
         witness->element = shared_element(dependence, point);
-        witness->is_reduction = dependence->source->reduction &&
-                                dependence->source->reduction == dependence->sink->reduction;
+        witness->is_reduction = dependence->source->combiner &&
+                                dependence->source->combiner == dependence->sink->combiner;
+        witness->is_exact_reduction = witness->is_reduction &&
+                                      dependence->source->is_exact_reduction &&
+                                      dependence->sink->is_exact_reduction;
     }
     return witness;
 }
@@ -104,7 +107,7 @@ Witness *witness_smaller(Witness *first, Witness *second)
 
 const char *witness_kind_name(const Witness *witness)
 {
-    static const char *const names[] = {"dropped", "repeated", "added"};
+    static const char *const names[] = {"dropped", "repeated", "thread", "added"};
     return witness->fault <= FAULT_ADDED ? names[witness->fault]
                                          : dependence_kind_name(witness->kind);
 }
@@ -122,6 +125,9 @@ static void describe_dependence(GString *out, const Witness *witness)
         g_string_append(out, "; they would now swap");
     else if (witness->fault == FAULT_UNORDERED)
         g_string_append(out, "; nothing would order them now");
+    else if (witness->fault == FAULT_PARTED)
+        g_string_append(out,
+                        "; they could now run on two threads, and each thread may have its own");
     else if (witness->fault == FAULT_RACE)
         g_string_append_printf(out, "; they are in different iterations of %s, and would race",
                                witness->loop);
@@ -131,10 +137,14 @@ static void describe_dependence(GString *out, const Witness *witness)
 
 char *witness_describe(const Witness *witness)
 {
-    static const char *const outcomes[] = {"would no longer run", "would run more than once",
-                                           "would run, but is not in the program"};
+    static const char *const outcomes[] = {[FAULT_DROPPED] = "would no longer run",
+                                           [FAULT_REPEATED] = "would run more than once",
+                                           [FAULT_ADDED] = "would run, but is not in the program"};
     GString *out = g_string_new("");
-    if (witness->fault <= FAULT_ADDED)
+    if (witness->fault == FAULT_THREAD)
+        g_string_printf(out, "%s cannot run on the threads of %s: %s", witness->source,
+                        witness->loop, witness->reason);
+    else if (witness->fault <= FAULT_ADDED)
         g_string_printf(out, "%s %s", witness->source, outcomes[witness->fault]);
     else
         describe_dependence(out, witness);
