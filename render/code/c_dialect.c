@@ -62,6 +62,11 @@ const char *unused_attribute(const CPrinter *printer, bool may_be_unused)
     return printer->is_for_file && may_be_unused ? "__attribute__((unused)) " : "";
 }
 
+bool is_cxx(const CPrinter *printer)
+{
+    return printer->module->program->language == LANGUAGE_CXX;
+}
+
 /* The name of what malloc returns for a buffer. */
 static const char *allocation_of(const CPrinter *printer, const Stmt *declaration)
 {
@@ -74,15 +79,14 @@ static void allocate(CPrinter *printer, const Stmt *stmt)
     const Object *buffer = stmt->object;
     const char *memory = allocation_of(printer, stmt);
     g_autofree char *extents = extents_text(&printer->base, buffer, 0);
+    g_autofree char *cast = is_cxx(printer) ? g_strdup_printf("__typeof__(&%s[0])", buffer->name) : g_strdup("void *");
     g_autofree char *rows = extents_text(&printer->base, buffer, 1);
-    print_line(&printer->base, stmt->origin, "char *%s = __builtin_malloc(sizeof(%s%s) + %d);",
-               memory, buffer->type_text, extents, ALIGNMENT);
+    print_line(&printer->base, stmt->origin, "char *%s = %s__builtin_malloc(sizeof(%s%s) + %d);", memory, is_cxx(printer) ? "(char *)" : "", buffer->type_text, extents, ALIGNMENT);
     print_line(&printer->base, stmt->origin, "if (!%s)\n%s__builtin_abort();", memory,
                printer->base.step);
     print_line(&printer->base, stmt->origin,
-               "%s%s (*restrict %s)%s = (void *)(%s + (-(unsigned long)%s & %d));",
-               unused_attribute(printer, buffer->may_be_unused), buffer->type_text, buffer->name,
-               rows, memory, memory, ALIGNMENT - 1);
+               "%s%s (*%srestrict %s)%s = (%s)(%s + (-(unsigned long)%s & %d));",
+               unused_attribute(printer, buffer->may_be_unused), buffer->type_text, is_cxx(printer) ? "__" : "", buffer->name, rows, cast, memory, memory, ALIGNMENT - 1);
 }
 
 static void release(Printer *printer, const Stmt *stmt)
@@ -97,6 +101,8 @@ static const char *clearing(const CPrinter *printer, const Object *buffer)
 {
     if (!printer->is_for_file || buffer->extents->len > 0)
         return "";
+    if (is_cxx(printer))
+        return " = {}";
     return buffer->lanes || buffer->type.kind == TYPE_RECORD ? " = {0}" : " = 0";
 }
 

@@ -17,6 +17,7 @@ CPrinter c_printer_new(const Module *module, const CodeOptions *options);
 void c_printer_clear(CPrinter *printer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CPrinter, c_printer_clear)
 
+bool is_cxx(const CPrinter *printer);
 void print_vector_types(CPrinter *printer);
 /* The macros for the helpers that have been used, or the lines that undefine them. */
 void append_helpers(GString *out, const CPrinter *printer, bool defining);

@@ -9,7 +9,7 @@ static const char ROWS_TEST[] =
     "\t/* No row that is written may meet another. Shell sort makes neighbours of those that do. "
     "*/\n"
     "\tstruct {\n\t\tunsigned long @start, @end;\n\t\tint @is_written;\n"
-    "\t} @row, *@rows = __builtin_malloc((%s) * sizeof @row);\n"
+    "\t} @row, *@rows = %s__builtin_malloc((%s) * sizeof @row);\n"
     "\tlong @count = 0;\n"
     "\tunsigned long @ends[2] = {0, 0};\n"
     "\tint @apart = @rows != 0;\n"
@@ -65,12 +65,14 @@ static void append_stretch(Printer *printer, const Stretch *stretch, GString *co
     }
     g_autofree char *first_row = value_text(printer, stretch->first_row, 0);
     g_autofree char *end_row = value_text(printer, stretch->end_row, 0);
+    /* In C++ a row may be a container. */
+    g_autofree char *row = g_strdup_printf(is_cxx((CPrinter *)printer) ? "&%s[@k][0]" : "%s[@k]", pointer);
     g_string_append_printf(count, " + (%s)", end_row);
     if (!expr_is_number(stretch->first_row, 0))
         g_string_append_printf(count, " - (%s)", first_row);
     g_string_append_printf(
-        filling, "\t\tfor (long @k = %s; @k < (%s); @k++)\n\t\t\t@add(%s[@k], %s, %s, %d);\n",
-        first_row, end_row, pointer, first, end, stretch->is_written);
+        filling, "\t\tfor (long @k = %s; @k < (%s); @k++)\n\t\t\t@add(%s, %s, %s, %d);\n",
+        first_row, end_row, row, first, end, stretch->is_written);
 }
 
 static char *stretches_text(CPrinter *printer, const GArray *stretches)
@@ -79,7 +81,7 @@ static char *stretches_text(CPrinter *printer, const GArray *stretches)
     g_autoptr(GString) filling = g_string_new("");
     FOR_ITEMS (const Stretch, stretch, stretches)
         append_stretch(&printer->base, stretch, count, filling);
-    g_autofree char *text = g_strdup_printf(ROWS_TEST, count->str, filling->str);
+    g_autofree char *text = g_strdup_printf(ROWS_TEST, is_cxx(printer) ? "(__typeof__(&@row))" : "", count->str, filling->str);
     return filled_in(printer, text);
 }
 
