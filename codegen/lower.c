@@ -1,11 +1,10 @@
 #include "codegen/lower.h"
 
 #include "codegen/buffer.h"
+#include "ir/fresh.h"
 #include "tree/analysis/expansion.h"
 #include "tree/analysis/locality.h"
 #include "tree/names.h"
-
-#define BUFFER_MARK "pleach buffer "
 
 typedef struct {
     Lowered *result;
@@ -24,6 +23,7 @@ void lowered_free(Lowered *lowered)
     program_unref(lowered->added);
     node_unref(lowered->tree);
     g_hash_table_unref(lowered->redirects);
+    g_hash_table_unref(lowered->buffers);
     g_free(lowered);
 }
 
@@ -48,9 +48,7 @@ const Expr *lowered_outlet(const Lowered *lowered, const Node *leaf, const Acces
 
 const Array *lowered_buffer(const Lowered *lowered, const Node *mark)
 {
-    if (!g_str_has_prefix(mark->mark, BUFFER_MARK))
-        return NULL;
-    return lowered->added->arrays->pdata[strtoul(mark->mark + strlen(BUFFER_MARK), NULL, 10)];
+    return g_hash_table_lookup(lowered->buffers, mark->mark);
 }
 
 /* The first extras of a leaf are the values of its loops, if the printer needs those. */
@@ -121,15 +119,15 @@ static const Array *add_buffer(Lowering *lowering, const GArray *uses, const cha
     return buffer;
 }
 
+static bool is_taken(const char *name, G_GNUC_UNUSED bool is_numbered, const void *data)
+{
+    const Lowered *lowered = data;
+    return program_name_use(lowered->program, name) != NAME_FREE || program_name_use(lowered->added, name) != NAME_FREE;
+}
+
 static const char *unused_name(const Lowering *lowering, const char *stem, const char *suffix)
 {
-    for (unsigned number = 1;; number++) {
-        g_autofree char *ending =
-            number > 1 ? g_strdup_printf("%s%u", suffix, number) : g_strdup(suffix);
-        const char *name = name_derived(lowering->result->program, stem, ending);
-        if (program_name_use(lowering->result->added, name) == NAME_FREE)
-            return name;
-    }
+    return fresh_name(identifier_from(stem, suffix), "", is_taken, lowering->result);
 }
 
 static Node *from_origin(TAKE Node *node, const Place *place)
@@ -144,7 +142,8 @@ static Node *declaring(const Lowering *lowering, const Array *buffer, TAKE Node 
 {
     guint position = 0;
     g_ptr_array_find(lowering->result->added->arrays, buffer, &position);
-    g_autofree char *mark = g_strdup_printf(BUFFER_MARK "%u", position);
+    g_autofree char *mark = g_strdup_printf("pleach buffer %u", position);
+    g_hash_table_insert(lowering->result->buffers, (gpointer)g_intern_string(mark), (gpointer)buffer);
     return from_origin(node_mark(mark, child), place);
 }
 
@@ -190,8 +189,15 @@ static bool confined_to_child(const GArray *uses, const Place *list)
     return true;
 }
 
-/* Makes buffers for the locals that can go no deeper than this, and leaves the others in `pending`.
- */
+/* Whether a local can be declared further in than this. */
+static bool goes_deeper(const GArray *uses, const Place *place, unsigned depth)
+{
+    if (place->node->kind == NODE_BAND)
+        return confined_to_iteration(uses, depth);
+    return node_is_list(place->node) ? confined_to_child(uses, place) : place->node->kind != NODE_LEAF;
+}
+
+/* Makes buffers for the locals that can go no deeper, and leaves the others in `pending`. */
 static GPtrArray *place_locals(Lowering *lowering, const Place *place, size_t member,
                                GPtrArray *pending)
 {
@@ -202,11 +208,7 @@ static GPtrArray *place_locals(Lowering *lowering, const Place *place, size_t me
     for (guint k = 0; k < pending->len;) {
         const Array *local = pending->pdata[k];
         g_autoptr(GArray) uses = uses_below(program, place, local);
-        const bool goes_deeper =
-            uses->len > 0 && (node->kind == NODE_BAND ? confined_to_iteration(uses, depth)
-                              : node_is_list(node)    ? confined_to_child(uses, place)
-                                                      : node->kind != NODE_LEAF);
-        if (goes_deeper) {
+        if (uses->len > 0 && goes_deeper(uses, place, depth)) {
             k++;
             continue;
         }
@@ -329,9 +331,9 @@ static bool plan_packing(Lowering *lowering, Packing *packing)
 {
     const Program *program = lowering->result->program;
     const Place *place = packing->place;
-    g_auto(GStrv) words = g_strsplit(place->node->mark + strlen(PACK_MARK), " ", 2);
-    const Array *array = words[0] ? program_array(program, words[0]) : NULL;
-    const size_t wanted = array && words[1] ? strtoul(words[1], NULL, 10) : 0;
+    const MarkMeaning *pack = &place->node->meaning;
+    const Array *array = pack->array ? program_array(program, pack->array) : NULL;
+    const size_t wanted = (size_t)pack->group;
     if (!array || array->is_local || !type_is_number(array->element))
         return fail(lowering->error,
                     "`%s`: only an array of numbers from outside the loops can be packed",
@@ -447,7 +449,7 @@ Lowered *lower(const Program *program, const Node *tree, const CodeOptions *opti
     g_autoptr(Lowered) lowered = g_new(Lowered, 1);
     program = program_for(program, tree);
     *lowered = (Lowered){program, program_new(program->ctx, program->format), NULL,
-                         pointer_table(g_free), tree->features & HAS_PACK};
+                         pointer_table(g_free), pointer_table(NULL), tree->features & HAS_PACK};
     g_autoptr(GPtrArray) locals = g_ptr_array_new();
     FOR_EACH (Array, array, program->arrays)
         if (array->is_local && !options->calls)

@@ -34,6 +34,7 @@ typedef struct {
     Program *added; /* The buffers, and the statements that copy. */
     Node *tree;
     GHashTable *redirects;
+    GHashTable *buffers; /* By the interned names of the marks that declare them. */
     bool packs;
 } Lowered;
 

@@ -4,14 +4,12 @@
 #include "codegen/gpu/copies.h"
 #include "ir/affine.h"
 
-#define GRID_MARK "pleach grid "
-#define SECTION_MARK "pleach section "
-
 typedef struct {
     const Lowered *lowered;
     Bound *bound;
     Grid *grid;                       /* Of the kernel that is being bound. */
     const Formula *group_loops[AXES]; /* Its group loops. */
+    Section *section; /* The one that is being bound. */
 } Binder;
 
 const char *axis_parameter(GpuLevel level, unsigned axis)
@@ -32,30 +30,23 @@ void bound_clear(Bound *bound)
 {
     node_unref(bound->tree);
     g_clear_pointer(&bound->tests, g_hash_table_unref);
-    g_clear_pointer(&bound->grids, g_ptr_array_unref);
-    g_clear_pointer(&bound->sections, g_ptr_array_unref);
-}
-
-static const void *numbered(const GPtrArray *items, const char *prefix, const Node *mark)
-{
-    return g_str_has_prefix(mark->mark, prefix)
-               ? items->pdata[strtoul(mark->mark + strlen(prefix), NULL, 10)]
-               : NULL;
+    g_clear_pointer(&bound->grids, g_hash_table_unref);
+    g_clear_pointer(&bound->sections, g_hash_table_unref);
 }
 
 bool mark_starts_grid(const Node *mark)
 {
-    return g_str_has_prefix(mark->mark, GRID_MARK);
+    return g_str_has_prefix(mark->mark, "pleach grid ");
 }
 
 const Grid *bound_grid(const Bound *bound, const Node *mark)
 {
-    return numbered(bound->grids, GRID_MARK, mark);
+    return g_hash_table_lookup(bound->grids, mark->mark);
 }
 
 const Section *bound_section(const Bound *bound, const Node *mark)
 {
-    return numbered(bound->sections, SECTION_MARK, mark);
+    return g_hash_table_lookup(bound->sections, mark->mark);
 }
 
 Expr *bound_test(const Bound *bound, const Code *call)
@@ -119,10 +110,12 @@ static Node *tied(TAKE Tie *tie, TAKE Node *child)
     return with_origin(node_over(NODE_CONTEXT, formula_of_set(tie->context), node), tie->place);
 }
 
-static Node *marked(const Place *place, const char *prefix, guint number, TAKE Node *child)
+/* Adds an item to a table, under the name of a new mark. */
+static const char *add_marked(GHashTable *table, const char *kind, TAKE void *item)
 {
-    g_autofree char *mark = g_strdup_printf("%s%u", prefix, number);
-    return with_origin(node_mark(mark, child), place);
+    g_autofree char *text = g_strdup_printf("pleach %s %u", kind, g_hash_table_size(table));
+    g_hash_table_insert(table, (gpointer)g_intern_string(text), item);
+    return g_intern_string(text);
 }
 
 /* Visits the loops of a level in the bands and marks from `place` down. Lowering may have put
@@ -164,17 +157,12 @@ static void tie_group(Binder *binder, Tie *tie, const Place *band, size_t member
     tie_equate(tie, rounded_down(loop->value, step), name);
 }
 
-static Section *last_section(const Binder *binder)
-{
-    return binder->bound->sections->pdata[binder->bound->sections->len - 1];
-}
-
 static void tie_cyclic(Binder *binder, Tie *tie, const Loop *loop, unsigned axis, long step)
 {
     const char *name = axis_parameter(GPU_INVOCATION, axis);
     const unsigned size = binder->grid->size[axis];
-    last_section(binder)->loops[axis] = loop->name;
-    last_section(binder)->steps[axis] = step;
+    binder->section->loops[axis] = loop->name;
+    binder->section->steps[axis] = step;
     tie_state(tie, "[%s] -> { : 0 <= %s < %u }", name, name, size);
     tie_equate(tie,
                isl_union_pw_aff_mod_val(in_steps(loop->value, step),
@@ -204,7 +192,7 @@ static void tie_invocation(Binder *binder, Tie *tie, const Place *band, size_t m
         return;
     }
     const char *name = axis_parameter(GPU_INVOCATION, loop->axis);
-    Section *section = last_section(binder);
+    Section *section = binder->section;
     section->loops[loop->axis] = loop->name;
     section->steps[loop->axis] = step;
     section->is_value[loop->axis] = true;
@@ -222,16 +210,15 @@ static const Statement *copy_at(const Binder *binder, const Place *place)
                                 : NULL;
 }
 
-static Section *add_section(const Binder *binder)
+static Section *add_section(Binder *binder)
 {
-    g_ptr_array_add(binder->bound->sections, g_new0(Section, 1));
-    return last_section(binder);
+    return binder->section = g_new0(Section, 1);
 }
 
-static Node *as_last_section(const Binder *binder, TAKE Tie *tie, const Node *node)
+static Node *as_section(const Binder *binder, TAKE Tie *tie, const Node *node)
 {
-    return marked(tie->place, SECTION_MARK, binder->bound->sections->len - 1,
-                  tied(tie, node_ref(node)));
+    const char *mark = add_marked(binder->bound->sections, "section", binder->section);
+    return with_origin(node_mark(mark, tied(tie, node_ref(node))), tie->place);
 }
 
 static Node *section_at(Binder *binder, const Place *place)
@@ -247,7 +234,7 @@ static Node *section_at(Binder *binder, const Place *place)
         if (binder->grid->size[axis] > 1)
             tie_cyclic(binder, &tie, node_loop(place->node, --left), axis, 1);
     visit_loops(place, GPU_INVOCATION, tie_invocation, binder, &tie);
-    return as_last_section(binder, &tie, place->node);
+    return as_section(binder, &tie, place->node);
 }
 
 static Node *with_children(Binder *binder, const Place *place,
@@ -298,7 +285,7 @@ static Node *bind_host(Binder *binder, const Place *place)
     if (!node_is_kernel(place->node))
         return with_children(binder, place, bind_host);
     binder->grid = g_memdup2(&(Grid){.size = {1, 1, 1}}, sizeof(Grid));
-    g_ptr_array_add(binder->bound->grids, binder->grid);
+    const char *mark = add_marked(binder->bound->grids, "grid", binder->grid);
     memset(binder->group_loops, 0, sizeof binder->group_loops);
     place_walk(place, HAS_CONCURRENT, widen_group, binder->grid);
     Tie tie = tie_at(place);
@@ -307,18 +294,17 @@ static Node *bind_host(Binder *binder, const Place *place)
     const Node *below_groups = inside->node;
     while (counts(below_groups, GPU_GROUP))
         below_groups = node_child(below_groups, 0);
-    const guint number = binder->bound->grids->len - 1;
     if (!counts(below_groups, GPU_INVOCATION))
-        return marked(place, GRID_MARK, number, tied(&tie, bind_group(binder, inside)));
+        return with_origin(node_mark(mark, tied(&tie, bind_group(binder, inside))), place);
     /* With no barrier to keep uniform, one context lets isl make one guard. */
     add_section(binder);
     visit_loops(place, GPU_INVOCATION, tie_invocation, binder, &tie);
-    return marked(place, GRID_MARK, number, as_last_section(binder, &tie, inside->node));
+    return with_origin(node_mark(mark, as_section(binder, &tie, inside->node)), place);
 }
 
 Bound bound_new(const Lowered *lowered)
 {
-    Bound bound = {NULL, list_of(grid_free), list_of(g_free), pointer_table(expr_unref)};
+    Bound bound = {NULL, pointer_table(grid_free), pointer_table(g_free), pointer_table(expr_unref)};
     g_autoptr(Place) root = place_root(lowered->tree);
     bound.tree = bind_host(&(Binder){.lowered = lowered, .bound = &bound}, root);
     return bound;

@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     Node *tree;
-    GPtrArray *grids, *sections;
+    GHashTable *grids, *sections; /* By the interned names of their marks. */
     GHashTable *tests; /* From a statement that copies to the instances, as an Expr, that do so. */
 } Bound;
 
