@@ -306,14 +306,28 @@ static void add_copy(Lowering *lowering, Packing *packing, const GArray *uses, c
                     node_over(NODE_FILTER, filter, from_origin(band, packing->place)));
 }
 
-/* A group with a write is packed whole or not at all, and a doubtful read just stays as it is. */
-static bool can_pack(const GArray *group, const Place *place)
+/* Whether the statement is certain to write all that the use may write. */
+static bool writes_surely(const Use *use, const Statement *statement)
 {
-    FOR_ITEMS (const Use, use, group)
-        if (!use->access->index || !use->is_sure ||
-            (use->access->writes &&
-             names_contain(place_tree(place)->reassociated, use->access->array->spelling)))
+    FOR_ITEMS (const Access, other, statement->accesses)
+        if (other->writes && other->is_certain && other->array == use->access->array &&
+            (other == use->access || holds(isl_map_is_subset(use->access->relation, other->relation))))
+            return true;
+    return false;
+}
+
+/* A group with a write is packed whole or not at all, and a doubtful read just stays as it is. A
+ * doubtful write would be copied back to elements that the original leaves alone. */
+static bool can_pack(const Program *program, const GArray *group, const Place *place)
+{
+    FOR_ITEMS (const Use, use, group) {
+        const Access *access = use->access;
+        if (!access->index || !use->is_sure)
             return false;
+        if (access->writes && (!writes_surely(use, program_statement(program, use->strand.statement)) ||
+                               names_contain(place_tree(place)->reassociated, access->array->spelling)))
+            return false;
+    }
     return true;
 }
 
@@ -346,7 +360,7 @@ static bool plan_packing(Lowering *lowering, Packing *packing)
         const bool is_packed =
             g_hash_table_contains(lowering->result->redirects,
                                   key_of(first->strand.leaf->index, (uintptr_t)first->access));
-        if ((wanted && !group_has(group, uses, wanted - 1)) || is_packed || !can_pack(group, place))
+        if ((wanted && !group_has(group, uses, wanted - 1)) || is_packed || !can_pack(program, group, place))
             continue;
         g_autoptr(GPtrArray) names = g_ptr_array_new();
         const Array *buffer =

@@ -252,6 +252,16 @@ static bool is_in_only_nest(const Touch *touch)
     return true;
 }
 
+/* A touch that is sure to write the register's element, or NULL. Without one, storing the register
+ * could write to memory that the loop only reads, and which may be read-only. */
+static const Touch *sure_write(const Survey *survey, const Register *held)
+{
+    FOR_ITEMS (const Touch, touch, survey->touches)
+        if (touch->is_sure && touch->operand->writes && touches_register(touch, held) && is_in_only_nest(touch))
+            return touch;
+    return NULL;
+}
+
 GArray *registers_across(const Holding *holding, const Stmt *loop, Expr **guard)
 {
     GArray *found = array_of(sizeof(Register), NULL);
@@ -264,8 +274,13 @@ GArray *registers_across(const Holding *holding, const Stmt *loop, Expr **guard)
             !is_invariant(&survey, touch->element) || !is_in_only_nest(touch) ||
             !gather(&survey, touch, &candidate, &uses))
             continue;
+        const Touch *write = candidate.is_written ? sure_write(&survey, &candidate) : touch;
+        if (!write)
+            continue;
         if (guarded_length != touch->path->len)
             require_iterations(&survey, touch, guard);
+        if (write->path->len > touch->path->len)
+            require_iterations(&survey, write, guard);
         guarded_length = touch->path->len;
         g_array_append_val(found, candidate);
     }

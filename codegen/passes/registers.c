@@ -3,6 +3,7 @@
 #include "codegen/passes/holding.h"
 
 #include "ir/fresh.h"
+#include "tree/environment.h"
 
 static bool is_copy(Stmt *stmt, G_GNUC_UNUSED void *data)
 {
@@ -66,12 +67,22 @@ static Stmt *load(Holding *holding, size_t origin, const Register *found)
     return stmt;
 }
 
-static Stmt *store(size_t origin, const Register *held)
+/* A field may lie in memory that the original, which never added to it, need not reach. */
+static bool is_field(const Module *module, const Expr *element)
+{
+    const Array *array = element->object->source;
+    const Variable *variable = environment_variable(module->program->environment, array->name);
+    return element->count == 0 && variable && variable->is_field;
+}
+
+static Stmt *store(const Holding *holding, size_t origin, const Register *held)
 {
     Stmt *stmt = stmt_store(origin, expr_ref(held->element), element_new(held->object, NULL));
     stmt->op = held->reduction;
     stmt->lanes = held->lanes;
     stmt->roles = ROLE_REGISTER;
+    if (held->reduction && is_field(holding->module, held->element))
+        stmt->condition = expr_binary(OP_NOT_EQUAL, expr_ref(stmt->value), identity_of(held->reduction));
     return stmt;
 }
 
@@ -138,7 +149,7 @@ static Stmt *promoted_loop(Holding *holding, TAKE Stmt *loop)
     for (guint k = outer; k < holding->held->len; k++)
         if (g_array_index(holding->held, Register, k).is_written)
             g_ptr_array_add(group->body,
-                            store(loop->origin, &g_array_index(holding->held, Register, k)));
+                            store(holding, loop->origin, &g_array_index(holding->held, Register, k)));
     g_autoptr(GArray) shared = is_processor ? registers_within(holding, loop) : NULL;
     if (shared && shared->len > 0)
         share(holding, loop, shared);

@@ -236,6 +236,7 @@ static Expr *widened(Widener *widener, const Expr *expr, Range *range)
     case EXPR_ELEMENT:
     case EXPR_VECTOR:
     case EXPR_VECTOR_AT:
+        *range = ANYTHING;
         result = expr_like(expr);
         for (unsigned k = 0; k < expr->count; k++)
             result->operands[k] = widened_subscript(widener, expr->operands[k]);
