@@ -81,7 +81,7 @@ static bool is_vector_statement(Inspection *inspection)
     if (!expr_is_assignment(body))
         return false;
     inspection->type = body->operands[0]->type;
-    if (!has_vector_form(body, inspection->type))
+    if (!has_vector_form(body, inspection->type) || type_is_enum(inspection->type))
         return false;
     const Variation value = variation_of(inspection, body->operands[1]);
     return variation_of(inspection, body->operands[0]) == ONE_PER_LANE && value != NO_VECTOR &&

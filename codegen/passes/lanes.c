@@ -11,9 +11,11 @@ typedef struct {
     bool is_in_lane_loop;
 } Site;
 
+/* clang has no vectors of enums, so those hold the integers. */
 static VectorType vector_type(Module *module, const Object *object, unsigned lanes)
 {
-    const Type element = object->type.kind == TYPE_VECTOR ? *object->type.element : object->type;
+    const bool is_enum = type_is_enum(object->type);
+    const Type element = is_enum ? type_number(object->type.kind, object->type.bytes) : object->type;
     FOR_ITEMS (const VectorType, known, module->vector_types)
         if (known->type->extent == lanes && known->type->element->spelling == element.spelling)
             return *known;
@@ -24,7 +26,7 @@ static VectorType vector_type(Module *module, const Object *object, unsigned lan
         .spelling = module_fresh_name(module, NULL, identifier_from(element.spelling, suffix)),
         .element = type_intern(element),
         .extent = lanes};
-    const VectorType added = {type_intern(type), object->type_text};
+    const VectorType added = {type_intern(type), is_enum ? element.spelling : object->type_text};
     g_array_append_val(module->vector_types, added);
     return added;
 }
