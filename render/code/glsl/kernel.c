@@ -29,6 +29,51 @@ static int widest_first(gconstpointer first, gconstpointer second)
                                      : strcmp(left->object->name, right->object->name);
 }
 
+static Storage *parameter_storage(DeviceCode *code)
+{
+    FOR_EACH (Storage, storage, code->storages)
+        if (storage->kind == STORAGE_PARAMETERS)
+            return storage;
+    Array *array = program_add_array(code->lowered->added, "pleach_parameters");
+    array->element = INT_TYPE;
+    GPtrArray *extents = list_of(expr_unref);
+    g_ptr_array_add(extents, expr_number(code->module->program->parameters->len));
+    const Object object = {.stem = array->name, .name = array->name, .type = INT_TYPE, .source = array};
+    Storage *storage = device_add_storage(code, STORAGE_PARAMETERS, module_add(code->module, &object), extents);
+    storage->binding = device_next_binding(code);
+    return storage;
+}
+
+static unsigned pushed_bytes(const Kernel *kernel)
+{
+    unsigned bytes = 0;
+    FOR_ITEMS (const Push, push, kernel->pushes)
+        bytes += push->bytes;
+    return bytes;
+}
+
+/* A kernel with too many push constants reads the parameters from a buffer. */
+static void fit_pushes(ShaderPrinter *printer)
+{
+    Kernel *kernel = printer->kernel;
+    if (pushed_bytes(kernel) <= MOST_PUSHED_BYTES)
+        return;
+    for (guint k = kernel->pushes->len; k-- > 0;)
+        if (g_array_index(kernel->pushes, Push, k).kind == PUSH_PARAMETER)
+            g_array_remove_index(kernel->pushes, k);
+    if (pushed_bytes(kernel) > MOST_PUSHED_BYTES)
+        expr_unref(cannot(printer, NULL, "a kernel uses more counters of the host's loops than fit in %d bytes of push constants", MOST_PUSHED_BYTES));
+    g_ptr_array_add(kernel->storages, parameter_storage(&printer->shaders->code));
+}
+
+static void print_parameters(ShaderPrinter *printer, size_t origin, unsigned binding)
+{
+    print_line(&printer->base, origin, "layout(std430, binding = %u) readonly buffer pleach_%u {", binding, binding);
+    FOR_ITEMS (const Parameter, parameter, printer->program->parameters)
+        print_line(&printer->base, origin, "  int %s;", names_global(printer, parameter->name, parameter->name));
+    print_line(&printer->base, origin, "};");
+}
+
 static void print_pushes(ShaderPrinter *printer, size_t origin)
 {
     GArray *pushes = printer->kernel->pushes;
@@ -58,6 +103,8 @@ static void print_storage(ShaderPrinter *printer, size_t origin, const Storage *
     if (extents)
         print_line(&printer->base, origin, "%sshared %s %s%s;", precise, type, storage->name,
                    extents);
+    else if (storage->kind == STORAGE_PARAMETERS)
+        print_parameters(printer, origin, storage->binding);
     else if (storage_is_buffer(storage))
         print_line(&printer->base, origin,
                    "layout(std430, binding = %u) %sbuffer pleach_%u { %s%s %s%s; };",
@@ -122,6 +169,7 @@ Document *kernel_text(ShaderPrinter *printer, Kernel *kernel)
                     &(Push){PUSH_DISPATCH, module_add(printer->shaders->code.module, &dispatch),
                             .bytes = 4});
     }
+    fit_pushes(&inner);
     print_main(&inner, kernel->launch->origin);
     inner.base.out = document_new();
     if (!inner.base.error)
