@@ -202,7 +202,6 @@ static GPtrArray *place_locals(Lowering *lowering, const Place *place, size_t me
                                GPtrArray *pending)
 {
     const Program *program = lowering->result->program;
-    const Node *node = place->node;
     const unsigned depth = place->depth + (unsigned)member;
     GPtrArray *buffers = g_ptr_array_new();
     for (guint k = 0; k < pending->len;) {

@@ -98,7 +98,7 @@ static bool inspect_call(Inspection *inspection, const Code *call)
     FOR_ITEMS (const Access, access, statement->accesses) {
         if (!access->writes)
             continue;
-        if (access->reduction &&
+        if (access->combiner &&
             names_contain(inspection->lowered->tree->reassociated, access->array->spelling))
             return false;
         inspection->widest = MAX(inspection->widest, access->array->element.bytes);

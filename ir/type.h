@@ -3,8 +3,6 @@
 
 #include "base/base.h"
 
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-
 typedef enum {
     TYPE_UNKNOWN,
     TYPE_SIGNED,

@@ -50,14 +50,14 @@ static Operand operand_of(Builder *builder, const Code *call, const Access *acce
     if (access->reads && !access->writes && (!object->is_local || object->type.kind == TYPE_FLOAT))
         object->may_be_unused = false;
     const bool is_free =
-        access->reduction && names_contain(lowered->tree->reassociated, access->array->spelling);
+        access->combiner && names_contain(lowered->tree->reassociated, access->array->spelling);
     return (Operand){.place = element_new(object, element.index),
                      .reads = access->reads,
                      .writes = access->writes,
                      .is_certain = access->is_certain,
                      .is_exact = element.is_exact,
                      .is_moved = element.is_moved,
-                     .reduction = is_free ? binary_operator_named(access->reduction) : OP_NONE};
+                     .reduction = is_free ? access->combiner : OP_NONE};
 }
 
 /* A conjunction without the equations that a call's arguments have made plainly true. */
