@@ -122,7 +122,8 @@ static const Array *add_buffer(Lowering *lowering, const GArray *uses, const cha
 static bool is_taken(const char *name, G_GNUC_UNUSED bool is_numbered, const void *data)
 {
     const Lowered *lowered = data;
-    return program_name_use(lowered->program, name) != NAME_FREE || program_name_use(lowered->added, name) != NAME_FREE;
+    return program_name_use(lowered->program, name) != NAME_FREE ||
+           program_name_use(lowered->added, name) != NAME_FREE;
 }
 
 static const char *unused_name(const Lowering *lowering, const char *stem, const char *suffix)
@@ -143,7 +144,8 @@ static Node *declaring(const Lowering *lowering, const Array *buffer, TAKE Node 
     guint position = 0;
     g_ptr_array_find(lowering->result->added->arrays, buffer, &position);
     g_autofree char *mark = g_strdup_printf("pleach buffer %u", position);
-    g_hash_table_insert(lowering->result->buffers, (gpointer)g_intern_string(mark), (gpointer)buffer);
+    g_hash_table_insert(lowering->result->buffers, (gpointer)g_intern_string(mark),
+                        (gpointer)buffer);
     return from_origin(node_mark(mark, child), place);
 }
 
@@ -194,7 +196,8 @@ static bool goes_deeper(const GArray *uses, const Place *place, unsigned depth)
 {
     if (place->node->kind == NODE_BAND)
         return confined_to_iteration(uses, depth);
-    return node_is_list(place->node) ? confined_to_child(uses, place) : place->node->kind != NODE_LEAF;
+    return node_is_list(place->node) ? confined_to_child(uses, place)
+                                     : place->node->kind != NODE_LEAF;
 }
 
 /* Makes buffers for the locals that can go no deeper, and leaves the others in `pending`. */
@@ -310,7 +313,8 @@ static bool writes_surely(const Use *use, const Statement *statement)
 {
     FOR_ITEMS (const Access, other, statement->accesses)
         if (other->writes && other->is_certain && other->array == use->access->array &&
-            (other == use->access || holds(isl_map_is_subset(use->access->relation, other->relation))))
+            (other == use->access ||
+             holds(isl_map_is_subset(use->access->relation, other->relation))))
             return true;
     return false;
 }
@@ -323,8 +327,9 @@ static bool can_pack(const Program *program, const GArray *group, const Place *p
         const Access *access = use->access;
         if (!access->index || !use->is_sure)
             return false;
-        if (access->writes && (!writes_surely(use, program_statement(program, use->strand.statement)) ||
-                               names_contain(place_tree(place)->reassociated, access->array->spelling)))
+        if (access->writes &&
+            (!writes_surely(use, program_statement(program, use->strand.statement)) ||
+             names_contain(place_tree(place)->reassociated, access->array->spelling)))
             return false;
     }
     return true;
@@ -359,7 +364,8 @@ static bool plan_packing(Lowering *lowering, Packing *packing)
         const bool is_packed =
             g_hash_table_contains(lowering->result->redirects,
                                   key_of(first->strand.leaf->index, (uintptr_t)first->access));
-        if ((wanted && !group_has(group, uses, wanted - 1)) || is_packed || !can_pack(program, group, place))
+        if ((wanted && !group_has(group, uses, wanted - 1)) || is_packed ||
+            !can_pack(program, group, place))
             continue;
         g_autoptr(GPtrArray) names = g_ptr_array_new();
         const Array *buffer =
@@ -461,8 +467,12 @@ Lowered *lower(const Program *program, const Node *tree, const CodeOptions *opti
 {
     g_autoptr(Lowered) lowered = g_new(Lowered, 1);
     program = program_for(program, tree);
-    *lowered = (Lowered){program, program_new(program->ctx, program->format), NULL,
-                         pointer_table(g_free), pointer_table(NULL), tree->features & HAS_PACK};
+    *lowered = (Lowered){program,
+                         program_new(program->ctx, program->format),
+                         NULL,
+                         pointer_table(g_free),
+                         pointer_table(NULL),
+                         tree->features & HAS_PACK};
     g_autoptr(GPtrArray) locals = g_ptr_array_new();
     FOR_EACH (Array, array, program->arrays)
         if (array->is_local && !options->calls)

@@ -9,7 +9,7 @@ typedef struct {
     Bound *bound;
     Grid *grid;                       /* Of the kernel that is being bound. */
     const Formula *group_loops[AXES]; /* Its group loops. */
-    Section *section; /* The one that is being bound. */
+    Section *section;                 /* The one that is being bound. */
 } Binder;
 
 const char *axis_parameter(GpuLevel level, unsigned axis)
@@ -304,7 +304,8 @@ static Node *bind_host(Binder *binder, const Place *place)
 
 Bound bound_new(const Lowered *lowered)
 {
-    Bound bound = {NULL, pointer_table(grid_free), pointer_table(g_free), pointer_table(expr_unref)};
+    Bound bound = {NULL, pointer_table(grid_free), pointer_table(g_free),
+                   pointer_table(expr_unref)};
     g_autoptr(Place) root = place_root(lowered->tree);
     bound.tree = bind_host(&(Binder){.lowered = lowered, .bound = &bound}, root);
     return bound;

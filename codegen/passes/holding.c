@@ -31,11 +31,14 @@ static unsigned lanes_of(const Expr *element, unsigned lanes)
     return expr_mentions(element, EXPR_COUNTER, LANE) ? lanes : 0;
 }
 
+/* An inner loop's partial result hides that of an outer one. */
 const Register *registers_find(const GArray *registers, const Expr *element, unsigned lanes)
 {
-    FOR_ITEMS (const Register, held, registers)
+    for (guint k = registers->len; k-- > 0;) {
+        const Register *held = &g_array_index(registers, Register, k);
         if (element_is_same(held->element, element) && held->lanes == lanes_of(element, lanes))
             return held;
+    }
     return NULL;
 }
 
@@ -252,14 +255,56 @@ static bool is_in_only_nest(const Touch *touch)
     return true;
 }
 
-/* A touch that is sure to write the register's element, or NULL. Without one, storing the register
- * could write to memory that the loop only reads, and which may be read-only. */
-static const Touch *sure_write(const Survey *survey, const Register *held)
+/* Storing a register that the loop need not have written could write to read-only memory. */
+static bool is_surely_written(const Survey *survey, const Register *held)
 {
     FOR_ITEMS (const Touch, touch, survey->touches)
-        if (touch->is_sure && touch->operand->writes && touches_register(touch, held) && is_in_only_nest(touch))
-            return touch;
-    return NULL;
+        if (touch->is_sure && touch->operand->writes && touches_register(touch, held) &&
+            is_in_only_nest(touch))
+            return true;
+    return false;
+}
+
+/* Whether one of the element's subscripts plainly differs in each iteration of a loop. */
+static bool differs_with(const Expr *element, const Stmt *loop)
+{
+    const unsigned inner = loop->depth + 1;
+    for (unsigned k = 0; k < element->count; k++) {
+        long slope = 0;
+        if (expr_slope(element->operands[k], EXPR_COUNTER, loop->depth, &slope) && slope != 0 &&
+            !expr_any(element->operands[k], is_counter_from, &inner))
+            return true;
+    }
+    return false;
+}
+
+static bool is_contended(const Expr *element, const GPtrArray *path)
+{
+    FOR_EACH (const Stmt, loop, path)
+        if (loop->kind == STMT_FOR && loop->concurrency && !differs_with(element, loop))
+            return true;
+    return false;
+}
+
+/* Where other threads or lanes may accumulate into the element meanwhile, its register can hold
+ * only a partial result. Makes it one, and gives false if that cannot be. */
+static bool allow_for_others(const Survey *survey, Register *held)
+{
+    Operator reduction = OP_NONE;
+    bool only_accumulates = true;
+    FOR_ITEMS (const Touch, touch, survey->touches) {
+        if (!touches_register(touch, held))
+            continue;
+        if (touch->operand->reduction && is_contended(held->element, touch->path))
+            return false;
+        only_accumulates &=
+            touch->operand->reduction && (!reduction || reduction == touch->operand->reduction);
+        reduction = reduction ? reduction : touch->operand->reduction;
+    }
+    if (!reduction || !is_contended(held->element, survey->outer))
+        return true;
+    held->reduction = reduction;
+    return only_accumulates;
 }
 
 GArray *registers_across(const Holding *holding, const Stmt *loop, Expr **guard)
@@ -274,13 +319,11 @@ GArray *registers_across(const Holding *holding, const Stmt *loop, Expr **guard)
             !is_invariant(&survey, touch->element) || !is_in_only_nest(touch) ||
             !gather(&survey, touch, &candidate, &uses))
             continue;
-        const Touch *write = candidate.is_written ? sure_write(&survey, &candidate) : touch;
-        if (!write)
+        if ((candidate.is_written && !is_surely_written(&survey, &candidate)) ||
+            (!holding->module->bound && !allow_for_others(&survey, &candidate)))
             continue;
         if (guarded_length != touch->path->len)
             require_iterations(&survey, touch, guard);
-        if (write->path->len > touch->path->len)
-            require_iterations(&survey, write, guard);
         guarded_length = touch->path->len;
         g_array_append_val(found, candidate);
     }

@@ -11,6 +11,7 @@ typedef struct {
      */
     Operator reduction;
     const Stmt *first; /* The first instance that touches it. */
+    Object *outer;     /* The register that an outer loop has for the same element, or NULL. */
     Object *object;    /* Once it is declared. */
 } Register;
 

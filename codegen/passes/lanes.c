@@ -15,7 +15,8 @@ typedef struct {
 static VectorType vector_type(Module *module, const Object *object, unsigned lanes)
 {
     const bool is_enum = type_is_enum(object->type);
-    const Type element = is_enum ? type_number(object->type.kind, object->type.bytes) : object->type;
+    const Type element =
+        is_enum ? type_number(object->type.kind, object->type.bytes) : object->type;
     FOR_ITEMS (const VectorType, known, module->vector_types)
         if (known->type->extent == lanes && known->type->element->spelling == element.spelling)
             return *known;

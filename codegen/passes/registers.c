@@ -44,7 +44,9 @@ static Stmt *load(Holding *holding, size_t origin, const Register *found)
 {
     const Object *array = found->element->object;
     g_autofree char *suffix = g_strdup_printf("_r%u", holding->held->len);
+    const Register *outer = registers_find(holding->held, found->element, found->lanes);
     Register held = *found;
+    held.outer = outer ? outer->object : NULL;
     held.element = expr_ref(found->element);
     held.object =
         module_add(holding->module,
@@ -75,14 +77,17 @@ static bool is_field(const Module *module, const Expr *element)
     return element->count == 0 && variable && variable->is_field;
 }
 
+/* A partial result goes to that of an outer loop, if there is one. */
 static Stmt *store(const Holding *holding, size_t origin, const Register *held)
 {
-    Stmt *stmt = stmt_store(origin, expr_ref(held->element), element_new(held->object, NULL));
+    Expr *target = held->outer ? element_new(held->outer, NULL) : expr_ref(held->element);
+    Stmt *stmt = stmt_store(origin, target, element_new(held->object, NULL));
     stmt->op = held->reduction;
     stmt->lanes = held->lanes;
     stmt->roles = ROLE_REGISTER;
-    if (held->reduction && is_field(holding->module, held->element))
-        stmt->condition = expr_binary(OP_NOT_EQUAL, expr_ref(stmt->value), identity_of(held->reduction));
+    if (held->reduction && !held->outer && is_field(holding->module, held->element))
+        stmt->condition =
+            expr_binary(OP_NOT_EQUAL, expr_ref(stmt->value), identity_of(held->reduction));
     return stmt;
 }
 
@@ -142,14 +147,14 @@ static Stmt *promoted_loop(Holding *holding, TAKE Stmt *loop)
     FOR_ITEMS (const Register, found, across) {
         Stmt *loading = load(holding, loop->origin, found);
         g_ptr_array_add(group->body, loading);
-        if (found->reduction)
+        if (found->reduction && loop->concurrency)
             g_ptr_array_add(loop->reductions, loading->object);
     }
     g_ptr_array_add(group->body, loop);
     for (guint k = outer; k < holding->held->len; k++)
         if (g_array_index(holding->held, Register, k).is_written)
-            g_ptr_array_add(group->body,
-                            store(holding, loop->origin, &g_array_index(holding->held, Register, k)));
+            g_ptr_array_add(group->body, store(holding, loop->origin,
+                                               &g_array_index(holding->held, Register, k)));
     g_autoptr(GArray) shared = is_processor ? registers_within(holding, loop) : NULL;
     if (shared && shared->len > 0)
         share(holding, loop, shared);

@@ -4,7 +4,7 @@
 static bool accumulates_in_memory(const Stmt *stmt)
 {
     if (stmt->kind == STMT_STORE)
-        return stmt->op != OP_NONE;
+        return stmt->op != OP_NONE && stmt->target->object->kind != OBJECT_REGISTER;
     for (guint k = 0; stmt->operands && k < stmt->operands->len; k++) {
         const Operand *operand = &g_array_index(stmt->operands, Operand, k);
         if (operand->writes && operand->reduction &&

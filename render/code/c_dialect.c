@@ -79,14 +79,18 @@ static void allocate(CPrinter *printer, const Stmt *stmt)
     const Object *buffer = stmt->object;
     const char *memory = allocation_of(printer, stmt);
     g_autofree char *extents = extents_text(&printer->base, buffer, 0);
-    g_autofree char *cast = is_cxx(printer) ? g_strdup_printf("__typeof__(&%s[0])", buffer->name) : g_strdup("void *");
+    g_autofree char *cast =
+        is_cxx(printer) ? g_strdup_printf("__typeof__(&%s[0])", buffer->name) : g_strdup("void *");
     g_autofree char *rows = extents_text(&printer->base, buffer, 1);
-    print_line(&printer->base, stmt->origin, "char *%s = %s__builtin_malloc(sizeof(%s%s) + %d);", memory, is_cxx(printer) ? "(char *)" : "", buffer->type_text, extents, ALIGNMENT);
+    print_line(&printer->base, stmt->origin, "char *%s = %s__builtin_malloc(sizeof(%s%s) + %d);",
+               memory, is_cxx(printer) ? "(char *)" : "", buffer->type_text, extents, ALIGNMENT);
     print_line(&printer->base, stmt->origin, "if (!%s)\n%s__builtin_abort();", memory,
                printer->base.step);
     print_line(&printer->base, stmt->origin,
                "%s%s (*%srestrict %s)%s = (%s)(%s + (-(unsigned long)%s & %d));",
-               unused_attribute(printer, buffer->may_be_unused), buffer->type_text, is_cxx(printer) ? "__" : "", buffer->name, rows, cast, memory, memory, ALIGNMENT - 1);
+               unused_attribute(printer, buffer->may_be_unused), buffer->type_text,
+               is_cxx(printer) ? "__" : "", buffer->name, rows, cast, memory, memory,
+               ALIGNMENT - 1);
 }
 
 static void release(Printer *printer, const Stmt *stmt)

@@ -66,13 +66,14 @@ static void append_stretch(Printer *printer, const Stretch *stretch, GString *co
     g_autofree char *first_row = value_text(printer, stretch->first_row, 0);
     g_autofree char *end_row = value_text(printer, stretch->end_row, 0);
     /* In C++ a row may be a container. */
-    g_autofree char *row = g_strdup_printf(is_cxx((CPrinter *)printer) ? "&%s[@k][0]" : "%s[@k]", pointer);
+    g_autofree char *row =
+        g_strdup_printf(is_cxx((CPrinter *)printer) ? "&%s[@k][0]" : "%s[@k]", pointer);
     g_string_append_printf(count, " + (%s)", end_row);
     if (!expr_is_number(stretch->first_row, 0))
         g_string_append_printf(count, " - (%s)", first_row);
-    g_string_append_printf(
-        filling, "\t\tfor (long @k = %s; @k < (%s); @k++)\n\t\t\t@add(%s, %s, %s, %d);\n",
-        first_row, end_row, row, first, end, stretch->is_written);
+    g_string_append_printf(filling,
+                           "\t\tfor (long @k = %s; @k < (%s); @k++)\n\t\t\t@add(%s, %s, %s, %d);\n",
+                           first_row, end_row, row, first, end, stretch->is_written);
 }
 
 static char *stretches_text(CPrinter *printer, const GArray *stretches)
@@ -81,7 +82,8 @@ static char *stretches_text(CPrinter *printer, const GArray *stretches)
     g_autoptr(GString) filling = g_string_new("");
     FOR_ITEMS (const Stretch, stretch, stretches)
         append_stretch(&printer->base, stretch, count, filling);
-    g_autofree char *text = g_strdup_printf(ROWS_TEST, is_cxx(printer) ? "(__typeof__(&@row))" : "", count->str, filling->str);
+    g_autofree char *text = g_strdup_printf(ROWS_TEST, is_cxx(printer) ? "(__typeof__(&@row))" : "",
+                                            count->str, filling->str);
     return filled_in(printer, text);
 }
 

@@ -38,8 +38,10 @@ static Storage *parameter_storage(DeviceCode *code)
     array->element = INT_TYPE;
     GPtrArray *extents = list_of(expr_unref);
     g_ptr_array_add(extents, expr_number(code->module->program->parameters->len));
-    const Object object = {.stem = array->name, .name = array->name, .type = INT_TYPE, .source = array};
-    Storage *storage = device_add_storage(code, STORAGE_PARAMETERS, module_add(code->module, &object), extents);
+    const Object object = {
+        .stem = array->name, .name = array->name, .type = INT_TYPE, .source = array};
+    Storage *storage =
+        device_add_storage(code, STORAGE_PARAMETERS, module_add(code->module, &object), extents);
     storage->binding = device_next_binding(code);
     return storage;
 }
@@ -62,15 +64,20 @@ static void fit_pushes(ShaderPrinter *printer)
         if (g_array_index(kernel->pushes, Push, k).kind == PUSH_PARAMETER)
             g_array_remove_index(kernel->pushes, k);
     if (pushed_bytes(kernel) > MOST_PUSHED_BYTES)
-        expr_unref(cannot(printer, NULL, "a kernel uses more counters of the host's loops than fit in %d bytes of push constants", MOST_PUSHED_BYTES));
+        expr_unref(cannot(printer, NULL,
+                          "a kernel uses more counters of the host's loops than fit in %d bytes of "
+                          "push constants",
+                          MOST_PUSHED_BYTES));
     g_ptr_array_add(kernel->storages, parameter_storage(&printer->shaders->code));
 }
 
 static void print_parameters(ShaderPrinter *printer, size_t origin, unsigned binding)
 {
-    print_line(&printer->base, origin, "layout(std430, binding = %u) readonly buffer pleach_%u {", binding, binding);
+    print_line(&printer->base, origin, "layout(std430, binding = %u) readonly buffer pleach_%u {",
+               binding, binding);
     FOR_ITEMS (const Parameter, parameter, printer->program->parameters)
-        print_line(&printer->base, origin, "  int %s;", names_global(printer, parameter->name, parameter->name));
+        print_line(&printer->base, origin, "  int %s;",
+                   names_global(printer, parameter->name, parameter->name));
     print_line(&printer->base, origin, "};");
 }
 

@@ -106,10 +106,12 @@ static void describe_buffer(ShaderPrinter *printer, const Storage *storage)
                            storage->kind == STORAGE_ARRAY ? copies : scratch[storage->kind]);
     if (storage->kind == STORAGE_ARRAY && storage->name != storage->array->spelling)
         g_string_append_printf(line, "; %s in C", storage->array->spelling);
-    for (guint k = 0; storage->kind == STORAGE_PARAMETERS && k < printer->program->parameters->len; k++) {
+    for (guint k = 0; storage->kind == STORAGE_PARAMETERS && k < printer->program->parameters->len;
+         k++) {
         const Parameter *parameter = &g_array_index(printer->program->parameters, Parameter, k);
         g_autofree char *formula = parameter->formula ? expr_format(parameter->formula) : NULL;
-        g_string_append_printf(line, "%s%s", k ? ", " : ": ", formula ? formula : parameter->spelling);
+        g_string_append_printf(line, "%s%s", k ? ", " : ": ",
+                               formula ? formula : parameter->spelling);
     }
     if (origin)
         g_string_append_printf(line, "; it starts at element %s", origin);
