@@ -21,9 +21,11 @@ GArray *forecast_sizes(const Session *session, const GArray *given, GError **err
     g_autoptr(GArray) none = settings_new();
     const Experiment experiment = session_experiment(session, given ? given : none);
     const Program *program = experiment.program;
-    const uint64_t key = with_settings(
-        with_settings(hash_mix(program->original->hash, (uintptr_t)program), experiment.given),
-        program->sizes);
+    const uint64_t key =
+        with_settings(
+            with_settings(hash_mix(program->original->hash, (uintptr_t)program), experiment.given),
+            program->sizes) +
+        with_settings(0, experiment.seen);
     if (!last.sizes || last.key != key) {
         GArray *sizes = timing_sizes(&experiment, error);
         if (!sizes)

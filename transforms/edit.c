@@ -121,7 +121,7 @@ void edit_to_gap(Edit *edit)
 
 const Program *edit_program(const Edit *edit)
 {
-    return program_for(edit->program, place_tree(edit->place));
+    return program_for(edit->reread ? edit->reread : edit->program, place_tree(edit->place));
 }
 
 const Array *edit_array(const Edit *edit, size_t word, GError **error)

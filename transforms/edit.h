@@ -22,6 +22,8 @@ typedef struct {
     size_t changed;          /* The index of a node outside which nothing has changed. */
     Witness *objection;      /* Makes the edit illegal whatever the tree does. */
     isl_union_map *renaming; /* From the instances that a pullback makes to those before it. */
+    /* The program as the edit has read it anew, or NULL. `place` is then in a tree over it. */
+    Program *reread;
 } Edit;
 
 struct Transform {

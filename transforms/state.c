@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "tree/analysis/expansion.h"
+#include "tree/analysis/threads.h"
 #include "tree/anchor.h"
 #include "tree/names.h"
 #include "tree/target.h"
@@ -113,7 +114,7 @@ static bool reassociate(Edit *edit, GError **error)
     FOR_EACH (const Tuple, tuple, place_statements(edit->place)) {
         const Statement *statement = program_statement(edit->program, tuple);
         for (guint k = 0; statement && k < statement->accesses->len; k++)
-            if (statement_access(statement, k)->reduction) {
+            if (statement_access(statement, k)->combiner) {
                 draft->reassociated = names_with(draft->reassociated,
                                                  statement_access(statement, k)->array->spelling);
                 found = true;
@@ -161,7 +162,8 @@ static Node *settled(const Edit *edit, bool checks_flags, GError **error)
                        MOST_TREE_DEPTH, MOST_LOOP_DEPTH);
     place_move(&top, place_replace(top, anchors_settle(top)));
     if (top)
-        place_move(&top, place_replace(top, names_settle(top, edit->program)));
+        place_move(&top, place_replace(
+                             top, names_settle(top, edit->reread ? edit->reread : edit->program)));
     if (top && checks_flags)
         place_move(&top, place_replace(top, without_untrue_flags(edit_program(edit), top)));
     return top ? node_ref(place_tree(top)) : NULL;
@@ -172,12 +174,45 @@ static void edit_clear(Edit *edit)
     place_unref(edit->place);
     witness_unref(edit->objection);
     isl_union_map_free(edit->renaming);
+    g_clear_pointer(&edit->reread, program_unref);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Edit, edit_clear)
 
+/* Puts the threads of the author's directives back if the edit has lost them. */
+static bool keep_threads(State *next, const Node *before, GError **error)
+{
+    g_autoptr(Place) changed = place_at(next->tree, next->changed);
+    Node *kept = threads_kept(program_for(next->program, next->tree), before, changed, error);
+    if (!kept)
+        return false;
+    next->changed = kept->hash == next->tree->hash ? next->changed : 0;
+    node_unref(next->tree);
+    next->tree = kept;
+    return true;
+}
+
+/* Reductions that give the same bits in any order are freed as soon as an edit needs that. */
+static void judge_with_exact_sums(State *state, const Node *sound)
+{
+    judge(state, sound);
+    for (const Witness *witness; (witness = state->verdict.witness) &&
+                                 witness->is_exact_reduction &&
+                                 !names_contain(state->tree->reassociated, witness->array);) {
+        Node *draft = node_redraft(state->tree);
+        draft->reassociated = names_with(draft->reassociated, witness->array);
+        node_unref(state->tree);
+        state->tree = node_seal(draft);
+        state->changed = 0;
+        g_clear_pointer(&state->meaning, node_unref);
+        g_clear_pointer(&state->sound, node_unref);
+        verdict_clear(&state->verdict);
+        judge(state, sound);
+    }
+}
+
 static State *apply(const State *state, Cursor cursor, const Call *call, const Machine *machine,
-                    GError **error)
+                    bool judges, GError **error)
 {
     const Transform *transform = call_transform(call);
     if (!transform || (call->line && !call_check(call, &transform->syntax, error)) ||
@@ -192,7 +227,7 @@ static State *apply(const State *state, Cursor cursor, const Call *call, const M
     if ((call->reassociates && !reassociate(&edit, error)) || !transform->apply(&edit, error))
         return error_classify(error, ERROR_NOT_APPLICABLE);
     g_autoptr(State) next = g_rc_box_new0(State);
-    *next = (State){.program = program_ref(state->program),
+    *next = (State){.program = program_ref(edit.reread ? edit.reread : state->program),
                     .objection = witness_ref(edit.objection),
                     .cursor = {edit.place->index, edit.member},
                     .changed = MIN(edit.changed, edit.place->index)};
@@ -200,19 +235,37 @@ static State *apply(const State *state, Cursor cursor, const Call *call, const M
         next->renaming = isl_union_map_apply_range(copy(edit.renaming), copy(state->renaming));
     else
         next->renaming = copy(edit.renaming ? edit.renaming : state->renaming);
-    if (!(next->tree = settled(
-              &edit, program_has_dependences(state->program) && !next->renaming && !edit.objection,
-              error)))
+    if (!(next->tree = settled(&edit,
+                               judges && program_has_dependences(state->program) &&
+                                   !next->renaming && !edit.objection,
+                               error)))
         return NULL;
-    judge(next, state->sound);
+    const bool decides_threads = transform == &transform_parallel || transform == &transform_gpu;
+    if (!decides_threads && !next->renaming && !edit.reread &&
+        !keep_threads(next, state->tree, error))
+        return NULL;
+    const Node *sound = edit.reread ? edit.reread->original : state->sound;
+    if (judges) {
+        judge_with_exact_sums(next, sound);
+    } else {
+        next->meaning = node_ref(next->tree);
+        next->sound = node_ref(sound);
+        next->verdict.kind = VERDICT_UNKNOWN;
+    }
     return g_steal_pointer(&next);
+}
+
+State *state_sketch(const State *state, Cursor cursor, const Call *call, const Machine *machine)
+{
+    g_autoptr(State) next = apply(state, cursor, call, machine, false, NULL);
+    return isl_failed(state->program->ctx) ? NULL : g_steal_pointer(&next);
 }
 
 State *state_apply(const State *state, Cursor cursor, const Call *call, const Machine *machine,
                    GError **error)
 {
     isl_ctx *ctx = state->program->ctx;
-    g_autoptr(State) next = apply(state, cursor, call, machine, error);
+    g_autoptr(State) next = apply(state, cursor, call, machine, true, error);
     if (next && !isl_failed(ctx))
         return g_steal_pointer(&next);
     fail_isl(error, ctx, "isl cannot make this edit");

@@ -27,6 +27,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(State, state_unref)
 /* The state after an edit at the cursor, or at the call's target. It may be illegal. */
 State *state_apply(const State *state, Cursor cursor, const Call *call, const Machine *machine,
                    GError **error);
+/* The same without a verdict, for a search that wants to price an edit before it pays for one. */
+State *state_sketch(const State *state, Cursor cursor, const Call *call, const Machine *machine);
 /* What speaks against the state, or NULL. */
 BORROWED const Witness *state_witness(const State *state);
 /* The cursor after moving it to the call's target, if there is one. */

@@ -20,6 +20,8 @@ Trial trial_new(const State *state, const Machine *machine)
 Trial trial_copy(const Trial *trial)
 {
     Trial result = trial_new(trial->state, trial->machine);
+    result.memo = trial->memo;
+    result.is_sketch = trial->is_sketch;
     result.reassociates = trial->reassociates;
     g_array_append_vals(result.steps, trial->steps->data, trial->steps->len);
     FOR_ITEMS (const TrialStep, step, trial->steps)
@@ -39,11 +41,14 @@ void trial_clear(Trial *trial)
     g_clear_pointer(&trial->states, g_ptr_array_unref);
 }
 
-void trial_restart(Trial *trial)
+void trial_rewind(Trial *trial, guint steps, const State *state)
 {
-    g_array_set_size(trial->steps, 0);
-    g_ptr_array_set_size(trial->commands, 0);
-    g_ptr_array_set_size(trial->states, 0);
+    State *kept = state_ref(state);
+    g_array_set_size(trial->steps, steps);
+    g_ptr_array_set_size(trial->commands, (gint)steps);
+    g_ptr_array_set_size(trial->states, (gint)steps);
+    state_unref(trial->state);
+    trial->state = kept;
 }
 
 void trial_adopt(Trial *trial, const Trial *other)
@@ -60,27 +65,131 @@ char *command_at(const Node *tree, Cursor cursor, const char *command)
     return g_strconcat(command, " at ", target, NULL);
 }
 
-static void add_step(Trial *trial, Cursor cursor, const Call *call, const State *next)
+/* What became of an edit. The state before it is kept, so that its address stays its own. */
+typedef struct {
+    State *before, *after;
+    const char *target;
+} Outcome;
+
+static void outcome_free(Outcome *outcome)
 {
+    state_unref(outcome->before);
+    state_unref(outcome->after);
+    g_free(outcome);
+}
+
+Memo memo_new(double most)
+{
+    return (Memo){.outcomes = pointer_table(outcome_free), .most = most};
+}
+
+void memo_clear(Memo *memo)
+{
+    g_clear_pointer(&memo->outcomes, g_hash_table_unref);
+}
+
+static const char *target_at(const Node *tree, Cursor cursor)
+{
+    g_autoptr(Place) place = place_at(tree, cursor.node);
+    g_autofree char *target = target_name(place, cursor.member);
+    return g_intern_string(target);
+}
+
+static void add_step(Trial *trial, const char *target, const Call *call, const State *next)
+{
+    const TrialStep step = {
+        .call = call_ref(call), .target = target, .is_forced = state_witness(next)};
     g_autofree char *text = call_text_of(call);
-    g_autofree char *command =
-        g_strconcat(state_witness(next) && !call->is_forced ? "force " : "", text, NULL);
-    const TrialStep step = {.call = call_ref(call), .cursor = cursor};
     g_array_append_val(trial->steps, step);
-    g_ptr_array_add(trial->commands, command_at(trial->state->tree, cursor, command));
+    g_ptr_array_add(trial->commands, g_strconcat(step.is_forced && !call->is_forced ? "force " : "",
+                                                 text, " at ", target, NULL));
     g_ptr_array_add(trial->states, state_ref(next));
     state_unref(trial->state);
     trial->state = state_ref(next);
 }
 
+static bool add_effort(const Place *place, void *effort)
+{
+    if (place->node->kind == NODE_LEAF)
+        *(double *)effort += 1 + place->depth * place->depth / 8.0;
+    return true;
+}
+
+double effort_below(const Place *place)
+{
+    double effort = 0;
+    place_walk(place, 0, add_effort, &effort);
+    return effort;
+}
+
+static Outcome *outcome_of(const Trial *trial, Cursor cursor, const Call *call)
+{
+    enum { VERDICT_EFFORT = 8 };
+    const State *before = trial->state;
+    Outcome *outcome = g_new0(Outcome, 1);
+    outcome->before = state_ref(before);
+    outcome->after = trial->is_sketch ? state_sketch(before, cursor, call, trial->machine)
+                                      : state_apply(before, cursor, call, trial->machine, NULL);
+    isl_ctx_reset_error(before->program->ctx);
+    if (outcome->after)
+        outcome->target = target_at(before->tree, cursor);
+    if (trial->memo) {
+        const State *last = outcome->after ? outcome->after : before;
+        g_autoptr(Place) place = place_at(last->tree, outcome->after ? last->changed : cursor.node);
+        trial->memo->effort += effort_below(place) * (trial->is_sketch ? 1 : VERDICT_EFFORT);
+    }
+    return outcome;
+}
+
+static uint64_t edit_hash(const Trial *trial, Cursor cursor, const Call *call)
+{
+    uint64_t hash = hash_mix(hash_mix((uintptr_t)trial->state, cursor.node), cursor.member);
+    hash = hash_mix(hash_mix(hash, (uintptr_t)call_transform(call)),
+                    2 * trial->is_sketch + call->reassociates);
+    FOR_ITEMS (const Word, word, call->words)
+        hash = hash_mix(hash, hash_text(word->text));
+    return hash;
+}
+
 static bool apply(Trial *trial, Cursor cursor, TAKE Call *call, bool may_force)
 {
     g_autoptr(Call) owned = call;
-    g_autoptr(State) next = state_apply(trial->state, cursor, owned, trial->machine, NULL);
-    isl_ctx_reset_error(trial->state->program->ctx);
-    if (!next || (state_witness(next) && !may_force))
+    Memo *memo = trial->memo;
+    gpointer key = hash_key(edit_hash(trial, cursor, owned));
+    Outcome *outcome = memo ? g_hash_table_lookup(memo->outcomes, key) : NULL;
+    if (!outcome && memo && memo->effort > memo->most)
         return false;
-    add_step(trial, cursor, owned, next);
+    if (!outcome) {
+        outcome = outcome_of(trial, cursor, owned);
+        if (memo)
+            g_hash_table_insert(memo->outcomes, key, outcome);
+    }
+    const bool is_done = outcome->after && (may_force || !state_witness(outcome->after));
+    if (is_done)
+        add_step(trial, outcome->target, owned, outcome->after);
+    if (!memo)
+        outcome_free(outcome);
+    return is_done;
+}
+
+bool trial_repeat(Trial *trial, const Trial *other, guint first, guint skipped)
+{
+    for (guint k = first; k < other->steps->len; k++) {
+        const TrialStep *step = trial_step(other, k);
+        if (k == skipped)
+            continue;
+        g_autoptr(State) before = state_ref(trial->state);
+        g_autoptr(Place) root = place_root(before->tree);
+        size_t member = 0;
+        g_autoptr(Place) place = target_find(root, step->target, &member, NULL);
+        if (!place ||
+            !apply(trial, (Cursor){place->index, member}, call_ref(step->call), step->is_forced))
+            return false;
+        g_array_index(trial->steps, TrialStep, trial->steps->len - 1).reason = step->reason;
+        if (trial->state->tree->hash == root->node->hash &&
+            trial->state->program == before->program)
+            trial_rewind(trial, trial->steps->len - 1, before);
+    }
     return true;
 }
 
@@ -132,7 +241,7 @@ static bool replay_line(Trial *trial, Cursor *cursor, const Source *line, GError
         g_autofree char *sentence = witness_describe(state_witness(next));
         return fail_at(error, line, call->name.span.start, "illegal: %s", sentence);
     }
-    add_step(trial, *cursor, call, next);
+    add_step(trial, target_at(trial->state->tree, *cursor), call, next);
     *cursor = next->cursor;
     return true;
 }

@@ -7,9 +7,23 @@
 
 typedef struct {
     Call *call;
-    Cursor cursor;
+    const char *target; /* Interned. */
+    bool is_forced;
     const char *reason; /* Interned, or NULL. */
 } TrialStep;
+
+/* What the trials of one search have in common. */
+typedef struct {
+    GHashTable *outcomes; /* Of the edits that have been tried. */
+    double effort;        /* A measure of the work so far that does not depend on a clock. */
+    double most;          /* Beyond that effort, every edit fails. */
+} Memo;
+
+/* What work on a subtree counts for: more for each statement, and for deep ones. */
+double effort_below(const Place *place);
+Memo memo_new(double most);
+void memo_clear(Memo *memo);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Memo, memo_clear)
 
 typedef struct {
     State *state;
@@ -18,6 +32,8 @@ typedef struct {
     GPtrArray *commands; /* As a script has it, with its target. */
     GPtrArray *states;   /* After it. */
     const Machine *machine;
+    Memo *memo;        /* May be NULL. */
+    bool is_sketch;    /* Its edits are not judged. */
     bool reassociates; /* A search may change the order of sums. */
 } Trial;
 
@@ -28,13 +44,16 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trial, trial_clear)
 /* Makes `trial` what `other` is. */
 void trial_adopt(Trial *trial, const Trial *other);
 
-/* Forgets the steps, and keeps the state. */
-void trial_restart(Trial *trial);
+/* Keeps only the first steps, and goes on from the state. */
+void trial_rewind(Trial *trial, guint steps, const State *state);
 
 /* Applies an edit at a cursor. False, with nothing changed, if it fails or is refused. */
 bool trial_do(Trial *trial, Cursor cursor, TAKE Call *call);
 /* The same, but forced if it would be refused. */
 bool trial_force(Trial *trial, Cursor cursor, TAKE Call *call);
+/* Applies the steps of another trial from `first` on, but for the one at `skipped`, at their
+ * targets. Those that then change nothing are left out. False if one fails. */
+bool trial_repeat(Trial *trial, const Trial *other, guint first, guint skipped);
 /* Gives a reason to the last steps that have none. */
 void trial_explain(Trial *trial, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Whether one of the steps from `first` on is this edit. */

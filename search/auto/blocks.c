@@ -52,15 +52,10 @@ static unsigned choose_time_tile(Planner *planner, const Profile *profile, const
         sizes[loop] = 1;
     const double line = 0.6 * (double)caches[0] / tile_bytes(unskewed, sizes);
     const bool is_whole = inner > 2 && length <= LONGEST_WHOLE_ROW;
+    const double row = fmax(fmin((double)ROW_BYTES / profile->element_bytes, length / 4), 128);
+    const double width = inner == 1 ? fmin(line, length / 4) : row;
     sizes[inner] =
-        is_whole
-            ? (long)length
-            : planner_size(
-                  planner, profile, "time tile width",
-                  inner == 1
-                      ? fmin(line, length / 4)
-                      : fmax(fmin((double)ROW_BYTES / profile->element_bytes, length / 4), 128),
-                  unit);
+        is_whole ? (long)length : planner_size(planner, profile, "time tile width", width, unit);
     if (inner > 1) {
         const double rows = 0.3 * (double)caches[1] / tile_bytes(unskewed, sizes);
         const long side = planner_size(planner, profile, "time tile height",
@@ -69,9 +64,9 @@ static unsigned choose_time_tile(Planner *planner, const Profile *profile, const
             sizes[loop] = side;
     }
     const double steps = profile->lengths[0];
-    const double most = inner == 1   ? fmax(fmin(steps / 4 / planner->machine->threads, 128), 4)
-                        : inner == 2 ? 32
-                                     : 12;
+    const double deepest = inner == 2 ? 32 : 12;
+    const double most =
+        inner == 1 ? fmax(fmin(steps / 4 / planner->machine->threads, 128), 4) : deepest;
     const long together = jams_steps(profile) ? CHAINS : 1;
     sizes[0] = planner_size(planner, profile, "time tile steps",
                             even_share(steps, most, together, 1), together);
@@ -97,6 +92,7 @@ bool block_time(Planner *planner, const Profile *profile, const Profile *unskewe
     const unsigned count = choose_time_tile(planner, profile, unskewed, sizes);
     if (!planner_tile(planner, profile, 0, sizes, count))
         return false;
+    trial_explain(planner->trial, "a tile takes several steps while it is in a cache");
     if (planner_wants_threads(planner, profile, around))
         run_in_fronts(planner, profile, sizes, count);
     around.is_threaded = around.is_blocked = true;
@@ -229,6 +225,8 @@ bool block_solver(Planner *planner, const Profile *profile, Around around)
         trial_adopt(planner->trial, &before);
         return false;
     }
+    trial_explain(planner->trial, "the updates from a block of %s then form a product",
+                  ordered.names[0]);
     around.is_blocked = around.is_split = true;
     around.block = block;
     improve(planner, profile->at + 1, around);
@@ -245,14 +243,22 @@ static bool reads_pivots(const Profile *profile)
     return false;
 }
 
-bool cut_at_pivots(Planner *planner, const Profile *profile, Around around)
+/* Cuts loops at the one iteration that the others depend on. */
+static bool cut_at_pivots(Planner *planner, const Profile *profile, Around around)
 {
     g_autoptr(Place) place = trial_place(planner->trial, profile->at);
     if (around.is_blocked || place->depth == 0 || !reads_pivots(profile) ||
         !cut_loops(&(Block){planner, profile, place_loop_at(place, place->depth - 1)->name, 1},
                    profile->at, UINT64_MAX))
         return false;
+    trial_explain(planner->trial, "the parts on both sides of the pivot are independent");
     around.is_blocked = around.is_split = true;
     improve(planner, profile->at, around);
     return true;
+}
+
+bool block_permutable(Planner *planner, const Profile *profile, Around around)
+{
+    return profile_is_permutable(profile) &&
+           (block_solver(planner, profile, around) || cut_at_pivots(planner, profile, around));
 }

@@ -159,6 +159,7 @@ static bool trim_columns(const Contraction *nest, Around around)
                     expr_binary(OP_MULTIPLY, blocks, expr_number(nest->width)));
     if (!trial_do(planner->trial, (Cursor){profile->at, 0}, EDIT(filter, arg_expr(is_full))))
         return false;
+    trial_explain(planner->trial, "the last columns get a narrower tile");
     around.is_trimmed = around.is_split = true;
     improve(planner, planner_part(planner, profile->at, 0), around);
     /* The narrow tile has no knobs, since those would be the wide one's. */
@@ -320,14 +321,16 @@ static bool tile_panels(const Contraction *nest, bool wants_threads)
     const char *panels = planner_reorder(planner, profile, order, profile->count)
                              ? cut_panels(nest, shares_columns ? planner->machine->threads : 1)
                              : NULL;
-    const char *shared = !wants_threads || !panels || shares_columns ? panels
-                         : threaded == nest->row                     ? share_rows(nest)
-                                                                     : names[threaded];
+    const char *shared = panels;
+    if (wants_threads && panels && !shares_columns)
+        shared = threaded == nest->row ? share_rows(nest) : names[threaded];
     if (!shared || (nest->row != NO_LOOP &&
                     !planner_do(planner, profile->at, names[nest->column],
                                 EDIT(reorder, arg_name(names[nest->row]),
                                      arg_name(names[nest->column]), arg_name(names[nest->sum])))))
         return false;
+    trial_explain(planner->trial,
+                  "a panel of the operands stays in the second cache while all rows pass");
     if (wants_threads)
         planner_do(planner, profile->at, shared, EDIT(parallel));
     return true;
@@ -370,6 +373,9 @@ bool tile_contraction(Planner *planner, const Profile *profile, Around around)
         trial_adopt(planner->trial, &before);
         return false;
     }
-    pack_operands(&nest);
+    trial_explain(planner->trial, "a tile of %ld by %ld sums stays in registers", nest.rows,
+                  nest.width);
+    if (planner->trial->state->program->environment)
+        pack_operands(&nest);
     return true;
 }

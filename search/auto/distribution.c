@@ -109,6 +109,7 @@ static bool improve_strips(Planner *planner, const Profile *profile, long rows, 
     const char *strip = rows > 1 ? planner_strip(planner, profile, 0, rows) : profile->names[0];
     if (!strip)
         return false;
+    trial_explain(planner->trial, "a strip of rows stays in a cache from one part to the next");
     around.is_threaded |= wants_threads && has_bit(profile->facts.parallel, 0) &&
                           trial_do(planner->trial, (Cursor){profile->at, 0}, EDIT(parallel));
     improve_inside(planner, profile->at, strip, around);
@@ -122,7 +123,8 @@ bool distribute_nest(Planner *planner, const Profile *profile, Around around)
     const bool is_parallel = has_bit(profile->facts.parallel, 0);
     const bool is_whole = has_reuse || around.is_blocked || walks_columns(profile) ||
                           profile->extents[0] <= 2 * STRIP_ROWS;
-    if (profile->strands < 2 || (!is_whole && is_parallel && profile->shared > 1) ||
+    if (profile->strands < 2 || around.is_fused ||
+        (!is_whole && is_parallel && profile->shared > 1) ||
         (profile_is_perfect(profile) &&
          (profile->has_temporaries || !(has_reuse || around.is_blocked))))
         return false;
@@ -166,6 +168,18 @@ bool peel_outlets(Planner *planner, const Profile *profile, Around around)
         trial_adopt(planner->trial, &before);
         return false;
     }
+    trial_explain(planner->trial, "only the last iteration has to keep the values of temporaries");
+    around.is_split = true;
+    improve(planner, profile->at, around);
+    return true;
+}
+
+bool split_off_serial(Planner *planner, const Profile *profile, Around around)
+{
+    if (profile->strands < 2 || has_bit(profile->facts.parallel, 0) || around.is_split ||
+        !trial_distribute(planner->trial, (Cursor){profile->at, 0}))
+        return false;
+    trial_explain(planner->trial, "only some of the statements depend on earlier iterations");
     around.is_split = true;
     improve(planner, profile->at, around);
     return true;

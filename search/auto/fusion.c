@@ -1,11 +1,16 @@
-/* Nests that each stream through an array that no cache holds can do so together. */
+/* Nests that each stream through arrays that no near cache holds can do so together. */
 #include "search/auto/planner.h"
+
+enum { MOST_FUSED_LEAVES = 40 };
+
+/* Fusion is tried where the caches and the memory take this share of a sequence's time. */
+static const double FETCHING_SHARE = 0.3;
 
 /* The band that a list's child starts with, or 0. */
 static size_t band_of_child(const Planner *planner, size_t at, size_t position)
 {
     const Node *list = node_descend(planner->trial->state->tree, at);
-    return node_is_list(list) && position < list->children->len &&
+    return list->kind == NODE_SEQUENCE && position < list->children->len &&
                    node_child(node_child(list, position), 0)->kind == NODE_BAND
                ? at + list->offsets[position] + 1
                : 0;
@@ -13,18 +18,16 @@ static size_t band_of_child(const Planner *planner, size_t at, size_t position)
 
 static bool streams(const Profile *profile)
 {
-    return profile->count > 0 && profile->count == profile->shared &&
-           profile->count == profile->wide && profile_is_permutable(profile) &&
-           !profile_has_reuse(profile);
+    return profile->count > 0 && !profile_has_reuse(profile);
 }
 
-/* The bytes that both nests touch, or only those that neither of them writes. */
-static double common_bytes(const Profile *first, const Profile *second, bool only_read)
+/* The bytes that both nests touch. */
+static double common_bytes(const Profile *first, const Profile *second)
 {
     double bytes = 0;
     FOR_ITEMS (const AccessGroup, one, first->references)
         FOR_ITEMS (const AccessGroup, other, second->references)
-            if (one->array == other->array && !(only_read && (one->writes || other->writes))) {
+            if (one->array == other->array) {
                 bytes += MIN(group_bytes(one, first, first->lengths),
                              group_bytes(other, second, second->lengths));
                 break;
@@ -32,44 +35,102 @@ static double common_bytes(const Profile *first, const Profile *second, bool onl
     return bytes;
 }
 
-static bool fuse_pair(Planner *planner, size_t at, size_t position)
+/* How to fuse: only the outermost loops, and whether those have to stay parallel. */
+typedef struct {
+    bool by_rows, keeps_parallel;
+} Fusion;
+
+static bool fuse_pair(Planner *planner, size_t at, size_t position, Fusion fusion)
 {
     Trial *trial = planner->trial;
     g_auto(Profile) first = planner_profile(planner, band_of_child(planner, at, position));
     g_auto(Profile) second = planner_profile(planner, band_of_child(planner, at, position + 1));
-    const double cache = (double)planner->machine->cache_bytes[1] * planner->machine->threads;
-    if (!streams(&first) || !streams(&second) || first.count != second.count ||
-        common_bytes(&first, &second, false) < 2 * cache ||
-        !planner_switch(planner, &second, "fuse", true))
+    const unsigned levels = fusion.by_rows ? 1 : first.count;
+    if (!streams(&first) || !streams(&second) || MIN(first.shared, second.shared) < levels ||
+        (!fusion.by_rows && first.count != second.count) ||
+        common_bytes(&first, &second) < (double)planner->machine->cache_bytes[1] / 2)
         return false;
     g_auto(Trial) before = trial_copy(trial);
-    order_by_strides(planner, &first);
-    order_by_strides(planner, &second);
-
-    bool is_better =
-        trial_force(trial, (Cursor){first.at, 0}, EDIT(fuse, arg_unless(first.count, 1)));
+    if (profile_is_permutable(&first) && profile_is_permutable(&second)) {
+        order_by_strides(planner, &first);
+        order_by_strides(planner, &second);
+    }
+    bool is_fused = trial_force(trial, (Cursor){first.at, 0}, EDIT(fuse, arg_unless(levels, 1)));
     const Cursor fused = trial->state->cursor;
-    is_better = is_better && trial_align(trial, fused, first.count) &&
-                !trial_has(trial, before.steps->len, &transform_skew);
-    /* Threads that have to work in fronts pay only where the traffic about halves. */
-    is_better =
-        is_better &&
-        (planner->machine->threads == 1 || trial_facts(trial, fused, first.count).coincident ||
-         (first.count > 1 &&
-          common_bytes(&first, &second, true) > 0.8 * profile_bytes(&second, second.lengths)));
-    if (!is_better)
+    is_fused = is_fused && trial_align(trial, fused, levels) &&
+               !trial_has(trial, before.steps->len, &transform_skew) &&
+               (!fusion.keeps_parallel || trial_facts(trial, fused, levels).coincident);
+    if (is_fused)
+        trial_explain(trial, "the nests use the same data while it is in a cache");
+    else
         trial_adopt(trial, &before);
-    return is_better;
+    return is_fused;
 }
 
-void fuse_neighbours(Planner *planner, size_t at)
+static bool fuse_neighbours(Planner *planner, size_t at, Around around, Fusion fusion)
 {
-    for (size_t position = 0;;) {
-        const Node *list = node_descend(planner->trial->state->tree, at);
-        if (list->kind != NODE_SEQUENCE || position + 1 >= list->children->len)
-            return;
+    const guint before = planner->trial->steps->len;
+    for (size_t position = 0;
+         position + 1 < node_descend(planner->trial->state->tree, at)->children->len;)
         if (!band_of_child(planner, at, position) || !band_of_child(planner, at, position + 1) ||
-            !fuse_pair(planner, at, position))
+            !fuse_pair(planner, at, position, fusion))
             position++;
+    if (planner->trial->steps->len == before)
+        return false;
+    around.is_split = around.is_fused = true;
+    improve(planner, at, around);
+    return true;
+}
+
+static bool keep_apart(Planner *planner, const Profile *profile, Around around)
+{
+    improve_children(planner, profile->at, around);
+    return true;
+}
+
+static bool fuse_wholly(Planner *planner, const Profile *profile, Around around)
+{
+    return fuse_neighbours(planner, profile->at, around, (Fusion){0});
+}
+
+static bool fuse_parallel(Planner *planner, const Profile *profile, Around around)
+{
+    return planner->machine->threads > 1 && !around.is_threaded &&
+           fuse_neighbours(planner, profile->at, around, (Fusion){.keeps_parallel = true});
+}
+
+static bool fuse_rows(Planner *planner, const Profile *profile, Around around)
+{
+    return fuse_neighbours(planner, profile->at, around, (Fusion){.by_rows = true});
+}
+
+static bool has_neighbours(const Planner *planner, size_t at)
+{
+    const Node *list = node_descend(planner->trial->state->tree, at);
+    for (size_t k = 0; list->leaves <= MOST_FUSED_LEAVES && k + 1 < list->children->len; k++)
+        if (band_of_child(planner, at, k) && band_of_child(planner, at, k + 1))
+            return true;
+    return false;
+}
+
+static bool is_worth_fusing(const Planner *planner, size_t at)
+{
+    const NestCost cost = planner_price(planner, at).own;
+    const Rates *rates = planner->model->rates;
+    const double fetching = cost.bytes[FROM_L3] / rates->bandwidth[FROM_L3] +
+                            cost.bytes[FROM_MEMORY] / rates->bandwidth[FROM_MEMORY];
+    /* Vectors will shorten the rest several times over. */
+    return fetching > FETCHING_SHARE * cost.seconds / 8;
+}
+
+void improve_sequence(Planner *planner, size_t at, Around around)
+{
+    static Recipe *const sources[] = {keep_apart, fuse_wholly, fuse_parallel, fuse_rows, NULL};
+    if (!has_neighbours(planner, at) || !is_worth_fusing(planner, at)) {
+        improve_children(planner, at, around);
+        return;
     }
+    const Price price = planner_price(planner, at);
+    const Profile whole = {.at = at, .subject = price.own.subject, .weight = price.own.instances};
+    planner_choose(planner, sources, &whole, around);
 }

@@ -1,9 +1,7 @@
 #include "search/auto/profile.h"
 
-#include "ir/linear.h"
 #include "tree/tiles.h"
 
-#include <isl/mat.h>
 #include <math.h>
 
 enum { SHORT_LOOPS = 32, LEAST_REUSE = 4, IRREGULAR_STEP = 2 };
@@ -15,79 +13,40 @@ static double reach_of(isl_set *values, unsigned fixed, unsigned loop)
     return (double)MAX(loop_reach(values, fixed, loop).count, 1);
 }
 
-static double instances_of(const Strand *strand, const GArray *sizes)
+/* The largest part of a strand, or NULL; and the instances of all. */
+static const Geometry *geometry_of(Surveyor *surveyor, const Program *program, const Strand *strand,
+                                   double *instances)
 {
-    isl_set *all = place_instances(strand->leaf, strand->statement);
-    g_autoptr(isl_set) instances = all ? set_at(copy(all), sizes) : NULL;
-    double count = instances && fails(isl_set_is_empty(instances));
-    for (unsigned k = 0; count > 0 && k < set_rank(instances); k++)
-        count *= reach_of(instances, k, k);
-    return count;
-}
-
-/* What one step of each loop from depth `first` on adds to the iterators. Tile loops, and loops
- * that those outside them determine, add nothing. */
-static void find_directions(const Strand *strand, unsigned first,
-                            long directions[MOST_NEST][MOST_RANK])
-{
-    const unsigned rank = strand->statement->rank;
-    isl_mat *rows = isl_mat_alloc(strand->leaf->ctx, 0, rank);
-    unsigned depths[MOST_RANK];
-    int count = 0;
-    for (unsigned depth = 0; depth < strand->leaf->depth && count < (int)rank; depth++) {
-        const Piece *piece =
-            formula_piece(place_loop_at(strand->leaf, depth)->value, strand->statement);
-        rows = isl_mat_add_zero_rows(rows, 1);
-        for (unsigned k = 0; piece && k < rank; k++)
-            rows =
-                isl_mat_set_element_si(rows, count, (int)k, (int)coefficient_of(piece->value, k));
-        if (isl_mat_rank(rows) > count)
-            depths[count++] = depth;
-        else
-            rows = isl_mat_drop_rows(rows, (unsigned)count, 1);
+    const Geometry *largest = NULL;
+    const GArray *parts = surveyor_geometries(surveyor, program, strand);
+    FOR_ITEMS (const Geometry, part, parts) {
+        *instances += part->instances;
+        largest = !largest || part->instances > largest->instances ? part : largest;
     }
-    rows = count > 0 ? isl_mat_right_inverse(rows) : rows;
-    for (int column = 0; column < count; column++)
-        for (unsigned k = 0; depths[column] - first < MOST_NEST && k < rank; k++)
-            value_as_long(isl_mat_get_element_val(rows, (int)k, column),
-                          &directions[depths[column] - first][k]);
-    isl_mat_free(rows);
+    return largest;
 }
 
-static bool is_remainder(const Expr *expr, G_GNUC_UNUSED const void *data)
-{
-    return expr->op == OP_REMAINDER;
-}
-
-/* A remainder, such as t % 2, keeps coming back to the same few elements. */
-static long slope_of(const Expr *subscript, unsigned iterator)
-{
-    long slope = 0;
-    if (!expr_slope(subscript, EXPR_ITERATOR, iterator, &slope))
-        slope = expr_any(subscript, is_remainder, NULL) ? 0 : IRREGULAR_STEP;
-    return slope;
-}
-
-static AccessGroup reference_of(const Access *access, unsigned rank,
-                                long directions[MOST_NEST][MOST_RANK])
+static AccessGroup reference_of(Surveyor *surveyor, const Access *access, const Geometry *geometry,
+                                unsigned first)
 {
     const Array *array = access->array;
-    AccessGroup reference = {
-        .array = array,
-        .accesses = 1,
-        .is_known = array->rank <= MOST_RANK &&
-                    array->private_rank + (access->index ? access->index->len : 0) == array->rank,
-        .reads = access->reads,
-        .writes = access->writes};
-    for (unsigned subscript = 0; reference.is_known && subscript < array->rank; subscript++)
-        for (unsigned k = 0; k < rank; k++) {
-            const long slope =
-                subscript < array->private_rank
-                    ? subscript == k
-                    : slope_of(access->index->pdata[subscript - array->private_rank], k);
-            for (unsigned loop = 0; loop < MOST_NEST; loop++)
-                reference.steps[loop][subscript] += slope * directions[loop][k];
+    AccessGroup reference = {.array = array,
+                             .accesses = 1,
+                             .is_known = array->rank <= MOST_RANK,
+                             .reads = access->reads,
+                             .writes = access->writes};
+    for (unsigned position = 0; reference.is_known && position < array->rank; position++) {
+        const Subscript subscript = subscript_of(surveyor, access, position, geometry);
+        reference.is_known = subscript.is_known;
+        for (unsigned loop = 0; loop < MOST_NEST && first + loop < geometry->depth; loop++) {
+            const Level *level = &geometry->levels[first + loop];
+            double step = 0;
+            for (unsigned k = 0; !level->is_tile && k < geometry->rank; k++)
+                step += subscript.slopes[k] * level->step[k];
+            reference.steps[loop][position] =
+                lround(step) * (subscript.is_linear ? 1 : IRREGULAR_STEP);
         }
+    }
     return reference;
 }
 
@@ -120,46 +79,49 @@ static bool is_outlet(const Statement *statement, const Access *store)
     return false;
 }
 
-/* Compilers keep most calls scalar, since those may set errno. */
-static bool is_slow_call(const Expr *expr, G_GNUC_UNUSED const void *data)
+static bool divides(const Workload *work)
 {
-    static const char *const quick[] = {"abs", "labs", "fabs", "fabsf", NULL};
-    return expr->kind == EXPR_CALL && !(expr->text && g_strv_contains(quick, expr->text));
+    FOR_ITEMS (const Operations, operations, work->operations)
+        if (operations->counts[WORK_DIVISION] > 0)
+            return true;
+    return false;
 }
 
-static bool is_division(const Expr *expr, G_GNUC_UNUSED const void *data)
-{
-    return (expr->op == OP_DIVIDE || expr->op == OP_DIVIDE_BY) && expr->type.kind == TYPE_FLOAT;
-}
+/* One strand of a nest. */
+typedef struct {
+    const Strand *strand;
+    const Geometry *geometry;
+    double instances;
+} Member;
 
-static void add_statement(Profile *profile, const Program *program, const Strand *strand,
-                          unsigned first, GHashTable *numbers, bool is_busy)
+static void add_statement(Profile *profile, Surveyor *surveyor, const Program *program,
+                          const Member *member, unsigned first, GHashTable *numbers, bool is_busy)
 {
-    const Statement *statement = program_statement(program, strand->statement);
-    long directions[MOST_NEST][MOST_RANK] = {0};
-    if (is_busy)
-        find_directions(strand, first, directions);
+    const Statement *statement = program_statement(program, member->strand->statement);
     FOR_ITEMS (const Access, access, statement->accesses) {
-        AccessGroup reference = reference_of(access, statement->tuple->rank, directions);
-        reference.number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, access->array)) + 1;
-        g_hash_table_insert(numbers, (gpointer)access->array, GUINT_TO_POINTER(reference.number));
+        const unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, access->array)) + 1;
+        g_hash_table_insert(numbers, (gpointer)access->array, GUINT_TO_POINTER(number));
         const bool is_factor = access->array->rank == 0 && !access->writes;
         profile->has_factors |= is_busy && is_factor;
+        profile->has_sums |= access->combiner != OP_NONE;
         if (!is_busy || is_factor || is_outlet(statement, access))
             continue;
+        AccessGroup reference = reference_of(surveyor, access, member->geometry, first);
+        reference.number = number;
         profile->has_branches |= !access_is_sure(statement, access);
-        profile->has_outlets |= strand_has_outlet(program, strand, access);
+        profile->has_outlets |= strand_has_outlet(program, member->strand, access);
+        const unsigned bytes = access->array->element.bytes;
         if (access->writes)
-            profile->element_bytes = MAX(profile->element_bytes, access->array->element.bytes);
+            profile->element_bytes = MAX(profile->element_bytes, bytes ? bytes : sizeof(double));
         if (is_temporary(&reference, profile))
             profile->has_temporaries = true;
         else
             add_reference(profile, &reference);
     }
-    const Expr *body = statement->body;
-    profile->divides |= is_busy && body && expr_any(body, is_division, NULL);
-    if (is_busy)
-        profile->has_lanes &= body && has_lane_form(body) && !expr_any(body, is_slow_call, NULL);
+    const Workload *work = surveyor_workload(surveyor, program, statement);
+    profile->size += work->size;
+    profile->divides |= is_busy && divides(work);
+    profile->has_lanes &= !is_busy || work->has_lanes;
 }
 
 static bool is_ragged(isl_set *values, unsigned first, unsigned depth)
@@ -197,37 +159,41 @@ static void measure_loops(Profile *profile, const Strand *strand, unsigned first
     }
 }
 
-Profile profile_of(const Trial *trial, size_t at, const GArray *sizes)
+Profile profile_of(const Trial *trial, size_t at, Surveyor *surveyor)
 {
+    const Program *program = trial_program(trial);
     g_autoptr(Place) band = trial_place(trial, at);
     g_autoptr(GArray) strands = place_strands(band);
-    g_autofree double *weights = g_new0(double, strands->len + 1);
+    g_autofree Member *members = g_new0(Member, strands->len + 1);
     Profile profile = {.at = at,
                        .references = array_of(sizeof(AccessGroup), NULL),
                        .strands = strands->len,
                        .element_bytes = 1,
                        .has_lanes = true};
-    guint busiest = 0;
+    const Member *busiest = members;
     for (guint k = 0; k < strands->len; k++) {
-        const Strand *strand = &g_array_index(strands, Strand, k);
-        if (strand->statement->rank > MOST_RANK || strand->leaf->depth > band->depth + MOST_NEST)
+        Member *member = &members[k];
+        member->strand = &g_array_index(strands, Strand, k);
+        if (member->strand->statement->rank > MOST_RANK ||
+            member->strand->leaf->depth > band->depth + MOST_NEST)
             return profile;
-        profile.weight += weights[k] = instances_of(strand, sizes);
-        busiest = weights[k] > weights[busiest] ? k : busiest;
+        if (program_statement(program, member->strand->statement) &&
+            !is_bookkeeping(program, member->strand->statement))
+            member->geometry = geometry_of(surveyor, program, member->strand, &member->instances);
+        profile.weight += member->instances;
+        busiest = member->instances > 1.02 * busiest->instances ? member : busiest;
     }
-    if (band->node->kind != NODE_BAND || weights[busiest] == 0)
+    if (band->node->kind != NODE_BAND || busiest->instances == 0)
         return profile;
-    profile.subject = g_array_index(strands, Strand, busiest).statement->name;
-    measure_loops(&profile, &g_array_index(strands, Strand, busiest), band->depth, sizes);
+    profile.subject = busiest->strand->statement->name;
+    measure_loops(&profile, busiest->strand, band->depth, surveyor->sizes);
     profile.shared = (unsigned)trial_nest_length(trial, (Cursor){at, 0});
     profile.facts = trial_facts(trial, (Cursor){at, 0}, profile.shared);
     g_autoptr(GHashTable) numbers = pointer_table(NULL);
-    for (guint k = 0; k < strands->len; k++) {
-        const Strand *strand = &g_array_index(strands, Strand, k);
-        if (program_statement(trial_program(trial), strand->statement) && weights[k] > 0)
-            add_statement(&profile, trial_program(trial), strand, band->depth, numbers,
-                          weights[k] >= BUSY_SHARE * weights[busiest]);
-    }
+    for (const Member *member = members; member->strand; member++)
+        if (member->geometry)
+            add_statement(&profile, surveyor, program, member, band->depth, numbers,
+                          member->instances >= BUSY_SHARE * busiest->instances);
     return profile;
 }
 

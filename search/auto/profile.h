@@ -2,8 +2,8 @@
  * memory at the given sizes. */
 #pragma once
 
+#include "search/cost/survey.h"
 #include "transforms/trial.h"
-#include "tree/analysis/geometry.h"
 #include "tree/analysis/locality.h"
 
 enum { MOST_NEST = 10, MOST_RANK = 10 };
@@ -31,6 +31,9 @@ typedef struct {
     double work, weight;       /* Instances in one run of the nest, and in all runs. */
     GArray *references;        /* Of the busy statements, without their temporaries. */
     unsigned strands, element_bytes;
+    double size; /* The operations and accesses of one instance of each statement. */
+    bool has_sums;
+
     bool has_temporaries;      /* Values go from one statement of the body to another. */
     bool has_lanes;            /* The busy statements can run in vectors. */
     bool divides, has_factors; /* Factors are scalars from outside, such as alpha. */
@@ -39,7 +42,7 @@ typedef struct {
 } Profile;
 
 /* `count` is 0 if there is nothing to say. */
-Profile profile_of(const Trial *trial, size_t at, const GArray *sizes);
+Profile profile_of(const Trial *trial, size_t at, Surveyor *surveyor);
 void profile_clear(Profile *profile);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Profile, profile_clear)
 

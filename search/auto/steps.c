@@ -2,11 +2,12 @@
 #include "search/auto/planner.h"
 
 #include "ir/affine.h"
+#include "tree/analysis/threads.h"
 
 #include <math.h>
 
-/* Fewer instances do not pay for waking the threads, or for starting them. */
-static const double THREADED_RUN = 1e5, THREADED_PROGRAM = 1e6;
+/* Fewer operations in a run do not pay for waking the threads. */
+static const double THREADED_RUN = 3e5;
 
 /* What twice as many parts cost, as a share of the time. */
 static const double PART_COST = 0.05;
@@ -27,6 +28,19 @@ bool planner_switch(Planner *planner, const Profile *profile, const char *word, 
     Knob *knob = knob_for(planner, profile, word, preferred);
     knob->alternatives[knob->count++] = !knob->value;
     return knob->value;
+}
+
+unsigned planner_plan(Planner *planner, const Profile *profile, unsigned count)
+{
+    g_autoptr(Place) place = trial_place(planner->trial, profile->at);
+    g_autofree char *word = g_strdup_printf(profile->count ? "plan %u" : "fusion %u", place->depth);
+    Knob *knob = knob_for(planner, profile, word, 0);
+    knob->is_plan = true;
+    knob->value = CLAMP(knob->value, 0, (long)count - 1);
+    for (unsigned k = 0; k < count && knob->count < MOST_ALTERNATIVES; k++)
+        if (k != knob->value)
+            knob->alternatives[knob->count++] = k;
+    return (unsigned)knob->value;
 }
 
 static long multiple_near(double value, long unit)
@@ -51,7 +65,7 @@ long planner_size(Planner *planner, const Profile *profile, const char *word, do
 
 Profile planner_profile(const Planner *planner, size_t at)
 {
-    return profile_of(planner->trial, at, planner->sizes);
+    return profile_of(planner->trial, at, &planner->model->surveyor);
 }
 
 typedef struct {
@@ -158,12 +172,87 @@ bool planner_pack(Planner *planner, const Profile *profile, const AccessGroup *r
                            arg_unless(others ? reference->number : 0, 0)));
 }
 
+bool planner_concurrent(Planner *planner, Cursor cursor, Call *call)
+{
+    g_autoptr(Call) plain = call;
+    Trial *trial = planner->trial;
+    /* A sketch cannot tell whether it has to. */
+    if (!(trial->reassociates && trial->is_sketch) && trial_do(trial, cursor, call_ref(plain)))
+        return true;
+    if (!trial->reassociates)
+        return false;
+    Call *freeing = call_part(plain, 0, call_count(plain));
+    freeing->reassociates = true;
+    return trial_do(trial, cursor, freeing) ||
+           (trial->is_sketch && trial_do(trial, cursor, call_ref(plain)));
+}
+
+static bool note_threads(const Place *place, void *found)
+{
+    for (size_t k = 0; k < node_loop_count(place->node); k++)
+        if (node_loop(place->node, k)->parallel)
+            g_array_append_val((GArray *)found, ((Cursor){place->index, k}));
+    return true;
+}
+
+GArray *threaded_loops(const Place *place)
+{
+    GArray *found = array_of(sizeof(Cursor), NULL);
+    place_walk(place, HAS_CONCURRENT, note_threads, found);
+    return found;
+}
+
+bool planner_drop_threads(Planner *planner, size_t at)
+{
+    g_autoptr(Place) place = trial_place(planner->trial, at);
+    g_autoptr(GArray) loops = threaded_loops(place);
+    for (guint k = loops->len; k-- > 0;)
+        if (!trial_do(planner->trial, g_array_index(loops, Cursor, k),
+                      EDIT(parallel, arg_name("off"))))
+            return false;
+    trial_explain(planner->trial, "the threads go to another loop");
+    return true;
+}
+
+static bool has_directive(const Program *program, const Place *place)
+{
+    FOR_EACH (const Tuple, tuple, place_statements(place)) {
+        const Statement *statement = program_statement(program, tuple);
+        if (statement && statement->directive)
+            return true;
+    }
+    return false;
+}
+
+bool planner_restore_threads(Planner *planner, size_t at)
+{
+    g_autoptr(Place) place = trial_place(planner->trial, at);
+    const Node *node = place->node;
+    if (threads_depth(place) >= 0 || !has_directive(planner->trial->state->program, place))
+        return true;
+    for (size_t k = 0; k < node_loop_count(node); k++)
+        if (node_loop(node, k)->parallel)
+            return true;
+    g_autoptr(GArray) inner = threaded_loops(place);
+    for (size_t k = 0; inner->len == 0 && k < node_loop_count(node); k++)
+        if (!node_loop(node, k)->copies &&
+            planner_concurrent(planner, (Cursor){at, k}, EDIT(parallel))) {
+            trial_explain(planner->trial, "the source runs these statements on threads");
+            return true;
+        }
+    for (size_t k = 0; k < node->children->len; k++)
+        if (!planner_restore_threads(planner, at + node->offsets[k]))
+            return false;
+    return node->kind != NODE_LEAF;
+}
+
 bool planner_wants_threads(Planner *planner, const Profile *profile, Around around)
 {
-    return planner->machine->threads > 1 && !around.is_threaded &&
-           profile->work >= THREADED_RUN / 16 &&
-           planner_switch(planner, profile, "threads",
-                          profile->work >= THREADED_RUN && planner->weight >= THREADED_PROGRAM);
+    const double operations = profile->work * fmax(profile->size, 3);
+    return (around.had_threads && !around.is_threaded) ||
+           (planner->machine->threads > 1 && !around.is_threaded &&
+            operations >= THREADED_RUN / 16 &&
+            planner_switch(planner, profile, "threads", operations >= THREADED_RUN));
 }
 
 /* The iterations of the thread that gets most, if each takes the next part when it is free. */

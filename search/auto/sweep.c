@@ -112,9 +112,8 @@ static bool needs_tiles(const Planner *planner, const Profile *profile)
 static void choose_tiles(Planner *planner, const Profile *profile, unsigned sharers, long *sizes)
 {
     const unsigned inner = profile->wide - 1;
-    const double longest = profile_any_step(profile, inner, STEP_FAR) ? 4 * SQUARE_TILE
-                           : inner > 1                                ? 512
-                                                                      : 1024;
+    const double row = inner > 1 ? 512 : 1024;
+    const double longest = profile_any_step(profile, inner, STEP_FAR) ? 4 * SQUARE_TILE : row;
     const double length = profile->lengths[inner];
     const long height = planner_size(planner, profile, "tile height", SQUARE_TILE, CHAINS);
     for (unsigned loop = 0; loop < inner; loop++)
@@ -296,4 +295,15 @@ void tune_sweep(Planner *planner, const Profile *profile, Around around)
     if (inner > 0 && profile->lengths[inner] >= LEAST_JAMMED_LENGTH &&
         profile->wide == profile->count)
         jam_rows(planner, profile, is_serial, !list, around);
+}
+
+bool sweep_permutable(Planner *planner, const Profile *profile, Around around)
+{
+    if (!profile_is_permutable(profile))
+        return false;
+    order_by_strides(planner, profile);
+    g_auto(Profile) ordered = planner_profile(planner, profile->at);
+    if (ordered.count > 0)
+        tune_sweep(planner, &ordered, around);
+    return true;
 }

@@ -14,12 +14,6 @@ typedef struct {
     double capacity;
 } Layout;
 
-/* One subscript near the centre of some instances. */
-typedef struct {
-    double centre, slopes[MOST_ITERATORS];
-    bool is_known, is_linear;
-} Subscript;
-
 typedef struct {
     const GArray *sizes;
     const long *iterators;
@@ -204,14 +198,15 @@ static Subscript subscript_from_relation(Surveyor *surveyor, const Access *acces
         if (part)
             isl_basic_map_foreach_constraint(part, visit_constraint, equalities);
     }
-    Subscript subscript = equalities->subscripts[position];
+    Subscript subscript =
+        position < MOST_SUBSCRIPTS ? equalities->subscripts[position] : (Subscript){0};
     for (unsigned k = 0; k < geometry->rank; k++)
         subscript.centre += subscript.slopes[k] * (double)geometry->centre[k];
     return subscript;
 }
 
-static Subscript subscript_of(Surveyor *surveyor, const Access *access, unsigned position,
-                              const Geometry *geometry)
+Subscript subscript_of(Surveyor *surveyor, const Access *access, unsigned position,
+                       const Geometry *geometry)
 {
     const Array *array = access->array;
     Subscript subscript = {0};

@@ -13,7 +13,7 @@ enum { LONGEST_UNROLLED = 16, LARGEST_UNROLLED = 320, MOST_COPIES = 96, MOST_ALI
 /* A core of the last years: operations in a cycle, operations under way, and cycles. */
 static const double LOADS = 2, STORES = 1, ISSUE = 5.5, SCALAR_INTEGERS = 4, VECTOR_OPERATIONS = 3;
 static const double WINDOW = 120;
-static const double DIVISION = 4.5, FORWARDING = 7, BRANCH = 2.5;
+static const double DIVISION = 4.5, MULTIPLY_ADD = 4, FORWARDING = 7, BRANCH = 2.5;
 /* What vectors lose where the compiler has to find them, and tests for overlap first. */
 static const double FOUND_VECTORS = 1.15, FOUND_START = 8;
 
@@ -23,7 +23,7 @@ static unsigned body_depth(const Stream *stream)
     for (double size = stream->work->size; depth > 0; depth--) {
         const Level *level = stream->levels[depth - 1];
         const Loop *loop = stream->loops[depth - 1];
-        if (loop->copies || level->trips <= 1)
+        if (!loop->parallel && (loop->copies || level->trips <= 1))
             continue;
         size *= level->most;
         const bool is_short = level->most > 0 && level->most <= LONGEST_UNROLLED &&
@@ -294,6 +294,9 @@ static void find_chain(const Version *version, Iteration *iteration, bool counts
         }
     iteration->span = ends[0];
     iteration->chain = version->body->depth ? (ends[TURNS - 1] - ends[TURNS - 3]) / 2 : 0;
+    /* Compilers keep scalar sums apart from products where that is quicker, but not vectors. */
+    if (iteration->chain > 0 && version->lanes > 1 && iteration->work[WORK_FLOAT] > 0)
+        iteration->chain = fmax(iteration->chain, MULTIPLY_ADD);
 }
 
 /* Whether each run of the innermost loop writes other elements, so that runs can overlap. */

@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* Cycles. A miss that no prefetcher foresees waits, though several do so at once. */
-static const double WAITS[CACHES] = {1, 5, 28, 0.7, 14};
+static const double WAITS[CACHES] = {0.6, 2.5, 16, 0.3, 8};
 static const double LOOP_START = 2, LOOP_BOUND = 1, MISPREDICTION = 14;
 static const double ALLOCATION = 120, PAGE_FAULT = 2500, SORTED_ROW = 150, SHARED_LINE = 120;
 /* Seconds: to wake the threads and wait for them, more for each, and to deal one iteration. */
@@ -216,7 +216,7 @@ static void add_loop_starts(const Pricing *pricing, const Body *body, const Stre
                             NestCost *nest)
 {
     const CostModel *model = pricing->model;
-    for (unsigned k = 0; k < MAX(body->depth, MIN(stream->threaded + 1, stream->depth)); k++) {
+    for (unsigned k = 0; k < body->depth; k++) {
         const Level *level = stream->levels[k];
         if (!g_hash_table_add(pricing->started, hash_key(stream->ids[k])))
             continue;

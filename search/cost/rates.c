@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 static const Rates NOMINAL = {.cycle = 1 / 3.3e9,
+                              .sum_cycles = 3,
                               .vector_bytes = 128,
                               .bandwidth = {130e9, 70e9, 20e9},
                               .shared_bandwidth = 80e9,
@@ -18,6 +19,7 @@ static const struct {
     const char *name;
     size_t offset;
 } FIELDS[] = {FIELD("cycle-seconds", cycle),
+              FIELD("sum-cycles", sum_cycles),
               FIELD("multiply-add-bytes-per-cycle", vector_bytes),
               FIELD("l2-bytes-per-second", bandwidth[FROM_L2]),
               FIELD("l3-bytes-per-second", bandwidth[FROM_L3]),
@@ -64,6 +66,13 @@ static void multiply_in_a_chain(void)
     __asm__ volatile("1: .rept 4; imul %1, %1; .endr; dec %0; jnz 1b" : "+r"(rounds), "+r"(value));
 }
 
+static void add_in_a_chain(void)
+{
+    long rounds = ROUNDS;
+    double value = 0;
+    __asm__ volatile("1: .rept 4; addsd %1, %1; .endr; dec %0; jnz 1b" : "+r"(rounds), "+x"(value));
+}
+
 #define ADD_PRODUCTS(kind)                                                                   \
     long rounds = ROUNDS;                                                                    \
     __asm__ volatile("vzeroall; 1: .irp k,0,1,2,3,4,5,6,7,8,9,10,11;"                        \
@@ -86,6 +95,7 @@ static void add_products_64(void)
 static void measure_core(Rates *rates)
 {
     rates->cycle = least_seconds(multiply_in_a_chain) / ROUNDS / CHAIN_CYCLES;
+    rates->sum_cycles = round(least_seconds(add_in_a_chain) / rates->cycle / ROUNDS / 4);
     const bool is_wide = __builtin_cpu_supports("avx512f");
     if (!__builtin_cpu_supports("fma"))
         return;
@@ -154,6 +164,7 @@ static void make_plausible(Rates *rates)
 {
     rates->cycle = CLAMP(rates->cycle, NOMINAL.cycle / 3, NOMINAL.cycle * 4);
     rates->vector_bytes = CLAMP(rates->vector_bytes, 16, 256);
+    rates->sum_cycles = CLAMP(rates->sum_cycles, 2, 6);
     rates->cores = CLAMP(rates->cores, 1, 4096);
     for (DataSource source = 0; source < SOURCES; source++) {
         const double usual = NOMINAL.bandwidth[source];

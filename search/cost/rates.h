@@ -8,6 +8,7 @@ typedef enum { FROM_L2, FROM_L3, FROM_MEMORY, SOURCES } DataSource;
 
 typedef struct {
     double cycle;              /* Seconds. */
+    double sum_cycles;         /* Until a sum of doubles is ready. */
     double vector_bytes;       /* The multiply-adds of one cycle, as the bytes of their results. */
     double bandwidth[SOURCES]; /* Bytes a second, for one thread. */
     double shared_bandwidth;   /* From memory, for `cores` threads together. */

@@ -55,23 +55,26 @@ typedef struct {
     Survey *survey;
 } Visit;
 
-static const GArray *geometries_of(const Visit *visit, const Strand *strand)
+const GArray *surveyor_geometries(Surveyor *surveyor, const Program *program, const Strand *strand)
 {
+    if (!g_ptr_array_find(surveyor->programs, program, NULL))
+        g_ptr_array_add(surveyor->programs, program_ref(program));
     gpointer key = hash_key(geometry_key(strand));
-    GArray *parts = g_hash_table_lookup(visit->surveyor->geometries, key);
+    GArray *parts = g_hash_table_lookup(surveyor->geometries, key);
     if (!parts) {
-        parts = strand_geometry(strand, visit->surveyor->sizes, visit->program);
-        g_hash_table_insert(visit->surveyor->geometries, key, parts);
+        parts = strand_geometry(strand, surveyor->sizes, program);
+        g_hash_table_insert(surveyor->geometries, key, parts);
     }
     return parts;
 }
 
-static const Workload *workload_for(const Visit *visit, const Statement *statement)
+const Workload *surveyor_workload(Surveyor *surveyor, const Program *program,
+                                  const Statement *statement)
 {
-    Workload *work = g_hash_table_lookup(visit->surveyor->works, statement);
+    Workload *work = g_hash_table_lookup(surveyor->works, statement);
     if (!work) {
-        work = workload_of(visit->program, statement);
-        g_hash_table_insert(visit->surveyor->works, (gpointer)statement, work);
+        work = workload_of(program, statement);
+        g_hash_table_insert(surveyor->works, (gpointer)statement, work);
     }
     return work;
 }
@@ -99,7 +102,7 @@ static void add_stream(const Visit *visit, const Strand *strand, const Geometry 
     const Statement *statement = program_statement(visit->program, strand->statement);
     Stream stream = {.statement = statement,
                      .leaf = strand->leaf,
-                     .work = workload_for(visit, statement),
+                     .work = surveyor_workload(visit->surveyor, visit->program, statement),
                      .instances = geometry->instances,
                      .depth = geometry->depth,
                      .lanes = 1,
@@ -123,28 +126,53 @@ static void add_stream(const Visit *visit, const Strand *strand, const Geometry 
             continue;
         Footing footing = footing_of(visit->surveyor, visit->program, statement, k, geometry);
         footing.is_free_sum =
-            access->reduction && (type_is_integer(access->array->element) ||
-                                  names_contain(free_sums, access->array->spelling));
+            access->combiner &&
+            (access->is_exact_reduction || names_contain(free_sums, access->array->spelling) ||
+             directive_copy_of(statement->directive, access->array->variable));
         g_array_append_val(survey->footings, footing);
         stream.count++;
     }
     g_array_append_val(survey->streams, stream);
 }
 
-/* Whether one iteration of a loop has all uses of the elements of a local that it touches. */
-static bool confines(const Survey *survey, const GArray *users, const Array *local, unsigned depth)
+/* The streams that use a local, as positions. */
+typedef struct {
+    const Array *local;
+    const guint *first, *end;
+} Users;
+
+/* The end of the users from `first` on that are in one loop at this depth. */
+static const guint *end_of_loop(const Survey *survey, const Users *users, const guint *first,
+                                unsigned depth)
 {
-    const Stream *leader = survey_stream(survey, g_array_index(users, guint, 0));
-    FOR_ITEMS (const guint, user, users) {
+    const guint end = survey_loop_end(survey, *first, depth);
+    while (first != users->end && *first < end)
+        first++;
+    return first;
+}
+
+/* Whether a step of the loop at this depth leads to other elements for all users. */
+static bool confines(const Survey *survey, const Users *users, unsigned depth)
+{
+    for (const guint *user = users->first; user != users->end; user++) {
         const Stream *stream = survey_stream(survey, *user);
-        if (depth >= stream->depth || stream->ids[depth] != leader->ids[depth])
-            return false;
-        bool moves = stream->levels[depth]->trips <= 1;
-        for (unsigned k = 0; k < MIN(local->private_rank, MOST_ITERATORS); k++)
+        bool moves = depth < stream->depth && stream->levels[depth]->trips <= 1;
+        for (unsigned k = 0;
+             depth < stream->depth && k < MIN(users->local->private_rank, MOST_ITERATORS); k++)
             moves |= stream->levels[depth]->step[k] != 0;
         if (!moves)
             return false;
     }
+    return true;
+}
+
+static bool only_sets(const Survey *survey, guint position, const Array *local)
+{
+    const Stream *stream = survey_stream(survey, position);
+    for (guint k = 0; k < stream->count; k++)
+        if (stream_footing(survey, stream, k)->array == local &&
+            stream_footing(survey, stream, k)->reads)
+            return false;
     return true;
 }
 
@@ -180,26 +208,44 @@ static void add_allocation(Survey *survey, guint position, unsigned home, double
         g_array_append_val(survey->allocations, allocation);
 }
 
-/* A local is declared inside the loops that confine it. */
-static void place_local(Survey *survey, const Array *local, const GArray *users)
+static void declare_local(Survey *survey, const Users *users, unsigned home)
 {
-    unsigned home = 0;
-    while (confines(survey, users, local, home))
-        home++;
     double largest = 0;
     bool is_constant = true;
-    FOR_ITEMS (const guint, user, users) {
+    for (const guint *user = users->first; user != users->end; user++) {
         const Stream *stream = survey_stream(survey, *user);
         for (guint k = 0; k < stream->count; k++) {
             Footing *footing = stream_footing(survey, stream, k);
-            if (footing->array != local)
+            if (footing->array != users->local)
                 continue;
             footing->home = home;
             Footing dense = *footing;
             largest = fmax(largest, lay_out(&dense, stream, false, &is_constant));
         }
     }
-    add_allocation(survey, g_array_index(users, guint, 0), home, largest, is_constant);
+    add_allocation(survey, *users->first, home, largest, is_constant);
+}
+
+/* A local is declared inside the loops that confine it. Where the instances of its first user are
+ * split among several loops, each of those has its own. */
+static void place_local(Survey *survey, const Users *users, unsigned depth)
+{
+    const guint *end = end_of_loop(survey, users, users->first, depth);
+    if (end == users->end && confines(survey, users, depth)) {
+        place_local(survey, users, depth + 1);
+        return;
+    }
+    const Statement *setter = survey_stream(survey, *users->first)->statement;
+    while (end != users->end && !(survey_stream(survey, *end)->statement == setter &&
+                                  survey_stream(survey, end[-1])->statement != setter &&
+                                  only_sets(survey, *end, users->local)))
+        end = end_of_loop(survey, users, end, depth);
+    if (end == users->end) {
+        declare_local(survey, users, depth);
+        return;
+    }
+    place_local(survey, &(Users){users->local, users->first, end}, depth);
+    place_local(survey, &(Users){users->local, end, users->end}, depth);
 }
 
 static void place_locals(Survey *survey)
@@ -219,8 +265,11 @@ static void place_locals(Survey *survey)
             g_array_append_val((GArray *)g_hash_table_lookup(users, array), position);
         }
     }
-    FOR_EACH (const Array, local, locals)
-        place_local(survey, local, g_hash_table_lookup(users, local));
+    FOR_EACH (const Array, local, locals) {
+        const GArray *own = g_hash_table_lookup(users, local);
+        const guint *first = &g_array_index(own, guint, 0);
+        place_local(survey, &(Users){local, first, first + own->len}, 0);
+    }
 }
 
 /* The copying between an array and its buffer: the loops outside the mark, and those inside it
@@ -228,7 +277,10 @@ static void place_locals(Survey *survey)
 static Stream copying_for(const Visit *visit, const Stream *user, const Footing *from,
                           const Footing *to, const Place *mark)
 {
-    Stream copying = {.leaf = mark, .work = workload_for(visit, NULL), .lanes = 1, .count = 2};
+    Stream copying = {.leaf = mark,
+                      .work = surveyor_workload(visit->surveyor, visit->program, NULL),
+                      .lanes = 1,
+                      .count = 2};
     Footing ends[] = {*from, *to};
     double runs = user->runs[mark->depth];
     for (unsigned k = 0; k < user->depth; k++) {
@@ -388,12 +440,11 @@ Survey survey_of(Surveyor *surveyor, const Program *program, const Place *place)
                      .footings = array_of(sizeof(Footing), NULL),
                      .allocations = array_of(sizeof(Allocation), NULL)};
     const Visit visit = {surveyor, program_for(program, place_tree(place)), &survey};
-    if (!g_ptr_array_find(surveyor->programs, visit.program, NULL))
-        g_ptr_array_add(surveyor->programs, program_ref(visit.program));
+
     FOR_ITEMS (const Strand, strand, survey.strands) {
         if (is_bookkeeping(program, strand->statement))
             continue;
-        const GArray *parts = geometries_of(&visit, strand);
+        const GArray *parts = surveyor_geometries(surveyor, visit.program, strand);
         FOR_ITEMS (const Geometry, geometry, parts)
             add_stream(&visit, strand, geometry);
     }

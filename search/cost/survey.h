@@ -90,6 +90,11 @@ typedef struct {
 
 Surveyor surveyor_new(const GArray *sizes);
 void surveyor_clear(Surveyor *surveyor);
+/* Of Geometry. */
+BORROWED const GArray *surveyor_geometries(Surveyor *surveyor, const Program *program,
+                                           const Strand *strand);
+BORROWED const Workload *surveyor_workload(Surveyor *surveyor, const Program *program,
+                                           const Statement *statement);
 /* Of the statements below a place. It borrows from the surveyor and from the place's tree. */
 Survey survey_of(Surveyor *surveyor, const Program *program, const Place *place);
 void survey_clear(Survey *survey);
@@ -108,6 +113,16 @@ static inline BORROWED Footing *stream_footing(const Survey *survey, const Strea
 /* The end of the run of streams from `first` on that share its loop at `depth`. */
 guint survey_loop_end(const Survey *survey, guint first, unsigned depth);
 
-/* address.c: where an access of a part of a statement goes. */
+/* address.c */
+
+/* One subscript near the centre of some instances. */
+typedef struct {
+    double centre, slopes[MOST_ITERATORS];
+    bool is_known, is_linear;
+} Subscript;
+
+Subscript subscript_of(Surveyor *surveyor, const Access *access, unsigned position,
+                       const Geometry *geometry);
+/* Where an access of a part of a statement goes. */
 Footing footing_of(Surveyor *surveyor, const Program *program, const Statement *statement,
                    unsigned access, const Geometry *geometry);

@@ -1,4 +1,5 @@
 /* Counts the operations of a statement's body. */
+#include "search/cost/rates.h"
 #include "search/cost/survey.h"
 
 #include "tree/analysis/locality.h"
@@ -8,8 +9,7 @@
 
 /* Cycles. */
 enum {
-    SUM_LATENCY = 3,
-    PRODUCT_LATENCY = 4,
+    PRODUCT_LATENCY = 3,
     DIVISION_LATENCY = 13,
     INTEGER_DIVISION = 7,
     LIBRARY_CALL = 40,
@@ -22,6 +22,7 @@ typedef struct {
     const Program *program;
     const Statement *statement;
     Workload *work;
+    GHashTable *counted; /* Compilers compute each value once. */
     double repeats;
     unsigned call_depth;
 } Counter;
@@ -116,10 +117,10 @@ static double latency_of(const Expr *expr)
         return function_named(expr->text).latency;
     if (op == OP_DIVIDE || op == OP_REMAINDER)
         return DIVISION_LATENCY;
-    if (op == OP_MULTIPLY || takes_product(expr))
+    if (op == OP_MULTIPLY)
         return PRODUCT_LATENCY;
     if (op != OP_NONE)
-        return is_float(expr) ? SUM_LATENCY : 1;
+        return is_float(expr) && !operator_compares(op) ? machine_rates()->sum_cycles : 1;
     return expr->kind == EXPR_CHOICE;
 }
 
@@ -166,6 +167,21 @@ static void count_call(const Counter *counter, const Expr *call, Inputs inputs)
     counter->work->compilers_find_lanes &= !function.needs_asking;
 }
 
+static uint64_t shape_of(const Expr *expr);
+
+static bool has_shape(const Expr *expr, const void *shape)
+{
+    return shape_of(expr) == *(const uint64_t *)shape;
+}
+
+/* Whether a side of a choice computes floats that its condition has not. */
+static bool has_own_work(const Expr *choice, unsigned side)
+{
+    const Expr *value = expr_bare(choice->operands[side]);
+    return expr_any(value, computes_floats, NULL) &&
+           !expr_any(choice->operands[0], has_shape, &(uint64_t){shape_of(value)});
+}
+
 static void count_node(const Counter *counter, const Expr *expr, Inputs inputs)
 {
     Workload *work = counter->work;
@@ -176,8 +192,7 @@ static void count_node(const Counter *counter, const Expr *expr, Inputs inputs)
     case EXPR_CHOICE:
         add_work(counter, inputs, WORK_INTEGER, 1);
         /* An operation that may trap is not moved out of its branch. */
-        if (expr_any(expr->operands[1], computes_floats, NULL) ||
-            expr_any(expr->operands[2], computes_floats, NULL))
+        if (has_own_work(expr, 1) || has_own_work(expr, 2))
             add_work(counter, inputs, WORK_BRANCH, 1);
         break;
     case EXPR_IF:
@@ -200,6 +215,16 @@ static void count_node(const Counter *counter, const Expr *expr, Inputs inputs)
     default:
         count_operator(counter, expr, inputs);
     }
+}
+
+/* Equal for expressions that are written alike, such as the two uses of an argument of MAX. */
+static uint64_t shape_of(const Expr *expr)
+{
+    uint64_t hash = hash_mix(hash_mix(hash_mix(expr->kind, expr->op), (uintptr_t)expr->text),
+                             (uint64_t)expr->number);
+    for (unsigned k = 0; k < expr->count; k++)
+        hash = hash_mix(hash, shape_of(expr->operands[k]));
+    return hash;
 }
 
 static Inputs count_access(const Counter *counter, const Expr *expr, double latency)
@@ -227,17 +252,15 @@ static Inputs count_expr(const Counter *counter, const Expr *expr, double latenc
     if (expr->kind == EXPR_FOR || expr->kind == EXPR_WHILE || expr->kind == EXPR_DO)
         inside.repeats *= HIDDEN_TRIPS;
     Inputs inputs = counter->call_depth && expr->kind == EXPR_NAME ? EVERYTHING : (Inputs){0};
-    bool is_fused = takes_product(expr);
     for (unsigned k = 0; k < expr->count; k++) {
-        const Expr *operand = expr->operands[k];
-        const bool is_fused_here = is_fused && is_product(operand);
-        is_fused &= !is_fused_here;
-        const Inputs more = count_expr(
-            &inside, operand, latency + latency_of(expr) - (is_fused_here ? PRODUCT_LATENCY : 0));
+        const Inputs more = count_expr(&inside, expr->operands[k], latency + latency_of(expr));
         inputs = (Inputs){inputs.iterators | more.iterators, inputs.accesses | more.accesses};
     }
     /* A sum is made anew in each instance, even if its terms stay. */
-    count_node(&inside, expr, operator_assigns(expr->op) ? EVERYTHING : inputs);
+    if (operator_assigns(expr->op) || expr->kind >= EXPR_OTHER)
+        count_node(&inside, expr, EVERYTHING);
+    else if (counter->call_depth || g_hash_table_add(counter->counted, hash_key(shape_of(expr))))
+        count_node(&inside, expr, inputs);
     return inputs;
 }
 
@@ -261,7 +284,8 @@ Workload *workload_of(const Program *program, const Statement *statement)
                        .latencies = g_new0(double, statement ? statement->accesses->len + 1 : 2),
                        .has_lanes = true,
                        .compilers_find_lanes = true};
-    const Counter counter = {program, statement, work, 1, 0};
+    g_autoptr(GHashTable) counted = pointer_table(NULL);
+    const Counter counter = {program, statement, work, counted, 1, 0};
     if (statement && statement->body && program->language != LANGUAGE_NONE) {
         count_expr(&counter, statement->body, 0);
         work->has_lanes &= has_lane_form(statement->body);

@@ -47,7 +47,7 @@ static void tidy_nest(Advisor *advisor)
         advisor->cursor = start->state->cursor;
         advisor->is_tidied = true;
     }
-    trial_restart(start);
+    trial_rewind(start, 0, start->state);
 }
 
 bool advisor_open(Advisor *advisor, const State *state, Cursor cursor, const Machine *machine,

@@ -51,6 +51,7 @@ static Node *fused(const Program *program, const Node *first, const Node *second
         loop.name = other->name;
     loop.coincident = false;
     loop.parallel |= other->parallel;
+    loop.simd &= other->simd;
     loop.vector_bytes = MAX(loop.vector_bytes, other->vector_bytes);
     loop.copies = MAX(loop.copies, other->copies);
     loop.type = loop.type == isl_ast_loop_default ? other->type : loop.type;

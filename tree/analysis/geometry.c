@@ -46,16 +46,18 @@ static double trips_at(const Scan *scan, unsigned level, double *first)
     return isinf(high) ? UNBOUNDED_TRIPS : fmax(high - low + 1, 0);
 }
 
+/* Full runs have a bin to themselves, since blocks of copies need exactly that many iterations. */
 static void add_to_bins(Level *level, double trips, double runs)
 {
     TripBin *nearest = NULL;
     for (TripBin *bin = level->bins; bin < level->bins + level->bin_count; bin++)
-        if (!nearest || fabs(bin->trips - trips) < fabs(nearest->trips - trips))
+        if ((bin->trips == level->most) == (trips == level->most) &&
+            (!nearest || fabs(bin->trips - trips) < fabs(nearest->trips - trips)))
             nearest = bin;
-    if (!nearest || (nearest->trips != trips && level->bin_count < MOST_TRIP_BINS))
+    if (!nearest || (nearest->trips != trips && level->bin_count + 1 < MOST_TRIP_BINS))
         nearest = &level->bins[level->bin_count++];
     nearest->share += runs;
-    nearest->trips += (trips - nearest->trips) * runs / nearest->share;
+    nearest->trips += (trips - nearest->trips) * (runs / nearest->share);
 }
 
 /* Goes through the loops in a mask, each at `points` values that stand for all. The first and the

@@ -1,0 +1,121 @@
+/* The last look at a plan: edits that gain nothing are left out, and the others get reasons. */
+#include "search/auto/planner.h"
+
+#include <math.h>
+
+/* Leaving an edit out may cost this share of the time that the plan takes. */
+static const double NOTHING = 0.002;
+static const double MOST_EFFORT = 8000;
+
+/* Edits that only prepare for others are not judged by what the model sees of them. */
+static bool may_be_needless(const Call *call)
+{
+    static const Transform *const transforms[] = {
+        &transform_parallel, &transform_vectorize, &transform_jam,     &transform_pack,
+        &transform_expand,   &transform_reverse,   &transform_reorder, &transform_tile};
+    for (size_t k = 0; k < G_N_ELEMENTS(transforms); k++)
+        if (call_transform(call) == transforms[k])
+            return true;
+    return false;
+}
+
+/* The trial as it was before one of its steps. */
+static Trial trial_before(const Trial *trial, const Trial *start, guint position)
+{
+    Trial earlier = trial_copy(trial);
+    trial_rewind(&earlier, position,
+                 position > start->steps->len ? trial->states->pdata[position - 1] : start->state);
+    return earlier;
+}
+
+static bool count_threads(const Place *place, void *count)
+{
+    for (size_t k = 0; k < node_loop_count(place->node); k++)
+        *(size_t *)count += node_loop(place->node, k)->parallel ? place->node->leaves : 0;
+    return true;
+}
+
+static size_t threaded_leaves(const State *state)
+{
+    g_autoptr(Place) root = place_root(state->meaning);
+    size_t count = 0;
+    place_walk(root, HAS_CONCURRENT, count_threads, &count);
+    return count;
+}
+
+void prune(Planner *planner, const Trial *start, size_t at)
+{
+    Trial *trial = planner->trial;
+    const bool had_threads = threaded_leaves(start->state) > 0;
+    const double most = trial->memo->most = trial->memo->effort + MOST_EFFORT;
+    const Price price = planner_price(planner, at);
+    for (guint k = trial->steps->len; k-- > start->steps->len && trial->memo->effort < most;) {
+        if (k >= trial->steps->len || !may_be_needless(trial_step(trial, k)->call))
+            continue;
+        g_auto(Trial) sketch = trial_before(trial, start, k);
+        Planner sketcher = *planner;
+        sketcher.trial = &sketch;
+        sketch.is_sketch = true;
+        if (!trial_repeat(&sketch, trial, k, k) ||
+            planner_price(&sketcher, at).all > price.all + NOTHING * price.own.seconds ||
+            (had_threads && threaded_leaves(sketch.state) < threaded_leaves(trial->state)))
+            continue;
+        g_auto(Trial) without = trial_before(trial, start, k);
+        if (trial_repeat(&without, trial, k, k) && trial_is_sound(&without))
+            trial_adopt(trial, &without);
+    }
+}
+
+static const char *purpose_of(const Call *call)
+{
+    static const struct {
+        const Transform *transform;
+        const char *purpose;
+    } purposes[] = {
+        {&transform_reorder, "the inner loops then move least through memory"},
+        {&transform_interchange, "the loop for the threads then comes first"},
+        {&transform_tile, "what a tile uses again stays in a cache"},
+        {&transform_vectorize, "the loop's iterations are independent, and run in vectors"},
+        {&transform_jam, "the copies share loads, and do not wait for one another"},
+        {&transform_pack, "the copy is aligned, and read in order"},
+        {&transform_parallel, "this is the outermost loop with enough independent work"},
+        {&transform_wavefront, "the tiles of a front do not depend on one another"},
+        {&transform_expand, "reusing a temporary ties the iterations together"},
+        {&transform_distribute, "each part can then have an order of its own"},
+        {&transform_order, "the parts that depend on each other then stand together"},
+        {&transform_sequence, "each part can then have an order of its own"},
+        {&transform_split, "the loops inside are planned by themselves"},
+        {&transform_fuse, "the nests use the same data while it is in a cache"},
+        {&transform_filter, "the larger part then has plain loops"},
+    };
+    for (size_t k = 0; k < G_N_ELEMENTS(purposes); k++)
+        if (call_transform(call) == purposes[k].transform)
+            return purposes[k].purpose;
+    return "no dependence then goes backwards in the loops";
+}
+
+void explain_steps(const Planner *planner, const Trial *start)
+{
+    enum { MOST_PRICED_STEPS = 60 };
+    Trial *trial = planner->trial;
+    const bool is_priced = planner->prices_whole && trial->steps->len <= MOST_PRICED_STEPS;
+    g_auto(Trial) probe = trial_copy(start);
+    Planner prober = *planner;
+    prober.trial = &probe;
+    probe.memo = trial->memo;
+    const double first = is_priced ? planner_price(&prober, 0).all : 0;
+    double shown = 1;
+    for (guint k = start->steps->len; k < trial->steps->len; k++) {
+        TrialStep *step = &g_array_index(trial->steps, TrialStep, k);
+        const char *purpose = step->reason ? step->reason : purpose_of(step->call);
+        state_unref(probe.state);
+        probe.state = state_ref(trial->states->pdata[k]);
+        const double gain =
+            is_priced && trial_is_sound(&probe) ? first / planner_price(&prober, 0).all : 0;
+        g_autofree char *reason =
+            gain > 1.05 * shown
+                ? g_strdup_printf("%s (predicted %.1fx so far)", purpose, shown = gain)
+                : g_strdup(purpose);
+        step->reason = g_intern_string(reason);
+    }
+}
