@@ -15,6 +15,7 @@
 /* Comments after the script. The last is there only once a `save` has replaced the input, and holds
  * the text to which the edits apply. */
 #define MEASURED_FIELD "\n# measured "
+#define REASON_FIELD "\n# reason "
 #define EDITS_FIELD "\n# edits "
 #define INPUT_FIELD "\n# input "
 #define LOADED_FIELD "\n# loaded "
@@ -61,6 +62,14 @@ static char *lesson_journal(const Session *session)
                : NULL;
 }
 
+static void add_note(GString *script, const char *field, guint work, const Revision *revision,
+                     const char *text)
+{
+    if (text)
+        g_string_append_printf(script, "%s%u %zu %.*s", field, work, revision->number,
+                               (int)strcspn(text, "\n"), text);
+}
+
 char *journal_text(const Session *session)
 {
     if (is_in_lesson(session))
@@ -74,10 +83,10 @@ char *journal_text(const Session *session)
     g_autofree char *commands = script_of_session(session, NULL, true);
     g_string_append(script, commands);
     for (guint k = 0; k < session->works->len; k++)
-        FOR_EACH (const Revision, revision, ((const Work *)session->works->pdata[k])->revisions)
-            if (revision->measured)
-                g_string_append_printf(script, MEASURED_FIELD "%u %zu %.*s", k, revision->number,
-                                       (int)strcspn(revision->measured, "\n"), revision->measured);
+        FOR_EACH (const Revision, revision, ((const Work *)session->works->pdata[k])->revisions) {
+            add_note(script, MEASURED_FIELD, k, revision, revision->measured);
+            add_note(script, REASON_FIELD, k, revision, revision->reason);
+        }
     g_autofree char *loaded =
         session->loaded == session->file
             ? NULL
@@ -107,19 +116,29 @@ static bool open_as_loaded(Session *session, const char *encoded, GError **error
     return true;
 }
 
-static void restore_measurements(const Session *session, const char *text)
+static void set_measured(Revision *revision, const char *text)
 {
-    while ((text = strstr(text, MEASURED_FIELD))) {
+    g_free(revision->measured);
+    revision->measured = g_strdup(text);
+}
+
+static void set_reason(Revision *revision, const char *text)
+{
+    revision->reason = g_intern_string(text);
+}
+
+static void restore_notes(const Session *session, const char *text, const char *field,
+                          void (*set)(Revision *, const char *))
+{
+    while ((text = strstr(text, field))) {
         char *end = NULL;
-        const size_t position = strtoul(text + strlen(MEASURED_FIELD), &end, 10);
+        const size_t position = strtoul(text + strlen(field), &end, 10);
         const size_t number = strtoul(end, &end, 10);
         const Work *work = position < session->works->len ? session->works->pdata[position] : NULL;
         text = end + (*end == ' ');
-        if (!work || number >= work->revisions->len)
-            continue;
-        Revision *revision = work->revisions->pdata[number];
-        g_free(revision->measured);
-        revision->measured = g_strndup(text, strcspn(text, "\n"));
+        g_autofree char *note = g_strndup(text, strcspn(text, "\n"));
+        if (work && number < work->revisions->len)
+            set(work->revisions->pdata[number], note);
     }
 }
 
@@ -134,8 +153,9 @@ bool journal_restore(Session *session, const char *path, Reply *reply, GError **
     if ((loaded && is_as_saved && !open_as_loaded(session, loaded + strlen(LOADED_FIELD), error)) ||
         !script_run(session, script, reply, error))
         return false;
+    restore_notes(session, script->text, REASON_FIELD, set_reason);
     if (is_as_saved)
-        restore_measurements(session, script->text);
+        restore_notes(session, script->text, MEASURED_FIELD, set_measured);
     return true;
 }
 

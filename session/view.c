@@ -2,6 +2,7 @@
 
 #include "codegen/sizes.h"
 #include "render/views/outline.h"
+#include "session/forecast.h"
 #include "session/shaders.h"
 #include "tree/analysis/expansion.h"
 
@@ -82,6 +83,20 @@ Document *view_outline(const State *state, bool analysed)
     return view_outline_part(state, analysed, (Span){0, SIZE_MAX});
 }
 
+static void add_measurement(Document *status, const Work *work)
+{
+    unsigned edits = 0;
+    const Revision *revision = work->current;
+    for (; revision && !revision->measured; revision = revision->parent)
+        edits++;
+    if (!revision)
+        return;
+    document_print(status, STYLE_PLAIN, " · ");
+    if (edits > 0)
+        document_addf(status, STYLE_DIM, "%u edit%s ago ", edits, edits == 1 ? "" : "s");
+    document_addf(status, edits ? STYLE_DIM : STYLE_NUMBER, "%.*s", (int)strcspn(revision->measured, "\n"), revision->measured);
+}
+
 Document *view_status(const Session *session)
 {
     static const Style styles[] = {[VERDICT_LEGAL] = STYLE_GOOD,
@@ -100,12 +115,33 @@ Document *view_status(const Session *session)
     const VerdictKind verdict = work->current->state->verdict.kind;
     document_addf(status, STYLE_PLAIN, " · %u edit%s · ", path->len, path->len == 1 ? "" : "s");
     document_add(status, styles[verdict], verdict_name(verdict));
+    add_measurement(status, work);
     return status;
 }
 
 Place *view_place(const State *state, size_t node)
 {
     return place_at(program_has_dependences(state->program) ? state->meaning : state->tree, node);
+}
+
+static void add_cost(NodeFacts *facts, const Session *session, size_t node)
+{
+    const Node *tree = session_state(session)->meaning;
+    g_autoptr(GArray) nests = forecast_nests(session);
+    g_autofree char *summary = forecast_summary(session, nests, node);
+    if (!summary)
+        return;
+    const NestCost cost = cost_below(nests, tree, node);
+    const Fact fact = {"cost", g_strconcat(summary, " (predicted)", NULL), false};
+    guint position = 0;
+    while (position < facts->lines->len && g_array_index(facts->lines, Fact, position).is_evident)
+        position++;
+    g_array_insert_val(facts->lines, position, fact);
+    json_object_set_new(facts->fields, "cost",
+                        json_pack("{s:f, s:f, s:f, s:s}", "seconds", cost.seconds, "share",
+                                  cost.seconds / cost_below(nests, tree, 0).seconds, "peak_share",
+                                  forecast_peak_share(&session->config.machine, &cost), "limit",
+                                  limit_name(nest_limit(&cost))));
 }
 
 NodeFacts view_facts(const Session *session, Cursor cursor)
@@ -117,5 +153,7 @@ NodeFacts view_facts(const Session *session, Cursor cursor)
     g_autoptr(GArray) sizes = place->node->kind == NODE_BAND && program->has_accesses
                                   ? choose_parameters(program, state->tree, given, 1000, NULL)
                                   : NULL;
-    return node_facts(program, place, cursor.member, sizes, session->config.machine.cache_bytes);
+    NodeFacts facts = node_facts(program, place, cursor.member, sizes, session->config.machine.cache_bytes);
+    add_cost(&facts, session, cursor.node);
+    return facts;
 }

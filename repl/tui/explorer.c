@@ -40,8 +40,10 @@ void explorer_follow(Explorer *explorer)
     panel_follow(explorer);
     /* The layout depends on how wide the tree is, and the tree's scrolling on the layout. */
     tree_follow(explorer);
+    cost_take(explorer);
     layout_arrange(explorer);
     tree_follow(explorer);
+    cost_follow(explorer);
     panel_fit(explorer);
     code_follow(explorer);
     plot_follow(explorer);
@@ -261,7 +263,7 @@ static ExtraPanes extra_panes_of(const Explorer *explorer)
     return (ExtraPanes){.facts_width =
                             explorer->panel.shows_facts ? explorer->controller->width : 0,
                         .plot_width = plot.height ? (size_t)MAX(plot.width - 1, 1) : 0,
-                        .plot_height = (size_t)plot.height};
+                        .plot_height = (size_t)plot.height, .has_costs = cost_is_wanted(explorer)};
 }
 
 static void refresh_snapshots(Explorer *explorer)
@@ -269,7 +271,7 @@ static void refresh_snapshots(Explorer *explorer)
     Snapshot *shown = explorer_snapshot(explorer);
     snapshot_refresh(shown, extra_panes_of(explorer));
     if (shown != explorer->controller->current)
-        snapshot_refresh(explorer->controller->current, (ExtraPanes){0});
+        snapshot_refresh(explorer->controller->current, (ExtraPanes){.has_costs = cost_is_wanted(explorer)});
 }
 
 static void paint(Driver *driver)
@@ -337,6 +339,7 @@ bool tui_run(Controller *controller)
     tree_clear(&explorer->tree);
     panel_close(&explorer->panel);
     code_clear(&explorer->code);
+    document_unref(explorer->cost.nests);
     document_unref(explorer->plot.plot);
     document_unref(explorer->note);
     g_free(explorer->search);

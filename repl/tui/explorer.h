@@ -50,6 +50,14 @@ typedef struct {
     gint64 next_step; /* When it is due, or 0 if the plot does not play. */
 } PlotPane;
 
+typedef struct {
+    Pane pane;
+    Document *nests;
+    bool is_stale; /* They are of an earlier tree. */
+    bool is_hidden; /* By the user. */
+    unsigned input;
+} CostPane;
+
 /* Below the panes: what a command printed, a menu, or the details of the node at the cursor. */
 typedef struct {
     Pane pane;
@@ -68,6 +76,7 @@ typedef struct {
     Focus focus;
     TreePane tree;
     CodePane code;
+    CostPane cost;
     PlotPane plot;
     Panel panel;
     Area banner, message;
@@ -125,6 +134,9 @@ Document *message_of(const Explorer *explorer);
 void tree_follow(Explorer *explorer);
 void tree_paint(const Explorer *explorer);
 void tree_clear(TreePane *tree);
+void tree_set_width(TreePane *tree, int width);
+/* The rows that it would fill, counted up to `most`. */
+int tree_rows(const TreePane *tree, int most);
 void tree_step(Explorer *explorer, long entries);
 /* Through the loops of a band, and on to its child or back to its parent. */
 void tree_step_across(Explorer *explorer, bool inwards);
@@ -151,6 +163,15 @@ void code_step(Explorer *explorer, long entries);
 bool code_toggle_fold(Explorer *explorer);
 void code_toggle_compact(Explorer *explorer);
 void code_slide(CodePane *code, int columns);
+
+bool cost_is_wanted(const Explorer *explorer);
+/* Takes the snapshot's table, before the layout is made. */
+void cost_take(Explorer *explorer);
+/* How many rows it gets of a column that it shares with the tree. */
+int cost_rows(const Explorer *explorer, int height);
+void cost_follow(Explorer *explorer);
+void cost_paint(const Explorer *explorer);
+void cost_click(Explorer *explorer, int row);
 
 void plot_follow(Explorer *explorer);
 void plot_paint(const Explorer *explorer);

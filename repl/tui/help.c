@@ -29,7 +29,7 @@ static const KeyHelp ENTRIES[] = {
     {"Space  Z", "fold; fold all"},
     {"n N", "next, previous match"},
     {"Enter  e", "menu of edits"},
-    {"i  g", "details; plot"},
+    {"i  g  %", "details; plot; costs"},
     {"z  [ ]", "zoom; move divider"},
     {"u R  q", "undo, redo; quit"},
     {"Home End", "first, last line"},

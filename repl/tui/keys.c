@@ -222,6 +222,9 @@ static void handle_in_pane(Explorer *explorer, Key key)
         explorer_run(explorer,
                      explorer->controller->current->outcome.has_plot ? "plot off" : "plot");
         break;
+    case '%':
+        explorer->cost.is_hidden = !explorer->cost.is_hidden;
+        break;
     case 'z':
         explorer->is_zoomed = !explorer->is_zoomed;
         break;

@@ -8,6 +8,7 @@ enum {
     LEAST_PLOT_ROWS = 9,
     LEAST_PANE_COLUMNS = 12,
     NARROWEST_TREE = 24,
+    COST_COLUMNS = 27,
     TREE_GRAIN = 4,
     THREE_COLUMNS_FROM = 150,
     LEAST_ROWS = 8,
@@ -15,9 +16,10 @@ enum {
 };
 
 /* The tree gets what its lines need, in steps, so that few edits move the divider. */
-static int tree_width_for(const TreePane *tree)
+static int tree_width_for(const Explorer *explorer)
 {
-    const int needed = (tree->widest / TREE_GRAIN + 1) * TREE_GRAIN;
+    const int widest = MAX(explorer->tree.widest, cost_is_wanted(explorer) ? COST_COLUMNS : 0);
+    const int needed = (widest / TREE_GRAIN + 1) * TREE_GRAIN;
     return MIN(MAX(needed, MAX(NARROWEST_TREE, COLS / 5)), COLS * 9 / 20);
 }
 
@@ -44,15 +46,15 @@ static void arrange_panes(Explorer *explorer, Area rest)
     const int tree_width = first_column_width(
         explorer, has_plot && COLS < THREE_COLUMNS_FROM
                       ? COLS * 2 / 5
-                      : MIN(tree_width_for(&explorer->tree), has_plot ? COLS / 4 : COLS));
+                      : MIN(tree_width_for(explorer), has_plot ? COLS / 4 : COLS));
     Area areas[FOCUS_COUNT] = {0};
     if (explorer->is_zoomed && explorer->focus != FOCUS_PROMPT) {
         areas[explorer->focus] = rest;
     } else if (has_plot && COLS < THREE_COLUMNS_FROM) {
         /* A plot needs height most, so the other two share a column. */
         const Area left = cut_left(&rest, tree_width);
-        const int rows = CLAMP((int)document_length(snapshot->rendering->outline), 1,
-                               MAX(left.height / 2 - 1, 1));
+        tree_set_width(&explorer->tree, left.width);
+        const int rows = MAX(tree_rows(&explorer->tree, left.height / 2 - 1), 1);
         areas[FOCUS_TREE] = (Area){left.top, 0, MIN(rows, left.height), left.width};
         areas[FOCUS_CODE] = (Area){left.top + rows + 1, 0, left.height - rows - 1, left.width};
         areas[FOCUS_PLOT] = rest;
@@ -61,7 +63,12 @@ static void arrange_panes(Explorer *explorer, Area rest)
         areas[FOCUS_CODE] = has_plot ? cut_left(&rest, rest.width / 2) : rest;
         areas[FOCUS_PLOT] = has_plot ? rest : (Area){0};
     }
-    pane_place(&explorer->tree.pane, areas[FOCUS_TREE]);
+    Area *tree = &areas[FOCUS_TREE];
+    tree_set_width(&explorer->tree, tree->width);
+    const int cost_height = MAX(cost_rows(explorer, tree->height), 0);
+    pane_place(&explorer->cost.pane, (Area){tree->top + tree->height - cost_height, tree->left, cost_height, tree->width});
+    tree->height -= cost_height ? cost_height + 1 : 0;
+    pane_place(&explorer->tree.pane, *tree);
     pane_place(&explorer->code.pane, areas[FOCUS_CODE]);
     pane_place(&explorer->plot.pane, areas[FOCUS_PLOT]);
 }
@@ -232,6 +239,10 @@ static void paint_status(const Explorer *explorer)
     paint_styled((Area){0, 1, 1, left - 2}, &styled, excess);
     if (excess)
         paint_text(0, 1, A_DIM, "…");
+    /* The last measurement gets what room is left. */
+    const int end = 1 + columns_of(styled.text, styled.length);
+    if (document_length(status) > 1 && left - 1 - end >= LEAST_PANE_COLUMNS)
+        paint_line((Area){0, end, 1, left - 1 - end}, status, 1);
 }
 
 static void paint_all_but_prompt(Explorer *explorer)
@@ -240,6 +251,7 @@ static void paint_all_but_prompt(Explorer *explorer)
     paint_status(explorer);
     paint_wrapped(explorer->banner, explorer->controller->current->banner, 0);
     tree_paint(explorer);
+    cost_paint(explorer);
     code_paint(explorer);
     plot_paint(explorer);
     panel_paint(explorer);

@@ -4,6 +4,7 @@
 
 /* A command that ends sooner is not worth a mention. */
 enum { NOTICED_MILLISECONDS = 200 };
+static const double NOTICED_LOSS = 0.95;
 
 static void add_first_line(Document *out, const Document *from)
 {
@@ -64,6 +65,24 @@ static bool add_usage(Document *out, const char *line)
     return true;
 }
 
+/* The verdict is the remark's first run of one style, and the gain goes right after it. */
+static void add_remark_with_gain(Document *out, const Snapshot *current, const Snapshot *preview)
+{
+    const Document *remark = preview->remark;
+    const size_t length = document_at(remark, 0)->length;
+    size_t verdict = 0;
+    while (verdict < length && remark->styles->str[verdict] == remark->styles->str[0])
+        verdict++;
+    document_add_from(out, remark, (Span){0, verdict});
+    if (current->seconds > 0 && preview->seconds > 0 && !preview->outcome.is_illegal &&
+        preview->input == current->input && preview->outcome.work == current->outcome.work) {
+        const double gain = current->seconds / preview->seconds;
+        document_add(out, STYLE_PLAIN, " · ");
+        document_addf(out, gain < NOTICED_LOSS ? STYLE_WARNING : STYLE_NUMBER, "predicted %.*f×", gain < 1 ? 2 : 1, gain);
+    }
+    document_add_from(out, remark, (Span){verdict, length});
+}
+
 static bool add_preview(Document *out, const Controller *controller)
 {
     const Snapshot *preview = controller->preview;
@@ -76,7 +95,7 @@ static bool add_preview(Document *out, const Controller *controller)
         return false;
     document_add(out, STYLE_DIM, "preview: ");
     if (preview->remark) {
-        add_first_line(out, preview->remark);
+        add_remark_with_gain(out, controller->current, preview);
     } else {
         /* What is half typed is not wrong yet. */
         g_autofree char *complaint =

@@ -58,6 +58,9 @@ static void click_pane(Explorer *explorer, MEVENT event)
     } else if (is_in(tree, event)) {
         explorer->focus = FOCUS_TREE;
         tree_click(explorer, event.y - tree->area.top, event.x - tree->area.left);
+    } else if (is_in(&explorer->cost.pane, event)) {
+        explorer->focus = FOCUS_TREE;
+        cost_click(explorer, event.y - explorer->cost.pane.area.top);
     } else if (is_in(code, event)) {
         explorer->focus = FOCUS_CODE;
         click_code(explorer, event.y - code->area.top);

@@ -80,7 +80,6 @@ static void update_pane(TreePane *tree)
 
 static void reveal_cursor(TreePane *tree)
 {
-    enum { LEAST_SHOWN = NARROWEST_WRAPPED };
     Folding *folding = tree->shown;
     const Document *outline = folding->outline;
     const size_t line = tree->selection.line;
@@ -88,7 +87,7 @@ static void reveal_cursor(TreePane *tree)
     update_pane(tree);
     const int label = 2 * document_at(outline, line)->level;
     const int end = column_of(outline, line, document_at(outline, line)->length);
-    const int wanted = MIN(label + MIN(LEAST_SHOWN, tree->pane.area.width / 2), end);
+    const int wanted = MIN(label + MIN(NARROWEST_WRAPPED, tree->pane.columns / 2), end);
     tree->pane.left = MAX(wanted - tree->pane.columns, 0);
     const size_t entry = entry_of_line(folding->entries, line);
     const size_t last = entry_of_line(folding->entries, line + outline_lines_below(outline, line));
@@ -126,7 +125,7 @@ static EntryText entry_text(const TreePane *tree, size_t position)
     text.label = (StyledText){text.whole.text + start, text.whole.attributes + start,
                               text.whole.length - start, true, 2};
     text.area = (Area){0, left, MOST_ROWS, tree->pane.columns - left};
-    text.wraps = left >= 0 && text.area.width >= MIN(NARROWEST_WRAPPED, tree->pane.area.width / 2);
+    text.wraps = left >= 0 && text.area.width >= CLAMP(tree->pane.columns / 2, 1, NARROWEST_WRAPPED);
     return text;
 }
 
@@ -134,6 +133,19 @@ static int measure(const void *owner, size_t entry)
 {
     g_auto(EntryText) text = entry_text(owner, entry);
     return text.wraps ? MIN(styled_rows(text.area, &text.label), MOST_ROWS) : 1;
+}
+
+void tree_set_width(TreePane *tree, int width)
+{
+    tree->pane.columns = width - GUTTER;
+}
+
+int tree_rows(const TreePane *tree, int most)
+{
+    int rows = 0;
+    for (size_t k = 0; k < tree->pane.length && rows < most; k++)
+        rows += measure(tree, k);
+    return MIN(rows, most);
 }
 
 static int line_width(const Document *outline, size_t index)
@@ -171,7 +183,6 @@ void tree_follow(Explorer *explorer)
     if (is_new)
         folding_set(tree->shown, snapshot->rendering->outline,
                     is_other_input ? &(Folding){0} : &tree->own);
-    tree->pane.columns = tree->pane.area.width - GUTTER;
     tree->pane.measure = measure;
     tree->pane.owner = tree;
     update_pane(tree);

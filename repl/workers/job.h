@@ -29,11 +29,15 @@ typedef struct {
     uint64_t input_hash;    /* Of the input's bytes. */
     Patch patch;            /* What PART_OUTLINE replaces. */
     size_t leaves, hints;
+    size_t work;    /* The position of the open region. */
+    double seconds; /* That the cost model expects. */
     long step;
     size_t steps, lit; /* Of a plot: its points, and the leaf of the one that runs. */
     bool is_open, is_new_input, is_new_tree, has_dependences, has_plot, is_unsaved, wants_quit;
     bool is_only_preview; /* The command itself would not leave the session like this. */
     bool is_menu;         /* The result goes with PART_CHOICES. */
+    bool has_costs; /* The cost model may have something to say. */
+    bool is_illegal;
     bool is_tuned;        /* Its code is best read in the compact view. */
     bool awaits_reply;    /* A lesson has asked a question. */
     bool wants_files;     /* Of a completion. */
@@ -68,7 +72,7 @@ Job job_restore;     /* Replays the journal at the path in `text`. */
 Job job_apply_delta; /* Adds the delta in `text` to the history. */
 
 /* These only look. */
-Job job_code, job_analysis, job_facts;
+Job job_code, job_analysis, job_facts, job_cost;
 Job job_plot;  /* Leaves the plot in the host. */
 Job job_frame; /* Draws the host's plot. */
 Job job_menu;  /* The edits that apply at the cursor, as a menu. */

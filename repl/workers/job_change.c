@@ -85,6 +85,9 @@ static void describe_work(const Session *session, const State *before, const Req
     outcome->patch = patch_between(before, state);
     outcome->leaves = state->tree->leaves;
     outcome->has_dependences = program_has_dependences(state->program);
+    outcome->work = history_point_of(session).work;
+    outcome->has_costs = state->program->has_accesses;
+    outcome->is_illegal = state_witness(state);
     outcome->has_plot = session->plot.is_open;
     g_autofree char *journal = journal_text(session);
     send_text(PART_JOURNAL, journal);

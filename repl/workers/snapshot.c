@@ -46,9 +46,9 @@ void snapshot_free(Snapshot *snapshot)
     Document *documents[] = {snapshot->output,  snapshot->status,   snapshot->remark,
                              snapshot->banner,  snapshot->facts,    snapshot->plot,
                              snapshot->choices, snapshot->progress, snapshot->details,
-                             snapshot->journal};
+                             snapshot->journal, snapshot->costs};
     Worker *workers[] = {snapshot->worker, snapshot->facts_worker, snapshot->plot_worker,
-                         snapshot->framer};
+                         snapshot->framer, snapshot->cost_worker};
     for (size_t k = 0; k < G_N_ELEMENTS(documents); k++)
         document_unref(documents[k]);
     for (size_t k = 0; k < G_N_ELEMENTS(workers); k++)
@@ -311,6 +311,21 @@ static void refresh_facts(Snapshot *snapshot, size_t width)
     worker_take(snapshot->facts_worker, PART_RESULT, &snapshot->facts);
 }
 
+/* The model waits for the code, which matters more, and whose work would spoil a calibration. */
+static void refresh_costs(Snapshot *snapshot)
+{
+    const Rendering *rendering = snapshot->rendering;
+    if (!snapshot->costs && !snapshot->cost_worker && !rendering->code_worker && !rendering->analysis_worker)
+        snapshot->cost_worker = snapshot_ask(snapshot, (Request){.job = job_cost}, "");
+    if (!has_ended(snapshot->cost_worker))
+        return;
+    snapshot->costs = document_new();
+    if (has_succeeded(snapshot->cost_worker))
+        worker_take(snapshot->cost_worker, PART_RESULT, &snapshot->costs);
+    snapshot->seconds = snapshot->cost_worker->outcome.seconds;
+    promote(snapshot, &snapshot->cost_worker);
+}
+
 static void collect_frame(Snapshot *snapshot, Worker *worker)
 {
     if (has_ended(worker) && worker_take(worker, PART_RESULT, &snapshot->plot)) {
@@ -350,6 +365,8 @@ void snapshot_refresh(Snapshot *snapshot, ExtraPanes extras)
     if (extras.facts_width)
         refresh_facts(snapshot, extras.facts_width);
     refresh_rendering(snapshot);
+    if (extras.has_costs)
+        refresh_costs(snapshot);
 }
 
 bool snapshot_is_settled(const Snapshot *snapshot, ExtraPanes extras)
@@ -367,7 +384,7 @@ bool snapshot_interrupt(Snapshot *snapshot)
     const Rendering *rendering = snapshot->rendering;
     if (!rendering)
         return false;
-    Worker *workers[] = {rendering->code_worker, rendering->analysis_worker, snapshot->plot_worker,
+    Worker *workers[] = {rendering->code_worker, snapshot->cost_worker, rendering->analysis_worker, snapshot->plot_worker,
                          snapshot->facts_worker};
     bool any = false;
     for (size_t k = 0; k < G_N_ELEMENTS(workers); k++)

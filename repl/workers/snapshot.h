@@ -51,8 +51,10 @@ typedef struct {
     long step;
 
     Document *facts, *plot;
+    Document *costs; /* Empty if the model cannot say, and NULL until it has been asked. */
+    double seconds;  /* That it expects for the whole tree, or 0. */
     size_t steps, lit; /* As in JobOutcome. */
-    Worker *facts_worker, *plot_worker, *framer;
+    Worker *facts_worker, *cost_worker, *plot_worker, *framer;
     Request framed; /* What `plot` was drawn for. */
 } Snapshot;
 
@@ -60,6 +62,7 @@ typedef struct {
 typedef struct {
     size_t facts_width;             /* 0 if there are no details. */
     size_t plot_width, plot_height; /* 0 if there is no plot. */
+    bool has_costs;
 } ExtraPanes;
 
 static inline bool same_cursor(Cursor first, Cursor second)

@@ -81,19 +81,23 @@ static bool history(Session *session, G_GNUC_UNUSED const Call *call, Reply *rep
         const Style style = revision == work->current ? STYLE_STRONG : earlier;
         document_print(reply->output, style, "%s%3zu  %s", revision == work->current ? "▸" : " ",
                        revision->number, parent ? revision->command : "as loaded");
-        if (parent && parent->number + 1 != revision->number)
-            document_addf(reply->output, STYLE_DIM, "  (from %zu)", parent->number);
+        if (parent && revision->parent_number + 1 != revision->number)
+            document_addf(reply->output, STYLE_DIM, "  (from %zu)", revision->parent_number);
         if (verdict == VERDICT_ILLEGAL)
             document_add(reply->output, STYLE_BAD, "  illegal");
         if (revision->measured)
             document_addf(reply->output, STYLE_NUMBER, "  %s", revision->measured);
+        if (parent && revision->reason && revision->reason != parent->reason)
+            document_addf(reply->output, STYLE_DIM, "  # %s", revision->reason);
         json_array_append_new(
             list,
-            json_pack("{s:I, s:o, s:o, s:s, s:o}", "revision", (json_int_t)revision->number,
-                      "parent", parent ? json_integer((json_int_t)parent->number) : json_null(),
+            json_pack("{s:I, s:o, s:o, s:s, s:o, s:o}", "revision", (json_int_t)revision->number,
+                      "parent", parent ? json_integer((json_int_t)revision->parent_number) : json_null(),
                       "command", json_text(revision->command), "verdict", verdict_name(verdict),
-                      "measured", json_text(revision->measured)));
+                      "measured", json_text(revision->measured), "reason", json_text(revision->reason)));
     }
+    if (work->paged_out > 0)
+        reply_notice(reply, "%zu older revisions are not listed; `checkout` still finds them", work->paged_out);
     reply_set(reply, "revisions", list);
     reply_set(reply, "revision", json_integer((json_int_t)work->current->number));
     return true;
@@ -175,7 +179,7 @@ static bool adjust(Session *session, const Call *call, Reply *reply, GError **er
     if (!parent)
         return false;
     FOR_EACH (Revision, revision, session->work->revisions)
-        if (revision->parent == parent && same_text(revision->command, command))
+        if (revision->parent_number == parent->number && same_text(revision->command, command))
             return move_to(session, revision, reply);
     g_autoptr(Call) changed = call_of(command);
     g_autoptr(State) state =
