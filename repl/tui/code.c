@@ -3,7 +3,7 @@
 #include "render/views/compact.h"
 #include "repl/tui/explorer.h"
 
-enum { GUTTER = 2, MOST_ROWS = 6, NOTICED_MILLISECONDS = 500 };
+enum { GUTTER = 2, MOST_ROWS = 6, NARROW_COLUMNS = 60, NOTICED_MILLISECONDS = 500 };
 
 void code_clear(CodePane *code)
 {
@@ -11,6 +11,7 @@ void code_clear(CodePane *code)
     g_clear_pointer(&code->folds, document_unref);
     g_clear_pointer(&code->opened, g_free);
     g_clear_pointer(&code->entries, g_array_unref);
+    code->searched = 0;
     code->pane.entries = NULL;
     code->pane.length = 0;
 }
@@ -74,14 +75,22 @@ static const Document *text_of(const CodePane *code, size_t position, size_t *li
     return entry->summary == NO_LINE ? code->code : code->folds;
 }
 
+/* The bytes at the start of a line that are not painted. A narrow compact view halves indentation. */
+static size_t skipped_in(const CodePane *code, const StyledText *styled)
+{
+    return code->is_compact && code->pane.columns < NARROW_COLUMNS ? strspn(styled->text, " ") / 2 : 0;
+}
+
 static int measure(const void *owner, size_t entry)
 {
     const CodePane *code = owner;
     size_t line = 0;
     const Document *document = text_of(code, entry, &line);
-    return code->is_flat
-               ? 1
-               : MIN(wrapped_rows(document, line, code->pane.columns, MOST_ROWS), MOST_ROWS);
+    if (code->is_flat || (long)document_at(document, line)->length <= code->pane.columns)
+        return 1;
+    g_auto(StyledText) styled = styled_line(document, line);
+    const StyledText shown = styled_tail(&styled, skipped_in(code, &styled));
+    return MIN(styled_rows((Area){.height = MOST_ROWS, .width = code->pane.columns}, &shown), MOST_ROWS);
 }
 
 static bool is_selected(const Selection *selection, const Line *line)
@@ -164,7 +173,7 @@ static void reveal_selection(Explorer *explorer, size_t before, size_t line_befo
         document_at(code->folds, entry->summary)->flags & LINE_LEAF)
         open_fold_over(code, first);
     reveal_lines(code, first, last);
-    if (pane_end(&code->pane) <= entry_of_line(code->entries, code->line) + 1)
+    if (pane_end(&code->pane) <= entry_of_line(code->entries, last))
         reveal_lines(code, code->line, last);
 }
 
@@ -172,7 +181,8 @@ static void reveal_selection(Explorer *explorer, size_t before, size_t line_befo
 static void take_code(CodePane *code, const Rendering *rendering)
 {
     const size_t top = code->pane.top;
-    if (code->folds != rendering->folds) {
+    if (!code->opened || code->folds != rendering->folds) {
+        code->searched = 0;
         g_free(code->opened);
         code->opened = g_new0(bool, document_length(rendering->folds) + 1);
     }
@@ -249,6 +259,14 @@ void code_select_line(Explorer *explorer, size_t line)
     CodePane *code = &explorer->code;
     if (code->is_stale || line >= document_length(code->code))
         return;
+    const size_t fold = fold_of_line(code, line);
+    if (code->searched && code->searched != fold + 1) {
+        code->opened[code->searched - 1] = false;
+        code->searched = 0;
+        list_entries(code);
+    }
+    if (fold != SIZE_MAX && !code->opened[fold])
+        code->searched = fold + 1;
     open_fold_over(code, line);
     code_select_entry(explorer, entry_of_line(code->entries, line));
 }
@@ -336,10 +354,11 @@ static void paint_slot(const Explorer *explorer, const PaneSlot *slot)
         styled_mark(&styled, indent, styled.length, A_REVERSE);
     paint_gutter(area, signs);
     styled_mark_matches(&styled, explorer->search);
+    const StyledText shown = styled_tail(&styled, skipped_in(code, &styled));
     if (code->is_flat)
-        paint_styled(area, &styled, code->pane.left);
+        paint_styled(area, &shown, code->pane.left);
     else
-        paint_styled_wrapped(area, &styled);
+        paint_styled_wrapped(area, &shown);
     pane_underline(&code->pane, slot);
 }
 

@@ -33,7 +33,8 @@ typedef struct {
     Pane pane;
     Document *code, *folds;
     bool *opened;                   /* For each fold, whether the user has opened it. */
-    GArray *entries;                /* Of PaneEntry. */
+    size_t searched; /* One more than the fold that is open only for a search's match, or 0. */
+    GArray *entries; /* Of PaneEntry. */
     bool wants_compact, is_compact; /* A preview may be compact though that is not wanted. */
     bool is_stale; /* It is of an earlier tree, while the new one's is generated. */
     bool is_flat;  /* Long lines are cut, not wrapped, as the user has scrolled sideways. */
@@ -155,7 +156,7 @@ Cursor tree_cursor_for(const TreePane *tree, const Line *code);
 void code_follow(Explorer *explorer);
 void code_paint(const Explorer *explorer);
 void code_clear(CodePane *code);
-/* Opens the fold that hides the line, if one does. */
+/* For a search. If a fold hides the line, it is open until the search goes on. */
 void code_select_line(Explorer *explorer, size_t line);
 void code_select_entry(Explorer *explorer, size_t entry);
 void code_step(Explorer *explorer, long entries);

@@ -11,8 +11,7 @@ StyledText styled_line(const Document *document, size_t index)
     const size_t length = MIN(line->length, LONGEST_PAINTED);
     g_autofree uint8_t *styles = document_styles_at(document, index);
     StyledText styled = {g_strndup(document->text->str + line->start, length),
-                         g_new(attr_t, length + 1), length, line->flags & LINE_CODE,
-                         line->flags & LINE_CODE ? 4 : 2};
+                         g_new(attr_t, length + 1), length, line->flags & LINE_CODE ? BREAK_CODE : BREAK_PROSE};
     for (size_t at = 0; at < length; at++)
         styled.attributes[at] = terminal_attributes(styles[at]);
     for (const char *end = styled.text; !g_utf8_validate(end, styled.text + length - end, &end);)
@@ -115,25 +114,27 @@ void paint_line(Area area, const Document *document, size_t index)
     paint_styled(area, &styled, 0);
 }
 
-/* How good a place to break a formula the space at `text` is, within this many brackets. */
-static int break_merit(const char *text, int depth)
+/* How good a place for a break the space at `text` is, within this many brackets. */
+static int break_merit(const char *text, int depth, Breaking breaking)
 {
-    if (text[-1] == ';')
-        return G_MAXINT;
-    if (g_utf8_get_char(g_utf8_prev_char(text)) == g_utf8_get_char("·"))
-        return G_MININT;
-    return (strchr("&|+-*,=", text[-1]) != NULL) - 2 * depth;
+    if (breaking == BREAK_PROSE)
+        return 0;
+    if (breaking == BREAK_CODE)
+        return text[-1] == ';' ? G_MAXINT : (strchr("&|+-*,=", text[-1]) != NULL) - 2 * depth;
+    const bool is_in_formula = strchr("+-<>=", text[-1]) || strchr("+-<>=", text[1]) ||
+                               g_str_has_prefix(g_utf8_prev_char(text), "·");
+    return -3 * depth - is_in_formula + (depth > 0 && strchr(",;", text[-1]));
 }
 
 /* The length of the first row of a text, which is at least one character. */
-static size_t row_length(const char *text, int width, bool is_formula)
+static size_t row_length(const char *text, int width, Breaking breaking)
 {
     const char *space = NULL;
     const char *next = text;
     for (int column = 0, depth = 0, best = G_MININT; *next; next = after(next)) {
         depth += (strchr("([", *next) != NULL) - (strchr(")]", *next) != NULL);
-        if (*next == ' ' && column > width / (is_formula ? 4 : 3) && next[-1] != ' ') {
-            const int merit = is_formula ? break_merit(next, depth) : 0;
+        if (*next == ' ' && column > width / (breaking == BREAK_PROSE ? 3 : 4) && next[-1] != ' ') {
+            const int merit = break_merit(next, depth, breaking);
             space = merit >= best ? next : space;
             best = MAX(best, merit);
         }
@@ -156,7 +157,7 @@ static TextRow first_row(const StyledText *styled, int width)
     const size_t start = strspn(styled->text, " ");
     const int indent = MIN((int)start, width / 2);
     return (TextRow){0, indent, start,
-                     row_length(styled->text + start, width - indent, styled->is_formula)};
+                     row_length(styled->text + start, width - indent, styled->breaking)};
 }
 
 /* False after the last row. */
@@ -164,8 +165,8 @@ static bool next_row(const StyledText *styled, int width, TextRow *row)
 {
     row->start += row->length + strspn(styled->text + row->start + row->length, " ");
     if (row->number++ == 0)
-        row->indent = MIN(row->indent + styled->hanging, width * 2 / 3);
-    row->length = row_length(styled->text + row->start, width - row->indent, styled->is_formula);
+        row->indent = MIN(row->indent + (styled->breaking == BREAK_CODE ? 4 : 2), width * 2 / 3);
+    row->length = row_length(styled->text + row->start, width - row->indent, styled->breaking);
     return row->start < styled->length;
 }
 

@@ -8,18 +8,31 @@ typedef struct {
     int top, left, height, width;
 } Area;
 
+/* Where a text that is too long for its row is best broken. */
+typedef enum {
+    BREAK_PROSE, /* At the last space. */
+    BREAK_CODE,  /* After an operator, outside brackets. */
+    BREAK_LABEL, /* Between the parts of a line of the outline. */
+} Breaking;
+
 /* One line as valid UTF-8, with the attributes of each byte. */
 typedef struct {
     char *text;
     attr_t *attributes;
     size_t length;
-    bool is_formula; /* It is broken outside brackets where it can be. */
-    int hanging;     /* How far its further rows are indented. */
+    Breaking breaking;
 } StyledText;
 
 StyledText styled_line(const Document *document, size_t index);
 void styled_clear(StyledText *styled);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StyledText, styled_clear)
+/* The text from a byte on. It borrows from the whole, and is not cleared. */
+static inline StyledText styled_tail(const StyledText *styled, size_t start)
+{
+    return (StyledText){styled->text + start, styled->attributes + start, styled->length - start,
+                        styled->breaking};
+}
+
 /* Adds attributes to some bytes. With a colour they replace the old ones. */
 void styled_mark(StyledText *styled, size_t start, size_t end, attr_t attributes);
 /* The first occurrence of a text. One in lower case matches either case. */

@@ -131,7 +131,12 @@ void pane_reveal(Pane *pane, size_t first, size_t last)
     if (pane->area.height == 0)
         return;
     pane->is_scrolled_away = false;
-    const size_t lowest = MAX(stepped(first, -margin, pane->length), top_for(pane, first));
-    pane->top = MIN(MAX(pane->top, top_for(pane, stepped(last, margin, pane->length))), lowest);
+    const size_t before = MAX(stepped(first, -margin, pane->length), top_for(pane, first));
+    /* The margin above gives way to the entries themselves. After a jump they come to the top. */
+    const size_t lowest = CLAMP(top_for(pane, last), before, first);
+    const bool is_far = pane->entries && first > pane->top + 3 * (size_t)pane->area.height / 2;
+    const size_t highest = top_for(pane, stepped(last, margin, pane->length));
+    pane->top = is_far ? lowest : MIN(MAX(pane->top, highest), lowest);
     pane_scroll(pane, 0);
 }
+

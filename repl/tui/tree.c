@@ -122,8 +122,8 @@ static EntryText entry_text(const TreePane *tree, size_t position)
     EntryText text = {.whole = styled_line(line, 0)};
     const size_t start = text.label_start = MIN(outline_label_start(line, 0), text.whole.length);
     const int left = 2 * document_at(line, 0)->level - tree->pane.left;
-    text.label = (StyledText){text.whole.text + start, text.whole.attributes + start,
-                              text.whole.length - start, true, 2};
+    text.label = styled_tail(&text.whole, start);
+    text.label.breaking = BREAK_LABEL;
     text.area = (Area){0, left, MOST_ROWS, tree->pane.columns - left};
     text.wraps = left >= 0 && text.area.width >= CLAMP(tree->pane.columns / 2, 1, NARROWEST_WRAPPED);
     return text;
