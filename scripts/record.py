@@ -22,7 +22,7 @@ COLUMNS, ROWS = 100, 26
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 8.4, 17, 10
 BACKGROUND = "#15181e"
 COLOURS = ["#d8dee9", "#ff6b6b", "#8fd18a", "#f0c674", "#7aa2f7", "#c99be8", "#6fd0de", "#d8dee9"]
-PATIENCE_SECONDS, QUIET_SECONDS, KEY_SECONDS = 120, 0.4, 0.07
+PATIENCE_SECONDS, QUIET_SECONDS, KEY_SECONDS = 30, 0.4, 0.07
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,8 @@ def rows_of(screen: str) -> list[Row]:
 class Terminal:
     def __init__(self, folder: Path, command: list[str]) -> None:
         self.socket = folder / "socket"
-        self.tmux("set", "-g", "status", "off", ";", "set", "-g", "default-terminal", "tmux-256color", ";",
+        self.tmux("set", "-g", "status", "off", ";", "set", "-g", "remain-on-exit", "on", ";",
+                  "set", "-g", "default-terminal", "tmux-256color", ";",
                   "new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS), "-c", str(folder), "env", "NO_COLOR=",
                   "LC_ALL=C.UTF-8", f"XDG_STATE_HOME={folder}", f"INPUTRC={os.devnull}", *command)
 

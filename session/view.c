@@ -5,6 +5,7 @@
 #include "session/forecast.h"
 #include "session/shaders.h"
 #include "tree/analysis/expansion.h"
+#include "tree/environment.h"
 
 /* The generator remembers every part, so a document that is forgotten is only printed again. */
 enum { MOST_REMEMBERED_BYTES = 8 << 20, MOST_REMEMBERED = 64 };
@@ -94,7 +95,8 @@ static void add_measurement(Document *status, const Work *work)
     document_print(status, STYLE_PLAIN, " · ");
     if (edits > 0)
         document_addf(status, STYLE_DIM, "%u edit%s ago ", edits, edits == 1 ? "" : "s");
-    document_addf(status, edits ? STYLE_DIM : STYLE_NUMBER, "%.*s", (int)strcspn(revision->measured, "\n"), revision->measured);
+    document_addf(status, edits ? STYLE_DIM : STYLE_NUMBER, "%.*s",
+                  (int)strcspn(revision->measured, "\n"), revision->measured);
 }
 
 Document *view_status(const Session *session)
@@ -115,6 +117,9 @@ Document *view_status(const Session *session)
     const VerdictKind verdict = work->current->state->verdict.kind;
     document_addf(status, STYLE_PLAIN, " · %u edit%s · ", path->len, path->len == 1 ? "" : "s");
     document_add(status, styles[verdict], verdict_name(verdict));
+    g_autofree char *assumptions = program_assumptions(work->current->state->program);
+    if (assumptions && verdict == VERDICT_LEGAL)
+        document_add(status, STYLE_WARNING, " as assumed");
     add_measurement(status, work);
     return status;
 }
@@ -153,7 +158,8 @@ NodeFacts view_facts(const Session *session, Cursor cursor)
     g_autoptr(GArray) sizes = place->node->kind == NODE_BAND && program->has_accesses
                                   ? choose_parameters(program, state->tree, given, 1000, NULL)
                                   : NULL;
-    NodeFacts facts = node_facts(program, place, cursor.member, sizes, session->config.machine.cache_bytes);
+    NodeFacts facts =
+        node_facts(program, place, cursor.member, sizes, session->config.machine.cache_bytes);
     add_cost(&facts, session, cursor.node);
     return facts;
 }

@@ -79,7 +79,7 @@ class Screen:
         right = left + end.start() if end and end[0] else None
         lines = []
         for row in self.rows[top + 1:]:
-            if "──" in row[left:right] or "┴" in row:
+            if row[left:].startswith("─") or "──" in row[left:right] or "┴" in row:
                 break
             lines.append(row[left:right].rstrip())
         while lines and not lines[-1]:

@@ -1,5 +1,6 @@
 """What both fronts promise: no lost work, jobs that end alone, and a terminal that is given back."""
 import os
+import re
 import signal
 import unittest
 
@@ -180,8 +181,7 @@ class Jobs(TerminalCase):
         terminal.kill()
         terminal = self.explore("rows.c")
         terminal.shows("Restore")
-        screen = terminal.type("y").enter("history").shows("n=50")
-        self.assertRegex(screen.text, "as loaded .* at n=50")
+        terminal.type("y").enter("history").until(lambda screen: re.search("as loaded .* at n=50", screen.text))
 
     def test_tune_comes_back_as_a_branch(self):
         compiler = self.gated_compiler()

@@ -102,6 +102,24 @@ class Details(Case):
         self.assertRegex(text, r"flags: +none \(notes for isl")
         self.assertRegex(self.output("seidel", "info at S:t"), r"tileable: +no: .* goes backwards in loop i")
 
+    def test_directives_of_the_source(self):
+        file = self.write("sum.c", """\
+double f(int n, double a[n][n]) {
+  double sum = 0, t;
+#pragma omp parallel for schedule(static, 4) private(t) reduction(+ : sum)
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      t = a[i][j];
+      sum += t * t;
+    }
+  return sum;
+}
+""")
+        tree, info = self.replies(file, "tree", "info at S1:i")
+        self.assertRegex(tree["tree"], r"i∥\(omp\) j.* · schedule\(static, 4\) reduction\(\+:sum\)\n")
+        self.assertEqual(info["directive"], "omp parallel for schedule(static, 4) private(t) reduction(+:sum)")
+        self.assertEqual([loop["directive"] for loop in info["node"]["loops"]], [info["directive"], None])
+
     def test_json(self):
         *_, tree, info = self.replies(self.write("product.c", PRODUCT), *BLOCKED, "parallel at S1:jt", "tree",
                                       "info at S1:k")

@@ -1,9 +1,11 @@
 #include "render/views/facts.h"
 
+#include "render/views/directives.h"
 #include "render/views/outline.h"
 #include "render/views/structure.h"
 #include "render/views/values.h"
 #include "tree/analysis/locality.h"
+#include "tree/environment.h"
 #include "tree/order.h"
 #include "tree/target.h"
 
@@ -155,6 +157,19 @@ static void add_parallel(NodeFacts *facts, const Program *program, const Place *
                                       json_of_text(carried->array)));
 }
 
+static void add_thread_bound(NodeFacts *facts, const Program *program, const Place *band)
+{
+    FOR_EACH (const Tuple, tuple, place_statements(band)) {
+        const Statement *statement = program_statement(program, tuple);
+        if (statement && statement->thread_bound) {
+            add_answer(facts, "threads", false,
+                       g_strdup_printf("%s has to stay on one thread: %s", tuple->name,
+                                       statement->thread_bound));
+            return;
+        }
+    }
+}
+
 static void add_tileable(NodeFacts *facts, const Program *program, const Place *band)
 {
     const unsigned tileable = band_facts(program, band, true).tileable;
@@ -196,8 +211,12 @@ static void add_loop_facts(NodeFacts *facts, const Program *program, const Place
     g_array_index(facts->lines, Fact, facts->lines->len - 1).is_evident = true;
     facts_add(facts, "value", loop_definition(program, band, member));
     json_object_set_new(facts->fields, "loop", json_of_text(loop->name));
+    if (loop_directive(program, band, member))
+        add_text(facts, "directive",
+                 directive_describe(program, loop_directive(program, band, member)), false);
     if (program_has_dependences(program)) {
         add_parallel(facts, program, band, member);
+        add_thread_bound(facts, program, band);
         add_tileable(facts, program, band);
     }
     if (program->has_accesses && place_statements(band)->len <= MOST_DETAILED) {
@@ -240,6 +259,9 @@ NodeFacts node_facts(const Program *program, const Place *place, size_t member, 
         json_object_set_new(facts.fields, "anchored", json_false());
     if (node->kind == NODE_BAND)
         add_loop_facts(&facts, program, place, member, sizes, caches);
+    char *assumptions = program_assumptions(program);
+    if (assumptions)
+        add_text(&facts, "assuming", assumptions, false);
     if (node_is_list(node))
         add_count(&facts, "children", node->children->len);
     if (node->kind == NODE_MARK || node->formula)

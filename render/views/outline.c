@@ -1,8 +1,10 @@
 #include "render/views/outline.h"
 
 #include "ir/affine.h"
+#include "render/views/directives.h"
 #include "render/views/values.h"
 #include "tree/analysis/expansion.h"
+#include "tree/environment.h"
 
 /* More names than this, or more than the fewest that fill this width, become "first … last". */
 enum { MOST_NAMES = 6, FEWEST_ABBREVIATED = 4, WIDEST_NAMES = 20 };
@@ -49,6 +51,8 @@ char *loop_traits(const Loop *loop)
     g_autoptr(GString) traits = g_string_new(loop->parallel ? " omp" : "");
     if (loop->vector_bytes)
         g_string_append_printf(traits, " simd %uB", loop->vector_bytes);
+    else if (loop->simd)
+        g_string_append(traits, " simd");
     if (loop->copies)
         g_string_append_printf(traits, " ×%u", loop->copies);
     if (loop->gpu != GPU_NONE)
@@ -129,6 +133,22 @@ static void add_loop_details(const Outliner *outliner, const Place *band, size_t
     document_add(out, STYLE_DIM, ")");
 }
 
+/* What the author's directive adds to the "omp" on its loop, if anything. */
+static void add_directive(const Outliner *outliner, const Place *band)
+{
+    for (size_t k = 0; k < node_loop_count(band->node); k++) {
+        const ThreadDirective *directive = loop_directive(outliner->program, band, k);
+        if (!directive)
+            continue;
+        g_autofree char *clauses = directive_clauses(directive, false);
+        const bool is_in_team = outliner->program->environment->is_in_team;
+        if (*clauses || is_in_team)
+            document_addf(outliner->out, STYLE_DIM, " ·%s%s", is_in_team ? " omp for" : "",
+                          clauses);
+        return;
+    }
+}
+
 static void add_loops(const Outliner *outliner, const Place *band)
 {
     const Node *node = band->node;
@@ -146,6 +166,7 @@ static void add_loops(const Outliner *outliner, const Place *band)
         document_addf(outliner->out, STYLE_DIM, " · first %u tileable", facts.tileable);
     if (node->formula)
         document_add(outliner->out, STYLE_DIM, " · isolated");
+    add_directive(outliner, band);
 }
 
 static void add_label(const Outliner *outliner, const Place *place)
@@ -169,6 +190,9 @@ static void add_label(const Outliner *outliner, const Place *place)
         document_add(out, STYLE_PLAIN, " ");
         add_statements(outliner, inside, STYLE_STRONG);
     }
+    g_autofree char *assumptions = place->parent ? NULL : program_assumptions(outliner->program);
+    if (assumptions)
+        document_addf(out, STYLE_WARNING, " · assuming %s", assumptions);
     const char *const lists[][2] = {{"expanded", node->expanded},
                                     {"reassociated", node->reassociated}};
     for (size_t k = 0; k < G_N_ELEMENTS(lists); k++)

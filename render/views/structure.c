@@ -1,7 +1,9 @@
 #include "render/views/structure.h"
 
+#include "render/views/directives.h"
 #include "render/views/outline.h"
 #include "render/views/values.h"
+#include "tree/environment.h"
 #include "tree/target.h"
 
 typedef struct {
@@ -48,6 +50,7 @@ static json_t *loop_json(const Exporter *exporter, const Place *band, size_t mem
 {
     const Loop *loop = node_loop(band->node, member);
     const LoopSummary summary = loop_summary(exporter->program, band, member, exporter->values);
+    const ThreadDirective *directive = loop_directive(exporter->program, band, member);
     json_t *object = json_object();
     json_object_set_new(object, "name", json_of_text(loop->name));
     json_object_set_new(object, "target", target_json(exporter, band, member));
@@ -60,6 +63,10 @@ static json_t *loop_json(const Exporter *exporter, const Place *band, size_t mem
                                           : json_null());
     json_object_set_new(object, "coincident", json_boolean(loop->coincident));
     json_object_set_new(object, "threads", json_boolean(loop->parallel));
+    json_object_set_new(
+        object, "directive",
+        json_taking(directive ? directive_describe(exporter->program, directive) : NULL));
+    json_object_set_new(object, "simd", json_boolean(loop->simd || loop->vector_bytes));
     json_object_set_new(object, "vector_bytes", number_or_null(loop->vector_bytes));
     json_object_set_new(object, "copies", number_or_null(loop->copies));
     json_object_set_new(object, "type", json_of_text(loop_type_name(loop->type)));
@@ -91,6 +98,9 @@ static json_t *own_json(const Exporter *exporter, const Place *place)
                                target_json(exporter, place, 0), "statements", statements);
     if (node->kind == NODE_BAND)
         add_band(object, exporter, place);
+    if (!place->parent)
+        json_object_set_new(object, "assumptions",
+                            json_taking(program_assumptions(exporter->program)));
     if (node->kind == NODE_MARK)
         json_object_set_new(object, "mark", json_of_text(node->mark));
     if (node->formula)

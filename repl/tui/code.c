@@ -75,10 +75,12 @@ static const Document *text_of(const CodePane *code, size_t position, size_t *li
     return entry->summary == NO_LINE ? code->code : code->folds;
 }
 
-/* The bytes at the start of a line that are not painted. A narrow compact view halves indentation. */
+/* The bytes at the start of a line that are not painted. A narrow compact view halves indentation.
+ */
 static size_t skipped_in(const CodePane *code, const StyledText *styled)
 {
-    return code->is_compact && code->pane.columns < NARROW_COLUMNS ? strspn(styled->text, " ") / 2 : 0;
+    return code->is_compact && code->pane.columns < NARROW_COLUMNS ? strspn(styled->text, " ") / 2
+                                                                   : 0;
 }
 
 static int measure(const void *owner, size_t entry)
@@ -90,7 +92,8 @@ static int measure(const void *owner, size_t entry)
         return 1;
     g_auto(StyledText) styled = styled_line(document, line);
     const StyledText shown = styled_tail(&styled, skipped_in(code, &styled));
-    return MIN(styled_rows((Area){.height = MOST_ROWS, .width = code->pane.columns}, &shown), MOST_ROWS);
+    return MIN(styled_rows((Area){.height = MOST_ROWS, .width = code->pane.columns}, &shown),
+               MOST_ROWS);
 }
 
 static bool is_selected(const Selection *selection, const Line *line)

@@ -72,7 +72,8 @@ void cost_paint(const Explorer *explorer)
         if (cost->is_stale)
             styled_mark(&styled, 0, styled.length, A_DIM);
         if (is_selected(explorer, nest_on_row(cost, row)))
-            paint_text(area.top + row, area.left + GUTTER - 1, terminal_attributes(STYLE_LOOP), "▌");
+            paint_text(area.top + row, area.left + GUTTER - 1, terminal_attributes(STYLE_LOOP),
+                       "▌");
         paint_styled(area_row(area, row, GUTTER), &styled, 0);
     }
 }
@@ -81,5 +82,6 @@ void cost_click(Explorer *explorer, int row)
 {
     const CostPane *cost = &explorer->cost;
     if (!cost->is_stale && nest_on_row(cost, row) < cost->pane.length)
-        explorer_move(explorer, (Cursor){document_at(cost->nests, nest_on_row(cost, row))->node, 0});
+        explorer_move(explorer,
+                      (Cursor){document_at(cost->nests, nest_on_row(cost, row))->node, 0});
 }

@@ -263,7 +263,8 @@ static ExtraPanes extra_panes_of(const Explorer *explorer)
     return (ExtraPanes){.facts_width =
                             explorer->panel.shows_facts ? explorer->controller->width : 0,
                         .plot_width = plot.height ? (size_t)MAX(plot.width - 1, 1) : 0,
-                        .plot_height = (size_t)plot.height, .has_costs = cost_is_wanted(explorer)};
+                        .plot_height = (size_t)plot.height,
+                        .has_costs = cost_is_wanted(explorer)};
 }
 
 static void refresh_snapshots(Explorer *explorer)
@@ -271,7 +272,8 @@ static void refresh_snapshots(Explorer *explorer)
     Snapshot *shown = explorer_snapshot(explorer);
     snapshot_refresh(shown, extra_panes_of(explorer));
     if (shown != explorer->controller->current)
-        snapshot_refresh(explorer->controller->current, (ExtraPanes){.has_costs = cost_is_wanted(explorer)});
+        snapshot_refresh(explorer->controller->current,
+                         (ExtraPanes){.has_costs = cost_is_wanted(explorer)});
 }
 
 static void paint(Driver *driver)

@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     Pane pane;
     Document *code, *folds;
-    bool *opened;                   /* For each fold, whether the user has opened it. */
+    bool *opened;    /* For each fold, whether the user has opened it. */
     size_t searched; /* One more than the fold that is open only for a search's match, or 0. */
     GArray *entries; /* Of PaneEntry. */
     bool wants_compact, is_compact; /* A preview may be compact though that is not wanted. */
@@ -54,7 +54,7 @@ typedef struct {
 typedef struct {
     Pane pane;
     Document *nests;
-    bool is_stale; /* They are of an earlier tree. */
+    bool is_stale;  /* They are of an earlier tree. */
     bool is_hidden; /* By the user. */
     unsigned input;
 } CostPane;
@@ -82,8 +82,9 @@ typedef struct {
     Panel panel;
     Area banner, message;
     bool is_zoomed;
-    int divider;    /* How far the user has moved the one after the first column. */
-    Document *note; /* What the last key or command had to say. */
+    int divider;       /* How far the user has moved the one after the first column. */
+    int shown_divider; /* As much of that as the window allows. */
+    Document *note;    /* What the last key or command had to say. */
     /* The edit of the last key, which is previewed until Enter applies it, or NULL. */
     const Syntax *proposal;
     Focus returns_to; /* Once the line that a key has started is entered. */

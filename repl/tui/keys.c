@@ -230,6 +230,7 @@ static void handle_in_pane(Explorer *explorer, Key key)
         break;
     case '[':
     case ']':
+        explorer->divider = explorer->shown_divider;
         explorer->divider += key.code == ']' ? DIVIDER_COLUMNS : -DIVIDER_COLUMNS;
         break;
     case 'q':

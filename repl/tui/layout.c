@@ -23,11 +23,13 @@ static int tree_width_for(const Explorer *explorer)
     return MIN(MAX(needed, MAX(NARROWEST_TREE, COLS / 5)), COLS * 9 / 20);
 }
 
+/* A window that is narrow for a while does not move the divider for good. */
 static int first_column_width(Explorer *explorer, int usual)
 {
-    explorer->divider =
-        CLAMP(explorer->divider, LEAST_PANE_COLUMNS - usual, COLS - LEAST_PANE_COLUMNS - usual);
-    return usual + explorer->divider;
+    const int width =
+        MAX(MIN(usual + explorer->divider, COLS - LEAST_PANE_COLUMNS), LEAST_PANE_COLUMNS);
+    explorer->shown_divider = width - usual;
+    return width;
 }
 
 /* Takes columns from the left of an area, and one more for the line after them. */
@@ -66,7 +68,8 @@ static void arrange_panes(Explorer *explorer, Area rest)
     Area *tree = &areas[FOCUS_TREE];
     tree_set_width(&explorer->tree, tree->width);
     const int cost_height = MAX(cost_rows(explorer, tree->height), 0);
-    pane_place(&explorer->cost.pane, (Area){tree->top + tree->height - cost_height, tree->left, cost_height, tree->width});
+    pane_place(&explorer->cost.pane, (Area){tree->top + tree->height - cost_height, tree->left,
+                                            cost_height, tree->width});
     tree->height -= cost_height ? cost_height + 1 : 0;
     pane_place(&explorer->tree.pane, *tree);
     pane_place(&explorer->code.pane, areas[FOCUS_CODE]);

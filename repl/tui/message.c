@@ -78,7 +78,8 @@ static void add_remark_with_gain(Document *out, const Snapshot *current, const S
         preview->input == current->input && preview->outcome.work == current->outcome.work) {
         const double gain = current->seconds / preview->seconds;
         document_add(out, STYLE_PLAIN, " · ");
-        document_addf(out, gain < NOTICED_LOSS ? STYLE_WARNING : STYLE_NUMBER, "predicted %.*f×", gain < 1 ? 2 : 1, gain);
+        document_addf(out, gain < NOTICED_LOSS ? STYLE_WARNING : STYLE_NUMBER, "predicted %.*f×",
+                      gain < 1 ? 2 : 1, gain);
     }
     document_add_from(out, remark, (Span){verdict, length});
 }

@@ -11,7 +11,8 @@ StyledText styled_line(const Document *document, size_t index)
     const size_t length = MIN(line->length, LONGEST_PAINTED);
     g_autofree uint8_t *styles = document_styles_at(document, index);
     StyledText styled = {g_strndup(document->text->str + line->start, length),
-                         g_new(attr_t, length + 1), length, line->flags & LINE_CODE ? BREAK_CODE : BREAK_PROSE};
+                         g_new(attr_t, length + 1), length,
+                         line->flags & LINE_CODE ? BREAK_CODE : BREAK_PROSE};
     for (size_t at = 0; at < length; at++)
         styled.attributes[at] = terminal_attributes(styles[at]);
     for (const char *end = styled.text; !g_utf8_validate(end, styled.text + length - end, &end);)

@@ -139,4 +139,3 @@ void pane_reveal(Pane *pane, size_t first, size_t last)
     pane->top = is_far ? lowest : MIN(MAX(pane->top, highest), lowest);
     pane_scroll(pane, 0);
 }
-

@@ -125,7 +125,8 @@ static EntryText entry_text(const TreePane *tree, size_t position)
     text.label = styled_tail(&text.whole, start);
     text.label.breaking = BREAK_LABEL;
     text.area = (Area){0, left, MOST_ROWS, tree->pane.columns - left};
-    text.wraps = left >= 0 && text.area.width >= CLAMP(tree->pane.columns / 2, 1, NARROWEST_WRAPPED);
+    text.wraps =
+        left >= 0 && text.area.width >= CLAMP(tree->pane.columns / 2, 1, NARROWEST_WRAPPED);
     return text;
 }
 

@@ -36,11 +36,11 @@ typedef struct {
     bool is_open, is_new_input, is_new_tree, has_dependences, has_plot, is_unsaved, wants_quit;
     bool is_only_preview; /* The command itself would not leave the session like this. */
     bool is_menu;         /* The result goes with PART_CHOICES. */
-    bool has_costs; /* The cost model may have something to say. */
+    bool has_costs;       /* The cost model may have something to say. */
     bool is_illegal;
-    bool is_tuned;        /* Its code is best read in the compact view. */
-    bool awaits_reply;    /* A lesson has asked a question. */
-    bool wants_files;     /* Of a completion. */
+    bool is_tuned;     /* Its code is best read in the compact view. */
+    bool awaits_reply; /* A lesson has asked a question. */
+    bool wants_files;  /* Of a completion. */
 } JobOutcome;
 
 /* What a worker holds, and passes on to those that it forks. */

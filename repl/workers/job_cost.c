@@ -26,7 +26,8 @@ static Document *table_of_nests(const Session *session, const GArray *nests, dou
     g_autoptr(GPtrArray) names = list_of(g_free);
     int width = NARROWEST_NAME;
     for (guint k = 0; k < MIN(nests->len, MOST_NESTS); k++) {
-        g_ptr_array_add(names, name_of(session_state(session)->meaning, &g_array_index(nests, NestCost, k)));
+        g_ptr_array_add(
+            names, name_of(session_state(session)->meaning, &g_array_index(nests, NestCost, k)));
         width = MAX(width, (int)strlen(names->pdata[k]));
     }
     Document *out = document_new();
@@ -38,7 +39,8 @@ static Document *table_of_nests(const Session *session, const GArray *nests, dou
         document_addf(out, STYLE_PLAIN, "%-*s", width, (const char *)names->pdata[k]);
         document_addf(out, STYLE_NUMBER, " %3.0f%%", 100 * nest->seconds / total);
         if (nest->flops > 0)
-            document_addf(out, STYLE_NUMBER, " %3.0f%%", 100 * forecast_peak_share(&session->config.machine, nest));
+            document_addf(out, STYLE_NUMBER, " %3.0f%%",
+                          100 * forecast_peak_share(&session->config.machine, nest));
         else
             document_add(out, STYLE_DIM, "    -");
         document_addf(out, STYLE_PLAIN, " %s", limit_name(nest_limit(nest)));
@@ -46,11 +48,13 @@ static Document *table_of_nests(const Session *session, const GArray *nests, dou
     return out;
 }
 
-void job_cost(Host *host, const Request *request, G_GNUC_UNUSED const char *text, JobOutcome *outcome)
+void job_cost(Host *host, const Request *request, G_GNUC_UNUSED const char *text,
+              JobOutcome *outcome)
 {
     job_begin(host, request, "cost");
     g_autoptr(GArray) nests = forecast_nests(host->session);
-    outcome->seconds = nests ? cost_below(nests, session_state(host->session)->meaning, 0).seconds : 0;
+    outcome->seconds =
+        nests ? cost_below(nests, session_state(host->session)->meaning, 0).seconds : 0;
     if (!(outcome->seconds > 0))
         return;
     g_array_sort(nests, slowest_first);

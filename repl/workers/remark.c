@@ -5,6 +5,7 @@
 #include "session/view.h"
 #include "tree/analysis/hot_loop.h"
 #include "tree/analysis/locality.h"
+#include "tree/environment.h"
 #include "tree/target.h"
 
 /* With more leaves than this below it, no one loop says much about an edit. */
@@ -78,6 +79,9 @@ static Document *remark_on_verdict(const Session *session)
     const bool is_legal = state->verdict.kind == VERDICT_LEGAL;
     document_print(remark, is_legal ? STYLE_GOOD : STYLE_WARNING, "%s",
                    verdict_name(state->verdict.kind));
+    g_autofree char *assumptions = is_legal ? program_assumptions(state->program) : NULL;
+    if (assumptions)
+        document_addf(remark, STYLE_GOOD, ", assuming %s", assumptions);
     if (is_legal)
         add_strides(remark, session);
     else

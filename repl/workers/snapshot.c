@@ -315,7 +315,8 @@ static void refresh_facts(Snapshot *snapshot, size_t width)
 static void refresh_costs(Snapshot *snapshot)
 {
     const Rendering *rendering = snapshot->rendering;
-    if (!snapshot->costs && !snapshot->cost_worker && !rendering->code_worker && !rendering->analysis_worker)
+    if (!snapshot->costs && !snapshot->cost_worker && !rendering->code_worker &&
+        !rendering->analysis_worker)
         snapshot->cost_worker = snapshot_ask(snapshot, (Request){.job = job_cost}, "");
     if (!has_ended(snapshot->cost_worker))
         return;
@@ -384,8 +385,8 @@ bool snapshot_interrupt(Snapshot *snapshot)
     const Rendering *rendering = snapshot->rendering;
     if (!rendering)
         return false;
-    Worker *workers[] = {rendering->code_worker, snapshot->cost_worker, rendering->analysis_worker, snapshot->plot_worker,
-                         snapshot->facts_worker};
+    Worker *workers[] = {rendering->code_worker, snapshot->cost_worker, rendering->analysis_worker,
+                         snapshot->plot_worker, snapshot->facts_worker};
     bool any = false;
     for (size_t k = 0; k < G_N_ELEMENTS(workers); k++)
         if (workers[k] && workers[k]->state == WORKER_BUSY) {

@@ -51,8 +51,8 @@ typedef struct {
     long step;
 
     Document *facts, *plot;
-    Document *costs; /* Empty if the model cannot say, and NULL until it has been asked. */
-    double seconds;  /* That it expects for the whole tree, or 0. */
+    Document *costs;   /* Empty if the model cannot say, and NULL until it has been asked. */
+    double seconds;    /* That it expects for the whole tree, or 0. */
     size_t steps, lit; /* As in JobOutcome. */
     Worker *facts_worker, *cost_worker, *plot_worker, *framer;
     Request framed; /* What `plot` was drawn for. */

@@ -91,13 +91,15 @@ static bool history(Session *session, G_GNUC_UNUSED const Call *call, Reply *rep
             document_addf(reply->output, STYLE_DIM, "  # %s", revision->reason);
         json_array_append_new(
             list,
-            json_pack("{s:I, s:o, s:o, s:s, s:o, s:o}", "revision", (json_int_t)revision->number,
-                      "parent", parent ? json_integer((json_int_t)revision->parent_number) : json_null(),
-                      "command", json_text(revision->command), "verdict", verdict_name(verdict),
-                      "measured", json_text(revision->measured), "reason", json_text(revision->reason)));
+            json_pack(
+                "{s:I, s:o, s:o, s:s, s:o, s:o}", "revision", (json_int_t)revision->number,
+                "parent", parent ? json_integer((json_int_t)revision->parent_number) : json_null(),
+                "command", json_text(revision->command), "verdict", verdict_name(verdict),
+                "measured", json_text(revision->measured), "reason", json_text(revision->reason)));
     }
     if (work->paged_out > 0)
-        reply_notice(reply, "%zu older revisions are not listed; `checkout` still finds them", work->paged_out);
+        reply_notice(reply, "%zu older revisions are not listed; `checkout` still finds them",
+                     work->paged_out);
     reply_set(reply, "revisions", list);
     reply_set(reply, "revision", json_integer((json_int_t)work->current->number));
     return true;
