@@ -1,10 +1,37 @@
 #include "session/plotting.h"
 
+#include "codegen/sizes.h"
 #include "run/device.h"
+#include "session/calc/calc.h"
 #include "session/view.h"
 #include "tree/analysis/expansion.h"
 
-enum { MOST_CACHE_LINES = 4096, LONGEST_LINE = 1024 };
+enum { MOST_CACHE_LINES = 4096, LONGEST_LINE = 1024, LONGEST_TITLE = 36 };
+
+static Plot *plot_expression(const Session *session, const State *state, const char *expression,
+                             PlotRequest request, GError **error)
+{
+    g_auto(CalcValue) value = calc_evaluate(session, state, snippet_of(expression, NULL, 0), error);
+    if (value.kind != VALUE_SET && value.kind != VALUE_MAP)
+        return fail(error, "only a set or a relation can be drawn, and this is a %s",
+                    calc_kind_name(value.kind));
+    request.size = request.size ? request.size : request.usual_size;
+    g_autoptr(GArray) known = settings_for(state, request.parameters);
+    g_autoptr(GArray) parameters =
+        choose_parameters(state->program, state->meaning, known, request.size, error);
+    if (!parameters)
+        return NULL;
+    FOR_ITEMS (const Setting, setting, request.parameters)
+        settings_put(parameters, setting->name, setting->value);
+    request.parameters = parameters;
+    g_autoptr(isl_union_set) sets = value.set ? copy(value.set) : no_instances(session->ctx);
+    g_autoptr(isl_union_map) pairs = value.map ? copy(value.map) : isl_union_map_empty_ctx(session->ctx);
+    Plot *plot = plot_of_relation(sets, pairs, &request, error);
+    if (plot)
+        plot->title = g_utf8_strlen(expression, -1) > LONGEST_TITLE ? g_strdup(calc_kind_name(value.kind))
+                                                                    : printable(expression);
+    return plot;
+}
 
 Plot *session_plot_with(const Session *session, const State *state, Cursor cursor,
                         const PlotChoice *choice, GError **error)
@@ -13,10 +40,13 @@ Plot *session_plot_with(const Session *session, const State *state, Cursor curso
     const PlotRequest request = {
         .parameters = choice->parameters,
         .size = choice->size,
+        .usual_size = choice->view.layout == LAYOUT_FLAT ? PLOT_SIZE : PLOT_SIZE_IN_DEPTH,
         .window = choice->window,
         .witness = witness || state != session_state(session) ? witness : session->witness,
         .cache_lines = choice->cache_lines ? choice->cache_lines : USUAL_CACHE_LINES,
         .line_length = choice->line_length ? choice->line_length : USUAL_LINE_LENGTH};
+    if (choice->expression)
+        return plot_expression(session, state, choice->expression, request, error);
     g_autoptr(Place) place = place_at(state->meaning, cursor.node);
     return plot_new(session->generator, program_for(state->program, state->meaning), place,
                     cursor.member, &request, error);
@@ -24,7 +54,7 @@ Plot *session_plot_with(const Session *session, const State *state, Cursor curso
 
 void plot_add_runners(const Session *session, const State *state, Plot *plot)
 {
-    if (!(state->meaning->features & HAS_KERNEL) || state->verdict.witness || plot->window)
+    if (!(state->meaning->features & HAS_KERNEL) || state->verdict.witness || plot->window || plot->title)
         return;
     const Experiment experiment = session_experiment(session, plot->parameters);
     g_autoptr(GError) failure = NULL;
@@ -53,7 +83,7 @@ Plot *session_plot(const Session *session, const State *state, Cursor cursor, GE
 {
     PlotChoice choice = session->plot;
     g_autoptr(GArray) known = settings_for(state, session->plot.parameters);
-    choice.parameters = known;
+    choice.parameters = choice.expression ? choice.parameters : known;
     Plot *plot = session_plot_with(session, state, cursor, &choice, error);
     if (plot)
         plot_add_runners(session, state, plot);
@@ -77,18 +107,30 @@ bool plot_read_cache(PlotChoice *choice, const Call *call, size_t word, GError *
     return true;
 }
 
+static FigureFormat format_for(const char *path)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    if (g_str_has_suffix(lower, ".tikz"))
+        return FIGURE_TIKZ;
+    return g_str_has_suffix(lower, ".tex") ? FIGURE_LATEX : FIGURE_SVG;
+}
+
 char *session_figure(const Session *session, const Call *call, GError **error)
 {
+    const FigureFormat format = format_for(call_word(call, 0)->text);
+    const State *state = session_state(session);
     const bool is_tree = call_says(call, 1, "tree");
     const bool animates = call_says(call, 1, "animate");
     if (call_count(call) > 1 + (size_t)(is_tree || animates))
         return call_fail(call, 1 + (size_t)(is_tree || animates), error,
                          "a figure takes one of `animate` and `tree`, or neither");
+    if (animates && format != FIGURE_SVG)
+        return call_fail(call, 1, error, "only an SVG can be animated");
     if (is_tree) {
-        g_autoptr(Document) outline = view_outline(session_state(session), true);
-        return outline_svg(outline);
+        g_autoptr(Document) outline = view_outline(state, true);
+        return tree_figure(state->program, state->tree, outline, format);
     }
-    g_autoptr(Plot) plot =
-        session_plot(session, session_state(session), session->work->cursor, error);
-    return plot ? plot_svg(plot, &session->plot.view, animates) : NULL;
+    g_autoptr(Plot) plot = session_plot(session, state, session->work->cursor, error);
+    return plot ? plot_figure(plot, &session->plot.view, format, animates) : NULL;
 }
+

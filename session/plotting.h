@@ -13,7 +13,7 @@ Plot *session_plot_with(const Session *session, const State *state, Cursor curso
 void plot_add_runners(const Session *session, const State *state, Plot *plot);
 /* With the runners. Settings for parameters that the state's tree lacks are left out. */
 Plot *session_plot(const Session *session, const State *state, Cursor cursor, GError **error);
-/* The text for `save FILE.svg`, whose further words choose the figure. */
+/* The text for `save FILE.svg`, .tex or .tikz, whose further words choose the figure. */
 char *session_figure(const Session *session, const Call *call, GError **error);
 
 /* The settings that the state's tree has parameters for. */

@@ -1,6 +1,8 @@
 #include "render/plot/canvas.h"
 
-enum { WIDEST_GRID = 16, GRID_GAP = 2 };
+#include "render/plot/memory.h"
+
+enum { GRID_GAP = 2 };
 
 Mark nth_glyph(const char *glyphs, long position)
 {
@@ -11,12 +13,12 @@ Mark nth_glyph(const char *glyphs, long position)
 
 Mark statement_mark(unsigned statement, bool is_hollow)
 {
-    return nth_glyph("●○■□▲△◆◇EeFfGgHhJjKkLlMmNnPpQqSsTtUuYyZz", 2L * (statement % 20) + is_hollow);
+    return nth_glyph("●○■□▲△◆◇EeFfGgHhJjKkLlMmNnPpQqTtUuYyZzBb", 2L * (statement % 20) + is_hollow);
 }
 
 Cell *canvas_cell(const Canvas *canvas, long row, long column)
 {
-    return row >= 0 && row < canvas->height && column >= 0 && column < canvas->width
+    return canvas->cells && row >= 0 && row < canvas->height && column >= 0 && column < canvas->width
                ? &canvas->cells[row * canvas->width + column]
                : NULL;
 }
@@ -26,7 +28,7 @@ long canvas_put(const Canvas *canvas, long row, long column, Style style, const 
     for (const char *next = text; *next; next = g_utf8_next_char(next)) {
         Cell *cell = canvas_cell(canvas, row, column++);
         if (cell)
-            *cell = (Cell){g_utf8_get_char(next), style};
+            *cell = (Cell){g_utf8_get_char(next), style, NULL};
     }
     return column;
 }
@@ -59,105 +61,75 @@ void canvas_print(const Canvas *canvas, Document *out)
     }
 }
 
-/* The part of an array that shows: its last two dimensions, around one element. */
-typedef struct {
-    const PlotArray *array;
-    const PlotTouch *centre;
-    long start[2], count[2];
-} Window;
-
-static Window window_on(const Plot *plot, const PlotTouch *centre, long height)
+static void draw_grid(const Canvas *canvas, const ArrayGrid *grid, long top, long left)
 {
-    const PlotArray *array = &g_array_index(plot->arrays, PlotArray, centre->array);
-    Window window = {array, centre, {0, 0}, {1, 1}};
-    for (int axis = array->rank < 2; axis < 2; axis++) {
-        const int k = (int)array->rank - 2 + axis;
-        const double extent = (double)array->high[k] - (double)array->low[k] + 1;
-        const long count =
-            (long)MIN(extent, (double)(axis ? WIDEST_GRID : MIN(height, WIDEST_GRID)));
-        window.count[axis] = count;
-        window.start[axis] =
-            CLAMP(centre->at[k] - count / 2, array->low[k], array->high[k] - count + 1);
-    }
-    return window;
-}
-
-/* A letter if the point touches the element, in capitals if it misses. */
-static Cell element_cell(const Plot *plot, const Point *point, unsigned array, const long *at,
-                         GHashTable *cached)
-{
-    bool is_touched = false;
-    bool writes = false;
-    bool misses = false;
-    for (guint k = 0; k < point->touch_count; k++) {
-        const PlotTouch *touch = plot_touch(plot, point, k);
-        if (touch->array == array && memcmp(touch->at, at, sizeof touch->at) == 0) {
-            is_touched = true;
-            writes |= touch->writes;
-            misses |= touch->misses;
-        }
-    }
-    if (is_touched)
-        return (Cell){(gunichar)("rwRW"[writes + 2 * misses]), misses ? STYLE_BAD : STYLE_GOOD};
-    return g_hash_table_contains(cached, plot_line_of(plot, array, at)) ? (Cell){'=', STYLE_NUMBER}
-                                                                        : (Cell){'.', STYLE_DIM};
-}
-
-static void draw_window(const Canvas *canvas, const Plot *plot, const Point *point,
-                        const Window *window, long top, long left)
-{
-    const unsigned rank = window->array->rank;
-    g_autoptr(GHashTable) cached = plot_cached_lines(plot, point);
-    PlotTouch element = *window->centre;
-    for (long k = 0; k < window->count[0] * window->count[1]; k++) {
-        const long row = k / window->count[1];
-        const long column = k % window->count[1];
-        if (rank > 1)
-            element.at[rank - 2] = window->start[0] + row;
-        element.at[rank - 1] = window->start[1] + column;
-        Cell *cell = canvas_cell(canvas, top + row, left + column);
-        if (cell)
-            *cell = element_cell(plot, point, element.array, element.at, cached);
-    }
-}
-
-static char *window_title(const Window *window)
-{
-    g_autoptr(GString) title = g_string_new(window->array->name);
-    for (unsigned k = 0; k + 2 < window->array->rank; k++)
-        g_string_append_printf(title, "[%ld]", window->centre->at[k]);
-    return printable(title->str);
-}
-
-/* The point's last touch of the array, which is its write if it has one. */
-static const PlotTouch *touch_of(const Plot *plot, const Point *point, unsigned array)
-{
-    for (guint k = point->touch_count; k-- > 0;)
-        if (plot_touch(plot, point, k)->array == array)
-            return plot_touch(plot, point, k);
-    return NULL;
+    static const Style styles[] = {STYLE_DIM,  STYLE_NUMBER, STYLE_GOOD,
+                                   STYLE_GOOD, STYLE_BAD,    STYLE_BAD};
+    canvas_put(canvas, top, left, STYLE_STRONG, grid->title);
+    for (long k = 0; k < grid->count[0] * grid->count[1]; k++)
+        canvas_put(canvas, top + 1 + k / grid->count[1], left + k % grid->count[1],
+                   styles[grid->states[k]], nth_glyph(ELEMENT_LETTERS, grid->states[k]).text);
 }
 
 void canvas_arrays(const Canvas *canvas, const Plot *plot, const Point *point, long top, long left,
                    long height)
 {
+    g_autoptr(GArray) grids = array_grids(plot, point, MAX(height - 1, 1));
     long column = left;
     long tallest = 0;
-    for (guint array = 0; array < plot->arrays->len; array++) {
-        const PlotTouch *centre = touch_of(plot, point, array);
-        if (!centre)
-            continue;
-        const Window window = window_on(plot, centre, MAX(height - 1, 1));
-        g_autofree char *title = window_title(&window);
-        const long width = MAX(window.count[1], text_columns(title));
+    FOR_ITEMS (const ArrayGrid, grid, grids) {
+        const long width = MAX(grid->count[1], text_columns(grid->title));
         if (column > left && column + width > canvas->width) {
             top += tallest + 1;
             column = left;
             tallest = 0;
         }
-        canvas_put(canvas, top, column, STYLE_STRONG, title);
-        draw_window(canvas, plot, point, &window, top + 1, column);
-        tallest = MAX(tallest, window.count[0]);
+        draw_grid(canvas, grid, top, column);
+        tallest = MAX(tallest, grid->count[0]);
         column += width + GRID_GAP;
     }
+}
+
+Mark arrow_mark(long down, long across, bool is_long)
+{
+    return nth_glyph(is_long ? "⇖⇑⇗⇐ ⇒⇙⇓⇘" : "↖↑↗← →↙↓↘",
+                     3 * CLAMP(down, -1, 1) + CLAMP(across, -1, 1) + 4);
+}
+
+static Style point_style(const Plane *plane, const Point *point)
+{
+    if (point->tile)
+        return STYLE_PALETTE + plane->sight->colours[point->tile];
+    if (plane->has_fronts && point->front >= 0)
+        return STYLE_PALETTE + (unsigned)point->front % PALETTE_SIZE;
+    if (plane->rank == 3)
+        return STYLE_PALETTE + (unsigned)(plane_cell(plane, point, 2) % PALETTE_SIZE);
+    return STYLE_PLAIN;
+}
+
+Look point_look(const Plane *plane, const Point *point, bool is_hollow)
+{
+    const Sight *sight = plane->sight;
+    const Role role = sight_role(sight, point);
+    if (point == sight->current || (role == ROLE_PICKED && !sight->current))
+        return (Look){{"@"}, STYLE_CURRENT, 3};
+    if (sight->current && point > sight->current)
+        return (Look){{"."}, STYLE_DIM, 0};
+    Look look = {statement_mark(point->statement, is_hollow), point_style(plane, point), 0};
+    if (point->is_witness || point->is_broken)
+        look = (Look){point->is_witness ? (Mark){"★"} : (Mark){"!"}, STYLE_BAD, 1 + point->is_witness};
+    if (role == ROLE_SOURCE || role == ROLE_SINK)
+        look = (Look){role == ROLE_SOURCE ? (Mark){"⊖"} : (Mark){"⊕"}, STYLE_WARNING, 2};
+    if (sight->view->labels)
+        look.mark = point_label(plane->plot, sight->view, point);
+    return look;
+}
+
+void canvas_point(const Canvas *canvas, long row, long last, const Look *look, const Point *point)
+{
+    const long first = last + 1 - text_columns(look->mark.text);
+    canvas_put(canvas, row, first, look->style, look->mark.text);
+    for (long column = first; column <= last; column++)
+        if (canvas_cell(canvas, row, column))
+            canvas_cell(canvas, row, column)->point = point;
 }

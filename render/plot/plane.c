@@ -1,8 +1,9 @@
-/* The two-dimensional cuts through a plot. */
-#include "render/plot/plot.h"
+/* Chooses the axes and the slices that a view shows. */
+#include "render/plot/plane.h"
 
 /* Gaps up to this are shown as gaps, so that `scale` can be seen. */
 enum { WIDEST_GAP = 4 };
+enum { MOST_SLICES = 24, LONGEST_AXIS_NAME = 9, MOST_MEANINGS = 4 };
 #define MOST_CELLS (1L << 40)
 
 static void plane_clear(gpointer data)
@@ -11,48 +12,11 @@ static void plane_clear(gpointer data)
     g_array_unref(plane->members);
     g_free(plane->has);
     g_hash_table_unref(plane->cells);
-    g_free(plane->colours);
     g_free(plane->caption);
-    g_free(plane->axes[0].name);
-    g_free(plane->axes[1].name);
-}
-
-const Point *plot_current(const Plot *plot, const PlotView *view)
-{
-    return view->step >= 0 && plot->points->len > 0
-               ? plot_point(plot, MIN((size_t)view->step, plot->points->len - 1))
-               : NULL;
-}
-
-Mark point_label(const Plot *plot, const PlotView *view, const Point *point)
-{
-    Mark mark = {"-"};
-    const char *key = view->labels == LABELS_GROUP ? "group (" : "invocation (";
-    const char *found = point->runner ? strstr(point->runner, key) : NULL;
-    if (view->labels == LABELS_ORDER) {
-        g_snprintf(mark.text, sizeof mark.text, "%td", point - plot_point(plot, 0) + 1);
-    } else if (found) {
-        g_autoptr(GString) numbers = g_string_new(found + strlen(key));
-        g_string_truncate(numbers, strcspn(numbers->str, ")"));
-        g_string_replace(numbers, " ", "", 0);
-        g_strlcpy(mark.text, numbers->str, sizeof mark.text);
+    for (int axis = 0; axis < plane->rank; axis++) {
+        g_free(plane->axes[axis].name);
+        g_free(plane->axes[axis].meaning);
     }
-    return mark;
-}
-
-const char *labels_meaning(Labels labels)
-{
-    static const char *const meanings[] = {"", "numbers: the order", "numbers: work groups",
-                                           "numbers: invocations in their groups"};
-    return meanings[labels];
-}
-
-long widest_point_label(const Plot *plot, const PlotView *view)
-{
-    size_t widest = 1;
-    FOR_ITEMS (const Point, point, plot->points)
-        widest = MAX(widest, strlen(point_label(plot, view, point).text));
-    return (long)widest;
 }
 
 GPtrArray *plot_axis_names(const Plot *plot, Space space)
@@ -91,32 +55,26 @@ long plane_cell(const Plane *plane, const Point *point, int axis)
                      MOST_CELLS);
 }
 
-static gpointer cell_key(const Plane *plane, const Point *point, long down, long across)
+/* Of the cell that is `steps` along one axis from the point's. */
+static gpointer cell_key(const Plane *plane, const Point *point, int axis, long steps)
 {
-    return hash_key(hash_mix(hash_mix(1, (uint64_t)(plane_cell(plane, point, 0) + down)),
-                             (uint64_t)(plane_cell(plane, point, 1) + across)));
+    uint64_t hash = 1;
+    for (int k = 0; k < plane->rank; k++)
+        hash = hash_mix(hash, (uint64_t)(plane_cell(plane, point, k) + (k == axis ? steps : 0)));
+    return hash_key(hash);
 }
 
-const Point *plane_neighbour(const Plane *plane, const Point *point, int side)
+const Point *plane_neighbour(const Plane *plane, const Point *point, int axis, long steps)
 {
-    const long way = side & 2 ? 1 : -1;
-    return g_hash_table_lookup(plane->cells,
-                               cell_key(plane, point, side & 1 ? 0 : way, side & 1 ? way : 0));
+    return g_hash_table_lookup(plane->cells, cell_key(plane, point, axis, steps));
 }
 
-bool plane_owns_cell(const Plane *plane, const Point *point)
+void plane_steps(const Plane *plane, const Arrow *arrow, long steps[3])
 {
-    return g_hash_table_lookup(plane->cells, cell_key(plane, point, 0, 0)) == point;
-}
-
-bool plane_steps(const Plane *plane, const Arrow *arrow, long steps[2])
-{
-    if (!plane->has[arrow->source] || !plane->has[arrow->sink])
-        return false;
-    for (int axis = 0; axis < 2; axis++)
+    steps[2] = 0;
+    for (int axis = 0; axis < plane->rank; axis++)
         steps[axis] = plane_cell(plane, plot_point(plane->plot, arrow->sink), axis) -
                       plane_cell(plane, plot_point(plane->plot, arrow->source), axis);
-    return steps[0] || steps[1];
 }
 
 char *plane_label(const Plane *plane, int axis, long cell)
@@ -166,6 +124,64 @@ static void choose_axes(Plane *plane, const PlotView *view)
     plane->axes[1].coordinate = across;
 }
 
+/* The named loop, or else the nearest that is no axis yet. Without one the plane stays flat. */
+static void choose_depth(Plane *plane, const PlotView *view)
+{
+    const int down = plane->axes[0].coordinate;
+    const int across = plane->axes[1].coordinate;
+    const int first = MAX(down, across) >= PLOT_DEPTH ? PLOT_DEPTH : 0;
+    int depth = coordinate_named(plane, view->axes[2]);
+    if (depth == down || depth == across)
+        depth = -1;
+    for (int k = first; depth < 0 && k < first + PLOT_DEPTH; k++) {
+        const int inner = MAX(down, across) + 1 + k - first;
+        const int outer = MAX(down, across) - 1 - (k - first);
+        if (inner < first + PLOT_DEPTH && plane->plot->names[plane->space][inner])
+            depth = inner;
+        else if (outer >= first && outer != MIN(down, across))
+            depth = outer;
+    }
+    plane->axes[2].coordinate = depth;
+    plane->rank = depth >= 0 && down >= 0 ? 3 : 2;
+}
+
+/* What the statements' loops along an axis count, such as "t + i" or "i for A, i + 1 for B". */
+static char *measure_text(const Plot *plot, int coordinate, bool *is_uniform)
+{
+    g_autoptr(GString) list = g_string_new("");
+    const char *first = NULL;
+    unsigned count = 0;
+    *is_uniform = true;
+    FOR_ITEMS (const PlotLoop, loop, plot->loops) {
+        if (loop->coordinate != coordinate)
+            continue;
+        first = first ? first : loop->value;
+        *is_uniform &= same_text(first, loop->value);
+        if (++count <= MOST_MEANINGS)
+            g_string_append_printf(list, "%s%s for %s", list->len ? ", " : "", loop->value,
+                                   (const char *)plot->statements->pdata[loop->statement]);
+    }
+    if (*is_uniform)
+        return g_strdup(first);
+    return g_strconcat(list->str, count > MOST_MEANINGS ? ", …" : "", NULL);
+}
+
+static void name_axis(const Plane *plane, Axis *side, const char *loop)
+{
+    const bool is_loop = loop && plane->space == SPACE_TRANSFORMED;
+    bool is_uniform = true;
+    g_autofree char *measure =
+        is_loop ? measure_text(plane->plot, side->coordinate, &is_uniform) : NULL;
+    g_autoptr(GString) name = g_string_new(measure ? measure : loop);
+    g_string_replace(name, " ", "", 0);
+    if (measure && !same_text(measure, loop) && (!is_uniform || name->len > LONGEST_AXIS_NAME)) {
+        side->meaning = g_strdup_printf("%s = %s", loop, measure);
+        g_string_assign(name, loop);
+    }
+    side->name = g_strconcat(
+        name->str, is_loop && plane->plot->is_parallel[side->coordinate] ? "∥" : "", NULL);
+}
+
 static unsigned long common_divisor(unsigned long first, unsigned long second)
 {
     return second ? common_divisor(second, first % second) : first;
@@ -177,9 +193,7 @@ static void measure_axis(Plane *plane, int axis)
     const Plot *plot = plane->plot;
     Axis *side = &plane->axes[axis];
     const char *name = side->coordinate < 0 ? NULL : plot->names[plane->space][side->coordinate];
-    const bool is_parallel =
-        name && plane->space == SPACE_TRANSFORMED && plot->is_parallel[side->coordinate];
-    side->name = g_strconcat(name ? name : "", is_parallel ? "∥" : "", NULL);
+    name_axis(plane, side, name);
     side->low = LONG_MAX;
     unsigned long stride = 0;
     FOR_ITEMS (const Point, point, plot->points)
@@ -201,7 +215,7 @@ static bool is_fixed(const Plane *plane, int coordinate)
     const int across = plane->axes[1].coordinate;
     const bool of_tiles = MAX(down, across) >= PLOT_DEPTH;
     return plane->plot->names[plane->space][coordinate] && coordinate != down &&
-           coordinate != across &&
+           coordinate != across && (plane->rank < 3 || coordinate != plane->axes[2].coordinate) &&
            (coordinate < PLOT_DEPTH ? !of_tiles : of_tiles || plane->plot->tiles_overlap);
 }
 
@@ -231,12 +245,10 @@ typedef struct {
     size_t count;
 } Slice;
 
-/* Numbers the slices, and gives a point of the one that the view asks for. Left to itself, it takes
- * one that shows what is wrong, or else the fullest. */
-static const Point *choose_slice(Plane *plane, const PlotView *view)
+/* Each slice, in the order in which they start. `numbers` gets their keys. */
+static GArray *slices_of(const Plane *plane, GHashTable *numbers)
 {
-    g_autoptr(GHashTable) numbers = pointer_table(NULL);
-    g_autoptr(GArray) slices = array_of(sizeof(Slice), NULL);
+    GArray *slices = array_of(sizeof(Slice), NULL);
     FOR_ITEMS (const Point, point, plane->plot->points) {
         const unsigned number = number_in(numbers, slice_of(plane, point));
         g_array_set_size(slices, g_hash_table_size(numbers));
@@ -244,18 +256,28 @@ static const Point *choose_slice(Plane *plane, const PlotView *view)
         if (slice->count++ == 0 || point->has[plane->space] > slice->deepest->has[plane->space])
             slice->deepest = point;
     }
-    const Slice *chosen =
-        &g_array_index(slices, Slice, CLAMP(view->slice, 1, (long)slices->len) - 1);
-    FOR_ITEMS (const Slice, slice, slices)
-        chosen = !view->slice && slice->count > chosen->count ? slice : chosen;
-    const Point *leader = plot_current(plane->plot, view);
-    leader = leader || view->slice ? leader : most_telling(plane->plot);
-    plane->slices = slices->len;
-    plane->slice = number_in(numbers, slice_of(plane, leader ? leader : chosen->deepest));
-    return g_array_index(slices, Slice, plane->slice - 1).deepest;
+    return slices;
 }
 
-/* The points that are in the leader's slice of `cut`, which may be the plane itself. */
+/* The number of the slice that the view asks for. Left to itself, it takes the one with the picked
+ * point, or one that shows what is wrong, or else the fullest. */
+static unsigned chosen_slice(const Plane *plane, const GArray *slices, GHashTable *numbers)
+{
+    const Sight *sight = plane->sight;
+    if (!sight->current && sight->view->slice)
+        return (unsigned)CLAMP(sight->view->slice, 1, (long)slices->len);
+    const Point *leader = sight->current ? sight->current : sight->picked;
+    leader = leader ? leader : most_telling(plane->plot);
+    if (leader)
+        return number_in(numbers, slice_of(plane, leader));
+    guint fullest = 0;
+    for (guint k = 0; sight->view->layout != LAYOUT_SLICES && k < slices->len; k++)
+        if (g_array_index(slices, Slice, k).count > g_array_index(slices, Slice, fullest).count)
+            fullest = k;
+    return fullest + 1;
+}
+
+/* The points that are in the leader's slice of `cut`. */
 static void gather_members(Plane *plane, const Plane *cut, const Point *leader)
 {
     gpointer slice = slice_of(cut, leader);
@@ -266,10 +288,9 @@ static void gather_members(Plane *plane, const Plane *cut, const Point *leader)
         if (!plane->has[k])
             continue;
         g_array_append_val(plane->members, k);
-        gpointer cell = cell_key(plane, point, 0, 0);
-        const Point *owner = g_hash_table_lookup(plane->cells, cell);
+        const Point *owner = plane_neighbour(plane, point, 0, 0);
         if (!owner || (point->tile && !owner->tile))
-            g_hash_table_insert(plane->cells, cell, point);
+            g_hash_table_insert(plane->cells, cell_key(plane, point, 0, 0), point);
         plane->has_fronts |= front >= 0 && point->front >= 0 && point->front != front;
         front = MAX(front, point->front);
     }
@@ -291,77 +312,147 @@ static int by_tile(gconstpointer first, gconstpointer second)
     return (int)(*(const Point *const *)first)->tile - (int)(*(const Point *const *)second)->tile;
 }
 
-/* Each tile in turn avoids the colours of its earlier neighbours. */
-static void colour_tiles(const Plane *plane)
+/* Each tile that has no colour yet avoids those of its neighbours. */
+static void colour_tiles(const Plane *plane, bool *is_coloured)
 {
+    uint8_t *colours = plane->sight->colours;
     g_autoptr(GPtrArray) tiled = g_ptr_array_new();
     FOR_ITEMS (const guint, member, plane->members)
-        if (plot_point(plane->plot, *member)->tile)
+        if (!is_coloured[plot_point(plane->plot, *member)->tile])
             g_ptr_array_add(tiled, plot_point(plane->plot, *member));
     g_ptr_array_sort(tiled, by_tile);
     for (guint k = 0, taken = 0, done = 0; k < tiled->len; k++) {
         const Point *point = tiled->pdata[k];
-        for (int side = 0; side < 4; side++) {
-            const Point *other = plane_neighbour(plane, point, side);
-            if (other && other->tile && other->tile < point->tile)
-                taken |= 1U << plane->colours[other->tile];
+        for (int side = 0; side < 2 * plane->rank; side++) {
+            const Point *other = plane_neighbour(plane, point, side / 2, side % 2 ? 1 : -1);
+            if (other && other->tile && is_coloured[other->tile])
+                taken |= 1U << colours[other->tile];
         }
         if (k + 1 == tiled->len || ((const Point *)tiled->pdata[k + 1])->tile != point->tile) {
-            plane->colours[point->tile] = free_colour(taken, done++);
+            colours[point->tile] = free_colour(taken, done++ % PALETTE_SIZE);
+            is_coloured[point->tile] = true;
             taken = 0;
         }
     }
 }
 
+static const char *space_name(const Plane *plane)
+{
+    if (plane->plot->title)
+        return plane->plot->title;
+    if (plane->space == SPACE_ORIGINAL)
+        return "original";
+    return plane->plot->is_edited ? "transformed" : "as loaded";
+}
+
+/* With a leader, it says which slice this is. Slices side by side need no more than that. */
 static char *caption_of(const Plane *plane, const Point *leader)
 {
-    GString *out = g_string_new(plane->space == SPACE_ORIGINAL ? "original"
-                                : plane->plot->is_edited       ? "transformed"
-                                                               : "as loaded");
-    for (int k = 0; leader && k < PLOT_COORDINATES; k++)
-        if (is_fixed(plane, k) && leader->has[plane->space] >> k & 1)
-            g_string_append_printf(out, " %s=%ld", plane->plot->names[plane->space][k],
-                                   leader->at[plane->space][k]);
-    if (plane->slices > 1)
-        g_string_append_printf(out, " (%u of %u)", plane->slice, plane->slices);
+    const Sight *sight = plane->sight;
+    const bool is_one_of_many = leader && sight->view->layout == LAYOUT_SLICES && sight->slices > 1;
+    GString *out = g_string_new(is_one_of_many ? "" : space_name(plane));
+    for (int k = 0; leader && k < PLOT_COORDINATES; k++) {
+        if (!is_fixed(plane, k) || !(leader->has[plane->space] >> k & 1))
+            continue;
+        Axis fixed = {.coordinate = k};
+        name_axis(plane, &fixed, plane->plot->names[plane->space][k]);
+        g_string_append_printf(out, "%s%s=%ld", out->len ? " " : "", fixed.name,
+                               leader->at[plane->space][k]);
+        g_free(fixed.name);
+        g_free(fixed.meaning);
+    }
+    g_string_replace(out, "∥", "", 0);
+    if (leader && sight->slices > 1 && !is_one_of_many)
+        g_string_append_printf(out, " (%u of %u)", plane->slice, sight->slices);
     return g_string_free(out, false);
 }
 
-/* Puts a plane before the others. The first one chooses the `leader`, and with it the points. */
-static void add_plane(GArray *planes, const Plot *plot, const PlotView *view, Space space,
-                      const Point **leader)
+/* A plane that has its axes, and no points yet. */
+static Plane plane_in(Sight *sight, Space space)
 {
-    Plane plane = {.plot = plot,
+    Plane plane = {.plot = sight->plot,
+                   .sight = sight,
                    .space = space,
+                   .rank = 2,
                    .members = array_of(sizeof(guint), NULL),
                    .cells = pointer_table(NULL),
-                   .colours = g_new0(uint8_t, plot->tile_count + 1),
-                   .has = g_new0(bool, plot->points->len + 1)};
-    choose_axes(&plane, view);
-    measure_axis(&plane, 0);
-    measure_axis(&plane, 1);
-    if (!*leader && plot->points->len > 0)
-        *leader = choose_slice(&plane, view);
-    const Plane *first = planes->len ? &g_array_index(planes, Plane, 0) : NULL;
-    if (*leader)
-        gather_members(&plane, first ? first : &plane, *leader);
-    if (first)
-        memcpy(plane.colours, first->colours, plot->tile_count + 1);
-    else
-        colour_tiles(&plane);
-    plane.caption = caption_of(&plane, first ? NULL : *leader);
-    g_array_prepend_val(planes, plane);
+                   .has = g_new0(bool, sight->plot->points->len + 1)};
+    choose_axes(&plane, sight->view);
+    if (sight->view->layout == LAYOUT_SOLID)
+        choose_depth(&plane, sight->view);
+    for (int axis = 0; axis < plane.rank; axis++)
+        measure_axis(&plane, axis);
+    return plane;
 }
 
-GArray *plot_planes(const Plot *plot, const PlotView *view)
+/* Adds the planes of one slice of `cut`. An empty plot has no leader. */
+static void add_slice(Sight *sight, const Plane *cut, unsigned number, const Point *leader,
+                      bool *is_coloured)
 {
-    GArray *planes = array_of(sizeof(Plane), plane_clear);
-    const Point *leader = NULL;
+    for (unsigned k = 0; k < sight->spaces; k++) {
+        const bool is_main = k + 1 == sight->spaces;
+        Plane plane = plane_in(sight, is_main ? cut->space : SPACE_ORIGINAL);
+        plane.slice = number;
+        if (leader)
+            gather_members(&plane, cut, leader);
+        if (is_main)
+            colour_tiles(&plane, is_coloured);
+        plane.caption = caption_of(&plane, is_main ? leader : NULL);
+        g_array_append_val(sight->planes, plane);
+    }
+}
+
+static void add_planes(Sight *sight)
+{
+    const Plot *plot = sight->plot;
     /* A tree without loops has only its iterators to go by. */
-    const Space space = plot->depth[SPACE_TRANSFORMED] ? view->space : SPACE_ORIGINAL;
-    if (space != SPACE_ORIGINAL)
-        add_plane(planes, plot, view, SPACE_TRANSFORMED, &leader);
-    if (space != SPACE_TRANSFORMED)
-        add_plane(planes, plot, view, SPACE_ORIGINAL, &leader);
-    return planes;
+    const Space space = plot->depth[SPACE_TRANSFORMED] ? sight->view->space : SPACE_ORIGINAL;
+    sight->spaces = space == SPACE_BOTH ? 2 : 1;
+    Plane cut = plane_in(sight, space == SPACE_BOTH ? SPACE_TRANSFORMED : space);
+    g_autoptr(GHashTable) numbers = pointer_table(NULL);
+    g_autoptr(GArray) slices = slices_of(&cut, numbers);
+    g_autofree bool *is_coloured = g_new0(bool, plot->tile_count + 1);
+    is_coloured[0] = true;
+    sight->slices = slices->len;
+    sight->slice = slices->len ? chosen_slice(&cut, slices, numbers) : 0;
+    const unsigned count =
+        sight->view->layout == LAYOUT_SLICES ? MIN(slices->len, MOST_SLICES) : MIN(slices->len, 1);
+    const unsigned first = MIN(sight->slice, slices->len + 1 - count);
+    for (unsigned k = first; k < first + count; k++)
+        add_slice(sight, &cut, k, g_array_index(slices, Slice, k - 1).deepest, is_coloured);
+    if (count == 0)
+        add_slice(sight, &cut, 0, NULL, is_coloured);
+    plane_clear(&cut);
+}
+
+Sight *sight_new(const Plot *plot, const PlotView *view)
+{
+    Sight *sight = g_new(Sight, 1);
+    *sight = (Sight){.plot = plot,
+                     .view = view,
+                     .planes = array_of(sizeof(Plane), plane_clear),
+                     .current = plot_current(plot, view),
+                     .picked = view->picked ? plot_point_named(plot, view->picked) : NULL,
+                     .roles = g_new0(Role, plot->points->len + 1),
+                     .fates = g_new0(Fate, plot->arrows->len + 1),
+                     .colours = g_new0(uint8_t, plot->tile_count + 1)};
+    FOR_ITEMS (const Arrow, arrow, plot->arrows)
+        if (sight->picked && sight_wants(sight, arrow)) {
+            sight->roles[arrow->source] = ROLE_SOURCE;
+            sight->roles[arrow->sink] = ROLE_SINK;
+        }
+    if (sight->picked)
+        sight->roles[sight->picked - plot_point(plot, 0)] = ROLE_PICKED;
+    sight_reset_fates(sight);
+    add_planes(sight);
+    return sight;
+}
+
+void sight_free(Sight *sight)
+{
+    g_array_unref(sight->planes);
+    g_free(sight->roles);
+    g_free(sight->fates);
+    g_free(sight->colours);
+    g_free(sight);
 }

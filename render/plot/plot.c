@@ -5,8 +5,10 @@
 #include "codegen/walk.h"
 #include "render/code/c_code.h"
 #include "render/plot/placer.h"
+#include "render/views/explain.h"
 #include "tree/names.h"
 #include "tree/order.h"
+#include "tree/target.h"
 
 enum {
     COMFORTABLE_POINTS = 2600,
@@ -32,26 +34,6 @@ typedef struct {
     GPtrArray *values_of; /* By point: its loop values, as long[]. */
     GHashTable *by_name, *fronts, *tiles;
 } Recorder;
-
-static void point_clear(gpointer data)
-{
-    g_free(((Point *)data)->name);
-    g_free(((Point *)data)->runner);
-}
-
-void plot_free(Plot *plot)
-{
-    if (!plot)
-        return;
-    g_array_unref(plot->parameters);
-    g_ptr_array_unref(plot->statements);
-    g_array_unref(plot->points);
-    g_array_unref(plot->arrows);
-    g_array_unref(plot->touches);
-    g_array_unref(plot->arrays);
-    g_free(plot->remark);
-    g_free(plot);
-}
 
 /* A coordinate is named by the first statement that has it. */
 static void name_coordinates(Plot *plot, const Subject *subject, const Placer *placer)
@@ -114,13 +96,6 @@ static void record_touches(const Recorder *recorder, const Placer *placer, const
             g_array_append_val(plot->touches, touch);
         }
     point->touch_count = plot->touches->len - point->first_touch;
-}
-
-unsigned number_in(GHashTable *numbers, gpointer key)
-{
-    if (!g_hash_table_contains(numbers, key))
-        g_hash_table_insert(numbers, key, GUINT_TO_POINTER(g_hash_table_size(numbers) + 1));
-    return GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key));
 }
 
 static void locate(const Recorder *recorder, const Placer *placer, const long *values, Point *point)
@@ -264,18 +239,8 @@ static void add_arrows(const Recorder *recorder, const Node *tree)
 
 static Plot *empty_plot(const Subject *subject, GArray *parameters)
 {
-    Plot *plot = g_new0(Plot, 1);
-    *plot =
-        (Plot){.parameters = g_array_ref(parameters),
-               .statements = g_ptr_array_new(),
-               .points = array_of(sizeof(Point), point_clear),
-               .arrows = array_of(sizeof(Arrow), NULL),
-               .touches = array_of(sizeof(PlotTouch), NULL),
-               .arrays = array_of(sizeof(PlotArray), NULL),
-               .cache_lines = subject->request->cache_lines,
-               .line_length = subject->request->line_length,
-               .is_edited = place_tree(subject->place)->hash != subject->program->original->hash,
-               .window = subject->request->window};
+    Plot *plot = plot_empty(parameters, subject->request);
+    plot->is_edited = place_tree(subject->place)->hash != subject->program->original->hash;
     FOR_ITEMS (Placer, placer, subject->placers) {
         const char *name = placer->strand.statement->name;
         if (!g_ptr_array_find(plot->statements, name, &placer->statement)) {
@@ -345,7 +310,7 @@ static Plot *plot_at(const Subject *subject, const Node *tree, const GPtrArray *
 static long preferred_size(const Subject *subject)
 {
     const Witness *witness = subject->request->witness;
-    long size = PLOT_SIZE;
+    long size = subject->request->usual_size;
     FOR_ITEMS (const Placer, placer, subject->placers)
         size = MAX(size, 2 * MIN(placer->tile_size, INT_MAX));
     for (guint k = 0; witness && k < witness->parameters->len; k++)
@@ -363,21 +328,6 @@ static void *fail_too_large(const Subject *subject, const GArray *parameters, GE
         *values ? ", " : "",
         subject->request->window ? "make the window smaller"
                                  : "show a corner with `plot window 6`");
-}
-
-/* The instances in which no iterator is `width` or more away from its value in the first one. */
-static isl_set *corner_of(TAKE isl_set *instances, long width)
-{
-    g_autoptr(isl_point) first =
-        fails(isl_set_is_empty(instances)) ? smallest_point(instances) : NULL;
-    for (unsigned k = 0; first && k < set_rank(instances); k++) {
-        isl_val *centre = isl_point_get_coordinate_val(first, isl_dim_set, (int)k);
-        instances = isl_set_lower_bound_val(instances, isl_dim_set, k,
-                                            isl_val_sub_ui(copy(centre), (unsigned long)width - 1));
-        instances = isl_set_upper_bound_val(instances, isl_dim_set, k,
-                                            isl_val_add_ui(centre, (unsigned long)width - 1));
-    }
-    return instances;
 }
 
 /* The tree with only the instances in the window, if there is one. */
@@ -437,6 +387,37 @@ static Plot *plot_fitted(const Subject *subject, const GArray *given, GError **e
     }
 }
 
+static void describe_loops(const Plot *plot, const Subject *subject)
+{
+    g_autoptr(TargetNamer) namer = target_namer_new(place_tree(subject->place));
+    FOR_ITEMS (const Placer, placer, subject->placers) {
+        const Place *leaf = placer->strand.leaf;
+        for (unsigned depth = 0; depth < leaf->depth; depth++) {
+            const Place *band = place_band_at(leaf, depth);
+            PlotLoop loop = {placer->statement, placer->coordinates[depth],
+                             .name = place_loop_at(leaf, depth)->name};
+            if (loop.coordinate < 0 || plot_loop(plot, loop.statement, loop.coordinate))
+                continue;
+            loop.value = strand_value_text(subject->program, &placer->strand, depth);
+            loop.target = target_namer_name(namer, band, depth - band->depth);
+            g_array_append_val(plot->loops, loop);
+        }
+    }
+}
+
+/* Some dependences join other instances at other sizes, so the witness may need its own. */
+static Plot *plot_with_witness(const Subject *subject, GError **error)
+{
+    const PlotRequest *request = subject->request;
+    g_autoptr(Plot) plot = plot_fitted(subject, request->parameters, error);
+    if (!plot || !request->witness || plot_mark_witness(plot, request->witness) ||
+        request->parameters->len > 0 || request->size)
+        return g_steal_pointer(&plot);
+    g_autoptr(Plot) exact = plot_fitted(subject, request->witness->parameters, NULL);
+    return exact && plot_mark_witness(exact, request->witness) ? g_steal_pointer(&exact)
+                                                               : g_steal_pointer(&plot);
+}
+
 Plot *plot_new(Generator *generator, const Program *program, const Place *place, size_t member,
                const PlotRequest *request, GError **error)
 {
@@ -448,12 +429,8 @@ Plot *plot_new(Generator *generator, const Program *program, const Place *place,
     g_autoptr(GArray) placers = placers_of(program, strands);
     const Subject subject = {program, place,  place->depth + (unsigned)member, request, generator,
                              strands, placers};
-    g_autoptr(Plot) plot = plot_fitted(&subject, request->parameters, error);
-    if (!plot || !request->witness || plot_mark_witness(plot, request->witness) ||
-        request->parameters->len > 0 || request->size)
-        return g_steal_pointer(&plot);
-    /* Some dependences join other instances at other sizes. */
-    g_autoptr(Plot) exact = plot_fitted(&subject, request->witness->parameters, NULL);
-    return exact && plot_mark_witness(exact, request->witness) ? g_steal_pointer(&exact)
-                                                               : g_steal_pointer(&plot);
+    Plot *plot = plot_with_witness(&subject, error);
+    if (plot)
+        describe_loops(plot, &subject);
+    return plot;
 }

@@ -9,7 +9,7 @@ typedef enum { SPACE_TRANSFORMED, SPACE_ORIGINAL, SPACE_BOTH } Space;
 /* A point has up to PLOT_DEPTH plain coordinates. Those from PLOT_DEPTH on are its tile loops. */
 enum { PLOT_DEPTH = 12, PLOT_COORDINATES = 2 * PLOT_DEPTH, PLOT_RANK = 4 };
 /* What parameters are near unless there is a reason for more or less. */
-enum { PLOT_SIZE = 6 };
+enum { PLOT_SIZE = 6, PLOT_SIZE_IN_DEPTH = 4 };
 
 typedef struct {
     unsigned statement; /* Its position among the plot's. */
@@ -46,6 +46,15 @@ typedef struct {
     long low[PLOT_RANK], high[PLOT_RANK];
 } PlotArray;
 
+/* The loop that gives one statement one of its transformed coordinates. */
+typedef struct {
+    unsigned statement;
+    int coordinate;
+    const char *name;
+    char *value;  /* Over the statement's iterators: "t + i". */
+    char *target; /* For commands. */
+} PlotLoop;
+
 typedef struct {
     GArray *parameters;
     GPtrArray *statements;                  /* Their names. */
@@ -62,11 +71,14 @@ typedef struct {
     long size; /* What the parameters that were left open are near. */
     long window;
     char *remark; /* What the legend should add, or NULL. */
+    char *title;  /* The expression, if this is a plot of a set or a relation. Otherwise NULL. */
+    GArray *loops; /* Of PlotLoop. */
 } Plot;
 
 typedef struct {
     const GArray *parameters; /* Those that the user has set. */
     long size;                /* What the others should be near, or 0 to leave that to the plot. */
+    long usual_size;          /* The least that the plot would choose by itself. */
     const Witness *witness;   /* May be NULL. */
     unsigned cache_lines, line_length;
     long window; /* How many values of each iterator to show, or 0 for all. */
@@ -74,6 +86,12 @@ typedef struct {
 
 Plot *plot_new(Generator *generator, const Program *program, const Place *place, size_t member,
                const PlotRequest *request, GError **error);
+/* The points of the sets, and the pairs of the relation as arrows. Parameters that are not among
+ * the request's have its size. */
+Plot *plot_of_relation(isl_union_set *sets, isl_union_map *relation, const PlotRequest *request,
+                       GError **error);
+/* One without points. */
+Plot *plot_empty(GArray *parameters, const PlotRequest *request);
 void plot_free(Plot *plot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plot, plot_free)
 
@@ -87,81 +105,66 @@ static inline BORROWED Point *plot_point(const Plot *plot, size_t position)
     return &g_array_index(plot->points, Point, position);
 }
 
+/* NULL if the statement lacks that coordinate. */
+BORROWED const PlotLoop *plot_loop(const Plot *plot, unsigned statement, int coordinate);
+/* Spaces in the name do not matter. NULL if there is no such point. */
+BORROWED Point *plot_point_named(const Plot *plot, const char *name);
 /* Numbers the keys from 1, in the order in which they come. */
 unsigned number_in(GHashTable *numbers, gpointer key);
+/* The instances in which no iterator is `width` or more away from its value in the first one. */
+isl_set *corner_of(TAKE isl_set *instances, long width);
 /* Marks the witness's instances, if they are in the plot and conflict at its parameter values. */
 bool plot_mark_witness(const Plot *plot, const Witness *witness);
 /* Decides which touches miss, and counts them up in the points. */
 void plot_simulate_cache(Plot *plot);
 unsigned plot_misses(const Plot *plot);
-/* The cache line that an element is in, as the key of a pointer table. */
-gpointer plot_line_of(const Plot *plot, unsigned array, const long *at);
-/* The set of the lines that are in the cache once a point has run. */
-GHashTable *plot_cached_lines(const Plot *plot, const Point *point);
 
 /* What points show as: a shape, their place in the order of execution, or where they ran. */
 typedef enum { LABELS_NONE, LABELS_ORDER, LABELS_GROUP, LABELS_INVOCATION } Labels;
+/* One slice, the slices side by side, or a projection of three dimensions. */
+typedef enum { LAYOUT_FLAT, LAYOUT_SLICES, LAYOUT_SOLID } Layout;
+enum { PLOT_TURN = 30, PLOT_TILT = 20 }; /* The usual angles of a projection, in degrees. */
 
-/* How a plot is looked at. */
+/* How a plot is looked at. Its texts are interned. */
 typedef struct {
     Space space;
-    const char *axes[2]; /* Down and across, by name. NULL leaves the choice to the plot. */
+    Layout layout;
+    const char *axes[3]; /* Down, across and in depth, by name. NULL leaves the choice to the plot. */
+    int turn, tilt;      /* In degrees from the usual angles. */
     long slice;          /* Which plane, from 1 in the order in which they start; 0 for the best. */
     long step;           /* The position of the point that runs now, or -1. */
     Labels labels;
+    unsigned hidden_kinds; /* The arrows that are left out, with a bit for each DependenceKind. */
+    const char *array;     /* If not NULL, only the arrows of this array show, */
+    const char *picked;    /* and only those from and to this instance. */
 } PlotView;
 
 /* The point that runs now, or NULL. A step past the end is the last. */
 BORROWED const Point *plot_current(const Plot *plot, const PlotView *view);
 
-/* What stands for a point. */
-typedef struct {
-    char text[24];
-} Mark;
+/* What became of an arrow in a picture. Where it belongs in several planes, the later of these
+ * counts. */
+typedef enum {
+    FATE_ELSEWHERE, /* Neither end is in a slice that shows. */
+    FATE_LEAVES,    /* Its ends are in different slices. */
+    FATE_DRAWN,
+    FATE_SAME_PLACE,
+    FATE_NO_ROOM,
+    FATE_FILTERED,
+} Fate;
 
-/* For a view with labels. It is "-" for a point that did not run on a GPU. */
-Mark point_label(const Plot *plot, const PlotView *view, const Point *point);
-const char *labels_meaning(Labels labels);
-long widest_point_label(const Plot *plot, const PlotView *view);
-
-/* One side of a plane: `count` cells for the values low, low + stride, and so on. */
-typedef struct {
-    int coordinate; /* -1 if there is a cell for each statement. */
-    long low, stride, count;
-    char *name;
-} Axis;
-
-/* One plane of a plot in one space. */
-typedef struct {
-    const Plot *plot;
-    Space space;
-    Axis axes[2];    /* Down and across. */
-    GArray *members; /* Positions of points, as guint. */
-    bool *has;       /* The same, by position. */
-    GHashTable *cells;
-    /* By tile. Neighbours differ, and where they can also in parity. */
-    uint8_t *colours;
-    bool has_fronts; /* More than one. */
-    unsigned slice, slices;
-    char *caption;
-} Plane;
-
-/* One or two planes, as the view asks. Both have the points of the last one's slice. */
-GArray *plot_planes(const Plot *plot, const PlotView *view);
-long plane_cell(const Plane *plane, const Point *point, int axis);
-/* The owner of the cell beside this one's, where sides count up, left, down and right. */
-BORROWED const Point *plane_neighbour(const Plane *plane, const Point *point, int side);
-/* A cell belongs to its first point that is in a tile, or else to its first. */
-bool plane_owns_cell(const Plane *plane, const Point *point);
-/* How many cells the arrow goes down and across. False unless it joins two cells of the plane. */
-bool plane_steps(const Plane *plane, const Arrow *arrow, long steps[2]);
-char *plane_label(const Plane *plane, int axis, long cell);
-char *plane_longest_label(const Plane *plane, int axis);
-/* The names that can be axes. */
-GPtrArray *plot_axis_names(const Plot *plot, Space space);
-
-/* At most `width` by `height` characters; a height of 0 is no limit. */
+/* At most `width` by `height` characters; a height of 0 is no limit. If `fates` is not NULL, it gets
+ * one for each arrow. */
+Document *plot_picture(const Plot *plot, const PlotView *view, size_t width, size_t height,
+                       Fate *fates);
+/* The picture for the explorer's pane, followed by its actions (see actions.h). */
 Document *plot_text(const Plot *plot, const PlotView *view, size_t width, size_t height);
-/* With `animated`, the points light up in the order in which they run. */
-char *plot_svg(const Plot *plot, const PlotView *view, bool animated);
-char *outline_svg(const Document *outline);
+
+/* A TikZ picture is for \input, and a LaTeX document is the same with a preamble. */
+typedef enum { FIGURE_SVG, FIGURE_TIKZ, FIGURE_LATEX } FigureFormat;
+
+/* With `animated`, the points of an SVG light up in the order in which they run. */
+char *plot_figure(const Plot *plot, const PlotView *view, FigureFormat format, bool animated);
+/* The lines of the tree's outline as boxes, with the schedule of each band. */
+char *tree_figure(const Program *program, const Node *tree, const Document *outline,
+                  FigureFormat format);

@@ -1,4 +1,5 @@
 /* The plot pane: stepping and playing, and the keys that change what it shows. */
+#include "render/plot/actions.h"
 #include "repl/tui/explorer.h"
 
 /* A run takes about this long, within what the eye can follow and the screen can show. */
@@ -20,8 +21,8 @@ void plot_follow(Explorer *explorer)
 void plot_paint(const Explorer *explorer)
 {
     const Area area = explorer->plot.pane.area;
-    paint_wrapped((Area){area.top, area.left + 1, area.height, area.width - 1}, explorer->plot.plot,
-                  0);
+    g_autoptr(Document) picture = picture_without_actions(explorer->plot.plot);
+    paint_wrapped((Area){area.top, area.left + 1, area.height, area.width - 1}, picture, 0);
 }
 
 /* The whole plot is the position before the first instance and after the last. */
@@ -62,7 +63,16 @@ bool plot_handle(Explorer *explorer, Key key)
                     {{'b', 'b'}, "plot both"},
                     {{'#', '#'}, "plot order"},
                     {{'.', '.'}, "plot points"},
-                    {{'a', 'a'}, "plot axes "}};
+                    {{'(', '('}, "plot turn previous"},
+{{')', ')'}, "plot turn next"},
+{{'{', '{'}, "plot tilt previous"},
+{{'}', '}'}, "plot tilt next"},
+{{'a', 'a'}, "plot axes "}};
+    g_autofree char *action = action_for_key(explorer->plot.plot, key.code);
+    if (action) {
+        explorer_run(explorer, action);
+        return true;
+    }
     for (size_t k = 0; k < G_N_ELEMENTS(bindings); k++)
         if (key.code == bindings[k].codes[0] || key.code == bindings[k].codes[1]) {
             explorer_run(explorer, bindings[k].command);
@@ -82,7 +92,11 @@ bool plot_handle(Explorer *explorer, Key key)
     return true;
 }
 
-void plot_click(Explorer *explorer, G_GNUC_UNUSED int row, G_GNUC_UNUSED int column)
+void plot_click(Explorer *explorer, int row, int column)
 {
+    g_autofree char *action = action_for_click(explorer->plot.plot, row, column - 1);
     explorer->plot.next_step = 0;
+    if (action)
+        explorer_run(explorer, action);
 }
+

@@ -2,6 +2,7 @@
 #include "formats/formats.h"
 #include "session/command.h"
 #include "session/examples.h"
+#include "session/forecast.h"
 #include "tree/order.h"
 
 static const char NO_DEPENDENCES[] =
@@ -57,6 +58,7 @@ static bool hint(Session *session, const Call *call, Reply *reply, GError **erro
         g_array_unref(session->hints);
         session->hints =
             hints_at(session_state(session), session->work->cursor, &session->config.machine);
+        forecast_rank_hints(session, session->hints);
         isl_ctx_reset_error(session->ctx);
     }
     const GArray *hints = session->hints;
@@ -69,9 +71,12 @@ static bool hint(Session *session, const Call *call, Reply *reply, GError **erro
                dispatch_all(session, g_array_index(hints, Hint, number - 1).commands, reply, error);
     }
     for (guint k = 0; k < hints->len; k++) {
-        g_autofree char *commands = hint_text(&g_array_index(hints, Hint, k));
-        document_print(reply->output, STYLE_DIM, "hint %u: %s: ", k + 1,
-                       g_array_index(hints, Hint, k).purpose);
+        const Hint *each = &g_array_index(hints, Hint, k);
+        g_autofree char *commands = hint_text(each);
+        document_print(reply->output, STYLE_DIM, "hint %u: %s", k + 1, each->purpose);
+        if (each->gain > 0)
+            document_addf(reply->output, STYLE_DIM, " (predicted %.1fx)", each->gain);
+        document_add(reply->output, STYLE_DIM, ": ");
         document_add(reply->output, STYLE_STRONG, commands);
     }
     if (hints->len == 0)

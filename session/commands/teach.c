@@ -1,6 +1,8 @@
 /* `plot` and `explain`. */
 #include "render/views/explain.h"
-#include "session/command.h"
+#include "render/plot/plane.h"
+#include "session/calc/calc.h"
+#include "session/plot_fields.h"
 #include "session/plotting.h"
 
 /* What one `plot` command asks for. It reaches the session only if all of it works. */
@@ -8,7 +10,7 @@ typedef struct {
     PlotChoice choice;
     int steps, slices, delta;                /* From `next`, `previous`, `larger` and `smaller`. */
     size_t axes_word, step_word, slice_word; /* One past the keyword, or 0. */
-    size_t parameter_word, labels_word;
+    size_t parameter_word, labels_word, array_word, picked_word, calc_word;
 } Order;
 
 static void order_clear(Order *order)
@@ -20,7 +22,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Order, order_clear)
 
 static const char *const SPACES[] = {"transformed", "original", "both", NULL};
 static const char *const LABELS[] = {"points", "order", "groups", "invocations", NULL};
-static const char *const KEYWORDS[] = {
+static const char *const LAYOUTS[] = {"flat", "slices", "3d", NULL};
+static const char *const KEYWORDS[] = {"flat", "slices", "3d", "turn", "tilt", "arrows", "calc",
     "groups", "invocations", "window", "transformed", "original", "both",    "order", "points",
     "axes",   "slice",       "step",   "cache",       "larger",   "smaller", "reset", "off"};
 
@@ -71,16 +74,114 @@ static bool read_window(PlotChoice *choice, const Call *call, size_t word, GErro
            call_number(call, word, "the window", 1, MOST_PLOT_POINTS, &choice->window, error);
 }
 
-static bool read_axes(Order *order, const Call *call, size_t word, GError **error)
+static bool is_keyword(const Call *call, size_t word)
 {
-    if (word + 2 > call_count(call) ||
-        same_text(call_word(call, word)->text, call_word(call, word + 1)->text))
-        return call_fail(call, word + 1, error, "`axes` takes two different loops: down, across");
-    for (size_t axis = 0; axis < 2; axis++)
-        order->choice.view.axes[axis] = g_intern_string(call_word(call, word + axis)->text);
-    order->choice.view.slice = 0;
-    order->axes_word = word;
+    for (size_t k = 0; k < G_N_ELEMENTS(KEYWORDS); k++)
+        if (call_says(call, word, KEYWORDS[k]))
+            return true;
+    return strchr(call_word(call, word)->text, '=');
+}
+
+/* These move `word` from the keyword to the last word that belongs to it. */
+
+static bool read_axes(Order *order, const Call *call, size_t *word, GError **error)
+{
+    PlotView *view = &order->choice.view;
+    const size_t first = order->axes_word = *word + 1;
+    const size_t count = first + 2 < call_count(call) && !is_keyword(call, first + 2) ? 3 : 2;
+    for (size_t axis = 0; axis < 3; axis++)
+        view->axes[axis] = axis < count && first + axis < call_count(call)
+                               ? g_intern_string(call_word(call, first + axis)->text)
+                               : NULL;
+    if (!view->axes[1] || view->axes[0] == view->axes[1] || view->axes[0] == view->axes[2] ||
+        view->axes[1] == view->axes[2])
+        return call_fail(call, first + 1, error,
+                         "`axes` takes two different loops, or three: down, across, in depth");
+    view->layout = count == 3 ? LAYOUT_SOLID : view->layout;
+    view->slice = 0;
+    *word += count;
     return true;
+}
+
+/* `angle` is in degrees from `usual`. */
+static bool read_angle(Order *order, const Call *call, size_t *word, int *angle, int usual,
+                       GError **error)
+{
+    enum { STEP = 15 };
+    const int steps = call_says(call, *word + 1, "next") - call_says(call, *word + 1, "previous");
+    long degrees = (usual + *angle + STEP * steps) % 360;
+    order->choice.view.layout = LAYOUT_SOLID;
+    ++*word;
+    if (*word >= call_count(call))
+        return call_fail(call, *word, error, "expected an angle in degrees, `next` or `previous`");
+    if (!steps && !call_number(call, *word, "the angle", -360, 360, &degrees, error))
+        return false;
+    *angle = (int)degrees - usual;
+    return true;
+}
+
+/* Kinds with commas between them. False if the text is something else. */
+static bool read_kinds(PlotView *view, const char *text)
+{
+    g_auto(GStrv) names = g_strsplit(text, ",", -1);
+    unsigned wanted = 0;
+    for (char **name = names; *name; name++) {
+        DependenceKind kind = 0;
+        while (kind <= DEPENDENCE_GIVEN && !same_text(*name, dependence_kind_name(kind)))
+            kind++;
+        if (kind > DEPENDENCE_GIVEN)
+            return false;
+        wanted |= 1U << kind;
+    }
+    view->hidden_kinds = ~wanted;
+    return true;
+}
+
+static bool read_arrows(Order *order, const Call *call, size_t *word, GError **error)
+{
+    PlotView *view = &order->choice.view;
+    const size_t first = ++*word;
+    if (first >= call_count(call))
+        return call_fail(call, first, error,
+                         "after `arrows` comes a kind such as `flow`, an array, an instance, `all` or `none`");
+    const Word *given = call_word(call, first);
+    if (strchr(given->text, '[')) {
+        while (*word + 1 < call_count(call) && !strchr(call_word(call, *word)->text, ']'))
+            ++*word;
+        g_autofree char *name = call_rest(call, first, *word + 1);
+        view->picked = g_intern_string(name);
+        view->step = -1;
+        view->slice = 0;
+        order->picked_word = first;
+    } else if (call_says(call, first, "all")) {
+        view->hidden_kinds = 0;
+        view->array = view->picked = NULL;
+    } else if (call_says(call, first, "none")) {
+        view->hidden_kinds = ~0U;
+    } else if (given->is_quoted || !read_kinds(view, given->text)) {
+        view->array = g_intern_string(given->text);
+        order->array_word = first;
+    }
+    return true;
+}
+
+/* The expression is the rest of the line. What was chosen of another plot's points is forgotten. */
+static void read_expression(Order *order, const Session *session, const Call *call, size_t *word)
+{
+    PlotView *view = &order->choice.view;
+    g_autofree char *text = call_rest(call, *word + 1, call_count(call));
+    const char *last = g_hash_table_lookup(session->definitions, LAST_RESULT);
+    order->choice.expression = g_intern_string(*text || !last ? text : last);
+    if (call_says(call, *word + 1, "off") && *word + 2 == call_count(call))
+        order->choice.expression = NULL;
+    if (order->choice.expression != session->plot.expression) {
+        view->hidden_kinds = 0;
+        view->array = NULL;
+        view->picked = order->picked_word ? view->picked : NULL;
+        view->step = order->step_word ? view->step : -1;
+    }
+    order->calc_word = *word + 1;
+    *word = call_count(call);
 }
 
 static bool read_plain_word(Order *order, const Call *call, size_t word, GError **error)
@@ -92,6 +193,9 @@ static bool read_plain_word(Order *order, const Call *call, size_t word, GError 
     } else if (g_strv_contains(LABELS, text)) {
         choice->view.labels = position_in(LABELS, text);
         order->labels_word = word + 1;
+    } else if (g_strv_contains(LAYOUTS, text)) {
+        choice->view.layout = position_in(LAYOUTS, text);
+        choice->view.slice = 0;
     } else if (same_text(text, "larger") || same_text(text, "smaller")) {
         order->delta += same_text(text, "larger") ? 1 : -1;
     } else if (same_text(text, "reset")) {
@@ -112,13 +216,20 @@ static bool read_plain_word(Order *order, const Call *call, size_t word, GError 
     return true;
 }
 
-static bool read_order(Order *order, const Call *call, GError **error)
+static bool read_order(Order *order, const Session *session, const Call *call, GError **error)
 {
     bool is_read = true;
     for (size_t word = 0; is_read && word < call_count(call); word++) {
         if (call_says(call, word, "axes")) {
-            is_read = read_axes(order, call, word + 1, error);
-            word += 2;
+            is_read = read_axes(order, call, &word, error);
+        } else if (call_says(call, word, "turn")) {
+            is_read = read_angle(order, call, &word, &order->choice.view.turn, PLOT_TURN, error);
+        } else if (call_says(call, word, "tilt")) {
+            is_read = read_angle(order, call, &word, &order->choice.view.tilt, PLOT_TILT, error);
+        } else if (call_says(call, word, "arrows")) {
+            is_read = read_arrows(order, call, &word, error);
+        } else if (call_says(call, word, "calc")) {
+            read_expression(order, session, call, &word);
         } else if (call_says(call, word, "cache")) {
             is_read = plot_read_cache(&order->choice, call, word + 1, error);
             word += 2;
@@ -138,12 +249,12 @@ static bool read_order(Order *order, const Call *call, GError **error)
 
 static bool check_axes(const Order *order, const Plot *plot, const Call *call, GError **error)
 {
-    g_autoptr(GArray) planes = plot_planes(plot, &order->choice.view);
-    const Space space = g_array_index(planes, Plane, planes->len - 1).space;
+    g_autoptr(Sight) sight = sight_new(plot, &order->choice.view);
+    const Space space = sight_main_plane(sight)->space;
     g_autoptr(GPtrArray) names = plot_axis_names(plot, space);
-    for (size_t axis = 0; order->axes_word && axis < 2; axis++) {
+    for (size_t axis = 0; order->axes_word && axis < 3; axis++) {
         const char *name = order->choice.view.axes[axis];
-        if (g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+        if (!name || g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
             continue;
         g_ptr_array_add(names, NULL);
         g_autofree char *list = g_strjoinv(" ", (char **)names->pdata);
@@ -152,6 +263,24 @@ static bool check_axes(const Order *order, const Plot *plot, const Call *call, G
                          *list ? list : "none");
     }
     return true;
+}
+
+static bool check_filters(const Order *order, const Plot *plot, const Program *program, const Call *call,
+                          GError **error)
+{
+    const PlotView *view = &order->choice.view;
+    if (order->picked_word && view->picked && !plot_point_named(plot, view->picked))
+        return call_fail(call, order->picked_word, error, "this plot has no point %s", view->picked);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    FOR_EACH (const Array, array, program->arrays)
+        g_ptr_array_add(names, (gpointer)array->spelling);
+    if (!order->array_word || !view->array || g_ptr_array_find(names, view->array, NULL))
+        return true;
+    for (DependenceKind kind = 0; kind <= DEPENDENCE_GIVEN; kind++)
+        g_ptr_array_add(names, (gpointer)dependence_kind_name(kind));
+    g_autofree char *close = suggestion(view->array, names);
+    return call_fail(call, order->array_word, error, "`%s` is no array and no kind of dependence%s",
+                     view->array, close);
 }
 
 /* Steps stop at both ends, and slices go round. A slice takes over from a step. */
@@ -164,77 +293,16 @@ static bool move_view(Order *order, const Plot *plot, const Call *call, GError *
     view->step = MIN(view->step, count - 1);
     if (order->steps && count > 0)
         view->step = CLAMP(view->step + order->steps, 0, count - 1);
-    g_autoptr(GArray) planes = plot_planes(plot, view);
-    const Plane *plane = &g_array_index(planes, Plane, planes->len - 1);
-    const long slices = MAX(plane->slices, 1);
+    g_autoptr(Sight) sight = sight_new(plot, view);
+    const long slices = MAX(sight->slices, 1);
     if (order->slices)
-        view->slice = (plane->slice - 1 + order->slices + slices) % slices + 1;
+        view->slice = ((long)sight->slice - 1 + order->slices + slices) % slices + 1;
     if (order->slice_word && view->slice > slices)
         return call_fail(call, order->slice_word, error, "this plot has only %ld slice%s", slices,
                          slices == 1 ? "" : "s");
     if (order->slice_word && !order->step_word)
         view->step = -1;
     return true;
-}
-
-static json_t *json_coordinates(const Plot *plot, const Point *point, Space space, int first)
-{
-    json_t *list = json_array();
-    for (int k = first;
-         k < first + PLOT_DEPTH && plot->names[space][k] && (!point || point->has[space] >> k & 1);
-         k++)
-        json_array_append_new(list, point ? json_integer(point->at[space][k])
-                                          : json_text(plot->names[space][k]));
-    return list;
-}
-
-/* The names of the coordinates, or a point's values of them. */
-static json_t *json_place(const Plot *plot, const Point *point)
-{
-    return json_pack("{s:o, s:o, s:o}", "original",
-                     json_coordinates(plot, point, SPACE_ORIGINAL, 0), "transformed",
-                     json_coordinates(plot, point, SPACE_TRANSFORMED, 0), "tile",
-                     json_coordinates(plot, point, SPACE_TRANSFORMED, PLOT_DEPTH));
-}
-
-static json_t *json_point(const Plot *plot, const Point *point, bool is_shown)
-{
-    json_t *object = json_place(plot, point);
-    json_object_set_new(object, "instance", json_text(point->name));
-    json_object_set_new(object, "front",
-                        point->front < 0 ? json_null() : json_integer(point->front));
-    json_object_set_new(object, "runner", json_text(point->runner));
-    json_object_set_new(object, "witness", json_boolean(point->is_witness));
-    json_object_set_new(object, "shown", json_boolean(is_shown));
-    return object;
-}
-
-static void add_fields(Reply *reply, const Plot *plot, const PlotView *view)
-{
-    g_autoptr(GArray) planes = plot_planes(plot, view);
-    const Plane *plane = &g_array_index(planes, Plane, planes->len - 1);
-    json_t *points = json_array();
-    json_t *arrows = json_array();
-    for (guint k = 0; k < plot->points->len; k++)
-        json_array_append_new(points, json_point(plot, plot_point(plot, k), plane->has[k]));
-    FOR_ITEMS (const Arrow, arrow, plot->arrows)
-        json_array_append_new(
-            arrows,
-            json_pack("{s:s, s:o, s:o, s:o, s:b}", "kind", dependence_kind_name(arrow->kind),
-                      "array", json_text(arrow->array), "source",
-                      json_text(plot_point(plot, arrow->source)->name), "sink",
-                      json_text(plot_point(plot, arrow->sink)->name), "broken", arrow->is_broken));
-    const Point *current = plot_current(plot, view);
-    reply_set(reply, "parameters", json_settings(plot->parameters));
-    reply_set(reply, "coordinates", json_place(plot, NULL));
-    reply_set(reply, "points", points);
-    reply_set(reply, "arrows", arrows);
-    reply_set(reply, "current", json_text(current ? current->name : NULL));
-    reply_set(reply, "remark", json_text(plot->remark));
-    reply_set(reply, "slice", json_integer(plane->slice));
-    reply_set(reply, "slices", json_integer(plane->slices));
-    reply_set(reply, "accesses", json_integer(plot->touches->len));
-    reply_set(reply, "misses", json_integer(plot_misses(plot)));
 }
 
 /* Makes every parameter larger or smaller than it is in the plot. */
@@ -257,6 +325,12 @@ static Plot *plot_for(const Session *session, Order *order, GError **error)
     return session_plot_with(session, state, cursor, &order->choice, error);
 }
 
+static bool ends_expression(const Call *call)
+{
+    const size_t count = call_count(call);
+    return count >= 2 && call_says(call, count - 2, "calc") && call_says(call, count - 1, "off");
+}
+
 static bool plot(Session *session, const Call *call, Reply *reply, GError **error)
 {
     if (call_count(call) == 1 && call_says(call, 0, "off")) {
@@ -265,17 +339,21 @@ static bool plot(Session *session, const Call *call, Reply *reply, GError **erro
         return true;
     }
     g_auto(Order) order = {.choice = session->plot};
-    order.choice.parameters = settings_for(session_state(session), session->plot.parameters);
-    if (!read_order(&order, call, error))
+    order.choice.parameters = session->plot.expression && !ends_expression(call)
+                                  ? g_array_copy(session->plot.parameters)
+                                  : settings_for(session_state(session), session->plot.parameters);
+    if (!read_order(&order, session, call, error))
         return false;
     g_autoptr(Plot) made = plot_for(session, &order, error);
+    if (!made && order.calc_word)
+        return error_locate(error, call->line, call_offset(call, order.calc_word));
     if (!made && order.parameter_word)
         return error_locate(error, call->line, call_offset(call, order.parameter_word - 1));
     if (made && order.choice.view.labels >= LABELS_GROUP &&
         !(session_state(session)->meaning->features & HAS_KERNEL) && order.labels_word)
         return call_fail(call, order.labels_word - 1, error,
                          "this tree has no GPU kernel; `gpu` makes one");
-    if (!made || !check_axes(&order, made, call, error) || !move_view(&order, made, call, error))
+    if (!made || !check_axes(&order, made, call, error) || !check_filters(&order, made, session_program(session), call, error) || !move_view(&order, made, call, error))
         return false;
     g_array_unref(session->plot.parameters);
     session->plot = order.choice;
@@ -285,10 +363,11 @@ static bool plot(Session *session, const Call *call, Reply *reply, GError **erro
     if (session->height > 0)
         return true;
     plot_add_runners(session, session_state(session), made);
-    g_autoptr(Document) text = plot_text(made, &order.choice.view, session->width, session->height);
+    g_autofree Fate *fates = g_new(Fate, made->arrows->len + 1);
+    g_autoptr(Document) text = plot_picture(made, &order.choice.view, session->width, 0, fates);
     document_append(reply->output, text);
-    if (!session->is_interactive)
-        add_fields(reply, made, &order.choice.view);
+    if (session->wants_json)
+        reply_plot(reply, made, &order.choice.view, fates);
     return true;
 }
 
@@ -314,13 +393,13 @@ static bool explain(Session *session, G_GNUC_UNUSED const Call *call, Reply *rep
 const Command TEACH_COMMANDS[] = {
     {{"plot",
       "[NAME=VALUE|original|transformed|both|points|order|groups|invocations|axes|slice|step|"
-      "cache|window|larger|smaller|reset|off]...",
+      "flat|slices|3d|turn|tilt|arrows|calc|cache|window|larger|smaller|reset|off]...",
       "Draw the instances below the cursor as points, and their dependences as arrows",
       "Settings last until `reset` or the next `load`. `original`, `transformed` and `both` choose "
       "the coordinates, and `order` numbers the points as they run, until `points`; `groups` and "
       "`invocations` label them with where they ran on a GPU. `axes LOOP "
       "LOOP` chooses the plane; `slice` and `step` take a number, `next`, `previous` or `off`, and "
-      "go through the other loops and through the execution. `cache LINES LENGTH` sets the "
+      "go through the other loops and through the execution. `slices` sets the slices side by side and `3d` projects three loops, until `flat`; `turn` and `tilt` take degrees, `next` or `previous`. `arrows` takes kinds such as `flow,anti`, an array, an instance, `all` or `none`. `calc EXPRESSION` draws a set or a relation in place of the tree, until `calc off`. `cache LINES LENGTH` sets the "
       "simulated cache. `window COUNT` shows only the first values of each iterator, for a domain "
       "that is too large or has no end. `larger` and `smaller` change every parameter by one. "
       "`off` closes the "
