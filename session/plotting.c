@@ -6,7 +6,10 @@
 #include "session/view.h"
 #include "tree/analysis/expansion.h"
 
-enum { MOST_CACHE_LINES = 4096, LONGEST_LINE = 1024, LONGEST_TITLE = 36 };
+enum { MOST_CACHE_LINES = 4096, LONGEST_LINE = 1024, LONGEST_TITLE = 36, SIZE_IN_DEPTH = 4 };
+
+/* By Layout. Three dimensions at once are hard to read with more. */
+static const size_t FEW_POINTS[] = {0, 100, 48};
 
 static Plot *plot_expression(const Session *session, const State *state, const char *expression,
                              PlotRequest request, GError **error)
@@ -15,7 +18,8 @@ static Plot *plot_expression(const Session *session, const State *state, const c
     if (value.kind != VALUE_SET && value.kind != VALUE_MAP)
         return fail(error, "only a set or a relation can be drawn, and this is a %s",
                     calc_kind_name(value.kind));
-    request.size = request.size ? request.size : request.usual_size;
+    if (!request.size)
+        request.size = request.few_points ? SIZE_IN_DEPTH : PLOT_SIZE;
     g_autoptr(GArray) known = settings_for(state, request.parameters);
     g_autoptr(GArray) parameters =
         choose_parameters(state->program, state->meaning, known, request.size, error);
@@ -40,7 +44,7 @@ Plot *session_plot_with(const Session *session, const State *state, Cursor curso
     const PlotRequest request = {
         .parameters = choice->parameters,
         .size = choice->size,
-        .usual_size = choice->view.layout == LAYOUT_FLAT ? PLOT_SIZE : PLOT_SIZE_IN_DEPTH,
+        .few_points = FEW_POINTS[choice->view.layout],
         .window = choice->window,
         .witness = witness || state != session_state(session) ? witness : session->witness,
         .cache_lines = choice->cache_lines ? choice->cache_lines : USUAL_CACHE_LINES,

@@ -9,9 +9,18 @@ from collections import OrderedDict
 from xml.etree import ElementTree
 
 from support import PLEACH, ROOT, Case, flags
+from terminal import TerminalCase
 
 SVG = "{http://www.w3.org/2000/svg}"
 ITERATORS = "ijk"
+TWO_NESTS = """domain: "[n] -> { A[i, j] : 0 <= i, j < n; B[i, j] : 0 <= i, j < n - 1 }"
+child:
+  sequence:
+  - { filter: "{ A[i, j] }", child: { schedule: "[{ A[i, j] -> [i] }, { A[i, j] -> [j] }]" } }
+  - { filter: "{ B[i, j] }", child: { schedule: "[{ B[i, j] -> [i] }, { B[i, j] -> [j] }]" } }
+reads: "{ B[i, j] -> a[i, j]; B[i, j] -> a[i + 1, j + 1] }"
+writes: "{ A[i, j] -> a[i, j]; B[i, j] -> b[i, j] }"
+"""
 
 
 class Program:
@@ -102,6 +111,10 @@ def coordinates(instance):
     return [int(number) for number in re.findall(r"-?\d+", instance[instance.index("["):])]
 
 
+def corners(path):
+    return [(float(x), float(y)) for x, y in re.findall(r"[ML]([-\d.]+) ([-\d.]+)", path.get("d"))]
+
+
 def covers(text, distance):
     """Whether a distance as `deps` writes it includes this vector."""
     tests = {"+": lambda d: d > 0, "-": lambda d: d < 0, "0+": lambda d: d >= 0, "0-": lambda d: d <= 0,
@@ -150,6 +163,9 @@ class Agreement(Case):
         if any(arrow["broken"] for arrow in plot["arrows"]):
             self.assertEqual(verdict["verdict"], "illegal")
         self.assertEqual(plot["misses"], program.misses(order, 5, 2))
+        missing = {(arrow["source"], arrow["sink"]) for arrow in plot["arrows"] if arrow["picture"] != "drawn"}
+        told = re.findall(r"(\d+) (?:for lack of room|within one place|between slices|in other slices)", plot["output"])
+        self.assertEqual(sum(map(int, told)), len(missing))
 
     def test_random_programs(self):
         for seed in range(*map(int, os.environ.get("SEEDS", "0:40").split(":"))):
@@ -253,6 +269,73 @@ class Appearance(Case):
                 ElementTree.parse(self.folder / "odd.svg")
 
 
+def pairs(plot, *pictures):
+    return {(arrow["source"], arrow["sink"]) for arrow in plot["arrows"] if arrow["picture"] in pictures}
+
+
+class Views(Case):
+    def test_every_drawn_arrow_has_a_glyph(self):
+        for example, words in [("warping", "n=6 m=6"), ("heat", "n=26 steps=3"), ("heat", "n=45 steps=3"), ("slant", "n=70")]:
+            with self.subTest(example=example, words=words):
+                plot = self.replies(example, f"plot {words}")[0]
+                self.assertEqual(len(re.findall("[→↓↙]", plot["output"])), len(pairs(plot, "drawn")))
+                self.assertEqual("for lack of room" in plot["output"], bool(pairs(plot, "no room")))
+
+    def test_axes_name_what_they_measure(self):
+        self.assertIn("t\\t+i ", self.output("heat", "skew i t at S:t", "plot"))
+        self.assertIn("j∥\\i∥ ", self.output("transpose", "interchange at S:i", "plot"))
+        self.assertIn("i: i for A, i + 1 for B", self.output("fusion", "shift 1 at B:i", "fuse at A:i", "plot"))
+
+    def test_filters(self):
+        plots = self.replies("mixed", "plot arrows w", "plot arrows all arrows Use[2]", "plot arrows none", "load heat",
+                             "plot arrows output,anti", "plot arrows flow arrows S[1, 2]")
+        tests = {0: lambda a: a["array"] == "w", 1: lambda a: "Use[2]" in (a["source"], a["sink"]), 2: lambda a: False,
+                 4: lambda a: a["kind"] != "flow", 5: lambda a: a["kind"] == "flow" and "S[1, 2]" in (a["source"], a["sink"])}
+        for k, test in tests.items():
+            self.assertEqual([a["picture"] != "filtered" for a in plots[k]["arrows"]], list(map(test, plots[k]["arrows"])))
+            self.assertRegex(plots[k]["output"], "only .*arrows|arrows are off")
+        glyphs = grid(plots[5]["output"])
+        self.assertEqual({mark: {cell for cell in glyphs if glyphs[cell] == mark} for mark in "@⊖⊕"},
+                         {"@": {(1, 2)}, "⊖": {(0, 2), (0, 3), (1, 1)}, "⊕": {(1, 3), (2, 1), (2, 2)}})
+
+    def test_slices_stand_side_by_side(self):
+        text = self.output("matmul", "plot slices n=3 at Sum:i")
+        self.assertEqual((text.splitlines()[0].split(), text.count("●")), (["k=0", "k=1", "k=2"], 27 + 1))
+        self.assertIn("18 between slices", text)
+
+    def test_a_projection_shows_or_counts_every_point(self):
+        pictures = set()
+        for angles in ["", "turn next", "turn 200 tilt -40", "turn 0 tilt 0", "turn 90 tilt 90"]:
+            text = self.output("matmul", f"plot 3d n=3 {angles} at Sum:i")
+            hidden = re.search(r"(\d+) points? hidden", text)
+            self.assertEqual(len(re.findall("[●○]", text)) - 1 + (int(hidden[1]) if hidden else 0), 27, text)
+            pictures.add(text)
+        self.assertEqual(len(pictures), 5)
+
+    def test_ascii_glyphs_do_not_collide(self):
+        commands = ["plot calc { [0, 0] -> [i, j] : -1 <= i, j <= 1; "
+                    "[4, 4] -> [i, j] : 2 <= i, j <= 6 and i % 2 = 0 and j % 2 = 0 }",
+                    "load mixed", "force tile 2 at Sum:i", "force reverse", "plot at /",
+                    "load heat", "plot arrows S[1, 2]"]
+        texts = [subprocess.run([PLEACH, "heat", *flags(*commands)], capture_output=True, check=True,
+                                env={**os.environ, "LC_ALL": locale}).stdout.decode() for locale in ("C.UTF-8", "C")]
+        forms = {glyph: plain for glyph, plain in zip(*texts, strict=True) if glyph in "●○■□▲△◆◇★!@⊖⊕∥↖↑↗←→↙↓↘⇖⇑⇗⇐⇒⇙⇓⇘"}
+        self.assertGreater(len(forms), 24)
+        self.assertEqual(len(set(forms.values())), len(forms))
+
+    def test_results_of_calc(self):
+        plots = self.replies("triangle", "calc { [i, j] -> [j, i] : 0 <= j < i < 3 }", "plot calc",
+                             "plot n=3 calc domain - { S[i, i] }", "plot calc off")[1:]
+        self.assertEqual(pairs(plots[0], "drawn"), {("[1, 0]", "[0, 1]"), ("[2, 0]", "[0, 2]"), ("[2, 1]", "[1, 2]")})
+        self.assertEqual(set(grid(plots[1]["output"])), {(1, 0), (2, 0), (2, 1)})
+        self.assertEqual(len(plots[2]["points"]), 6)
+
+    def test_a_set_with_parameters_of_its_own_and_no_end(self):
+        plots = self.replies("heat", "plot k=2 window 3 calc [k] -> { [i] : i >= k }", "plot k=5", "plot calc off")
+        self.assertEqual([[point["original"][0] for point in plot["points"]] for plot in plots[:2]], [[2, 3, 4], [5, 6, 7]])
+        self.assertTrue(plots[2]["ok"])
+
+
 class Refusals(Case):
     def test_messages_say_what_to_change(self):
         for commands, message in [
@@ -268,6 +351,13 @@ class Refusals(Case):
                 (["plot groups"], "no GPU kernel"),
                 (["plot step"], "after `step` comes a number"),
                 (["plot cache 0 4"], "the number of lines must be"),
+                (["plot arrows flwo"], "did you mean `flow`"),
+                (["plot arrows Sum[9, 9, 9]"], "no point Sum[9, 9, 9]"),
+                (["plot turn"], "expected an angle"),
+                (["plot calc"], "expected a name"),
+                (["plot calc card domain"], "this is a count"),
+                (["plot calc { [i] : i > 0 }"], "no end of points"),
+                (["save a.tex animate"], "only an SVG"),
                 (["plot orginal"], "did you mean `original`"),
                 (["save a.svg tree animate"], "one of `animate` and `tree`")]:
             with self.subTest(commands=commands):
@@ -310,6 +400,48 @@ class Figures(Case):
         self.assertLessEqual({"i", "j", "S", "dependence", "tile", "n = 5, m = 5"},
                              {text.text for text in root.iter(SVG + "text")})
 
+    def test_an_instance_has_one_colour_in_both_spaces(self):
+        path = self.write("two.st", TWO_NESTS)
+        root = self.figure(path, "shift 1 1 at B:i", "fuse 2 at A:i", "tile 2 2 at A:i", "plot both n=4 at /")
+        tints = [(corners(box), box.get("fill")) for box in root.findall(SVG + "path") if box.get("opacity") == "0.22"]
+        colours = {}
+        for group in root.iter(SVG + "g"):
+            shape = group[1]
+            spots = corners(shape) if shape.get("d") else [(float(shape.get("cx")), float(shape.get("cy")))]
+            x, y = (sum(values) / len(spots) for values in zip(*spots))
+            behind = [fill for box, fill in tints if box[0][0] < x < box[2][0] and box[0][1] < y < box[2][1]]
+            colours.setdefault(group[0].text, []).extend([shape.get("fill"), *behind])
+        self.assertEqual({(len(found), len(set(found))) for found in colours.values()}, {(4, 1)})
+        self.assertEqual(len({found[0] for found in colours.values()}), 4)
+
+    def test_the_outline_of_a_cube_and_of_a_tetrahedron(self):
+        for words, edges in [("at Sum:i", 12), ("calc { [i, j, k] : 0 <= k <= j <= i < 4 }", 6)]:
+            root = self.figure("matmul", f"plot 3d {words}")
+            outline = next(path for path in root.iter(SVG + "path") if path.get("class") == "outline")
+            self.assertEqual(outline.get("d").count("M"), edges)
+
+    def test_a_step_has_the_cache(self):
+        root = self.figure("transpose", "plot n=4 cache 2 2 step 3")
+        fills = [path.get("fill") for path in root.iter(SVG + "path") if path.get("class") == "element"]
+        self.assertEqual([k for k, fill in enumerate(fills) if fill != "#ffffff"], [2, 3, 16 + 8, 16 + 9])
+
+    def test_the_tree_has_its_schedules(self):
+        root = self.figure("heat", "skew i t at S:t", words="tree")
+        self.assertIn("S[t, i] → (t, t + i)", {text.text for text in root.iter(SVG + "text")})
+
+    def test_tikz_has_what_the_svg_has(self):
+        root = self.figure("warping", "plot n=4 m=4", "save figure.tikz")
+        text = (self.folder / "figure.tikz").read_text()
+        self.assertEqual(text.count("-stealth"), sum(bool(path.get("marker-end")) for path in root.iter(SVG + "path")))
+        self.assertEqual(text.count(" circle["), len(list(root.iter(SVG + "circle"))))
+
+    def test_names_stay_text_in_tex(self):
+        self.output("prefix", "mark '\\input{x} }; $$a_b^c & 5% #1 ~ é' at S:i", "save tree.tex tree")
+        text = (self.folder / "tree.tex").read_bytes().decode("ascii")
+        self.assertNotIn("\\input", text)
+        if shutil.which("pdflatex") and subprocess.run(["kpsewhich", "standalone.cls"], capture_output=True).stdout:
+            subprocess.run(["pdflatex", "-interaction=batchmode", "tree.tex"], cwd=self.folder, capture_output=True, check=True)
+
     def test_an_animation_follows_the_trace(self):
         edit = "reverse j at S:i"
         root = self.figure("triangle", edit, "plot n=4", words="animate")
@@ -327,7 +459,7 @@ class Figures(Case):
         mark = "</text><script>alert(1)</script> & ]]> <!-- \x1b[2J \uffff"
         root = self.figure("prefix", f"mark '{mark}' at S:i", words="tree")
         self.assertEqual({element.tag[len(SVG):] for element in root.iter()},
-                         {"svg", "defs", "marker", "path", "rect", "text", "tspan"})
+                         {"svg", "defs", "marker", "path", "rect", "text"})
         self.assertIn("</text><script>alert(1)</script> & ]]> <!--", "".join(root.itertext()))
 
     @unittest.skipUnless(shutil.which("rsvg-convert"), "needs rsvg-convert")
@@ -336,6 +468,30 @@ class Figures(Case):
             self.figure("warping", "tile 2 2 at S:i", "wavefront", "plot both", words=words)
             image = subprocess.run(["rsvg-convert", self.folder / "figure.svg"], capture_output=True, check=True)
             self.assertTrue(image.stdout.startswith(b"\x89PNG"))
+
+
+class Pane(TerminalCase):
+    def test_arrows_show_on_a_small_screen(self):
+        terminal = self.explore("heat", size=(80, 24))
+        for lesson, title, counts in [("scheduler", "slant", {"↙": 9}), ("wavefronts", "warping", {"↓": 20, "→": 20})]:
+            terminal.enter(f"lesson {lesson}").shows(f"{title} ·")
+            terminal.until(lambda screen: all("".join(screen.pane("plot")).count(glyph) == count
+                                              for glyph, count in counts.items()))
+
+    def test_a_pane_that_is_too_small_says_so(self):
+        self.explore("warping", size=(80, 24)).enter("plot n=30 m=30").shows("arrows not drawn")
+
+    def test_clicks_and_keys(self):
+        terminal = self.explore("fusion", size=(80, 24))
+        screen = terminal.enter("plot").shows("11 points", without="preview  ?")
+        row = next(k for k, text in enumerate(screen.rows) if text.count("■") == 5)
+        terminal.click(row, screen.rows[row].index("■")).shows("only arrows at B[0]", "⊖ from")
+        terminal.type("D").shows("1 edit ", "i + 1 for B")
+        terminal.enter(":load heat discard").shows("heat ·")
+        screen = terminal.enter("plot").shows("24 points", without="preview  ?")
+        terminal.click(3, screen.rows[3].index("●")).shows("only arrows at S[0, 1]")
+        terminal.type("L").shows("t\\t+i")
+        terminal.type("f").shows("only flow arrows at S[0, 1]")
 
 
 class Explanations(Case):

@@ -2,6 +2,9 @@
 
 #include "render/plot/svg.h"
 
+/* The size of lettering that is as wide as TeX's at 10 points, where a pixel is half a point. */
+#define TEX_SIZE 18.0
+
 static const char TIKZ_OPENING[] =
     "%% Needs \\usepackage{tikz}.\n"
     "\\begin{tikzpicture}[x=0.5pt, y=-0.5pt, line cap=round, line join=round,\n"
@@ -177,7 +180,7 @@ static void add_tikz_text(GString *out, Spot at, Lettering lettering, const char
     g_string_append(out, "\\node[");
     add_tikz_colour(out, "text", lettering.colour);
     g_string_append_printf(out, "anchor=%s, scale=%.2f] at (%.1f,%.1f) {%s%s%s",
-                           anchors[lettering.alignment], lettering.size / 20, at.x, at.y,
+                           anchors[lettering.alignment], lettering.size / TEX_SIZE, at.x, at.y,
                            lettering.is_monospaced ? "\\ttfamily " : "",
                            lettering.is_bold ? "\\bfseries " : "",
                            lettering.is_italic ? "\\slshape " : "");

@@ -185,14 +185,16 @@ static void add_symbols(Legend *legend, const Sight *sight, const Sheet *sheet)
     }
     if (has_witness)
         draw_circle(legend->drawing, legend_entry(legend, "witness", 28), 8, (Pen){.stroke = RED, .width = 3});
-    if (plane->axes[0].coordinate >= 0)
-        legend_line(legend, "convex hull", 14, outline_pen(INK));
+    if (sheet_has_outlines(sheet))
+        legend_line(legend, "outline", 14, outline_pen(INK));
     if (plot->tile_count > 0)
         legend_box(legend, "tile", tile_pen(palette_colour(0)));
     if (sheet->has_bands)
         legend_line(legend, "parallel front", 9, front_pen(plot->tile_count ? GREY : palette_colour(0), 16));
-    else if (plane->has_fronts && !sight->view->labels)
-        legend_entry(legend, plane->rank == 3 ? "colours: parallel fronts" : "circled: parallel fronts", 0);
+    else if (sheet->has_numbers)
+        legend_entry(legend, "circled: parallel fronts", 0);
+    else if (plane->rank == 3 && plane->has_fronts && (sheet->has_tile_fronts || plot->tile_count == 0))
+        legend_entry(legend, "colours: parallel fronts", 0);
 }
 
 static void add_remarks(Legend *legend, const Sight *sight)

@@ -175,7 +175,7 @@ static void name_axis(const Plane *plane, Axis *side, const char *loop)
     g_autoptr(GString) name = g_string_new(measure ? measure : loop);
     g_string_replace(name, " ", "", 0);
     if (measure && !same_text(measure, loop) && (!is_uniform || name->len > LONGEST_AXIS_NAME)) {
-        side->meaning = g_strdup_printf("%s = %s", loop, measure);
+        side->meaning = g_strdup_printf("%s%s %s", loop, is_uniform ? " =" : ":", measure);
         g_string_assign(name, loop);
     }
     side->name = g_strconcat(

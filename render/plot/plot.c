@@ -310,12 +310,18 @@ static Plot *plot_at(const Subject *subject, const Node *tree, const GPtrArray *
 static long preferred_size(const Subject *subject)
 {
     const Witness *witness = subject->request->witness;
-    long size = subject->request->usual_size;
+    long size = PLOT_SIZE;
     FOR_ITEMS (const Placer, placer, subject->placers)
         size = MAX(size, 2 * MIN(placer->tile_size, INT_MAX));
     for (guint k = 0; witness && k < witness->parameters->len; k++)
         size = MAX(size, g_array_index(witness->parameters, Setting, k).value);
     return MIN(size, 200);
+}
+
+static size_t comfortable_points(const Subject *subject)
+{
+    const size_t few = subject->request->few_points;
+    return few && preferred_size(subject) == PLOT_SIZE ? few : COMFORTABLE_POINTS;
 }
 
 static void *fail_too_large(const Subject *subject, const GArray *parameters, GError **error)
@@ -340,7 +346,7 @@ static Node *tree_to_run(const Subject *subject, const GArray *parameters)
     FOR_ITEMS (const Piece, piece, root->formula->pieces) {
         isl_set *here = place_instances(subject->place, piece->statement);
         kept = isl_union_set_add_set(
-            kept, corner_of(set_at(copy(here ? here : piece->instances), parameters),
+            kept, domain_corner(set_at(copy(here ? here : piece->instances), parameters),
                             subject->request->window));
     }
     Node *draft = node_redraft(root);
@@ -379,7 +385,7 @@ static Plot *plot_fitted(const Subject *subject, const GArray *given, GError **e
             return NULL;
         const bool is_last = wanted || size <= 3 || parameters->len == given->len;
         Plot *plot = plot_at(subject, tree, code, parameters,
-                             is_last ? MOST_PLOT_POINTS : COMFORTABLE_POINTS);
+                             is_last ? MOST_PLOT_POINTS : comfortable_points(subject));
         if (plot)
             plot->size = size;
         if (plot || is_last)

@@ -9,7 +9,7 @@ typedef enum { SPACE_TRANSFORMED, SPACE_ORIGINAL, SPACE_BOTH } Space;
 /* A point has up to PLOT_DEPTH plain coordinates. Those from PLOT_DEPTH on are its tile loops. */
 enum { PLOT_DEPTH = 12, PLOT_COORDINATES = 2 * PLOT_DEPTH, PLOT_RANK = 4 };
 /* What parameters are near unless there is a reason for more or less. */
-enum { PLOT_SIZE = 6, PLOT_SIZE_IN_DEPTH = 4 };
+enum { PLOT_SIZE = 6 };
 
 typedef struct {
     unsigned statement; /* Its position among the plot's. */
@@ -78,7 +78,7 @@ typedef struct {
 typedef struct {
     const GArray *parameters; /* Those that the user has set. */
     long size;                /* What the others should be near, or 0 to leave that to the plot. */
-    long usual_size;          /* The least that the plot would choose by itself. */
+    size_t few_points;        /* If not 0, a plot without tiles chooses sizes that give no more. */
     const Witness *witness;   /* May be NULL. */
     unsigned cache_lines, line_length;
     long window; /* How many values of each iterator to show, or 0 for all. */
@@ -112,7 +112,7 @@ BORROWED Point *plot_point_named(const Plot *plot, const char *name);
 /* Numbers the keys from 1, in the order in which they come. */
 unsigned number_in(GHashTable *numbers, gpointer key);
 /* The instances in which no iterator is `width` or more away from its value in the first one. */
-isl_set *corner_of(TAKE isl_set *instances, long width);
+isl_set *domain_corner(TAKE isl_set *instances, long width);
 /* Marks the witness's instances, if they are in the plot and conflict at its parameter values. */
 bool plot_mark_witness(const Plot *plot, const Witness *witness);
 /* Decides which touches miss, and counts them up in the points. */

@@ -52,7 +52,7 @@ unsigned number_in(GHashTable *numbers, gpointer key)
     return GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key));
 }
 
-isl_set *corner_of(isl_set *instances, long width)
+isl_set *domain_corner(isl_set *instances, long width)
 {
     g_autoptr(isl_point) first =
         fails(isl_set_is_empty(instances)) ? smallest_point(instances) : NULL;

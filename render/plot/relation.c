@@ -134,7 +134,7 @@ Plot *plot_of_relation(isl_union_set *sets, isl_union_map *relation, const PlotR
     FOR_EACH (isl_set, part, parts) {
         g_autoptr(isl_set) set = isl_set_project_out_all_params(set_at(copy(part), parameters));
         if (request->window)
-            set = corner_of(set, request->window);
+            set = domain_corner(set, request->window);
         if (!set)
             return fail_isl(error, isl_union_map_get_ctx(relation), "isl cannot list these points");
         if (!add_set(&collector, set, error))

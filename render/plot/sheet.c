@@ -34,7 +34,7 @@ Pen front_pen(Colour colour, double width)
 
 Pen outline_pen(Colour colour)
 {
-    return (Pen){.stroke = colour, .width = 1.2, .fading = 0.35, .is_dashed = true, .kind = "outline"};
+    return (Pen){.stroke = colour, .width = 1.5, .fading = 0.55, .is_dashed = true, .kind = "outline"};
 }
 
 void draw_shape(const Drawing *drawing, unsigned statement, Spot at, double radius, Colour colour)
@@ -99,7 +99,8 @@ static double longest_tick(const Plane *plane, int axis)
     return MAX(text_width(label, TICK), TICK.size);
 }
 
-/* A line with ticks beside the edge, moved by `shift`. Its name is at the head. */
+/* A line with ticks beside the edge, moved by `shift`. Its name is at the head, or in a
+ * projection, where axes meet there, at the middle. */
 static void draw_axis(const Sheet *sheet, int axis, Edge edge, Spot shift)
 {
     const Axis *side = &sheet->plane->axes[axis];
@@ -108,19 +109,25 @@ static void draw_axis(const Sheet *sheet, int axis, Edge edge, Spot shift)
     if (length < 0.05)
         return;
     const Spot way = {step.x / length, step.y / length, 0};
-    const double before = sheet->plane->rank == 3 ? 0 : sheet->pitch / 2 + 6;
+    const bool is_solid = sheet->plane->rank == 3;
+    const double before = is_solid ? 0 : sheet->pitch / 2 + 6;
     const Spot first = moved(place_of(sheet, edge.ends[0]), shift.x, shift.y);
     const Spot last = moved(place_of(sheet, edge.ends[1]), shift.x, shift.y);
-    const Spot head = moved(last, way.x * (before + 20), way.y * (before + 20));
+    const double after = is_solid ? 6 : before + 20;
+    const Spot head = moved(last, way.x * after, way.y * after);
+    const Spot middle = {(first.x + last.x) / 2, (first.y + last.y) / 2, 0};
+    Spot name = moved(head, 8 * way.x, 6 + 16 * way.y);
     Lettering lettering = AXIS_NAME;
-    if (fabs(way.x) < 0.3)
-        lettering.alignment = ALIGN_MIDDLE;
-    else if (way.x < 0)
+    lettering.alignment = axis == 0 || is_solid ? ALIGN_MIDDLE : ALIGN_START;
+    if (is_solid && axis == 0) {
+        name = moved(middle, -longest_tick(sheet->plane, 0) - 14, 6);
         lettering.alignment = ALIGN_END;
+    } else if (is_solid) {
+        name = moved(middle, 1.5 * shift.x, 46);
+    }
     if (*side->name) {
-        draw_arrow(sheet->drawing, moved(first, -way.x * before, -way.y * before), head, (Spot){0}, 1,
-                   false);
-        draw_text(sheet->drawing, moved(head, 8 * way.x, 6 + 16 * way.y), lettering, side->name);
+        draw_arrow(sheet->drawing, moved(first, -way.x * before, -way.y * before), head, (Spot){0}, 1, false);
+        draw_text(sheet->drawing, name, lettering, side->name);
     }
     lettering = TICK;
     lettering.alignment = axis == 0 ? ALIGN_END : ALIGN_MIDDLE;
@@ -148,7 +155,7 @@ static void draw_axes(const Sheet *sheet)
             const Spot middle = place_of(sheet, edge.ends[0]);
             const double centre = sheet->origin.x + sheet->projection.size.x * sheet->pitch / 2;
             const double outwards =
-                copysign(distance / 2, (middle.x + place_of(sheet, edge.ends[1]).x) / 2 - centre);
+                copysign(0.8 * distance, (middle.x + place_of(sheet, edge.ends[1]).x) / 2 - centre);
             shift = axis ? (Spot){outwards, distance, 0} : shift;
         }
         draw_axis(sheet, axis, edge, shift);
@@ -160,22 +167,49 @@ static void add_ends(GArray *ends, Spot from, Spot to)
     g_array_append_vals(ends, (Spot[]){from, to}, 2);
 }
 
+/* A closed line that keeps a distance from the ends, which are the corners of a convex polygon. */
+static void draw_rim(const Sheet *sheet, const GArray *ends, Pen pen)
+{
+    enum { DIRECTIONS = 48 };
+    const double distance = 1.25 * radius_of(sheet) + 0.1 * sheet->pitch;
+    Spot rim[DIRECTIONS + 1];
+    for (int k = 0; k <= DIRECTIONS; k++) {
+        const double angle = 2 * G_PI * (k + 0.5) / DIRECTIONS;
+        const Spot way = {cos(angle), sin(angle), 0};
+        Spot furthest = g_array_index(ends, Spot, 0);
+        FOR_ITEMS (const Spot, end, ends)
+            if ((end->x - furthest.x) * way.x + (end->y - furthest.y) * way.y > 0)
+                furthest = *end;
+        rim[k] = moved(furthest, distance * way.x, distance * way.y);
+    }
+    draw_polygon(sheet->drawing, rim, DIRECTIONS + 1, pen);
+}
+
+bool sheet_has_outlines(const Sheet *sheet)
+{
+    const Plane *plane = sheet->plane;
+    return plane->rank == 3 || (plane->axes[0].coordinate >= 0 && plane->plot->tile_count == 0);
+}
+
 static void draw_outlines(const Sheet *sheet)
 {
     const Plot *plot = sheet->plane->plot;
-    for (guint k = 0; sheet->plane->axes[0].coordinate >= 0 && k < MIN(plot->statements->len, MOST_LANES); k++) {
+    for (guint k = 0; k < MIN(plot->statements->len, MOST_LANES); k++) {
         g_autoptr(GArray) edges = outline_edges(sheet->plane, (int)k);
         g_autoptr(GArray) ends = array_of(sizeof(Spot), NULL);
         FOR_ITEMS (const Edge, edge, edges)
             add_ends(ends, in_lane(sheet, place_of(sheet, edge->ends[0]), k),
                      in_lane(sheet, place_of(sheet, edge->ends[1]), k));
-        draw_segments(sheet->drawing, ends, outline_pen(statement_colour(plot, k)));
+        if (sheet->plane->rank == 3)
+            draw_segments(sheet->drawing, ends, outline_pen(statement_colour(plot, k)));
+        else if (ends->len > 0)
+            draw_rim(sheet, ends, outline_pen(statement_colour(plot, k)));
     }
 }
 
 static Colour tile_colour(const Sheet *sheet, const Point *point)
 {
-    const bool by_front = sheet->plane->has_fronts && !sheet->has_bands && point->front >= 0;
+    const bool by_front = sheet->has_tile_fronts && point->front >= 0;
     return palette_colour(by_front ? point->front : sheet->plane->sight->colours[point->tile]);
 }
 
@@ -267,16 +301,27 @@ static bool fronts_are_straight(const Plane *plane)
     return true;
 }
 
+static bool fronts_are_of_tiles(const Plot *plot)
+{
+    for (guint k = 1; k < plot->points->len; k++) {
+        const Point *before = plot_point(plot, k - 1);
+        const Point *point = plot_point(plot, k);
+        if (point->tile && point->tile == before->tile && point->front != before->front)
+            return false;
+    }
+    return true;
+}
+
 static void draw_front_bands(const Sheet *sheet)
 {
     const Plane *plane = sheet->plane;
     for (guint first = 0; first < plane->members->len; first = front_end(plane, first)) {
         const Point *point = plane_member(plane, first);
         if (point->front >= 0)
-            draw_segment(sheet->drawing, sheet_spot(sheet, point),
-                         sheet_spot(sheet, plane_member(plane, front_end(plane, first) - 1)),
+            draw_segment(sheet->drawing, place_of(sheet, site_of(plane, point)),
+                         place_of(sheet, site_of(plane, plane_member(plane, front_end(plane, first) - 1))),
                          front_pen(point->tile ? GREY : palette_colour(point->front),
-                                   2 * radius_of(sheet) + sheet->pitch * 0.14));
+                                   2 * radius_of(sheet) + sheet->pitch * (lanes_of(sheet) > 1 ? 0.5 : 0.14)));
     }
 }
 
@@ -325,14 +370,17 @@ Sheet sheet_at(const Drawing *drawing, const Plane *plane, Spot corner, double p
                    .plane = plane,
                    .projection = projection_of(plane),
                    .pitch = pitch,
-                   .label_length = view->labels ? widest_point_label(plane->plot, view) : 0,
-                   .has_bands = !is_solid && plane->has_fronts && fronts_are_straight(plane)};
+                   .label_length = view->labels ? widest_point_label(plane->plot, view) : 0};
+    sheet.has_tile_fronts = plane->has_fronts && plane->plot->tile_count > 0 && fronts_are_of_tiles(plane->plot);
+    if (!is_solid && plane->has_fronts) {
+        sheet.has_bands = !sheet.has_tile_fronts && fronts_are_straight(plane);
+        sheet.has_numbers = !sheet.has_bands && !view->labels && (sheet.has_tile_fronts || (plane->plot->tile_count == 0 && lanes_of(&sheet) == 1));
+    }
     const double rim = is_solid ? 26 : pitch / 2;
-    double names = text_width(plane->axes[1].name, AXIS_NAME);
-    if (is_solid)
-        names = MAX(names, text_width(plane->axes[2].name, AXIS_NAME));
-    const double left = MAX(MAX(longest_tick(plane, 0) + 14, is_solid ? names + 16 : 0),
-                            text_width(plane->axes[0].name, AXIS_NAME) / 2);
+    const double names = is_solid ? 0 : text_width(plane->axes[1].name, AXIS_NAME);
+    const double down_name = text_width(plane->axes[0].name, AXIS_NAME);
+    const double ticks = longest_tick(plane, 0) + 14;
+    const double left = is_solid ? ticks + down_name : MAX(ticks, down_name / 2);
     sheet.caption = moved(corner, SHEET_BORDER + left - 6, 34);
     sheet.origin =
         moved(corner, SHEET_BORDER + left + rim, CAPTION_HEIGHT + (is_solid ? 0 : TICK_ROOM) + rim);
@@ -349,7 +397,8 @@ void sheet_draw_ground(const Sheet *sheet)
     if (sheet->plane->rank == 2)
         draw_tiles(sheet);
     draw_axes(sheet);
-    draw_outlines(sheet);
+    if (sheet_has_outlines(sheet))
+        draw_outlines(sheet);
     if (sheet->has_bands)
         draw_front_bands(sheet);
 }
@@ -437,6 +486,6 @@ void sheet_draw_points(const Sheet *sheet, bool animated)
     g_array_sort_with_data(members, furthest_first, (gpointer)sheet);
     FOR_ITEMS (const guint, member, members)
         draw_point(sheet, *member, animated);
-    if (plane->rank == 2 && plane->has_fronts && !sheet->has_bands && !plane->sight->view->labels)
+    if (sheet->has_numbers)
         draw_front_numbers(sheet);
 }

@@ -13,7 +13,9 @@ typedef struct {
     Spot caption;
     double pitch; /* The side of a cell. */
     long label_length;
-    bool has_bands; /* Its fronts are straight, and drawn as bands. Others have numbers. */
+    /* Fronts of whole tiles have colours and numbers. Others are bands if they are straight, and
+     * have numbers if those hide no tiles or shapes. */
+    bool has_tile_fronts, has_bands, has_numbers;
 } Sheet;
 
 /* With its top left corner at `corner`. */
@@ -23,6 +25,8 @@ void sheet_draw_ground(const Sheet *sheet);
 /* From the source's place on one sheet to the sink's on the same one or another, which must differ. */
 void sheet_draw_arrow(const Sheet *from, const Sheet *to, const Arrow *arrow);
 void sheet_draw_points(const Sheet *sheet, bool animated);
+/* In a flat plane with tiles, their edges are the outline. */
+bool sheet_has_outlines(const Sheet *sheet);
 Spot sheet_spot(const Sheet *sheet, const Point *point);
 
 /* Only to help the eye: shapes, outlines and numbers say the same. */

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { BRAILLE = 0x2800, WIDEST_CELL = 12, MOST_WHOLE_ARROWS = 16, MOST_LANES = 4 };
+enum { BRAILLE = 0x2800, WIDEST_CELL = 12, MOST_WHOLE_ARROWS = 16, MOST_HEADS = 48, MOST_LANES = 4 };
 /* The most columns for each row that a cell takes. A character is about twice as high as wide. */
 #define MOST_STRETCH 3.0
 
@@ -146,15 +146,41 @@ static Fate draw_arrow(const Stage *stage, const Arrow *arrow, bool is_whole)
                                                                                     : FATE_NO_ROOM;
 }
 
+/* The position of the middle one among the points that have the most arrows. */
+static guint busiest_point(const Plane *plane)
+{
+    g_autofree unsigned *counts = g_new0(unsigned, plane->plot->points->len);
+    unsigned most = 0;
+    FOR_ITEMS (const Arrow, arrow, plane->plot->arrows)
+        if (plane_takes(plane, arrow)) {
+            counts[arrow->source]++;
+            counts[arrow->sink]++;
+            most = MAX(most, MAX(counts[arrow->source], counts[arrow->sink]));
+        }
+    g_autoptr(GArray) busiest = array_of(sizeof(guint), NULL);
+    for (guint k = 0; k < plane->plot->points->len; k++)
+        if (counts[k] == most)
+            g_array_append_val(busiest, k);
+    return g_array_index(busiest, guint, busiest->len / 2);
+}
+
+/* Where even the heads would hide the points, one point's arrows stand for the rest. */
 static void draw_arrows(const Stage *stage)
 {
     const Plane *plane = stage->plane;
-    const bool is_whole =
-        sight_count_pairs(plane->sight, ~(1U << FATE_FILTERED), false) <= MOST_WHOLE_ARROWS;
+    const size_t count = sight_count_pairs(plane->sight, ~(1U << FATE_FILTERED), false);
+    const bool is_crowded = count > MOST_HEADS;
+    const guint sample = is_crowded ? busiest_point(plane) : 0;
     for (int broken = 1; broken >= 0; broken--)
-        FOR_ITEMS (const Arrow, arrow, plane->plot->arrows)
-            if (arrow->is_broken == broken && plane_takes(plane, arrow))
-                sight_record(plane->sight, arrow, draw_arrow(stage, arrow, is_whole));
+        FOR_ITEMS (const Arrow, arrow, plane->plot->arrows) {
+            if (arrow->is_broken != broken || !plane_takes(plane, arrow))
+                continue;
+            const bool is_sample = is_crowded && (arrow->source == sample || arrow->sink == sample);
+            sight_record(plane->sight, arrow,
+                         is_crowded && !is_sample && !broken
+                             ? FATE_NO_ROOM
+                             : draw_arrow(stage, arrow, is_sample || count <= MOST_WHOLE_ARROWS));
+        }
 }
 
 CanvasArea canvas_solid(const Canvas *canvas, const Plane *plane, CanvasArea area, Remarks *remarks)

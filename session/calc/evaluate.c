@@ -63,13 +63,27 @@ static CalcValue read_items(isl_ctx *ctx, Snippet parameters, Snippet items, GEr
     return set_value(notation_read_item(ctx, NOTATION_UNION_SET, parameters, items, 0, error));
 }
 
-static char *program_parameters(const State *state)
+static bool mentions(Snippet text, const char *name)
+{
+    for (size_t k = 0; k < text.length;) {
+        const size_t length = identifier_length(text.text + k);
+        if (length == strlen(name) && g_str_has_prefix(text.text + k, name))
+            return true;
+        k += MAX(length, 1);
+    }
+    return false;
+}
+
+/* "[n] -> " for the program's parameters that occur in the text. */
+static char *parameters_in(const State *state, Snippet text)
 {
     GString *out = g_string_new("[");
     isl_space *space = state->tree->formula->parameters;
-    for (unsigned k = 0; k < count_of(isl_space_dim(space, isl_dim_param)); k++)
-        g_string_append_printf(out, "%s%s", k ? ", " : "",
-                               isl_space_get_dim_name(space, isl_dim_param, k));
+    for (unsigned k = 0; k < count_of(isl_space_dim(space, isl_dim_param)); k++) {
+        const char *name = isl_space_get_dim_name(space, isl_dim_param, k);
+        if (mentions(text, name))
+            g_string_append_printf(out, "%s%s", out->len > 1 ? ", " : "", name);
+    }
     return g_string_free(g_string_append(out, "] -> "), false);
 }
 
@@ -85,7 +99,7 @@ static CalcValue literal_value(const Reader *reader, Snippet literal)
     const Snippet items = snippet_part(literal, start, literal.length - 1);
     if (start > 1 || !reader->state)
         return read_items(ctx, parameters, items, reader->error);
-    g_autofree char *known = program_parameters(reader->state);
+    g_autofree char *known = parameters_in(reader->state, items);
     return read_items(ctx, snippet_of(known, NULL, 0), items, reader->error);
 }
 
