@@ -36,8 +36,8 @@ static json_t *json_point(const Plot *plot, const Point *point, bool is_shown)
 
 static json_t *json_arrow(const Plot *plot, const Arrow *arrow, Fate fate)
 {
-    static const char *const fates[] = {"in other slices", "between slices", "drawn",
-                                        "within one place", "no room", "filtered"};
+    static const char *const fates[] = {"in other slices",  "between slices", "drawn",
+                                        "within one place", "no room",        "filtered"};
     return json_pack("{s:s, s:o, s:o, s:o, s:b, s:s}", "kind", dependence_kind_name(arrow->kind),
                      "array", json_text(arrow->array), "source",
                      json_text(plot_point(plot, arrow->source)->name), "sink",
@@ -57,7 +57,8 @@ void reply_plot(Reply *reply, const Plot *plot, const PlotView *view, const Fate
         json_array_append_new(points, json_point(plot, plot_point(plot, k), is_shown));
     }
     for (guint k = 0; k < plot->arrows->len; k++)
-        json_array_append_new(arrows, json_arrow(plot, &g_array_index(plot->arrows, Arrow, k), fates[k]));
+        json_array_append_new(arrows,
+                              json_arrow(plot, &g_array_index(plot->arrows, Arrow, k), fates[k]));
     g_autofree char *figure = plot_figure(plot, view, FIGURE_SVG, false);
     reply_set(reply, "parameters", json_settings(plot->parameters));
     reply_set(reply, "coordinates", json_place(plot, NULL));

@@ -29,11 +29,13 @@ static Plot *plot_expression(const Session *session, const State *state, const c
         settings_put(parameters, setting->name, setting->value);
     request.parameters = parameters;
     g_autoptr(isl_union_set) sets = value.set ? copy(value.set) : no_instances(session->ctx);
-    g_autoptr(isl_union_map) pairs = value.map ? copy(value.map) : isl_union_map_empty_ctx(session->ctx);
+    g_autoptr(isl_union_map) pairs =
+        value.map ? copy(value.map) : isl_union_map_empty_ctx(session->ctx);
     Plot *plot = plot_of_relation(sets, pairs, &request, error);
     if (plot)
-        plot->title = g_utf8_strlen(expression, -1) > LONGEST_TITLE ? g_strdup(calc_kind_name(value.kind))
-                                                                    : printable(expression);
+        plot->title = g_utf8_strlen(expression, -1) > LONGEST_TITLE
+                          ? g_strdup(calc_kind_name(value.kind))
+                          : printable(expression);
     return plot;
 }
 
@@ -58,7 +60,8 @@ Plot *session_plot_with(const Session *session, const State *state, Cursor curso
 
 void plot_add_runners(const Session *session, const State *state, Plot *plot)
 {
-    if (!(state->meaning->features & HAS_KERNEL) || state->verdict.witness || plot->window || plot->title)
+    if (!(state->meaning->features & HAS_KERNEL) || state->verdict.witness || plot->window ||
+        plot->title)
         return;
     const Experiment experiment = session_experiment(session, plot->parameters);
     g_autoptr(GError) failure = NULL;
@@ -137,4 +140,3 @@ char *session_figure(const Session *session, const Call *call, GError **error)
     g_autoptr(Plot) plot = session_plot(session, state, session->work->cursor, error);
     return plot ? plot_figure(plot, &session->plot.view, format, animates) : NULL;
 }
-

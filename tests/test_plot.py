@@ -323,6 +323,13 @@ class Views(Case):
         self.assertGreater(len(forms), 24)
         self.assertEqual(len(set(forms.values())), len(forms))
 
+    def test_edits_by_direction(self):
+        for words, place in [("skew right", [1, 3]), ("skew left", [1, 1]), ("skew down", [3, 2]), ("skew up", [-1, 2]),
+                             ("shift left", [1, 1]), ("shift down", [2, 2])]:
+            points = self.replies("transpose", f"plot {words}")[0]["points"]
+            self.assertEqual([point["transformed"] for point in points if point["instance"] == "S[1, 2]"], [place])
+        self.assertIn("illegal", self.failure(3, "heat", "plot skew up"))
+
     def test_results_of_calc(self):
         plots = self.replies("triangle", "calc { [i, j] -> [j, i] : 0 <= j < i < 3 }", "plot calc",
                              "plot n=3 calc domain - { S[i, i] }", "plot calc off")[1:]

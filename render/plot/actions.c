@@ -44,37 +44,9 @@ static void add_view_keys(Document *picture, const Sight *sight)
     add_action(picture, 'f', g_strconcat("plot arrows ", next_kind(sight), NULL));
 }
 
-/* The edits are about the picked point's statement, or else the last one. */
-static void add_edit_keys(Document *picture, const Sight *sight)
-{
-    static const char skews[2][3] = {"KJ", "HL"};
-    static const char shifts[2][3] = {"WS", "AD"};
-    const Plot *plot = sight->plot;
-    const Plane *plane = sight_main_plane(sight);
-    if (plane->space != SPACE_TRANSFORMED || plane->members->len == 0)
-        return;
-    const unsigned statement = sight->picked ? sight->picked->statement : plot->statements->len - 1;
-    const PlotLoop *loops[] = {plot_loop(plot, statement, plane->axes[0].coordinate),
-                               plot_loop(plot, statement, plane->axes[1].coordinate)};
-    for (int k = 0; k < 4; k++) {
-        const int axis = k / 2;
-        const bool is_forward = k % 2;
-        if (loops[axis])
-            add_action(picture, shifts[axis][is_forward],
-                       g_strdup_printf("shift %d for %s at %s", is_forward ? 1 : -1,
-                                       (const char *)plot->statements->pdata[statement],
-                                       loops[axis]->target));
-        if (loops[0] && loops[1])
-            add_action(picture, skews[axis][is_forward],
-                       g_strdup_printf("skew %s %s%s at %s", loops[axis]->name, loops[!axis]->name,
-                                       is_forward ? "" : " -1", MIN(loops[0], loops[1])->target));
-    }
-}
-
 void actions_add(Document *picture, const Sight *sight, const Canvas *canvas)
 {
     add_view_keys(picture, sight);
-    add_edit_keys(picture, sight);
     add_clicks(picture, sight, canvas);
 }
 

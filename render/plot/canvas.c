@@ -18,7 +18,8 @@ Mark statement_mark(unsigned statement, bool is_hollow)
 
 Cell *canvas_cell(const Canvas *canvas, long row, long column)
 {
-    return canvas->cells && row >= 0 && row < canvas->height && column >= 0 && column < canvas->width
+    return canvas->cells && row >= 0 && row < canvas->height && column >= 0 &&
+                   column < canvas->width
                ? &canvas->cells[row * canvas->width + column]
                : NULL;
 }
@@ -117,7 +118,8 @@ Look point_look(const Plane *plane, const Point *point, bool is_hollow)
         return (Look){{"."}, STYLE_DIM, 0};
     Look look = {statement_mark(point->statement, is_hollow), point_style(plane, point), 0};
     if (point->is_witness || point->is_broken)
-        look = (Look){point->is_witness ? (Mark){"★"} : (Mark){"!"}, STYLE_BAD, 1 + point->is_witness};
+        look =
+            (Look){point->is_witness ? (Mark){"★"} : (Mark){"!"}, STYLE_BAD, 1 + point->is_witness};
     if (role == ROLE_SOURCE || role == ROLE_SINK)
         look = (Look){role == ROLE_SOURCE ? (Mark){"⊖"} : (Mark){"⊕"}, STYLE_WARNING, 2};
     if (sight->view->labels)

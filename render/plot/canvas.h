@@ -53,16 +53,17 @@ void canvas_point(const Canvas *canvas, long row, long last, const Look *look, c
 
 /* What the planes on a canvas leave for the legend to say. */
 typedef struct {
-    const char *fronts;  /* How parallel fronts show, or NULL. */
+    const char *fronts;   /* How parallel fronts show, or NULL. */
     bool has_side_arrows; /* Arrows to other rows stand in their source's row. */
-    unsigned covered;    /* Points of a projection that are behind others. */
-    unsigned planes;     /* How many there was room for. */
+    unsigned covered;     /* Points of a projection that are behind others. */
+    unsigned planes;      /* How many there was room for. */
 } Remarks;
 
 /* Each draws a plane within the area, and gives the part of it that it took. They record the
  * arrows' fates in the plane's sight. A canvas without cells only measures. */
 CanvasArea canvas_flat(const Canvas *canvas, const Plane *plane, CanvasArea area, Remarks *remarks);
-CanvasArea canvas_solid(const Canvas *canvas, const Plane *plane, CanvasArea area, Remarks *remarks);
+CanvasArea canvas_solid(const Canvas *canvas, const Plane *plane, CanvasArea area,
+                        Remarks *remarks);
 
 /* A brief one leaves out the counts and what else can be done without. */
 Document *plot_legend(const Sight *sight, const Remarks *remarks, long width, bool is_brief);

@@ -60,7 +60,8 @@ static void add_svg_pen(GString *out, Pen pen)
     else
         g_string_append(out, " fill=\"none\"");
     if (pen.stroke)
-        g_string_append_printf(out, " stroke=\"#%06x\" stroke-width=\"%.1f\" stroke-linecap=\"round\"",
+        g_string_append_printf(out,
+                               " stroke=\"#%06x\" stroke-width=\"%.1f\" stroke-linecap=\"round\"",
                                pen.stroke, pen.width);
     if (pen.fading > 0)
         g_string_append_printf(out, " opacity=\"%.2f\"", 1 - pen.fading);
@@ -101,7 +102,8 @@ void draw_box(const Drawing *drawing, Spot corner, double width, double height, 
 {
     const double right = corner.x + width;
     const double bottom = corner.y + height;
-    const Spot corners[] = {corner, {right, corner.y, 0}, {right, bottom, 0}, {corner.x, bottom, 0}};
+    const Spot corners[] = {
+        corner, {right, corner.y, 0}, {right, bottom, 0}, {corner.x, bottom, 0}};
     draw_polygon(drawing, corners, G_N_ELEMENTS(corners), pen);
 }
 
@@ -119,8 +121,8 @@ void draw_circle(const Drawing *drawing, Spot centre, double radius, Pen pen)
 {
     GString *out = drawing->out;
     if (drawing->format == FIGURE_SVG) {
-        g_string_append_printf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\"", centre.x, centre.y,
-                               radius);
+        g_string_append_printf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\"", centre.x,
+                               centre.y, radius);
         add_svg_pen(out, pen);
     } else {
         add_tikz_pen(out, pen);
@@ -135,17 +137,18 @@ void draw_arrow(const Drawing *drawing, Spot from, Spot to, Spot bend, double sc
     const Spot middle = {(from.x + to.x) / 2 + bend.x, (from.y + to.y) / 2 + bend.y, 0};
     const Pen pen = {.stroke = is_broken ? RED : GREY, .width = scale * (is_broken ? 2.2 : 1.5)};
     if (drawing->format == FIGURE_SVG) {
-        g_string_append_printf(out, "<path d=\"M%.1f %.1fQ%.1f %.1f %.1f %.1f\" marker-end=\"url(#%s)\"",
-                               from.x, from.y, middle.x, middle.y, to.x, to.y,
-                               is_broken ? "broken" : "kept");
+        g_string_append_printf(
+            out, "<path d=\"M%.1f %.1fQ%.1f %.1f %.1f %.1f\" marker-end=\"url(#%s)\"", from.x,
+            from.y, middle.x, middle.y, to.x, to.y, is_broken ? "broken" : "kept");
         add_svg_pen(out, pen);
         return;
     }
     /* TikZ has only cubic curves. */
     add_tikz_pen(out, pen);
-    g_string_append_printf(out, "[-stealth] (%.1f,%.1f) .. controls (%.1f,%.1f) and (%.1f,%.1f) .. (%.1f,%.1f);\n",
-                           from.x, from.y, (from.x + 2 * middle.x) / 3, (from.y + 2 * middle.y) / 3,
-                           (to.x + 2 * middle.x) / 3, (to.y + 2 * middle.y) / 3, to.x, to.y);
+    g_string_append_printf(
+        out, "[-stealth] (%.1f,%.1f) .. controls (%.1f,%.1f) and (%.1f,%.1f) .. (%.1f,%.1f);\n",
+        from.x, from.y, (from.x + 2 * middle.x) / 3, (from.y + 2 * middle.y) / 3,
+        (to.x + 2 * middle.x) / 3, (to.y + 2 * middle.y) / 3, to.x, to.y);
 }
 
 /* Only what every TeX font has, so that no package is needed. Other letters become "?". */
@@ -153,14 +156,30 @@ static void add_tex(GString *out, const char *text)
 {
     static const struct {
         const char *glyph, *tex;
-    } forms[] = {{"\\", "$\\backslash$"}, {"{", "$\\{$"},  {"}", "$\\}$"},
-                 {"$", "\\$"},            {"&", "\\&"},    {"#", "\\#"},
-                 {"%", "\\%"},            {"_", "\\_"},    {"^", "\\^{}"},
-                 {"~", "\\~{}"},          {"<", "$<$"},    {">", "$>$"},
-                 {"|", "$|$"},            {"\"", "''"},    {"-", "$-$"},
-                 {"`", "{`}"},            {" ", "\\ "},    {"\n", "\\ "},
-                 {"∥", "$\\parallel$"},   {"→", "$\\to$"}, {"×", "$\\times$"},
-                 {"·", "$\\cdot$"},       {"≥", "$\\ge$"}, {"≤", "$\\le$"},
+    } forms[] = {{"\\", "$\\backslash$"},
+                 {"{", "$\\{$"},
+                 {"}", "$\\}$"},
+                 {"$", "\\$"},
+                 {"&", "\\&"},
+                 {"#", "\\#"},
+                 {"%", "\\%"},
+                 {"_", "\\_"},
+                 {"^", "\\^{}"},
+                 {"~", "\\~{}"},
+                 {"<", "$<$"},
+                 {">", "$>$"},
+                 {"|", "$|$"},
+                 {"\"", "''"},
+                 {"-", "$-$"},
+                 {"`", "{`}"},
+                 {" ", "\\ "},
+                 {"\n", "\\ "},
+                 {"∥", "$\\parallel$"},
+                 {"→", "$\\to$"},
+                 {"×", "$\\times$"},
+                 {"·", "$\\cdot$"},
+                 {"≥", "$\\ge$"},
+                 {"≤", "$\\le$"},
                  {"…", "\\dots{}"}};
     g_autofree char *safe = printable(text);
     for (const char *next = safe; *next; next = g_utf8_next_char(next)) {
@@ -179,11 +198,10 @@ static void add_tikz_text(GString *out, Spot at, Lettering lettering, const char
     static const char *const anchors[] = {"base west", "base", "base east"};
     g_string_append(out, "\\node[");
     add_tikz_colour(out, "text", lettering.colour);
-    g_string_append_printf(out, "anchor=%s, scale=%.2f] at (%.1f,%.1f) {%s%s%s",
-                           anchors[lettering.alignment], lettering.size / TEX_SIZE, at.x, at.y,
-                           lettering.is_monospaced ? "\\ttfamily " : "",
-                           lettering.is_bold ? "\\bfseries " : "",
-                           lettering.is_italic ? "\\slshape " : "");
+    g_string_append_printf(
+        out, "anchor=%s, scale=%.2f] at (%.1f,%.1f) {%s%s%s", anchors[lettering.alignment],
+        lettering.size / TEX_SIZE, at.x, at.y, lettering.is_monospaced ? "\\ttfamily " : "",
+        lettering.is_bold ? "\\bfseries " : "", lettering.is_italic ? "\\slshape " : "");
     add_tex(out, text);
     g_string_append(out, "};\n");
 }
@@ -198,11 +216,11 @@ void draw_text(const Drawing *drawing, Spot at, Lettering lettering, const char 
         return;
     }
     g_autoptr(GString) attributes = g_string_new("");
-    g_string_printf(attributes, "font-size=\"%.1f\" fill=\"#%06x\"%s%s%s%s", lettering.size,
-                    lettering.colour, anchors[lettering.alignment],
-                    lettering.is_bold ? " font-weight=\"bold\"" : "",
-                    lettering.is_italic ? " font-style=\"italic\"" : "",
-                    lettering.is_monospaced ? " font-family=\"monospace\" xml:space=\"preserve\"" : "");
+    g_string_printf(
+        attributes, "font-size=\"%.1f\" fill=\"#%06x\"%s%s%s%s", lettering.size, lettering.colour,
+        anchors[lettering.alignment], lettering.is_bold ? " font-weight=\"bold\"" : "",
+        lettering.is_italic ? " font-style=\"italic\"" : "",
+        lettering.is_monospaced ? " font-family=\"monospace\" xml:space=\"preserve\"" : "");
     if (lettering.halo)
         g_string_append_printf(attributes,
                                " stroke=\"#%06x\" stroke-width=\"%.1f\" stroke-linejoin=\"round\" "
@@ -230,7 +248,8 @@ void drawing_open(const Drawing *drawing, Grouping grouping)
 {
     GString *out = drawing->out;
     if (drawing->format != FIGURE_SVG) {
-        g_string_append(out, grouping.is_faint ? "\\begin{scope}[opacity=0.2]\n" : "\\begin{scope}\n");
+        g_string_append(out,
+                        grouping.is_faint ? "\\begin{scope}[opacity=0.2]\n" : "\\begin{scope}\n");
         return;
     }
     g_autofree char *title = svg_escaped(grouping.title);

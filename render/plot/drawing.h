@@ -1,5 +1,5 @@
-/* Shapes and texts for a figure, written as SVG or as TikZ. Lengths are in pixels, from the top left
- * corner. */
+/* Shapes and texts for a figure, written as SVG or as TikZ. Lengths are in pixels, from the top
+ * left corner. */
 #pragma once
 
 #include "render/plot/geometry.h"
@@ -43,7 +43,8 @@ void draw_segments(const Drawing *drawing, const GArray *ends, Pen pen);
 void draw_segment(const Drawing *drawing, Spot from, Spot to, Pen pen);
 void draw_circle(const Drawing *drawing, Spot centre, double radius, Pen pen);
 /* `bend` moves the middle to one side. */
-void draw_arrow(const Drawing *drawing, Spot from, Spot to, Spot bend, double scale, bool is_broken);
+void draw_arrow(const Drawing *drawing, Spot from, Spot to, Spot bend, double scale,
+                bool is_broken);
 /* On a baseline through `at`. Any bytes stay text. */
 void draw_text(const Drawing *drawing, Spot at, Lettering lettering, const char *text);
 /* About right for the usual faces. */

@@ -4,7 +4,13 @@
 
 #include <math.h>
 
-enum { LEGEND_ROW = 30, LARGEST_SIDE = 720, WIDEST_PITCH = 64, WIDEST_SOLID_PITCH = 120, ELEMENT = 18 };
+enum {
+    LEGEND_ROW = 30,
+    LARGEST_SIDE = 720,
+    WIDEST_PITCH = 64,
+    WIDEST_SOLID_PITCH = 120,
+    ELEMENT = 18
+};
 enum { WIDEST_ROW = 1300, LEAST_WIDTH = 420, TALLEST_GRID = 16 };
 
 static const Lettering LEGEND_LETTERING = {.size = 18};
@@ -71,14 +77,16 @@ static void draw_arrows(const GArray *sheets, const Sight *sight)
         g_autoptr(GHashTable) drawn = pointer_table(NULL);
         FOR_ITEMS (const Sheet, from, sheets)
             FOR_ITEMS (const Arrow, arrow, plot->arrows) {
-                const Sheet *to = arrow->is_broken == broken ? sheet_of_sink(sheets, from, arrow) : NULL;
+                const Sheet *to =
+                    arrow->is_broken == broken ? sheet_of_sink(sheets, from, arrow) : NULL;
                 if (!to)
                     continue;
                 const Spot start = sheet_spot(from, plot_point(plot, arrow->source));
                 const Spot end = sheet_spot(to, plot_point(plot, arrow->sink));
                 const bool is_seen = hypot(end.x - start.x, end.y - start.y) > 0.5;
                 sight_record(sight, arrow, is_seen ? FATE_DRAWN : FATE_SAME_PLACE);
-                if (is_seen && g_hash_table_add(drawn, hash_key(spot_hash(spot_hash(1, start), end))))
+                if (is_seen &&
+                    g_hash_table_add(drawn, hash_key(spot_hash(spot_hash(1, start), end))))
                     sheet_draw_arrow(from, to, arrow);
             }
     }
@@ -88,16 +96,21 @@ static void draw_arrows(const GArray *sheets, const Sight *sight)
 static Spot draw_grid(const Drawing *drawing, const ArrayGrid *grid, Spot corner, long line_length)
 {
     const Lettering title = {.size = 18, .is_bold = true};
-    const Lettering letter = {.size = 13, .alignment = ALIGN_MIDDLE, .colour = WHITE, .is_bold = true};
+    const Lettering letter = {
+        .size = 13, .alignment = ALIGN_MIDDLE, .colour = WHITE, .is_bold = true};
     const Spot end = {corner.x + (double)grid->count[1] * ELEMENT,
                       corner.y + (double)grid->count[0] * ELEMENT, 0};
     draw_text(drawing, (Spot){corner.x, corner.y - 8, 0}, title, grid->title);
     for (long k = 0; k < grid->count[0] * grid->count[1]; k++) {
         const ElementState state = grid->states[k];
         const long row = k / grid->count[1];
-        const Spot at = {corner.x + (double)(k % grid->count[1]) * ELEMENT, corner.y + (double)row * ELEMENT, 0};
+        const Spot at = {corner.x + (double)(k % grid->count[1]) * ELEMENT,
+                         corner.y + (double)row * ELEMENT, 0};
         draw_box(drawing, at, ELEMENT, ELEMENT,
-                 (Pen){.fill = ELEMENT_COLOURS[state], .stroke = 0xb0b0b0, .width = 0.6, .kind = "element"});
+                 (Pen){.fill = ELEMENT_COLOURS[state],
+                       .stroke = 0xb0b0b0,
+                       .width = 0.6,
+                       .kind = "element"});
         if (state > ELEMENT_CACHED)
             draw_text(drawing, (Spot){at.x + ELEMENT / 2.0, at.y + 14, 0}, letter,
                       (char[]){ELEMENT_LETTERS[state], 0});
@@ -137,7 +150,8 @@ static Spot legend_entry(Legend *legend, const char *text, double symbol)
     if (legend->next.x > SHEET_BORDER && legend->next.x + length > legend->width)
         legend->next = (Spot){SHEET_BORDER, legend->next.y + LEGEND_ROW, 0};
     const Spot middle = {legend->next.x + (symbol - 8) / 2, legend->next.y - 6, 0};
-    draw_text(legend->drawing, (Spot){legend->next.x + symbol, legend->next.y, 0}, LEGEND_LETTERING, text);
+    draw_text(legend->drawing, (Spot){legend->next.x + symbol, legend->next.y, 0}, LEGEND_LETTERING,
+              text);
     legend->next.x += length;
     legend->width = MAX(legend->width, legend->next.x);
     return middle;
@@ -160,7 +174,8 @@ static void legend_box(Legend *legend, const char *text, Pen pen)
 static void legend_line(Legend *legend, const char *text, double reach, Pen pen)
 {
     const Spot at = legend_entry(legend, text, 40);
-    draw_segment(legend->drawing, (Spot){at.x - reach, at.y, 0}, (Spot){at.x + reach, at.y, 0}, pen);
+    draw_segment(legend->drawing, (Spot){at.x - reach, at.y, 0}, (Spot){at.x + reach, at.y, 0},
+                 pen);
 }
 
 static void add_symbols(Legend *legend, const Sight *sight, const Sheet *sheet)
@@ -181,19 +196,23 @@ static void add_symbols(Legend *legend, const Sight *sight, const Sheet *sheet)
         if (!has_arrows[broken])
             continue;
         const Spot at = legend_entry(legend, meanings[broken], 36);
-        draw_arrow(legend->drawing, (Spot){at.x - 14, at.y, 0}, (Spot){at.x + 14, at.y, 0}, (Spot){0}, 1, broken);
+        draw_arrow(legend->drawing, (Spot){at.x - 14, at.y, 0}, (Spot){at.x + 14, at.y, 0},
+                   (Spot){0}, 1, broken);
     }
     if (has_witness)
-        draw_circle(legend->drawing, legend_entry(legend, "witness", 28), 8, (Pen){.stroke = RED, .width = 3});
+        draw_circle(legend->drawing, legend_entry(legend, "witness", 28), 8,
+                    (Pen){.stroke = RED, .width = 3});
     if (sheet_has_outlines(sheet))
         legend_line(legend, "outline", 14, outline_pen(INK));
     if (plot->tile_count > 0)
         legend_box(legend, "tile", tile_pen(palette_colour(0)));
     if (sheet->has_bands)
-        legend_line(legend, "parallel front", 9, front_pen(plot->tile_count ? GREY : palette_colour(0), 16));
+        legend_line(legend, "parallel front", 9,
+                    front_pen(plot->tile_count ? GREY : palette_colour(0), 16));
     else if (sheet->has_numbers)
         legend_entry(legend, "circled: parallel fronts", 0);
-    else if (plane->rank == 3 && plane->has_fronts && (sheet->has_tile_fronts || plot->tile_count == 0))
+    else if (plane->rank == 3 && plane->has_fronts &&
+             (sheet->has_tile_fronts || plot->tile_count == 0))
         legend_entry(legend, "colours: parallel fronts", 0);
 }
 
@@ -212,7 +231,8 @@ static void add_remarks(Legend *legend, const Sight *sight)
         legend_remark(legend, g_strdup_printf("%u of %u slices", sight->planes->len / sight->spaces,
                                               sight->slices));
     for (guint k = 0; k < omissions->len; k++)
-        legend_remark(legend, g_strconcat(k ? "" : "arrows not drawn: ", omissions->pdata[k], NULL));
+        legend_remark(legend,
+                      g_strconcat(k ? "" : "arrows not drawn: ", omissions->pdata[k], NULL));
 }
 
 static void add_cache_legend(Legend *legend, const Sight *sight)
@@ -241,7 +261,8 @@ char *plot_figure(const Plot *plot, const PlotView *view, FigureFormat format, b
     const bool has_arrays = sight->current && !animated && plot->touches->len > 0;
     if (has_arrays)
         end = draw_arrays(&drawing, sight, end);
-    Legend legend = {&drawing, {SHEET_BORDER, end.y + LEGEND_ROW + 6, 0},
+    Legend legend = {&drawing,
+                     {SHEET_BORDER, end.y + LEGEND_ROW + 6, 0},
                      MAX(end.x + SHEET_BORDER, LEAST_WIDTH)};
     add_symbols(&legend, sight, &g_array_index(sheets, Sheet, sight->spaces - 1));
     add_remarks(&legend, sight);

@@ -81,8 +81,8 @@ static ArrowNeeds needs_of(const Plane *plane)
     FOR_ITEMS (const Arrow, arrow, plane->plot->arrows) {
         long steps[3];
         plane_steps(plane, arrow, steps);
-        const unsigned glyph = 1U << (3 * CLAMP(steps[0], -1, 1) + CLAMP(steps[1], -1, 1) + 4 +
-                                      9 * is_long(steps));
+        const unsigned glyph =
+            1U << (3 * CLAMP(steps[0], -1, 1) + CLAMP(steps[1], -1, 1) + 4 + 9 * is_long(steps));
         needs.count += (steps[0] || steps[1]) && !(seen & glyph);
         needs.between_rows |= steps[0] != 0;
         needs.leftward |= steps[0] == 0 && steps[1] < 0;
@@ -169,8 +169,8 @@ static void draw_column_labels(const Frame *frame)
         g_autofree char *label = plane_label(frame->plane, 1, frame->origin[1] + k);
         const long indent = frame->view->labels ? frame->body - text_columns(label) : 0;
         canvas_put(frame->canvas, frame->area.top + 1,
-                   frame->area.left + frame->margin + k * frame->pitch[1] + MAX(indent, 0), STYLE_DIM,
-                   label);
+                   frame->area.left + frame->margin + k * frame->pitch[1] + MAX(indent, 0),
+                   STYLE_DIM, label);
     }
 }
 
@@ -189,7 +189,8 @@ static long frame_width(const Frame *frame)
 static void draw_axes(const Frame *frame)
 {
     const Plane *plane = frame->plane;
-    const long end = canvas_put(frame->canvas, frame->area.top, frame->area.left, STYLE_STRONG, plane->caption);
+    const long end =
+        canvas_put(frame->canvas, frame->area.top, frame->area.left, STYLE_STRONG, plane->caption);
     canvas_put(frame->canvas, frame->area.top, end, STYLE_WARNING, cut_notice(frame));
     g_autofree char *corner = corner_text(plane);
     canvas_put(frame->canvas, frame->area.top + 1, frame->area.left, STYLE_LOOP, corner);
@@ -271,7 +272,8 @@ static bool put_aside(const Frame *frame, long row, long column, const long step
 }
 
 /* An arrow stands beside its source, and points the way to its sink. It is double if that is not a
- * neighbour. Arrows that start in one cell and look alike share a glyph, which `drawn` remembers. */
+ * neighbour. Arrows that start in one cell and look alike share a glyph, which `drawn` remembers.
+ */
 static Fate draw_arrow(const Frame *frame, const Arrow *arrow, GHashTable *drawn, Remarks *remarks)
 {
     const Point *source = plot_point(frame->plane->plot, arrow->source);

@@ -1,4 +1,5 @@
-/* Where the cells of a plane are when it is seen from some direction, and the outline of a domain. */
+/* Where the cells of a plane are when it is seen from some direction, and the outline of a domain.
+ */
 #pragma once
 
 #include "render/plot/plane.h"

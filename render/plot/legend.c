@@ -72,7 +72,8 @@ static char *partners_text(const Sight *sight, const Point *point, bool are_sour
     FOR_ITEMS (const Arrow, arrow, plot->arrows) {
         Point *other = plot_point(plot, are_sources ? arrow->source : arrow->sink);
         if (plot_point(plot, are_sources ? arrow->sink : arrow->source) != point ||
-            (point == sight->picked && !sight_wants(sight, arrow)) || !g_hash_table_add(seen, other))
+            (point == sight->picked && !sight_wants(sight, arrow)) ||
+            !g_hash_table_add(seen, other))
             continue;
         if (g_hash_table_size(seen) > MOST_NAMED)
             return g_strconcat(text->str, " …", NULL);
@@ -103,7 +104,8 @@ static void note_contents(Legend *legend, const Sight *sight)
         note(legend, STYLE_DIM, counted(plot->tile_count, "tile", "tiles"));
     if (pairs > 0)
         note(legend, STYLE_DIM,
-             plot->title ? counted(pairs, "pair", "pairs") : counted(pairs, "dependence", "dependences"));
+             plot->title ? counted(pairs, "pair", "pairs")
+                         : counted(pairs, "dependence", "dependences"));
     if (broken > 0)
         note(legend, STYLE_BAD,
              g_strdup_printf("%zu broken%s", broken, labels ? "" : ": ! runs too early"));
@@ -114,7 +116,8 @@ static void note_contents(Legend *legend, const Sight *sight)
 /* What is missing from the picture. Even a brief legend has this. */
 static void note_omissions(Legend *legend, const Sight *sight, const Remarks *remarks)
 {
-    const size_t missing = sight_count_pairs(sight, ~(1U << FATE_DRAWN | 1U << FATE_FILTERED), false);
+    const size_t missing =
+        sight_count_pairs(sight, ~(1U << FATE_DRAWN | 1U << FATE_FILTERED), false);
     g_autoptr(GPtrArray) phrases = sight_omissions(sight);
     note(legend, STYLE_WARNING, sight_filter_text(sight));
     if (missing > 0 && legend->is_brief)

@@ -55,7 +55,6 @@ static GHashTable *cached_lines(const Plot *plot, const Point *point)
     return lines;
 }
 
-
 static ElementState state_of(const Plot *plot, const Point *point, const PlotTouch *element,
                              GHashTable *cached)
 {

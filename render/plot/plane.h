@@ -47,11 +47,11 @@ struct Sight {
     /* For each slice that shows, a plane for each space that does. They have the same points. */
     GArray *planes;
     unsigned spaces;
-    unsigned slice, slices;        /* The one that the view chooses, from 1, and how many there are. */
+    unsigned slice, slices; /* The one that the view chooses, from 1, and how many there are. */
     const Point *current, *picked; /* Each may be NULL. */
     Role *roles;                   /* By point. */
     Fate *fates;                   /* By arrow. Drawing fills them in. */
-    uint8_t *colours;              /* By tile. Neighbours differ, and where they can also in parity. */
+    uint8_t *colours; /* By tile. Neighbours differ, and where they can also in parity. */
 };
 
 Sight *sight_new(const Plot *plot, const PlotView *view);

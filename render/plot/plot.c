@@ -347,7 +347,7 @@ static Node *tree_to_run(const Subject *subject, const GArray *parameters)
         isl_set *here = place_instances(subject->place, piece->statement);
         kept = isl_union_set_add_set(
             kept, domain_corner(set_at(copy(here ? here : piece->instances), parameters),
-                            subject->request->window));
+                                subject->request->window));
     }
     Node *draft = node_redraft(root);
     draft_set_formula(draft, formula_of_instances(kept));

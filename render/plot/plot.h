@@ -70,8 +70,8 @@ typedef struct {
     unsigned cache_lines, line_length;
     long size; /* What the parameters that were left open are near. */
     long window;
-    char *remark; /* What the legend should add, or NULL. */
-    char *title;  /* The expression, if this is a plot of a set or a relation. Otherwise NULL. */
+    char *remark;  /* What the legend should add, or NULL. */
+    char *title;   /* The expression, if this is a plot of a set or a relation. Otherwise NULL. */
     GArray *loops; /* Of PlotLoop. */
 } Plot;
 
@@ -129,10 +129,11 @@ enum { PLOT_TURN = 30, PLOT_TILT = 20 }; /* The usual angles of a projection, in
 typedef struct {
     Space space;
     Layout layout;
-    const char *axes[3]; /* Down, across and in depth, by name. NULL leaves the choice to the plot. */
-    int turn, tilt;      /* In degrees from the usual angles. */
-    long slice;          /* Which plane, from 1 in the order in which they start; 0 for the best. */
-    long step;           /* The position of the point that runs now, or -1. */
+    const char
+        *axes[3];   /* Down, across and in depth, by name. NULL leaves the choice to the plot. */
+    int turn, tilt; /* In degrees from the usual angles. */
+    long slice;     /* Which plane, from 1 in the order in which they start; 0 for the best. */
+    long step;      /* The position of the point that runs now, or -1. */
     Labels labels;
     unsigned hidden_kinds; /* The arrows that are left out, with a bit for each DependenceKind. */
     const char *array;     /* If not NULL, only the arrows of this array show, */
@@ -153,8 +154,8 @@ typedef enum {
     FATE_FILTERED,
 } Fate;
 
-/* At most `width` by `height` characters; a height of 0 is no limit. If `fates` is not NULL, it gets
- * one for each arrow. */
+/* At most `width` by `height` characters; a height of 0 is no limit. If `fates` is not NULL, it
+ * gets one for each arrow. */
 Document *plot_picture(const Plot *plot, const PlotView *view, size_t width, size_t height,
                        Fate *fates);
 /* The picture for the explorer's pane, followed by its actions (see actions.h). */

@@ -129,4 +129,3 @@ bool plot_mark_witness(const Plot *plot, const Witness *witness)
         is_there || (witness->sink && conflict(plot, source, sink));
     return source->is_witness;
 }
-

@@ -93,8 +93,9 @@ static bool add_set(Collector *collector, isl_set *set, GError **error)
     g_ptr_array_add(plot->statements, (gpointer)(*tuple->name ? tuple->name : "[ ]"));
     name_coordinates(plot, set);
     return isl_set_foreach_point(set, add_point, collector) == isl_stat_ok ||
-           fail(error, "a plot shows at most %d points, with coordinates of 64 bits; choose smaller "
-                       "values, or show a corner with `plot window 6`",
+           fail(error,
+                "a plot shows at most %d points, with coordinates of 64 bits; choose smaller "
+                "values, or show a corner with `plot window 6`",
                 MOST_PLOT_POINTS);
 }
 
@@ -121,9 +122,9 @@ static bool add_pairs(Collector *collector, isl_union_map *relation, isl_union_s
 Plot *plot_of_relation(isl_union_set *sets, isl_union_map *relation, const PlotRequest *request,
                        GError **error)
 {
-    g_autoptr(isl_union_set) all = isl_union_set_union(
-        isl_union_set_union(isl_union_map_domain(copy(relation)), copy(sets)),
-        isl_union_map_range(copy(relation)));
+    g_autoptr(isl_union_set) all =
+        isl_union_set_union(isl_union_set_union(isl_union_map_domain(copy(relation)), copy(sets)),
+                            isl_union_map_range(copy(relation)));
     g_autoptr(GArray) parameters = parameters_for(all, request);
     g_autoptr(Plot) plot = plot_empty(parameters, request);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);

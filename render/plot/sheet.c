@@ -34,7 +34,8 @@ Pen front_pen(Colour colour, double width)
 
 Pen outline_pen(Colour colour)
 {
-    return (Pen){.stroke = colour, .width = 1.5, .fading = 0.55, .is_dashed = true, .kind = "outline"};
+    return (Pen){
+        .stroke = colour, .width = 1.5, .fading = 0.55, .is_dashed = true, .kind = "outline"};
 }
 
 void draw_shape(const Drawing *drawing, unsigned statement, Spot at, double radius, Colour colour)
@@ -44,7 +45,8 @@ void draw_shape(const Drawing *drawing, unsigned statement, Spot at, double radi
     Spot corners[5];
     for (unsigned k = 0; k < corners_of[kind]; k++) {
         const double angle = 2 * G_PI * (k + (kind == 1 ? 0.5 : 0)) / corners_of[kind];
-        corners[k] = (Spot){at.x + 1.25 * radius * sin(angle), at.y - 1.25 * radius * cos(angle), 0};
+        corners[k] =
+            (Spot){at.x + 1.25 * radius * sin(angle), at.y - 1.25 * radius * cos(angle), 0};
     }
     if (kind == 0)
         draw_circle(drawing, at, radius, (Pen){.fill = colour});
@@ -126,7 +128,8 @@ static void draw_axis(const Sheet *sheet, int axis, Edge edge, Spot shift)
         name = moved(middle, 1.5 * shift.x, 46);
     }
     if (*side->name) {
-        draw_arrow(sheet->drawing, moved(first, -way.x * before, -way.y * before), head, (Spot){0}, 1, false);
+        draw_arrow(sheet->drawing, moved(first, -way.x * before, -way.y * before), head, (Spot){0},
+                   1, false);
         draw_text(sheet->drawing, name, lettering, side->name);
     }
     lettering = TICK;
@@ -137,8 +140,9 @@ static void draw_axis(const Sheet *sheet, int axis, Edge edge, Spot shift)
     for (long cell = 0; cell < side->count; cell += every) {
         g_autofree char *label = plane_label(sheet->plane, axis, cell);
         const double along = (double)cell * sheet->pitch;
-        draw_text(sheet->drawing, moved(first, along * step.x + beside.x, along * step.y + beside.y),
-                  lettering, label);
+        draw_text(sheet->drawing,
+                  moved(first, along * step.x + beside.x, along * step.y + beside.y), lettering,
+                  label);
     }
 }
 
@@ -238,15 +242,17 @@ static void draw_lane(const Sheet *sheet, GHashTable *tenants, const Point *owne
     if (!tenant->tile)
         return;
     draw_box(sheet->drawing, corner, width, sheet->pitch, tile_pen(tile_colour(sheet, tenant)));
-    const Point *beside[] = {
-        tenant_of(tenants, plane_neighbour(plane, owner, 0, -1), lane),
-        tenant_of(tenants, plane_neighbour(plane, owner, 1, -(lane == 0)), (lane + lanes - 1) % lanes),
-        tenant_of(tenants, plane_neighbour(plane, owner, 0, 1), lane),
-        tenant_of(tenants, plane_neighbour(plane, owner, 1, lane + 1 == lanes), (lane + 1) % lanes)};
+    const Point *beside[] = {tenant_of(tenants, plane_neighbour(plane, owner, 0, -1), lane),
+                             tenant_of(tenants, plane_neighbour(plane, owner, 1, -(lane == 0)),
+                                       (lane + lanes - 1) % lanes),
+                             tenant_of(tenants, plane_neighbour(plane, owner, 0, 1), lane),
+                             tenant_of(tenants, plane_neighbour(plane, owner, 1, lane + 1 == lanes),
+                                       (lane + 1) % lanes)};
     for (int side = 0; side < 4; side++) {
         const Spot start = moved(corner, (side == 3) * width, (side == 2) * sheet->pitch);
         if (!beside[side] || beside[side]->tile != tenant->tile)
-            add_ends(edges, start, side & 1 ? moved(start, 0, sheet->pitch) : moved(start, width, 0));
+            add_ends(edges, start,
+                     side & 1 ? moved(start, 0, sheet->pitch) : moved(start, width, 0));
     }
 }
 
@@ -257,19 +263,22 @@ static void draw_tiles(const Sheet *sheet)
     g_autoptr(GArray) edges = array_of(sizeof(Spot), NULL);
     for (guint k = plane->members->len; k-- > 0;) {
         const Point *point = plane_member(plane, k);
-        g_hash_table_insert(tenants,
-                            lane_key(plane_neighbour(plane, point, 0, 0), point->statement % lanes_of(sheet)),
-                            (gpointer)point);
+        g_hash_table_insert(
+            tenants,
+            lane_key(plane_neighbour(plane, point, 0, 0), point->statement % lanes_of(sheet)),
+            (gpointer)point);
     }
     for (guint k = 0; k < plane->members->len; k++) {
         const Point *point = plane_member(plane, k);
-        for (unsigned lane = 0; plane_neighbour(plane, point, 0, 0) == point && lane < lanes_of(sheet); lane++)
+        for (unsigned lane = 0;
+             plane_neighbour(plane, point, 0, 0) == point && lane < lanes_of(sheet); lane++)
             draw_lane(sheet, tenants, point, lane, edges);
     }
     draw_segments(sheet->drawing, edges, (Pen){.stroke = INK, .width = 1.5, .kind = "tiles"});
 }
 
-/* The points of a front run one after another, from the member `first`. Gives the one after them. */
+/* The points of a front run one after another, from the member `first`. Gives the one after them.
+ */
 static guint front_end(const Plane *plane, guint first)
 {
     guint end = first;
@@ -318,10 +327,12 @@ static void draw_front_bands(const Sheet *sheet)
     for (guint first = 0; first < plane->members->len; first = front_end(plane, first)) {
         const Point *point = plane_member(plane, first);
         if (point->front >= 0)
-            draw_segment(sheet->drawing, place_of(sheet, site_of(plane, point)),
-                         place_of(sheet, site_of(plane, plane_member(plane, front_end(plane, first) - 1))),
-                         front_pen(point->tile ? GREY : palette_colour(point->front),
-                                   2 * radius_of(sheet) + sheet->pitch * (lanes_of(sheet) > 1 ? 0.5 : 0.14)));
+            draw_segment(
+                sheet->drawing, place_of(sheet, site_of(plane, point)),
+                place_of(sheet, site_of(plane, plane_member(plane, front_end(plane, first) - 1))),
+                front_pen(point->tile ? GREY : palette_colour(point->front),
+                          2 * radius_of(sheet) +
+                              sheet->pitch * (lanes_of(sheet) > 1 ? 0.5 : 0.14)));
     }
 }
 
@@ -371,10 +382,13 @@ Sheet sheet_at(const Drawing *drawing, const Plane *plane, Spot corner, double p
                    .projection = projection_of(plane),
                    .pitch = pitch,
                    .label_length = view->labels ? widest_point_label(plane->plot, view) : 0};
-    sheet.has_tile_fronts = plane->has_fronts && plane->plot->tile_count > 0 && fronts_are_of_tiles(plane->plot);
+    sheet.has_tile_fronts =
+        plane->has_fronts && plane->plot->tile_count > 0 && fronts_are_of_tiles(plane->plot);
     if (!is_solid && plane->has_fronts) {
         sheet.has_bands = !sheet.has_tile_fronts && fronts_are_straight(plane);
-        sheet.has_numbers = !sheet.has_bands && !view->labels && (sheet.has_tile_fronts || (plane->plot->tile_count == 0 && lanes_of(&sheet) == 1));
+        sheet.has_numbers =
+            !sheet.has_bands && !view->labels &&
+            (sheet.has_tile_fronts || (plane->plot->tile_count == 0 && lanes_of(&sheet) == 1));
     }
     const double rim = is_solid ? 26 : pitch / 2;
     const double names = is_solid ? 0 : text_width(plane->axes[1].name, AXIS_NAME);
@@ -452,9 +466,9 @@ static void draw_point(const Sheet *sheet, guint member, bool animated)
                     (Pen){.stroke = is_chosen ? INK : RED, .width = 3});
     g_autofree char *title = g_strjoin(": ", point->name, point->runner, NULL);
     /* The last tenth of each round shows the finished picture. */
-    drawing_open(sheet->drawing, (Grouping){title, current && point > current,
-                                            0.9 * (member + 1) / count,
-                                            animated ? CLAMP(count / 5, 3, 20) : 0});
+    drawing_open(sheet->drawing,
+                 (Grouping){title, current && point > current, 0.9 * (member + 1) / count,
+                            animated ? CLAMP(count / 5, 3, 20) : 0});
     draw_shape(sheet->drawing, point->statement, at, radius, colour);
     if (sight->view->labels)
         draw_number(sheet, at,

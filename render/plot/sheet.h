@@ -22,7 +22,8 @@ typedef struct {
 Sheet sheet_at(const Drawing *drawing, const Plane *plane, Spot corner, double pitch);
 /* The caption, axes, outlines, tiles and fronts, which go below the arrows. */
 void sheet_draw_ground(const Sheet *sheet);
-/* From the source's place on one sheet to the sink's on the same one or another, which must differ. */
+/* From the source's place on one sheet to the sink's on the same one or another, which must differ.
+ */
 void sheet_draw_arrow(const Sheet *from, const Sheet *to, const Arrow *arrow);
 void sheet_draw_points(const Sheet *sheet, bool animated);
 /* In a flat plane with tiles, their edges are the outline. */

@@ -4,7 +4,13 @@
 
 #include <math.h>
 
-enum { BRAILLE = 0x2800, WIDEST_CELL = 12, MOST_WHOLE_ARROWS = 16, MOST_HEADS = 48, MOST_LANES = 4 };
+enum {
+    BRAILLE = 0x2800,
+    WIDEST_CELL = 12,
+    MOST_WHOLE_ARROWS = 16,
+    MOST_HEADS = 48,
+    MOST_LANES = 4
+};
 /* The most columns for each row that a cell takes. A character is about twice as high as wide. */
 #define MOST_STRETCH 3.0
 
@@ -12,7 +18,7 @@ typedef struct {
     const Canvas *canvas;
     const Plane *plane;
     Projection projection;
-    CanvasArea area; /* Of the points alone. */
+    CanvasArea area;      /* Of the points alone. */
     double columns, rows; /* For each cell. */
     long lane_width;
 } Stage;
@@ -65,7 +71,8 @@ static Mark direction_mark(Spot from, Spot to, bool is_long)
     const double across = (to.x - from.x) / 2;
     const double down = to.y - from.y;
     const double least = 0.3 * MAX(fabs(across), fabs(down));
-    return arrow_mark((down > least) - (down < -least), (across > least) - (across < -least), is_long);
+    return arrow_mark((down > least) - (down < -least), (across > least) - (across < -least),
+                      is_long);
 }
 
 /* The axes are named in one line, each with the way in which it grows. */
@@ -98,7 +105,8 @@ static void draw_points(Stage *stage, Remarks *remarks)
     unsigned covered = 0;
     for (int rank = 0; rank <= HIGHEST_RANK; rank++)
         FOR_EACH (const Point, point, points) {
-            const long layer = point->tile ? plane->sight->colours[point->tile] : plane_cell(plane, point, 2);
+            const long layer =
+                point->tile ? plane->sight->colours[point->tile] : plane_cell(plane, point, 2);
             const Look look = point_look(plane, point, layer % 2);
             const Spot at = place_of_point(stage, point);
             const Cell *cell = canvas_cell(stage->canvas, (long)at.y, (long)at.x);
@@ -203,7 +211,8 @@ CanvasArea canvas_solid(const Canvas *canvas, const Plane *plane, CanvasArea are
         return area;
     g_autoptr(GArray) edges = outline_edges(plane, -1);
     FOR_ITEMS (const Edge, edge, edges)
-        draw_line(&stage, place_of(&stage, edge->ends[0]), place_of(&stage, edge->ends[1]), STYLE_DIM);
+        draw_line(&stage, place_of(&stage, edge->ends[0]), place_of(&stage, edge->ends[1]),
+                  STYLE_DIM);
     draw_points(&stage, remarks);
     draw_arrows(&stage);
     return area;

@@ -19,9 +19,9 @@ static CanvasArea draw_row(const Canvas *canvas, const Sight *sight, size_t firs
     CanvasArea taken = {area.top, area.left, 0, 0};
     for (size_t k = 0; k < count; k++) {
         const long width = (area.width - taken.width + GAP) / (long)(count - k) - GAP;
-        const CanvasArea own =
-            draw_plane(canvas, sight_plane(sight, first + k),
-                       (CanvasArea){area.top, area.left + taken.width, area.height, width}, remarks);
+        const CanvasArea own = draw_plane(
+            canvas, sight_plane(sight, first + k),
+            (CanvasArea){area.top, area.left + taken.width, area.height, width}, remarks);
         taken.width += own.width + GAP;
         taken.height = MAX(taken.height, own.height);
     }

@@ -9,8 +9,10 @@ static const Lettering SCHEDULE_LETTERING = {.size = 16, .colour = 0x404040, .is
 
 static Lettering lettering_of(Style style)
 {
-    static const Colour colours[STYLE_COUNT] = {
-        [STYLE_DIM] = 0x606060, [STYLE_LOOP] = 0x005a8d, [STYLE_GOOD] = 0x00795a, [STYLE_BAD] = RED};
+    static const Colour colours[STYLE_COUNT] = {[STYLE_DIM] = 0x606060,
+                                                [STYLE_LOOP] = 0x005a8d,
+                                                [STYLE_GOOD] = 0x00795a,
+                                                [STYLE_BAD] = RED};
     return (Lettering){.size = 18,
                        .colour = colours[style],
                        .is_bold = style == STYLE_STRONG || style == STYLE_LOOP,
@@ -76,7 +78,8 @@ char *tree_figure(const Program *program, const Node *tree, const Document *outl
             width = MAX(width, text_width(schedule, SCHEDULE_LETTERING));
         if (line->level > 0) {
             const Spot corner = {left - INDENT + BORDER, top + ROW / 2.0 + 4, 0};
-            const Spot way[] = {{corner.x, bottoms[line->level - 1], 0}, corner, {left, corner.y, 0}};
+            const Spot way[] = {
+                {corner.x, bottoms[line->level - 1], 0}, corner, {left, corner.y, 0}};
             draw_polygon(&drawing, way, G_N_ELEMENTS(way), (Pen){.stroke = GREY, .width = 1.5});
         }
         draw_box(&drawing, (Spot){left, top, 0}, width + 2 * PADDING, height,

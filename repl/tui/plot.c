@@ -64,10 +64,18 @@ bool plot_handle(Explorer *explorer, Key key)
                     {{'#', '#'}, "plot order"},
                     {{'.', '.'}, "plot points"},
                     {{'(', '('}, "plot turn previous"},
-{{')', ')'}, "plot turn next"},
-{{'{', '{'}, "plot tilt previous"},
-{{'}', '}'}, "plot tilt next"},
-{{'a', 'a'}, "plot axes "}};
+                    {{')', ')'}, "plot turn next"},
+                    {{'{', '{'}, "plot tilt previous"},
+                    {{'}', '}'}, "plot tilt next"},
+                    {{'H', 'H'}, "plot skew left"},
+                    {{'J', 'J'}, "plot skew down"},
+                    {{'K', 'K'}, "plot skew up"},
+                    {{'L', 'L'}, "plot skew right"},
+                    {{'A', 'A'}, "plot shift left"},
+                    {{'S', 'S'}, "plot shift down"},
+                    {{'W', 'W'}, "plot shift up"},
+                    {{'D', 'D'}, "plot shift right"},
+                    {{'a', 'a'}, "plot axes "}};
     g_autofree char *action = action_for_key(explorer->plot.plot, key.code);
     if (action) {
         explorer_run(explorer, action);
@@ -99,4 +107,3 @@ void plot_click(Explorer *explorer, int row, int column)
     if (action)
         explorer_run(explorer, action);
 }
-

@@ -1,6 +1,6 @@
 /* `plot` and `explain`. */
-#include "render/views/explain.h"
 #include "render/plot/plane.h"
+#include "render/views/explain.h"
 #include "session/calc/calc.h"
 #include "session/plot_fields.h"
 #include "session/plotting.h"
@@ -23,9 +23,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Order, order_clear)
 static const char *const SPACES[] = {"transformed", "original", "both", NULL};
 static const char *const LABELS[] = {"points", "order", "groups", "invocations", NULL};
 static const char *const LAYOUTS[] = {"flat", "slices", "3d", NULL};
-static const char *const KEYWORDS[] = {"flat", "slices", "3d", "turn", "tilt", "arrows", "calc",
-    "groups", "invocations", "window", "transformed", "original", "both",    "order", "points",
-    "axes",   "slice",       "step",   "cache",       "larger",   "smaller", "reset", "off"};
+static const char *const KEYWORDS[] = {"flat",        "slices", "3d",          "turn",     "tilt",
+                                       "arrows",      "calc",   "skew",        "shift",    "groups",
+                                       "invocations", "window", "transformed", "original", "both",
+                                       "order",       "points", "axes",        "slice",    "step",
+                                       "cache",       "larger", "smaller",     "reset",    "off"};
 
 static unsigned position_in(const char *const *words, const char *word)
 {
@@ -142,8 +144,9 @@ static bool read_arrows(Order *order, const Call *call, size_t *word, GError **e
     PlotView *view = &order->choice.view;
     const size_t first = ++*word;
     if (first >= call_count(call))
-        return call_fail(call, first, error,
-                         "after `arrows` comes a kind such as `flow`, an array, an instance, `all` or `none`");
+        return call_fail(
+            call, first, error,
+            "after `arrows` comes a kind such as `flow`, an array, an instance, `all` or `none`");
     const Word *given = call_word(call, first);
     if (strchr(given->text, '[')) {
         while (*word + 1 < call_count(call) && !strchr(call_word(call, *word)->text, ']'))
@@ -208,8 +211,10 @@ static bool read_plain_word(Order *order, const Call *call, size_t word, GError 
         g_autoptr(GPtrArray) keywords = g_ptr_array_new();
         for (size_t k = 0; k < G_N_ELEMENTS(KEYWORDS); k++)
             g_ptr_array_add(keywords, (gpointer)KEYWORDS[k]);
-        g_autofree char *close = same_text(text, "off") ? g_strdup("; `plot off` stands alone")
-                                                        : suggestion(text, keywords);
+        if (same_text(text, "off") || same_text(text, "skew") || same_text(text, "shift"))
+            return call_fail(call, word, error, "`plot %s` cannot be combined with other settings",
+                             text);
+        g_autofree char *close = suggestion(text, keywords);
         return call_fail(call, word, error, "expected a value such as `n=8`, or a keyword%s",
                          *close ? close : "; `help plot` lists them");
     }
@@ -265,12 +270,13 @@ static bool check_axes(const Order *order, const Plot *plot, const Call *call, G
     return true;
 }
 
-static bool check_filters(const Order *order, const Plot *plot, const Program *program, const Call *call,
-                          GError **error)
+static bool check_filters(const Order *order, const Plot *plot, const Program *program,
+                          const Call *call, GError **error)
 {
     const PlotView *view = &order->choice.view;
     if (order->picked_word && view->picked && !plot_point_named(plot, view->picked))
-        return call_fail(call, order->picked_word, error, "this plot has no point %s", view->picked);
+        return call_fail(call, order->picked_word, error, "this plot has no point %s",
+                         view->picked);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     FOR_EACH (const Array, array, program->arrays)
         g_ptr_array_add(names, (gpointer)array->spelling);
@@ -325,6 +331,54 @@ static Plot *plot_for(const Session *session, Order *order, GError **error)
     return session_plot_with(session, state, cursor, &order->choice, error);
 }
 
+/* The edit that `plot skew right` and the like stand for. It is about the picked point's statement,
+ * or else the last one. */
+static char *edit_for(const Sight *sight, const Call *call, GError **error)
+{
+    static const char *const directions[] = {"up", "down", "left", "right", NULL};
+    if (call_count(call) != 2 || !g_strv_contains(directions, call_word(call, 1)->text))
+        return call_fail(call, 1, error,
+                         "expected one of `left`, `right`, `up` and `down`, and no more");
+    const unsigned direction = position_in(directions, call_word(call, 1)->text);
+    const unsigned axis = direction / 2;
+    const bool is_forward = direction % 2;
+    const Plot *plot = sight->plot;
+    const Plane *plane = sight_main_plane(sight);
+    if (plane->space != SPACE_TRANSFORMED)
+        return fail(error, "edits act on the loops, which `plot transformed` shows");
+    const unsigned statement = sight->picked ? sight->picked->statement : plot->statements->len - 1;
+    const PlotLoop *along = plot_loop(plot, statement, plane->axes[axis].coordinate);
+    const PlotLoop *other = plot_loop(plot, statement, plane->axes[!axis].coordinate);
+    if (!along)
+        return call_fail(call, 1, error, "no loop goes that way");
+    if (call_says(call, 0, "shift"))
+        return g_strdup_printf("shift %d for %s at %s", is_forward ? 1 : -1,
+                               (const char *)plot->statements->pdata[statement], along->target);
+    if (!other)
+        return call_fail(call, 0, error, "a skew takes two loops, and this plot has one");
+    return g_strdup_printf("skew %s %s%s at %s", along->name, other->name, is_forward ? "" : " -1",
+                           MIN(along, other)->target);
+}
+
+/* The cursor stays, so that the plot goes on showing the same part of the tree. */
+static bool edit_in_plot(Session *session, const Call *call, Reply *reply, GError **error)
+{
+    const Cursor cursor = session->work->cursor;
+    g_autoptr(Plot) plot = session_plot(session, session_state(session), cursor, error);
+    if (!plot)
+        return false;
+    g_autoptr(Sight) sight = sight_new(plot, &session->plot.view);
+    g_autoptr(GPtrArray) commands = list_of(g_free);
+    g_ptr_array_add(commands, edit_for(sight, call, error));
+    if (!commands->pdata[0] || !dispatch_all(session, commands, reply, error))
+        return false;
+    const Node *tree = session_state(session)->tree;
+    if (cursor.node < tree->size &&
+        cursor.member < MAX(node_loop_count(node_descend(tree, cursor.node)), 1))
+        session->work->cursor = cursor;
+    return true;
+}
+
 static bool ends_expression(const Call *call)
 {
     const size_t count = call_count(call);
@@ -337,6 +391,10 @@ static bool plot(Session *session, const Call *call, Reply *reply, GError **erro
         session->plot.is_open = false;
         session->plot.view.step = -1;
         return true;
+    }
+    if (call_says(call, 0, "skew") || call_says(call, 0, "shift")) {
+        g_autoptr(Call) plain = call_of("plot");
+        return edit_in_plot(session, call, reply, error) && plot(session, plain, reply, error);
     }
     g_auto(Order) order = {.choice = session->plot};
     order.choice.parameters = session->plot.expression && !ends_expression(call)
@@ -353,7 +411,9 @@ static bool plot(Session *session, const Call *call, Reply *reply, GError **erro
         !(session_state(session)->meaning->features & HAS_KERNEL) && order.labels_word)
         return call_fail(call, order.labels_word - 1, error,
                          "this tree has no GPU kernel; `gpu` makes one");
-    if (!made || !check_axes(&order, made, call, error) || !check_filters(&order, made, session_program(session), call, error) || !move_view(&order, made, call, error))
+    if (!made || !check_axes(&order, made, call, error) ||
+        !check_filters(&order, made, session_program(session), call, error) ||
+        !move_view(&order, made, call, error))
         return false;
     g_array_unref(session->plot.parameters);
     session->plot = order.choice;
@@ -393,13 +453,18 @@ static bool explain(Session *session, G_GNUC_UNUSED const Call *call, Reply *rep
 const Command TEACH_COMMANDS[] = {
     {{"plot",
       "[NAME=VALUE|original|transformed|both|points|order|groups|invocations|axes|slice|step|"
-      "flat|slices|3d|turn|tilt|arrows|calc|cache|window|larger|smaller|reset|off]...",
+      "flat|slices|3d|turn|tilt|arrows|calc|skew|shift|cache|window|larger|smaller|reset|off]...",
       "Draw the instances below the cursor as points, and their dependences as arrows",
       "Settings last until `reset` or the next `load`. `original`, `transformed` and `both` choose "
       "the coordinates, and `order` numbers the points as they run, until `points`; `groups` and "
       "`invocations` label them with where they ran on a GPU. `axes LOOP "
       "LOOP` chooses the plane; `slice` and `step` take a number, `next`, `previous` or `off`, and "
-      "go through the other loops and through the execution. `slices` sets the slices side by side and `3d` projects three loops, until `flat`; `turn` and `tilt` take degrees, `next` or `previous`. `arrows` takes kinds such as `flow,anti`, an array, an instance, `all` or `none`. `calc EXPRESSION` draws a set or a relation in place of the tree, until `calc off`. `cache LINES LENGTH` sets the "
+      "go through the other loops and through the execution. `slices` sets the slices side by side "
+      "and `3d` projects three loops, until `flat`; `turn` and `tilt` take degrees, `next` or "
+      "`previous`. `arrows` takes kinds such as `flow,anti`, an array, an instance, `all` or "
+      "`none`. `calc EXPRESSION` draws a set or a relation in place of the tree, until `calc off`. "
+      "`skew` and `shift` take `left`, `right`, `up` or `down`, and make that edit. `cache LINES "
+      "LENGTH` sets the "
       "simulated cache. `window COUNT` shows only the first values of each iterator, for a domain "
       "that is too large or has no end. `larger` and `smaller` change every parameter by one. "
       "`off` closes the "
