@@ -10,7 +10,7 @@
 /* Nests with less than this share of the time, or fewer instances in a run, are left alone. */
 static const double LEAST_SHARE = 2e-4, LEAST_WORK = 24, LEAST_SECONDS = 4e-6;
 /* The model errs, so a plan has to beat the nest as it is, or an earlier plan, by this much. */
-static const double LEAST_GAIN = 1.06;
+static const double LEAST_GAIN = 1.06, RIVAL_GAIN = 1.15;
 /* A plan that reaches this share of the peak has no rival worth looking for. */
 static const double GOOD_ENOUGH = 0.45;
 /* Effort, as the trials count it: after the first, only one plan is made for each nest. */
@@ -121,7 +121,8 @@ static void rank(GArray *plans)
 {
     Plan *winner = &g_array_index(plans, Plan, 0);
     FOR_ITEMS (Plan, plan, plans)
-        winner = plan->seconds * LEAST_GAIN < winner->seconds ? plan : winner;
+        if (plan->seconds * (winner->source ? RIVAL_GAIN : LEAST_GAIN) < winner->seconds)
+            winner = plan;
     winner->seconds = 0;
     g_array_sort(plans, by_seconds);
 }

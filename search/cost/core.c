@@ -13,9 +13,10 @@ enum { LONGEST_UNROLLED = 16, LARGEST_UNROLLED = 320, MOST_COPIES = 96, MOST_ALI
 /* A core of the last years: operations in a cycle, operations under way, and cycles. */
 static const double LOADS = 2, STORES = 1, ISSUE = 5.5, SCALAR_INTEGERS = 4, VECTOR_OPERATIONS = 3;
 static const double WINDOW = 120;
-static const double DIVISION = 4.5, MULTIPLY_ADD = 4, FORWARDING = 7, BRANCH = 2.5;
+static const double DIVISION = 4.5, MULTIPLY_ADD = 4, FORWARDING = 7, FAILED_FORWARDING = 14,
+                    BRANCH = 2.5;
 /* What vectors lose where the compiler has to find them, and tests for overlap first. */
-static const double FOUND_VECTORS = 1.15, FOUND_START = 8;
+static const double FOUND_VECTORS = 1.15, FOUND_IN_TILES = 1.5, FOUND_START = 8;
 
 static unsigned body_depth(const Stream *stream)
 {
@@ -174,11 +175,12 @@ static void add_transfers(const Version *version, const Footing *footing, double
         *transfers += count * fmax(footing->bytes / fmax(footing->element_bytes, 16), 1);
     } else if (fabs(step) == 1 && !footing->is_scattered) {
         /* A vector that lies across two lines takes two turns. */
-        *transfers += count * (1 + (footing->is_aligned ? 0 : 0.8 * vector_bytes / LINE_BYTES));
+        *transfers += count * (1 + (footing->is_aligned ? 0 : vector_bytes / LINE_BYTES));
+        iteration->work[WORK_INTEGER] += footing->has_fixed_shape ? 0 : count / 4;
         iteration->shuffles += step < 0 ? count : 0;
     } else {
         *transfers += count * lanes;
-        iteration->shuffles += count * lanes * (footing->is_scattered ? 2 : 1);
+        iteration->shuffles += count * lanes * (footing->is_scattered ? 2.5 : 1.5);
         iteration->gathers |= footing->is_scattered || fabs(step) > 4;
     }
 }
@@ -314,6 +316,47 @@ static bool runs_are_apart(const Version *version)
     return outer > 0;
 }
 
+/* Calls `test` for each store of the body with each of its other accesses, and counts the yeses. */
+static unsigned count_pairs(const Version *version,
+                            bool (*test)(const Version *, const Footing *store,
+                                         const Footing *other))
+{
+    unsigned count = 0;
+    FOR_ITEMS (const guint, first, version->body->streams)
+        for (guint k = 0; k < survey_stream(version->survey, *first)->count; k++) {
+            const Footing *store =
+                stream_footing(version->survey, survey_stream(version->survey, *first), k);
+            if (!store->writes || is_variable(version, store))
+                continue;
+            FOR_ITEMS (const guint, second, version->body->streams) {
+                const Stream *stream = survey_stream(version->survey, *second);
+                for (guint other = 0; other < stream->count; other++)
+                    count += test(version, store, stream_footing(version->survey, stream, other));
+            }
+        }
+    return count;
+}
+
+static bool move_alike(const Version *version, const Footing *first, const Footing *second)
+{
+    return element_key(version, first, 0) == element_key(version, second, 0);
+}
+
+static bool straddles(const Version *version, const Footing *store, const Footing *load)
+{
+    const double step = inner_stride(version, store);
+    const double behind = step != 0 ? (store->base - load->base) / step : 0;
+    return load->reads && load->storage == store->storage && behind != floor(behind) &&
+           behind < 2 && behind > (load > store ? -1 : 0) &&
+           fabs(step) == version->lanes * store->element_bytes && move_alike(version, store, load);
+}
+
+/* A vector that is loaded from parts of recent stores has to wait until those reach the cache. */
+static bool reads_across_store(const Version *version)
+{
+    return count_pairs(version, straddles) > 0;
+}
+
 static Iteration iteration_of(const Version *version)
 {
     Iteration iteration = {.chains_restart = runs_are_apart(version)};
@@ -325,11 +368,16 @@ static Iteration iteration_of(const Version *version)
         const double weight = iterations_of(version, stream) / most;
         count_transfers(version, stream, weight, known, stored, &iteration);
         count_work(version, stream, weight, &iteration);
+        if (version->body->depth > 0 &&
+            streams_differ_in(version->leader, stream, version->body->depth - 1))
+            iteration.work[WORK_INTEGER] += 2;
     }
     const double spilled = fmax(iteration.held + 3 - version->model->machine.vector_registers, 0);
     iteration.loads += 2 * spilled;
     iteration.stores += 2 * spilled;
     find_chain(version, &iteration, true);
+    if (version->lanes > 1 && reads_across_store(version))
+        iteration.chain = fmax(iteration.chain, FAILED_FORWARDING);
     return iteration;
 }
 
@@ -371,11 +419,16 @@ static void add_version(CoreCost *cost, const Version *version, double share)
     double sum = 0;
     for (Limit limit = 0; limit < LIMITS; limit++) {
         busiest = busy[limit] > busy[busiest] ? limit : busiest;
-        sum += pow(busy[limit], 4);
+        sum += pow(busy[limit], 3);
     }
     const double iterations = share * iterations_of(version, version->leader);
-    cost->cycles[busiest] += iterations * pow(sum, 0.25);
+    cost->cycles[busiest] += iterations * cbrt(sum);
     cost->cycles[LIMIT_LOOPS] += is_vector ? 0 : iterations * work[WORK_BRANCH] * BRANCH;
+}
+
+static bool may_meet_in_array(const Version *version, const Footing *store, const Footing *other)
+{
+    return store->storage == other->storage && !move_alike(version, store, other);
 }
 
 /* Whether compilers would have to test too many pairs of pointers for overlap. */
@@ -386,7 +439,8 @@ static bool may_overlap_often(const Program *program, const Version *version)
     double copies = 1;
     FOR_ITEMS (const guint, position, version->body->streams) {
         const Stream *stream = survey_stream(version->survey, *position);
-        copies = fmax(copies, all_copies(version, stream));
+        if (stream->loops[stream->depth - 1]->copies)
+            copies = fmax(copies, all_copies(version, stream));
         for (guint k = 0; k < stream->count; k++) {
             const Footing *footing = stream_footing(version->survey, stream, k);
             if (footing->array->is_local || footing->array->rank == 0)
@@ -397,9 +451,10 @@ static bool may_overlap_often(const Program *program, const Version *version)
         }
     }
     const double stores = g_hash_table_size(written);
-    const double pairs = stores * (g_hash_table_size(arrays) - (stores + 1) / 2);
-    return program->environment && program->environment->overlaps->len > 0 &&
-           pairs * copies > MOST_ALIAS_TESTS;
+    const bool has_aliases = program->environment && program->environment->overlaps->len > 0;
+    const double pairs = has_aliases * stores * (g_hash_table_size(arrays) - (stores + 1) / 2) +
+                         (copies > 1 ? copies * count_pairs(version, may_meet_in_array) : 0);
+    return pairs * copies > MOST_ALIAS_TESTS;
 }
 
 /* The lanes that a compiler gives to the innermost loop by itself. */
@@ -411,7 +466,8 @@ static unsigned found_lanes(const Program *program, const Version *scalar)
         const Stream *stream = survey_stream(scalar->survey, *position);
         widest = MAX(widest, stream->work->widest ? stream->work->widest : sizeof(double));
         if (!stream->work->compilers_find_lanes || stream->vector < stream->depth ||
-            iterations_of(scalar, stream) < 0.98 * iterations_of(scalar, scalar->leader))
+            (scalar->body->depth > 0 &&
+             streams_differ_in(scalar->leader, stream, scalar->body->depth - 1)))
             return 1;
     }
     if (scalar->body->depth == 0 || widest >= vector_bytes || may_overlap_often(program, scalar))
@@ -470,6 +526,14 @@ static double all_cycles(const CoreCost *cost)
     return cycles;
 }
 
+static bool is_tiled(const Stream *stream)
+{
+    for (unsigned k = 0; k < stream->depth; k++)
+        if (stream->levels[k]->is_tile)
+            return true;
+    return false;
+}
+
 CoreCost core_cost(const CostModel *model, const Program *program, const Survey *survey,
                    const Body *body)
 {
@@ -491,7 +555,7 @@ CoreCost core_cost(const CostModel *model, const Program *program, const Survey 
     version.vector = body->depth - 1;
     CoreCost found = mixed_cost(&version);
     for (Limit limit = 0; limit < LIMITS; limit++)
-        found.cycles[limit] *= FOUND_VECTORS;
+        found.cycles[limit] *= is_tiled(version.leader) ? FOUND_IN_TILES : FOUND_VECTORS;
     found.cycles[LIMIT_LOOPS] += FOUND_START * version.leader->runs[version.vector];
     return all_cycles(&found) < all_cycles(&scalar) ? found : scalar;
 }

@@ -49,6 +49,16 @@ guint survey_loop_end(const Survey *survey, guint first, unsigned depth)
     return end;
 }
 
+bool streams_differ_in(const Stream *first, const Stream *second, unsigned depth)
+{
+    const double *one = first->levels[depth]->ends;
+    const double *other = second->levels[depth]->ends;
+    return first->loops[depth]->type != isl_ast_loop_separate &&
+           first->statement != second->statement &&
+           (fmin(one[0], one[1]) != fmin(other[0], other[1]) ||
+            fmax(one[0], one[1]) != fmax(other[0], other[1]));
+}
+
 typedef struct {
     Surveyor *surveyor;
     const Program *program;
@@ -351,6 +361,7 @@ static void apply_pack(const Visit *visit, const Place *mark)
             to.is_aligned = true;
             to.capacity = INFINITY;
             const double bytes = lay_out(&to, stream, true, &is_constant);
+            to.has_fixed_shape = is_constant;
             *stream_footing(survey, stream, k) = to;
             if (!g_hash_table_add(buffers, hash_key(to.storage)))
                 continue;
@@ -395,7 +406,8 @@ static unsigned lanes_of(const Survey *survey, guint first, guint end, unsigned 
         for (unsigned k = depth + 1; k < stream->depth; k++)
             if (stream->levels[k]->bounded_by >> depth & 1)
                 return 1;
-        if (!stream->work->has_lanes)
+        if (!stream->work->has_lanes ||
+            streams_differ_in(survey_stream(survey, first), stream, depth))
             return 1;
     }
     return MAX(survey_stream(survey, first)->loops[depth]->vector_bytes / widest, 1);

@@ -49,7 +49,8 @@ typedef struct {
     bool is_scattered; /* Data or a border decide on its address, so the strides are a guess. */
     bool is_scalar;    /* A variable, or one for each iteration. */
     bool is_aligned;
-    bool is_free_sum; /* The order of its updates is free. */
+    bool has_fixed_shape; /* It is in a buffer whose strides the compiler knows. */
+    bool is_free_sum;     /* The order of its updates is free. */
 } Footing;
 
 /* A convex part of a strand, or of the copying for a `pack`. */
@@ -110,6 +111,8 @@ static inline BORROWED Footing *stream_footing(const Survey *survey, const Strea
     return &g_array_index(survey->footings, Footing, stream->first + k);
 }
 
+/* Whether a loop that two streams share has to test which of them runs. */
+bool streams_differ_in(const Stream *first, const Stream *second, unsigned depth);
 /* The end of the run of streams from `first` on that share its loop at `depth`. */
 guint survey_loop_end(const Survey *survey, guint first, unsigned depth);
 

@@ -306,7 +306,13 @@ static bool measure_loops(Geometry *geometry, const Strand *strand, isl_basic_se
     for (unsigned k = 0; k < geometry->depth; k++) {
         const Form *value = &g_array_index(polytope.values, Form, k);
         slopes[k] = polytope_slope(&polytope, value);
-        geometry->levels[k].is_tile = form_has_quotient(value);
+        Level *level = &geometry->levels[k];
+        level->is_tile = form_has_quotient(value);
+        level->ends[0] = level->ends[1] = slopes[k].constant;
+        for (unsigned iterator = 0; iterator < geometry->rank; iterator++) {
+            level->ends[0] += slopes[k].factors[iterator] * (double)geometry->first[iterator];
+            level->ends[1] += slopes[k].factors[iterator] * (double)geometry->last[iterator];
+        }
     }
     Equations within = {0};
     Equations on = {0};

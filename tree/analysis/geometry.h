@@ -20,6 +20,7 @@ typedef struct {
     unsigned bin_count;
     double step[MOST_ITERATORS]; /* What one iteration adds to each iterator. */
     double most;                 /* A bound on its iterations that holds at all sizes, or 0. */
+    double ends[2];              /* Its values at the first and the last instance. */
     unsigned bounds;             /* How many it has. */
     uint32_t bounded_by;         /* The loops outside it that its bounds mention. */
     bool is_tile;
