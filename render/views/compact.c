@@ -144,7 +144,7 @@ static Role role_of(const Folder *folder, size_t line)
                                                                            : ROLE_NONE;
 }
 
-/* The loads between unrolled copies go with the copies. */
+/* The loads for an unrolled copy go with it. */
 static size_t stretch_end(const Folder *folder, size_t first, Role role)
 {
     const size_t outer = indent_of(folder->code, first);
@@ -208,8 +208,11 @@ Document *code_folds(Document *code, const Node *tree)
     flag_edges(&folder);
     Document *folds = document_new();
     for (size_t first = 0, end; first < length; first = end) {
-        const Role role = role_of(&folder, first);
+        Role role = role_of(&folder, first);
         end = stretch_end(&folder, first, role);
+        if (role == ROLE_REGISTER && end < length && role_of(&folder, end) == ROLE_COPY &&
+            indent_of(code, end) == indent_of(code, first))
+            end = stretch_end(&folder, first, role = ROLE_COPY);
         if (is_worth_folding(role, end - first))
             add_summary(folds, &folder, role, first, end);
     }
