@@ -179,6 +179,8 @@ static bool read_trait(Loop *loop, const char *trait)
     guint64 number = 0;
     if (same_text(trait, "parallel"))
         return (loop->parallel = true);
+    if (same_text(trait, "simd"))
+        return (loop->simd = true);
     if (!equals ||
         !g_ascii_string_to_unsigned(equals + 1, 10, 1, MOST_UNROLLED_COPIES, &number, NULL))
         return false;
@@ -186,12 +188,12 @@ static bool read_trait(Loop *loop, const char *trait)
         return (loop->vector_bytes = (unsigned)number) >= 8 && (number & (number - 1)) == 0;
     if (g_str_has_prefix(trait, "copies="))
         return (loop->copies = (unsigned)number);
-    loop->gpu = g_str_has_prefix(trait, "group.")   ? GPU_GROUP
-                : g_str_has_prefix(trait, "local.") ? GPU_INVOCATION
-                                                    : GPU_NONE;
+    if (!g_str_has_prefix(trait, "group.") && !g_str_has_prefix(trait, "local."))
+        return false;
+    loop->gpu = g_str_has_prefix(trait, "group.") ? GPU_GROUP : GPU_INVOCATION;
     loop->axis = (unsigned)(axis - 'x');
     loop->group_size = (unsigned)number;
-    return loop->gpu != GPU_NONE && loop->axis < 3;
+    return loop->axis < AXES;
 }
 
 /* "pleach loops it,parallel jt" names the loops of the band below it, and says what they are. */

@@ -101,6 +101,8 @@ static char *loops_mark(const Node *band)
     FOR_ITEMS (const Loop, loop, band->loops) {
         g_string_append_printf(mark, "%s%s%s", loop == node_loop(band, 0) ? "" : " ", loop->name,
                                loop->parallel ? ",parallel" : "");
+        if (loop->simd)
+            g_string_append(mark, ",simd");
         if (loop->vector_bytes)
             g_string_append_printf(mark, ",vector=%u", loop->vector_bytes);
         if (loop->copies)

@@ -3,6 +3,7 @@
 #include "session/forecast.h"
 #include "session/lessons/lesson.h"
 #include "session/view.h"
+#include "tree/environment.h"
 #include "tree/target.h"
 
 #include <math.h>
@@ -79,17 +80,30 @@ GArray *call_settings(const Call *call, size_t first, GError **error)
     return g_steal_pointer(&settings);
 }
 
-/* isl generates code for any affine schedule of bounded statements. Other trees have to be tried.
- */
+/* The most copies that unrolling by factors makes of any leaf. */
+static double copies_below(const Node *node)
+{
+    double copies = 1;
+    FOR_EACH (const Node, child, node->children)
+        if (child->features & HAS_COPIES)
+            copies = fmax(copies, copies_below(child));
+    for (size_t k = 0; k < node_loop_count(node); k++)
+        copies *= MAX(node_loop(node, k)->copies, 1);
+    return copies;
+}
+
+/* isl generates code for any affine schedule of bounded statements, and unrolling by a factor fails
+ * only at its limit. Other trees have to be tried. */
 static bool may_not_generate(const State *state)
 {
-    if (state->tree->features &
-            (HAS_ANCHOR | HAS_UNROLL | HAS_COPIES | HAS_PACK | HAS_KERNEL | HAS_RENAMING) ||
-        state->verdict.kind == VERDICT_ILLEGAL || state->renaming || state->tree->expanded)
+    const Node *tree = state->tree;
+    if (tree->features & (HAS_ANCHOR | HAS_UNROLL | HAS_PACK | HAS_KERNEL | HAS_RENAMING) ||
+        state->verdict.kind == VERDICT_ILLEGAL || state->renaming || tree->expanded ||
+        copies_below(tree) > MOST_UNROLLED_COPIES)
         return true;
-    g_autoptr(Place) place = place_at(state->tree, state->changed);
+    g_autoptr(Place) place = place_at(tree, state->changed);
     FOR_EACH (const Tuple, statement, place_statements(place))
-        if (!holds(isl_set_is_bounded(formula_piece(state->tree->formula, statement)->instances)))
+        if (!formula_is_bounded(tree->formula, statement))
             return true;
     return false;
 }
@@ -346,6 +360,13 @@ Call *dispatch_parse(const Session *session, const Source *line, GError **error)
     return expanded ? call_parse(expanded, error) : NULL;
 }
 
+static void add_assumptions(const Session *session, Reply *reply)
+{
+    g_autofree char *assumptions = program_assumptions(session->work->program);
+    if (assumptions)
+        reply_set(reply, "assuming", json_text(assumptions));
+}
+
 bool dispatch(Session *session, const Source *line, Reply *reply, GError **error)
 {
     g_autoptr(Call) call = dispatch_parse(session, line, error);
@@ -366,6 +387,8 @@ bool dispatch_call(Session *session, const Call *call, Reply *reply, GError **er
     if (done && command_named(call->name.text) == CONFIG_COMMANDS)
         session_follow_reading(session, &before, reply->notices);
     isl_ctx_reset_error(session->ctx);
+    if (session->work && json_object_get(reply->fields, "verdict"))
+        add_assumptions(session, reply);
     if (done && session->lesson) {
         lesson_observe(session, call);
         lesson_follow(session, reply);

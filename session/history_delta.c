@@ -1,8 +1,8 @@
 #include "session/history_delta.h"
 
 /* The work, its current revision before and after, and for each revision its number, its parent's,
- * its command if it is new, and what was measured. */
-#define REVISION_TYPE "(uumsms)"
+ * its command if it is new, its reason, and what was measured. */
+#define REVISION_TYPE "(uumsmsms)"
 #define DELTA_TYPE "(uuua" REVISION_TYPE ")"
 
 HistoryPoint history_point_of(const Session *session)
@@ -22,7 +22,7 @@ char *history_delta_since(const Session *session, HistoryPoint before)
         if (is_new || revision->measured)
             g_variant_builder_add(&list, REVISION_TYPE, (guint)revision->number,
                                   is_new ? (guint)revision->parent->number : 0,
-                                  is_new ? revision->command : NULL, revision->measured);
+                                  is_new ? revision->command : NULL, revision->reason, revision->measured);
     }
     g_autoptr(GVariant) delta = g_variant_ref_sink(g_variant_new(
         DELTA_TYPE, before.work, before.current, (guint)work->current->number, &list));
@@ -42,8 +42,9 @@ static bool add_revisions(Session *session, GVariantIter *list, GHashTable *made
     guint number = 0;
     guint parent = 0;
     const char *command = NULL;
+    const char *reason = NULL;
     const char *measured = NULL;
-    while (g_variant_iter_next(list, "(uum&sm&s)", &number, &parent, &command, &measured)) {
+    while (g_variant_iter_next(list, "(uum&sm&sm&s)", &number, &parent, &command, &reason, &measured)) {
         if (command) {
             g_autoptr(GPtrArray) commands = g_ptr_array_new();
             g_ptr_array_add(commands, (gpointer)command);
@@ -53,6 +54,7 @@ static bool add_revisions(Session *session, GVariantIter *list, GHashTable *made
             g_hash_table_insert(made, GUINT_TO_POINTER(number), session->work->current);
         }
         Revision *revision = counterpart(session->work, made, number);
+        revision->reason = g_intern_string(reason);
         g_free(revision->measured);
         revision->measured = g_strdup(measured);
     }

@@ -231,14 +231,15 @@ void session_commit(Session *session, const State *state, const char *command)
 {
     Work *work = session->work;
     Revision *parent = work->current;
-    work->current = parent->redo = work_add(work, parent, state, command);
+    parent->redo = work_add(work, parent, state, command);
+    work_move_to(work, parent->redo);
     work->cursor = state->cursor;
     session_forget_refusal(session);
 }
 
 void session_checkout(Session *session, Revision *revision)
 {
-    session->work->current = revision;
+    work_move_to(session->work, revision);
     session->work->cursor = revision->state->cursor;
     for (; revision->parent && revision->parent->number == revision->parent_number;
          revision = revision->parent)

@@ -51,6 +51,14 @@ void work_free(Work *work)
     g_free(work);
 }
 
+void work_move_to(Work *work, Revision *revision)
+{
+    Program *before = work->program;
+    work->current = revision;
+    work->program = program_ref(revision->state->program);
+    program_unref(before);
+}
+
 size_t work_revision_count(const Work *work)
 {
     return work->revisions->len + work->paged_out;
@@ -226,7 +234,7 @@ Work *work_rebased(Work *old, const Program *program, GError **error)
             parent->redo = again;
     }
     link_parents(work);
-    work->current = resident(work, old->current->number);
+    work_move_to(work, resident(work, old->current->number));
     work->saved = resident(work, old->saved->number);
     work->cursor = old->cursor;
     work->paged_out = old->paged_out;
@@ -252,7 +260,7 @@ bool work_replay(Work *work, const Work *old, const Machine *machine, GError **e
         parent->redo->reason = revision->reason;
         parent->redo->measured = g_strdup(revision->measured);
     }
-    work->current = resident(work, old->current->number);
+    work_move_to(work, resident(work, old->current->number));
     work->saved = resident(work, old->saved->number);
     const bool has_same_tree = work->current->state->tree->hash == old->current->state->tree->hash;
     work->cursor = has_same_tree ? old->cursor : work->current->state->cursor;

@@ -20,7 +20,7 @@ struct Revision {
 };
 
 typedef struct {
-    Program *program;
+    Program *program; /* That of the current revision. */
     Provenance provenance;
     GPtrArray *revisions; /* Those in memory, in the order of their numbers. */
     size_t paged_out;     /* How many others there are. */
@@ -36,6 +36,7 @@ void work_free(Work *work);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Work, work_free)
 
 BORROWED Revision *work_add(Work *work, Revision *parent, const State *state, const char *command);
+void work_move_to(Work *work, Revision *revision);
 size_t work_revision_count(const Work *work);
 /* The revision with that number, made again if it was paged out. */
 BORROWED Revision *work_revision(Work *work, size_t number, const Machine *machine, GError **error);

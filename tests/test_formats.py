@@ -22,7 +22,7 @@ class ScheduleMaps(ReaderCase):
 
     def test_constant_dimensions_become_sequences(self):
         tree = self.output(SAMPLES / "tiles.isl", "tree")
-        self.assertRegex(tree, r"sequence\n.*Init: i\n.*Step: it i j\(atomic")
+        self.assertRegex(tree, r"sequence\n.*Init: i\n.*Step: it\(⌊i/2⌋\) i j\(atomic")
 
     def test_a_separation_class_gives_full_tiles_their_own_loops(self):
         text = "{ S[i] -> [floor(i/4), i] : 0 <= i < 10 }\n{ : }\n" \
@@ -105,7 +105,7 @@ class Cloog(ReaderCase):
         self.assertEqual(self.trace(SAMPLES / "union.cloog", "n=5"), expected)
 
     def test_names(self):
-        self.assertRegex(self.output(SAMPLES / "union.cloog", "tree"), r"n >= 1\n.* x\n(.*\n)*.*S2: column\n")
+        self.assertRegex(self.output(SAMPLES / "union.cloog", "tree"), r"n >= 1\n.* x\n(.*\n)*.*S2: column\(-y\)\n")
         unnamed = cloog(["2 5\n1 1 -1 0 0\n1 -1 0 1 0"], context="0 4\n0")
         self.assertIn("for (int i = M; i <= N; i++)", self.output(self.write("input", unnamed), "code"))
 

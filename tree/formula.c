@@ -378,6 +378,14 @@ const Piece *formula_piece(const Formula *formula, const Tuple *statement)
                    by_statement);
 }
 
+bool formula_is_bounded(const Formula *formula, const Tuple *statement)
+{
+    Piece *piece = (Piece *)formula_piece(formula, statement);
+    if (!piece->is_known_bounded)
+        piece->is_known_bounded = holds(isl_set_is_bounded(piece->instances));
+    return piece->is_known_bounded;
+}
+
 isl_union_set *no_instances(isl_ctx *ctx)
 {
     return isl_union_set_empty_ctx(ctx);

@@ -30,6 +30,7 @@ typedef enum {
 typedef struct {
     const Tuple *statement;
     uint64_t shape; /* A hash of its text without the statement's name. */
+    bool is_known_bounded;
     union {
         isl_set *instances;
         isl_pw_aff *value;
@@ -67,6 +68,8 @@ void formula_unref(Formula *formula);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Formula, formula_unref)
 
 BORROWED const Piece *formula_piece(const Formula *formula, const Tuple *statement);
+/* Whether a statement has finitely many instances there, for any values of the parameters. */
+bool formula_is_bounded(const Formula *formula, const Tuple *statement);
 isl_union_set *formula_instances(const Formula *formula);
 isl_union_pw_aff *formula_value(const Formula *formula);
 /* "[N] -> [{ ... }, { ... }]" for the values of a band's loops. */
