@@ -1,14 +1,11 @@
 #include "codegen/forked.h"
 
+#include "base/process.h"
+
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/time.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { MOST_PROCESSES = 16 };
 
@@ -25,6 +22,7 @@ static void put_expr(FILE *file, const Expr *expr)
         return;
     put_number(file, expr->kind);
     put_number(file, (size_t)expr->number);
+    put_number(file, expr->op);
     fwrite(expr->text ? expr->text : "", 1, expr->text ? strlen(expr->text) + 1 : 1, file);
     for (unsigned k = 0; k < expr->count; k++)
         put_expr(file, expr->operands[k]);
@@ -72,8 +70,10 @@ static Expr *get_expr(const char **next)
         return NULL;
     const ExprKind kind = (ExprKind)get_number(next);
     const long number = (long)get_number(next);
+    const Operator op = (Operator)get_number(next);
     Expr *expr = expr_new(kind, **next ? *next : NULL, count - 1);
     expr->number = number;
+    expr->op = op;
     *next += strlen(*next) + 1;
     for (unsigned k = 0; k < expr->count; k++)
         expr->operands[k] = get_expr(next);
@@ -124,46 +124,29 @@ static GPtrArray *do_next(const Jobs *jobs, size_t *position)
     return body;
 }
 
-typedef struct {
-    pid_t id;
-    int results;
-} Hand;
-
-/* A hand ends with its parent, and is under the same limit of time. It fails in silence: the parent
- * meets the same fault. */
-static Hand hand_start(const Jobs *jobs)
+/* A helper fails in silence: its parent then does the job, and meets the same fault. */
+static int help(void *jobs)
 {
-    const pid_t parent = getpid();
-    struct itimerval timer;
-    getitimer(ITIMER_PROF, &timer);
-    Hand hand = {-1, memfd_create("units", MFD_CLOEXEC)};
-    if (hand.results < 0 || (hand.id = fork()) != 0)
-        return hand;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setitimer(ITIMER_PROF, &timer, NULL);
-    close(STDERR_FILENO);
-    FILE *file = getppid() == parent ? fdopen(hand.results, "w") : NULL;
     size_t position = 0;
-    for (GPtrArray *body; file && (body = do_next(jobs, &position)); g_ptr_array_unref(body)) {
-        put_number(file, position);
-        put_body(file, body);
+    for (GPtrArray *body; (body = do_next(jobs, &position)); g_ptr_array_unref(body)) {
+        put_number(stdout, position);
+        put_body(stdout, body);
     }
-    _exit(!file || ferror(file) || fclose(file) != 0);
+    return ferror(stdout) || fflush(stdout) != 0;
 }
 
-static void hand_finish(Hand hand, GPtrArray *results)
+static void take_results(TAKE Process *started, GPtrArray *results)
 {
-    int status = 1;
-    if (hand.id > 0)
-        TEMP_FAILURE_RETRY(waitpid(hand.id, &status, 0));
-    g_autoptr(GMappedFile) file =
-        status == 0 ? g_mapped_file_new_from_fd(hand.results, false, NULL) : NULL;
-    const char *start = file ? g_mapped_file_get_contents(file) : NULL;
-    for (const char *next = start; next && next < start + g_mapped_file_get_length(file);) {
+    g_autoptr(Process) helper = started;
+    if (!helper || !process_finish(helper, NULL))
+        return;
+    g_autoptr(GBytes) bytes = process_output_bytes(helper);
+    gsize length = 0;
+    const char *start = g_bytes_get_data(bytes, &length);
+    for (const char *next = start; next && next < start + length;) {
         const size_t position = get_number(&next);
         results->pdata[position] = get_body(&next);
     }
-    close(hand.results);
 }
 
 static void result_free(GPtrArray *body)
@@ -176,22 +159,22 @@ GPtrArray *forked_run(size_t count, ForkedJob *job, void *data)
 {
     GPtrArray *results = list_of(result_free);
     g_ptr_array_set_size(results, (gint)count);
-    const Jobs jobs = {
+    Jobs jobs = {
         mmap(NULL, sizeof *jobs.taken, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0),
         count, job, data};
     if (jobs.taken == MAP_FAILED)
         return results;
-    Hand hands[MOST_PROCESSES];
+    Process *helpers[MOST_PROCESSES];
     cpu_set_t allowed = {0};
     sched_getaffinity(0, sizeof allowed, &allowed);
     const size_t processes = MIN(count, (size_t)MIN(CPU_COUNT(&allowed), MOST_PROCESSES));
     for (size_t k = 1; k < processes; k++)
-        hands[k] = hand_start(&jobs);
+        helpers[k] = process_fork(help, &jobs, &(Launch){0});
     size_t position = 0;
     for (GPtrArray *body; (body = do_next(&jobs, &position));)
         results->pdata[position] = body;
     for (size_t k = 1; k < processes; k++)
-        hand_finish(hands[k], results);
+        take_results(helpers[k], results);
     munmap(jobs.taken, sizeof *jobs.taken);
     return results;
 }

@@ -22,7 +22,8 @@ char *history_delta_since(const Session *session, HistoryPoint before)
         if (is_new || revision->measured)
             g_variant_builder_add(&list, REVISION_TYPE, (guint)revision->number,
                                   is_new ? (guint)revision->parent->number : 0,
-                                  is_new ? revision->command : NULL, revision->reason, revision->measured);
+                                  is_new ? revision->command : NULL, revision->reason,
+                                  revision->measured);
     }
     g_autoptr(GVariant) delta = g_variant_ref_sink(g_variant_new(
         DELTA_TYPE, before.work, before.current, (guint)work->current->number, &list));
@@ -44,7 +45,8 @@ static bool add_revisions(Session *session, GVariantIter *list, GHashTable *made
     const char *command = NULL;
     const char *reason = NULL;
     const char *measured = NULL;
-    while (g_variant_iter_next(list, "(uum&sm&sm&s)", &number, &parent, &command, &reason, &measured)) {
+    while (g_variant_iter_next(list, "(uum&sm&sm&s)", &number, &parent, &command, &reason,
+                               &measured)) {
         if (command) {
             g_autoptr(GPtrArray) commands = g_ptr_array_new();
             g_ptr_array_add(commands, (gpointer)command);

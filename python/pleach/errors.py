@@ -18,7 +18,10 @@ class Error(Exception):
     """A command failed and changed nothing. ``code`` is stable, and the message is for people."""
 
     def __init__(self, reply: Mapping[str, Any]) -> None:
-        super().__init__(reply["error"])
+        place = reply.get("place", {"file": "<stdin>"})
+        # A place in the conversation itself would tell the caller nothing.
+        where = "" if place["file"] == "<stdin>" else "{file}:{line}:{column}: ".format_map(place)
+        super().__init__(where + reply["error"])
         self.reply = Record(reply)
         self.code: str = reply["error_code"]
         self.command: str | None = reply.get("command")

@@ -9,8 +9,8 @@ static size_t variables_of(const Convex *convex)
     return (size_t)convex->parameters + convex->source_rank + convex->sink_rank;
 }
 
-/* Subtracts from a row the multiples of the equalities that clear their pivots. False if its numbers
- * grow too large. */
+/* Subtracts from a row the multiples of the equalities that clear their pivots. False if its
+ * numbers grow too large. */
 static bool reduce(const Convex *convex, long *row)
 {
     const size_t width = variables_of(convex) + 1;
@@ -58,8 +58,9 @@ Convex convex_of(isl_basic_map *pairs)
     for (int k = 0; k < isl_mat_rows(matrix); k++) {
         bool is_small = true;
         for (size_t column = 0; is_small && column <= count; column++)
-            is_small = value_as_long(isl_mat_get_element_val(matrix, k, (int)column), &row[column]) &&
-                       row[column] > -MOST_EQUALITY_FACTOR && row[column] < MOST_EQUALITY_FACTOR;
+            is_small =
+                value_as_long(isl_mat_get_element_val(matrix, k, (int)column), &row[column]) &&
+                row[column] > -MOST_EQUALITY_FACTOR && row[column] < MOST_EQUALITY_FACTOR;
         if (is_small)
             add_equality(&convex, row);
     }
@@ -139,7 +140,8 @@ static uint64_t row_hash(const long *row, size_t count)
 static uint64_t form_hash(const Form *form, size_t count)
 {
     uint64_t hash = hash_mix(row_hash(form->coefficients, count), (uint64_t)form->constant);
-    for (const Rounding *each = form->roundings; each < form->roundings + form->rounding_count; each++)
+    for (const Rounding *each = form->roundings; each < form->roundings + form->rounding_count;
+         each++)
         hash = hash_mix(hash_mix(hash_mix(hash, (uint64_t)each->factor), (uint64_t)each->divisor),
                         form_hash(each->inner, count));
     return hash;
@@ -178,7 +180,8 @@ static Interval affine_distance(Convex *convex, const Form *source, const Form *
     if (!known && g_hash_table_size(convex->extremes) == MOST_EXTREMES)
         g_hash_table_remove_all(convex->extremes);
     if (!known && !isl_failed(isl_basic_map_get_ctx(convex->pairs)))
-        g_hash_table_insert(convex->extremes, hash_key(hash), g_memdup2(&extremes, sizeof extremes));
+        g_hash_table_insert(convex->extremes, hash_key(hash),
+                            g_memdup2(&extremes, sizeof extremes));
     return sum(extremes, constant);
 }
 

@@ -1,5 +1,6 @@
 /* How far a loop can move between the two instances of a dependent pair, over a convex set of such
- * pairs. isl finds the extremes of each affine function once, and roundings are bounded from those. */
+ * pairs. isl finds the extremes of each affine function once, and roundings are bounded from those.
+ */
 #pragma once
 
 #include "tree/analysis/form.h"
@@ -22,6 +23,6 @@ typedef struct {
 Convex convex_of(TAKE isl_basic_map *pairs);
 void convex_clear(Convex *convex);
 
-/* Holds sink(y) - source(x) for all pairs (x, y). `identity` gets a hash of that difference, which is
- * the same for functions that are equal on the set, as far as its equalities show that. */
+/* Holds sink(y) - source(x) for all pairs (x, y). `identity` gets a hash of that difference, which
+ * is the same for functions that are equal on the set, as far as its equalities show that. */
 Interval convex_distance(Convex *convex, const Form *source, const Form *sink, uint64_t *identity);

@@ -51,8 +51,7 @@ static bool read_roundings(const Program *program, isl_aff *aff, Form *form)
         g_autoptr(isl_aff) quotient = isl_aff_get_div(aff, k);
         if (!as_small(isl_aff_get_denominator_val(quotient), &rounding.divisor))
             return false;
-        quotient =
-            isl_aff_scale_val(quotient, isl_val_int_from_si(program->ctx, rounding.divisor));
+        quotient = isl_aff_scale_val(quotient, isl_val_int_from_si(program->ctx, rounding.divisor));
         if (!(rounding.inner = form_of_aff(program, quotient)))
             return false;
         form->roundings[form->rounding_count++] = rounding;

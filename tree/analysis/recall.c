@@ -118,7 +118,8 @@ static GArray *parts_of(const Recall *recall, const GArray *dependences)
             copy(g_array_index(dependences, Dependence, k).relation), copy(recall->parameters));
         g_autoptr(isl_basic_map_list) list = isl_map_get_basic_map_list(relation);
         if (!list || isl_basic_map_list_size(list) > MOST_PARTS || parts->len > MOST_PARTS ||
-            isl_map_dim(relation, isl_dim_param) != isl_space_dim(recall->parameters, isl_dim_param))
+            isl_map_dim(relation, isl_dim_param) !=
+                isl_space_dim(recall->parameters, isl_dim_param))
             return NULL;
         for (int n = 0; n < isl_basic_map_list_size(list); n++) {
             g_autoptr(isl_basic_map) pairs = isl_basic_map_list_get_at(list, n);
@@ -146,9 +147,11 @@ static Bundle *bundle_of(const Program *program, Recall *recall, const Statement
     Bundle *bundle = g_hash_table_lookup(recall->bundles, key);
     if (bundle)
         return bundle;
-    const Pair *pair = may_depend(program, source, sink) ? program_pair(program, source, sink) : NULL;
+    const Pair *pair =
+        may_depend(program, source, sink) ? program_pair(program, source, sink) : NULL;
     bundle = g_new0(Bundle, 1);
-    bundle->dependences = pair ? pair_dependences(program, pair) : array_of(sizeof(Dependence), NULL);
+    bundle->dependences =
+        pair ? pair_dependences(program, pair) : array_of(sizeof(Dependence), NULL);
     bundle->parts = pair && pair->tied ? NULL : parts_of(recall, bundle->dependences);
     if (isl_failed(program->ctx)) {
         bundle_free(bundle);
@@ -190,7 +193,8 @@ static bool is_whole(const Program *program, const Strand *strand)
         const Node *node = place->node;
         const bool is_filter = node->kind == NODE_FILTER;
         if (node->kind == NODE_GUARD ||
-            (node->kind == NODE_DOMAIN && node->formula->hash != program->original->formula->hash) ||
+            (node->kind == NODE_DOMAIN &&
+             node->formula->hash != program->original->formula->hash) ||
             (is_filter && !holds(isl_set_plain_is_universe(
                               formula_piece(node->formula, strand->statement)->instances))))
             return false;
@@ -273,9 +277,9 @@ static Example *smallest_of(const Recall *recall, const Convex *convex, TAKE isl
 {
     const unsigned count = convex->parameters + convex->source_rank + convex->sink_rank;
     Example *example = g_malloc0(sizeof(Example) + count * sizeof(long));
-    g_autoptr(isl_set) set = isl_set_align_params(
-        isl_map_wrap(isl_map_intersect_params(pairs, copy(recall->allowed))),
-        copy(recall->parameters));
+    g_autoptr(isl_set) set =
+        isl_set_align_params(isl_map_wrap(isl_map_intersect_params(pairs, copy(recall->allowed))),
+                             copy(recall->parameters));
     if (!fails(isl_set_is_empty(set)))
         return example;
     example->point = smallest_point(set);
@@ -327,7 +331,8 @@ static bool is_broken(const Suspect *suspect, const Example *example)
     const Convex *convex = &suspect->part->convex;
     const long *source = example->values + convex->parameters;
     const Loop *loop = loop_of(suspect);
-    for (unsigned depth = 0; example->is_small && depth < suspect->depth + (loop != NULL); depth++) {
+    for (unsigned depth = 0; example->is_small && depth < suspect->depth + (loop != NULL);
+         depth++) {
         long from = 0;
         long to = 0;
         if (!form_value(suspect->source->forms[depth], example->values, convex->parameters, source,
@@ -359,7 +364,8 @@ static bool is_smaller(Finding first, Finding second)
         return left->total < right->total;
     const Convex *one = &first.suspect->part->convex;
     const Convex *other = &second.suspect->part->convex;
-    const unsigned count = MIN(one->source_rank + one->sink_rank, other->source_rank + other->sink_rank);
+    const unsigned count =
+        MIN(one->source_rank + one->sink_rank, other->source_rank + other->sink_rank);
     for (unsigned k = one->parameters; k < one->parameters + count; k++)
         if (left->values[k] != right->values[k])
             return left->values[k] < right->values[k];
@@ -412,7 +418,8 @@ static Witness *witness_for(Recall *recall, Finding finding)
     Witness *witness = witness_copy(known);
     const Loop *loop = loop_of(suspect);
     witness->loop = loop ? loop->name : NULL;
-    witness->node = (loop ? place_band_at(suspect->common, suspect->depth) : suspect->common)->index;
+    witness->node =
+        (loop ? place_band_at(suspect->common, suspect->depth) : suspect->common)->index;
     if (loop && loop_is_concurrent(loop))
         witness->fault = FAULT_RACE;
     else if (!loop &&
