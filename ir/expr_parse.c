@@ -80,9 +80,8 @@ static Expr *parse_operand(Parser *parser)
     if (accept(parser, "-") || accept(parser, "!") || accept(parser, "not")) {
         Expr *operand =
             *next == 'n' ? parse_binary(parser, operator_binding(OP_EQUAL)) : parse_operand(parser);
-        return operand
-                   ? spanned(expr_prefix(*next == '-' ? OP_NEGATE : OP_NOT, operand), start, parser)
-                   : NULL;
+        const Operator op = *next == '-' ? OP_NEGATE : OP_NOT;
+        return operand ? spanned(expr_prefix(op, operand), start, parser) : NULL;
     }
     if (g_ascii_isdigit(*next)) {
         char *end = NULL;

@@ -59,8 +59,9 @@ static void remove_guard(isl_ctx *ctx, const Kernel *kernel, Stmt *launch)
     isl_set *cases = affine_condition(&(Affine){.ctx = ctx}, failing, NULL);
     if (!cases || !set_is_empty(cases))
         return;
-    g_autoptr(GPtrArray) guarded = launch->body;
-    launch->body = g_steal_pointer(&only->body);
+    GPtrArray *inner = g_steal_pointer(&only->body);
+    g_ptr_array_unref(launch->body);
+    launch->body = inner;
 }
 
 static bool add_kernel(const Host *host, Stmt *launch)

@@ -4,15 +4,17 @@
 
 enum { ALIGNMENT = 64 };
 
-static const char *const HELPERS[OPERATOR_COUNT] = {
-    [OP_MIN] = "(a, b) ((a) < (b) ? (a) : (b))",
-    [OP_MAX] = "(a, b) ((a) > (b) ? (a) : (b))",
-    [OP_FLOOR_DIVIDE] = "(n, d) ((n) / (d) - ((n) % (d) < 0))",
-    [OP_DISJOINT] =
-        "(p, p0, p1, q, q0, q1) \\\n"
-        "    ((unsigned long)(p) + (p1) * sizeof *(p) <= (unsigned long)(q) + (q0) * sizeof *(q) "
-        "|| \\\n"
-        "     (unsigned long)(q) + (q1) * sizeof *(q) <= (unsigned long)(p) + (p0) * sizeof *(p))"};
+static const char DISJOINT[] =
+    "(p, p0, p1, q, q0, q1) \\\n"
+    "    ((unsigned long)(p) + (p1) * sizeof *(p) <= (unsigned long)(q) + (q0) * sizeof *(q) "
+    "|| \\\n"
+    "     (unsigned long)(q) + (q1) * sizeof *(q) <= (unsigned long)(p) + (p0) * sizeof *(p))";
+
+static const char *const HELPERS[OPERATOR_COUNT] = {[OP_MIN] = "(a, b) ((a) < (b) ? (a) : (b))",
+                                                    [OP_MAX] = "(a, b) ((a) > (b) ? (a) : (b))",
+                                                    [OP_FLOOR_DIVIDE] =
+                                                        "(n, d) ((n) / (d) - ((n) % (d) < 0))",
+                                                    [OP_DISJOINT] = DISJOINT};
 
 void append_helpers(GString *out, const CPrinter *printer, bool defining)
 {
