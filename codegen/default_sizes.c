@@ -2,7 +2,7 @@
 #include "codegen/sizes.h"
 
 #include "ir/affine.h"
-#include "ir/linear.h"
+#include "ir/evaluate.h"
 #include "tree/analysis/geometry.h"
 #include "tree/analysis/locality.h"
 #include "tree/environment.h"
@@ -137,6 +137,35 @@ static isl_set *with_small_parameters(const Program *program, TAKE isl_set *allo
     return allowed;
 }
 
+static bool value_among(const Expr *leaf, const void *sizes, long *value)
+{
+    const Setting *size = leaf->kind == EXPR_NAME ? settings_find(sizes, leaf->text) : NULL;
+    *value = size ? size->value : 0;
+    return size;
+}
+
+/* A parameter that the function computes from others takes that value, if it may. */
+static GArray *sizes_near(const Program *program, isl_set *allowed, long preferred)
+{
+    g_autoptr(isl_set) left = copy(allowed);
+    GArray *sizes = parameters_near(program, left, preferred, 0);
+    FOR_ITEMS (const Parameter, parameter, program->parameters) {
+        long value = 0;
+        if (!parameter->usual || !expr_evaluate(parameter->usual, value_among, sizes, &value))
+            continue;
+        g_autoptr(GArray) setting = settings_new();
+        settings_put(setting, parameter->name, value);
+        g_autoptr(isl_set) fixed = set_at(copy(left), setting);
+        if (!fails(isl_set_is_empty(fixed)))
+            continue;
+        isl_set_free(left);
+        left = g_steal_pointer(&fixed);
+        g_array_unref(sizes);
+        sizes = parameters_near(program, left, preferred, 0);
+    }
+    return sizes;
+}
+
 static bool is_too_large(const Program *program, const GArray *sizes, long size)
 {
     g_autoptr(Place) root = place_root(program->original);
@@ -166,8 +195,8 @@ GArray *sizes_default(const Program *program, const GArray *given, GError **erro
     allowed = isl_set_intersect(allowed, parameters_within_extents(program));
     if (holds(isl_set_is_empty(allowed)))
         return fail(error, "at these sizes a subscript leaves its array");
-    allowed = with_small_parameters(program, allowed);
-    GArray *chosen = parameters_near(program, allowed, SMALLEST, 0);
+    allowed = with_small_parameters(program, parameters_with_work(program->original, allowed));
+    GArray *chosen = sizes_near(program, allowed, SMALLEST);
     if (fixed->len >= chosen->len)
         return chosen;
     /* Powers of two would make rows collide in the caches, as real sizes seldom do. */
@@ -177,7 +206,7 @@ GArray *sizes_default(const Program *program, const GArray *given, GError **erro
     for (guint low = 0, high = ladder->len; high - low > 1;) {
         const guint middle = (low + high) / 2;
         const long size = g_array_index(ladder, long, middle);
-        g_autoptr(GArray) larger = parameters_near(program, allowed, size, 0);
+        g_autoptr(GArray) larger = sizes_near(program, allowed, size);
         if (is_too_large(program, larger, size)) {
             high = middle;
             continue;

@@ -74,12 +74,8 @@ GArray *parameters_as_written(const Program *program, const GArray *given)
     return values;
 }
 
-GArray *choose_parameters(const Program *program, const Node *tree, const GArray *given,
-                          long preferred, GError **error)
+isl_set *parameters_with_work(const Node *tree, isl_set *allowed)
 {
-    g_autoptr(isl_set) allowed = parameters_allowed(program, tree, given, error);
-    if (!allowed)
-        return NULL;
     g_autoptr(isl_set) previous = NULL;
     FOR_ITEMS (const Piece, piece, tree->formula->pieces) {
         g_autoptr(isl_set) runs = isl_set_params(copy(piece->instances));
@@ -94,6 +90,16 @@ GArray *choose_parameters(const Program *program, const Node *tree, const GArray
         isl_set_free(previous);
         previous = g_steal_pointer(&runs);
     }
+    return allowed;
+}
+
+GArray *choose_parameters(const Program *program, const Node *tree, const GArray *given,
+                          long preferred, GError **error)
+{
+    g_autoptr(isl_set) allowed = parameters_allowed(program, tree, given, error);
+    if (!allowed)
+        return NULL;
+    allowed = parameters_with_work(tree, allowed);
     return parameters_near(program, allowed, preferred, 0);
 }
 

@@ -122,15 +122,36 @@ double effort_below(const Place *place)
     return effort;
 }
 
+void limit_operations(isl_ctx *ctx, unsigned long operations)
+{
+    isl_ctx_reset_error(ctx);
+    isl_ctx_reset_operations(ctx);
+    isl_ctx_set_max_operations(ctx, operations);
+}
+
 static Outcome *outcome_of(const Trial *trial, Cursor cursor, const Call *call)
 {
-    enum { VERDICT_EFFORT = 8 };
+    enum {
+        VERDICT_EFFORT = 8,
+        STALL_EFFORT = 12000,
+        OPERATIONS = 2500000,
+        OPERATIONS_FOR_LEAF = 50000
+    };
     const State *before = trial->state;
+    isl_ctx *ctx = before->program->ctx;
+    const bool is_limited = trial->memo && trial->memo->limits_edits;
+    if (is_limited)
+        limit_operations(ctx, OPERATIONS + OPERATIONS_FOR_LEAF * before->tree->leaves);
+    g_autoptr(GError) error = NULL;
     Outcome *outcome = g_new0(Outcome, 1);
     outcome->before = state_ref(before);
     outcome->after = trial->is_sketch ? state_sketch(before, cursor, call, trial->machine)
-                                      : state_apply(before, cursor, call, trial->machine, NULL);
-    isl_ctx_reset_error(before->program->ctx);
+                                      : state_apply(before, cursor, call, trial->machine, &error);
+    isl_ctx_reset_error(ctx);
+    if (is_limited) {
+        limit_operations(ctx, 0);
+        trial->memo->effort += error_code(error) == ERROR_ISL ? STALL_EFFORT : 0;
+    }
     if (outcome->after)
         outcome->target = target_at(before->tree, cursor);
     if (trial->memo) {

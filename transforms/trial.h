@@ -12,11 +12,16 @@ typedef struct {
     const char *reason; /* Interned, or NULL. */
 } TrialStep;
 
+/* Makes isl fail after this many of its operations, of which some millions take a second; 0 ends
+ * that. */
+void limit_operations(isl_ctx *ctx, unsigned long operations);
+
 /* What the trials of one search have in common. */
 typedef struct {
     GHashTable *outcomes; /* Of the edits that have been tried. */
     double effort;        /* A measure of the work so far that does not depend on a clock. */
     double most;          /* Beyond that effort, every edit fails. */
+    bool limits_edits;    /* An edit that takes isl very long fails. */
 } Memo;
 
 /* What work on a subtree counts for: more for each statement, and for deep ones. */

@@ -55,7 +55,7 @@ static double down(const Frame *frame, double rate)
 
 static char letter_of(guint position)
 {
-    return position < 26 ? (char)('a' + position) : '*';
+    return (char)(position < 26 ? 'a' + position : '*');
 }
 
 static char *legend_of(const RooflinePoint *point)

@@ -8,7 +8,7 @@
 enum { NO_LOOP = MOST_NEST, BEAM_WIDTH = 3, MOST_CONFIRMED = 3, MOST_BODY = 640, FEWEST_LANES = 2 };
 
 /* A layout that does more has to be this much faster. */
-static const double STEP_GAIN = 1.03;
+static const double STEP_GAIN = 1.03, COPY_GAIN = 1.1;
 
 /* Loops are known by their positions in the profile. */
 typedef struct {
@@ -277,7 +277,7 @@ static void vary_copies(Beam *beam, const Entry *entry)
             layout.jams[loop] = factors[f];
             if (size * (double)factors[f] <= MOST_BODY &&
                 profile->lengths[loop] >= (double)factors[f])
-                consider(beam, &layout, entry->seconds);
+                consider(beam, &layout, entry->seconds / COPY_GAIN);
         }
     }
 }

@@ -122,6 +122,9 @@ bool descend(Planner *planner, const Profile *profile, Around around);
 /* prune.c, for the steps after those of `start`. */
 
 void prune(Planner *planner, const Trial *start, size_t at);
+/* Gives the last steps that have no reason the usual one for their edit. */
+void explain_plainly(Trial *trial);
+/* Adds the predicted gains to the reasons. */
 void explain_steps(const Planner *planner, const Trial *start);
 
 /* table.c: tiles the two outer loops of a table whose entries each combine many earlier ones. */

@@ -94,6 +94,12 @@ static const char *purpose_of(const Call *call)
     return "no dependence then goes backwards in the loops";
 }
 
+void explain_plainly(Trial *trial)
+{
+    for (guint k = trial->steps->len; k-- > 0 && !trial_step(trial, k)->reason;)
+        g_array_index(trial->steps, TrialStep, k).reason = purpose_of(trial_step(trial, k)->call);
+}
+
 void explain_steps(const Planner *planner, const Trial *start)
 {
     enum { MOST_PRICED_STEPS = 60 };

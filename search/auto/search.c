@@ -185,12 +185,18 @@ void improve_children(Planner *planner, size_t at, Around around)
 void improve(Planner *planner, size_t at, Around around)
 {
     g_autoptr(Place) place = trial_place(planner->trial, at);
+    explain_plainly(planner->trial);
     if (place->node->kind == NODE_BAND && !auto_would_repeat(place))
         improve_nest(planner, at, around);
     else if (place->node->kind == NODE_SEQUENCE && !around.is_split && !around.is_blocked)
         improve_sequence(planner, at, around);
     else if (place->node->kind != NODE_BAND)
         improve_children(planner, at, around);
+}
+
+static int plans_first(gconstpointer first, gconstpointer second)
+{
+    return ((const Knob *)second)->is_plan - ((const Knob *)first)->is_plan;
 }
 
 GArray *auto_by_model(Trial *trial, size_t at, const GArray *sizes, const GArray *choices)
@@ -200,6 +206,7 @@ GArray *auto_by_model(Trial *trial, size_t at, const GArray *sizes, const GArray
     g_auto(Trial) attempt = trial_copy(trial);
     g_autoptr(Place) place = trial_place(trial, at);
     g_autoptr(GHashTable) proposals = pointer_table(node_unref);
+    memo.limits_edits = true;
     attempt.memo = &memo;
     Planner planner = {.trial = &attempt,
                        .machine = trial->machine,
@@ -218,6 +225,8 @@ GArray *auto_by_model(Trial *trial, size_t at, const GArray *sizes, const GArray
         return planner.knobs;
     normalise(&planner, at);
     improve(&planner, at, (Around){.is_threaded = threads_depth(place) >= 0});
+    g_array_sort(planner.knobs, plans_first);
+    explain_plainly(&attempt);
     const double gain = before.all - planner_price(&planner, at).all;
     if (!trial_is_sound(&attempt) || !state_can_be_lowered(attempt.state) ||
         (!planner.choices && gain < before.own.seconds * (1 - 1 / LEAST_GAIN)))

@@ -234,6 +234,7 @@ bool planner_restore_threads(Planner *planner, size_t at)
         if (node_loop(node, k)->parallel)
             return true;
     g_autoptr(GArray) inner = threaded_loops(place);
+    explain_plainly(planner->trial);
     for (size_t k = 0; inner->len == 0 && k < node_loop_count(node); k++)
         if (!node_loop(node, k)->copies &&
             planner_concurrent(planner, (Cursor){at, k}, EDIT(parallel))) {

@@ -93,6 +93,24 @@ static bool filter_near(Planner *planner, const Profile *tile, const AccessGroup
            planner_do(planner, tile->at, tile->names[2], EDIT(filter, arg_expr(opposite)));
 }
 
+/* The packed operand lets a minimum or maximum run in vectors. */
+static void vectorize_far_part(Planner *planner, const Profile *far)
+{
+    g_autoptr(Place) place = trial_place(planner->trial, far->at);
+    g_autoptr(GArray) strands = place_strands(place);
+    const Strand *busiest = NULL;
+    double most = 0;
+    FOR_ITEMS (const Strand, strand, strands) {
+        const double instances = instances_below(strand->leaf, planner->sizes);
+        busiest = instances > most ? strand : busiest;
+        most = MAX(most, instances);
+    }
+    const Place *band = busiest ? place_band_at(busiest->leaf, busiest->leaf->depth - 1) : NULL;
+    if (band)
+        planner_concurrent(planner, (Cursor){band->index, node_loop_count(band->node) - 1},
+                           EDIT(vectorize));
+}
+
 static void pack_columns(Planner *planner, size_t at)
 {
     g_auto(Profile) tile = planner_profile(planner, at);
@@ -105,6 +123,8 @@ static void pack_columns(Planner *planner, size_t at)
     operand = column_operand(&far);
     if (!operand || !planner_pack(planner, &far, operand, far.names[0]))
         trial_adopt(planner->trial, &before);
+    else if (far.has_sums)
+        vectorize_far_part(planner, &far);
 }
 
 bool tile_table(Planner *planner, const Profile *profile, Around around)

@@ -106,8 +106,8 @@ static Cursor loop_meant(const Trial *trial, Cursor cursor, const Call *call)
     return nests->len ? g_array_index(nests, Cursor, nests->len - 1) : cursor;
 }
 
-GArray *hints_after_refusal(const State *state, Cursor cursor, const Call *refused,
-                            const Witness *witness, const Machine *machine)
+static GArray *advise_after_refusal(const State *state, Cursor cursor, const Call *refused,
+                                    const Witness *witness, const Machine *machine)
 {
     GArray *hints = hints_new();
     g_autoptr(Call) call = call_part(refused, 0, call_count(refused));
@@ -240,7 +240,7 @@ static void advise_on_loop(const Trial *start, Cursor cursor, Outside outside, G
     advise_on_nests(start, body_of(start, cursor), outside, hints);
 }
 
-GArray *hints_at(const State *state, Cursor cursor, const Machine *machine)
+static GArray *advise_at(const State *state, Cursor cursor, const Machine *machine)
 {
     g_auto(Advisor) plain = {
         .state = state, .start = trial_new(state, machine), .hints = hints_new()};
@@ -258,4 +258,25 @@ GArray *hints_at(const State *state, Cursor cursor, const Machine *machine)
                                                             : cursor.node,
                         (Outside){0}, plain.hints);
     return plain.hints;
+}
+
+/* Hints come under a budget of isl's operations: a fraction of a second after a refusal, which
+ * nobody has asked for them, and more on request. What was found until then is kept. */
+enum { REFUSAL_BUDGET = 2000000, REQUEST_BUDGET = 6000000 };
+
+GArray *hints_after_refusal(const State *state, Cursor cursor, const Call *refused,
+                            const Witness *witness, const Machine *machine)
+{
+    limit_operations(state->program->ctx, REFUSAL_BUDGET);
+    GArray *hints = advise_after_refusal(state, cursor, refused, witness, machine);
+    limit_operations(state->program->ctx, 0);
+    return hints;
+}
+
+GArray *hints_at(const State *state, Cursor cursor, const Machine *machine)
+{
+    limit_operations(state->program->ctx, REQUEST_BUDGET);
+    GArray *hints = advise_at(state, cursor, machine);
+    limit_operations(state->program->ctx, 0);
+    return hints;
 }

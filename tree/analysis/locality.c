@@ -3,8 +3,6 @@
 #include "tree/order.h"
 #include "tree/tiles.h"
 
-enum { MOST_VECTORS = 12 };
-
 /* isl writes 2 floor((2t + i) / 2) as 2t + 2 floor(i / 2), so an iterator may stand outside the
  * divisions if its coefficient is a multiple of the tile size. */
 bool loop_is_tile(const Strand *strand, unsigned depth)
@@ -191,53 +189,4 @@ void distance_range(isl_set *distances, unsigned position, long *least, long *mo
         *least = LONG_MIN;
     if (!value_as_long(set_greatest(copy(distances), position), most))
         *most = LONG_MAX;
-}
-
-static char *summary_of(isl_set *distances, double *count)
-{
-    GString *out = g_string_new("(");
-    *count = 1;
-    for (unsigned k = 0; k < set_rank(distances); k++) {
-        long least = 0;
-        long most = 0;
-        distance_range(distances, k, &least, &most);
-        *count *= (double)most - (double)least + 1;
-        g_string_append(out, k ? ", " : "");
-        if (least == most)
-            g_string_append_printf(out, "%ld", least);
-        else
-            g_string_append(out, least > 0    ? "+"
-                                 : most < 0   ? "-"
-                                 : least == 0 ? "0+"
-                                 : most == 0  ? "0-"
-                                              : "*");
-    }
-    return g_string_free(g_string_append_c(out, ')'), false);
-}
-
-static isl_stat add_vector(isl_point *point, void *texts)
-{
-    g_autoptr(isl_set) single = isl_set_from_point(point);
-    double count = 0;
-    g_ptr_array_add(texts, summary_of(single, &count));
-    return isl_stat_ok;
-}
-
-static int by_text(gconstpointer first, gconstpointer second)
-{
-    return strverscmp(*(const char *const *)first, *(const char *const *)second);
-}
-
-GPtrArray *distance_texts(isl_set *distances)
-{
-    GPtrArray *texts = list_of(g_free);
-    g_autoptr(isl_set) plain = isl_set_project_out_all_params(copy(distances));
-    double count = 0;
-    g_autofree char *summary = fails(isl_set_is_empty(plain)) ? summary_of(plain, &count) : NULL;
-    if (summary && count > 1 && count <= MOST_VECTORS)
-        isl_set_foreach_point(plain, add_vector, texts);
-    else if (summary)
-        g_ptr_array_add(texts, g_steal_pointer(&summary));
-    g_ptr_array_sort(texts, by_text);
-    return texts;
 }

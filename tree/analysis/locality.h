@@ -44,5 +44,3 @@ typedef struct {
 GArray *nest_distances(const Program *program, const Place *band, unsigned depth, unsigned count);
 /* The range of one dimension over all parameter values: LONG_MIN and LONG_MAX stand for none. */
 void distance_range(isl_set *distances, unsigned position, long *least, long *most);
-/* Short forms such as "(1, -1)" or "(0, +, *)" that together cover the set. */
-GPtrArray *distance_texts(isl_set *distances);
