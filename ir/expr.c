@@ -5,7 +5,6 @@ Expr *expr_new(ExprKind kind, const char *text, size_t count)
     Expr *expr = g_malloc0(sizeof(Expr) + count * sizeof(Expr *));
     expr->kind = kind;
     expr->references = 1;
-    expr->text = g_intern_string(text);
     expr->count = (unsigned)count;
     if (kind == EXPR_BINARY)
         expr->op = binary_operator_named(text);
@@ -15,6 +14,8 @@ Expr *expr_new(ExprKind kind, const char *text, size_t count)
         expr->op = *text == '.' ? OP_MEMBER : OP_ARROW;
     else if (kind == EXPR_CALL)
         expr->op = function_operator_named(text);
+    expr->text =
+        expr->op && kind != EXPR_CALL && kind != EXPR_MEMBER ? NULL : g_intern_string(text);
     return expr;
 }
 
@@ -76,12 +77,17 @@ Expr *expr_pair(ExprKind kind, const char *text, Expr *left, Expr *right)
 
 Expr *expr_prefix(Operator op, Expr *operand)
 {
-    return expr_unary(EXPR_PREFIX, operator_text(op), operand);
+    Expr *expr = expr_unary(EXPR_PREFIX, NULL, operand);
+    expr->op = op;
+    return expr;
 }
 
 Expr *expr_binary(Operator op, Expr *left, Expr *right)
 {
-    return expr_pair(op >= OP_MIN ? EXPR_CALL : EXPR_BINARY, operator_text(op), left, right);
+    Expr *expr = op >= OP_MIN ? expr_pair(EXPR_CALL, operator_text(op), left, right)
+                              : expr_pair(EXPR_BINARY, NULL, left, right);
+    expr->op = op;
+    return expr;
 }
 
 Expr *expr_join(Operator op, Expr *left, Expr *right)

@@ -16,7 +16,7 @@ typedef enum {
     EXPR_NAME,     /* `text`; in C input, `number` tells declarations apart. */
     EXPR_COUNTER,  /* The generated loop at depth `number`. */
     EXPR_ITERATOR, /* Dimension `number` of the statement that this is part of. */
-    EXPR_PREFIX,   /* These three have an `op`. */
+    EXPR_PREFIX,   /* These three have an `op`, and a `text` only if no Operator is theirs. */
     EXPR_POSTFIX,
     EXPR_BINARY,
     EXPR_CHOICE,
@@ -71,7 +71,7 @@ struct Expr {
     Expr *operands[];
 };
 
-/* The operands are NULL until the caller sets them. */
+/* The operands are NULL until the caller sets them. An operator may be given as its text. */
 Expr *expr_new(ExprKind kind, const char *text, size_t count);
 /* A node like this one, whose operands are NULL. */
 Expr *expr_like(const Expr *expr);

@@ -23,6 +23,11 @@ static int binding_of(const Expr *expr)
     }
 }
 
+static const char *spelling_of(const Expr *expr)
+{
+    return expr->text ? expr->text : operator_text(expr->op);
+}
+
 static void print_binary(GString *out, const Expr *expr)
 {
     const int own = operator_binding(expr->op);
@@ -39,7 +44,7 @@ static void print_binary(GString *out, const Expr *expr)
     }
     expr_print(out, expr->operands[0], left);
     g_string_append(out, expr->op == OP_COMMA ? "" : " ");
-    g_string_append(out, operator_text(expr->op));
+    g_string_append(out, spelling_of(expr));
     g_string_append_c(out, ' ');
     expr_print(out, expr->operands[1], right);
 }
@@ -53,7 +58,7 @@ static void print_list(GString *out, const Expr *expr, unsigned first)
 
 static void print_call(GString *out, const Expr *expr)
 {
-    const char *function = expr->text ? expr->text : operator_text(expr->op);
+    const char *function = spelling_of(expr);
     if (function)
         g_string_append(out, function);
     else
@@ -81,7 +86,7 @@ static void print_vector(GString *out, const Expr *expr)
 
 static void print_prefix(GString *out, const Expr *expr)
 {
-    g_string_append(out, operator_text(expr->op));
+    g_string_append(out, spelling_of(expr));
     const size_t start = out->len;
     expr_print(out, expr->operands[0], BINDS_PREFIX);
     /* "- -x" must not become "--x". */
@@ -148,7 +153,7 @@ static void print_value(GString *out, const Expr *expr)
     case EXPR_POSTFIX:
     case EXPR_MEMBER:
         expr_print(out, expr->operands[0], BINDS_POSTFIX);
-        g_string_append(out, expr->kind == EXPR_MEMBER ? expr->text : operator_text(expr->op));
+        g_string_append(out, spelling_of(expr));
         break;
     case EXPR_BINARY:
         print_binary(out, expr);
