@@ -1,6 +1,6 @@
 """How long the explorer takes from a key to its screen, and the memory of a long session.
 
-usage: bench_keys.py [PART...]    with parts from: keys edits plot memory
+usage: bench_keys.py [PART...]    with parts from: keys edits tuned plot memory
 
 The explorer runs on a bare pseudo-terminal of 120 by 40. A time runs from writing a key to reading
 the bytes that show its effect. It needs ../shared for swim and urgent-scop7.
@@ -18,7 +18,7 @@ import time
 from pathlib import Path
 
 from bench_speed import SWIM, synthetic
-from support import PLEACH
+from support import PLEACH, ROOT
 from terminal import PATIENCE, family_of, megabytes_of
 
 SLOW = SWIM.parent.parent / "cloog" / "urgent-scop7.cloog"
@@ -156,6 +156,21 @@ def edits(folder: Path) -> None:
         explorer.close()
 
 
+def tuned(folder: Path) -> None:
+    """Long lines wrap, loops are pinned and code is folded, all in the process at the keyboard."""
+    explorer = Explorer(folder, ROOT / "tests" / "kernels" / "elimination.c")
+    explorer.time_all("auto\r")
+    explorer.settle()
+    explorer.time_all("\t")
+    report("tuned code: move in the tree",
+           [explorer.time((DOWN if k % 20 < 10 else UP) + "\f", "▸", 0.002) for k in range(200)])
+    explorer.time_all("\t")
+    report("tuned code: move in the code",
+           [explorer.time((DOWN if k % 100 < 50 else UP) + "\f", "▸", 0.002) for k in range(200)])
+    report("tuned code: compact or full", [explorer.time("C\f", "▸", 0.002) for _ in range(100)])
+    explorer.close()
+
+
 def plot(folder: Path) -> None:
     explorer = Explorer(folder, "warping")
     explorer.time("plot n=51 m=51\r", "●")
@@ -180,7 +195,7 @@ def memory(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (keys, edits, plot, memory)}
+    parts = {part.__name__: part for part in (keys, edits, tuned, plot, memory)}
     print("| Work | Times | Median, ms | 99th percentile | Worst |\n| --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
         for chosen in sys.argv[1:] or parts:

@@ -126,6 +126,8 @@ void panel_paint(const Explorer *explorer)
     const Area area = panel->pane.area;
     if (panel_is_menu(panel))
         paint_menu(panel);
+    else if (area.height > 0 && !panel_content(explorer, &title))
+        paint_text(area.top, 1, A_DIM, "working…");
     else
         paint_wrapped((Area){area.top, 1, area.height, area.width - 1},
                       panel_content(explorer, &title), panel->pane.top);
