@@ -1,6 +1,7 @@
 #include "tree/program.h"
 
 #include "base/limits.h"
+#include "tree/analysis/recall.h"
 #include "tree/anchor.h"
 #include "tree/names.h"
 #include "tree/region.h"
@@ -36,6 +37,7 @@ static void statement_free(Statement *statement)
     g_free((gpointer)statement->iterators);
     g_array_unref(statement->accesses);
     expr_unref(statement->body);
+    expr_unref(statement->condition);
     g_clear_pointer(&statement->source, source_unref);
     g_free(statement->comment);
     g_free(statement->remark);
@@ -83,6 +85,7 @@ static Statement *statement_copy(const Statement *from)
         expr_ref(access->outlet);
     }
     expr_ref(to->body);
+    expr_ref(to->condition);
     to->source = from->source ? source_ref(from->source) : NULL;
     to->comment = g_strdup(from->comment);
     to->remark = g_strdup(from->remark);
@@ -125,6 +128,7 @@ Program *program_ref(const Program *program)
 static void program_clear(gpointer data)
 {
     Program *program = data;
+    recall_free(program->recall);
     g_clear_pointer(&program->variants, g_hash_table_unref);
     g_clear_pointer(&program->facts, g_hash_table_unref);
     g_clear_pointer(&program->pairs, g_hash_table_unref);

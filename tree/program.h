@@ -28,13 +28,16 @@ typedef struct {
     const Array *array;
     isl_map *relation; /* From instances to the elements that they may touch. */
     bool reads, writes;
-    bool is_certain;  /* Every instance touches every element of its image. */
-    bool is_guess;    /* The relation has more elements than it touches, for want of knowing. */
-    GPtrArray *index; /* The affine subscripts over the iterators, if there are such. */
+    bool is_certain; /* Every instance touches every element of its image. */
+    bool is_guess;   /* The relation has more elements than it touches, for want of knowing. */
+    const char *assumption; /* The `assume` command that would spare that guess, or NULL. */
+    GPtrArray *index;       /* The affine subscripts over the iterators, if there are such. */
     /* If the statement only accumulates here: OP_ADD, OP_MULTIPLY, a bitwise one, OP_MIN, OP_MAX.
      */
     Operator combiner;
-    const char *reduction;
+    /* It is part of "if (e > m) { m = e; where = i; }". Consecutive runs of instances can then be
+     * combined in their order. `where` is a position. */
+    bool keeps_order, is_position;
     bool is_exact_reduction; /* Every order gives the same bits, and none overflows. */
     /* For a write to an expanded array: the instances that also store to the program's own. */
     Expr *outlet;
@@ -57,6 +60,10 @@ typedef struct {
     bool is_bookkeeping;   /* It does nothing that the loops do not do. */
     /* Why it has to run on the thread that enters the region, or NULL. */
     const char *thread_bound;
+    /* It runs only where this holds: a test of iterators and parameters that is not affine. */
+    Expr *condition;
+    bool is_guarded;      /* Its body is an `if` on the flags of conditions on data. */
+    uint64_t independent; /* The iterators whose loops the user says carry no dependence. */
     const ThreadDirective *directive; /* Of the loop that the source runs it in on threads. */
     unsigned simd_depth; /* One more than the iterator that the source runs in vectors, or 0. */
 } Statement;
@@ -105,6 +112,7 @@ struct Program {
     GPtrArray *notices;         /* What the user should know about how the input was read. */
 
     /* Derived on demand. */
+    struct Recall *recall;
     GHashTable *leaves, *pairs, *facts, *variants;
 };
 

@@ -1,5 +1,6 @@
 #include "tree/analysis/verdict.h"
 
+#include "tree/analysis/recall.h"
 #include "tree/analysis/shape_proof.h"
 #include "tree/analysis/threads.h"
 #include "tree/environment.h"
@@ -7,6 +8,7 @@
 
 /* The search for the smallest witness ends after this many, so that a refusal stays quick. */
 enum { MOST_WITNESSES = 24 };
+enum { MOST_FACTS = 1 << 15 };
 
 const char *verdict_name(VerdictKind kind)
 {
@@ -374,6 +376,26 @@ static bool assumes_more(const Node *sound, const Node *tree)
     return !holds(isl_set_is_subset(after, before));
 }
 
+static bool excuses(const void *judge, const Dependence *dependence, const Loop *loop)
+{
+    return is_excused(judge, dependence, loop);
+}
+
+/* Whether the quick method for searches could decide. It knows nothing of directives. */
+static bool is_recalled(Judge *judge, const GArray *strands)
+{
+    const Program *program = judge->program;
+    const Hearing hearing = {program, &((Program *)program)->recall, strands, judge->top, excuses,
+                             judge};
+    Witness *witness = NULL;
+    if (program_has_directives(program) || !recall_judge(&hearing, &witness))
+        return false;
+    g_autoptr(Place) culprit = witness ? place_at(place_tree(judge->top), witness->node) : NULL;
+    if (witness)
+        record(judge, witness, culprit);
+    return true;
+}
+
 Verdict verdict_of(const Program *program, const Node *sound, const Node *tree)
 {
     g_autoptr(Place) old = place_root(assumes_more(sound, tree) ? program->original : sound);
@@ -397,6 +419,7 @@ Verdict verdict_of(const Program *program, const Node *sound, const Node *tree)
         record(&judge, objection, culprit);
     }
     if (!judge.witness && program_has_dependences(program) &&
+        !is_recalled(&judge, judge.old_positions ? between : come) &&
         (program_has_directives(program) || !shapes_keep_order(program, old, new)))
         links_visit(program, judge.old_positions ? between : come, new->depth,
                     &(LinkVisitor){may_have_moved, check_link, &judge});
@@ -473,6 +496,8 @@ LoopFacts loop_facts(const Program *program, const Place *band, unsigned count)
                 &(LinkVisitor){.visit = refute_facts, .data = &inquiry});
     if (isl_failed(program->ctx))
         return (LoopFacts){0};
+    if (g_hash_table_size(program->facts) >= MOST_FACTS)
+        g_hash_table_remove_all(program->facts);
     g_hash_table_insert(program->facts, key, g_memdup2(&inquiry.facts, sizeof inquiry.facts));
     return inquiry.facts;
 }

@@ -10,6 +10,17 @@ static void witness_clear(gpointer data)
     g_array_unref(witness->size);
 }
 
+Witness *witness_copy(const Witness *witness)
+{
+    Witness *other = g_rc_box_dup(sizeof *witness, (Witness *)witness);
+    other->element = g_strdup(witness->element);
+    other->source = g_strdup(witness->source);
+    other->sink = g_strdup(witness->sink);
+    g_array_ref(other->parameters);
+    g_array_ref(other->size);
+    return other;
+}
+
 Witness *witness_ref(const Witness *witness)
 {
     return witness ? g_rc_box_acquire((Witness *)witness) : NULL;

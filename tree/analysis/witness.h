@@ -34,6 +34,8 @@ Witness *witness_of_instances(Fault fault, isl_set *instances);
 Witness *witness_of_pairs(Fault fault, const Dependence *dependence, isl_map *pairs);
 /* The smaller of two, of which either may be NULL. */
 Witness *witness_smaller(TAKE Witness *first, TAKE Witness *second);
+/* One that may be changed. */
+Witness *witness_copy(const Witness *witness);
 Witness *witness_ref(const Witness *witness);
 void witness_unref(Witness *witness);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Witness, witness_unref)

@@ -155,7 +155,6 @@ static void add_access(Model *model, Reference *reference, Array *array, const G
     access->is_guess = !is_exact;
     access->combiner = reference->combiner;
     access->is_exact_reduction = reference->is_exact_reduction;
-    access->reduction = g_intern_string(operator_text(reference->combiner));
     const size_t full = has_elements(model, symbol) ? symbol->dimensions->len : 0;
     if (is_exact && (array->is_local || !reference->is_verbatim) && !reference->path.has_fields &&
         reference->path.steps->len == full && (!strides || full == 1))
