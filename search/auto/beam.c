@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { NO_LOOP = MOST_NEST, BEAM_WIDTH = 3, MOST_CONFIRMED = 3, MOST_BODY = 640, FEWEST_LANES = 2 };
+enum { NO_LOOP = MOST_NEST, BEAM_WIDTH = 3, MOST_CONFIRMED = 3, MOST_BODY = 640, MOST_COPIES = 16, FEWEST_LANES = 2 };
 
 /* A layout that does more has to be this much faster. */
 static const double STEP_GAIN = 1.03, COPY_GAIN = 1.1;
@@ -262,9 +262,9 @@ static void vary_copies(Beam *beam, const Entry *entry)
 {
     static const long factors[] = {2, 4, 8};
     const Profile *profile = beam->profile;
-    double size = profile->size;
+    double copies = 1;
     for (unsigned loop = 0; loop < beam->count; loop++)
-        size *= (double)MAX(entry->layout.jams[loop], 1);
+        copies *= (double)MAX(entry->layout.jams[loop], 1);
     for (unsigned k = 0; k < beam->count; k++) {
         const unsigned loop = entry->layout.order[k];
         const bool is_innermost = k + 1 == profile->count;
@@ -275,7 +275,8 @@ static void vary_copies(Beam *beam, const Entry *entry)
         for (size_t f = 0; f < G_N_ELEMENTS(factors); f++) {
             Layout layout = entry->layout;
             layout.jams[loop] = factors[f];
-            if (size * (double)factors[f] <= MOST_BODY &&
+            const double more = copies * (double)factors[f];
+if (more <= MOST_COPIES && more * profile->size <= MOST_BODY &&
                 profile->lengths[loop] >= (double)factors[f])
                 consider(beam, &layout, entry->seconds / COPY_GAIN);
         }

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Leaving an edit out may cost this share of the time that the plan takes. */
-static const double NOTHING = 0.002;
+static const double NOTHING = 0.008;
 static const double MOST_EFFORT = 8000;
 
 /* Edits that only prepare for others are not judged by what the model sees of them. */

@@ -262,7 +262,7 @@ static GArray *advise_at(const State *state, Cursor cursor, const Machine *machi
 
 /* Hints come under a budget of isl's operations: a fraction of a second after a refusal, which
  * nobody has asked for them, and more on request. What was found until then is kept. */
-enum { REFUSAL_BUDGET = 2000000, REQUEST_BUDGET = 6000000 };
+enum { REFUSAL_BUDGET = 700000, REQUEST_BUDGET = 4000000 };
 
 GArray *hints_after_refusal(const State *state, Cursor cursor, const Call *refused,
                             const Witness *witness, const Machine *machine)
