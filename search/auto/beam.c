@@ -5,7 +5,14 @@
 
 #include <math.h>
 
-enum { NO_LOOP = MOST_NEST, BEAM_WIDTH = 3, MOST_CONFIRMED = 3, MOST_BODY = 640, MOST_COPIES = 16, FEWEST_LANES = 2 };
+enum {
+    NO_LOOP = MOST_NEST,
+    BEAM_WIDTH = 3,
+    MOST_CONFIRMED = 3,
+    MOST_BODY = 640,
+    MOST_COPIES = 16,
+    FEWEST_LANES = 2
+};
 
 /* A layout that does more has to be this much faster. */
 static const double STEP_GAIN = 1.03, COPY_GAIN = 1.1;
@@ -276,7 +283,7 @@ static void vary_copies(Beam *beam, const Entry *entry)
             Layout layout = entry->layout;
             layout.jams[loop] = factors[f];
             const double more = copies * (double)factors[f];
-if (more <= MOST_COPIES && more * profile->size <= MOST_BODY &&
+            if (more <= MOST_COPIES && more * profile->size <= MOST_BODY &&
                 profile->lengths[loop] >= (double)factors[f])
                 consider(beam, &layout, entry->seconds / COPY_GAIN);
         }

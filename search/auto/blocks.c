@@ -103,6 +103,75 @@ bool block_time(Planner *planner, const Profile *profile, const Profile *unskewe
     return true;
 }
 
+/* The width of a diamond, and the tiles of the other axes. Gives how many sizes there are. */
+static unsigned choose_diamond(Planner *planner, const Profile *profile, long *sizes)
+{
+    const size_t *caches = planner->machine->cache_bytes;
+    const unsigned threads = planner->machine->threads;
+    const unsigned inner = profile->wide - 1;
+    long extents[MOST_NEST] = {1, 1, 1, 1};
+    const bool is_whole = inner > 1 && profile->lengths[inner] <= LONGEST_WHOLE_ROW;
+    if (inner > 1)
+        extents[inner] = is_whole ? (long)profile->lengths[inner]
+                                  : planner_size(planner, profile, "diamond row",
+                                                 (double)ROW_BYTES / profile->element_bytes,
+                                                 2 * planner_lanes(planner, profile));
+    const double room = (inner == 1 ? 0.7 * (double)caches[0] : 0.45 * (double)caches[1]) /
+                        tile_bytes(profile, extents);
+    const double side = inner == 3 ? sqrt(room) : room;
+    /* Every other front has one diamond more, with half of one at each end. */
+    const double width = even_share(profile->lengths[1], fmax(side, 8), 2, threads);
+    sizes[0] = planner_size(planner, profile, "diamond", width, 2);
+    if (inner == 3)
+        sizes[1] = planner_size(planner, profile, "diamond depth", fmax(room / width, 8), 8);
+    if (inner > 1 && !is_whole)
+        sizes[inner - 1] = extents[inner];
+    return inner - is_whole;
+}
+
+/* Whether every access comes back to the same elements in each step, and moves with all inside it.
+ */
+static bool repeats_sweeps(const Profile *profile)
+{
+    FOR_ITEMS (const AccessGroup, reference, profile->references)
+        for (unsigned loop = 0;
+             reference->writes && !reference->array->is_local && loop < profile->wide; loop++)
+            if ((group_step(reference, loop) == STEP_NONE) != (loop == 0))
+                return false;
+    return true;
+}
+
+bool block_diamonds(Planner *planner, const Profile *profile, Around around)
+{
+    enum { STEEPEST = 4, FEWEST_STEPS = 4 };
+    if (around.is_blocked || profile->wide < 2 || profile->wide > 4 ||
+        has_bit(profile->facts.parallel, 0) || !profile_has_reuse(profile) ||
+        profile->lengths[0] < FEWEST_STEPS || profile->ragged ||
+        profile_any_step(profile, profile->wide - 1, STEP_FAR) || !repeats_sweeps(profile) ||
+        !planner_wants_threads(planner, profile, around))
+        return false;
+    long sizes[MOST_NEST];
+    const unsigned count = choose_diamond(planner, profile, sizes);
+    for (long slope = 1; slope <= STEEPEST; slope *= 2) {
+        Call *call = EDIT(diamond);
+        for (unsigned k = 0; k < count; k++)
+            call_add(call, arg_number(sizes[k]));
+        if (slope > 1) {
+            call_add(call, arg_name("slope"));
+            call_add(call, arg_number(slope));
+        }
+        if (!trial_do(planner->trial, (Cursor){profile->at, 0}, call))
+            continue;
+        trial_explain(
+            planner->trial,
+            "a tile takes several steps while it is in a cache, and all threads start at once");
+        around.is_threaded = around.is_blocked = true;
+        improve_inside(planner, profile->at, profile->names[0], around);
+        return true;
+    }
+    return false;
+}
+
 /* The loop's value, as a condition has to spell it. */
 static Expr *value_named(const Planner *planner, const Place *place, const char *name)
 {

@@ -151,6 +151,8 @@ bool block_permutable(Planner *planner, const Profile *profile, Around around);
 bool block_solver(Planner *planner, const Profile *profile, Around around);
 /* Tiles a stencil in time and space. */
 bool block_time(Planner *planner, const Profile *profile, const Profile *unskewed, Around around);
+/* Tiles it in diamonds, for threads. */
+bool block_diamonds(Planner *planner, const Profile *profile, Around around);
 /* Runs the tiles of the first loops front by front. The tile loops are at the profile's band. */
 void run_in_fronts(Planner *planner, const Profile *profile, const long *sizes, unsigned count);
 

@@ -255,13 +255,10 @@ static void add_allocations(const Pricing *pricing, const Body *body, NestCost *
 }
 
 /* The band that starts the perfect nest around a place. */
-static size_t nest_around(const Place *leaf)
+static size_t nest_around(const Place *place)
 {
-    const Place *top = leaf;
-    const Place *place = leaf;
-    while (place->parent && place->node->kind != NODE_BAND)
-        place = place->parent;
-    for (; place->parent && !(node_is_list(place->node) && top != leaf); place = place->parent)
+    const Place *top = place;
+    for (; place->parent && !node_is_list(place->node); place = place->parent)
         top = place->node->kind == NODE_BAND ? place : top;
     return top->index;
 }

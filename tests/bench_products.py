@@ -1,0 +1,88 @@
+"""Times one matrix product, spelled in several ways, against a BLAS library.
+
+The library is named by its linker flags; the default is Debian's libopenblas-dev. A ratio is the
+library's time divided by that of the code which `auto` writes.
+"""
+import argparse
+import math
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from support import PLEACH, ROOT, flags
+
+LOOP = "for (int {0} = 0; {0} < n; {0}++) "
+I, J, K = (LOOP.format(name) for name in "ijk")
+SPELLINGS = {
+    "plain": I + J + K + "c[i][j] += a[i][k] * b[k][j];",
+    "sum outermost": K + I + J + "c[i][j] += a[i][k] * b[k][j];",
+    "through a scalar": I + J + "{ double s = c[i][j]; " + K + "s += a[i][k] * b[k][j]; c[i][j] = s; }",
+    "transposed operand": I + J + K + "c[i][j] += a[i][k] * b[j][k];",
+    "transposed result": I + J + K + "c[j][i] += a[i][k] * b[k][j];",
+    "mirrored result": I + J + K + "c[i][n - 1 - j] += a[i][k] * b[k][j];",
+    "counting down": "for (int i = n - 1; i >= 0; i--) for (int j = n - 1; j >= 0; j--) " + K
+                     + "c[i][j] += a[i][k] * b[k][j];",
+    "blocked": "for (int kk = 0; kk < n; kk += 64) " + I + J
+               + "for (int k = kk; k < (kk + 64 < n ? kk + 64 : n); k++) c[i][j] += a[i][k] * b[k][j];",
+    "blocked by offsets": "for (int q = 0; q < n / 50; q++) " + I + J
+                          + "for (int k = 0; k < 50; k++) c[i][j] += a[i][50 * q + k] * b[50 * q + k][j];",
+    "on threads already": "\n#pragma omp parallel for\n" + I + K + J + "c[i][j] += a[i][k] * b[k][j];",
+}
+LIBRARY = "cblas_dgemm(101, 111, 111, n, n, n, 1, *a, n, *b, n, 1, *c, n);"
+PROGRAM = """#include "harness.h"
+void cblas_dgemm(int, int, int, int, int, int, double, double *, int, double *, int, double, double *, int);
+__attribute__((noinline)) void product(int n, double c[restrict n][n], double a[restrict n][n], double b[restrict n][n])
+{
+#pragma scop
+    %s
+#pragma endscop
+}
+int main(int count, char **arguments)
+{
+    const int n = atoi(arguments[count - 1]);
+    void *a = filled(n * n, 1), *b = filled(n * n, 2), *c = filled(n * n, 3);
+    TIMED(product(n, c, a, b));
+    TIMED(product(n, c, a, b));
+    TIMED(product(n, c, a, b));
+}
+"""
+
+
+def built(source: Path, libraries: list[str]) -> Path:
+    subprocess.run(["gcc", "-O3", "-march=native", "-fopenmp", "-I", ROOT / "tests" / "kernels", source,
+                    "-o", source.with_suffix(""), *libraries], check=True)
+    return source.with_suffix("")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=1000)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--library", default="-lopenblas")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "library.c").write_text(PROGRAM % LIBRARY)
+        programs = {"library": built(folder / "library.c", shlex.split(options.library))}
+        for k, (title, loops) in enumerate(SPELLINGS.items()):
+            (folder / "given.c").write_text(PROGRAM % loops)
+            subprocess.run([PLEACH, folder / "given.c", *flags(f"config threads {options.threads}",
+                            f"auto n={options.size}", f"save {folder}/p{k}.c")], check=True, capture_output=True)
+            programs[title] = built(folder / f"p{k}.c", [])
+        seconds = dict.fromkeys(programs, math.inf)
+        for _ in range(3):
+            for title, program in programs.items():
+                result = subprocess.run([program, str(options.size)], capture_output=True, text=True, check=True,
+                                        env={**os.environ, "OMP_NUM_THREADS": str(options.threads)})
+                seconds[title] = min(seconds[title], *map(float, result.stderr.split()))
+    ratios = [seconds["library"] / seconds[title] for title in SPELLINGS]
+    print(f"| Spelling | ms | Against the library ({seconds['library'] * 1e3:.1f} ms) |\n| --- | --- | --- |")
+    for title, ratio in zip(SPELLINGS, ratios):
+        print(f"| {title} | {seconds[title] * 1e3:.1f} | {ratio:.2f} |")
+    print(f"| Geometric mean | | {math.prod(ratios) ** (1 / len(ratios)):.2f} |")
+
+
+if __name__ == "__main__":
+    main()
