@@ -1,8 +1,10 @@
 """The explorer on tuned and large trees: what folds, what stays in view, and what it says of speed."""
+import os
+import random
 import re
 import unittest
 
-from support import PLEACH
+from support import PLEACH, flags
 from terminal import TerminalCase
 from test_views import BLOCKED, PRODUCT
 
@@ -40,7 +42,7 @@ class Reading(TerminalCase):
                 journal.unlink()
 
     def test_folds_of_the_code_open_by_key_and_by_search(self):
-        terminal = self.explore("product.c", *(word for edit in BLOCKED for word in ("-e", edit)), "-i", size=(200, 90))
+        terminal = self.explore("product.c", *flags(*BLOCKED), "-i", size=(200, 90))
         screen = terminal.shows("packing b", "remainder", without="generating")
         row = next(k for k, text in enumerate(screen.rows) if "packing b" in text)
         terminal.click(row, 150).press("Space").shows("] = b[", without="packing b")
@@ -97,6 +99,27 @@ class Reading(TerminalCase):
         terminal.press("Enter").enter("bench n=40").until(lambda screen: re.search("×.* at n=40", screen.rows[0]))
         terminal.enter("tile 8").until(lambda screen: re.search("1 edit ago .* at n=40", screen.rows[0]))
         terminal.press("Tab", "%").shows("tileable", without="time peak limit")
+
+    def test_random_keys_clicks_and_sizes_leave_the_explorer_working(self):
+        """Folds, wrapped lines and pinned loops all index into documents that change under them."""
+        first, end = map(int, os.environ.get("SEEDS", "0:2").split(":"))
+        keys = ["Up", "Down", "Down", "Down", "Left", "Right", "Home", "End", "NPage", "PPage", "Space", "Space", "Z",
+                "C", "%", "z", "[", "]", "H", "L", "{", "}", "u", "R"]
+        for seed in range(first, end):
+            rng = random.Random(seed)
+            file, edits = [("product.c", BLOCKED), ("run.st", ["tile 4 at T:i", "unroll 2 at T:i"])][seed % 2]
+            self.write("run.st", straight_line(14))
+            terminal = self.explore(file, *flags(*edits), "-i", XDG_STATE_HOME=str(self.folder / str(seed)))
+            for _ in range(int(os.environ.get("ROUNDS", "10"))):
+                width, height = rng.choice([(30, 8), (44, 12), (80, 24), (130, 40)])
+                terminal.resize(width, height).click(2, 1)
+                for _ in range(2):
+                    terminal.press(*rng.choices(keys, k=8))
+                    terminal.click(2, rng.choice([1, width - 1]))
+                    terminal.click(rng.randrange(2, height - 3), rng.randrange(width), rng.choice([64, 65]))
+                terminal.click(rng.randrange(2, height - 4), rng.randrange(width))
+            terminal.resize(200, 120).enter(f":checkout {len(edits)}", "say done").shows(" say done ─")
+            self.assertEqual(terminal.enter("save out.pleach", "quit").ends(), 0, terminal.screen("-S", "-99").text)
 
 
 if __name__ == "__main__":

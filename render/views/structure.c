@@ -54,7 +54,7 @@ static json_t *loop_json(const Exporter *exporter, const Place *band, size_t mem
     json_t *object = json_object();
     json_object_set_new(object, "name", json_of_text(loop->name));
     json_object_set_new(object, "target", target_json(exporter, band, member));
-    json_object_set_new(object, "depth", json_integer((json_int_t)(band->depth + member)));
+    json_object_set_new(object, "depth", json_integer(band->depth + (json_int_t)member));
     json_object_set_new(object, "schedule", json_of_text(loop->value->text));
     json_object_set_new(object, "summary", json_taking(summary.text));
     json_object_set_new(object, "step", number_or_null(summary.step));

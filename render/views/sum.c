@@ -177,7 +177,8 @@ Sum *sum_of(isl_aff *function, isl_set *instances)
         g_autoptr(isl_aff) whole = isl_aff_scale_val(copy(quotient), copy(divisor));
         g_autoptr(Sum) dividend = sum_of(whole, instances);
         Summand floor = {SUMMAND_FLOOR, NULL, 1, dividend, isl_val_get_d(divisor)};
-        g_autofree char *text = floor.text = division_text("⌊", &floor, "/", "⌋");
+        g_autofree char *text = division_text("⌊", &floor, "/", "⌋");
+        floor.text = text;
         add_summand(sum, &floor, factor);
     }
     return sum;

@@ -146,8 +146,8 @@ static size_t header_line(const Document *code, const Selection *selection, size
     return first;
 }
 
-/* `before` is the entry at which the selection began in the code that this replaces, or SIZE_MAX.
- */
+/* The selection began at the entry `before` and at `line_before` in the code that this replaces,
+ * unless `before` is SIZE_MAX. */
 static void reveal_selection(Explorer *explorer, size_t before, size_t line_before)
 {
     CodePane *code = &explorer->code;
@@ -214,8 +214,11 @@ void code_follow(Explorer *explorer)
                                                     snapshot->outcome.is_tuned);
     const bool is_new = code->code != rendering->code;
     const bool is_refolded = is_compact != code->is_compact;
-    const bool has_moved = !same_cursor(code->cursor, snapshot->cursor) || is_refolded ||
-                           code->rendering != rendering->id || code->pane.is_changed;
+    const bool is_reshaped = is_refolded || code->pane.is_changed;
+    /* With the keyboard here, the user's own line counts more than the start of the selection. */
+    const bool has_moved = !same_cursor(code->cursor, snapshot->cursor) ||
+                           code->rendering != rendering->id ||
+                           (is_reshaped && explorer->focus != FOCUS_CODE);
     size_t first = 0;
     size_t last = 0;
     const bool was_shown =
@@ -228,6 +231,8 @@ void code_follow(Explorer *explorer)
         list_entries(code);
     if (is_new || has_moved)
         reveal_selection(explorer, entry_before, first);
+    if (is_reshaped && !has_moved)
+        reveal_lines(code, code->line, code->line);
     const size_t lit = explorer->tree.lit;
     if (lit && lit != code->lit &&
         find_lines(code->code, &(Selection){.first = lit, .end = lit + 1}, &first, &last))

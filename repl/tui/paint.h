@@ -51,8 +51,8 @@ int paint_text(int row, int column, attr_t attributes, const char *text);
 void paint_styled_wrapped(Area area, const StyledText *styled);
 /* The rows that it takes, but no more than one above the area's height. */
 int styled_rows(Area area, const StyledText *styled);
-/* The byte that is painted at a row and column within the area. */
-size_t styled_offset_at(Area area, const StyledText *styled, int row, int column);
+/* The byte that is painted in the row of this number, at a column within the area. */
+size_t styled_offset_at(Area area, const StyledText *styled, int number, int column);
 /* The rows that a line takes, but no more than one above `most`. */
 int wrapped_rows(const Document *document, size_t index, int width, int most);
 /* Paints lines from `first` on, broken at spaces. */
