@@ -177,15 +177,19 @@ Process *process_fork(int (*work)(void *), void *data, const Launch *launch)
     return process;
 }
 
-static int execute(void *data)
+int process_become(GPtrArray *arguments)
 {
-    GPtrArray *arguments = data;
     setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
     signal(SIGPIPE, SIG_DFL);
     g_ptr_array_add(arguments, NULL);
     execvp(arguments->pdata[0], (char *const *)arguments->pdata);
     perror(arguments->pdata[0]);
     return NOT_FOUND;
+}
+
+static int execute(void *arguments)
+{
+    return process_become(arguments);
 }
 
 Process *process_start(const GPtrArray *arguments, const Launch *launch, GError **error)

@@ -39,6 +39,8 @@ Process *process_start(const GPtrArray *arguments, const Launch *launch, GError 
 /* Runs `work` in a copy of this process, under the same limit of processor time. Its result is the
  * exit status. */
 Process *process_fork(int (*work)(void *), void *data, const Launch *launch);
+/* Replaces this process by another program. Returns, with an exit status, only if there is none. */
+int process_become(GPtrArray *arguments);
 /* Ends the process if it still runs. */
 void process_free(Process *process);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_free)

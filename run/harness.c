@@ -78,6 +78,15 @@ bool harness_write(const Harness *harness, const char *stem, const char *region,
     return scratch_write(path, text, error);
 }
 
+/* The test program may set private fields. */
+static void adapt_to_cxx(GPtrArray *arguments)
+{
+    for (guint k = arguments->len; k-- > 0;)
+        if (g_str_has_prefix(arguments->pdata[k], "-std=") && !strchr(arguments->pdata[k], '+'))
+            g_ptr_array_remove_index(arguments, k);
+    arguments_add(arguments, "-fno-access-control", NULL);
+}
+
 static bool compile_with(const Harness *harness, const char *stem, const char *flags,
                          double seconds, GError **error)
 {
@@ -90,6 +99,8 @@ static bool compile_with(const Harness *harness, const char *stem, const char *f
     g_autofree char *folder = g_path_get_dirname(file);
     g_autofree char *source = source_path(harness, stem);
     arguments_extend(arguments, region->flags);
+    if (harness->program->language == LANGUAGE_CXX)
+        adapt_to_cxx(arguments);
     /* The rest of the file is dropped unused, with whatever it would need from other files. */
     arguments_add(arguments, "-w", "-iquote", folder, "-ffunction-sections", "-fdata-sections",
                   "-Wl,--gc-sections", source, harness->driver, "-o", stem, "-lm", NULL);

@@ -1,6 +1,7 @@
 #include "session/config.h"
 
 #include "formats/formats.h"
+#include "run/node.h"
 
 static Node *read_subtree(isl_ctx *ctx, const char *text, unsigned depth, GError **error)
 {
@@ -23,7 +24,9 @@ static size_t cache_size(unsigned level, size_t usual)
 static unsigned widest_vector(void)
 {
 #ifdef __x86_64__
-    return __builtin_cpu_supports("avx512f") ? 64 : __builtin_cpu_supports("avx") ? 32 : 16;
+    if (__builtin_cpu_supports("avx512f"))
+        return 64;
+    return __builtin_cpu_supports("avx") ? 32 : 16;
 #else
     return 16;
 #endif
@@ -183,6 +186,12 @@ bool config_set(Config *config, const Option *option, const Call *call, size_t w
         g_autofree char *text = call_rest(call, word, call_count(call));
         if (strlen(text) < (size_t)option->least)
             return call_fail(call, word, error, "`%s` cannot be empty", option->name);
+        g_autoptr(GError) fault = NULL;
+        g_autoptr(GRegex) pattern = option->offset == AT(toolchain.ignored)
+                                        ? g_regex_new(text, G_REGEX_RAW, 0, &fault)
+                                        : NULL;
+        if (fault)
+            return call_fail(call, word, error, "%s", fault->message);
         *(const char **)field = g_intern_string(text);
     } else if (!read_value(option, call, word, &value, error)) {
         return false;
@@ -197,6 +206,65 @@ bool config_set(Config *config, const Option *option, const Call *call, size_t w
     } else {
         *(unsigned *)field = (unsigned)value;
     }
+    config->chosen |= (uint64_t)1 << (option - OPTIONS);
     config_settle(config);
     return true;
+}
+
+static bool is_chosen(const Config *config, size_t offset)
+{
+    for (const Option *option = OPTIONS; option->name; option++)
+        if (option->offset == offset && config->chosen >> (option - OPTIONS) & 1)
+            return true;
+    return false;
+}
+
+bool config_follow_vectors(Config *config, unsigned bytes)
+{
+    if (!bytes || bytes == config->machine.vector_bytes ||
+        is_chosen(config, AT(machine.vector_bytes)))
+        return false;
+    config->machine.vector_bytes = bytes;
+    config_settle(config);
+    return true;
+}
+
+static bool follow_node(Config *config, const NodeFacts *node)
+{
+    bool has_changed = config_follow_vectors(config, node->vector_bytes);
+    if (node->threads && !is_chosen(config, AT(toolchain.threads))) {
+        has_changed |= config->toolchain.threads != node->threads;
+        config->toolchain.threads = node->threads;
+    }
+    for (size_t level = 0; level < G_N_ELEMENTS(node->cache_bytes); level++)
+        if (node->cache_bytes[level] &&
+            !is_chosen(config, AT(machine.cache_bytes) + level * sizeof(size_t))) {
+            has_changed |= config->machine.cache_bytes[level] != node->cache_bytes[level];
+            config->machine.cache_bytes[level] = node->cache_bytes[level];
+        }
+    config->toolchain.runner_target = node->target;
+    config_settle(config);
+    return has_changed || node->target;
+}
+
+char *config_follow_runner(Config *config, GError **error)
+{
+    const char *runner = *config->toolchain.runner ? config->toolchain.runner : NULL;
+    if (runner == config->probed_runner)
+        return g_strdup("");
+    const Config usual = config_default();
+    NodeFacts node = {usual.toolchain.threads, usual.machine.vector_bytes, {0}, NULL};
+    memcpy(node.cache_bytes, usual.machine.cache_bytes, sizeof node.cache_bytes);
+    if (runner && !node_probe(&config->toolchain, &node, error))
+        return NULL;
+    config->probed_runner = runner;
+    if (!follow_node(config, &node) || !runner)
+        return g_strdup("");
+    const Machine *machine = &config->machine;
+    return g_strdup_printf("planning%s for the runner's machine: %u thread%s, vectors of %u bytes, "
+                           "caches of %zu, %zu and %zu KiB",
+                           node.target ? " and compiling" : "", machine->threads,
+                           machine->threads == 1 ? "" : "s", machine->vector_bytes,
+                           machine->cache_bytes[0] >> 10, machine->cache_bytes[1] >> 10,
+                           machine->cache_bytes[2] >> 10);
 }

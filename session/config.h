@@ -11,11 +11,19 @@ typedef struct {
     Machine machine;
     unsigned time_limit;   /* Seconds of processor time for one command; 0 for none. */
     unsigned memory_limit; /* Megabytes; 0 for none. */
+
+    uint64_t chosen;           /* A bit for each option that the user has set. */
+    const char *probed_runner; /* Interned: the one whose machine this describes, or NULL. */
 } Config;
 
 /* The defaults, with this machine's vectors, caches and processors. */
 Config config_default(void);
 GPtrArray *config_names(void);
+/* Plans for the machine behind `config runner`, in all that the user has not set. It asks once for
+ * each runner. Gives a sentence on what has changed, or "" or, after a failure, NULL. */
+char *config_follow_runner(Config *config, GError **error);
+/* Plans for vectors of this width, unless the user has set one. Gives whether that is a change. */
+bool config_follow_vectors(Config *config, unsigned bytes);
 
 /* A depth that no loop has. */
 enum { NEVER_DEPTH = 1000 };

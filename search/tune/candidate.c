@@ -163,11 +163,12 @@ static GVariant *report_of(const Candidate *candidate, const Trial *trial)
                          (tree->features & HAS_KERNEL) != 0, tree->reassociated != NULL);
 }
 
-static bool print_candidate(Candidate *candidate, const Node *tree, GError **error)
+static bool print_candidate(Candidate *candidate, const State *state, GError **error)
 {
+    const Node *tree = state->meaning;
     const Tuner *tuner = candidate->tuner;
     Experiment experiment = *tuner->experiment;
-    experiment.program = program_for(experiment.program, tree);
+    experiment.program = program_for(state->program, tree);
     if (!tuner->harness) {
         candidate->text =
             c_region(experiment.generator, experiment.program, tree, &experiment.options, error);
@@ -190,8 +191,7 @@ static GVariant *generate(Candidate *candidate, GError **error)
         return NULL;
     if (!trial_is_sound(&trial))
         return fail(error, "the commands leave an illegal tree");
-    return print_candidate(candidate, trial.state->meaning, error) ? report_of(candidate, &trial)
-                                                                   : NULL;
+    return print_candidate(candidate, trial.state, error) ? report_of(candidate, &trial) : NULL;
 }
 
 static void take_report(Candidate *candidate, GVariant *report)

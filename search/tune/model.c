@@ -148,6 +148,11 @@ void climb_free(Climb *climb)
     g_free(climb);
 }
 
+bool climb_is_rival(const Candidate *candidate)
+{
+    return candidate == ((const Climb *)candidate->tuner->data)->own;
+}
+
 bool climb_step_aside(Climb *climb)
 {
     Tuner *tuner = climb->tuner;

@@ -72,7 +72,7 @@ static GVariant *with_version(Candidate *candidate,
         return NULL;
     const Node *tree = backend->keeps_tree ? trial.state->meaning : NULL;
     Experiment experiment = *tuner->experiment;
-    experiment.program = tree ? program_for(experiment.program, tree) : experiment.program;
+    experiment.program = tree ? program_for(trial.state->program, tree) : experiment.program;
     experiment.progress = NULL;
     g_auto(Version) version =
         version_new(backend, &experiment, tuner->harness, tree, candidate->stem);
@@ -234,29 +234,29 @@ static void play_off(Tuner *tuner)
     copy_repeated_times(tuner);
 }
 
-/* The favourite has to beat the original clearly, and any other finalist both of them. */
-static Candidate *winner_of(const Tuner *tuner)
+Candidate *tuner_winner(const Tuner *tuner, double margin)
 {
     Candidate *best = tuner->candidates->pdata[0];
-    if (tuner->favourite && tuner->favourite->seconds < best->seconds * MARGIN)
+    const bool has_favourite = tuner->favourite && tuner->favourite->is_finalist;
+    const double favourite = has_favourite ? tuner->favourite->seconds : INFINITY;
+    const double limit = fmin(best->seconds * margin, favourite * MARGIN);
+    if (favourite < best->seconds * margin)
         best = tuner->favourite;
-    const double limit =
-        MARGIN * fmin(best->seconds, tuner->favourite ? tuner->favourite->seconds : INFINITY);
     FOR_EACH (Candidate, candidate, tuner->candidates)
         if (candidate->is_finalist && candidate->seconds < fmin(best->seconds, limit))
             best = candidate;
     return best;
 }
 
-static bool passes(const Tuner *tuner, Trial *trial, GError **error)
+bool candidate_verify(const Candidate *candidate, Trial *trial, GError **error)
 {
-    if (!candidate_replay(tuner->best, trial, error))
+    if (!candidate_replay(candidate, trial, error))
         return false;
-    Experiment experiment = *tuner->experiment;
-    experiment.program = program_for(experiment.program, trial->state->meaning);
+    Experiment experiment = *candidate->tuner->experiment;
+    experiment.program = program_for(trial->state->program, trial->state->meaning);
     g_autoptr(GArray) none = settings_new();
     experiment.given = none;
-    experiment.seen = tuner->sizes;
+    experiment.seen = candidate->tuner->sizes;
     g_auto(Verification) verification = {0};
     return verify(&experiment, trial->state->meaning, &verification, error);
 }
@@ -267,12 +267,12 @@ bool tuner_settle(Tuner *tuner, Trial *trial, GError **error)
     interruption_forget();
     for (;;) {
         play_off(tuner);
-        if ((tuner->best = winner_of(tuner)) == tuner->candidates->pdata[0])
+        if ((tuner->best = tuner_winner(tuner, MARGIN)) == tuner->candidates->pdata[0])
             return true;
         g_autoptr(GError) complaint = NULL;
         g_auto(Trial) attempt = trial_copy(trial);
         show_progress(tuner, "verifying");
-        if (passes(tuner, &attempt, &complaint)) {
+        if (candidate_verify(tuner->best, &attempt, &complaint)) {
             trial_adopt(trial, &attempt);
             return true;
         }

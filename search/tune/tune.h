@@ -72,6 +72,8 @@ void stage_run(const Stage *stage, Candidate *const *candidates, size_t count, u
 void candidate_fail(Candidate *candidate, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Adds the candidate's commands to a trial from the tuner's start. */
 bool candidate_replay(const Candidate *candidate, Trial *trial, GError **error);
+/* The same, and then `verify`. */
+bool candidate_verify(const Candidate *candidate, Trial *trial, GError **error);
 
 /* How many candidates to add before measuring. 0 once the time is up or the user has interrupted.
  */
@@ -81,6 +83,10 @@ void tuner_measure(Tuner *tuner, guint first);
 /* Lets the best few run in turns with the favourite and the original. Makes `best` the fastest that
  * passes `verify`, or else the original, and adds the commands that lead to it to `trial`. */
 bool tuner_settle(Tuner *tuner, Trial *trial, GError **error);
+
+/* Of the finalists: a change has to take less than `margin` of the original's time, and one other
+ * than the favourite has to beat that clearly too. */
+BORROWED Candidate *tuner_winner(const Tuner *tuner, double margin);
 
 /* The candidates that have a time, fastest first. */
 GPtrArray *tuner_ranking(const Tuner *tuner, bool with_repeats);
@@ -98,6 +104,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Climb, climb_free)
 bool climb_step(Climb *climb);
 /* Adds the next of the model's runners-up, or else its choice for one thread. */
 bool climb_step_aside(Climb *climb);
+bool climb_is_rival(const Candidate *candidate);
 bool tune_by_model(Tuner *tuner, const GPtrArray *rival, GError **error);
 
 /* sweep.c: commands in which numbers are choices, as in `tile {16,32} {64..512}`. */

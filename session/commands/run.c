@@ -1,13 +1,46 @@
-/* `verify` and `bench`, the commands that compile and run the code. */
-#include "session/command.h"
+/* The commands that compile and run the code, and `file`, which opens the rest of a program. */
+#include "run/whole/in_place.h"
+#include "session/project/project.h"
+
+/* Where inputs cannot be made up, the whole program may serve. If not, the error stands. */
+static Application *application_instead(const Session *session, const GArray *given, GError **error)
+{
+    if (error_code(*error) != ERROR_NOT_APPLICABLE || given->len > 0 ||
+        session_state(session)->meaning->features & HAS_KERNEL || !project_can_run(session))
+        return NULL;
+    g_clear_error(error);
+    return project_application(session, error);
+}
+
+static bool verify_somehow(const Session *session, const GArray *given, Verification *result,
+                           GError **error)
+{
+    const Experiment experiment = session_experiment(session, given);
+    const Node *tree = session_state(session)->meaning;
+    if (verify(&experiment, tree, result, error))
+        return true;
+    g_autoptr(Application) application = error ? application_instead(session, given, error) : NULL;
+    return application && verify_in_place(application, &experiment, tree, result, error);
+}
+
+static bool bench_somehow(const Session *session, const GArray *given, Benchmark *result,
+                          GError **error)
+{
+    const Experiment experiment = session_experiment(session, given);
+    const Node *tree = session_state(session)->meaning;
+    if (bench(&experiment, tree, result, error))
+        return true;
+    g_autoptr(Application) application = error ? application_instead(session, given, error) : NULL;
+    g_clear_pointer(&result->sizes, g_array_unref);
+    result->device = application ? g_strdup("the whole program's own inputs") : NULL;
+    return application && bench_in_place(application, &experiment, tree, result, error);
+}
 
 static bool run_verify(Session *session, const Call *call, Reply *reply, GError **error)
 {
     g_autoptr(GArray) given = call_settings(call, 0, error);
-    const Experiment experiment = session_experiment(session, given);
     g_auto(Verification) found = {0};
-    const bool result =
-        given && verify(&experiment, session_state(session)->meaning, &found, error);
+    const bool result = given && verify_somehow(session, given, &found, error);
     if (result) {
         document_print(reply->output, STYLE_GOOD, "verified: %s", found.sentence);
         reply_set(reply, "sizes", json_integer(found.sizes));
@@ -41,9 +74,9 @@ static void report_timing(Reply *reply, const char *name, Timing timing, double 
 static bool run_bench(Session *session, const Call *call, Reply *reply, GError **error)
 {
     g_autoptr(GArray) given = call_settings(call, 0, error);
-    const Experiment experiment = session_experiment(session, given);
     g_auto(Benchmark) result = {0};
-    if (!given || !bench(&experiment, session_state(session)->meaning, &result, error))
+    if (!given || !session_follow_runner(session, reply, error) ||
+        !bench_somehow(session, given, &result, error))
         return false;
     const double speedup = result.original.median / result.current.median;
     g_autofree char *sizes = settings_format(result.sizes, "=", " ");
@@ -68,11 +101,81 @@ static bool run_bench(Session *session, const Call *call, Reply *reply, GError *
     return true;
 }
 
+static bool run_profile(Session *session, G_GNUC_UNUSED const Call *call, Reply *reply,
+                        GError **error)
+{
+    g_autoptr(GError) unsteady = NULL;
+    project_follow_settings(session, reply->notices);
+    interruptions_catch(true);
+    Application *application =
+        session_follow_runner(session, reply, error) ? project_application(session, error) : NULL;
+    const bool is_taken =
+        application && project_take_profile(session, application, reply, &unsteady, error);
+    g_clear_pointer(&application, application_free);
+    interruptions_catch(false);
+    if (unsteady)
+        reply_notice(reply, "%s", unsteady->message);
+    if (is_taken)
+        project_show_profile(session, reply);
+    return is_taken;
+}
+
+static void list_file(const Session *session, const OpenFile *file, json_t *list, Document *out)
+{
+    double seconds = 0;
+    unsigned edited = 0;
+    FOR_EACH (const Work, work, file->works) {
+        const RegionProfile *region = work_profile(session, work);
+        seconds += region && !region_is_brief(region) ? region->own_seconds : 0;
+        edited += work->current->parent != NULL;
+    }
+    const bool is_open = file->works == session->works;
+    document_print(out, is_open ? STYLE_STRONG : STYLE_PLAIN, "%s %s", is_open ? "▸" : " ",
+                   file->input);
+    document_addf(out, STYLE_DIM, " · %u region%s · %u edited", file->works->len,
+                  file->works->len == 1 ? "" : "s", edited);
+    if (project_profile(session))
+        document_addf(out, STYLE_DIM, " · %.0f%% of the time",
+                      100 * seconds / project_profile(session)->seconds);
+    json_array_append_new(list, json_pack("{so sb si si}", "file", json_text(file->input), "open",
+                                          is_open, "regions", file->works->len, "edited", edited));
+}
+
+static bool run_file(Session *session, const Call *call, Reply *reply, GError **error)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    for (size_t k = 0; k < call_count(call); k++)
+        g_ptr_array_add(paths, call_word(call, k)->text);
+    if (paths->len > 0)
+        return project_open(session, paths, reply->notices, error);
+    g_autoptr(GArray) files = project_files(session);
+    json_t *list = json_array();
+    FOR_ITEMS (const OpenFile, file, files)
+        if (file->input)
+            list_file(session, file, list, reply->output);
+    reply_set(reply, "files", list);
+    return true;
+}
+
 const Command RUN_COMMANDS[] = {
+    {{"profile", "", "Build and run the whole program, and time its regions",
+      "A program with `main` needs no setting; otherwise `config build` and `config run` say how. "
+      "The hottest region opens, and `auto`, `bench` and `tune` use the sizes that each really "
+      "had. `save FILE.profile` keeps the result, and `attach` reads it.",
+      "smooth.c | profile", NULL},
+     NEEDS_PROGRAM | RUNS_OTHERS,
+     run_profile},
+    {{"file", "[FILE...]", "List the open source files, go to one, or open more beside them",
+      "A compile_commands.json stands for all that it lists. `profile`, `auto all`, `tune all` and "
+      "`save all` take all open files; other commands act on the current one.",
+      "matmul.c | file smooth.c | file", NULL},
+     0,
+     run_file},
     {{"verify", "[NAME=VALUE...]",
       "Compile the original and the current code, and compare their results",
       "Sizes that are not given are chosen to find faults. For an input that is not C, the "
-      "instances and their order are compared.",
+      "instances and their order are compared. Where inputs cannot be made up, the whole program's "
+      "output is.",
       "matmul | tile 4 4 at Init:i | verify", NULL},
      NEEDS_PROGRAM | ONLY_LOOKS | RUNS_OTHERS,
      run_verify},

@@ -1,4 +1,5 @@
 /* `auto` and `tune`, which choose edits for the user. */
+#include "session/commands/choosing.h"
 #include "session/commands/tune_report.h"
 #include "session/script.h"
 #include "session/view.h"
@@ -11,10 +12,9 @@ static size_t subject_of(const Session *session, const Call *call)
     return call->target.text ? session->work->cursor.node : 0;
 }
 
-/* The last revision that has none of the edits that the model makes itself. */
-static Revision *untuned_revision(const Session *session)
+Revision *untuned_revision(const Work *work)
 {
-    Revision *revision = session->work->current;
+    Revision *revision = work->current;
     for (; revision->parent; revision = revision->parent) {
         g_autoptr(Place) root = place_root(revision->state->meaning);
         if (!auto_would_repeat(root) && revision->state->verdict.kind != VERDICT_ILLEGAL)
@@ -25,11 +25,10 @@ static Revision *untuned_revision(const Session *session)
 
 static Revision *starting_revision(const Session *session, const Call *call)
 {
-    return call->target.text ? session->work->current : untuned_revision(session);
+    return call->target.text ? session->work->current : untuned_revision(session->work);
 }
 
-/* Makes the trial's commands revisions after `start`. */
-static void commit(Session *session, Revision *start, const Trial *trial, Reply *reply)
+void commit_trial(Session *session, Revision *start, const Trial *trial, Reply *reply)
 {
     if (start != session->work->current)
         reply_notice(reply, "this goes on from revision %zu; `checkout %zu` brings back your edits",
@@ -47,18 +46,49 @@ static void commit(Session *session, Revision *start, const Trial *trial, Reply 
                   session_state(session)->verdict.witness);
 }
 
-static bool choose_by_model(Session *session, const Call *call, Trial *trial, GError **error)
+static bool choose_by_model(Session *session, const Call *call, Trial *trial, Reply *reply,
+                            GError **error)
 {
     g_autoptr(GArray) given = call_settings(call, 0, error);
     const Experiment experiment = session_experiment(session, given);
     g_autoptr(GArray) sizes = given ? timing_sizes(&experiment, error) : NULL;
-    if (sizes)
-        g_array_unref(auto_by_model(trial, subject_of(session, call), sizes, NULL));
-    return sizes;
+    if (!sizes)
+        return false;
+    g_array_unref(auto_by_model(trial, subject_of(session, call), sizes, NULL));
+    g_autofree char *values = settings_format(sizes, "=", " ");
+    const unsigned threads = trial->machine->threads;
+    reply_notice(reply, "planned for %s%s%s%u thread%s", values,
+                 *values && experiment.seen && given->len == 0 ? ", as profiled," : "",
+                 *values ? " on " : "", threads, threads == 1 ? "" : "s");
+    reply_set(reply, "parameters", json_settings(sizes));
+    return true;
+}
+
+/* Runs for as long as it needs, and Ctrl-C keeps the best so far. */
+static bool improve_all(Session *session, const WholeRequest *request, Reply *reply, GError **error)
+{
+    if (session->watchdog)
+        session->watchdog->stop();
+    interruptions_catch(true);
+    const bool done = session_follow_runner(session, reply, error) &&
+                      improve_program(session, request, reply, error);
+    interruptions_catch(false);
+    return done;
+}
+
+static bool check_all_stands_alone(const Call *call, size_t words, GError **error)
+{
+    return (call_count(call) <= words && !call->target.text) ||
+           call_fail(call, words, error,
+                     "`all` takes its sizes from the program, and has no target");
 }
 
 static bool run_auto(Session *session, const Call *call, Reply *reply, GError **error)
 {
+    if (call_says(call, 0, "all"))
+        return check_all_stands_alone(call, 1, error) &&
+               improve_all(session, &(WholeRequest){.reassociates = call->reassociates}, reply,
+                           error);
     const bool only_isl = call_says(call, 0, "isl");
     const bool by_isl = only_isl || !session->work->program->region;
     if (by_isl && call_count(call) > only_isl)
@@ -69,13 +99,13 @@ static bool run_auto(Session *session, const Call *call, Reply *reply, GError **
     g_auto(Trial) trial = trial_new(start->state, &session->config.machine);
     trial.reassociates = call->reassociates;
     if (!(by_isl ? auto_by_isl(&trial, subject_of(session, call), !only_isl, error)
-                 : choose_by_model(session, call, &trial, error)))
+                 : choose_by_model(session, call, &trial, reply, error)))
         return false;
     g_autoptr(Document) code =
         view_code(session, trial.state, &session->config.print, (Extent){0}, error);
     if (!code)
         return false;
-    commit(session, start, &trial, reply);
+    commit_trial(session, start, &trial, reply);
     if (trial.commands->len == 0)
         reply_notice(reply, "`auto` finds nothing to improve here");
     for (guint k = 0; session->is_interactive && k < trial.commands->len; k++)
@@ -83,12 +113,10 @@ static bool run_auto(Session *session, const Call *call, Reply *reply, GError **
     return true;
 }
 
-/* The commands after `start` that lead to the current revision. */
-static GPtrArray *commands_since(const Session *session, const Revision *start)
+GPtrArray *commands_since(const Work *work, const Revision *start)
 {
     GPtrArray *lines = list_of(g_free);
-    for (const Revision *revision = session->work->current; revision != start;
-         revision = revision->parent)
+    for (const Revision *revision = work->current; revision != start; revision = revision->parent)
         g_ptr_array_insert(lines, 0, g_strdup(revision->command));
     return lines;
 }
@@ -144,7 +172,8 @@ static GPtrArray *lines_to_sweep(const Session *session, const Call *call, size_
 
 typedef struct {
     GArray *given;
-    long budget;
+    double budget;
+    bool takes_all;
     Revision *start;
     Cursor cursor;
     bool reassociates;
@@ -161,28 +190,32 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 
 static bool read_request(const Session *session, const Call *call, Request *request, GError **error)
 {
-    size_t word = 0;
+    request->takes_all = call_says(call, 0, "all");
+    size_t word = request->takes_all;
     for (; word < call_count(call); word++) {
         const Word *next = call_word(call, word);
         if (call_says(call, word, "budget")) {
             if (++word == call_count(call))
                 return call_fail(call, word, error, "a number of seconds must follow `budget`");
-            if (!call_number(call, word, "the budget in seconds", 1, MOST_BUDGET, &request->budget,
-                             error))
+            long seconds = 0;
+            if (!call_number(call, word, "the budget in seconds", 1, MOST_BUDGET, &seconds, error))
                 return false;
-        } else if (next->is_quoted || !strchr(next->text, '=')) {
+            request->budget = (double)seconds;
+        } else if (request->takes_all || next->is_quoted || !strchr(next->text, '=')) {
             break;
         } else if (!call_setting(call, word, request->given, error)) {
             return false;
         }
     }
+    if (request->takes_all)
+        return check_all_stands_alone(call, word, error);
     if (word < call_count(call)) {
         request->start = session->work->current;
         request->cursor = session->work->cursor;
         return (request->lines = lines_to_sweep(session, call, word, error));
     }
     if ((request->start = before_choices(session)))
-        request->lines = commands_since(session, request->start);
+        request->lines = commands_since(session->work, request->start);
     else
         request->start = starting_revision(session, call);
     request->cursor.node = request->lines ? 0 : subject_of(session, call);
@@ -209,9 +242,9 @@ static bool search(Session *session, const Request *request, Reply *reply, GErro
                            .machine = &session->config.machine,
                            .start = request->start->state,
                            .cursor = request->cursor,
-                           .budget = (double)request->budget,
+                           .budget = request->budget,
                            .reassociates = request->reassociates};
-    g_autoptr(GPtrArray) own = commands_since(session, request->start);
+    g_autoptr(GPtrArray) own = commands_since(session->work, request->start);
     const bool has_rival = session->work->current->parent;
     g_auto(Trial) trial = trial_new(tuner.start, tuner.machine);
     if (!(request->lines ? sweep_read(&sweep, request->lines, error) &&
@@ -220,13 +253,40 @@ static bool search(Session *session, const Request *request, Reply *reply, GErro
         !tuner_settle(&tuner, &trial, error))
         return false;
     tune_report(&tuner, request->lines ? &sweep : NULL, reply);
-    commit(session,
-           tuner.best == tuner.candidates->pdata[0] ? session->work->revisions->pdata[0]
-                                                    : request->start,
-           &trial, reply);
+    commit_trial(session,
+                 tuner.best == tuner.candidates->pdata[0] ? session->work->revisions->pdata[0]
+                                                          : request->start,
+                 &trial, reply);
     g_free(session->work->current->measured);
     session->work->current->measured = tune_summary(&tuner);
     return true;
+}
+
+double tune_work(Session *session, double budget, bool reassociates, Reply *reply, GError **error)
+{
+    g_auto(Request) request = {.given = settings_new(),
+                               .budget = budget,
+                               .reassociates = reassociates,
+                               .start = untuned_revision(session->work)};
+    return search(session, &request, reply, error)
+               ? json_real_value(json_object_get(reply->fields, "speedup"))
+               : 0;
+}
+
+/* Where inputs cannot be made up, the region is tuned inside its program. */
+static bool tune_one(Session *session, const Request *request, Reply *reply, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (search(session, request, reply, &failure))
+        return true;
+    if (error_code(failure) != ERROR_NOT_APPLICABLE || request->lines || request->given->len > 0 ||
+        !project_can_run(session)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    return improve_program(session,
+                           &(WholeRequest){request->budget, request->reassociates, session->work},
+                           reply, error);
 }
 
 static bool run_tune(Session *session, const Call *call, Reply *reply, GError **error)
@@ -235,26 +295,33 @@ static bool run_tune(Session *session, const Call *call, Reply *reply, GError **
         .given = settings_new(), .budget = USUAL_BUDGET, .reassociates = call->reassociates};
     if (!read_request(session, call, &request, error))
         return false;
+    if (request.takes_all)
+        return improve_all(session, &(WholeRequest){request.budget, request.reassociates, NULL},
+                           reply, error);
     interruptions_catch(true);
-    const bool done = search(session, &request, reply, error);
+    const bool done =
+        session_follow_runner(session, reply, error) && tune_one(session, &request, reply, error);
     interruptions_catch(false);
     return done;
 }
 
 const Command TUNE_COMMANDS[] = {
-    {{"auto", "[isl|NAME=VALUE...]", "Choose a schedule by a model of this machine",
+    {{"auto", "[all|isl|NAME=VALUE...]", "Choose a schedule by a model of this machine",
       "It adds ordinary edits to the history, for the whole program or below a target. Sizes tell "
       "it what to plan for. For an input that is not C it tiles what isl's scheduler finds; `auto "
-      "isl` gives that schedule as it is.",
+      "isl` gives that schedule as it is. `auto all` takes every region that matters, and keeps "
+      "what makes the whole program faster and leaves its output the same. With --reassociate, "
+      "sums may change their order.",
       "matmul.c | auto n=500 | history", NULL},
      NEEDS_PROGRAM | TAKES_REASSOCIATE,
      run_auto},
-    {{"tune", "[NAME=VALUE...] [budget SECONDS] [FILE|COMMAND]",
+    {{"tune", "[all|NAME=VALUE...] [budget SECONDS] [FILE|COMMAND]",
       "Search for a fast schedule by measuring",
       "It varies what `auto` chooses, or else the numbers that edits leave open, as in `tile "
       "{16,32} {64..512}`: in the history, in a script, or in commands with ` | ` between them. "
-      "The "
-      "winner is verified, and is never slower than the original. Ctrl-C keeps the best so far.",
+      "The best few meet the original and the choice of `auto` in a play-off, and the winner is "
+      "verified. `tune all` searches every region that matters, inside the whole program. Ctrl-C "
+      "keeps the best so far.",
       "matmul.c | tune n=60 budget 1", NULL},
      NEEDS_PROGRAM | RUNS_OTHERS | TAKES_REASSOCIATE,
      run_tune},
