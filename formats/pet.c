@@ -169,7 +169,6 @@ static bool read_statement(PetReader *reader, const Yaml *entry)
     g_autoptr(isl_set) possible = g_steal_pointer(&reader->possible);
     const bool is_narrower = possible && fails(isl_set_is_subset(instances, possible));
     reader->is_narrowed |= is_narrower;
-    reader->is_endless |= possible && fails(isl_set_is_bounded(possible));
     return has_body && add_schedule(reader, entry, is_narrower ? possible : instances, is_narrower);
 }
 
@@ -317,10 +316,6 @@ bool read_pet(const Reading *reading, const Yaml *root, GPtrArray *programs, GEr
     if (!read_scop(&reader, root))
         return false;
     find_counter_updates(&reader);
-    if (reader.is_endless)
-        g_ptr_array_add(reader.program->notices,
-                        g_strdup("a loop that only data can end is shown without an end, and its "
-                                 "statements under their conditions"));
     if (reader.has_unknown_step)
         g_ptr_array_add(
             reader.program->notices,

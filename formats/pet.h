@@ -9,7 +9,6 @@ typedef struct {
     Node *tree;            /* NULL in the form of 2013. */
     GArray *schedules;     /* Of Scheduled. */
     bool is_narrowed;      /* Bounds on values rule out some instances. */
-    bool is_endless;       /* Only data bounds some loop. */
     bool has_unknown_step; /* The value of some ++ or -- is used. */
     Statement *statement;
     isl_set *instances;
