@@ -100,8 +100,8 @@ int main(void) {{ {self.output(file, *commands, "code")} for (int k = 0; k < 6; 
         data["schedule"] = data["schedule"].replace("0 <= i < n", "i >= 0")
         data["statements"][0].update(domain="{ [S0[i] -> [m]] : 0 <= i < m }", arguments=[access("S0[i] -> m[]")])
         self.assertEqual(self.computed(self.scop(data), "int m = 4;"), [1, 1, 1, 1, 0, 0])
-        data["arrays"] = []
-        self.assertIn("only data can end", self.notices(json.dumps(data)))
+        data["arrays"] = [array("m[]")]
+        self.assertEqual(self.computed(self.scop(data), "int m = 4;"), [1, 1, 1, 1, 0, 0])
 
     def test_a_summary_says_what_a_call_touches(self):
         def call(**summary):

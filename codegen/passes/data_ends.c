@@ -1,6 +1,7 @@
-/* A `while` loop comes from pet as a loop without an end, in which every statement waits for a test.
- * Its latch is `if (the last test passed) test[t] = ...; else test[t] = failed;`. Once the latch's
- * condition is false it stays so, and if nothing else runs then, it is the loop's condition. */
+/* A `while` loop comes from pet as a loop without an end, in which every statement waits for a
+ * test. Its latch is `if (the last test passed) test[t] = ...; else test[t] = failed;`. Once the
+ * latch's condition is false it stays so, and if nothing else runs then, it is the loop's
+ * condition. */
 #include "codegen/passes/data_guards.h"
 
 #include "ir/evaluate.h"
@@ -189,6 +190,28 @@ static bool note_used(Stmt *stmt, void *used)
     return false;
 }
 
+/* Takes out of the guards in a loop's body the tests that its condition has just made. */
+static void drop_known_tests(Stmt *loop)
+{
+    g_autoptr(GPtrArray) old = g_steal_pointer(&loop->body);
+    loop->body = stmts_new();
+    for (guint k = 0; k < old->len; k++) {
+        Stmt *stmt = old->pdata[k];
+        if (is_data_guard(stmt) && !may_change(loop, loop->condition)) {
+            g_autoptr(Expr) whole = g_steal_pointer(&stmt->condition);
+            g_autoptr(GPtrArray) tests = g_ptr_array_new();
+            expr_flatten(whole, OP_AND, tests);
+            FOR_EACH (const Expr, test, tests)
+                if (!expr_requires(loop->condition, test))
+                    stmt->condition = expr_join(OP_AND, stmt->condition, expr_ref(test));
+        }
+        if (is_data_guard(stmt) && !stmt->condition)
+            g_ptr_array_extend_and_steal(loop->body, g_steal_pointer(&stmt->body));
+        else
+            g_ptr_array_add(loop->body, g_steal_pointer(&old->pdata[k]));
+    }
+}
+
 static bool end_loop(Ender *ender, Stmt *loop, GPtrArray *later)
 {
     g_autoptr(Expr) condition = bound_in_data(ender->program, loop);
@@ -198,6 +221,7 @@ static bool end_loop(Ender *ender, Stmt *loop, GPtrArray *later)
     if (condition && !stmts_any(loop->body, is_read_by, later)) {
         expr_unref(loop->condition);
         loop->condition = g_steal_pointer(&condition);
+        drop_known_tests(loop);
         stmts_any(loop->body, note_used, ender->used);
     }
     return !stmts_any(loop->body, awaits_end, ender) ||

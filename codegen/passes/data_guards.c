@@ -185,7 +185,8 @@ static guint run_end(const GPtrArray *body, guint start)
     const Expr *test = first_test(body->pdata[start]);
     guint end = start + 1;
     while (end < body->len && is_data_guard(body->pdata[end]) &&
-           expr_equal(first_test(body->pdata[end]), test) && !may_change(body->pdata[end - 1], test))
+           expr_equal(first_test(body->pdata[end]), test) &&
+           !may_change(body->pdata[end - 1], test))
         end++;
     return end;
 }
