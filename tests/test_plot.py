@@ -496,7 +496,8 @@ class Pane(TerminalCase):
         terminal.type("D").shows("1 edit ", "i + 1 for B")
         terminal.enter(":load heat discard").shows("heat ·")
         screen = terminal.enter("plot").shows("24 points", without="preview  ?")
-        terminal.click(3, screen.rows[3].index("●")).shows("only arrows at S[0, 1]")
+        row = next(k for k, text in enumerate(screen.rows) if "●" in text)
+        terminal.click(row, screen.rows[row].index("●")).shows("only arrows at S[0, 1]")
         terminal.type("L").shows("t\\t+i")
         terminal.type("f").shows("only flow arrows at S[0, 1]")
 

@@ -3,6 +3,7 @@
 #include "session/command.h"
 #include "session/examples.h"
 #include "session/forecast.h"
+#include "session/lessons/checks.h"
 #include "tree/order.h"
 
 static const char NO_DEPENDENCES[] =
@@ -157,7 +158,7 @@ static bool assert_claim(Session *session, const Call *call, Reply *reply, GErro
             "expected `legal`, `illegal`, `unknown`, `parallel`, `permutable` or `equal FILE`");
     }
     return decided &&
-           (denies == (objection != NULL) || fail_as(error, ERROR_ASSERTION, "assertion failed: %s",
+           (denies == (objection != NULL) || fail_as(error, ERROR_ASSERTION, ASSERTION_FAILED "%s",
                                                      objection ? objection : "it holds"));
 }
 

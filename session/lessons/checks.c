@@ -179,24 +179,44 @@ static bool is_tiled(const Inquiry *inquiry, GError **error)
     return true;
 }
 
-static bool has_threads(const Strand *strand)
+/* With `of_tiles`, only a tile loop that has nothing but tile loops around it counts. */
+static bool has_threads(const Strand *strand, bool of_tiles)
 {
     g_autoptr(isl_set) values = strand_values(strand);
-    for (unsigned depth = 0; depth < strand->leaf->depth; depth++)
+    for (unsigned depth = 0; depth < strand->leaf->depth; depth++) {
+        if (of_tiles && !loop_is_tile(strand, depth))
+            return false;
         if (loop_is_concurrent(place_loop_at(strand->leaf, depth)) &&
             loop_reach(values, depth, depth).count != 1)
             return true;
+    }
     return false;
 }
 
 static bool is_threaded(const Inquiry *inquiry, GError **error)
 {
+    const char *name = call_word(inquiry->call, 1)->text;
+    const bool of_tiles = call_says(inquiry->call, 2, "tiles");
+    if (call_count(inquiry->call) > 2 && !of_tiles)
+        return call_fail(inquiry->call, 2, error, "expected `tiles`, or nothing");
     g_autoptr(GPtrArray) strands = strands_at(inquiry, 1, error);
-    for (guint k = 0; strands && k < strands->len; k++)
-        if (!has_threads(strands->pdata[k]))
-            return fail(error, "no loop around %s runs its iterations in parallel",
-                        call_word(inquiry->call, 1)->text);
+    for (guint k = 0; strands && k < strands->len; k++) {
+        if (!has_threads(strands->pdata[k], false))
+            return fail(error, "no loop around %s runs its iterations in parallel", name);
+        if (of_tiles && !has_threads(strands->pdata[k], true))
+            return fail(error, "the tiles of %s run one after another; only loops inside them are parallel", name);
+    }
     return strands;
+}
+
+/* The first array that one step of the loop at `depth` jumps through, or NULL. */
+static const Array *jumped_array(const Inquiry *inquiry, const Strand *strand, unsigned depth)
+{
+    const Statement *statement = program_statement(inquiry->program, strand->statement);
+    for (guint k = 0; statement && k < statement->accesses->len; k++)
+        if (access_step(strand, statement_access(statement, k), depth, NULL) > STEP_NEIGHBOUR)
+            return statement_access(statement, k)->array;
+    return NULL;
 }
 
 static bool is_contiguous(const Inquiry *inquiry, GError **error)
@@ -205,15 +225,75 @@ static bool is_contiguous(const Inquiry *inquiry, GError **error)
     if (!strands)
         return false;
     FOR_EACH (const Strand, strand, strands) {
-        const Statement *statement = program_statement(inquiry->program, strand->statement);
-        const unsigned depth = strand->leaf->depth;
-        if (!statement || !inquiry->program->has_accesses || depth == 0)
+        g_autoptr(isl_set) values = strand_values(strand);
+        unsigned depth = strand->leaf->depth;
+        /* A loop that runs once moves through nothing, and is no loop in the code. */
+        while (depth > 0 && loop_reach(values, depth - 1, depth - 1).count == 1)
+            depth--;
+        if (!inquiry->program->has_accesses || depth == 0)
             return fail(error, "%s has no loop, or no known accesses", strand->statement->name);
-        FOR_ITEMS (const Access, access, statement->accesses)
-            if (access_step(strand, access, depth - 1, NULL) > STEP_NEIGHBOUR)
-                return fail(error, "the innermost loop of %s, which is %s, jumps through `%s`",
-                            strand->statement->name, place_loop_at(strand->leaf, depth - 1)->name,
-                            access->array->spelling);
+        const Array *array = jumped_array(inquiry, strand, depth - 1);
+        if (array)
+            return fail(error, "the innermost loop of %s, which is %s, jumps through `%s`",
+                        strand->statement->name, place_loop_at(strand->leaf, depth - 1)->name,
+                        array->spelling);
+    }
+    return true;
+}
+
+/* The depth of the strand's loop that is mapped like this, or -1. */
+static int mapped_depth(const Strand *strand, GpuLevel level, unsigned axis)
+{
+    for (unsigned depth = 0; depth < strand->leaf->depth; depth++) {
+        const Loop *loop = place_loop_at(strand->leaf, depth);
+        if (loop->gpu == level && loop->axis == axis)
+            return (int)depth;
+    }
+    return -1;
+}
+
+static long invocations_of(const Strand *strand)
+{
+    long count = 1;
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        const int depth = mapped_depth(strand, GPU_INVOCATION, axis);
+        count *= depth < 0 ? 1 : place_loop_at(strand->leaf, (unsigned)depth)->group_size;
+    }
+    return count;
+}
+
+static bool is_mapped(const Inquiry *inquiry, GError **error)
+{
+    const char *name = call_word(inquiry->call, 1)->text;
+    g_autoptr(GPtrArray) strands = strands_at(inquiry, 1, error);
+    long wanted = 0;
+    if (!strands || (call_count(inquiry->call) > 2 &&
+                     !call_number(inquiry->call, 2, "the number of invocations", 1, MOST_INVOCATIONS, &wanted, error)))
+        return false;
+    FOR_EACH (const Strand, strand, strands) {
+        if (mapped_depth(strand, GPU_INVOCATION, 0) < 0)
+            return fail(error, "no loop around %s is mapped to a GPU", name);
+        if (wanted && invocations_of(strand) != wanted)
+            return fail(error, "a work group of %s has %ld invocations, not %ld", name,
+                        invocations_of(strand), wanted);
+    }
+    return true;
+}
+
+static bool is_coalesced(const Inquiry *inquiry, GError **error)
+{
+    if (!is_mapped(inquiry, error))
+        return false;
+    g_autoptr(GPtrArray) strands = strands_at(inquiry, 1, error);
+    FOR_EACH (const Strand, strand, strands) {
+        const unsigned depth = (unsigned)mapped_depth(strand, GPU_INVOCATION, 0);
+        const Loop *loop = place_loop_at(strand->leaf, depth);
+        const Array *array = jumped_array(inquiry, strand, depth);
+        if (loop->group_size < 2)
+            return fail(error, "a work group has only one invocation along x");
+        if (array)
+            return fail(error, "neighbouring invocations differ in %s, which jumps through `%s`",
+                        loop->name, array->spelling);
     }
     return true;
 }
@@ -237,7 +317,7 @@ static bool is_branchless(const Inquiry *inquiry, GError **error)
 
 static bool varies(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
-    return expr->kind == EXPR_NAME || same_text(expr->text, "min") || same_text(expr->text, "max");
+    return expr->kind == EXPR_NAME || expr->op == OP_MIN || expr->op == OP_MAX;
 }
 
 typedef struct {
@@ -367,29 +447,28 @@ static bool has_cursor(const Inquiry *inquiry, GError **error)
                 place->node->kind == NODE_BAND ? "loop" : node_kind_name(place->node->kind), name);
 }
 
-/* Without case, and with brackets, commas and spaces as mere gaps: "S[1,2]" is "s 1 2". */
-static char *bare_reply(const char *text)
+static const char *reply_of(const Inquiry *inquiry, GError **error)
 {
-    g_autofree char *folded = g_utf8_casefold(text, -1);
-    g_auto(GStrv) parts = g_strsplit_set(folded, " \t,()[]", -1);
-    GString *out = g_string_new("");
-    for (char **part = parts; *part; part++)
-        g_string_append_printf(out, "%s%s", *part, **part ? " " : "");
-    return g_string_free(out, false);
+    const char *text = g_hash_table_lookup(inquiry->session->variables, REPLY_VARIABLE);
+    return text ? text : fail(error, "this is a question, which `reply` answers");
 }
 
 static bool has_reply(const Inquiry *inquiry, GError **error)
 {
-    const char *text = g_hash_table_lookup(inquiry->session->variables, REPLY_VARIABLE);
-    if (!text)
-        return fail(error, "this is a question, which `reply` answers");
-    g_autofree char *given = bare_reply(text);
-    for (size_t word = 1; word < call_count(inquiry->call); word++) {
-        g_autofree char *right = bare_reply(call_word(inquiry->call, word)->text);
-        if (same_text(given, right))
+    const char *text = reply_of(inquiry, error);
+    for (size_t word = 1; text && word < call_count(inquiry->call); word++)
+        if (reply_says(text, call_word(inquiry->call, word)->text))
             return true;
-    }
-    return fail(error, "the answer is not %s", text);
+    return text && fail(error, "the answer is not %s", text);
+}
+
+static bool has_value(const Inquiry *inquiry, GError **error)
+{
+    const Call *call = inquiry->call;
+    const char *text = reply_of(inquiry, error);
+    g_autofree char *expected = call_rest(call, 1, call_count(call));
+    return text && reply_equals(inquiry->session, text,
+                                snippet_of(expected, call->line, call_offset(call, 1)), error);
 }
 
 typedef struct {
@@ -403,13 +482,16 @@ static const Check CHECKS[] = {
     {"distributed", "STATEMENT STATEMENT", is_fused_or_distributed},
     {"tiled", "STATEMENT [COUNT]", is_tiled},
     {"full", "STATEMENT [COUNT]", is_full},
-    {"threaded", "STATEMENT", is_threaded},
+    {"threaded", "STATEMENT [tiles]", is_threaded},
+{"mapped", "STATEMENT [COUNT]", is_mapped},
+{"coalesced", "STATEMENT", is_coalesced},
     {"contiguous", "STATEMENT", is_contiguous},
     {"branchless", "", is_branchless},
     {"span", "COMPARISON NUMBER [NAME=VALUE...]", has_span},
     {"misses", "COMPARISON NUMBER [NAME=VALUE...] [cache LINES LENGTH]", has_misses},
     {"cursor", "TARGET", has_cursor},
     {"reply", "ANSWER...", has_reply},
+    {"value", "EXPRESSION", has_value},
 };
 
 static const Check *check_of(const Call *call, GError **error)

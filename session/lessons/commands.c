@@ -1,7 +1,9 @@
 /* Taking, writing and marking lessons. Run as a plain script, a lesson plays its model answers and
  * checks them. */
 #include "session/lessons/checks.h"
+#include "session/lessons/grade.h"
 #include "session/lessons/run.h"
+#include "session/calc/calc.h"
 #include "session/script.h"
 
 static const char NO_LESSON[] = "no lesson is running; `lesson` lists them";
@@ -52,7 +54,7 @@ static bool start(Session *session, const Call *call, Reply *reply, GError **err
         name = names->pdata[done];
     }
     Plan *plan = may_leave(session, call, error) ? plan_read(session, name, error) : NULL;
-    return (plan && lesson_start(session, plan, reply, error)) ||
+    return (plan && lesson_start(session, plan, false, reply, error)) ||
            error_locate(error, call->line, call_offset(call, 0));
 }
 
@@ -81,11 +83,13 @@ static bool lesson(Session *session, const Call *call, Reply *reply, GError **er
                lesson_skip(session, reply, error);
     if (call_says(call, 0, "retry")) {
         if (!open_goal(session, error) || !may_leave(session, call, error) ||
-            !lesson_retry(session, error))
+            !lesson_return(session, &session->lesson->start, error))
             return false;
         lesson_print_goal(reply->output, session);
         return true;
     }
+    if (call_says(call, 0, "aided"))
+        return open_goal(session, error) && (session->lesson->next_is_aided = true);
     if (!call_says(call, 0, "check") && !call_says(call, 0, "stop"))
         return start(session, call, reply, error);
     if (!session->lesson)
@@ -94,7 +98,6 @@ static bool lesson(Session *session, const Call *call, Reply *reply, GError **er
         g_clear_pointer(&session->lesson, lesson_free);
         return true;
     }
-    lesson_conclude(session, reply);
     lesson_report(session->lesson, reply);
     return check_finished(session->lesson, error);
 }
@@ -166,8 +169,24 @@ static bool give_reply(Session *session, const Call *call, G_GNUC_UNUSED Reply *
     const Goal *current = session->lesson ? lesson_goal(session->lesson) : NULL;
     if (current && !current->is_question)
         return fail(error, "this goal is not a question; `goal` repeats it");
-    g_hash_table_insert(session->variables, g_strdup(REPLY_VARIABLE), call_prose(call));
+    g_autofree char *text = call_prose(call);
+    /* The value is kept, since the names in an expression need not last. */
+    if (current && current->wants_value && session->work) {
+        g_auto(CalcValue) value = calc_evaluate(session, session_state(session),
+                                                snippet_of(text, call->line, call_offset(call, 0)), error);
+        if (value.kind != VALUE_SET && value.kind != VALUE_MAP)
+            return call_fail(call, 0, error, "expected a set or a relation");
+        g_free(text);
+        text = calc_value_text(&value, "; ");
+    }
+    g_hash_table_insert(session->variables, g_strdup(REPLY_VARIABLE), g_steal_pointer(&text));
     return true;
+}
+
+/* Outside a lesson's plan, such a line has no goal to act on, and is only checked. */
+static bool rule(G_GNUC_UNUSED Session *session, const Call *call, G_GNUC_UNUSED Reply *reply, GError **error)
+{
+    return goal_take_rule(&(Goal){0}, call, error);
 }
 
 static bool expect(Session *session, const Call *call, G_GNUC_UNUSED Reply *reply, GError **error)
@@ -175,94 +194,14 @@ static bool expect(Session *session, const Call *call, G_GNUC_UNUSED Reply *repl
     return check_holds(session, call, error);
 }
 
-/* Of a student's script only the edits, the moves and the replies run. It cannot write a file,
- * start a program, or put another program in the place of the lesson's. */
-static bool run_submitted(Session *exam, const Source *line, GError **error)
-{
-    static const char *const allowed[] = {"goto", "find",   "undo",  "redo", "checkout",
-                                          "hint", "region", "reply", "auto", NULL};
-    g_auto(Reply) unseen = reply_new();
-    g_autoptr(Call) call = dispatch_parse(exam, line, error);
-    if (!call || !call->name.text)
-        return call;
-    const char *name = call->name.text;
-    if (call_opens_program(call)) {
-        session_checkout(exam, exam->work->revisions->pdata[0]);
-        return true;
-    }
-    if (same_text(name, "lesson") && call_says(call, 0, "check"))
-        lesson_conclude(exam, &unseen);
-    if (!command_named(name) || g_strv_contains(allowed, name) ||
-        (same_text(name, "lesson") && (call_says(call, 0, "skip") || call_says(call, 0, "retry"))))
-        return dispatch(exam, line, &unseen, error);
-    return command_named(name)->traits & TAKES_PROSE ||
-           cursor_resolve(session_state(exam)->tree, &exam->work->cursor, call, &call->target,
-                          error);
-}
-
-static void print_marks(const Session *session, const Lesson *marked, Reply *reply)
-{
-    static const char *const outcomes[] = {"not met", "met", "skipped"};
-    json_t *list = json_array();
-    for (size_t k = 0; k < marked->plan->goals->len; k++) {
-        const Outcome outcome = marked->outcomes[k];
-        g_autofree char *label = g_strdup_printf("Goal %zu, %s:", k + 1, outcomes[outcome]);
-        prose_print(reply->output, session, outcome == GOAL_MET ? STYLE_GOOD : STYLE_BAD, label,
-                    plan_goal(marked->plan, k)->text->str);
-        json_array_append_new(list, json_string(outcomes[outcome]));
-    }
-    reply_set(reply, "goals", list);
-    reply_set(reply, "met", json_integer((json_int_t)lesson_goals_met(marked)));
-}
-
-static void copy_variable(gpointer name, gpointer value, gpointer variables)
-{
-    g_hash_table_insert(variables, g_strdup(name), g_strdup(value));
-}
-
-/* The marking has a session of its own, and leaves the lecturer's as it is. */
-static Session *exam_for(const Session *session)
-{
-    Session *exam = session_new();
-    exam->config = session->config;
-    g_hash_table_foreach(session->variables, copy_variable, exam->variables);
-    FOR_EACH (const char, flag, session->flags)
-        g_ptr_array_add(exam->flags, g_strdup(flag));
-    return exam;
-}
-
-static bool grade(Session *session, const Call *call, Reply *reply, GError **error)
-{
-    g_autoptr(Source) script = source_read(call_word(call, 1)->text, error);
-    g_autoptr(GPtrArray) lines = script ? script_lines(script, error) : NULL;
-    if (!lines)
-        return error_locate(error, call->line, call_offset(call, 1));
-    g_autoptr(Session) exam = exam_for(session);
-    g_auto(Reply) unseen = reply_new();
-    Plan *plan = plan_read(exam, call_word(call, 0)->text, error);
-    if (!plan || !lesson_start(exam, plan, &unseen, error))
-        return error_locate(error, call->line, call_offset(call, 0));
-    /* A script is marked by where it ends, not by what it passes through. */
-    exam->lesson->holds_back = !plan_goal(plan, plan->goals->len - 1)->is_question;
-    bool ran = true;
-    for (guint k = 0; ran && k < lines->len && lesson_goal(exam->lesson); k++)
-        ran = run_submitted(exam, lines->pdata[k], error);
-    if (ran)
-        lesson_conclude(exam, &unseen);
-    else if (error)
-        (*error)->code = STATUS_ERROR;
-    print_marks(session, exam->lesson, reply);
-    return ran && check_finished(exam->lesson, error);
-}
-
 const Command LESSON_COMMANDS[] = {
-    {{"lesson", "[LESSON|next|retry|skip|check|stop] [discard]",
+    {{"lesson", "[LESSON|next|retry|skip|check|stop|aided] [discard]",
       "List the lessons, or start one by its name, number or file",
       "During a lesson, `retry` goes back to where the goal was set, `skip` applies the model "
       "answer "
       "and goes on, `check` fails unless every goal was met, and `stop` ends it. `save "
       "FILE.pleach` "
-      "then writes the answers, to hand in or to go on from.",
+      "then writes the answers, to hand in or to go on from. There, `aided` stands before each edit that `auto` or a hint made where the goal did not allow it.",
       "prefix | lesson interchange | clue | interchange at B:i", NULL},
      0,
      lesson},
@@ -281,7 +220,7 @@ const Command LESSON_COMMANDS[] = {
      TAKES_PROSE,
      answer},
     {{"reply", "TEXT", "Answer a lesson's question",
-      "Case, brackets, commas and the number of spaces do not matter.",
+      "Case, brackets, commas and the number of spaces do not matter. Only the first reply earns points.",
       "prefix | lesson domains | reply 10", NULL},
      TAKES_PROSE,
      give_reply},
@@ -291,28 +230,35 @@ const Command LESSON_COMMANDS[] = {
      TAKES_PROSE,
      say},
     {{"expect",
-      "order|fused|distributed|tiled|full|threaded|contiguous|branchless|span|misses|cursor|reply "
+      "order|fused|distributed|tiled|full|threaded|mapped|coalesced|contiguous|branchless|span|misses|cursor|reply|value "
       "[TEXT]",
       "Fail unless the tree has a property; in a lesson's script, say what meets the goal",
       "`order MAP`: what the map puts earlier runs earlier. `fused A B [COUNT]`, `distributed A "
       "B`: "
       "the statements take turns, or do not. `tiled S [COUNT]`: tiles span that many loops. `full "
       "S "
-      "[COUNT]`: and most of S runs in loops that test for no edge. `threaded S`: a loop around S "
-      "runs in parallel. `contiguous S`: its innermost loop has stride 0 or 1. `branchless`: no "
+      "[COUNT]`: and most of S runs in loops that test for no edge. `threaded S [tiles]`: a loop around S, or a tile loop, runs in parallel. `mapped S [COUNT]`: S runs on a GPU, in work groups of that size. `coalesced S`: and neighbouring invocations touch neighbouring elements. `contiguous S`: its innermost loop has stride 0 or 1. `branchless`: no "
       "loop "
       "holds an `if`. `span <= 9 n=6`: the steps in time, with enough threads. `misses < 99 n=8 "
       "[cache LINES LENGTH]`: in the plot's cache, for all or below a target. `cursor TARGET`. "
-      "`reply ANSWER...`.",
+      "`reply ANSWER...`. `value EXPRESSION`: the reply is that set or relation.",
       "matmul | tile 4 4 at Init:i | expect tiled Init 2 | expect distributed Init Sum", NULL},
      NEEDS_PROGRAM | ONLY_LOOKS,
      expect},
-    {{"grade", "LESSON FILE",
-      "Mark a student's script: fail unless it meets every goal of a lesson",
-      "Only its edits, moves and replies run, and always on the lesson's own program.",
+    {{"mistake", "REPLY TEXT", "In a lesson's script, say what a particular wrong reply gets to hear", NULL,
+      "prefix | mistake 16 That would be the whole square.", NULL}, TAKES_PROSE | ONLY_LOOKS, rule},
+    {{"allow", "auto|hint...", "In a lesson's script, let `auto` or `hint NUMBER` meet the goal",
+      "What the model answer uses is allowed in any case.", "prefix | allow hint", NULL}, ONLY_LOOKS, rule},
+    {{"points", "NUMBER", "In a lesson's script, say what the goal is worth, if not 1", NULL, "prefix | points 3", NULL},
+     ONLY_LOOKS, rule},
+    {{"grade", "LESSON FILE [FILE]",
+      "Mark a student's script goal by goal, or a folder of scripts as CSV",
+      "Only edits, moves and replies run, and always on the lesson's own program. After a goal that is not "
+      "met, marking goes on from its model answer. For one script, it fails unless every goal is met. For a "
+      "folder, the table goes to the output, or to a second FILE that ends in .csv.",
       "fusion | lesson fusion | shift 1 at B:i | fuse at A:i | separate | save mine.pleach | grade "
       "fusion mine.pleach",
       NULL},
-     ONLY_LOOKS,
+     RUNS_OTHERS,
      grade},
     {{0}, 0, NULL}};

@@ -2,12 +2,11 @@
 
 #include "session/examples.h"
 #include "session/lessons/checks.h"
-#include "session/script.h"
 #include "tree/order.h"
-#include "tree/target.h"
 
-static void footing_clear(Footing *footing)
+void footing_clear(gpointer data)
 {
+    Footing *footing = data;
     g_free(footing->input);
     g_clear_pointer(&footing->file, source_unref);
     g_clear_pointer(&footing->program, program_unref);
@@ -15,9 +14,10 @@ static void footing_clear(Footing *footing)
     g_clear_pointer(&footing->commands, g_ptr_array_unref);
 }
 
-static Footing footing_of(const Session *session)
+Footing footing_of(const Session *session)
 {
-    Footing footing = {.input = g_strdup(session->input),
+    Footing footing = {.goal = session->lesson->goal,
+.input = g_strdup(session->input),
                        .file = source_ref(session->loaded),
                        .program = program_ref(session->work->program),
                        .states = list_of(state_unref),
@@ -38,6 +38,8 @@ void lesson_free(Lesson *lesson)
     g_free(lesson->outcomes);
     footing_clear(&lesson->start);
     g_string_free(lesson->record, true);
+    g_free(lesson->wrong_reply);
+    g_hash_table_unref(lesson->aided);
     state_unref(lesson->seen);
     g_free(lesson->objection);
     g_free(lesson);
@@ -47,7 +49,7 @@ size_t lesson_goals_met(const Lesson *lesson)
 {
     size_t met = 0;
     for (size_t k = 0; k < lesson->goal; k++)
-        met += lesson->outcomes[k] == GOAL_MET;
+        met += lesson->outcomes[k] == GOAL_MET || lesson->outcomes[k] == GOAL_CORRECTED;
     return met;
 }
 
@@ -107,6 +109,15 @@ static bool open_program(Session *session, const Call *call, Reply *reply, GErro
            error_locate(error, call->line, call_offset(call, 0));
 }
 
+static bool only_shows(const Call *call)
+{
+    static const char *const moving[] = {"goto", "find", NULL};
+    static const char *const showing[] = {"plot", "roofline", "save", NULL};
+    const Command *command = command_named(call->name.text);
+    return command && !g_strv_contains(moving, call->name.text) &&
+           (command->traits & ONLY_LOOKS || g_strv_contains(showing, call->name.text));
+}
+
 /* A line that prints is shown with its output, so that the student can type it later. */
 static bool run_line(Session *session, const Source *line, Reply *reply, GError **error)
 {
@@ -114,6 +125,8 @@ static bool run_line(Session *session, const Source *line, Reply *reply, GError 
     g_autoptr(Call) call = dispatch_parse(session, line, error);
     if (!call || call_opens_program(call))
         return call && open_program(session, call, reply, error);
+    if (session->lesson->is_marking && session->work && only_shows(call))
+        return cursor_resolve(session_state(session)->tree, &session->work->cursor, call, &call->target, error);
     g_auto(Reply) own = reply_new();
     if (!dispatch(session, line, &own, error))
         return false;
@@ -151,8 +164,12 @@ static void print_ending(Document *out, const Session *session)
     const Lesson *lesson = session->lesson;
     const Plan *plan = lesson->plan;
     g_autoptr(GPtrArray) names = lesson_names();
-    g_autofree char *label = g_strdup_printf("The lesson is over, with %zu of %u goals met.",
-                                             lesson_goals_met(lesson), plan->goals->len);
+    size_t corrected = 0;
+    for (size_t k = 0; k < plan->goals->len; k++)
+        corrected += lesson->outcomes[k] == GOAL_CORRECTED;
+    g_autofree char *late = corrected ? g_strdup_printf(" (%zu after a wrong reply)", corrected) : g_strdup("");
+    g_autofree char *label = g_strdup_printf("The lesson is over, with %zu of %u goals met%s.",
+                                             lesson_goals_met(lesson), plan->goals->len, late);
     g_autofree char *next =
         plan->number && plan->number < names->len
             ? g_strdup_printf("`lesson %s` comes next.", (const char *)names->pdata[plan->number])
@@ -170,6 +187,9 @@ static bool set_goal(Session *session, Reply *reply, GError **error)
     footing_clear(&lesson->start);
     lesson->start = footing_of(session);
     lesson->clues_given = 0;
+    lesson->revisions = work_revision_count(session->work);
+    g_clear_pointer(&lesson->wrong_reply, g_free);
+    g_array_set_size(session->hints, 0);
     g_hash_table_remove(session->variables, REPLY_VARIABLE);
     /* The explorer keeps the goal in its banner. */
     if (goal && session->height > 0)
@@ -194,10 +214,50 @@ static bool assumes_more(const Session *session)
     return !holds(isl_set_is_subset(then, now));
 }
 
-/* Why the goal is not met, or NULL. */
-static char *objection_to(Session *session, const Goal *goal)
+static bool rests_on_aid(const Session *session)
 {
+    g_autoptr(GPtrArray) path = work_path(session->work);
+    FOR_EACH (const Revision, revision, path)
+        if (g_hash_table_contains(session->lesson->aided, revision->state))
+            return true;
+    return false;
+}
+
+/* What the lesson has to say to this very reply, or NULL. */
+static char *response_to_mistake(const Session *session, const Goal *goal)
+{
+    const char *given = g_hash_table_lookup(session->variables, REPLY_VARIABLE);
+    FOR_ITEMS (const Mistake, mistake, goal->mistakes)
+        if (given && (goal->wants_value
+                          ? reply_equals(session, given, snippet_of(mistake->reply, NULL, 0), NULL)
+                          : reply_says(given, mistake->reply)))
+            return g_strdup(mistake->text->str);
+    return NULL;
+}
+
+static char *failed_check(Session *session, const Goal *goal)
+{
+    const Cursor cursor = session->work->cursor;
+    FOR_EACH (const Source, line, goal->checks) {
+        g_auto(Reply) unseen = reply_new();
+        g_autoptr(GError) failure = NULL;
+        dispatch(session, line, &unseen, &failure);
+        session->work->cursor = cursor;
+        if (!failure)
+            continue;
+        char *response = response_to_mistake(session, goal);
+        return response ? response : g_strdup(assertion_objection(failure));
+    }
+    return NULL;
+}
+
+char *lesson_objection(Session *session)
+{
+    const Goal *goal = lesson_goal(session->lesson);
     const Verdict *verdict = &session_state(session)->verdict;
+    /* A right reply counts whatever the student has tried on the tree meanwhile. */
+    if (goal->is_question && !goal->is_about_tree)
+        return failed_check(session, goal);
     if (verdict->witness && !goal->may_be_illegal) {
         g_autofree char *sentence = witness_describe(verdict->witness);
         return g_strconcat("the tree is illegal: ", sentence, NULL);
@@ -207,69 +267,12 @@ static char *objection_to(Session *session, const Goal *goal)
     if (assumes_more(session))
         return g_strdup(
             "the tree has a context that rules out some sizes, and it must work for all");
-    const Cursor cursor = session->work->cursor;
-    FOR_EACH (const Source, line, goal->checks) {
-        g_auto(Reply) unseen = reply_new();
-        g_autoptr(GError) failure = NULL;
-        dispatch(session, line, &unseen, &failure);
-        session->work->cursor = cursor;
-        if (failure)
-            return g_strdup(failure->message +
-                            (g_str_has_prefix(failure->message, "assertion failed: ")
-                                 ? strlen("assertion failed: ")
-                                 : 0));
-    }
-    return NULL;
+    if (rests_on_aid(session))
+        return g_strdup("this goal is to be met without `auto` and hints; `undo` their edits");
+    return failed_check(session, goal);
 }
 
-/* The commands that lead from where the goal was set to the current tree. */
-static void add_edits(GString *out, const Session *session)
-{
-    const GPtrArray *states = session->lesson->start.states;
-    g_autoptr(GPtrArray) path = work_path(session->work);
-    guint shared = 0;
-    while (shared < MIN(path->len, states->len) &&
-           ((const Revision *)path->pdata[shared])->state == states->pdata[shared])
-        shared++;
-    for (guint k = shared; k < states->len; k++)
-        g_string_append(out, "undo\n");
-    for (guint k = shared; k < path->len; k++)
-        g_string_append_printf(out, "%s\n", ((const Revision *)path->pdata[k])->command);
-}
-
-static void record_answer(const Session *session, const Goal *goal)
-{
-    GString *record = session->lesson->record;
-    add_edits(record, session);
-    if (goal->is_about_cursor) {
-        g_autoptr(Place) place = session_place(session);
-        g_autofree char *target = target_name(place, session->work->cursor.member);
-        g_string_append_printf(record, "goto %s\n", target);
-    }
-    if (goal->is_question) {
-        g_autofree char *word =
-            word_quoted(g_hash_table_lookup(session->variables, REPLY_VARIABLE));
-        g_string_append_printf(record, "reply %s\n", word);
-    }
-}
-
-char *lesson_script(const Session *session)
-{
-    const Lesson *lesson = session->lesson;
-    if (!lesson || lesson_is_paused(session))
-        return NULL;
-    g_autofree char *name = word_quoted(lesson->plan->name);
-    GString *out = g_string_new("");
-    g_string_printf(out, SCRIPT_HEADER "%d\nlesson %s\n%s", SCRIPT_VERSION, name,
-                    lesson->record->str);
-    if (lesson_goals_met(lesson) == lesson->plan->goals->len)
-        g_string_append(out, "lesson check\n");
-    add_edits(out, session);
-    g_string_replace(out, "$", "$$", 0);
-    return g_string_free(out, false);
-}
-
-static void close_goal(Session *session, Outcome outcome, Reply *reply)
+void lesson_pass(Session *session, Outcome outcome, Reply *reply)
 {
     Lesson *lesson = session->lesson;
     lesson->outcomes[lesson->goal++] = outcome;
@@ -281,17 +284,18 @@ static bool advance(Session *session, Reply *reply)
 {
     Lesson *lesson = session->lesson;
     const size_t first = lesson->goal;
-    for (const Goal *goal; (goal = lesson_goal(lesson));) {
+    while (lesson_goal(lesson)) {
         g_free(lesson->objection);
-        lesson->objection = objection_to(session, goal);
-        if (lesson->objection ||
-            (lesson->holds_back && lesson->goal + 1 == lesson->plan->goals->len))
+        lesson->objection = lesson_objection(session);
+        if (lesson->objection)
             break;
-        record_answer(session, goal);
+        record_answer(session);
         add_gap(reply->output);
         document_print(reply->output, STYLE_GOOD, "Goal %zu is met.", lesson->goal + 1);
-        close_goal(session, GOAL_MET, reply);
+        lesson_pass(session, lesson->wrong_reply ? GOAL_CORRECTED : GOAL_MET, reply);
     }
+    if (!lesson->wrong_reply)
+        lesson->wrong_reply = g_strdup(g_hash_table_lookup(session->variables, REPLY_VARIABLE));
     state_unref(lesson->seen);
     lesson->seen = state_ref(session_state(session));
     lesson->seen_cursor = session->work->cursor;
@@ -308,6 +312,22 @@ static bool has_news(const Session *session, const Goal *goal)
     return lesson->seen != session_state(session) ||
            (goal->is_about_cursor && (cursor.node != lesson->seen_cursor.node ||
                                       cursor.member != lesson->seen_cursor.member));
+}
+
+void lesson_observe(Session *session, const Call *call)
+{
+    Lesson *lesson = session->lesson;
+    const Goal *goal = lesson_goal(lesson);
+    if (lesson->is_busy || !goal || lesson_is_paused(session))
+        return;
+    const size_t count = work_revision_count(session->work);
+    if (count > lesson->revisions && (lesson->next_is_aided || call_aid(call) & ~goal->aids)) {
+        lesson->next_is_aided = false;
+        FOR_EACH (const Revision, revision, session->work->revisions)
+            if (revision->number >= lesson->revisions)
+                g_hash_table_insert(lesson->aided, revision->state, state_ref(revision->state));
+    }
+    lesson->revisions = count;
 }
 
 void lesson_follow(Session *session, Reply *reply)
@@ -332,24 +352,16 @@ void lesson_follow(Session *session, Reply *reply)
     lesson_report(lesson, reply);
 }
 
-void lesson_conclude(Session *session, Reply *reply)
-{
-    Lesson *lesson = session->lesson;
-    lesson->holds_back = false;
-    lesson->is_busy = true;
-    if (!lesson_is_paused(session) && lesson_goal(lesson) && !lesson_goal(lesson)->is_question)
-        advance(session, reply);
-    lesson->is_busy = false;
-}
-
-bool lesson_start(Session *session, Plan *plan, Reply *reply, GError **error)
+bool lesson_start(Session *session, Plan *plan, bool is_marking, Reply *reply, GError **error)
 {
     Lesson *before = session->lesson;
     Lesson *lesson = session->lesson = g_new(Lesson, 1);
     *lesson = (Lesson){.plan = plan,
                        .outcomes = g_new0(Outcome, plan->goals->len),
                        .record = g_string_new(""),
-                       .is_busy = true};
+                       .aided = pointer_table(state_unref),
+.is_busy = true,
+.is_marking = is_marking};
     g_auto(Reply) opening = reply_new();
     document_print(opening.output, STYLE_STRONG, "%s", plan->title);
     session->plot.is_open = false;
@@ -363,8 +375,9 @@ bool lesson_start(Session *session, Plan *plan, Reply *reply, GError **error)
     prose_print(opening.output, session, STYLE_DIM, "Try any command.",
                 "`clue` helps, and `answer` shows one way.");
     document_append(reply->output, opening.output);
-    advance(session, reply);
-    lesson->is_busy = false;
+    if (!is_marking)
+        advance(session, reply);
+    lesson->is_busy = is_marking;
     return true;
 }
 
@@ -376,10 +389,9 @@ static Revision *revision_of(const Work *work, const State *state)
     return NULL;
 }
 
-bool lesson_retry(Session *session, GError **error)
+bool lesson_return(Session *session, const Footing *start, GError **error)
 {
     Lesson *lesson = session->lesson;
-    const Footing *start = &lesson->start;
     const bool is_open = start->work < session->works->len &&
                          ((Work *)session->works->pdata[start->work])->program == start->program;
     if (!is_open && !session_open(session, start->input, start->file, NULL, error))
@@ -387,7 +399,10 @@ bool lesson_retry(Session *session, GError **error)
     session->work = session->works->pdata[start->work];
     if (!is_open && !session_rebase(session, start->program, error))
         return false;
-    session_checkout(session, session->work->revisions->pdata[0]);
+    Revision *first = session_revision(session, 0, error);
+    if (!first)
+        return false;
+    session_checkout(session, first);
     for (guint k = 0; k < start->states->len; k++) {
         Revision *known = revision_of(session->work, start->states->pdata[k]);
         if (known)
@@ -396,6 +411,10 @@ bool lesson_retry(Session *session, GError **error)
             session_commit(session, start->states->pdata[k], start->commands->pdata[k]);
     }
     lesson->seen_cursor = session->work->cursor = start->cursor;
+    lesson->goal = start->goal;
+    lesson->revisions = work_revision_count(session->work);
+    footing_clear(&lesson->start);
+    lesson->start = footing_of(session);
     state_unref(lesson->seen);
     lesson->seen = state_ref(session_state(session));
     return true;
@@ -406,7 +425,7 @@ bool lesson_skip(Session *session, Reply *reply, GError **error)
     Lesson *lesson = session->lesson;
     const GPtrArray *answers = lesson_goal(lesson)->answers;
     lesson->is_busy = true;
-    bool done = lesson_retry(session, error);
+    bool done = lesson_return(session, &lesson->start, error);
     for (guint k = 0; done && k < answers->len; k++) {
         const Source *line = answers->pdata[k];
         g_auto(Reply) unseen = reply_new();
@@ -414,11 +433,12 @@ bool lesson_skip(Session *session, Reply *reply, GError **error)
         done = dispatch(session, line, &unseen, error);
     }
     if (done) {
-        g_string_append(lesson->record, "lesson skip\n");
-        close_goal(session, GOAL_SKIPPED, reply);
-        advance(session, reply);
+        record_skip(lesson);
+        lesson_pass(session, GOAL_SKIPPED, reply);
     }
-    lesson->is_busy = false;
+    if (done && !lesson->is_marking)
+        advance(session, reply);
+    lesson->is_busy = lesson->is_marking;
     return done;
 }
 
@@ -428,8 +448,3 @@ bool lesson_awaits_reply(const Session *session)
     return goal && goal->is_question && !lesson_is_paused(session);
 }
 
-void lesson_observe(Session *session, G_GNUC_UNUSED const Call *call)
-{
-    if (lesson_awaits_reply(session))
-        g_array_set_size(session->hints, 0);
-}

@@ -7,7 +7,7 @@
 #include "session/script.h"
 
 #define FOLDER "scripts/lessons/"
-/* No printable text has it. */
+/* Stands for a space at which no line may end. No printable text has this byte. */
 #define GLUE '\x1f'
 
 char *call_prose(const Call *call)
@@ -33,9 +33,11 @@ Source *line_after_name(const Call *call)
 static char *glued(const char *text)
 {
     enum { LONGEST_UNBROKEN = 32 };
+    static const char openers[] = "`[({";
+    static const char closers[] = "`])}";
     char *result = g_strdup(text);
-    for (char *start = result; (start = strpbrk(start, "`[(")); start++) {
-        char *end = strchr(start + 1, *start == '`' ? '`' : *start == '[' ? ']' : ')');
+    for (char *start = result; (start = strpbrk(start, openers)); start++) {
+        char *end = strchr(start + 1, closers[strchr(openers, *start) - openers]);
         for (char *at = start; end && end - start < LONGEST_UNBROKEN && at < end; at++)
             if (*at == ' ')
                 *at = GLUE;
@@ -113,6 +115,12 @@ static void passage_clear(gpointer data)
     g_clear_pointer(&passage->line, source_unref);
 }
 
+static void mistake_clear(gpointer data)
+{
+    g_free(((Mistake *)data)->reply);
+    g_string_free(((Mistake *)data)->text, true);
+}
+
 static void goal_clear(gpointer data)
 {
     Goal *goal = data;
@@ -121,6 +129,7 @@ static void goal_clear(gpointer data)
     g_ptr_array_unref(goal->clues);
     g_ptr_array_unref(goal->answers);
     g_ptr_array_unref(goal->checks);
+    g_array_unref(goal->mistakes);
 }
 
 void plan_free(Plan *plan)
@@ -171,7 +180,9 @@ static bool add_goal(Reader *reader, const Call *call, const char *text, GError 
                        .text = g_string_new(text),
                        .clues = list_of(g_free),
                        .answers = list_of(source_unref),
-                       .checks = list_of(source_unref)};
+                       .checks = list_of(source_unref),
+.mistakes = array_of(sizeof(Mistake), mistake_clear),
+.points = 1};
     g_array_append_val(plan->goals, goal);
     plan->closing = array_of(sizeof(Passage), passage_clear);
     reader->goal = &g_array_index(plan->goals, Goal, plan->goals->len - 1);
@@ -194,13 +205,63 @@ static void add_prose(const Reader *reader, const char *text)
 static bool add_check(Goal *goal, const Source *line, const Call *call, GError **error)
 {
     const bool is_expect = same_text(call->name.text, "expect");
-    goal->is_question |= is_expect && call_says(call, 0, "reply");
+    goal->wants_value |= is_expect && call_says(call, 0, "value");
+    goal->is_question |= goal->wants_value || (is_expect && call_says(call, 0, "reply"));
+    goal->is_about_tree |= !is_expect || !(call_says(call, 0, "reply") || call_says(call, 0, "value"));
     goal->is_about_cursor |= is_expect && call_says(call, 0, "cursor");
     goal->may_be_illegal |=
         !is_expect && (call_says(call, 0, "illegal") ||
                        (call_says(call, 0, "not") && call_says(call, 1, "legal")));
     g_ptr_array_add(goal->checks, source_ref(line));
     return !is_expect || check_is_valid(call, error);
+}
+
+unsigned call_aid(const Call *call)
+{
+    if (same_text(call->name.text, "auto") || same_text(call->name.text, "tune"))
+        return AID_AUTO;
+    return same_text(call->name.text, "hint") && call_count(call) > 0 ? AID_HINT : 0;
+}
+
+/* Lines for the same reply that follow one another make one text. */
+static bool add_mistake(const Goal *goal, const Call *call, GError **error)
+{
+    if (call_count(call) < 2)
+        return call_fail(call, 1, error, "expected a wrong reply, and what to say to it");
+    const char *reply = call_word(call, 0)->text;
+    g_autofree char *text = g_strstrip(printable(call->line->text + call_word(call, 0)->span.end));
+    GArray *mistakes = goal->mistakes;
+    if (!mistakes)
+        return true;
+    if (mistakes->len && same_text(g_array_index(mistakes, Mistake, mistakes->len - 1).reply, reply))
+        g_string_append_printf(g_array_index(mistakes, Mistake, mistakes->len - 1).text, " %s", text);
+    else
+        g_array_append_vals(mistakes, (Mistake[]){{g_strdup(reply), g_string_new(text)}}, 1);
+    return true;
+}
+
+bool goal_take_rule(Goal *goal, const Call *call, GError **error)
+{
+    enum { MOST_POINTS = 1000 };
+    if (same_text(call->name.text, "mistake"))
+        return add_mistake(goal, call, error);
+    if (same_text(call->name.text, "points"))
+        return call_number(call, 0, "the number of points", 0, MOST_POINTS, &goal->points, error);
+    for (size_t k = 0; k < call_count(call); k++) {
+        if (!call_says(call, k, "auto") && !call_says(call, k, "hint"))
+            return call_fail(call, k, error, "expected `auto` or `hint`");
+        goal->aids |= call_says(call, k, "auto") ? AID_AUTO : AID_HINT;
+    }
+    return true;
+}
+
+/* What the model answer uses is allowed. */
+static void add_answer(Goal *goal, const Call *call)
+{
+    Source *line = line_after_name(call);
+    g_autoptr(Call) step = call_parse(line, NULL);
+    goal->aids |= step ? call_aid(step) : 0;
+    g_ptr_array_add(goal->answers, line);
 }
 
 static bool add_to_goal(const Reader *reader, const Source *line, const Call *call, GError **error)
@@ -212,15 +273,17 @@ static bool add_to_goal(const Reader *reader, const Source *line, const Call *ca
     if (same_text(name, "clue"))
         g_ptr_array_add(reader->goal->clues, call_prose(call));
     else if (same_text(name, "answer"))
-        g_ptr_array_add(reader->goal->answers, line_after_name(call));
-    else
+        add_answer(reader->goal, call);
+    else if (same_text(name, "expect") || same_text(name, "assert"))
         return add_check(reader->goal, line, call, error);
+    else
+        return goal_take_rule(reader->goal, call, error);
     return true;
 }
 
 static bool add_line(Reader *reader, const Source *line, const Call *call, GError **error)
 {
-    static const char *const of_goal[] = {"clue", "answer", "expect", NULL};
+    static const char *const of_goal[] = {"clue", "answer", "expect", "allow", "points", "mistake", NULL};
     static const char *const of_text[] = {"goal", "clue", "answer", NULL};
     static const char *const barred[] = {"lesson", "grade", "source", "quit", NULL};
     const char *name = call->name.text;

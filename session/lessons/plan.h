@@ -9,12 +9,25 @@ typedef struct {
     Source *line;
 } Passage;
 
+/* What the lesson says to one wrong reply. */
+typedef struct {
+    char *reply;
+    GString *text;
+} Mistake;
+
+/* Commands that choose edits for the student. */
+typedef enum { AID_AUTO = 1 << 0, AID_HINT = 1 << 1 } Aids;
+
 typedef struct {
     GArray *opening; /* Of Passage. */
     GString *text;
     GPtrArray *clues;            /* Texts. */
     GPtrArray *answers, *checks; /* Lines. */
-    bool may_be_illegal, is_question, is_about_cursor;
+    GArray *mistakes;
+    long points;
+    unsigned aids; /* Those that may be used. */
+    bool may_be_illegal, is_question, is_about_cursor, is_about_tree;
+    bool wants_value; /* Its reply is an expression of `calc`. */
 } Goal;
 
 typedef struct {
@@ -35,6 +48,11 @@ static inline BORROWED const Goal *plan_goal(const Plan *plan, size_t position)
     return &g_array_index(plan->goals, Goal, position);
 }
 
+/* The Aids that the call is, or 0. */
+unsigned call_aid(const Call *call);
+/* Reads an `allow`, `points` or `mistake` line into the goal. One without a list of mistakes only
+ * checks those. */
+bool goal_take_rule(Goal *goal, const Call *call, GError **error);
 /* Whether it is `load FILE` or `input FILE`. */
 bool call_opens_program(const Call *call);
 /* The rest of the line as it stands, or its one quoted word. */

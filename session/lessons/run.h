@@ -4,10 +4,12 @@
 #include "session/lessons/lesson.h"
 #include "session/lessons/plan.h"
 
-typedef enum { GOAL_OPEN, GOAL_MET, GOAL_SKIPPED } Outcome;
+/* A corrected goal is a question that was answered rightly, but not by the first reply. */
+typedef enum { GOAL_OPEN, GOAL_MET, GOAL_SKIPPED, GOAL_CORRECTED } Outcome;
 
 /* Where the student stood when a goal was set. It outlives a `load`. */
 typedef struct {
+    size_t goal;
     char *input;
     Source *file;
     guint work;
@@ -16,19 +18,27 @@ typedef struct {
     Cursor cursor;
 } Footing;
 
+Footing footing_of(const Session *session);
+void footing_clear(gpointer footing);
+
 struct Lesson {
     Plan *plan;
     size_t goal; /* The number of goals when the lesson is over. */
     Outcome *outcomes;
     unsigned clues_given;
     Footing start;
-    GString *record; /* The commands that met the goals so far. */
+    GString *record;   /* The commands that met the goals so far. */
+    char *wrong_reply; /* The first one to the open goal, or NULL. */
+    /* The states that `auto` or a hint made where the goal did not allow it. */
+    GHashTable *aided;
+    size_t revisions;  /* How many there were before the latest command. */
+    bool next_is_aided; /* After `lesson aided`. */
     /* What was last checked, and why it did not meet the goal. */
     State *seen;
     Cursor seen_cursor;
     char *objection;
     bool is_busy;    /* It is running its own lines. */
-    bool holds_back; /* The last goal waits for lesson_conclude. */
+    bool is_marking; /* Nobody reads its output, so lines that only show something are left out. */
 };
 
 static inline BORROWED const Goal *lesson_goal(const Lesson *lesson)
@@ -42,15 +52,22 @@ static inline bool lesson_is_paused(const Session *session)
     return !session->work || session->work->program != session->lesson->start.program;
 }
 
-/* Replaces the session's lesson, and runs up to the first goal. */
-bool lesson_start(Session *session, TAKE Plan *plan, Reply *reply, GError **error);
-/* Goes back to where the goal was set. */
-bool lesson_retry(Session *session, GError **error);
+/* Replaces the session's lesson, and runs up to the first goal. A lesson that is being marked stays
+ * busy, and moves on only by lesson_pass and lesson_return. */
+bool lesson_start(Session *session, TAKE Plan *plan, bool is_marking, Reply *reply, GError **error);
+/* Why the open goal is not met, or NULL. */
+char *lesson_objection(Session *session);
+/* Ends the open goal, and sets the next. */
+void lesson_pass(Session *session, Outcome outcome, Reply *reply);
+/* Goes back to where a goal was set, and opens that goal. */
+bool lesson_return(Session *session, const Footing *footing, GError **error);
 /* Applies the model answer, and goes on to the next goal. */
 bool lesson_skip(Session *session, Reply *reply, GError **error);
-/* Checks the goal, also if it is held back. */
-void lesson_conclude(Session *session, Reply *reply);
 void lesson_print_goal(Document *out, const Session *session);
 /* Sets the field "lesson". */
 void lesson_report(const Lesson *lesson, Reply *reply);
 size_t lesson_goals_met(const Lesson *lesson);
+
+/* These add to the record, before the goal ends. */
+void record_answer(const Session *session);
+void record_skip(const Lesson *lesson);
