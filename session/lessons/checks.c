@@ -298,6 +298,17 @@ static bool is_coalesced(const Inquiry *inquiry, GError **error)
     return true;
 }
 
+static bool is_exact(const Inquiry *inquiry, GError **error)
+{
+    FOR_EACH (const Statement, statement, inquiry->program->statements)
+        FOR_ITEMS (const Access, access, statement->accesses)
+            if (access->combiner && !access->is_exact_reduction &&
+                names_contain(inquiry->tree->reassociated, access->array->spelling))
+                return fail(error, "`--reassociate` has freed the order of `%s`, which changes its rounding",
+                            access->array->spelling);
+    return true;
+}
+
 static bool is_test(const Code *code, G_GNUC_UNUSED void *data)
 {
     return code->kind == CODE_IF;
@@ -486,6 +497,7 @@ static const Check CHECKS[] = {
 {"mapped", "STATEMENT [COUNT]", is_mapped},
 {"coalesced", "STATEMENT", is_coalesced},
     {"contiguous", "STATEMENT", is_contiguous},
+    {"exact", "", is_exact},
     {"branchless", "", is_branchless},
     {"span", "COMPARISON NUMBER [NAME=VALUE...]", has_span},
     {"misses", "COMPARISON NUMBER [NAME=VALUE...] [cache LINES LENGTH]", has_misses},

@@ -230,14 +230,14 @@ const Command LESSON_COMMANDS[] = {
      TAKES_PROSE,
      say},
     {{"expect",
-      "order|fused|distributed|tiled|full|threaded|mapped|coalesced|contiguous|branchless|span|misses|cursor|reply|value "
+      "order|fused|distributed|tiled|full|threaded|mapped|coalesced|contiguous|exact|branchless|span|misses|cursor|reply|value "
       "[TEXT]",
       "Fail unless the tree has a property; in a lesson's script, say what meets the goal",
       "`order MAP`: what the map puts earlier runs earlier. `fused A B [COUNT]`, `distributed A "
       "B`: "
       "the statements take turns, or do not. `tiled S [COUNT]`: tiles span that many loops. `full "
       "S "
-      "[COUNT]`: and most of S runs in loops that test for no edge. `threaded S [tiles]`: a loop around S, or a tile loop, runs in parallel. `mapped S [COUNT]`: S runs on a GPU, in work groups of that size. `coalesced S`: and neighbouring invocations touch neighbouring elements. `contiguous S`: its innermost loop has stride 0 or 1. `branchless`: no "
+      "[COUNT]`: and most of S runs in loops that test for no edge. `threaded S [tiles]`: a loop around S, or a tile loop, runs in parallel. `mapped S [COUNT]`: S runs on a GPU, in work groups of that size. `coalesced S`: and neighbouring invocations touch neighbouring elements. `contiguous S`: its innermost loop has stride 0 or 1. `exact`: no sum that rounds is reassociated. `branchless`: no "
       "loop "
       "holds an `if`. `span <= 9 n=6`: the steps in time, with enough threads. `misses < 99 n=8 "
       "[cache LINES LENGTH]`: in the plot's cache, for all or below a target. `cursor TARGET`. "

@@ -1,5 +1,6 @@
 #include "session/lessons/grade.h"
 
+#include "base/file_save.h"
 #include "base/process.h"
 #include "session/lessons/marking.h"
 

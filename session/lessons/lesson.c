@@ -14,7 +14,7 @@ void footing_clear(gpointer data)
     g_clear_pointer(&footing->commands, g_ptr_array_unref);
 }
 
-Footing footing_of(const Session *session)
+Footing lesson_footing(const Session *session)
 {
     Footing footing = {.goal = session->lesson->goal,
 .input = g_strdup(session->input),
@@ -185,7 +185,7 @@ static bool set_goal(Session *session, Reply *reply, GError **error)
     if (!run_passages(session, goal ? goal->opening : lesson->plan->closing, reply, error))
         return false;
     footing_clear(&lesson->start);
-    lesson->start = footing_of(session);
+    lesson->start = lesson_footing(session);
     lesson->clues_given = 0;
     lesson->revisions = work_revision_count(session->work);
     g_clear_pointer(&lesson->wrong_reply, g_free);
@@ -255,7 +255,10 @@ char *lesson_objection(Session *session)
 {
     const Goal *goal = lesson_goal(session->lesson);
     const Verdict *verdict = &session_state(session)->verdict;
-    /* A right reply counts whatever the student has tried on the tree meanwhile. */
+    if (assumes_more(session))
+        return g_strdup(
+            "the tree has a context that rules out some sizes, and it must work for all");
+    /* A right reply counts whatever edits the student has tried meanwhile. */
     if (goal->is_question && !goal->is_about_tree)
         return failed_check(session, goal);
     if (verdict->witness && !goal->may_be_illegal) {
@@ -264,9 +267,7 @@ char *lesson_objection(Session *session)
     }
     if (verdict->kind == VERDICT_UNKNOWN && program_has_dependences(session->work->program))
         return g_strdup("the tree runs statements that the program does not have");
-    if (assumes_more(session))
-        return g_strdup(
-            "the tree has a context that rules out some sizes, and it must work for all");
+
     if (rests_on_aid(session))
         return g_strdup("this goal is to be met without `auto` and hints; `undo` their edits");
     return failed_check(session, goal);
@@ -414,7 +415,7 @@ bool lesson_return(Session *session, const Footing *start, GError **error)
     lesson->goal = start->goal;
     lesson->revisions = work_revision_count(session->work);
     footing_clear(&lesson->start);
-    lesson->start = footing_of(session);
+    lesson->start = lesson_footing(session);
     state_unref(lesson->seen);
     lesson->seen = state_ref(session_state(session));
     return true;

@@ -263,7 +263,7 @@ static bool open_goal(Marking *marking, size_t goal)
             return true;
         if (!lesson_skip(marking->exam, &unseen, marking->error))
             return false;
-        g_array_append_vals(footings, (Footing[]){footing_of(marking->exam)}, 1);
+        g_array_append_vals(footings, (Footing[]){lesson_footing(marking->exam)}, 1);
     }
 }
 
@@ -372,7 +372,7 @@ GArray *marks_for(const Session *session, const char *lesson, const Source *scri
                        MOST_STEPS);
     g_autoptr(GArray) footings = array_of(sizeof(Footing), footing_clear);
     g_autoptr(GHashTable) known = pointer_table(g_array_unref);
-    g_array_append_vals(footings, (Footing[]){footing_of(exam)}, 1);
+    g_array_append_vals(footings, (Footing[]){lesson_footing(exam)}, 1);
     const GArray *marks = marks_from(&(Marking){exam, plan, steps, footings, known, error}, 0, 0);
     return marks ? g_array_ref((GArray *)marks) : NULL;
 }

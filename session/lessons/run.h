@@ -18,7 +18,7 @@ typedef struct {
     Cursor cursor;
 } Footing;
 
-Footing footing_of(const Session *session);
+Footing lesson_footing(const Session *session);
 void footing_clear(gpointer footing);
 
 struct Lesson {
