@@ -286,6 +286,10 @@ class Views(Case):
         self.assertIn("j∥\\i∥ ", self.output("transpose", "interchange at S:i", "plot"))
         self.assertIn("i: i for A, i + 1 for B", self.output("fusion", "shift 1 at B:i", "fuse at A:i", "plot"))
 
+    def test_separate_nests_do_not_pass_for_fused(self):
+        self.assertIn("separate nests", self.output("mvt", "plot"))
+        self.assertNotIn("separate nests", self.output("mvt", "fuse 2 at A:i", "plot at /"))
+
     def test_filters(self):
         plots = self.replies("mixed", "plot arrows w", "plot arrows all arrows Use[2]", "plot arrows none", "load heat",
                              "plot arrows output,anti", "plot arrows flow arrows S[1, 2]")

@@ -226,6 +226,7 @@ static void add_remarks(Legend *legend, const Sight *sight)
         legend_remark(legend, g_strdup(plane->axes[axis].meaning));
     legend_remark(legend, g_strdup(labels_meaning(sight->view->labels)));
     legend_remark(legend, g_strdup(plot->window ? "a corner of the domain" : NULL));
+    legend_remark(legend, g_strdup(sight_overlay_text(sight)));
     legend_remark(legend, sight_filter_text(sight));
     if (sight->view->layout == LAYOUT_SLICES && sight->planes->len < sight->slices * sight->spaces)
         legend_remark(legend, g_strdup_printf("%u of %u slices", sight->planes->len / sight->spaces,

@@ -95,6 +95,7 @@ static void note_contents(Legend *legend, const Sight *sight)
         note(legend, STYLE_WARNING, g_strdup_printf("window of %ld", plot->window));
     note(legend, STYLE_DIM, g_strdup(labels_meaning(labels)));
     note(legend, STYLE_WARNING, g_strdup(plot->remark));
+    note(legend, STYLE_PLAIN, g_strdup(sight_overlay_text(sight)));
     bool has_witness = false;
     FOR_ITEMS (const Point, point, plot->points)
         has_witness |= point->is_witness;

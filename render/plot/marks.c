@@ -114,3 +114,10 @@ char *sight_filter_text(const Sight *sight)
         g_string_append_printf(out, " at %s", sight->picked->name);
     return g_string_free(out, false);
 }
+
+const char *sight_overlay_text(const Sight *sight)
+{
+    return sight->plot->has_separate_nests && sight_main_plane(sight)->axes[0].coordinate >= 0
+               ? "separate nests, drawn on one grid"
+               : NULL;
+}

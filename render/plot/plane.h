@@ -92,6 +92,8 @@ size_t sight_count_pairs(const Sight *sight, unsigned fates, bool only_broken);
 GPtrArray *sight_omissions(const Sight *sight);
 /* Such as "only flow arrows of a", or NULL if all are wanted. */
 char *sight_filter_text(const Sight *sight);
+/* A warning if statements look fused and are not, or NULL. */
+const char *sight_overlay_text(const Sight *sight);
 
 long plane_cell(const Plane *plane, const Point *point, int axis);
 /* The first point, if possible of a tile, in the cell that is some steps from this one's. */

@@ -248,6 +248,10 @@ static Plot *empty_plot(const Subject *subject, GArray *parameters)
             g_ptr_array_add(plot->statements, (gpointer)name);
         }
         name_coordinates(plot, subject, placer);
+        const Place *first = g_array_index(subject->placers, Placer, 0).strand.leaf;
+        const Place *leaf = placer->strand.leaf;
+        plot->has_separate_nests |=
+            placer->statement > 0 && leaf->depth > 0 && place_common(first, leaf)->depth == 0;
     }
     return plot;
 }

@@ -63,9 +63,10 @@ typedef struct {
     bool is_parallel[PLOT_COORDINATES];     /* The loop runs in parallel, or could. */
     unsigned tile_count;
     bool is_edited;
-    bool tiles_overlap;  /* Then each is a slice of its own. */
-    unsigned first_axis; /* The coordinate of the cursor's loop. */
-    GArray *points;      /* In the order in which they run. */
+    bool has_separate_nests; /* Statements that share no loop have the same cells. */
+    bool tiles_overlap;      /* Then each is a slice of its own. */
+    unsigned first_axis;     /* The coordinate of the cursor's loop. */
+    GArray *points;          /* In the order in which they run. */
     GArray *arrows, *touches, *arrays;
     unsigned cache_lines, line_length;
     long size; /* What the parameters that were left open are near. */

@@ -179,17 +179,28 @@ static bool is_tiled(const Inquiry *inquiry, GError **error)
     return true;
 }
 
-/* With `of_tiles`, only a tile loop that has nothing but tile loops around it counts. */
-static bool has_threads(const Strand *strand, bool of_tiles)
+/* The depth of the first loop that stays within a tile: the loops outside it leave it only a few of
+ * its values. It is 0 if there is none. */
+static unsigned first_point_loop(const Strand *strand)
 {
     g_autoptr(isl_set) values = strand_values(strand);
-    for (unsigned depth = 0; depth < strand->leaf->depth; depth++) {
-        if (of_tiles && !loop_is_tile(strand, depth))
-            return false;
+    for (unsigned depth = 1; depth < strand->leaf->depth; depth++) {
+        const long few = loop_reach(values, depth, depth).count;
+        const long all = loop_reach(values, 0, depth).count;
+        if (few > 1 && (all == 0 || few < all) && !loop_is_tile(strand, depth))
+            return depth;
+    }
+    return 0;
+}
+
+/* Among the loops outside the one at `end`. */
+static bool has_threads(const Strand *strand, unsigned end)
+{
+    g_autoptr(isl_set) values = strand_values(strand);
+    for (unsigned depth = 0; depth < end; depth++)
         if (loop_is_concurrent(place_loop_at(strand->leaf, depth)) &&
             loop_reach(values, depth, depth).count != 1)
             return true;
-    }
     return false;
 }
 
@@ -201,10 +212,13 @@ static bool is_threaded(const Inquiry *inquiry, GError **error)
         return call_fail(inquiry->call, 2, error, "expected `tiles`, or nothing");
     g_autoptr(GPtrArray) strands = strands_at(inquiry, 1, error);
     for (guint k = 0; strands && k < strands->len; k++) {
-        if (!has_threads(strands->pdata[k], false))
+        const Strand *strand = strands->pdata[k];
+        if (!has_threads(strand, strand->leaf->depth))
             return fail(error, "no loop around %s runs its iterations in parallel", name);
-        if (of_tiles && !has_threads(strands->pdata[k], true))
-            return fail(error, "the tiles of %s run one after another; only loops inside them are parallel", name);
+        if (of_tiles && !has_threads(strand, first_point_loop(strand)))
+            return fail(
+                error, "the tiles of %s run one after another; only loops inside them are parallel",
+                name);
     }
     return strands;
 }
@@ -268,7 +282,8 @@ static bool is_mapped(const Inquiry *inquiry, GError **error)
     g_autoptr(GPtrArray) strands = strands_at(inquiry, 1, error);
     long wanted = 0;
     if (!strands || (call_count(inquiry->call) > 2 &&
-                     !call_number(inquiry->call, 2, "the number of invocations", 1, MOST_INVOCATIONS, &wanted, error)))
+                     !call_number(inquiry->call, 2, "the number of invocations", 1,
+                                  MOST_INVOCATIONS, &wanted, error)))
         return false;
     FOR_EACH (const Strand, strand, strands) {
         if (mapped_depth(strand, GPU_INVOCATION, 0) < 0)
@@ -304,8 +319,10 @@ static bool is_exact(const Inquiry *inquiry, GError **error)
         FOR_ITEMS (const Access, access, statement->accesses)
             if (access->combiner && !access->is_exact_reduction &&
                 names_contain(inquiry->tree->reassociated, access->array->spelling))
-                return fail(error, "`--reassociate` has freed the order of `%s`, which changes its rounding",
-                            access->array->spelling);
+                return fail(
+                    error,
+                    "`--reassociate` has freed the order of `%s`, which changes its rounding",
+                    access->array->spelling);
     return true;
 }
 
@@ -494,8 +511,8 @@ static const Check CHECKS[] = {
     {"tiled", "STATEMENT [COUNT]", is_tiled},
     {"full", "STATEMENT [COUNT]", is_full},
     {"threaded", "STATEMENT [tiles]", is_threaded},
-{"mapped", "STATEMENT [COUNT]", is_mapped},
-{"coalesced", "STATEMENT", is_coalesced},
+    {"mapped", "STATEMENT [COUNT]", is_mapped},
+    {"coalesced", "STATEMENT", is_coalesced},
     {"contiguous", "STATEMENT", is_contiguous},
     {"exact", "", is_exact},
     {"branchless", "", is_branchless},

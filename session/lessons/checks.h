@@ -14,5 +14,6 @@ bool check_holds(const Session *session, const Call *call, GError **error);
 /* The message of a failed `assert` or `expect`, without that start. */
 static inline BORROWED const char *assertion_objection(const GError *failure)
 {
-    return failure->message + (error_code(failure) == ERROR_ASSERTION ? strlen(ASSERTION_FAILED) : 0);
+    return failure->message +
+           (error_code(failure) == ERROR_ASSERTION ? strlen(ASSERTION_FAILED) : 0);
 }

@@ -1,9 +1,9 @@
 /* Taking, writing and marking lessons. Run as a plain script, a lesson plays its model answers and
  * checks them. */
+#include "session/calc/calc.h"
 #include "session/lessons/checks.h"
 #include "session/lessons/grade.h"
 #include "session/lessons/run.h"
-#include "session/calc/calc.h"
 #include "session/script.h"
 
 static const char NO_LESSON[] = "no lesson is running; `lesson` lists them";
@@ -172,8 +172,9 @@ static bool give_reply(Session *session, const Call *call, G_GNUC_UNUSED Reply *
     g_autofree char *text = call_prose(call);
     /* The value is kept, since the names in an expression need not last. */
     if (current && current->wants_value && session->work) {
-        g_auto(CalcValue) value = calc_evaluate(session, session_state(session),
-                                                snippet_of(text, call->line, call_offset(call, 0)), error);
+        g_auto(CalcValue) value =
+            calc_evaluate(session, session_state(session),
+                          snippet_of(text, call->line, call_offset(call, 0)), error);
         if (value.kind != VALUE_SET && value.kind != VALUE_MAP)
             return call_fail(call, 0, error, "expected a set or a relation");
         g_free(text);
@@ -184,7 +185,8 @@ static bool give_reply(Session *session, const Call *call, G_GNUC_UNUSED Reply *
 }
 
 /* Outside a lesson's plan, such a line has no goal to act on, and is only checked. */
-static bool rule(G_GNUC_UNUSED Session *session, const Call *call, G_GNUC_UNUSED Reply *reply, GError **error)
+static bool rule(G_GNUC_UNUSED Session *session, const Call *call, G_GNUC_UNUSED Reply *reply,
+                 GError **error)
 {
     return goal_take_rule(&(Goal){0}, call, error);
 }
@@ -201,7 +203,8 @@ const Command LESSON_COMMANDS[] = {
       "answer "
       "and goes on, `check` fails unless every goal was met, and `stop` ends it. `save "
       "FILE.pleach` "
-      "then writes the answers, to hand in or to go on from. There, `aided` stands before each edit that `auto` or a hint made where the goal did not allow it.",
+      "then writes the answers, to hand in or to go on from. There, `aided` stands before each "
+      "edit that `auto` or a hint made where the goal did not allow it.",
       "prefix | lesson interchange | clue | interchange at B:i", NULL},
      0,
      lesson},
@@ -220,7 +223,8 @@ const Command LESSON_COMMANDS[] = {
      TAKES_PROSE,
      answer},
     {{"reply", "TEXT", "Answer a lesson's question",
-      "Case, brackets, commas and the number of spaces do not matter. Only the first reply earns points.",
+      "Case, brackets, commas and the number of spaces do not matter. Only the first reply earns "
+      "points.",
       "prefix | lesson domains | reply 10", NULL},
      TAKES_PROSE,
      give_reply},
@@ -230,14 +234,19 @@ const Command LESSON_COMMANDS[] = {
      TAKES_PROSE,
      say},
     {{"expect",
-      "order|fused|distributed|tiled|full|threaded|mapped|coalesced|contiguous|exact|branchless|span|misses|cursor|reply|value "
+      "order|fused|distributed|tiled|full|threaded|mapped|coalesced|contiguous|exact|branchless|"
+      "span|misses|cursor|reply|value "
       "[TEXT]",
       "Fail unless the tree has a property; in a lesson's script, say what meets the goal",
       "`order MAP`: what the map puts earlier runs earlier. `fused A B [COUNT]`, `distributed A "
       "B`: "
       "the statements take turns, or do not. `tiled S [COUNT]`: tiles span that many loops. `full "
       "S "
-      "[COUNT]`: and most of S runs in loops that test for no edge. `threaded S [tiles]`: a loop around S, or a tile loop, runs in parallel. `mapped S [COUNT]`: S runs on a GPU, in work groups of that size. `coalesced S`: and neighbouring invocations touch neighbouring elements. `contiguous S`: its innermost loop has stride 0 or 1. `exact`: no sum that rounds is reassociated. `branchless`: no "
+      "[COUNT]`: and most of S runs in loops that test for no edge. `threaded S [tiles]`: a loop "
+      "around S, or a tile loop, runs in parallel. `mapped S [COUNT]`: S runs on a GPU, in work "
+      "groups of that size. `coalesced S`: and neighbouring invocations touch neighbouring "
+      "elements. `contiguous S`: its innermost loop has stride 0 or 1. `exact`: no sum that rounds "
+      "is reassociated. `branchless`: no "
       "loop "
       "holds an `if`. `span <= 9 n=6`: the steps in time, with enough threads. `misses < 99 n=8 "
       "[cache LINES LENGTH]`: in the plot's cache, for all or below a target. `cursor TARGET`. "
@@ -245,16 +254,25 @@ const Command LESSON_COMMANDS[] = {
       "matmul | tile 4 4 at Init:i | expect tiled Init 2 | expect distributed Init Sum", NULL},
      NEEDS_PROGRAM | ONLY_LOOKS,
      expect},
-    {{"mistake", "REPLY TEXT", "In a lesson's script, say what a particular wrong reply gets to hear", NULL,
-      "prefix | mistake 16 That would be the whole square.", NULL}, TAKES_PROSE | ONLY_LOOKS, rule},
+    {{"mistake", "REPLY TEXT",
+      "In a lesson's script, say what a particular wrong reply gets to hear", NULL,
+      "prefix | mistake 16 That would be the whole square.", NULL},
+     TAKES_PROSE | ONLY_LOOKS,
+     rule},
     {{"allow", "auto|hint...", "In a lesson's script, let `auto` or `hint NUMBER` meet the goal",
-      "What the model answer uses is allowed in any case.", "prefix | allow hint", NULL}, ONLY_LOOKS, rule},
-    {{"points", "NUMBER", "In a lesson's script, say what the goal is worth, if not 1", NULL, "prefix | points 3", NULL},
-     ONLY_LOOKS, rule},
+      "What the model answer uses is allowed in any case.", "prefix | allow hint", NULL},
+     ONLY_LOOKS,
+     rule},
+    {{"points", "NUMBER", "In a lesson's script, say what the goal is worth, if not 1", NULL,
+      "prefix | points 3", NULL},
+     ONLY_LOOKS,
+     rule},
     {{"grade", "LESSON FILE [FILE]",
       "Mark a student's script goal by goal, or a folder of scripts as CSV",
-      "Only edits, moves and replies run, and always on the lesson's own program. After a goal that is not "
-      "met, marking goes on from its model answer. For one script, it fails unless every goal is met. For a "
+      "Only edits, moves and replies run, and always on the lesson's own program. After a goal "
+      "that is not "
+      "met, marking goes on from its model answer. For one script, it fails unless every goal is "
+      "met. For a "
       "folder, the table goes to the output, or to a second FILE that ends in .csv.",
       "fusion | lesson fusion | shift 1 at B:i | fuse at A:i | separate | save mine.pleach | grade "
       "fusion mine.pleach",

@@ -23,8 +23,8 @@ static json_t *json_marks(const Plan *plan, const GArray *marks)
         met += mark->outcome == GOAL_MET;
         json_array_append_new(outcomes, json_string(OUTCOMES[mark->outcome]));
         json_array_append_new(reasons, json_text(mark->reason));
-        json_array_append_new(points,
-                              json_integer(mark->outcome == GOAL_MET ? plan_goal(plan, k)->points : 0));
+        json_array_append_new(
+            points, json_integer(mark->outcome == GOAL_MET ? plan_goal(plan, k)->points : 0));
     }
     return json_pack("{s:o, s:I, s:o, s:o, s:I, s:I}", "goals", outcomes, "met", met, "reasons",
                      reasons, "points", points, "total", (json_int_t)marks_points(plan, marks),
@@ -50,8 +50,8 @@ static bool grade_script(const Session *session, const Plan *plan, const Call *c
         const GoalMark *mark = &g_array_index(marks, GoalMark, k);
         g_autofree char *label = g_strdup_printf("Goal %u, %s:", k + 1, OUTCOMES[mark->outcome]);
         g_autofree char *reason = mark->reason ? printable(mark->reason) : NULL;
-        prose_print(reply->output, session, mark->outcome == GOAL_MET ? STYLE_GOOD : STYLE_BAD, label,
-                    plan_goal(plan, k)->text->str);
+        prose_print(reply->output, session, mark->outcome == GOAL_MET ? STYLE_GOOD : STYLE_BAD,
+                    label, plan_goal(plan, k)->text->str);
         if (reason)
             document_wrap(reply->output, STYLE_WARNING, "  ", reason, session->width);
         if (mark->outcome != GOAL_MET)
@@ -60,8 +60,8 @@ static bool grade_script(const Session *session, const Plan *plan, const Call *c
     document_print(reply->output, STYLE_STRONG, "%ld of %ld points", marks_points(plan, marks),
                    marks_points(plan, NULL));
     json_object_update_new(reply->fields, json_marks(plan, marks));
-    return first_missed == marks->len ||
-           fail_as(error, ERROR_ASSERTION, "goal %u of %u is not met", first_missed + 1, marks->len);
+    return first_missed == marks->len || fail_as(error, ERROR_ASSERTION, "goal %u of %u is not met",
+                                                 first_missed + 1, marks->len);
 }
 
 typedef struct {
@@ -86,13 +86,14 @@ static int print_marks(void *data)
 /* In a process of its own, so that a script that stalls or crashes costs only its own marks. */
 static json_t *result_of(const Submission *submission)
 {
-    g_autoptr(Process) process = process_fork(print_marks, (void *)submission,
-                                              &(Launch){.name = "marking", .seconds = MOST_SECONDS});
+    g_autoptr(Process) process = process_fork(
+        print_marks, (void *)submission, &(Launch){.name = "marking", .seconds = MOST_SECONDS});
     g_autoptr(GError) failure = NULL;
     g_autofree char *text = process_finish(process, &failure) ? process_output(process) : NULL;
     json_t *result = text ? json_loads(text, 0, NULL) : NULL;
-    return result ? result
-                  : json_pack("{s:o}", "error", json_text(failure ? failure->message : "no result"));
+    return result
+               ? result
+               : json_pack("{s:o}", "error", json_text(failure ? failure->message : "no result"));
 }
 
 static int by_name(gconstpointer first, gconstpointer second)
@@ -118,7 +119,8 @@ static bool find_scripts(GPtrArray *found, const char *root, const char *inside,
         if (g_file_test(path, G_FILE_TEST_IS_DIR) && depth < MOST_FOLDER_DEPTH) {
             if (!find_scripts(found, root, relative, depth + 1, reply, error))
                 return false;
-        } else if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && g_str_has_suffix(lower, ".pleach")) {
+        } else if (g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+                   g_str_has_suffix(lower, ".pleach")) {
             g_ptr_array_add(found, g_steal_pointer(&relative));
         } else {
             reply_notice(reply, "%s is not marked: it is no file that ends in .pleach", path);
@@ -154,12 +156,14 @@ static void add_row(GString *out, const Plan *plan, const char *name, const json
         const json_t *points = k < plan->goals->len
                                    ? json_array_get(json_object_get(result, "points"), k)
                                    : json_object_get(result, "total");
-        const char *reason = json_string_value(json_array_get(json_object_get(result, "reasons"), k));
+        const char *reason =
+            json_string_value(json_array_get(json_object_get(result, "reasons"), k));
         g_string_append_c(out, ',');
         if (points)
             g_string_append_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(points));
         if (reason)
-            g_string_append_printf(remarks, "%sgoal %u: %s", remarks->len ? " | " : "", k + 1, reason);
+            g_string_append_printf(remarks, "%sgoal %u: %s", remarks->len ? " | " : "", k + 1,
+                                   reason);
     }
     g_string_append_printf(out, ",%ld,", marks_points(plan, NULL));
     add_text_field(out, remarks->str);
@@ -215,9 +219,11 @@ static bool grade_folder(const Session *session, const Plan *plan, const Call *c
 bool grade(Session *session, const Call *call, Reply *reply, GError **error)
 {
     const bool is_folder = g_file_test(call_word(call, 1)->text, G_FILE_TEST_IS_DIR);
-    g_autofree char *table = call_count(call) > 2 ? g_ascii_strdown(call_word(call, 2)->text, -1) : NULL;
+    g_autofree char *table =
+        call_count(call) > 2 ? g_ascii_strdown(call_word(call, 2)->text, -1) : NULL;
     if (table && !(is_folder && g_str_has_suffix(table, ".csv")))
-        return call_fail(call, 2, error, "only a folder's marks go to a file, whose name ends in .csv");
+        return call_fail(call, 2, error,
+                         "only a folder's marks go to a file, whose name ends in .csv");
     /* An empty script shows a fault of the lesson's at once, and not in each row. */
     g_autoptr(Source) nothing = source_new("", "", 0);
     g_autoptr(Plan) plan = plan_read(session, call_word(call, 0)->text, error);

@@ -17,7 +17,7 @@ void footing_clear(gpointer data)
 Footing lesson_footing(const Session *session)
 {
     Footing footing = {.goal = session->lesson->goal,
-.input = g_strdup(session->input),
+                       .input = g_strdup(session->input),
                        .file = source_ref(session->loaded),
                        .program = program_ref(session->work->program),
                        .states = list_of(state_unref),
@@ -126,7 +126,8 @@ static bool run_line(Session *session, const Source *line, Reply *reply, GError 
     if (!call || call_opens_program(call))
         return call && open_program(session, call, reply, error);
     if (session->lesson->is_marking && session->work && only_shows(call))
-        return cursor_resolve(session_state(session)->tree, &session->work->cursor, call, &call->target, error);
+        return cursor_resolve(session_state(session)->tree, &session->work->cursor, call,
+                              &call->target, error);
     g_auto(Reply) own = reply_new();
     if (!dispatch(session, line, &own, error))
         return false;
@@ -167,7 +168,8 @@ static void print_ending(Document *out, const Session *session)
     size_t corrected = 0;
     for (size_t k = 0; k < plan->goals->len; k++)
         corrected += lesson->outcomes[k] == GOAL_CORRECTED;
-    g_autofree char *late = corrected ? g_strdup_printf(" (%zu after a wrong reply)", corrected) : g_strdup("");
+    g_autofree char *late =
+        corrected ? g_strdup_printf(" (%zu after a wrong reply)", corrected) : g_strdup("");
     g_autofree char *label = g_strdup_printf("The lesson is over, with %zu of %u goals met%s.",
                                              lesson_goals_met(lesson), plan->goals->len, late);
     g_autofree char *next =
@@ -361,8 +363,8 @@ bool lesson_start(Session *session, Plan *plan, bool is_marking, Reply *reply, G
                        .outcomes = g_new0(Outcome, plan->goals->len),
                        .record = g_string_new(""),
                        .aided = pointer_table(state_unref),
-.is_busy = true,
-.is_marking = is_marking};
+                       .is_busy = true,
+                       .is_marking = is_marking};
     g_auto(Reply) opening = reply_new();
     document_print(opening.output, STYLE_STRONG, "%s", plan->title);
     session->plot.is_open = false;
@@ -448,4 +450,3 @@ bool lesson_awaits_reply(const Session *session)
     const Goal *goal = session->lesson ? lesson_goal(session->lesson) : NULL;
     return goal && goal->is_question && !lesson_is_paused(session);
 }
-

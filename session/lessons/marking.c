@@ -1,7 +1,7 @@
-/* A script does not say which of its lines are meant for which goal. They go to one goal until it is
- * met, and then to the next. After a goal that is not met, marking goes on from the model answer,
- * with each line at which the student's work on the next goal may start, and the best of those
- * readings counts. No reading skips a reply to get at a later one for the same question. */
+/* A script does not say which of its lines are meant for which goal. They go to one goal until it
+ * is met, and then to the next. After a goal that is not met, marking goes on from the model
+ * answer, with each line at which the student's work on the next goal may start, and the best of
+ * those readings counts. In each, a question gets the first reply that follows its start. */
 #include "session/lessons/marking.h"
 
 #include "session/lessons/replies.h"
@@ -29,7 +29,7 @@ typedef struct {
     Session *exam;
     const Plan *plan;
     GArray *steps;
-    GArray *footings; /* Of the model answers, as far as they were needed. */
+    GArray *footings;  /* Of the model answers, as far as they were needed. */
     GHashTable *known; /* The results of marks_from. */
     GError **error;    /* For a fault of the lesson's. */
 } Marking;
@@ -61,7 +61,7 @@ static void attempt_clear(gpointer attempt)
  * another program in the place of the lesson's. False if the line does nothing. */
 static bool classify(const Call *call, StepKind *kind)
 {
-    static const char *const running[] = {"goto", "find", "undo",   "redo", "checkout",
+    static const char *const running[] = {"goto", "find", "undo",   "redo",   "checkout",
                                           "hint", "auto", "adjust", "region", NULL};
     const char *name = call->name.text;
     const Command *command = command_named(name);
@@ -96,8 +96,8 @@ static GArray *steps_of(const Session *exam, const GPtrArray *lines)
             is_aided = true;
         if (call && (!call->name.text || !classify(call, &kind)))
             continue;
-        g_array_append_val(steps, ((Step){is_aided && kind == STEP_EDIT ? STEP_AIDED : kind,
-                                          source_ref(line)}));
+        g_array_append_val(
+            steps, ((Step){is_aided && kind == STEP_EDIT ? STEP_AIDED : kind, source_ref(line)}));
         is_aided = false;
     }
     return steps;
@@ -177,7 +177,8 @@ static void attempt_question(const Marking *marking, Attempt *attempt, guint fir
     const guint reply = next_boundary(marking, first);
     if (!step_is(marking, reply, STEP_REPLY)) {
         const bool skips = step_is(marking, reply, STEP_SKIP);
-        attempt->mark = (GoalMark){skips ? GOAL_SKIPPED : GOAL_OPEN, skips ? NULL : g_strdup("there is no reply")};
+        attempt->mark = (GoalMark){skips ? GOAL_SKIPPED : GOAL_OPEN,
+                                   skips ? NULL : g_strdup("there is no reply")};
         add_start(attempt, reply + skips);
         add_start(attempt, first);
         return;
@@ -191,18 +192,19 @@ static void attempt_question(const Marking *marking, Attempt *attempt, guint fir
         return;
     }
     guint later = reply + 1;
-    for (; step_is(marking, later, STEP_REPLY) || step_is(marking, later, STEP_MOVE) ||
-           step_is(marking, later, STEP_RETRY);
+    bool is_corrected = false;
+    for (; !is_corrected &&
+           (step_is(marking, later, STEP_REPLY) || step_is(marking, later, STEP_MOVE) ||
+            step_is(marking, later, STEP_RETRY));
          later++) {
         g_autofree char *objection = objection_to_reply(marking, step_at(marking, later));
         if (!objection && step_is(marking, later, STEP_REPLY)) {
             goal_mark_clear(&attempt->mark);
             attempt->mark.reason = g_strdup("only the first reply counts, and that was wrong");
-            add_start(attempt, later + 1);
-            return;
+            is_corrected = true;
         }
     }
-    add_start(attempt, later + step_is(marking, later, STEP_SKIP));
+    add_start(attempt, later + (!is_corrected && step_is(marking, later, STEP_SKIP)));
     add_start(attempt, reply + 1);
     add_start(attempt, first);
 }
@@ -290,7 +292,8 @@ static GArray *attempts_from(const Marking *marking, guint step)
 
 static void add_mark(GArray *marks, Outcome outcome, const char *reason)
 {
-    g_array_append_val(marks, ((GoalMark){outcome, g_strdup(outcome == GOAL_OPEN ? reason : NULL)}));
+    g_array_append_val(marks,
+                       ((GoalMark){outcome, g_strdup(outcome == GOAL_OPEN ? reason : NULL)}));
 }
 
 /* The marks are those of the last goals. More points are better, and then more goals. */
@@ -299,13 +302,15 @@ static long merit_of(const Plan *plan, const GArray *marks)
     long merit = 0;
     for (guint k = 0; k < marks->len; k++)
         if (g_array_index(marks, GoalMark, k).outcome == GOAL_MET)
-            merit += plan_goal(plan, plan->goals->len - marks->len + k)->points * plan->goals->len + 1;
+            merit +=
+                plan_goal(plan, plan->goals->len - marks->len + k)->points * plan->goals->len + 1;
     return merit;
 }
 
 static BORROWED const GArray *marks_from(Marking *marking, size_t goal, guint step);
 
-/* The reading in which the attempt at `position` is given up, and the next goal starts at `step`. */
+/* The reading in which the attempt at `position` is given up, and the next goal starts at `step`.
+ */
 static GArray *reading_after(Marking *marking, size_t goal, const GArray *attempts, guint position,
                              guint step)
 {

@@ -181,8 +181,8 @@ static bool add_goal(Reader *reader, const Call *call, const char *text, GError 
                        .clues = list_of(g_free),
                        .answers = list_of(source_unref),
                        .checks = list_of(source_unref),
-.mistakes = array_of(sizeof(Mistake), mistake_clear),
-.points = 1};
+                       .mistakes = array_of(sizeof(Mistake), mistake_clear),
+                       .points = 1};
     g_array_append_val(plan->goals, goal);
     plan->closing = array_of(sizeof(Passage), passage_clear);
     reader->goal = &g_array_index(plan->goals, Goal, plan->goals->len - 1);
@@ -207,7 +207,8 @@ static bool add_check(Goal *goal, const Source *line, const Call *call, GError *
     const bool is_expect = same_text(call->name.text, "expect");
     goal->wants_value |= is_expect && call_says(call, 0, "value");
     goal->is_question |= goal->wants_value || (is_expect && call_says(call, 0, "reply"));
-    goal->is_about_tree |= !is_expect || !(call_says(call, 0, "reply") || call_says(call, 0, "value"));
+    goal->is_about_tree |=
+        !is_expect || !(call_says(call, 0, "reply") || call_says(call, 0, "value"));
     goal->is_about_cursor |= is_expect && call_says(call, 0, "cursor");
     goal->may_be_illegal |=
         !is_expect && (call_says(call, 0, "illegal") ||
@@ -233,8 +234,10 @@ static bool add_mistake(const Goal *goal, const Call *call, GError **error)
     GArray *mistakes = goal->mistakes;
     if (!mistakes)
         return true;
-    if (mistakes->len && same_text(g_array_index(mistakes, Mistake, mistakes->len - 1).reply, reply))
-        g_string_append_printf(g_array_index(mistakes, Mistake, mistakes->len - 1).text, " %s", text);
+    if (mistakes->len &&
+        same_text(g_array_index(mistakes, Mistake, mistakes->len - 1).reply, reply))
+        g_string_append_printf(g_array_index(mistakes, Mistake, mistakes->len - 1).text, " %s",
+                               text);
     else
         g_array_append_vals(mistakes, (Mistake[]){{g_strdup(reply), g_string_new(text)}}, 1);
     return true;
@@ -283,7 +286,8 @@ static bool add_to_goal(const Reader *reader, const Source *line, const Call *ca
 
 static bool add_line(Reader *reader, const Source *line, const Call *call, GError **error)
 {
-    static const char *const of_goal[] = {"clue", "answer", "expect", "allow", "points", "mistake", NULL};
+    static const char *const of_goal[] = {"clue",   "answer",  "expect", "allow",
+                                          "points", "mistake", NULL};
     static const char *const of_text[] = {"goal", "clue", "answer", NULL};
     static const char *const barred[] = {"lesson", "grade", "source", "quit", NULL};
     const char *name = call->name.text;

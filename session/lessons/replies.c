@@ -60,7 +60,8 @@ bool reply_equals(const Session *session, const char *reply, Snippet expected, G
         return snippet_fail(error, expected, 0, "expected a set or a relation");
     g_auto(CalcValue) given =
         calc_evaluate(session, session_state(session), snippet_of(reply, NULL, 0), error);
-    if (given.kind != right.kind)
+    const bool is_nothing = given.kind == VALUE_SET && holds(isl_union_set_is_empty(given.set));
+    if (given.kind != right.kind && !is_nothing)
         return fail(error, "the answer is a %s, and this is a %s", calc_kind_name(right.kind),
                     calc_kind_name(given.kind));
     g_autofree char *surplus = example_of_difference(&given, &right);
@@ -68,6 +69,6 @@ bool reply_equals(const Session *session, const char *reply, Snippet expected, G
     if (surplus)
         return fail(error, "your %s has %s, and should not", calc_kind_name(given.kind), surplus);
     if (missing)
-        return fail(error, "your %s lacks %s", calc_kind_name(given.kind), missing);
+        return fail(error, "your %s lacks %s", calc_kind_name(right.kind), missing);
     return !isl_failed(session->ctx) || fail_isl(error, session->ctx, "isl cannot compare these");
 }

@@ -31,7 +31,7 @@ struct Lesson {
     char *wrong_reply; /* The first one to the open goal, or NULL. */
     /* The states that `auto` or a hint made where the goal did not allow it. */
     GHashTable *aided;
-    size_t revisions;  /* How many there were before the latest command. */
+    size_t revisions;   /* How many there were before the latest command. */
     bool next_is_aided; /* After `lesson aided`. */
     /* What was last checked, and why it did not meet the goal. */
     State *seen;
