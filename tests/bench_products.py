@@ -14,21 +14,22 @@ from pathlib import Path
 from support import PLEACH, ROOT, flags
 
 LOOP = "for (int {0} = 0; {0} < n; {0}++) "
-I, J, K = (LOOP.format(name) for name in "ijk")
+ROWS, COLUMNS, TERMS = (LOOP.format(name) for name in "ijk")
 SPELLINGS = {
-    "plain": I + J + K + "c[i][j] += a[i][k] * b[k][j];",
-    "sum outermost": K + I + J + "c[i][j] += a[i][k] * b[k][j];",
-    "through a scalar": I + J + "{ double s = c[i][j]; " + K + "s += a[i][k] * b[k][j]; c[i][j] = s; }",
-    "transposed operand": I + J + K + "c[i][j] += a[i][k] * b[j][k];",
-    "transposed result": I + J + K + "c[j][i] += a[i][k] * b[k][j];",
-    "mirrored result": I + J + K + "c[i][n - 1 - j] += a[i][k] * b[k][j];",
-    "counting down": "for (int i = n - 1; i >= 0; i--) for (int j = n - 1; j >= 0; j--) " + K
+    "plain": ROWS + COLUMNS + TERMS + "c[i][j] += a[i][k] * b[k][j];",
+    "sum outermost": TERMS + ROWS + COLUMNS + "c[i][j] += a[i][k] * b[k][j];",
+    "through a scalar": ROWS + COLUMNS + "{ double s = c[i][j]; " + TERMS
+                        + "s += a[i][k] * b[k][j]; c[i][j] = s; }",
+    "transposed operand": ROWS + COLUMNS + TERMS + "c[i][j] += a[i][k] * b[j][k];",
+    "transposed result": ROWS + COLUMNS + TERMS + "c[j][i] += a[i][k] * b[k][j];",
+    "mirrored result": ROWS + COLUMNS + TERMS + "c[i][n - 1 - j] += a[i][k] * b[k][j];",
+    "counting down": "for (int i = n - 1; i >= 0; i--) for (int j = n - 1; j >= 0; j--) " + TERMS
                      + "c[i][j] += a[i][k] * b[k][j];",
-    "blocked": "for (int kk = 0; kk < n; kk += 64) " + I + J
+    "blocked": "for (int kk = 0; kk < n; kk += 64) " + ROWS + COLUMNS
                + "for (int k = kk; k < (kk + 64 < n ? kk + 64 : n); k++) c[i][j] += a[i][k] * b[k][j];",
-    "blocked by offsets": "for (int q = 0; q < n / 50; q++) " + I + J
+    "blocked by offsets": "for (int q = 0; q < n / 50; q++) " + ROWS + COLUMNS
                           + "for (int k = 0; k < 50; k++) c[i][j] += a[i][50 * q + k] * b[50 * q + k][j];",
-    "on threads already": "\n#pragma omp parallel for\n" + I + K + J + "c[i][j] += a[i][k] * b[k][j];",
+    "on threads already": "\n#pragma omp parallel for\n" + ROWS + TERMS + COLUMNS + "c[i][j] += a[i][k] * b[k][j];",
 }
 LIBRARY = "cblas_dgemm(101, 111, 111, n, n, n, 1, *a, n, *b, n, 1, *c, n);"
 PROGRAM = """#include "harness.h"
@@ -68,8 +69,9 @@ def main() -> None:
         programs = {"library": built(folder / "library.c", shlex.split(options.library))}
         for k, (title, loops) in enumerate(SPELLINGS.items()):
             (folder / "given.c").write_text(PROGRAM % loops)
-            subprocess.run([PLEACH, folder / "given.c", *flags(f"config threads {options.threads}",
-                            f"auto n={options.size}", f"save {folder}/p{k}.c")], check=True, capture_output=True)
+            commands = flags(f"config threads {options.threads}", f"auto n={options.size}", f"save {folder}/p{k}.c")
+            subprocess.run([PLEACH, f"-I{ROOT}/tests/kernels", folder / "given.c", *commands],
+                           check=True, stdout=subprocess.DEVNULL)
             programs[title] = built(folder / f"p{k}.c", [])
         seconds = dict.fromkeys(programs, math.inf)
         for _ in range(3):

@@ -175,13 +175,15 @@ static bool trim_columns(const Contraction *nest, Around around)
 /* Whether a copy in the order of the loops holds each element once. */
 static bool has_plain_subscripts(const AccessGroup *reference, const Profile *profile)
 {
-    for (unsigned k = 0; k < reference->array->rank; k++) {
-        unsigned movers = 0;
-        for (unsigned loop = 0; loop < profile->count; loop++)
-            movers += reference->steps[loop][k] != 0;
-        if (movers > 1)
-            return false;
-    }
+    for (unsigned k = 0; reference->is_known && k < reference->array->rank; k++)
+        for (unsigned first = 0; first < profile->count; first++)
+            for (unsigned second = 0; second < profile->count; second++) {
+                const long near = labs(reference->steps[first][k]);
+                const long far = labs(reference->steps[second][k]);
+                if (first != second && near > 0 && near <= far &&
+                    (double)near * profile->lengths[first] > (double)far)
+                    return false;
+            }
     return reference->is_known && !reference->array->is_local;
 }
 

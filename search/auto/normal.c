@@ -88,42 +88,27 @@ static bool is_in_nest(const Stream *stream, const Place *band, unsigned depth)
     return depth < stream->leaf->depth && place_band_at(stream->leaf, depth)->index == band->index;
 }
 
-/* How a loop counts the blocks of one inside it. */
-typedef struct {
-    const char *inner;
-    long factor; /* What the inner loop lacks of running through all blocks, as a multiple of this.
-                  */
-} Blocking;
-
-/* A loop counts blocks if every address moves with it just as with a whole run of one short loop
- * inside it, or not at all while that loop's bounds do. */
-static bool counts_blocks(const Survey *survey, const Stream *stream, unsigned outer,
-                          Blocking *found)
+/* The loop whose blocks another one counts: its bounds move with that one, and no address does. */
+static const char *blocked_loop(const Survey *survey, const Stream *stream, unsigned outer)
 {
+    for (guint k = 0; k < stream->count; k++) {
+        const Footing *footing = stream_footing(survey, stream, k);
+        if (!footing->array->is_local && footing->strides[outer] != 0)
+            return NULL;
+    }
     for (unsigned inner = outer + 1; inner < stream->leaf->depth; inner++) {
         const Level *level = stream->levels[inner];
-        bool is_absolute = level->bounded_by >> outer & 1;
-        bool is_relative = true;
-        bool moves = false;
-        for (guint k = 0; k < stream->count; k++) {
-            const Footing *footing = stream_footing(survey, stream, k);
-            if (footing->array->is_local)
-                continue;
-            moves |= footing->strides[inner] != 0;
-            is_absolute &= footing->strides[outer] == 0;
-            is_relative &= footing->strides[outer] == level->most * footing->strides[inner];
-        }
-        double stride = 0;
+        double values = 0;
         for (unsigned k = 0; k < MOST_ITERATORS; k++)
-            stride = fmax(stride, fabs(stream->levels[outer]->step[k]));
-        if (level->most < 2 || !moves || !(is_absolute || is_relative) ||
-            stream->levels[outer]->trips < 2)
-            continue;
-        *found =
-            (Blocking){stream->loops[inner]->name, is_absolute ? 0 : lround(level->most / stride)};
-        return true;
+            values = fmax(values, fabs(level->step[k]));
+        /* Blocks do not overlap, so together they are as long as the whole range. */
+        const double range = fabs(level->ends[1] - level->ends[0]) + 1;
+        if (level->bounded_by >> outer & 1 && level->most >= 2 &&
+            stream->levels[outer]->trips >= 2 &&
+            level->trips * stream->levels[outer]->trips * values < 1.5 * range)
+            return stream->loops[inner]->name;
     }
-    return false;
+    return NULL;
 }
 
 static bool remove_loop(Trial *trial, Cursor cursor)
@@ -142,25 +127,19 @@ static bool remove_loop(Trial *trial, Cursor cursor)
 static bool unblock(Planner *planner, const Survey *survey, const Place *band, size_t member)
 {
     const unsigned depth = band->depth + (unsigned)member;
-    Blocking blocking = {0};
+    const char *inner = NULL;
     FOR_ITEMS (const Stream, stream, survey->streams) {
-        Blocking own = {0};
         if (!is_in_nest(stream, band, depth))
             continue;
-        if (!counts_blocks(survey, stream, depth, &own) ||
-            (blocking.inner && own.inner != blocking.inner))
+        const char *own = blocked_loop(survey, stream, depth);
+        if (!own || (inner && own != inner))
             return false;
-        blocking = own;
+        inner = own;
     }
     g_auto(Trial) trial = trial_copy(planner->trial);
-    if (!blocking.inner ||
-        (blocking.factor && !trial_do(&trial, planner_loop(planner, band->index, blocking.inner),
-                                      EDIT(skew, arg_name(blocking.inner),
-                                           arg_name(node_loop(band->node, member)->name),
-                                           arg_unless(blocking.factor, 1)))) ||
-        !remove_loop(&trial, (Cursor){band->index, member}))
+    if (!inner || !remove_loop(&trial, (Cursor){band->index, member}))
         return false;
-    trial_explain(&trial, "the blocks of %s are chosen anew", blocking.inner);
+    trial_explain(&trial, "the blocks of %s are chosen anew", inner);
     trial_adopt(planner->trial, &trial);
     return true;
 }

@@ -66,6 +66,7 @@ typedef struct {
     const Body *body;
     const Stream *leader; /* It has the most iterations. */
     bool jams;
+    bool is_found;          /* The compiler makes its vectors. */
     unsigned lanes, vector; /* The depth of the loop that the lanes belong to. */
 } Version;
 
@@ -136,11 +137,24 @@ static bool is_variable(const Version *version, const Footing *footing)
             !footing->is_scattered);
 }
 
+/* The elements from one lane to the next. In a local of a vector loop they are neighbours. */
+static double lane_step(const Version *version, const Footing *footing)
+{
+    if (version->lanes == 1)
+        return 0;
+    if (footing->array->is_local && footing->home > version->vector)
+        return 1;
+    return footing->strides[version->vector] / footing->element_bytes;
+}
+
 static bool stays(const Version *version, const Stream *stream, const Footing *footing)
 {
     const bool is_partial =
         !version->jams && stream->depth > 0 && stream->loops[stream->depth - 1]->copies;
-    return inner_stride(version, footing) == 0 && !footing->is_scattered && !is_partial;
+    /* Only neighbouring elements are kept in a vector. */
+    const double step = lane_step(version, footing);
+    return inner_stride(version, footing) == 0 && !footing->is_scattered && !is_partial &&
+           (!footing->writes || step == 0 || step == 1);
 }
 
 /* Accesses that move differently are taken never to meet. */
@@ -166,14 +180,12 @@ static void add_transfers(const Version *version, const Footing *footing, double
                           bool is_store, Iteration *iteration)
 {
     const double lanes = version->lanes;
-    const double step = footing->home > version->vector && footing->array->is_local
-                            ? 1
-                            : footing->strides[version->vector] / footing->element_bytes;
+    const double step = lane_step(version, footing);
     double *transfers = is_store ? &iteration->stores : &iteration->loads;
     const double vector_bytes = lanes * footing->element_bytes;
     if (version->lanes == 1 || (step == 0 && !footing->is_scattered)) {
         *transfers += count * fmax(footing->bytes / fmax(footing->element_bytes, 16), 1);
-    } else if (fabs(step) == 1 && !footing->is_scattered) {
+    } else if ((step == 1 || (step == -1 && version->is_found)) && !footing->is_scattered) {
         /* A vector that lies across two lines takes two turns. */
         *transfers += count * (1 + (footing->is_aligned ? 0 : vector_bytes / LINE_BYTES));
         iteration->work[WORK_INTEGER] += footing->has_fixed_shape ? 0 : count / 4;
@@ -473,6 +485,7 @@ static unsigned found_lanes(const Program *program, const Version *scalar)
     if (scalar->body->depth == 0 || widest >= vector_bytes || may_overlap_often(program, scalar))
         return 1;
     Version version = *scalar;
+    version.is_found = true;
     version.vector = scalar->body->depth - 1;
     Iteration iteration = {0};
     find_chain(&version, &iteration, false);
@@ -553,6 +566,7 @@ CoreCost core_cost(const CostModel *model, const Program *program, const Survey 
     if ((version.lanes = found_lanes(program, &version)) == 1)
         return scalar;
     version.vector = body->depth - 1;
+    version.is_found = true;
     CoreCost found = mixed_cost(&version);
     for (Limit limit = 0; limit < LIMITS; limit++)
         found.cycles[limit] *= is_tiled(version.leader) ? FOUND_IN_TILES : FOUND_VECTORS;
