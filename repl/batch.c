@@ -1,6 +1,7 @@
 #include "repl/batch.h"
 
 #include "repl/guard.h"
+#include "session/project/project.h"
 #include "session/script.h"
 
 static void print_line(FILE *stream, const char *text)
@@ -126,6 +127,16 @@ Status batch_load(Batch *batch, const char *path, const Source *text)
     if (batch->recovery)
         recovery_opened(batch->recovery, session_hash(batch->session));
     return report(batch, error ? command : NULL, &reply, error);
+}
+
+Status batch_open_all(Batch *batch, const GPtrArray *paths)
+{
+    g_auto(Reply) reply = reply_new();
+    g_autoptr(GError) error = NULL;
+    guard_start(&batch->session->config, "pleach");
+    project_open(batch->session, paths, reply.notices, &error);
+    guard_stop();
+    return report(batch, error ? "file" : NULL, &reply, error);
 }
 
 static bool needs_program(const Call *call)

@@ -13,6 +13,7 @@ typedef struct {
 
 /* Each gives the exit status, and has reported a failure. */
 Status batch_load(Batch *batch, const char *path, const Source *text);
+Status batch_open_all(Batch *batch, const GPtrArray *paths);
 Status batch_script(Batch *batch, const Source *script);
 /* Runs each line as soon as it arrives. */
 Status batch_stream(Batch *batch, FILE *stream);

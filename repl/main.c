@@ -4,6 +4,7 @@
 #include "repl/interactive.h"
 #include "session/examples.h"
 #include "session/flags.h"
+#include "session/project/launcher.h"
 #include "session/script.h"
 
 #include <getopt.h>
@@ -12,11 +13,14 @@
 #include <unistd.h>
 
 static const char USAGE[] =
-    "usage: pleach [OPTION...] [FILE]\n"
+    "usage: pleach [OPTION...] [FILE...]\n"
+    "       pleach cc COMPILER ARGUMENT...\n"
     "Explore and edit an isl schedule tree beside its code.\n"
     "\n"
     "FILE is C, an isl tree, map or constraints, pet, CLooG, OpenScop, JSCoP, a compiler's\n"
     "log, a saved script, the name of a built-in example, or - for standard input.\n"
+    "Several C or C++ files, or a compile_commands.json, open side by side. `pleach cc` runs a\n"
+    "compiler, with NAME.pleach applied to NAME.c.\n"
     "\n"
     "  -e COMMAND        run a command, and then exit\n"
     "  -f SCRIPT         run the commands in a file, and then exit\n"
@@ -41,7 +45,8 @@ typedef struct {
 } Step;
 
 typedef struct {
-    const char *file;
+    GPtrArray *files;
+    const char *file; /* The only one, unless they open as a project. */
     GArray *steps;
     bool stays, keeps_going, is_plain, is_finished;
 } Invocation;
@@ -114,12 +119,10 @@ static Status take_flag(const char *const *words, Session *session)
     return STATUS_DONE;
 }
 
-static Status take_file(const char *word, Invocation *invocation)
+static bool is_project(const GPtrArray *files)
 {
-    if (invocation->file)
-        return wrong_usage("one FILE at most; there is also", word);
-    invocation->file = word;
-    return STATUS_DONE;
+    g_autofree char *name = files->len == 1 ? g_path_get_basename(files->pdata[0]) : NULL;
+    return files->len > 1 || same_text(name, "compile_commands.json");
 }
 
 static Status parse(int count, char **words, Invocation *invocation, Batch *batch)
@@ -142,11 +145,19 @@ static Status parse(int count, char **words, Invocation *invocation, Batch *batc
         const int option = getopt_long(count, words, "-:e:f:ih", options, NULL);
         if (option == -1)
             break;
-        status = option == OPERAND ? take_file(optarg, invocation)
-                                   : take_option(option, *rest, invocation, batch);
+        if (option == OPERAND)
+            g_ptr_array_add(invocation->files, optarg);
+        else
+            status = take_option(option, *rest, invocation, batch);
     }
     while (status == STATUS_DONE && optind < count)
-        status = take_file(words[optind++], invocation);
+        g_ptr_array_add(invocation->files, words[optind++]);
+    if (invocation->files->len == 1 && !is_project(invocation->files))
+        invocation->file = invocation->files->pdata[0];
+    FOR_EACH (const char, file, invocation->files)
+        if (status == STATUS_DONE && invocation->files->len > 1 && !is_name_of_code(file) &&
+            !g_str_has_suffix(file, ".json"))
+            status = wrong_usage("only C and C++ files open side by side, not", file);
     return status;
 }
 
@@ -169,6 +180,8 @@ static Status run_file(Batch *batch, const char *path, bool as_script)
 static Status run_steps(const Invocation *invocation, Batch *batch)
 {
     Status status = invocation->file ? run_file(batch, invocation->file, false) : STATUS_DONE;
+    if (is_project(invocation->files))
+        status = batch_open_all(batch, invocation->files);
     size_t number = 0;
     FOR_ITEMS (const Step, step, invocation->steps) {
         if (status != STATUS_DONE || batch->session->wants_quit)
@@ -212,8 +225,11 @@ int main(int count, char **words)
     setlocale(LC_CTYPE, "");
     g_autoptr(Session) session = session_new();
     session->watchdog = &GUARD;
+    if (launcher_is_meant(count, words))
+        return launcher_run(session, count, words);
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_autoptr(GArray) steps = array_of(sizeof(Step), NULL);
-    Invocation invocation = {.steps = steps};
+    Invocation invocation = {.files = files, .steps = steps};
     Batch batch = {.session = session};
     Status status = parse(count, words, &invocation, &batch);
     if (status != STATUS_DONE || invocation.is_finished)
@@ -224,7 +240,7 @@ int main(int count, char **words)
     const bool is_piped = same_text(invocation.file, "-");
     const bool is_plain =
         invocation.is_plain || !isatty(STDOUT_FILENO) || same_text(g_getenv("TERM"), "dumb");
-    if (steps->len == 0 && isatty(STDIN_FILENO) && !batch.as_json &&
+    if (steps->len == 0 && isatty(STDIN_FILENO) && !batch.as_json && !is_project(files) &&
         can_open_later(invocation.file))
         return interactive_run(g_steal_pointer(&session), invocation.file, is_plain);
     batch.may_read_input = !goes_on && !isatty(STDIN_FILENO);

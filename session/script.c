@@ -2,6 +2,7 @@
 
 #include "session/examples.h"
 #include "session/flags.h"
+#include "session/project/project.h"
 
 bool script_check_version(const Source *line, GError **error)
 {
@@ -149,23 +150,54 @@ static bool add_edits(GString *out, const Work *work, bool whole_history, GError
     return numbers;
 }
 
+/* The open region comes last, so that it is open after a replay. */
+static bool add_works(GString *out, const GPtrArray *works, const Work *open, bool whole_history)
+{
+    guint current = 0;
+    g_ptr_array_find((GPtrArray *)works, open, &current);
+    for (guint step = 1; step <= works->len; step++) {
+        const guint position = (current + step) % works->len;
+        const Work *work = works->pdata[position];
+        if (works->len > 1 && (work->revisions->len > 1 || work == open))
+            g_string_append_printf(out, "region %u\n", position + 1);
+        if (!add_edits(out, work, whole_history, NULL))
+            return false;
+    }
+    return true;
+}
+
+static void add_going_to(GString *out, const char *input, const char *folder)
+{
+    add_word(g_string_append(out, "file"),
+             input_is_example(input) ? g_strdup(input) : path_from(input, folder));
+    g_string_append_c(out, '\n');
+}
+
+static bool add_other_files(GString *out, const Session *session, const char *folder)
+{
+    g_autoptr(GArray) files = project_files(session);
+    FOR_ITEMS (const OpenFile, file, files) {
+        if (file->works == session->works || !file->work)
+            continue;
+        add_going_to(out, file->input, folder);
+        if (!add_works(out, file->works, file->work, true))
+            return false;
+    }
+    if (files->len > 1)
+        add_going_to(out, session->input, folder);
+    return true;
+}
+
 char *script_of_session(const Session *session, const char *folder, bool whole_history)
 {
     GString *out = g_string_new("");
     g_string_printf(out, SCRIPT_HEADER "%d\n", SCRIPT_VERSION);
     add_input(out, session, folder);
     add_config(out, &session->config);
-    guint current = 0;
-    g_ptr_array_find(session->works, session->work, &current);
-    /* The open region comes last, so that it is open after a replay. */
-    for (guint step = 1; step <= session->works->len; step++) {
-        const guint position = (current + step) % session->works->len;
-        const Work *work = session->works->pdata[position];
-        if (session->works->len > 1 && (work->revisions->len > 1 || work == session->work))
-            g_string_append_printf(out, "region %u\n", position + 1);
-        if (!add_edits(out, work, whole_history, NULL))
-            return g_string_free(out, true);
-    }
+    /* `file` takes its paths from the working folder, so only a script with full paths has it. */
+    const bool has_all_files = whole_history && !folder;
+    const bool is_whole = (!has_all_files || add_other_files(out, session, folder)) &&
+                          add_works(out, session->works, session->work, whole_history);
     g_string_replace(out, "$", "$$", 0);
-    return g_string_free(out, false);
+    return g_string_free(out, !is_whole);
 }

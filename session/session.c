@@ -4,6 +4,7 @@
 #include "session/examples.h"
 #include "session/forecast.h"
 #include "session/lessons/lesson.h"
+#include "session/project/project.h"
 #include "session/view.h"
 #include "tree/analysis/expansion.h"
 
@@ -277,10 +278,7 @@ void session_catch_up_hints(Session *session)
 
 bool session_has_unsaved_edits(const Session *session)
 {
-    FOR_EACH (const Work, work, session->works)
-        if (work->current != work->saved && work->current->parent)
-            return true;
-    return false;
+    return project_has_unsaved_edits(session);
 }
 
 bool session_would_lose_edits(const Session *session)
@@ -296,6 +294,7 @@ Experiment session_experiment(const Session *session, const GArray *given)
                         .options = session->config.print,
                         .toolchain = session->config.toolchain,
                         .given = given,
+                        .seen = work_seen_sizes(session, session->work),
                         .progress = session->progress,
                         .data = session->progress_data};
 }

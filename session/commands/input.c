@@ -1,12 +1,15 @@
 /* `attach`, and `input`, with which a saved script opens what it was made from. */
 #include "session/examples.h"
 #include "session/flags.h"
+#include "session/project/project.h"
 #include "session/script.h"
 
-static bool attach_file(Session *session, const char *path, GError **error)
+static bool attach_file(Session *session, const char *path, Reply *reply, GError **error)
 {
     const Reading reading = session_reading(session);
     g_autoptr(Source) file = source_read(path, error);
+    if (file && is_profile(file))
+        return project_attach_profile(session, file, reply, error);
     g_autoptr(Program) program =
         file ? formats_attach(&reading, session->work->program, file, error) : NULL;
     if (!program || !session_rebase(session, program, error))
@@ -18,7 +21,7 @@ static bool attach_file(Session *session, const char *path, GError **error)
 
 static bool attach(Session *session, const Call *call, Reply *reply, GError **error)
 {
-    if (!attach_file(session, call_word(call, 0)->text, error))
+    if (!attach_file(session, call_word(call, 0)->text, reply, error))
         return error_locate(error, call->line, call_offset(call, 0));
     const Verdict *verdict = &session_state(session)->verdict;
     reply_verdict(reply, verdict->kind, verdict->witness);
@@ -117,14 +120,14 @@ static bool input(Session *session, const Call *call, Reply *reply, GError **err
         return true;
     FOR_ITEMS (const size_t, position, words.attachments) {
         g_autofree char *path = beside_script(call_word(call, *position)->text, call);
-        if (!attach_file(session, path, error))
+        if (!attach_file(session, path, reply, error))
             return error_locate(error, call->line, call_offset(call, *position));
     }
     return true;
 }
 
 const Command INPUT_COMMANDS[] = {
-    {{"attach", "FILE", "Take accesses or dependences from a second file",
+    {{"attach", "FILE", "Take accesses, dependences or a profile from a second file",
       "The file has the same statements in any format that has accesses or dependences, or is one "
       "map of dependences, or YAML with only `reads`, `writes`, `may-writes`, `dependences` or "
       "`bodies`. The tree stays, and all revisions are judged anew.",

@@ -3,6 +3,7 @@
 #include "render/code/c_code.h"
 #include "session/lessons/lesson.h"
 #include "session/plotting.h"
+#include "session/project/project.h"
 #include "session/script.h"
 #include "session/shaders.h"
 #include "tree/analysis/expansion.h"
@@ -71,6 +72,11 @@ static char *as_figure(Session *session, const Call *call, GError **error)
     return session_figure(session, call, error);
 }
 
+static char *as_profile(Session *session, G_GNUC_UNUSED const Call *call, GError **error)
+{
+    return project_profile_text(session, error);
+}
+
 static char *as_c(Session *session, G_GNUC_UNUSED const Call *call, GError **error)
 {
     if (!session->work->program->region) {
@@ -106,8 +112,8 @@ static const SaveFormat WRITERS[] = {
     {".st", as_tree, KEEPS_THIS_WORK},       {".yaml", as_tree, KEEPS_THIS_WORK},
 
     {".pleach", as_script, KEEPS_ALL_WORKS}, {".jscop", as_jscop, KEEPS_THIS_WORK},
-    {".svg", as_figure, KEEPS_NOTHING},      {".tex", as_figure, KEEPS_NOTHING},
-    {".tikz", as_figure, KEEPS_NOTHING}};
+    {".profile", as_profile, KEEPS_NOTHING}, {".svg", as_figure, KEEPS_NOTHING},
+    {".tex", as_figure, KEEPS_NOTHING},      {".tikz", as_figure, KEEPS_NOTHING}};
 
 /* Only a text that holds all of a file that was read may replace it. */
 static bool check_keeps(const SaveFormat *writer, const Session *session, const char *path,
@@ -194,6 +200,8 @@ static bool write_with(const SaveFormat *writer, Session *session, const Call *c
 static bool save(Session *session, const Call *call, Reply *reply, GError **error)
 {
     const char *path = call_word(call, 0)->text;
+    if (call_says(call, 0, "all") && call_count(call) == 1)
+        return project_save_scripts(session, reply, error);
     g_autofree char *lower = g_ascii_strdown(path, -1);
     if (g_str_has_suffix(lower, ".comp") && !text_at(session, path))
         return shaders_save(session, path, reply, error);
@@ -210,21 +218,22 @@ static bool save(Session *session, const Call *call, Reply *reply, GError **erro
         (session->work->program->region && same_file(session->input, path)))
         return write_with(&(SaveFormat){"", as_c, KEEPS_ALL_WORKS}, session, call, reply, error) ||
                error_locate(error, call->line, call_offset(call, 0));
-    return call_fail(
-        call, 0, error,
-        "the name must end in .st, .c, .cpp, .pleach, .jscop, .svg, .tex, .tikz or .comp, "
-        "which says what to write");
+    return call_fail(call, 0, error,
+                     "the name must end in .st, .c, .cpp, .pleach, .jscop, .profile, .svg, .tex, "
+                     ".tikz or .comp, "
+                     "which says what to write");
 }
 
 const Command SAVE_COMMANDS[] = {
-    {{"save", "FILE [history|animate|tree]...",
+    {{"save", "FILE|all [history|animate|tree]...",
       "Write the tree, the C source, a script, JSCoP, a figure or shaders",
       "By extension: .st the tree; .c or .cpp the whole source with its loops replaced; .pleach a "
       "script "
       "that replays the edits, or with `history` every revision; .jscop for Polly; .svg the last "
       "plot, which `animate` animates and `tree` replaces by the tree; .tex the same as a LaTeX "
       "document, and .tikz as a bare picture; .comp the shaders, numbered "
-      "if there are several, and beside them in .comp.txt how to run them. The "
+      "if there are several, and beside them in .comp.txt how to run them; .profile what `profile` "
+      "has measured. `all` writes NAME.pleach beside each open source that has edits. The "
       "input file is overwritten only if it has not changed on disk.",
       "matmul | tile 32 32 at Init:i | save tiled.st | save tiled.pleach", NULL},
      NEEDS_PROGRAM,
