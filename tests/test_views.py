@@ -64,7 +64,8 @@ class Mathematics(Case):
         self.assertEqual(self.labels("fusion", "shift 1 at B:0", "fuse at A:0")[0], "i(i + 1 in B)")
 
     def test_conditions_use_the_tile_loops(self):
-        labels = self.labels(self.write("grid.st", GRID.replace("6", "60")), "tile 4 at S:i", "filter j < it + 4 at S:i")
+        file = self.write("grid.st", GRID.replace("6", "60"))
+        labels = self.labels(file, "tile 4 at S:i", "filter j < it + 4 at S:i")
         self.assertEqual(labels[2:], ["S if j < it + 4: i j", "S if j >= it + 4: i j"])
 
     def test_values_and_conditions_give_the_order_of_the_trace(self):
@@ -168,11 +169,12 @@ class Compact(Case):
 
 
 class Targets(Case):
-    SPLIT = ["filter i < 4 at Sum:i", "filter j < 4 at /0/1/0/1/0:j", "mark 'a b' at /0/1/0/0/0", "mark 'a b' at /0/0/0",
-             "guard n > 2 at /0/0/0", "tile 8 at /0/1/0/1/0/0/1/0:k"]
+    SPLIT = ["filter i < 4 at Sum:i", "filter j < 4 at /0/1/0/1/0:j", "mark 'a b' at /0/1/0/0/0",
+             "mark 'a b' at /0/0/0", "guard n > 2 at /0/0/0", "tile 8 at /0/1/0/1/0/0/1/0:k"]
 
     def test_every_node_has_a_name_that_leads_back_to_it_from_anywhere(self):
-        for file, commands in [(ROOT / "scripts" / "examples" / "matmul.st", self.SPLIT), (SAMPLES / "all-nodes.st", [])]:
+        matmul = ROOT / "scripts" / "examples" / "matmul.st"
+        for file, commands in [(matmul, self.SPLIT), (SAMPLES / "all-nodes.st", [])]:
             pleach = Conversation(file)
             for command in commands:
                 self.assertTrue(pleach.ask("force " + command)["ok"], command)

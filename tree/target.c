@@ -1,6 +1,9 @@
+/* From targets to places. */
 #include "tree/target.h"
 
-static const Tuple *statement_named(const Place *place, const char *name)
+#include "tree/target_parts.h"
+
+const Tuple *target_statement(const Place *place, const char *name)
 {
     FOR_EACH (const Tuple, statement, place_statements(place))
         if (same_text(statement->name, name))
@@ -19,7 +22,7 @@ static bool lets_through(const Node *filter, const char *name)
 /* Adds the leaves of the statement with this interned name. */
 static void find_leaves(const Place *place, const char *name, GPtrArray *leaves)
 {
-    if (place->node->kind == NODE_LEAF && statement_named(place, name))
+    if (place->node->kind == NODE_LEAF && target_statement(place, name))
         g_ptr_array_add(leaves, place_ref(place));
     for (size_t k = 0; k < place->node->children->len; k++) {
         const Node *child = node_child(place->node, k);
@@ -31,7 +34,7 @@ static void find_leaves(const Place *place, const char *name, GPtrArray *leaves)
     }
 }
 
-static GPtrArray *leaves_of(const Node *tree, const char *statement)
+GPtrArray *target_leaves(const Node *tree, const char *statement)
 {
     g_autoptr(Place) root = place_root(tree);
     GPtrArray *leaves = list_of(place_unref);
@@ -64,14 +67,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parts, parts_clear)
 
 static Parts parts_named(const Node *tree, const char *name)
 {
-    Parts parts = {g_strdup(name), leaves_of(tree, name), 0};
+    Parts parts = {g_strdup(name), target_leaves(tree, name), 0};
     char *dot = strrchr(parts.statement, '.');
     size_t number = 0;
     parts.count = parts.leaves->len;
     if (parts.count > 0 || !dot || !as_number(dot + 1, &number))
         return parts;
     *dot = '\0';
-    g_autoptr(GPtrArray) all = leaves_of(tree, parts.statement);
+    g_autoptr(GPtrArray) all = target_leaves(tree, parts.statement);
     parts.count = all->len;
     if (number >= 1 && number <= all->len)
         g_ptr_array_add(parts.leaves, place_ref(all->pdata[number - 1]));
@@ -157,33 +160,31 @@ static void *fail_no_leaf(const Node *tree, const Parts *parts, GError **error)
     return fail(error, "there is no statement `%s`%s", parts->statement, close);
 }
 
-/* A mark's name as one word: "pack-b" for "pack b". */
-static char *mark_word(const char *mark)
+char *target_mark_word(const char *mark)
 {
     return g_strdelimit(g_strdup(mark), " ", '-');
 }
 
-static bool mark_is_called(const Node *node, const char *name)
+bool target_is_mark(const Node *node, const char *name)
 {
-    g_autofree char *word = node->kind == NODE_MARK ? mark_word(node->mark) : NULL;
+    g_autofree char *word = node->kind == NODE_MARK ? target_mark_word(node->mark) : NULL;
     return word && (same_text(word, name) || same_text(node->mark, name));
 }
 
 static Place *mark_around(const Place *inside, const char *name)
 {
-    while (inside && !mark_is_called(inside->node, name))
+    while (inside && !target_is_mark(inside->node, name))
         inside = inside->parent;
     return inside ? place_ref(inside) : NULL;
 }
 
-/* The loop "j", or the mark "@name", around the first of a statement's leaves that is in one. */
-static Place *first_around(const GPtrArray *leaves, const char *statement, const char *name,
-                           size_t *member)
+Place *target_around(const GPtrArray *leaves, const char *statement, const char *name,
+                     size_t *member)
 {
     FOR_EACH (const Place, leaf, leaves) {
         Place *found = *name == '@'
                            ? mark_around(leaf, name + 1)
-                           : loop_around(leaf, statement_named(leaf, statement), name, member);
+                           : loop_around(leaf, target_statement(leaf, statement), name, member);
         if (found)
             return found;
     }
@@ -196,7 +197,7 @@ static Place *around_statement(const Node *tree, const char *statement, const ch
     g_auto(Parts) parts = parts_named(tree, statement);
     if (parts.leaves->len == 0)
         return fail_no_leaf(tree, &parts, error);
-    Place *found = first_around(parts.leaves, parts.statement, name, member);
+    Place *found = target_around(parts.leaves, parts.statement, name, member);
     if (found)
         return found;
     if (*name == '@')
@@ -237,7 +238,7 @@ static bool search(const Place *place, void *data)
         const char *name = wanted->marks ? node->mark : node_loop(node, k)->name;
         if (wanted->names->len < 1000 && !g_ptr_array_find(wanted->names, name, NULL))
             g_ptr_array_add(wanted->names, (gpointer)name);
-        if (wanted->marks ? mark_is_called(node, wanted->name) : same_text(name, wanted->name))
+        if (wanted->marks ? target_is_mark(node, wanted->name) : same_text(name, wanted->name))
             g_ptr_array_add(wanted->places, place_ref(place));
     }
     return true;
@@ -308,7 +309,7 @@ static Place *loop_at_path(const Place *from, const char *path, const char *loop
                         path, loop);
 }
 
-static bool is_path(const char *target)
+bool target_is_path(const char *target)
 {
     return *target == '/' || *target == '.' || g_ascii_isdigit(*target);
 }
@@ -350,7 +351,7 @@ static Place *find_path(const Place *from, const char *target, size_t *member, G
 Place *target_find(const Place *from, const char *target, size_t *member, GError **error)
 {
     *member = 0;
-    if (is_path(target))
+    if (target_is_path(target))
         return find_path(from, target, member, error);
     /* A mark may have a slash in its name, so the whole target is tried first. */
     const char *slash = strchr(target, '/');
@@ -361,196 +362,4 @@ Place *target_find(const Place *from, const char *target, size_t *member, GError
     g_autofree char *path = g_strconcat(".", slash, NULL);
     g_autoptr(Place) start = find_named(from, name, member, error);
     return start ? find_path(start, path, member, error) : NULL;
-}
-
-/* From here on, the other way: names for places. */
-
-struct TargetNamer {
-    Node *tree;
-    GHashTable *leaves; /* From interned names of statements to the places of their leaves. */
-    bool is_complete;   /* Every statement is in the table. */
-};
-
-static TargetNamer *namer_new(const Node *tree)
-{
-    TargetNamer *namer = g_new(TargetNamer, 1);
-    *namer = (TargetNamer){node_ref(tree), pointer_table(g_ptr_array_unref), false};
-    return namer;
-}
-
-static GPtrArray *namer_leaves(TargetNamer *namer, const char *name)
-{
-    GPtrArray *leaves = g_hash_table_lookup(namer->leaves, name);
-    if (!leaves) {
-        leaves = namer->is_complete ? list_of(place_unref) : leaves_of(namer->tree, name);
-        g_hash_table_insert(namer->leaves, (gpointer)name, leaves);
-    }
-    return leaves;
-}
-
-static bool index_leaf(const Place *place, void *namer)
-{
-    if (place->node->kind == NODE_LEAF)
-        FOR_EACH (const Tuple, statement, place_statements(place))
-            if (statement_named(place, statement->name) == statement)
-                g_ptr_array_add(namer_leaves(namer, statement->name), place_ref(place));
-    return true;
-}
-
-TargetNamer *target_namer_new(const Node *tree)
-{
-    TargetNamer *namer = namer_new(tree);
-    g_autoptr(Place) root = place_root(tree);
-    namer->is_complete = true;
-    place_walk(root, 0, index_leaf, namer);
-    return namer;
-}
-
-void target_namer_free(TargetNamer *namer)
-{
-    g_hash_table_unref(namer->leaves);
-    node_unref(namer->tree);
-    g_free(namer);
-}
-
-/* Whether a name can be part of a target without quotes, and without another meaning. */
-static bool is_plain_word(const char *name)
-{
-    for (const char *next = name; *next; next++)
-        if (g_ascii_iscntrl(*next) || strchr(" \"'#$\\/:,@~", *next))
-            return false;
-    return *name;
-}
-
-/* A statement that runs below a place, with the first of its leaves there. */
-typedef struct {
-    const char *name;
-    const GPtrArray *leaves;
-    guint position;
-} Landmark;
-
-/* The first of the deepest statements. Its name is NULL if none will do. */
-static Landmark landmark_below(TargetNamer *namer, const Place *place)
-{
-    Landmark best = {0};
-    unsigned rank = 0;
-    FOR_EACH (const Tuple, statement, place_statements(place)) {
-        if ((best.name && statement->rank <= rank) || !is_plain_word(statement->name) ||
-            is_path(statement->name))
-            continue;
-        const GPtrArray *leaves = namer_leaves(namer, statement->name);
-        guint k = 0;
-        while (k < leaves->len && ((const Place *)leaves->pdata[k])->index < place->index)
-            k++;
-        if (k < leaves->len &&
-            ((const Place *)leaves->pdata[k])->index < place->index + place->node->size) {
-            best = (Landmark){statement->name, leaves, k};
-            rank = statement->rank;
-        }
-    }
-    return best;
-}
-
-/* "S" for a statement's first leaf, and "S.2" for its second. */
-static char *landmark_text(Landmark landmark)
-{
-    return landmark.position ? g_strdup_printf("%s.%u", landmark.name, landmark.position + 1)
-                             : g_strdup(landmark.name);
-}
-
-static bool leads_to(const GPtrArray *leaves, const char *statement, const char *name,
-                     const Place *place, size_t member)
-{
-    size_t found_member = 0;
-    g_autoptr(Place) found = first_around(leaves, statement, name, &found_member);
-    return found && found->index == place->index && found_member == member;
-}
-
-/* "S:j" or "S:@name", with the number of the statement's leaf if that is needed. */
-static char *name_around(Landmark landmark, const char *name, const Place *place, size_t member)
-{
-    if (!landmark.name || !is_plain_word(name + (*name == '@')))
-        return NULL;
-    if (leads_to(landmark.leaves, landmark.name, name, place, member))
-        return g_strconcat(landmark.name, ":", name, NULL);
-    g_autoptr(GPtrArray) one = g_ptr_array_new();
-    g_ptr_array_add(one, landmark.leaves->pdata[landmark.position]);
-    return leads_to(one, landmark.name, name, place, member)
-               ? g_strdup_printf("%s.%u:%s", landmark.name, landmark.position + 1, name)
-               : NULL;
-}
-
-/* Counts up to 2. */
-static unsigned marks_called(const Node *node, const char *name)
-{
-    unsigned count = mark_is_called(node, name);
-    for (size_t k = 0; k < node->children->len && count < 2; k++)
-        count += marks_called(node_child(node, k), name);
-    return count;
-}
-
-static char *name_of_mark(TargetNamer *namer, const Place *place)
-{
-    g_autofree char *word = mark_word(place->node->mark);
-    g_autofree char *name = g_strconcat("@", word, NULL);
-    /* A namer for all nodes cannot afford a search of the tree for each mark. */
-    if (!namer->is_complete && is_plain_word(word) && marks_called(namer->tree, word) == 1)
-        return g_steal_pointer(&name);
-    return name_around(landmark_below(namer, place), name, place, 0);
-}
-
-/* By statements from its first and last children. */
-static char *name_of_list(TargetNamer *namer, const Place *place)
-{
-    const size_t count = place->node->children->len;
-    g_autofree char *first = NULL;
-    for (size_t end = 0; count > 1 && end < 2; end++) {
-        g_autoptr(Place) filter = place_child(place, end * (count - 1));
-        g_autoptr(Place) inside = place_child(filter, 0);
-        const Landmark landmark = landmark_below(namer, inside);
-        g_autofree char *text = landmark.name ? landmark_text(landmark) : NULL;
-        if (!text)
-            return NULL;
-        if (first)
-            return g_strconcat(first, ",", text, NULL);
-        first = g_steal_pointer(&text);
-    }
-    return NULL;
-}
-
-/* NULL if no statement or mark leads to the place. */
-static char *name_of(TargetNamer *namer, const Place *place, size_t member)
-{
-    const Node *node = place->node;
-    if (member < node_loop_count(node))
-        return name_around(landmark_below(namer, place), node_loop(node, member)->name, place,
-                           member);
-    if (node->kind == NODE_LEAF) {
-        const Landmark landmark = landmark_below(namer, place);
-        return landmark.name ? landmark_text(landmark) : NULL;
-    }
-    if (node->kind == NODE_MARK)
-        return name_of_mark(namer, place);
-    if (node_is_list(node))
-        return name_of_list(namer, place);
-    g_autoptr(Place) child = place->parent ? place_child(place, 0) : NULL;
-    g_autofree char *below = child ? name_of(namer, child, 0) : NULL;
-    return below ? g_strconcat(below, "/..", NULL) : NULL;
-}
-
-char *target_namer_name(TargetNamer *namer, const Place *place, size_t member)
-{
-    char *name = name_of(namer, place, member);
-    if (name)
-        return name;
-    const Node *node = place->node;
-    const char *loop = member < node_loop_count(node) ? node_loop(node, member)->name : NULL;
-    g_autofree char *path = place_path(place);
-    return g_strconcat(path, loop ? ":" : NULL, loop, NULL);
-}
-
-char *target_name(const Place *place, size_t member)
-{
-    g_autoptr(TargetNamer) namer = namer_new(place_tree(place));
-    return target_namer_name(namer, place, member);
 }

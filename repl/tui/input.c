@@ -20,6 +20,22 @@ static void read_sequence(char *text, size_t room)
     text[length] = '\0';
 }
 
+static mmask_t state_of_button(long button)
+{
+    switch (button) {
+    case 0:
+        return BUTTON1_PRESSED;
+    case 2:
+        return BUTTON3_PRESSED;
+    case 64:
+        return BUTTON4_PRESSED;
+    case 65:
+        return BUTTON5_PRESSED;
+    default:
+        return 0;
+    }
+}
+
 /* From "BUTTON;COLUMN;ROWM". A release ends in "m", and means nothing here. */
 static Key mouse_key(const char *report)
 {
@@ -27,11 +43,7 @@ static Key mouse_key(const char *report)
     const long button = strtol(report, &end, 10);
     const long column = strtol(end + (*end == ';'), &end, 10);
     const long row = strtol(end + (*end == ';'), &end, 10);
-    const mmask_t state = button == 0    ? BUTTON1_PRESSED
-                          : button == 2  ? BUTTON3_PRESSED
-                          : button == 64 ? BUTTON4_PRESSED
-                          : button == 65 ? BUTTON5_PRESSED
-                                         : 0;
+    const mmask_t state = state_of_button(button);
     return (Key){.code = *end == 'M' && state ? KEY_MOUSE : ERR,
                  .mouse = {.x = (int)CLAMP(column, 1, COLS) - 1,
                            .y = (int)CLAMP(row, 1, LINES) - 1,

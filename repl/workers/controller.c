@@ -293,6 +293,13 @@ static bool runs_others(const QueuedJob *queued)
     return command && command->traits & RUNS_OTHERS;
 }
 
+/* A history delta covers one region, so what works on the whole program stays in the foreground. */
+static bool may_go_to_background(const QueuedJob *queued)
+{
+    g_autoptr(Call) call = runs_others(queued) ? call_of(queued->text) : NULL;
+    return call && !same_text(call->name.text, "profile") && !call_says(call, 0, "all");
+}
+
 static bool is_preview_of(const Controller *controller, const Snapshot *preview, const char *line)
 {
     return preview && same_text(preview->line, line) &&
@@ -305,7 +312,7 @@ static void start(Controller *controller, const QueuedJob *queued)
     const bool is_command = queued->job == job_command;
     Request request = request_for(controller, queued->job);
     request.may_go_to_background =
-        controller->has_panes && controller->current->rendering && runs_others(queued);
+        controller->has_panes && controller->current->rendering && may_go_to_background(queued);
     if (is_command && is_preview_of(controller, controller->next_preview, queued->text)) {
         controller->running = g_steal_pointer(&controller->next_preview);
     } else if (is_command && is_preview_of(controller, controller->preview, queued->text) &&
