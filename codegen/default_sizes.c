@@ -144,11 +144,10 @@ static bool value_among(const Expr *leaf, const void *sizes, long *value)
     return size;
 }
 
-/* A parameter that the function computes from others takes that value, if it may. */
-static GArray *sizes_near(const Program *program, isl_set *allowed, long preferred)
+GArray *sizes_near(const Program *program, isl_set *allowed, long preferred, long spread)
 {
     g_autoptr(isl_set) left = copy(allowed);
-    GArray *sizes = parameters_near(program, left, preferred, 0);
+    GArray *sizes = parameters_near(program, left, preferred, spread);
     FOR_ITEMS (const Parameter, parameter, program->parameters) {
         long value = 0;
         if (!parameter->usual || !expr_evaluate(parameter->usual, value_among, sizes, &value))
@@ -161,7 +160,7 @@ static GArray *sizes_near(const Program *program, isl_set *allowed, long preferr
         isl_set_free(left);
         left = g_steal_pointer(&fixed);
         g_array_unref(sizes);
-        sizes = parameters_near(program, left, preferred, 0);
+        sizes = parameters_near(program, left, preferred, spread);
     }
     return sizes;
 }
@@ -196,7 +195,7 @@ GArray *sizes_default(const Program *program, const GArray *given, GError **erro
     if (holds(isl_set_is_empty(allowed)))
         return fail(error, "at these sizes a subscript leaves its array");
     allowed = with_small_parameters(program, parameters_with_work(program->original, allowed));
-    GArray *chosen = sizes_near(program, allowed, SMALLEST);
+    GArray *chosen = sizes_near(program, allowed, SMALLEST, 0);
     if (fixed->len >= chosen->len)
         return chosen;
     /* Powers of two would make rows collide in the caches, as real sizes seldom do. */
@@ -206,7 +205,7 @@ GArray *sizes_default(const Program *program, const GArray *given, GError **erro
     for (guint low = 0, high = ladder->len; high - low > 1;) {
         const guint middle = (low + high) / 2;
         const long size = g_array_index(ladder, long, middle);
-        g_autoptr(GArray) larger = sizes_near(program, allowed, size);
+        g_autoptr(GArray) larger = sizes_near(program, allowed, size, 0);
         if (is_too_large(program, larger, size)) {
             high = middle;
             continue;

@@ -9,6 +9,8 @@ isl_set *parameters_allowed(const Program *program, const Node *tree, const GArr
 /* The allowed values that are nearest to `preferred`, and to `preferred + spread` for the second
  * parameter, and so on. */
 GArray *parameters_near(const Program *program, isl_set *allowed, long preferred, long spread);
+/* The same, but a parameter that the function computes from others takes that value if it may. */
+GArray *sizes_near(const Program *program, isl_set *allowed, long preferred, long spread);
 /* Those of the allowed values at which as many statements as possible have instances. */
 isl_set *parameters_with_work(const Node *tree, TAKE isl_set *allowed);
 /* Both steps, keeping to values at which as many statements as possible have instances. */

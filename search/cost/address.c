@@ -273,6 +273,7 @@ static void add_subscript(Footing *footing, const Subscript *subscript, double s
                           const Geometry *geometry)
 {
     footing->base += stride * subscript->centre;
+    footing->centre += stride * subscript->centre;
     footing->iterators |= movers_of(subscript);
     for (unsigned k = 0; k < geometry->rank; k++) {
         const double slope = stride * subscript->slopes[k];

@@ -28,7 +28,7 @@ static unsigned body_depth(const Stream *stream)
             continue;
         size *= level->most;
         const bool is_short = level->most > 0 && level->most <= LONGEST_UNROLLED &&
-                              size <= LARGEST_UNROLLED && level->bounds <= 2;
+                              size <= LARGEST_UNROLLED && !level->needs_sizes;
         if (loop->parallel || (loop->vector_bytes && stream->lanes < level->most) ||
             !(is_short || loop->type == isl_ast_loop_unroll))
             break;
@@ -255,6 +255,13 @@ static void count_work(const Version *version, const Stream *stream, double weig
     }
 }
 
+/* Compilers find the sums, minima and maxima of integers by themselves. */
+static bool is_free_to_compilers(const Version *version, const Footing *footing)
+{
+    return type_is_integer(footing->array->element) && inner_stride(version, footing) == 0 &&
+           !footing->is_scattered && (!footing->is_scalar || footing->is_free_sum);
+}
+
 /* Runs one iteration of a stream on the times at which elements are ready, in quarters of a cycle.
  * Gives the time of its last result. */
 static double run_stream(const Version *version, const Stream *stream, unsigned turn,
@@ -272,7 +279,7 @@ static double run_stream(const Version *version, const Stream *stream, unsigned 
             for (guint k = 0; k < stream->count; k++) {
                 const Footing *footing = stream_footing(version->survey, stream, k);
                 if (!(writing ? footing->writes : footing->reads) ||
-                    (footing->is_free_sum && !counts_free_sums))
+                    (!counts_free_sums && is_free_to_compilers(version, footing)))
                     continue;
                 gpointer key = element_key(version, footing,
                                            footing->base + offsets[k][copy] +
@@ -469,6 +476,18 @@ static bool may_overlap_often(const Program *program, const Version *version)
     return pairs * copies > MOST_ALIAS_TESTS;
 }
 
+/* Whether one element that the loop keeps reading is among those that it writes. */
+static bool writes_over(const Version *version, const Footing *store, const Footing *load)
+{
+    const Stream *leader = version->leader;
+    const unsigned inner = version->body->depth - 1;
+    double span = 0;
+    for (unsigned k = 0; leader->geometry && k < leader->geometry->rank; k++)
+        span = leader->levels[inner]->step[k] != 0 ? leader->geometry->spans[k] : span;
+    return load->storage == store->storage && load->strides[inner] == 0 &&
+           fabs(load->centre - store->centre) < fabs(store->strides[inner]) * (span - 2) / 2;
+}
+
 /* The lanes that a compiler gives to the innermost loop by itself. */
 static unsigned found_lanes(const Program *program, const Version *scalar)
 {
@@ -482,7 +501,8 @@ static unsigned found_lanes(const Program *program, const Version *scalar)
              streams_differ_in(scalar->leader, stream, scalar->body->depth - 1)))
             return 1;
     }
-    if (scalar->body->depth == 0 || widest >= vector_bytes || may_overlap_often(program, scalar))
+    if (scalar->body->depth == 0 || widest >= vector_bytes || may_overlap_often(program, scalar) ||
+        count_pairs(scalar, writes_over) > 0)
         return 1;
     Version version = *scalar;
     version.is_found = true;

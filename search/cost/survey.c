@@ -112,6 +112,7 @@ static void add_stream(const Visit *visit, const Strand *strand, const Geometry 
     const Statement *statement = program_statement(visit->program, strand->statement);
     Stream stream = {.statement = statement,
                      .leaf = strand->leaf,
+                     .geometry = geometry,
                      .work = surveyor_workload(visit->surveyor, visit->program, statement),
                      .instances = geometry->instances,
                      .depth = geometry->depth,

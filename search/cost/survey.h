@@ -40,6 +40,7 @@ typedef struct {
     uint64_t storage;            /* The array, or a packed copy of it. */
     unsigned access;             /* Its position in the statement. */
     double base;                 /* The address where all loops have the value 0. */
+    double centre;               /* The address at the centre of the instances. */
     double strides[MOST_LEVELS]; /* What one iteration of each loop adds to that. */
     double bytes, element_bytes; /* What one instance touches, and the size of an element. */
     double capacity;             /* The bytes of the whole array, or INFINITY. */
@@ -58,6 +59,7 @@ typedef struct {
     const Statement *statement; /* NULL for copying, and for what an extension brings in. */
     const Place *leaf;
     const Workload *work;
+    const Geometry *geometry; /* NULL for copying. */
     double instances;
     unsigned depth;
     const Level *levels[MOST_LEVELS];

@@ -86,6 +86,7 @@ static void describe_bounds(Level *level, const GArray *bounds, unsigned depth)
 {
     level->bounds = bounds->len;
     FOR_ITEMS (const Form, lower, bounds) {
+        level->needs_sizes |= lower->has_sizes;
         for (unsigned k = 0; k < depth; k++)
             level->bounded_by |= (uint32_t)(lower->factors[k] != 0) << k;
         FOR_ITEMS (const Form, upper, bounds) {
@@ -173,8 +174,10 @@ static bool measure_instances(Geometry *geometry, isl_basic_set *part, const GAr
         return false;
     geometry->instances = count_trips(&scan);
     point_at(&scan, &polytope, 0, geometry->first);
-    point_at(&scan, &polytope, 0.5, geometry->centre);
     point_at(&scan, &polytope, 1, geometry->last);
+    point_at(&scan, &polytope, 0.5, geometry->centre);
+    for (unsigned k = 0; k < geometry->rank; k++)
+        geometry->spans[k] = trips_at(&scan, k, &(double){0});
     return geometry->instances > 0;
 }
 

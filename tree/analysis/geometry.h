@@ -24,6 +24,7 @@ typedef struct {
     unsigned bounds;             /* How many it has. */
     uint32_t bounded_by;         /* The loops outside it that its bounds mention. */
     bool is_tile;
+    bool needs_sizes; /* Some of its bounds are not known before the program runs. */
 } Level;
 
 /* One convex part of a statement's instances. */
@@ -31,6 +32,7 @@ typedef struct {
     double instances;
     unsigned rank;
     long first[MOST_ITERATORS], centre[MOST_ITERATORS], last[MOST_ITERATORS];
+    double spans[MOST_ITERATORS];  /* How many values each iterator has, around the centre. */
     double origin[MOST_ITERATORS]; /* Where all loops have the value 0. */
     /* The tree's loops, and then those that run through instances which it leaves tied. */
     unsigned depth;
