@@ -19,6 +19,13 @@ static bool may_be_needless(const Call *call)
     return false;
 }
 
+/* The model sees the least of what tiles and buffers do for prefetching, so any gain keeps them. */
+static double tolerance_for(const Call *call)
+{
+    const Transform *transform = call_transform(call);
+    return transform == &transform_tile || transform == &transform_pack ? NOTHING / 20 : NOTHING;
+}
+
 /* The trial as it was before one of its steps. */
 static Trial trial_before(const Trial *trial, const Trial *start, guint position)
 {
@@ -49,6 +56,7 @@ void prune(Planner *planner, const Trial *start, size_t at)
     const bool had_threads = threaded_leaves(start->state) > 0;
     const double most = trial->memo->most = trial->memo->effort + MOST_EFFORT;
     const Price price = planner_price(planner, at);
+    double seconds = price.all;
     for (guint k = trial->steps->len; k-- > start->steps->len && trial->memo->effort < most;) {
         if (k >= trial->steps->len || !may_be_needless(trial_step(trial, k)->call))
             continue;
@@ -57,12 +65,15 @@ void prune(Planner *planner, const Trial *start, size_t at)
         sketcher.trial = &sketch;
         sketch.is_sketch = true;
         if (!trial_repeat(&sketch, trial, k, k) ||
-            planner_price(&sketcher, at).all > price.all + NOTHING * price.own.seconds ||
+            planner_price(&sketcher, at).all >
+                seconds + tolerance_for(trial_step(trial, k)->call) * price.own.seconds ||
             (had_threads && threaded_leaves(sketch.state) < threaded_leaves(trial->state)))
             continue;
         g_auto(Trial) without = trial_before(trial, start, k);
-        if (trial_repeat(&without, trial, k, k) && trial_is_sound(&without))
+        if (trial_repeat(&without, trial, k, k) && trial_is_sound(&without)) {
             trial_adopt(trial, &without);
+            seconds = fmin(planner_price(planner, at).all, price.all + NOTHING * price.own.seconds);
+        }
     }
 }
 

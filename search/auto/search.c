@@ -202,6 +202,30 @@ void improve(Planner *planner, size_t at, Around around)
         improve_children(planner, at, around);
 }
 
+static bool improve_as_given(Planner *planner, const Profile *profile, Around around)
+{
+    improve(planner, profile->at, around);
+    return true;
+}
+
+static bool improve_from_isl(Planner *planner, const Profile *profile, Around around)
+{
+    if (!auto_by_isl(planner->trial, profile->at, false, NULL))
+        return false;
+    trial_explain(planner->trial, "isl's scheduler finds this order");
+    return improve_as_given(planner, profile, around);
+}
+
+/* The order of an input without a source may be an arbitrary one, so isl's competes with it. */
+static void improve_all(Planner *planner, size_t at, Around around)
+{
+    static Recipe *const sources[] = {improve_as_given, improve_from_isl, NULL};
+    if (planner->trial->state->program->environment)
+        improve(planner, at, around);
+    else
+        planner_choose(planner, sources, &(Profile){.at = at, .subject = "all"}, around);
+}
+
 static int plans_first(gconstpointer first, gconstpointer second)
 {
     return ((const Knob *)second)->is_plan - ((const Knob *)first)->is_plan;
@@ -232,7 +256,7 @@ GArray *auto_by_model(Trial *trial, size_t at, const GArray *sizes, const GArray
     if (planner.seconds < LEAST_SECONDS)
         return planner.knobs;
     normalise(&planner, at);
-    improve(&planner, at, (Around){.is_threaded = threads_depth(place) >= 0});
+    improve_all(&planner, at, (Around){.is_threaded = threads_depth(place) >= 0});
     g_array_sort(planner.knobs, plans_first);
     explain_plainly(&attempt);
     const double gain = before.all - planner_price(&planner, at).all;

@@ -330,45 +330,67 @@ static uint64_t strides_hash(const Footing *footing, const Stream *stream)
     return hash;
 }
 
+/* The access with this number among those to an array below a mark, counting from 1. */
+static const Footing *numbered_footing(const Survey *survey, const Place *mark,
+                                       const Stream **owner)
+{
+    long number = 0;
+    const Stream *last = NULL;
+    FOR_ITEMS (const Stream, stream, survey->streams) {
+        if (!stream->statement || !is_below(stream->leaf, mark) ||
+            (last && last->statement == stream->statement && last->leaf == stream->leaf))
+            continue;
+        *owner = last = stream;
+        for (guint k = 0; k < stream->count; k++)
+            if (stream_footing(survey, stream, k)->array->name == mark->node->meaning.array &&
+                ++number == mark->node->meaning.group)
+                return stream_footing(survey, stream, k);
+    }
+    return NULL;
+}
+
+static Footing packed(const Footing *from, const Stream *stream, const Place *mark, double *bytes)
+{
+    Footing to = *from;
+    to.storage = hash_mix(strides_hash(from, stream), mark->index);
+    to.home = mark->depth;
+    to.base = 0;
+    to.is_aligned = to.has_fixed_shape = true;
+    to.capacity = INFINITY;
+    *bytes = lay_out(&to, stream, true, &to.has_fixed_shape);
+    return to;
+}
+
 /* Sends the accesses that a mark packs to their buffers, and adds the copying before them. */
 static void apply_pack(const Visit *visit, const Place *mark)
 {
     Survey *survey = visit->survey;
-    const MarkMeaning *meaning = &mark->node->meaning;
     g_autoptr(GArray) copyings = array_of(sizeof(Stream), NULL);
     g_autoptr(GHashTable) buffers = pointer_table(NULL);
+    const Stream *owner = NULL;
+    const Footing *numbered = numbered_footing(survey, mark, &owner);
+    const uint64_t wanted = numbered ? strides_hash(numbered, owner) : 0;
     guint start = G_MAXUINT;
-    long number = 0;
     for (guint position = 0; position < survey->streams->len; position++) {
         const Stream *stream = survey_stream(survey, position);
         if (!stream->statement || !is_below(stream->leaf, mark))
             continue;
         start = MIN(start, position);
-        const bool repeats = position > start && stream[-1].statement == stream->statement &&
-                             stream[-1].leaf == stream->leaf;
-        for (guint k = 0; repeats && k < stream->count; k++)
-            number -= stream_footing(survey, stream, k)->array->name == meaning->array;
         for (guint k = 0; k < stream->count; k++) {
             const Footing from = *stream_footing(survey, stream, k);
-            if (from.array->name != meaning->array ||
-                (++number != meaning->group && meaning->group) ||
-                from.storage != (uintptr_t)from.array || from.is_scattered)
+            if (from.array->name != mark->node->meaning.array || from.is_scattered ||
+                from.storage != (uintptr_t)from.array ||
+                (numbered &&
+                 (stream->leaf != owner->leaf || strides_hash(&from, stream) != wanted)))
                 continue;
-            Footing to = from;
-            bool is_constant = true;
-            to.storage = hash_mix(strides_hash(&from, stream), mark->index);
-            to.home = mark->depth;
-            to.base = 0;
-            to.is_aligned = true;
-            to.capacity = INFINITY;
-            const double bytes = lay_out(&to, stream, true, &is_constant);
-            to.has_fixed_shape = is_constant;
-            *stream_footing(survey, stream, k) = to;
+            double bytes = 0;
+            const Footing to = *stream_footing(survey, stream, k) =
+                packed(&from, stream, mark, &bytes);
             if (!g_hash_table_add(buffers, hash_key(to.storage)))
                 continue;
             const Stream copying = copying_for(visit, stream, &from, &to, mark);
             g_array_append_val(copyings, copying);
-            add_allocation(survey, position, mark->depth, bytes, is_constant);
+            add_allocation(survey, position, mark->depth, bytes, to.has_fixed_shape);
         }
     }
     if (copyings->len == 0)
