@@ -2,6 +2,7 @@
 
 #include "session/examples.h"
 #include "session/lessons/run.h"
+#include "session/project/project.h"
 #include "session/script.h"
 
 #include <errno.h>
@@ -12,15 +13,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Comments after the script. The last is there only once a `save` has replaced the input, and holds
- * the text to which the edits apply. */
-#define MEASURED_FIELD "\n# measured "
-#define REASON_FIELD "\n# reason "
+/* Comments after the script. */
 #define EDITS_FIELD "\n# edits "
-#define INPUT_FIELD "\n# input "
-#define LOADED_FIELD "\n# loaded "
 /* A lesson's journal has only this one, with the number of the student's commands. */
 #define STEPS_FIELD "\n# steps "
+/* One for each further file that a `save` has replaced, with its path in base 64. */
+#define REPLACED_FIELD "\n# replaced "
+/* These are about one file; see field_for. The last is there only once a `save` has replaced the
+ * file, and holds the text to which the edits apply. */
+#define MEASURED_FIELD "\n# measured"
+#define REASON_FIELD "\n# reason"
+#define INPUT_FIELD "\n# input"
+#define LOADED_FIELD "\n# loaded"
 #define SUFFIX ".pleach"
 
 /* Each file of a journal claims this much more of the disk than it fills. */
@@ -39,15 +43,33 @@ static bool is_in_lesson(const Session *session)
     return session->lesson && !lesson_is_paused(session);
 }
 
-uint64_t journal_key(const Session *session)
+static uint64_t file_key(const OpenFile *file)
 {
-    if (is_in_lesson(session))
-        return hash_mix(hash_text("lesson"), hash_text(session->lesson->plan->name)) | 1;
-    if (same_text(session->input, "-"))
-        return hash_text(session->loaded->text) | 1;
-    g_autofree char *path =
-        input_is_example(session->input) ? NULL : realpath(session->input, NULL);
-    return hash_text(path ? path : session->input) | 1;
+    if (same_text(file->input, "-"))
+        return hash_text(file->loaded->text) | 1;
+    g_autofree char *path = input_is_example(file->input) ? NULL : realpath(file->input, NULL);
+    return hash_text(path ? path : file->input) | 1;
+}
+
+static OpenFile first_file(const Session *session)
+{
+    g_autoptr(GArray) files = project_files(session);
+    return g_array_index(files, OpenFile, 0);
+}
+
+JournalSubject journal_subject(const Session *session)
+{
+    const OpenFile first = first_file(session);
+    const uint64_t key =
+        is_in_lesson(session)
+            ? hash_mix(hash_text("lesson"), hash_text(session->lesson->plan->name)) | 1
+            : file_key(&first);
+    return (JournalSubject){key, (uintptr_t)first.loaded};
+}
+
+uint64_t journal_input_hash(const Session *session)
+{
+    return hash_text(first_file(session).file->text);
 }
 
 static char *lesson_journal(const Session *session)
@@ -62,38 +84,73 @@ static char *lesson_journal(const Session *session)
                : NULL;
 }
 
-static void add_note(GString *script, const char *field, guint work, const Revision *revision,
+/* "# input " for the first file, and "# input-KEY " for any other. */
+static char *field_for(const Session *session, const OpenFile *file, const char *field)
+{
+    return file->works == first_file(session).works
+               ? g_strconcat(field, " ", NULL)
+               : g_strdup_printf("%s-%016" PRIx64 " ", field, file_key(file));
+}
+
+static void add_note(GString *out, const char *field, guint work, const Revision *revision,
                      const char *text)
 {
     if (text)
-        g_string_append_printf(script, "%s%u %zu %.*s", field, work, revision->number,
+        g_string_append_printf(out, "%s%u %zu %.*s", field, work, revision->number,
                                (int)strcspn(text, "\n"), text);
+}
+
+static void add_encoded(GString *out, const char *field, const char *text, size_t length)
+{
+    g_autofree char *encoded = g_base64_encode((const guchar *)text, length);
+    g_string_append_printf(out, "%s%s", field, encoded);
+}
+
+static void add_fields(GString *out, const Session *session, const OpenFile *file)
+{
+    g_autofree char *measured = field_for(session, file, MEASURED_FIELD);
+    g_autofree char *reason = field_for(session, file, REASON_FIELD);
+    g_autofree char *input = field_for(session, file, INPUT_FIELD);
+    g_autofree char *loaded = field_for(session, file, LOADED_FIELD);
+    for (guint k = 0; k < file->works->len; k++)
+        FOR_EACH (const Revision, revision, ((const Work *)file->works->pdata[k])->revisions) {
+            add_note(out, measured, k, revision, revision->measured);
+            add_note(out, reason, k, revision, revision->reason);
+        }
+    g_string_append_printf(out, "%s%" PRIu64, input, hash_text(file->file->text));
+    if (file->loaded == file->file)
+        return;
+    add_encoded(out, loaded, file->loaded->text, file->loaded->length);
+    g_autofree char *path = g_canonicalize_filename(file->input, NULL);
+    if (file->works != first_file(session).works)
+        add_encoded(out, REPLACED_FIELD, path, strlen(path) + 1);
+}
+
+static size_t edits_in(const OpenFile *file)
+{
+    size_t edits = 0;
+    FOR_EACH (const Work, work, file->works)
+        edits += work_revision_count(work) - 1;
+    return edits;
 }
 
 char *journal_text(const Session *session)
 {
     if (is_in_lesson(session))
         return lesson_journal(session);
+    g_autoptr(GArray) files = project_files(session);
     size_t edits = 0;
-    FOR_EACH (const Work, work, session->works)
-        edits += work->revisions->len - 1;
-    if (edits == 0)
+    FOR_ITEMS (const OpenFile, file, files)
+        edits += edits_in(file);
+    g_autofree char *commands = edits ? script_of_session(session, NULL, true) : NULL;
+    if (!commands)
         return NULL;
-    g_autoptr(GString) script = g_string_new("");
-    g_autofree char *commands = script_of_session(session, NULL, true);
-    g_string_append(script, commands);
-    for (guint k = 0; k < session->works->len; k++)
-        FOR_EACH (const Revision, revision, ((const Work *)session->works->pdata[k])->revisions) {
-            add_note(script, MEASURED_FIELD, k, revision, revision->measured);
-            add_note(script, REASON_FIELD, k, revision, revision->reason);
-        }
-    g_autofree char *loaded =
-        session->loaded == session->file
-            ? NULL
-            : g_base64_encode((const guchar *)session->loaded->text, session->loaded->length);
-    return g_strdup_printf("%s" EDITS_FIELD "%zu" INPUT_FIELD "%" PRIu64 "%s%s", script->str, edits,
-                           hash_text(session->file->text), loaded ? LOADED_FIELD : "",
-                           loaded ? loaded : "");
+    GString *out = g_string_new(commands);
+    g_string_append_printf(out, EDITS_FIELD "%zu", edits);
+    for (guint k = 0; k < files->len; k++)
+        if (k == 0 || edits_in(&g_array_index(files, OpenFile, k)) > 0)
+            add_fields(out, session, &g_array_index(files, OpenFile, k));
+    return g_string_free(out, false);
 }
 
 static uint64_t number_after(const char *text, const char *field)
@@ -102,17 +159,58 @@ static uint64_t number_after(const char *text, const char *field)
     return found ? g_ascii_strtoull(found + strlen(field), NULL, 10) : 0;
 }
 
-/* Goes back to the text that the journal's session had loaded, before it saved over it. */
-static bool open_as_loaded(Session *session, const char *encoded, GError **error)
+/* The base 64 that runs to the end of the line, with a zero byte after it. */
+static char *decoded(const char *text, gsize *length)
 {
+    char *bytes = g_strndup(text, strcspn(text, "\n"));
+    *length = 0;
+    if (strlen(bytes) > 1)
+        g_base64_decode_inplace(bytes, length);
+    bytes[*length] = '\0';
+    return bytes;
+}
+
+static bool is_as_journalled(const Session *session, const OpenFile *file, const char *journal)
+{
+    g_autofree char *field = field_for(session, file, INPUT_FIELD);
+    return number_after(journal, field) == hash_text(file->file->text);
+}
+
+/* Goes back to the text that the journal's session had loaded, before it saved over it. */
+static bool open_as_loaded(Session *session, const OpenFile *file, const char *journal,
+                           GError **error)
+{
+    g_autofree char *field = field_for(session, file, LOADED_FIELD);
+    const char *found = strstr(journal, field);
+    if (!found || !file->work || !is_as_journalled(session, file, journal))
+        return true;
     gsize length = 0;
-    g_autofree char *text = (char *)g_base64_decode(encoded, &length);
-    g_autoptr(Source) saved = source_ref(session->file);
+    g_autofree char *text = decoded(found + strlen(field), &length);
+    g_autoptr(Source) saved = source_ref(file->file);
     g_autoptr(Source) loaded = source_new(saved->name, text, length);
-    if (!session_open(session, session->input, loaded, NULL, error))
+    project_go_to(session, file->work);
+    /* Opening a file would close the others. */
+    Project *project = g_steal_pointer(&session->project);
+    const bool is_open = session_open(session, session->input, loaded, NULL, error);
+    session->project = project;
+    if (is_open) {
+        source_unref(session->file);
+        session->file = g_steal_pointer(&saved);
+    }
+    return is_open;
+}
+
+static bool open_all_as_loaded(Session *session, const char *journal, Reply *reply, GError **error)
+{
+    g_autoptr(GPtrArray) paths = list_of(g_free);
+    for (const char *next = journal; (next = strstr(next, REPLACED_FIELD));)
+        g_ptr_array_add(paths, decoded(next += strlen(REPLACED_FIELD), &(gsize){0}));
+    if (paths->len > 0 && !project_open(session, paths, reply->notices, error))
         return false;
-    source_unref(session->file);
-    session->file = g_steal_pointer(&saved);
+    g_autoptr(GArray) files = project_files(session);
+    FOR_ITEMS (const OpenFile, file, files)
+        if (!open_as_loaded(session, file, journal, error))
+            return false;
     return true;
 }
 
@@ -127,14 +225,15 @@ static void set_reason(Revision *revision, const char *text)
     revision->reason = g_intern_string(text);
 }
 
-static void restore_notes(const Session *session, const char *text, const char *field,
-                          void (*set)(Revision *, const char *))
+static void restore_notes(const Session *session, const OpenFile *file, const char *text,
+                          const char *name, void (*set)(Revision *, const char *))
 {
+    g_autofree char *field = field_for(session, file, name);
     while ((text = strstr(text, field))) {
         char *end = NULL;
         const size_t position = strtoul(text + strlen(field), &end, 10);
         const size_t number = strtoul(end, &end, 10);
-        const Work *work = position < session->works->len ? session->works->pdata[position] : NULL;
+        const Work *work = position < file->works->len ? file->works->pdata[position] : NULL;
         text = end + (*end == ' ');
         g_autofree char *note = g_strndup(text, strcspn(text, "\n"));
         if (work && number < work->revisions->len)
@@ -142,20 +241,27 @@ static void restore_notes(const Session *session, const char *text, const char *
     }
 }
 
+/* A journal of one file does not say which, so the replay has to start there. */
+static void go_to_first_file(Session *session)
+{
+    if (first_file(session).work)
+        project_go_to(session, first_file(session).work);
+}
+
 bool journal_restore(Session *session, const char *path, Reply *reply, GError **error)
 {
     g_autoptr(Source) script = source_read(path, error);
-    if (!script)
+    if (!script || !open_all_as_loaded(session, script->text, reply, error))
         return false;
-    const char *loaded = strstr(script->text, LOADED_FIELD);
-    const bool is_as_saved =
-        number_after(script->text, INPUT_FIELD) == hash_text(session->file->text);
-    if ((loaded && is_as_saved && !open_as_loaded(session, loaded + strlen(LOADED_FIELD), error)) ||
-        !script_run(session, script, reply, error))
+    go_to_first_file(session);
+    if (!script_run(session, script, reply, error))
         return false;
-    restore_notes(session, script->text, REASON_FIELD, set_reason);
-    if (is_as_saved)
-        restore_notes(session, script->text, MEASURED_FIELD, set_measured);
+    g_autoptr(GArray) files = project_files(session);
+    FOR_ITEMS (const OpenFile, file, files)
+        if (is_as_journalled(session, file, script->text)) {
+            restore_notes(session, file, script->text, REASON_FIELD, set_reason);
+            restore_notes(session, file, script->text, MEASURED_FIELD, set_measured);
+        }
     return true;
 }
 
@@ -289,7 +395,8 @@ char *journal_question(const Journal *journal, uint64_t input)
     const uint64_t edits = number_after(journal->text, EDITS_FIELD);
     return g_strdup_printf(
         "Restore %" PRIu64 " edit%s from %s%s?", edits, edits == 1 ? "" : "s", when,
-        number_after(journal->text, INPUT_FIELD) == input ? "" : " (the file has changed since)");
+        number_after(journal->text, INPUT_FIELD " ") == input ? ""
+                                                              : " (the file has changed since)");
 }
 
 void journal_close(Journal *journal, bool keep)

@@ -9,8 +9,15 @@
 /* The folder for journals and the prompt's history. It may not exist yet. */
 char *state_folder(void);
 
-/* What names the journals of the session's input, or of its lesson. Never 0. */
-uint64_t journal_key(const Session *session);
+/* What a session's journal is about: its lesson, or else the first of its open files. */
+typedef struct {
+    uint64_t key;      /* Names the journals. Never 0. */
+    uintptr_t opening; /* Changes when that file is loaded anew, which starts another history. */
+} JournalSubject;
+
+JournalSubject journal_subject(const Session *session);
+/* A hash of that file's bytes. */
+uint64_t journal_input_hash(const Session *session);
 /* NULL if there is nothing to restore. */
 char *journal_text(const Session *session);
 /* Replays a journal on the input that is open. */

@@ -129,7 +129,7 @@ Place *view_place(const State *state, size_t node)
     return place_at(program_has_dependences(state->program) ? state->meaning : state->tree, node);
 }
 
-static void add_cost(NodeFacts *facts, const Session *session, size_t node)
+static void add_cost(NodeReport *facts, const Session *session, size_t node)
 {
     const Node *tree = session_state(session)->meaning;
     g_autoptr(GArray) nests = forecast_nests(session);
@@ -149,7 +149,7 @@ static void add_cost(NodeFacts *facts, const Session *session, size_t node)
                                   limit_name(nest_limit(&cost))));
 }
 
-NodeFacts view_facts(const Session *session, Cursor cursor)
+NodeReport view_facts(const Session *session, Cursor cursor)
 {
     const Program *program = session_program(session);
     const State *state = session_state(session);
@@ -158,7 +158,7 @@ NodeFacts view_facts(const Session *session, Cursor cursor)
     g_autoptr(GArray) sizes = place->node->kind == NODE_BAND && program->has_accesses
                                   ? choose_parameters(program, state->tree, given, 1000, NULL)
                                   : NULL;
-    NodeFacts facts =
+    NodeReport facts =
         node_facts(program, place, cursor.member, sizes, session->config.machine.cache_bytes);
     add_cost(&facts, session, cursor.node);
     return facts;

@@ -16,5 +16,5 @@ Document *view_status(const Session *session);
 /* The node in the tree that the dependences are over. */
 Place *view_place(const State *state, size_t node);
 /* What `info` says of the node at a cursor. */
-NodeFacts view_facts(const Session *session, Cursor cursor);
+NodeReport view_facts(const Session *session, Cursor cursor);
 void views_forget(Session *session);

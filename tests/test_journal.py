@@ -135,6 +135,26 @@ class EveryEdit(TerminalCase):
         terminal.shows("Restore 3 edits")
         terminal.type("y").enter("history").shows("mark mine", "reorder i j", "(from 0)", "at n=1024")
 
+    def test_several_files(self):
+        """One journal has them all, also one that was saved over."""
+        self.write("first.c", ROWS)
+        self.write("second.c", ROWS.replace("rows", "more"))
+        for reopened in [["first.c", "second.c"], ["first.c"]]:
+            with self.subTest(reopened):
+                self.write("second.c", ROWS.replace("rows", "more"))
+                state = str(self.folder / str(len(reopened)))
+                terminal = self.explore("first.c", "second.c", XDG_STATE_HOME=state)
+                self.committed(terminal.enter("tile 4 at S1:j", "file second.c"), "second.c · 0 edits")
+                terminal.enter("quit").shows("Quit anyway?")
+                terminal.type("n").enter("interchange at S1:j", "save second.c").shows("saved second.c")
+                self.previewed(terminal.type("tile 8"), "by 8")
+                self.committed(terminal.press("Enter"), "2 edits")
+                terminal.kill()
+                terminal = self.explore(*reopened, XDG_STATE_HOME=state)
+                terminal.shows("Restore 3 edits", without="has changed")
+                terminal.type("y").shows("second.c · 2 edits", "it∥(by 8)", "i∥ j∥")
+                terminal.enter("file first.c").shows("first.c · 1 edit", "jt∥(by 4)")
+
     def test_lesson(self):
         terminal = self.explore()
         terminal.enter("lesson interchange").shows("Goal 1 of")

@@ -17,45 +17,45 @@ static void fact_clear(gpointer data)
     g_free(((Fact *)data)->text);
 }
 
-void facts_clear(NodeFacts *facts)
+void facts_clear(NodeReport *facts)
 {
     g_array_unref(facts->lines);
     json_decref(facts->fields);
 }
 
-void facts_add(NodeFacts *facts, const char *name, char *text)
+void facts_add(NodeReport *facts, const char *name, char *text)
 {
     g_array_append_val(facts->lines, ((Fact){name, text, false}));
 }
 
 /* A fact that is a text for programs too. */
-static void add_text(NodeFacts *facts, const char *name, TAKE char *text, bool is_evident)
+static void add_text(NodeReport *facts, const char *name, TAKE char *text, bool is_evident)
 {
     json_object_set_new(facts->fields, name, json_of_text(text));
     g_array_append_val(facts->lines, ((Fact){name, text, is_evident}));
 }
 
-static void add_count(NodeFacts *facts, const char *name, guint count)
+static void add_count(NodeReport *facts, const char *name, guint count)
 {
     json_object_set_new(facts->fields, name, json_integer(count));
     g_array_append_val(facts->lines, ((Fact){name, g_strdup_printf("%u", count), true}));
 }
 
-static void add_answer(NodeFacts *facts, const char *name, bool answer, TAKE char *reason)
+static void add_answer(NodeReport *facts, const char *name, bool answer, TAKE char *reason)
 {
     json_object_set_new(facts->fields, name, json_boolean(answer));
     facts_add(facts, name, g_strconcat(answer ? "yes" : "no", reason ? ": " : "", reason, NULL));
     g_free(reason);
 }
 
-static json_t *list_field(NodeFacts *facts, const char *name)
+static json_t *list_field(NodeReport *facts, const char *name)
 {
     if (!json_object_get(facts->fields, name))
         json_object_set_new(facts->fields, name, json_array());
     return json_object_get(facts->fields, name);
 }
 
-static void add_outer_loops(NodeFacts *facts, const Place *place)
+static void add_outer_loops(NodeReport *facts, const Place *place)
 {
     json_t *list = list_field(facts, "outer_loops");
     GString *text = g_string_new(place->depth ? "" : "none");
@@ -74,7 +74,8 @@ bool array_is_packed(const Place *place, const Array *array)
     return false;
 }
 
-static void add_stride(NodeFacts *facts, const Strand *strand, const Access *access, unsigned depth)
+static void add_stride(NodeReport *facts, const Strand *strand, const Access *access,
+                       unsigned depth)
 {
     static const struct {
         const char *name, *phrase;
@@ -102,7 +103,8 @@ static void add_stride(NodeFacts *facts, const Strand *strand, const Access *acc
                                     is_packed));
 }
 
-static void add_strides(NodeFacts *facts, const Program *program, const Place *band, unsigned depth)
+static void add_strides(NodeReport *facts, const Program *program, const Place *band,
+                        unsigned depth)
 {
     g_autoptr(GArray) strands = place_strands(band);
     FOR_ITEMS (const Strand, strand, strands) {
@@ -116,7 +118,7 @@ static void add_strides(NodeFacts *facts, const Program *program, const Place *b
     }
 }
 
-static void add_footprint(NodeFacts *facts, const char *loop, double bytes, const GArray *sizes,
+static void add_footprint(NodeReport *facts, const char *loop, double bytes, const GArray *sizes,
                           const size_t *caches)
 {
     enum { LEVELS = 3 };
@@ -142,7 +144,8 @@ static void add_footprint(NodeFacts *facts, const char *loop, double bytes, cons
                                   "parameters", parameters));
 }
 
-static void add_parallel(NodeFacts *facts, const Program *program, const Place *band, size_t member)
+static void add_parallel(NodeReport *facts, const Program *program, const Place *band,
+                         size_t member)
 {
     const char *name = node_loop(band->node, member)->name;
     g_autoptr(Witness) carried = loop_carried(program, band, (unsigned)member);
@@ -157,7 +160,7 @@ static void add_parallel(NodeFacts *facts, const Program *program, const Place *
                                       json_of_text(carried->array)));
 }
 
-static void add_thread_bound(NodeFacts *facts, const Program *program, const Place *band)
+static void add_thread_bound(NodeReport *facts, const Program *program, const Place *band)
 {
     FOR_EACH (const Tuple, tuple, place_statements(band)) {
         const Statement *statement = program_statement(program, tuple);
@@ -170,7 +173,7 @@ static void add_thread_bound(NodeFacts *facts, const Program *program, const Pla
     }
 }
 
-static void add_tileable(NodeFacts *facts, const Program *program, const Place *band)
+static void add_tileable(NodeReport *facts, const Program *program, const Place *band)
 {
     const unsigned tileable = band_facts(program, band, true).tileable;
     if (tileable == node_loop_count(band->node)) {
@@ -187,7 +190,7 @@ static void add_tileable(NodeFacts *facts, const Program *program, const Place *
 }
 
 /* isl's flags are claims that come with a tree, and pleach never judges by them. */
-static void add_flags(NodeFacts *facts, const Node *band, bool has_dependences)
+static void add_flags(NodeReport *facts, const Node *band, bool has_dependences)
 {
     g_autoptr(GString) flags = g_string_new(band->permutable ? "permutable" : "");
     FOR_ITEMS (const Loop, loop, band->loops)
@@ -201,7 +204,7 @@ static void add_flags(NodeFacts *facts, const Node *band, bool has_dependences)
                           NULL));
 }
 
-static void add_loop_facts(NodeFacts *facts, const Program *program, const Place *band,
+static void add_loop_facts(NodeReport *facts, const Program *program, const Place *band,
                            size_t member, const GArray *sizes, const size_t *caches)
 {
     const Loop *loop = node_loop(band->node, member);
@@ -229,7 +232,23 @@ static void add_loop_facts(NodeFacts *facts, const Program *program, const Place
     add_text(facts, "schedule", node_band_text(band->node), true);
 }
 
-static void add_instances(NodeFacts *facts, const Place *place)
+static void add_conditions(NodeReport *facts, const Program *program, const Place *place)
+{
+    FOR_EACH (const Tuple, tuple, place_statements(place)) {
+        if (!runs_conditionally(program, tuple))
+            continue;
+        const Expr *condition = program_statement(program, tuple)->condition;
+        g_autofree char *text = condition ? expr_format(condition) : NULL;
+        facts_add(
+            facts, "condition",
+            text ? g_strdup_printf("%s runs only if %s, which is not affine", tuple->name, text)
+                 : g_strdup_printf("%s runs only if a test on data holds, and depends on that test",
+                                   tuple->name));
+        json_array_append_new(list_field(facts, "conditional"), json_of_text(tuple->name));
+    }
+}
+
+static void add_instances(NodeReport *facts, const Place *place)
 {
     FOR_EACH (const Tuple, statement, place_statements(place)) {
         isl_set *instances = place_instances(place, statement);
@@ -241,10 +260,10 @@ static void add_instances(NodeFacts *facts, const Place *place)
     }
 }
 
-NodeFacts node_facts(const Program *program, const Place *place, size_t member, const GArray *sizes,
-                     const size_t *caches)
+NodeReport node_facts(const Program *program, const Place *place, size_t member,
+                      const GArray *sizes, const size_t *caches)
 {
-    NodeFacts facts = {array_of(sizeof(Fact), fact_clear), json_object()};
+    NodeReport facts = {array_of(sizeof(Fact), fact_clear), json_object()};
     const Node *node = place->node;
     const bool is_anchored = node->features & HAS_ANCHOR;
     g_autoptr(Place) inside = node->kind == NODE_FILTER ? place_child(place, 0) : place_ref(place);
@@ -270,12 +289,14 @@ NodeFacts node_facts(const Program *program, const Place *place, size_t member, 
     if (node->contraction)
         add_text(&facts, "contraction", g_strdup(node->contraction->text), false);
     add_count(&facts, "statements", place_statements(inside)->len);
+    if (place_statements(inside)->len <= MOST_DETAILED)
+        add_conditions(&facts, program, inside);
     if (place->parent && place_statements(inside)->len <= MOST_DETAILED)
         add_instances(&facts, inside);
     return facts;
 }
 
-void facts_print(Document *out, const NodeFacts *facts)
+void facts_print(Document *out, const NodeReport *facts)
 {
     enum { NAME_COLUMNS = 12 };
     FOR_ITEMS (const Fact, fact, facts->lines) {

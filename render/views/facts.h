@@ -17,15 +17,15 @@ typedef struct {
 typedef struct {
     GArray *lines; /* Of Fact. */
     json_t *fields;
-} NodeFacts;
+} NodeReport;
 
-void facts_clear(NodeFacts *facts);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NodeFacts, facts_clear)
-void facts_add(NodeFacts *facts, const char *name, TAKE char *text);
+void facts_clear(NodeReport *facts);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NodeReport, facts_clear)
+void facts_add(NodeReport *facts, const char *name, TAKE char *text);
 /* `sizes` are the parameter values for footprints, or NULL. `caches` has three sizes in bytes. */
-NodeFacts node_facts(const Program *program, const Place *place, size_t member, const GArray *sizes,
-                     const size_t *caches);
-void facts_print(Document *out, const NodeFacts *facts);
+NodeReport node_facts(const Program *program, const Place *place, size_t member,
+                      const GArray *sizes, const size_t *caches);
+void facts_print(Document *out, const NodeReport *facts);
 /* Whether a `pack` above the place puts a buffer in the array's place. */
 bool array_is_packed(const Place *place, const Array *array);
 

@@ -84,6 +84,12 @@ BandFacts band_facts(const Program *program, const Place *band, bool analysed)
     return result;
 }
 
+bool runs_conditionally(const Program *program, const Tuple *tuple)
+{
+    const Statement *statement = program_statement(program, tuple);
+    return statement && (statement->is_guarded || statement->condition);
+}
+
 static bool is_only_bookkeeping(const Outliner *outliner, const Place *inside)
 {
     FOR_EACH (const Tuple, tuple, place_statements(inside))
@@ -95,10 +101,12 @@ static bool is_only_bookkeeping(const Outliner *outliner, const Place *inside)
 static void add_statements(const Outliner *outliner, const Place *inside, Style style)
 {
     const bool only_bookkeeping = is_only_bookkeeping(outliner, inside);
-    g_autoptr(GPtrArray) shown = g_ptr_array_new();
+    g_autoptr(GPtrArray) shown = list_of(g_free);
     FOR_EACH (const Tuple, tuple, place_statements(inside))
         if (only_bookkeeping || !is_bookkeeping(outliner->program, tuple))
-            g_ptr_array_add(shown, (gpointer)(*tuple->name ? tuple->name : "S"));
+            g_ptr_array_add(
+                shown, g_strconcat(*tuple->name ? tuple->name : "S",
+                                   runs_conditionally(outliner->program, tuple) ? "?" : "", NULL));
     size_t width = 0;
     FOR_EACH (const char, name, shown)
         width += strlen(name) + 1;

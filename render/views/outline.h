@@ -15,6 +15,8 @@ Document *outline_part(const Program *program, const Node *tree, const Verdict *
 char *condition_text(const Place *place, isl_set *set);
 /* What is special about a loop, such as "omp" or "unroll", or "" if nothing is. */
 char *loop_traits(const Loop *loop);
+/* Whether a statement is under a condition that its domain does not express. */
+bool runs_conditionally(const Program *program, const Tuple *tuple);
 /* NULL for the default type. */
 const char *loop_type_name(enum isl_ast_loop_type type);
 

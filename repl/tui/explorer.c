@@ -163,9 +163,7 @@ static void take_output(Driver *driver)
     } else if (!goes_on && (has_arrived || (controller->running && controller->running->details))) {
         panel_close(&explorer->panel);
     }
-    /* The edits that `auto` lists matter less than the code that they make. */
-    if (has_arrived && snapshot->outcome.is_tuned && !snapshot->request.may_go_to_background)
-        explorer->panel.is_set_aside = snapshot->request.job == job_command;
+    explorer->panel.is_set_aside |= has_arrived && snapshot->outcome.is_output_minor;
     if (is_menu)
         panel_make_menu(&explorer->panel, document_ref(snapshot->choices));
     driver->is_in_series = controller->running && (driver->is_in_series || has_output);

@@ -120,7 +120,7 @@ static void offer_journal(Controller *controller)
 {
     const JobOutcome *outcome = &controller->current->outcome;
     journal_close(g_steal_pointer(&controller->offered), true);
-    if (outcome->journal_key && (controller->offered = journal_left_behind(outcome->journal_key)))
+    if (outcome->journal.key && (controller->offered = journal_left_behind(outcome->journal.key)))
         ask(controller, QUESTION_RESTORE,
             journal_question(controller->offered, outcome->input_hash));
 }
@@ -150,7 +150,7 @@ static void write_journal(Controller *controller)
 {
     const Snapshot *snapshot = controller->current;
     if (!controller->journal)
-        controller->journal = journal_new(snapshot->outcome.journal_key);
+        controller->journal = journal_new(snapshot->outcome.journal.key);
     g_autoptr(GError) error = NULL;
     const bool fails = !journal_write(controller->journal, snapshot->journal->text->str, &error);
     if (fails && !controller->unwritten)
@@ -166,8 +166,8 @@ static void keep_journal(Controller *controller, const Snapshot *before)
     const Snapshot *snapshot = controller->current;
     const JobOutcome *outcome = &snapshot->outcome;
     const bool is_restored = snapshot->request.job == job_restore;
-    const bool starts_anew =
-        outcome->is_new_input || outcome->journal_key != before->outcome.journal_key;
+    const bool starts_anew = outcome->journal.opening != before->outcome.journal.opening ||
+                             outcome->journal.key != before->outcome.journal.key;
     if (starts_anew) {
         journal_close(g_steal_pointer(&controller->journal),
                       before->outcome.is_unsaved && !says_discard(snapshot->line));
@@ -297,7 +297,7 @@ static bool runs_others(const QueuedJob *queued)
 static bool may_go_to_background(const QueuedJob *queued)
 {
     g_autoptr(Call) call = runs_others(queued) ? call_of(queued->text) : NULL;
-    return call && !same_text(call->name.text, "profile") && !call_says(call, 0, "all");
+    return call && !same_text(call->name.text, "profile") && !call_is_about_all(call);
 }
 
 static bool is_preview_of(const Controller *controller, const Snapshot *preview, const char *line)
@@ -383,7 +383,7 @@ static bool can_be_previewed(const char *line)
     const Syntax *syntax = call ? syntax_named(call->name.text) : NULL;
     if (!syntax || !call_check(call, syntax, NULL))
         return false;
-    if (same_text(syntax->name, "auto") && call_says(call, 0, "all"))
+    if (same_text(syntax->name, "auto") && call_is_about_all(call))
         return false;
     if (same_text(syntax->name, "load"))
         return call_count(call) == 1 && input_is_example(call_word(call, 0)->text);

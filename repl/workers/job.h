@@ -1,6 +1,7 @@
 /* What the process at the keyboard asks of a worker, and what comes back. */
 #pragma once
 
+#include "repl/journal.h"
 #include "repl/workers/patch.h"
 #include "session/command.h"
 
@@ -19,13 +20,13 @@ typedef enum {
     PART_CHOICES, /* If the result is a menu: the command that each of its lines stands for. */
     PART_HISTORY_DELTA, /* What a job that may go to the background has added to the history. */
     PART_COUNT,
-} Part;
+} JobPart;
 
 typedef struct {
     Status status;
     Cursor cursor;
     uint64_t rendering_key; /* Names the outline and the code, among those of one input. */
-    uint64_t journal_key;   /* Names the journals of what is open; 0 if nothing is. */
+    JournalSubject journal; /* Its key is 0 if nothing is open. */
     uint64_t input_hash;    /* Of the input's bytes. */
     Patch patch;            /* What PART_OUTLINE replaces. */
     size_t leaves, hints;
@@ -38,9 +39,10 @@ typedef struct {
     bool is_menu;         /* The result goes with PART_CHOICES. */
     bool has_costs;       /* The cost model may have something to say. */
     bool is_illegal;
-    bool is_tuned;     /* Its code is best read in the compact view. */
-    bool awaits_reply; /* A lesson has asked a question. */
-    bool wants_files;  /* Of a completion. */
+    bool is_output_minor; /* It only lists what the panes show. */
+    bool is_tuned;        /* Its code is best read in the compact view. */
+    bool awaits_reply;    /* A lesson has asked a question. */
+    bool wants_files;     /* Of a completion. */
 } JobOutcome;
 
 /* What a worker holds, and passes on to those that it forks. */
@@ -85,5 +87,7 @@ void job_begin(Host *host, const Request *request, const char *name);
 void job_send_result(const Request *request, const Document *result);
 /* If the line lists things to choose from, the commands that choose them. Otherwise NULL. */
 Document *job_choices(const char *line, const Reply *reply);
+/* Whether `auto` or `tune` is to take all regions. */
+bool call_is_about_all(const Call *call);
 /* In a document of choices, the one that is in force. It has no command. */
 enum { LINE_CHOSEN = LINE_CHANGED };

@@ -5,6 +5,7 @@
 #include "repl/workers/worker.h"
 #include "session/history_delta.h"
 #include "session/lessons/run.h"
+#include "session/project/project.h"
 #include "session/view.h"
 #include "tree/analysis/hot_loop.h"
 
@@ -38,7 +39,7 @@ static uint64_t rendering_key_of(const Session *session)
     return hash;
 }
 
-static void send_text(Part part, const char *text)
+static void send_text(JobPart part, const char *text)
 {
     if (!text)
         return;
@@ -80,8 +81,8 @@ static void describe_work(const Session *session, const State *before, const Req
     const Work *work = session->work;
     const State *state = session_state(session);
     outcome->cursor = work->cursor;
-    outcome->journal_key = journal_key(session);
-    outcome->input_hash = outcome->is_new_input ? hash_text(session->file->text) : 0;
+    outcome->journal = journal_subject(session);
+    outcome->input_hash = outcome->is_new_input ? journal_input_hash(session) : 0;
     outcome->patch = patch_between(before, state);
     outcome->leaves = state->tree->leaves;
     outcome->has_dependences = program_has_dependences(state->program);
@@ -135,7 +136,7 @@ static void finish(const Session *session, const Request *request, TAKE Before b
     outcome->hints = outcome->awaits_reply ? 0 : session->hints->len;
     outcome->step = session->plot.view.step;
     outcome->wants_quit = session->wants_quit;
-    outcome->is_unsaved = !is_exercise(session) && session_has_unsaved_edits(session);
+    outcome->is_unsaved = !is_exercise(session) && project_has_unsaved_edits(session);
     outcome->is_open = session->work;
     outcome->is_new_input = session->work && session->loaded != before.loaded;
     outcome->rendering_key = session->work ? rendering_key_of(session) : 0;
@@ -158,10 +159,21 @@ static bool looks_tuned(const Session *session)
     return session->work && session_state(session)->tree->features & (HAS_COPIES | HAS_PACK);
 }
 
-static bool chooses_edits(const char *line)
+bool call_is_about_all(const Call *call)
+{
+    for (size_t k = 0; k < call_count(call); k++)
+        if (call_says(call, k, "all"))
+            return true;
+    return false;
+}
+
+static void present_result(Session *session, const char *line, JobOutcome *outcome)
 {
     g_autoptr(Call) call = call_of(line);
-    return call && (same_text(call->name.text, "auto") || same_text(call->name.text, "tune"));
+    const bool is_auto = call && same_text(call->name.text, "auto");
+    if (is_auto || (call && same_text(call->name.text, "tune")))
+        present_as_tuned(session, outcome);
+    outcome->is_output_minor = is_auto && !call_is_about_all(call);
 }
 
 /* Makes a menu of what the line has listed or, if it has opened a file with several regions or
@@ -208,24 +220,35 @@ static Witness *objection_to(const Session *session, const char *line)
     return next && state_witness(next) ? witness_ref(state_witness(next)) : NULL;
 }
 
+/* The first `auto` after `config runner` starts a job there, which a preview must not. */
+static bool would_ask_runner(const Session *session, const char *line)
+{
+    const char *runner = session->config.toolchain.runner;
+    g_autoptr(Call) call = call_of(line);
+    return call && same_text(call->name.text, "auto") && *runner &&
+           runner != session->config.probed_runner;
+}
+
 void job_command(Host *host, const Request *request, const char *text, JobOutcome *outcome)
 {
     Session *session = host->session;
     const Before before = begin(host, request);
     /* A preview shows the tree that a refused edit would make, and takes no step in a lesson. */
     g_autoptr(Witness) objection = request->is_preview ? objection_to(session, text) : NULL;
-    outcome->is_only_preview = objection || (request->is_preview && session->lesson);
+    const bool is_skipped = request->is_preview && would_ask_runner(session, text);
+    outcome->is_only_preview = objection || is_skipped || (request->is_preview && session->lesson);
     if (request->is_preview)
         g_clear_pointer(&session->lesson, lesson_free);
-    g_autofree char *line = g_strconcat(objection ? "force " : "", text, NULL);
+    g_autofree char *line = g_strconcat(objection ? "force " : "", is_skipped ? "" : text, NULL);
     g_auto(Reply) reply = reply_new();
     g_autoptr(GError) error = NULL;
     const bool sends_delta = request->may_go_to_background && session->work;
     const HistoryPoint start = sends_delta ? history_point_of(session) : (HistoryPoint){0};
     outcome->is_menu = dispatch_text(session, line, &reply, &error) &&
                        offer_choices(session, request, before, line, &reply);
-    if (session->work && session_state(session) != before.state && chooses_edits(line))
-        present_as_tuned(session, outcome);
+    if (session->work && session_state(session) != before.state)
+        present_result(session, line, outcome);
+    outcome->is_tuned |= session->loaded != before.loaded && looks_tuned(session);
     g_autofree char *delta = sends_delta ? history_delta_since(session, start) : NULL;
     send_text(PART_HISTORY_DELTA, delta);
     /* A preview neither gives an error in full nor offers the regions of a file. */

@@ -113,7 +113,7 @@ void job_facts(Host *host, const Request *request, G_GNUC_UNUSED const char *tex
                G_GNUC_UNUSED JobOutcome *outcome)
 {
     job_begin(host, request, "info");
-    g_auto(NodeFacts) facts = view_facts(host->session, host->session->work->cursor);
+    g_auto(NodeReport) facts = view_facts(host->session, host->session->work->cursor);
     g_autoptr(Document) out = document_new();
     g_array_sort(facts.lines, compare_facts);
     facts_print(out, &facts);

@@ -137,29 +137,35 @@ void job_menu(Host *host, const Request *request, G_GNUC_UNUSED const char *text
 typedef struct {
     const char *command, *field;
     const char *chooser;
-    size_t first; /* The number of the first item, where they have no names. */
+    /* The field of an item that the chooser takes. An item without it goes by its position, from 1,
+     * and one in which it is null cannot be chosen. */
+    const char *key;
 } Listing;
 
 static void add_choice(Document *out, const Listing *listing, const Reply *reply, size_t position)
 {
     const json_t *item = json_array_get(json_object_get(reply->fields, listing->field), position);
-    const char *name =
-        json_string_value(json_is_string(item) ? item : json_object_get(item, "name"));
+    const json_t *key = json_is_string(item) ? item : json_object_get(item, listing->key);
+    g_autofree char *name = json_is_string(key) ? word_quoted(json_string_value(key)) : NULL;
     if (json_is_true(json_object_get(item, "open")) ||
         json_equal(json_object_get(item, "revision"), json_object_get(reply->fields, "revision")))
         document_line(out, 0, LINE_CHOSEN);
     else if (name)
         document_print(out, STYLE_PLAIN, "%s %s", listing->chooser, name);
+    else if (json_is_null(key))
+        document_line(out, 0, 0);
     else
-        document_print(out, STYLE_PLAIN, "%s %zu", listing->chooser, listing->first + position);
+        document_print(out, STYLE_PLAIN, "%s %zu", listing->chooser,
+                       key ? (size_t)json_integer_value(key) : position + 1);
 }
 
 Document *job_choices(const char *line, const Reply *reply)
 {
-    static const Listing listings[] = {{"load", "examples", "load", 0},
-                                       {"lesson", "lessons", "lesson", 0},
-                                       {"region", "regions", "region", 1},
-                                       {"history", "revisions", "checkout", 0}};
+    static const Listing listings[] = {{"load", "examples", "load", "name"},
+                                       {"lesson", "lessons", "lesson", "name"},
+                                       {"region", "regions", "region", "number"},
+                                       {"file", "files", "file", "file"},
+                                       {"history", "revisions", "checkout", "revision"}};
     g_autoptr(Call) call = call_of(line);
     for (const Listing *listing = listings; call && listing < listings + G_N_ELEMENTS(listings);
          listing++) {

@@ -63,7 +63,7 @@ static void send_frame(size_t part, const void *bytes, size_t length)
     send_bytes(bytes, length);
 }
 
-void worker_send(Part part, Document *document)
+void worker_send(JobPart part, Document *document)
 {
     g_autoptr(GVariant) packed = g_variant_ref_sink(document_pack(document));
     document_unref(document);
@@ -285,7 +285,7 @@ void worker_interrupt(Worker *worker)
         mark_dead(worker);
 }
 
-bool worker_take(Worker *worker, Part part, Document **kept)
+bool worker_take(Worker *worker, JobPart part, Document **kept)
 {
     if (!worker || !worker->parts[part])
         return false;

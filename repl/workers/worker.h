@@ -31,7 +31,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
 /* Raises SIGINT in the job, which ends it unless it catches that. The second time, it ends. */
 void worker_interrupt(Worker *worker);
 /* Moves a part that has arrived to `kept`. False if there is none. */
-bool worker_take(Worker *worker, Part part, Document **kept);
+bool worker_take(Worker *worker, JobPart part, Document **kept);
 gint64 worker_milliseconds(const Worker *worker);
 /* Waits for this worker alone. */
 void worker_wait(Worker *worker, int milliseconds);
@@ -43,4 +43,4 @@ bool workers_are_busy(void);
 void workers_reap(bool all);
 
 /* In a job. */
-void worker_send(Part part, TAKE Document *document);
+void worker_send(JobPart part, TAKE Document *document);

@@ -75,7 +75,7 @@ static bool map(Session *session, G_GNUC_UNUSED const Call *call, Reply *reply,
 static bool info(Session *session, G_GNUC_UNUSED const Call *call, Reply *reply,
                  G_GNUC_UNUSED GError **error)
 {
-    g_auto(NodeFacts) facts = view_facts(session, session->work->cursor);
+    g_auto(NodeReport) facts = view_facts(session, session->work->cursor);
     g_autoptr(Place) place = view_place(session_state(session), session->work->cursor.node);
     facts_print(reply->output, &facts);
     json_object_update(reply->fields, facts.fields);
