@@ -11,6 +11,7 @@ enum {
     MOST_CONFIRMED = 3,
     MOST_BODY = 640,
     MOST_COPIES = 16,
+    MOST_PACKED = 6,
     FEWEST_LANES = 2
 };
 
@@ -24,7 +25,7 @@ typedef struct {
     unsigned hoisted; /* The one tiled loop, if its tile loop goes outside all others. */
     unsigned vector, threaded;
     long vector_bytes;
-    bool packs;
+    uint64_t packed; /* The references that get buffers. */
 } Layout;
 
 typedef struct {
@@ -104,28 +105,40 @@ static bool make_tiles(Planner *planner, const Beam *beam, const Layout *layout,
     return true;
 }
 
-/* The outermost loop that reads the same elements again and again, or NO_LOOP. */
+/* The outermost loop that comes back to the same elements again and again, or NO_LOOP. */
 static unsigned reusing_loop(const Beam *beam, const Layout *layout, const AccessGroup *reference)
 {
-    if (reference->writes || !reference->is_known || reference->array->is_local ||
-        layout->vector == NO_LOOP || group_step(reference, layout->vector) != STEP_FAR)
+    if (!reference->is_known || reference->array->is_local || layout->vector == NO_LOOP ||
+        group_step(reference, layout->vector) == STEP_NONE ||
+        !beam->planner->trial->state->program->environment)
         return NO_LOOP;
-    for (unsigned k = 0; k < beam->count; k++)
-        if (group_step(reference, layout->order[k]) == STEP_NONE)
-            return layout->order[k];
+    for (unsigned k = 0; k < beam->count; k++) {
+        const unsigned loop = layout->order[k];
+        /* The threads cannot share a buffer that they write. */
+        const bool is_shared = layout->threaded != NO_LOOP &&
+                               k <= position_of(beam, layout, layout->threaded) &&
+                               !layout->tiles[layout->threaded];
+        if (group_step(reference, loop) == STEP_NONE && !(is_shared && reference->writes))
+            return loop;
+    }
     return NO_LOOP;
+}
+
+static const AccessGroup *reference_at(const Beam *beam, guint position)
+{
+    return &g_array_index(beam->profile->references, AccessGroup, position);
 }
 
 static bool make_buffers(Planner *planner, const Beam *beam, const Layout *layout)
 {
-    bool has_packed = false;
-    FOR_ITEMS (const AccessGroup, reference, beam->profile->references) {
-        const unsigned loop = reusing_loop(beam, layout, reference);
-        if (loop != NO_LOOP)
-            has_packed |=
-                planner_pack(planner, beam->profile, reference, beam->profile->names[loop]);
+    for (guint k = 0; k < MIN(beam->profile->references->len, 64); k++) {
+        const unsigned loop = reusing_loop(beam, layout, reference_at(beam, k));
+        if (has_bit(layout->packed, k) &&
+            (loop == NO_LOOP || !planner_pack(planner, beam->profile, reference_at(beam, k),
+                                              beam->profile->names[loop])))
+            return false;
     }
-    return has_packed;
+    return true;
 }
 
 /* Adds the layout's edits to the planner's trial. */
@@ -152,7 +165,7 @@ static bool make(Planner *planner, const Beam *beam, const Layout *layout)
                                               EDIT(jam, arg_number(layout->jams[loop]))))
             return false;
     }
-    return !layout->packs || make_buffers(planner, beam, layout);
+    return make_buffers(planner, beam, layout);
 }
 
 static int by_seconds(gconstpointer first, gconstpointer second)
@@ -218,12 +231,17 @@ static Layout by_reach(const Beam *beam, Layout layout)
     return layout;
 }
 
-static bool can_pack(const Beam *beam, const Layout *layout)
+/* The operands that the lanes would have to gather again and again. */
+static uint64_t gathered_references(const Beam *beam, const Layout *layout)
 {
-    FOR_ITEMS (const AccessGroup, reference, beam->profile->references)
-        if (reusing_loop(beam, layout, reference) != NO_LOOP)
-            return beam->planner->trial->state->program->environment;
-    return false;
+    uint64_t found = 0;
+    for (guint k = 0; k < MIN(beam->profile->references->len, 64); k++) {
+        const AccessGroup *reference = reference_at(beam, k);
+        if (reusing_loop(beam, layout, reference) != NO_LOOP && !reference->writes &&
+            group_step(reference, layout->vector) == STEP_FAR)
+            found |= (uint64_t)1 << k;
+    }
+    return found;
 }
 
 static void consider_vectors(Beam *beam, Layout layout, unsigned loop)
@@ -239,12 +257,12 @@ static void consider_vectors(Beam *beam, Layout layout, unsigned loop)
         bytes < 6.0 * (double)widest || profile_any_step(profile, loop, STEP_FAR);
     for (long width = widest; width >= MAX(tries_narrow ? widest / 4 : widest, 16); width /= 2) {
         layout.vector_bytes = width;
-        layout.packs = false;
+        layout.packed = 0;
         if ((double)width > 4 * bytes)
             continue;
         consider(beam, &layout, INFINITY);
-        layout.packs = can_pack(beam, &layout);
-        if (layout.packs)
+        layout.packed = gathered_references(beam, &layout);
+        if (layout.packed)
             consider(beam, &layout, INFINITY);
     }
 }
@@ -287,6 +305,16 @@ static void vary_copies(Beam *beam, const Entry *entry)
                 profile->lengths[loop] >= (double)factors[f])
                 consider(beam, &layout, entry->seconds / COPY_GAIN);
         }
+    }
+}
+
+static void vary_buffers(Beam *beam, const Entry *entry)
+{
+    for (guint k = 0; k < MIN(beam->profile->references->len, MOST_PACKED); k++) {
+        Layout layout = entry->layout;
+        layout.packed ^= (uint64_t)1 << k;
+        if (reusing_loop(beam, &layout, reference_at(beam, k)) != NO_LOOP)
+            consider(beam, &layout, entry->seconds / COPY_GAIN);
     }
 }
 
@@ -453,6 +481,7 @@ bool search_layouts(Planner *planner, const Profile *profile, Around around)
     run_stage(&beam, vary_copies, BEAM_WIDTH);
     run_stage(&beam, vary_copies, 1);
     run_stage(&beam, vary_tiles, BEAM_WIDTH - 1);
+    run_stage(&beam, vary_buffers, 1);
     if (planner_wants_threads(planner, profile, around))
         run_stage(&beam, vary_threads, BEAM_WIDTH + 1);
     return confirm_best(&beam);

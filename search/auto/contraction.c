@@ -25,7 +25,15 @@ static const double EDGE_COST = 4;
 /* The share of the columns in partial tiles from which they get a nest of their own. */
 static const double TRIMMED_SHARE = 0.002;
 
+/* What the threads get. */
+typedef enum {
+    SHARE_BY_EXTENTS, /* Whichever loop is long enough. */
+    SHARE_COLUMNS,    /* Panels, which each thread packs for itself. */
+    SHARE_PANEL_ROWS, /* The rows that pass one panel, which all of them read. */
+} Partition;
+
 typedef struct {
+    Partition partition;
     Planner *planner;
     const Profile *profile;
     const AccessGroup *target;
@@ -270,6 +278,8 @@ static unsigned threaded_loop(const Contraction *nest, const unsigned *order, un
 {
     const double *extents = nest->profile->extents;
     const double threads = nest->planner->machine->threads;
+    if (nest->partition != SHARE_BY_EXTENTS)
+        return nest->partition == SHARE_COLUMNS ? nest->column : nest->row;
     for (unsigned k = 0; k < batches; k++)
         if (extents[order[k]] >= 4 * threads || fmod(extents[order[k]], threads) == 0)
             return order[k];
@@ -325,7 +335,8 @@ static bool tile_panels(const Contraction *nest, bool wants_threads)
                              : NULL;
     const char *shared = panels;
     if (wants_threads && panels && !shares_columns)
-        shared = threaded == nest->row ? share_rows(nest) : names[threaded];
+        shared = threaded == nest->row && nest->partition == SHARE_BY_EXTENTS ? share_rows(nest)
+                                                                              : names[threaded];
     if (!shared || (nest->row != NO_LOOP &&
                     !planner_do(planner, profile->at, names[nest->column],
                                 EDIT(reorder, arg_name(names[nest->row]),
@@ -352,9 +363,10 @@ static bool tile_registers(const Contraction *nest)
                              EDIT(jam, arg_number(nest->rows), arg_number(nest->vectors))));
 }
 
-bool tile_contraction(Planner *planner, const Profile *profile, Around around)
+static bool contract(Planner *planner, const Profile *profile, Around around, Partition partition)
 {
-    Contraction nest = {.planner = planner,
+    Contraction nest = {.partition = partition,
+                        .planner = planner,
                         .profile = profile,
                         .target = profile_target(profile),
                         .column = NO_LOOP,
@@ -366,8 +378,10 @@ bool tile_contraction(Planner *planner, const Profile *profile, Around around)
         !planner_switch(planner, profile, "register tile", true))
         return false;
     find_rows(&nest);
+    if (partition != SHARE_BY_EXTENTS && nest.row == NO_LOOP)
+        return false;
     choose_shape(&nest, around.block);
-    if (trim_columns(&nest, around))
+    if (partition == SHARE_BY_EXTENTS && trim_columns(&nest, around))
         return true;
     g_auto(Trial) before = trial_copy(planner->trial);
     if (!tile_panels(&nest, planner_wants_threads(planner, profile, around)) ||
@@ -380,4 +394,25 @@ bool tile_contraction(Planner *planner, const Profile *profile, Around around)
     if (planner->trial->state->program->environment)
         pack_operands(&nest);
     return true;
+}
+
+bool tile_contraction(Planner *planner, const Profile *profile, Around around)
+{
+    return contract(planner, profile, around, SHARE_BY_EXTENTS);
+}
+
+static bool has_many_threads(const Planner *planner, Around around)
+{
+    return planner->machine->threads > 2 && !around.is_threaded;
+}
+
+bool share_panels(Planner *planner, const Profile *profile, Around around)
+{
+    return has_many_threads(planner, around) && contract(planner, profile, around, SHARE_COLUMNS);
+}
+
+bool share_panel_rows(Planner *planner, const Profile *profile, Around around)
+{
+    return has_many_threads(planner, around) &&
+           contract(planner, profile, around, SHARE_PANEL_ROWS);
 }

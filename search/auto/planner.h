@@ -104,6 +104,12 @@ bool peel_outlets(Planner *planner, const Profile *profile, Around around);
 /* Gives what keeps the outermost loop from being parallel a nest of its own. */
 bool split_off_serial(Planner *planner, const Profile *profile, Around around);
 
+/* outer.c */
+
+/* Gives each thread a share of an independent loop, outside the loops that are not. */
+bool share_outermost(Planner *planner, const Profile *profile, Around around);
+bool delay_updates(Planner *planner, const Profile *profile, Around around);
+
 /* normal.c */
 void normalise(Planner *planner, size_t at);
 
@@ -132,6 +138,10 @@ bool tile_table(Planner *planner, const Profile *profile, Around around);
 
 /* contraction.c: register tiles for a nest that accumulates, and reuses all that it touches. */
 bool tile_contraction(Planner *planner, const Profile *profile, Around around);
+
+/* The same with other ways to divide it among many threads. */
+bool share_panels(Planner *planner, const Profile *profile, Around around);
+bool share_panel_rows(Planner *planner, const Profile *profile, Around around);
 
 /* sweep.c */
 /* Makes the loop that moves least through memory the innermost. True if that changed the order. */

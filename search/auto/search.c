@@ -150,17 +150,10 @@ bool planner_choose(Planner *planner, Recipe *const *sources, const Profile *pro
 static void improve_nest(Planner *planner, size_t at, Around around)
 {
     /* The recipes that know a kind of nest come first, since later plans have to beat them. */
-    static Recipe *const sources[] = {tile_contraction,
-                                      distribute_nest,
-                                      block_permutable,
-                                      block_diamonds,
-                                      untangle,
-                                      sweep_permutable,
-                                      search_layouts,
-                                      descend,
-                                      split_off_serial,
-                                      tile_outer_band,
-                                      NULL};
+    static Recipe *const sources[] = {
+        tile_contraction, share_panels,   share_panel_rows, distribute_nest, share_outermost,
+        block_permutable, block_diamonds, delay_updates,    untangle,        sweep_permutable,
+        search_layouts,   descend,        split_off_serial, tile_outer_band, NULL};
     g_auto(Profile) profile = planner_profile(planner, at);
     if (profile.count > 0 && profile.work >= LEAST_WORK && !peel_outlets(planner, &profile, around))
         planner_choose(planner, sources, &profile, around);

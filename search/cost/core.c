@@ -445,21 +445,13 @@ static void add_version(CoreCost *cost, const Version *version, double share)
     cost->cycles[LIMIT_LOOPS] += is_vector ? 0 : iterations * work[WORK_BRANCH] * BRANCH;
 }
 
-static bool may_meet_in_array(const Version *version, const Footing *store, const Footing *other)
-{
-    return store->storage == other->storage && !move_alike(version, store, other);
-}
-
 /* Whether compilers would have to test too many pairs of pointers for overlap. */
 static bool may_overlap_often(const Program *program, const Version *version)
 {
     g_autoptr(GHashTable) arrays = pointer_table(NULL);
     g_autoptr(GHashTable) written = pointer_table(NULL);
-    double copies = 1;
     FOR_ITEMS (const guint, position, version->body->streams) {
         const Stream *stream = survey_stream(version->survey, *position);
-        if (stream->loops[stream->depth - 1]->copies)
-            copies = fmax(copies, all_copies(version, stream));
         for (guint k = 0; k < stream->count; k++) {
             const Footing *footing = stream_footing(version->survey, stream, k);
             if (footing->array->is_local || footing->array->rank == 0)
@@ -471,9 +463,8 @@ static bool may_overlap_often(const Program *program, const Version *version)
     }
     const double stores = g_hash_table_size(written);
     const bool has_aliases = program->environment && program->environment->overlaps->len > 0;
-    const double pairs = has_aliases * stores * (g_hash_table_size(arrays) - (stores + 1) / 2) +
-                         (copies > 1 ? copies * count_pairs(version, may_meet_in_array) : 0);
-    return pairs * copies > MOST_ALIAS_TESTS;
+    return has_aliases &&
+           stores * (g_hash_table_size(arrays) - (stores + 1) / 2) > MOST_ALIAS_TESTS;
 }
 
 /* Whether one element that the loop keeps reading is among those that it writes. */
@@ -497,6 +488,7 @@ static unsigned found_lanes(const Program *program, const Version *scalar)
         const Stream *stream = survey_stream(scalar->survey, *position);
         widest = MAX(widest, stream->work->widest ? stream->work->widest : sizeof(double));
         if (!stream->work->compilers_find_lanes || stream->vector < stream->depth ||
+            (stream->depth > 0 && stream->loops[stream->depth - 1]->copies) ||
             (scalar->body->depth > 0 &&
              streams_differ_in(scalar->leader, stream, scalar->body->depth - 1)))
             return 1;
