@@ -38,6 +38,14 @@ class Results(DeviceCase):
             self.assertIn(tolerance, self.output(SAMPLES / "gpu" / "functions.c", f"region {region}",
                                                  "gpu", "verify n=1000"))
 
+    def test_no_function_of_the_driver_is_trusted(self):
+        # These are the instructions that Mesa would use on a processor without AVX-512.
+        self.set_environment(GALLIUM_OVERRIDE_CPU_CAPS="avx", LP_NATIVE_VECTOR_WIDTH="256")
+        for region, claim in [(1, "bit for bit"), (2, "bit for bit"), (3, "1e-10"), (4, "1e-04")]:
+            with self.subTest(region):
+                self.assertIn(claim, self.output(SAMPLES / "gpu" / "hard.c", f"region {region}", "gpu",
+                                                 "verify n=2000"))
+
     def test_blocks_in_registers_over_tiles_in_shared_memory(self):
         self.assertIn("bit for bit", self.output("matmul.c", "jam 2 2 at Sum:i", "gpu 4 4 at /",
                                                  "pack a at Sum:k", "pack b", "verify n=21"))

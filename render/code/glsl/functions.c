@@ -64,9 +64,10 @@ static Expr *own_call(ShaderPrinter *printer, const CFunction *callee, const Exp
 /* The library's name for a function of C on this type. */
 static char *stem_of(const char *name, Type type)
 {
-    static const char *const aliases[][2] = {{"lround", "round"}, {"llround", "round"},
-                                             {"lrint", "rint"},   {"llrint", "rint"},
-                                             {"scalbn", "ldexp"}, {"huge_val", "inf"}};
+    static const char *const aliases[][2] = {
+        {"lround", "round"},   {"llround", "round"}, {"lrint", "rint"},
+        {"llrint", "rint"},    {"scalbn", "ldexp"},  {"huge_val", "inf"},
+        {"nearbyint", "rint"}, {"labs", "abs"},      {"llabs", "abs"}};
     const bool has_suffix = type.kind == TYPE_FLOAT && type.bytes == sizeof(float) &&
                             g_str_has_suffix(name, "f") && !same_text(name, "isinf");
     g_autofree char *stem = g_strndup(name, strlen(name) - has_suffix);
@@ -79,8 +80,9 @@ static char *stem_of(const char *name, Type type)
 static Expr *math_call(ShaderPrinter *printer, const Expr *call, const char *name)
 {
     /* The library has these for its own use, and the program may mean something else by them. */
-    static const char *const own[] = {"group", "invocation", "floord", "div",
-                                      "rem",   "turned",     NULL};
+    static const char *const own[] = {"group",  "invocation", "floord",    "div",
+                                      "rem",    "turned",     "turns",     "logb",
+                                      "to_odd", "upper_half", "sum_error", NULL};
     /* The argument of nan is a text. */
     const unsigned count = g_str_has_prefix(name, "nan") ? 0 : call->count;
     const Type type = count ? call->operands[0]->type : call->type;

@@ -1,4 +1,4 @@
-/* Finds C's functions among GLSL's built-in ones, or copies them from library.glsl. */
+/* Copies C's functions from library.glsl into a shader. */
 #include "base/resource.h"
 #include "render/code/glsl/shader_printer.h"
 
@@ -31,26 +31,6 @@ static char *definition_of(const char *name, const char *type)
     return g_strndup(start, (size_t)(end - start));
 }
 
-static const char *built_in(const char *name, const char *type)
-{
-    static const struct {
-        const char *name, *spelling;
-        bool only_float;
-    } table[] = {{"abs", "abs", false},        {"labs", "abs", false},
-                 {"llabs", "abs", false},      {"fabs", "abs", false},
-                 {"sqrt", "sqrt", false},      {"floor", "floor", false},
-                 {"ceil", "ceil", false},      {"trunc", "trunc", false},
-                 {"rint", "roundEven", false}, {"nearbyint", "roundEven", false},
-                 {"fma", "fma", false},        {"isnan", "isnan", false},
-                 {"isinf", "isinf", false},    {"sin", "sin", true},
-                 {"cos", "cos", true},         {"exp", "exp", true},
-                 {"exp2", "exp2", true},       {"ldexp", "ldexp", true}};
-    for (size_t k = 0; k < G_N_ELEMENTS(table); k++)
-        if (same_text(table[k].name, name) && (!table[k].only_float || same_text(type, "float")))
-            return table[k].spelling;
-    return NULL;
-}
-
 typedef struct {
     ShaderPrinter *printer;
     const char *type;
@@ -71,10 +51,11 @@ static gboolean instantiate(const GMatchInfo *match, GString *out, gpointer data
 
 const char *library_function(ShaderPrinter *printer, const char *name, const char *type)
 {
-    if (built_in(name, type))
-        return built_in(name, type);
+    if (same_text(name, "abs"))
+        return "abs";
     /* Functions cannot differ in their results alone, and these convert exactly. */
     type = same_text(name, "inf") || same_text(name, "nan") ? "float" : type;
+    type = same_text(name, "turns") ? "uvec4" : type;
     g_autofree char *text = definition_of(name, type);
     if (!text)
         text = definition_of(name, strstr(type, "int") ? "INTEGER" : "REAL");

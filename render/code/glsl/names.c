@@ -19,7 +19,7 @@ static const char RESERVED[] =
     "([iu]|f16)?subpassInput(MS)?|\\w+(NV|EXT|AMD)|"
     "abs|a?(sin|cos|tan)h?|atomicAdd|barrier|ceil|clamp|exp2?|floor|fma|groupMemoryBarrier|isinf|"
     "isnan|ldexp|log2?|max|min|roundEven|sign|sqrt|trunc|(un)?packDouble2x32|"
-    "length|floatBitsToInt|uintBitsToFloat|pleach_\\w*)$";
+    "length|floatBitsToU?[Ii]nt|u?intBitsToFloat|findMSB|umulExtended|uaddCarry|pleach_\\w*)$";
 
 static bool is_reserved(const char *name)
 {
