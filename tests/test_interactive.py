@@ -16,6 +16,16 @@ void rows(int n, double a[n][n], double b[n][n]) {
 }
 """
 
+MAIN = """\
+#include <stdio.h>
+static double a[600][600], b[600][600];
+int main(void) {
+  for (int round = 0; round < 20; round++)
+    rows(600, a, b);
+  printf("%g\\n", a[1][2]);
+}
+"""
+
 
 def endless(count=24):
     """Separating these boxes takes isl a time that is exponential in their number."""
@@ -164,6 +174,19 @@ class Jobs(TerminalCase):
         os.kill(family_of(terminal.pid)[-1], signal.SIGKILL)
         terminal.shows("was killed")
         terminal.enter("mark alive at /").shows("mark alive", "1 edit")
+
+    def test_crash_is_told_from_lack_of_memory(self):
+        terminal = self.start([RELEASE, str(self.write("endless.st", endless()))])
+        terminal.shows("isl has worked")
+        os.kill(family_of(terminal.pid)[-1], signal.SIGSEGV)
+        terminal.shows("segmentation fault", without="memory")
+        terminal.enter("mark alive at /").shows("mark alive", "1 edit")
+
+    def test_search_of_all_regions_shows_progress_and_can_be_stopped(self):
+        terminal = self.explore(self.write("whole.c", ROWS + MAIN))
+        terminal.enter("tune all budget 600").shows("rows, line", "tried", "Ctrl-C stops")
+        terminal.enter("say next").shows("1 waiting")
+        terminal.press("C-c").shows("region share speed-up reason", "interrupted", without="Ctrl-C")
 
     def gated_compiler(self):
         """A compiler that waits until the file `go` is there."""

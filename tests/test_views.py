@@ -163,6 +163,13 @@ class Compact(Case):
         self.assertIn("remainder", text)
         self.assertRegex(text, r"for .*\n.*\n.*\n *}")
 
+    def test_copies_that_isl_unrolls(self):
+        for target in ["Sum:k", "Sum:j"]:
+            text = self.check_accounts_for_every_line("matmul", "context n = 16 at /", f"tile 4 at {target}",
+                                                      f"unroll at {target}")
+            self.assertEqual((text.count("a[i]["), text.count("unrolled copies"), text.count("for (")),
+                             (1, 1, 5), text)
+
     def test_plain_code_stays_as_it_is(self):
         self.assertEqual(self.output("matmul", "tile 8 8 at Sum:i", "code --compact"),
                          self.output("matmul", "tile 8 8 at Sum:i", "code"))

@@ -8,6 +8,8 @@ typedef struct {
     const Node *node;
     unsigned depth;
     unsigned most_loops; /* Of a leaf: around any of its lines. */
+    bool is_unrolled;    /* By isl, which leaves no trace of that in the code. */
+    uint32_t last_line;  /* Of a leaf, while the lines are gone through; or NO_LINE. */
 } ListedNode;
 
 typedef struct {
@@ -39,18 +41,21 @@ uint32_t *code_enclosing_loops(const Document *code)
         while (open != NO_LINE && line->length > 0 && indent <= indent_of(code, open))
             open = enclosing[open];
         enclosing[k] = open;
-        if (line->flags & LINE_LOOP)
+        /* Also the loops of shaders and within statements, which are no loops of the tree. */
+        if (strncmp(text_at(code, k) + indent, "for (", strlen("for (")) == 0)
             open = (uint32_t)k;
     }
     return enclosing;
 }
 
-static void list_nodes(ListedNode *nodes, const Node *node, unsigned depth)
+static void list_nodes(ListedNode *nodes, const Node *node, unsigned depth, bool is_unrolled)
 {
-    *nodes = (ListedNode){node, depth, 0};
+    *nodes = (ListedNode){node, depth, 0, is_unrolled, NO_LINE};
+    for (size_t k = 0; k < node_loop_count(node); k++)
+        is_unrolled |= loop_is_unrolled(node_loop(node, k)) && !node_loop(node, k)->copies;
     for (size_t k = 0; k < node->children->len; k++)
         list_nodes(nodes + node->offsets[k], node_child(node, k),
-                   depth + (unsigned)node_loop_count(node));
+                   depth + (unsigned)node_loop_count(node), is_unrolled);
 }
 
 static ListedNode *node_of(const Folder *folder, size_t line)
@@ -68,7 +73,7 @@ static bool may_be_unrolled(const Folder *folder, size_t line)
 {
     const ListedNode *band = node_of(folder, line);
     const size_t member = (size_t)document_at(folder->code, line)->level - band->depth;
-    return member >= node_loop_count(band->node) || loop_is_unrolled(node_loop(band->node, member));
+    return !(document_at(folder->code, line)->flags & LINE_LOOP) || member >= node_loop_count(band->node) || loop_is_unrolled(node_loop(band->node, member));
 }
 
 static void count_loops(const Folder *folder)
@@ -108,17 +113,46 @@ static bool is_edge(const Folder *folder, size_t first, size_t end)
     return any;
 }
 
-static void flag_edges(const Folder *folder)
+static unsigned nesting_of(const Folder *folder, size_t line)
+{
+    unsigned count = 0;
+    for (uint32_t loop = folder->enclosing[line]; loop != NO_LINE; loop = folder->enclosing[loop])
+        count++;
+    return count;
+}
+
+/* Whether the lines have statements, and each of those is unrolled and has just come as deep. */
+static bool is_repetition(const Folder *folder, size_t first, size_t end)
+{
+    const uint32_t loop = folder->enclosing[first];
+    bool any = false;
+    for (size_t k = first; k < end; k++)
+        if (is_statement(folder, k)) {
+            const uint32_t earlier = node_of(folder, k)->last_line;
+            if (!node_of(folder, k)->is_unrolled || earlier == NO_LINE || (loop != NO_LINE && earlier < loop) ||
+                nesting_of(folder, earlier) != nesting_of(folder, k))
+                return false;
+            any = true;
+        }
+    return any;
+}
+
+/* Flags the outermost constructs that pass the test. */
+static void flag_constructs(const Folder *folder, bool (*test)(const Folder *, size_t, size_t), LineFlags flag)
 {
     for (size_t k = 0; k < folder->length; k++) {
         const char first = text_at(folder->code, k)[indent_of(folder->code, k)];
         const bool has_pragma = first == '#' && k + 1 < folder->length;
         const size_t end = first == '}' ? k : construct_end(folder, k + has_pragma);
-        if (!is_edge(folder, k, end))
-            continue;
-        for (size_t line = k; line < end; line++)
-            document_at(folder->code, line)->flags |= LINE_REMAINDER;
-        k = end - 1;
+        if (test(folder, k, end)) {
+            for (size_t line = k; line < end; line++)
+                document_at(folder->code, line)->flags |= flag;
+            k = end - 1;
+        } else if (is_statement(folder, k) && end > k) {
+            /* The further lines of one statement do not repeat it. */
+            node_of(folder, k)->last_line = (uint32_t)k;
+            k = document_at(folder->code, k)->node == document_at(folder->code, end - 1)->node ? end - 1 : k;
+        }
     }
 }
 
@@ -203,9 +237,12 @@ Document *code_folds(Document *code, const Node *tree)
     g_autofree uint32_t *enclosing = code_enclosing_loops(code);
     g_autofree unsigned *loops = g_new(unsigned, length + 1);
     const Folder folder = {code, length, nodes, tree->size, enclosing, loops};
-    list_nodes(nodes, tree, 0);
+    list_nodes(nodes, tree, 0, false);
     count_loops(&folder);
-    flag_edges(&folder);
+    flag_constructs(&folder, is_edge, LINE_REMAINDER);
+    for (size_t k = 0; k < tree->size; k++)
+        nodes[k].last_line = NO_LINE;
+    flag_constructs(&folder, is_repetition, LINE_COPY);
     Document *folds = document_new();
     for (size_t first = 0, end; first < length; first = end) {
         Role role = role_of(&folder, first);
