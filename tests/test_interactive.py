@@ -184,7 +184,8 @@ class Jobs(TerminalCase):
 
     def test_search_of_all_regions_shows_progress_and_can_be_stopped(self):
         terminal = self.explore(self.write("whole.c", ROWS + MAIN))
-        terminal.enter("tune all budget 600").shows("rows, line", "tried", "Ctrl-C stops")
+        terminal.enter("tune all budget 600").shows("rows, line", "Ctrl-C stops")
+        terminal.until(lambda screen: re.search(r"[1-9]\d* tried", screen.text))
         terminal.enter("say next").shows("1 waiting")
         terminal.press("C-c").shows("region share speed-up reason", "interrupted", without="Ctrl-C")
 

@@ -73,7 +73,8 @@ static bool may_be_unrolled(const Folder *folder, size_t line)
 {
     const ListedNode *band = node_of(folder, line);
     const size_t member = (size_t)document_at(folder->code, line)->level - band->depth;
-    return !(document_at(folder->code, line)->flags & LINE_LOOP) || member >= node_loop_count(band->node) || loop_is_unrolled(node_loop(band->node, member));
+    return !(document_at(folder->code, line)->flags & LINE_LOOP) ||
+           member >= node_loop_count(band->node) || loop_is_unrolled(node_loop(band->node, member));
 }
 
 static void count_loops(const Folder *folder)
@@ -129,7 +130,8 @@ static bool is_repetition(const Folder *folder, size_t first, size_t end)
     for (size_t k = first; k < end; k++)
         if (is_statement(folder, k)) {
             const uint32_t earlier = node_of(folder, k)->last_line;
-            if (!node_of(folder, k)->is_unrolled || earlier == NO_LINE || (loop != NO_LINE && earlier < loop) ||
+            if (!node_of(folder, k)->is_unrolled || earlier == NO_LINE ||
+                (loop != NO_LINE && earlier < loop) ||
                 nesting_of(folder, earlier) != nesting_of(folder, k))
                 return false;
             any = true;
@@ -138,7 +140,8 @@ static bool is_repetition(const Folder *folder, size_t first, size_t end)
 }
 
 /* Flags the outermost constructs that pass the test. */
-static void flag_constructs(const Folder *folder, bool (*test)(const Folder *, size_t, size_t), LineFlags flag)
+static void flag_constructs(const Folder *folder, bool (*test)(const Folder *, size_t, size_t),
+                            LineFlags flag)
 {
     for (size_t k = 0; k < folder->length; k++) {
         const char first = text_at(folder->code, k)[indent_of(folder->code, k)];
@@ -151,7 +154,9 @@ static void flag_constructs(const Folder *folder, bool (*test)(const Folder *, s
         } else if (is_statement(folder, k) && end > k) {
             /* The further lines of one statement do not repeat it. */
             node_of(folder, k)->last_line = (uint32_t)k;
-            k = document_at(folder->code, k)->node == document_at(folder->code, end - 1)->node ? end - 1 : k;
+            k = document_at(folder->code, k)->node == document_at(folder->code, end - 1)->node
+                    ? end - 1
+                    : k;
         }
     }
 }

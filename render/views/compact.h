@@ -6,7 +6,8 @@
 
 /* One line for each stretch of the code that the view folds, in order. It stands for the lines
  * from its `first` to before its `end`, and has LINE_LEAF if they are a run of leaves. The pieces
- * in which isl repeats a statement for the edge of its domain are flagged in `code` as remainders, and those that it has unrolled as copies.
+ * in which isl repeats a statement for the edge of its domain are flagged in `code` as remainders,
+ * and those that it has unrolled as copies.
  */
 Document *code_folds(Document *code, const Node *tree);
 /* The code with those lines in place. */
