@@ -4,6 +4,7 @@
 #include "ir/fresh.h"
 #include "tree/analysis/expansion.h"
 #include "tree/analysis/locality.h"
+#include "tree/environment.h"
 #include "tree/names.h"
 
 typedef struct {
@@ -22,6 +23,7 @@ void lowered_free(Lowered *lowered)
 {
     program_unref(lowered->added);
     node_unref(lowered->tree);
+    node_unref(lowered->edited);
     g_hash_table_unref(lowered->redirects);
     g_hash_table_unref(lowered->buffers);
     g_free(lowered);
@@ -49,6 +51,32 @@ const Expr *lowered_outlet(const Lowered *lowered, const Node *leaf, const Acces
 const Array *lowered_buffer(const Lowered *lowered, const Node *mark)
 {
     return g_hash_table_lookup(lowered->buffers, mark->mark);
+}
+
+bool lowered_carries(const Lowered *lowered, size_t band, unsigned depth, const Array *array)
+{
+    g_autoptr(Place) place = place_at(lowered->edited, band);
+    g_autoptr(GArray) uses = uses_below(lowered->program, place, array);
+    g_autoptr(isl_map) all = NULL;
+    FOR_ITEMS (const Use, use, uses) {
+        isl_map *what = isl_map_flat_range_product(use_values(use, 0, depth), use_elements(use));
+        isl_map *when = isl_map_apply_range(isl_map_reverse(what), use_values(use, depth, 1));
+        all = all ? isl_map_union(all, when) : when;
+    }
+    return all && !holds(isl_map_is_single_valued(all));
+}
+
+bool array_has_copies(const Program *program, const Array *array)
+{
+    if (!program_has_directives(program))
+        return false;
+    FOR_EACH (const ThreadDirective, directive, program->environment->directives) {
+        const SharedItem *item = directive_copy_of(directive, array->variable);
+        if (item && item->sharing != SHARING_LASTPRIVATE &&
+            (!array->is_local || array->private_rank <= directive->depth))
+            return true;
+    }
+    return false;
 }
 
 /* The first extras of a leaf are the values of its loops, if the printer needs those. */
@@ -325,7 +353,8 @@ static bool can_pack(const Program *program, const GArray *group, const Place *p
 {
     FOR_ITEMS (const Use, use, group) {
         const Access *access = use->access;
-        if (!access->index || !use->is_sure)
+        if (!access->index || !use->is_sure || array_has_copies(program, access->array) ||
+            (access->array->may_be_per_thread && access->writes))
             return false;
         if (access->writes &&
             (!writes_surely(use, program_statement(program, use->strand.statement)) ||
@@ -472,7 +501,8 @@ Lowered *lower(const Program *program, const Node *tree, const CodeOptions *opti
                          NULL,
                          pointer_table(g_free),
                          pointer_table(NULL),
-                         tree->features & HAS_PACK};
+                         tree->features & HAS_PACK,
+                         node_ref(tree)};
     g_autoptr(GPtrArray) locals = g_ptr_array_new();
     FOR_EACH (Array, array, program->arrays)
         if (array->is_local && !options->calls)

@@ -14,6 +14,8 @@ typedef struct {
     unsigned substitute_from;
     unsigned separate_from, separate_to; /* 0 for none, and for no end. */
     const char *on_fallback; /* Lines to put before the original loops in saved code, or NULL. */
+    /* A call that does the work in place of the new loops, and gives 0 if it could not; or NULL. */
+    const char *offload;
 } CodeOptions;
 
 static inline bool shows_single_values(const CodeOptions *options)
@@ -36,6 +38,7 @@ typedef struct {
     GHashTable *redirects;
     GHashTable *buffers; /* By the interned names of the marks that declare them. */
     bool packs;
+    Node *edited; /* The user's tree. */
 } Lowered;
 
 Lowered *lower(const Program *program, const Node *tree, const CodeOptions *options,
@@ -48,5 +51,9 @@ BORROWED const Redirect *lowered_redirect(const Lowered *lowered, const Node *le
                                           const Access *access);
 /* The condition of the access's outlet, or NULL if it holds nowhere in this leaf. */
 BORROWED const Expr *lowered_outlet(const Lowered *lowered, const Node *leaf, const Access *access);
+/* Whether several iterations of a loop of the user's band touch one element of the array. */
+bool lowered_carries(const Lowered *lowered, size_t band, unsigned depth, const Array *array);
+/* Whether one of the author's clauses gives threads copies of the array. */
+bool array_has_copies(const Program *program, const Array *array);
 /* The buffer that a mark declares, or NULL. */
 BORROWED const Array *lowered_buffer(const Lowered *lowered, const Node *mark);

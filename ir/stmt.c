@@ -26,6 +26,20 @@ Stmt *stmt_store(size_t origin, Expr *target, Expr *value)
     return stmt;
 }
 
+Stmt *stmt_block(StmtKind kind, size_t origin)
+{
+    Stmt *stmt = stmt_new(kind, origin);
+    stmt->body = stmts_new();
+    return stmt;
+}
+
+Stmt *stmt_construct(Construct construct, size_t origin)
+{
+    Stmt *stmt = stmt_block(STMT_CONSTRUCT, origin);
+    stmt->construct = construct;
+    return stmt;
+}
+
 void stmt_free(Stmt *stmt)
 {
     if (!stmt)
@@ -38,6 +52,8 @@ void stmt_free(Stmt *stmt)
     g_clear_pointer(&stmt->body, g_ptr_array_unref);
     g_clear_pointer(&stmt->otherwise, g_ptr_array_unref);
     g_clear_pointer(&stmt->reductions, g_ptr_array_unref);
+    g_clear_pointer(&stmt->items, g_array_unref);
+    g_clear_pointer(&stmt->carried, g_ptr_array_unref);
     g_clear_pointer(&stmt->arguments, g_ptr_array_unref);
     g_clear_pointer(&stmt->operands, g_array_unref);
     g_free(stmt);
@@ -64,14 +80,17 @@ void object_free(Object *object)
     g_free(object);
 }
 
+bool stmt_any(const Stmt *stmt, bool (*test)(Stmt *, void *), void *data)
+{
+    return test((Stmt *)stmt, data) || stmts_any(stmt->body, test, data) ||
+           stmts_any(stmt->otherwise, test, data);
+}
+
 bool stmts_any(const GPtrArray *body, bool (*test)(Stmt *, void *), void *data)
 {
-    for (guint k = 0; body && k < body->len; k++) {
-        Stmt *stmt = body->pdata[k];
-        if (test(stmt, data) || stmts_any(stmt->body, test, data) ||
-            stmts_any(stmt->otherwise, test, data))
+    for (guint k = 0; body && k < body->len; k++)
+        if (stmt_any(body->pdata[k], test, data))
             return true;
-    }
     return false;
 }
 

@@ -35,6 +35,8 @@ struct Object {
     Operator reduction;       /* Of a register that holds a partial result. */
     bool is_local;            /* It stands for a variable that the source declares in the loops. */
     bool is_constant, may_be_unused;
+    bool is_private;     /* A clause of the author's gives threads their own copies somewhere. */
+    bool is_shared;      /* Every thread of a team declares it, and all must get the same memory. */
     bool is_pinned;      /* A compiler must not load it from memory again. */
     const Object *outer; /* The last object that is visible where this one is declared. */
     const void *source;  /* What it was lowered from. */
@@ -52,7 +54,9 @@ typedef enum {
     /* `object`, which starts as `value`. It lives for `body`, or to the end of the enclosing one.
      */
     STMT_DECLARE,
-    STMT_STORE,    /* `target` = `value`, or with an `op`, `target` = `target` op `value`. */
+    /* `target` = `value`, or with an `op`, `target` = `target` op `value`. Without a target, the
+       value is a call. */
+    STMT_STORE,
     STMT_INSTANCE, /* One of the program's statements. */
     STMT_FOR,      /* `object` runs from `value`, or from where it is, by `step`. */
     STMT_IF,
@@ -61,7 +65,21 @@ typedef enum {
     STMT_LAUNCH,  /* Kernel `number`, which is `body`, on as many groups as `arguments` say. */
     STMT_SECTION, /* What the invocations of a group run without waiting for each other. */
     STMT_BARRIER,
+    STMT_CONSTRUCT, /* `body` under an OpenMP `construct`. */
 } StmtKind;
+
+typedef enum {
+    CONSTRUCT_TEAM,     /* Every thread of a new team runs it. */
+    CONSTRUCT_ALONE,    /* A new team of one thread does, for the sake of its private copies. */
+    CONSTRUCT_SINGLE,   /* One thread of the team does, and the others wait. */
+    CONSTRUCT_CRITICAL, /* One thread at a time does. */
+} Construct;
+
+/* An item of the author's data-sharing clauses, and the buffer that stands for it, if one does. */
+typedef struct {
+    const void *item;
+    const Object *buffer;
+} ClauseItem;
 
 /* Who runs the iterations of a loop at the same time. */
 typedef enum { BY_THREADS = 1 << 0, BY_LANES = 1 << 1, BY_GROUPS = 1 << 2 } Concurrency;
@@ -99,8 +117,16 @@ typedef struct {
     unsigned concurrency;
     GPtrArray *reductions; /* Of Object: each thread or lane has its own. */
     const char *clauses;   /* Further clauses of its directive, as their author wrote them. */
-    bool is_uneven;        /* Its iterations may differ in their work. */
-    bool is_selectable;    /* The user can edit it. */
+    GArray *items;         /* Of ClauseItem. A construct has them too. */
+    GPtrArray *carried;    /* Of Object: several concurrent iterations accumulate in one element. */
+    Construct construct;
+    unsigned collapsed; /* How many loops directly inside share its threads. */
+    bool is_collapsed;  /* It is one of those. */
+    bool is_in_team;    /* Its threads exist already. */
+    bool nowait;
+    unsigned unrolling; /* The target's compiler writes its body out so many times, or 0. */
+    bool is_uneven;     /* Its iterations may differ in their work. */
+    bool is_selectable; /* The user can edit it. */
 
     /* Instances. Without `syntax`, an instance is written as a call. */
     Expr *syntax;         /* Its iterators and accesses count into the next two. */
@@ -111,6 +137,9 @@ typedef struct {
 Stmt *stmt_new(StmtKind kind, size_t origin);
 Stmt *stmt_declare(size_t origin, Object *object, TAKE Expr *value);
 Stmt *stmt_store(size_t origin, TAKE Expr *target, TAKE Expr *value);
+/* A statement of this kind with an empty body. */
+Stmt *stmt_block(StmtKind kind, size_t origin);
+Stmt *stmt_construct(Construct construct, size_t origin);
 void stmt_free(Stmt *stmt);
 GPtrArray *stmts_new(void);
 GArray *operands_new(void);
@@ -118,6 +147,8 @@ void object_free(Object *object);
 
 /* Whether `test` holds for any statement of a body, at any depth. The body may be NULL. */
 bool stmts_any(const GPtrArray *body, bool (*test)(Stmt *, void *), void *data);
+/* The same for a statement and all that is in it. */
+bool stmt_any(const Stmt *stmt, bool (*test)(Stmt *, void *), void *data);
 /* Replaces each of the statement's own expressions, except its `syntax`, by what `change` gives. */
 void stmt_change(Stmt *stmt, ExprReplace *change, void *data);
 /* Replaces one expression, unless it is NULL. */
@@ -136,6 +167,11 @@ static inline bool stmt_is_declared_by_first(const Stmt *stmt)
     const Stmt *first = stmt->body && stmt->body->len ? stmt->body->pdata[0] : NULL;
     return stmt->kind == STMT_DECLARE && first && first->kind == STMT_INSTANCE &&
            first->object == stmt->object;
+}
+
+static inline bool loop_carries(const Stmt *loop, const Object *object)
+{
+    return loop->concurrency && loop->carried && g_ptr_array_find(loop->carried, object, NULL);
 }
 
 static inline BORROWED Operand *stmt_operand(const Stmt *instance, const Expr *access)

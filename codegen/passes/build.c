@@ -9,6 +9,7 @@ typedef struct {
     Module *module;
     GHashTable *objects; /* From an Array to the object that stands for it here. */
     Object *counters[COUNTER_COUNT];
+    GHashTable *arrays; /* From an object to the program's array whose reductions go to it. */
 } Builder;
 
 static GPtrArray *built(Builder *builder, const GPtrArray *body);
@@ -51,6 +52,9 @@ static Operand operand_of(Builder *builder, const Code *call, const Access *acce
         object->may_be_unused = false;
     const bool is_free =
         access->combiner && names_contain(lowered->tree->reassociated, access->array->spelling);
+    if (is_free)
+        g_hash_table_insert(builder->arrays, object, (gpointer)access->array);
+    object->is_private |= array_has_copies(lowered->program, access->array);
     return (Operand){.place = element_new(object, element.index),
                      .reads = access->reads,
                      .writes = access->writes,
@@ -84,7 +88,10 @@ static void add_outlets(Builder *builder, GPtrArray *into, const Code *call, con
                                  operand_of(builder, call, outlet_store(statement, access)).place,
                                  operand_of(builder, call, access).place);
         store->condition = open_part(call_value(call, access->outlet));
+        if (statement->condition)
+            store->condition = expr_binary(OP_AND, store->condition, expr_ref(instance->condition));
         store->roles = call->roles;
+        store->source = statement;
         g_ptr_array_add(into, store);
     }
 }
@@ -122,6 +129,9 @@ static void build_instance(Builder *builder, GPtrArray *into, const Code *call, 
     stmt->syntax = expr_ref(statement->body);
     stmt->is_compound = !is_simple(module, statement);
     stmt->condition = module->bound ? bound_test(module->bound, call) : NULL;
+    if (statement->condition)
+        stmt->condition =
+            expr_join(OP_AND, stmt->condition, call_value(call, statement->condition));
     stmt->operands = operands_new();
     FOR_ITEMS (const Access, access, statement->accesses) {
         const Operand operand = operand_of(builder, call, access);
@@ -184,7 +194,8 @@ static void build_loop(Builder *builder, const Code *code, Stmt *stmt)
     stmt->value = expr_ref(code->start);
     stmt->step = expr_number(code->step);
     stmt->is_selectable = code->loop && !module->bound;
-    if (loop && loop->vector_bytes && !code->is_split)
+    stmt->source = module->bound ? NULL : loop;
+    if (loop && (loop->vector_bytes || loop->simd) && !code->is_split)
         stmt->concurrency |= BY_LANES;
     if (loop && loop->parallel) {
         stmt->concurrency |= BY_THREADS;
@@ -236,6 +247,36 @@ static bool only_packs(const GPtrArray *body)
     return body->len > 0;
 }
 
+typedef struct {
+    const Builder *builder;
+    const Code *code;
+    Stmt *loop;
+    GHashTable *seen;
+} Carrier;
+
+static bool note_carried(Stmt *stmt, void *data)
+{
+    const Carrier *carrier = data;
+    for (guint k = 0; stmt->operands && k < stmt->operands->len; k++) {
+        const Operand *operand = &g_array_index(stmt->operands, Operand, k);
+        Object *object = operand->place->object;
+        if (operand->reduction && g_hash_table_add(carrier->seen, object) &&
+            lowered_carries(carrier->builder->module->lowered, code_origin(carrier->code),
+                            carrier->code->depth,
+                            g_hash_table_lookup(carrier->builder->arrays, object)))
+            g_ptr_array_add(carrier->loop->carried, object);
+    }
+    return false;
+}
+
+static void find_carried(const Builder *builder, const Code *code, Stmt *loop)
+{
+    g_autoptr(GHashTable) seen = pointer_table(NULL);
+    loop->carried = g_ptr_array_new();
+    if (code->depth != LANE)
+        stmts_any(loop->body, note_carried, &(Carrier){builder, code, loop, seen});
+}
+
 static void add_built(Builder *builder, GPtrArray *into, const Code *code)
 {
     Stmt *stmt = stmt_new(STMT_COMMENT, origin_of(builder->module, code));
@@ -255,6 +296,8 @@ static void add_built(Builder *builder, GPtrArray *into, const Code *code)
         stmt->text = "...";
     stmt->body = built(builder, code->body);
     stmt->otherwise = built(builder, code->otherwise);
+    if (stmt->concurrency && !builder->module->bound)
+        find_carried(builder, code, stmt);
     if (stmt->body && only_packs(stmt->body) && (!stmt->otherwise || only_packs(stmt->otherwise)))
         stmt->roles |= ROLE_PACKING;
     if (stmt_declares(stmt, OBJECT_BUFFER) && !builder->module->bound)
@@ -286,5 +329,6 @@ static GPtrArray *built(Builder *builder, const GPtrArray *body)
 void pass_build(Module *module, const GPtrArray *code)
 {
     g_autoptr(GHashTable) objects = pointer_table(NULL);
-    module->body = built(&(Builder){.module = module, .objects = objects}, code);
+    g_autoptr(GHashTable) arrays = pointer_table(NULL);
+    module->body = built(&(Builder){.module = module, .objects = objects, .arrays = arrays}, code);
 }

@@ -181,18 +181,35 @@ RunTests run_tests_of(const Module *module, const Node *tree)
     return tests;
 }
 
-GPtrArray *epilogue_of(const Module *module)
+/* The threads of a team store to a variable that they share only once. */
+static bool is_shared_in_team(const Module *module, const Expr *name)
 {
+    FOR_ITEMS (const Variable, variable, module->program->environment->variables)
+        if (variable->spelling == name->text)
+            return module_is_in_team(module) && !variable->is_private;
+    return false;
+}
+
+GPtrArray *epilogue_of(const Module *module, bool is_serial)
+{
+    const Environment *environment = module->program->environment;
     isl_set *context = module->program->context;
     GPtrArray *body = stmts_new();
-    FOR_EACH (const Expr, update, module->program->environment->epilogue) {
+    FOR_EACH (const Expr, update,
+              is_serial ? environment->serial_epilogue : environment->epilogue) {
         g_autoptr(Expr) condition = module_widened(module, context, expr_ref(update->operands[0]));
         if (condition->kind == EXPR_NUMBER && !condition->number)
             continue;
         Stmt *store = stmt_store(0, expr_ref(update->operands[1]),
                                  module_widened(module, context, expr_ref(update->operands[2])));
         store->condition = condition->kind == EXPR_NUMBER ? NULL : expr_ref(condition);
-        g_ptr_array_add(body, store);
+        store->op = operator_of_assignment(update->op);
+        Stmt *single = !is_serial && is_shared_in_team(module, store->target)
+                           ? stmt_construct(CONSTRUCT_SINGLE, 0)
+                           : NULL;
+        if (single)
+            g_ptr_array_add(single->body, store);
+        g_ptr_array_add(body, single ? single : store);
     }
     return body;
 }

@@ -21,5 +21,6 @@ RunTests run_tests_of(const Module *module, const Node *tree);
 void run_tests_clear(RunTests *tests);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunTests, run_tests_clear)
 
-/* The stores that give the program's counters the values that the original leaves in them. */
-GPtrArray *epilogue_of(const Module *module);
+/* The stores that give the program's counters the values that the original leaves in them. The
+ * serial ones follow the others where the author's directives are off. */
+GPtrArray *epilogue_of(const Module *module, bool is_serial);

@@ -28,8 +28,10 @@ static void place_buffers(const Module *module, const GPtrArray *body, bool is_t
 {
     for (guint k = 0; body && k < body->len; k++) {
         const Stmt *stmt = body->pdata[k];
-        if (stmt_declares(stmt, OBJECT_BUFFER) && !is_small(stmt->object) &&
-            (is_threaded || !is_as_declared(module->program, stmt->object->source)))
+        if (stmt_declares(stmt, OBJECT_BUFFER) &&
+            (stmt->object->is_shared ||
+             (!is_small(stmt->object) && !stmt->object->is_private &&
+              (is_threaded || !is_as_declared(module->program, stmt->object->source)))))
             stmt->object->space = SPACE_HEAP;
         place_buffers(module, stmt->body, is_threaded || stmt->concurrency & BY_THREADS);
         place_buffers(module, stmt->otherwise, is_threaded);
@@ -38,5 +40,5 @@ static void place_buffers(const Module *module, const GPtrArray *body, bool is_t
 
 void pass_heap(Module *module)
 {
-    place_buffers(module, module->body, false);
+    place_buffers(module, module->body, module_is_in_team(module));
 }

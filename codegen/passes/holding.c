@@ -218,7 +218,7 @@ static bool gather(const Survey *survey, const Touch *touch, Register *result, s
 static bool is_candidate(const Touch *touch, const GArray *held, const GArray *found)
 {
     return touch->is_sure && touch->element->count > 0 && found->len < MOST_REGISTERS &&
-           has_vector_type(touch->element->type) &&
+           has_vector_type(touch->element->type) && !touch->element->object->is_private &&
            !registers_find(held, touch->element, touch->instance->lanes) &&
            !registers_find(found, touch->element, touch->instance->lanes);
 }
@@ -265,23 +265,10 @@ static bool is_surely_written(const Survey *survey, const Register *held)
     return false;
 }
 
-/* Whether one of the element's subscripts plainly differs in each iteration of a loop. */
-static bool differs_with(const Expr *element, const Stmt *loop)
-{
-    const unsigned inner = loop->depth + 1;
-    for (unsigned k = 0; k < element->count; k++) {
-        long slope = 0;
-        if (expr_slope(element->operands[k], EXPR_COUNTER, loop->depth, &slope) && slope != 0 &&
-            !expr_any(element->operands[k], is_counter_from, &inner))
-            return true;
-    }
-    return false;
-}
-
 static bool is_contended(const Expr *element, const GPtrArray *path)
 {
     FOR_EACH (const Stmt, loop, path)
-        if (loop->kind == STMT_FOR && loop->concurrency && !differs_with(element, loop))
+        if (loop_carries(loop, element->object))
             return true;
     return false;
 }
@@ -362,8 +349,8 @@ GArray *registers_reduced(const Holding *holding, const Stmt *loop, Expr **guard
         const Expr *element = touch->element;
         const bool is_scalar = element->count == 0;
         if (!touch->operand->reduction || !touch->operand->is_exact ||
-            registers_find(found, element, 0) || !is_invariant(&survey, element) ||
-            expr_mentions(element, EXPR_COUNTER, LANE) ||
+            !loop_carries(loop, element->object) || registers_find(found, element, 0) ||
+            !is_invariant(&survey, element) || expr_mentions(element, EXPR_COUNTER, LANE) ||
             !(is_scalar || (touch->is_sure && touch->path->len == 1)) || is_declared_inside(touch))
             continue;
         if (!is_scalar)

@@ -1,6 +1,8 @@
 #include "codegen/passes/module.h"
 
 #include "codegen/loops.h"
+#include "codegen/passes/data_guards.h"
+#include "tree/environment.h"
 
 Module *module_new(const Lowered *lowered, bool as_calls)
 {
@@ -25,6 +27,12 @@ Object *module_add(Module *module, const Object *object)
     Object *added = g_memdup2(object, sizeof *object);
     g_ptr_array_add(module->objects, added);
     return added;
+}
+
+bool module_is_in_team(const Module *module)
+{
+    const Environment *environment = module->program->environment;
+    return environment && environment->is_in_team && !module->as_calls;
 }
 
 static bool has_code(const GPtrArray *body)
@@ -85,10 +93,16 @@ Module *module_for_processor(Generator *generator, const Lowered *lowered,
         return NULL;
     Module *module = module_new(lowered, options->calls);
     pass_build(module, code);
-    pass_registers(module);
     pass_threads(module);
+    pass_registers(module);
+    pass_atomics(module);
+    pass_team(module);
     pass_heap(module);
     pass_lanes(module);
+    if (!pass_data_guards(module, error)) {
+        module_free(module);
+        return NULL;
+    }
     pass_widen(module);
     pass_names(module, NULL);
     return module;

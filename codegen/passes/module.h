@@ -37,10 +37,14 @@ Module *module_for_processor(Generator *generator, const Lowered *lowered,
 
 /* Gives the module its body. */
 void pass_build(Module *module, const GPtrArray *code);
+/* Keeps the concurrency that OpenMP allows, and gives loops their authors' clauses. */
+void pass_threads(Module *module);
 /* Holds elements in variables: across loops, within an iteration, and as partial results. */
 void pass_registers(Module *module);
-/* Keeps the concurrency that OpenMP allows, and makes atomic the updates that remain shared. */
-void pass_threads(Module *module);
+/* Makes atomic the updates that threads still share. */
+void pass_atomics(Module *module);
+/* Puts the code outside the threads' loops under the constructs that it needs. */
+void pass_team(Module *module);
 /* Moves the buffers that may not fit on a stack to the heap. */
 void pass_heap(Module *module);
 /* Turns elements that depend on the lane into vectors, and folds strides into subscripts. */
@@ -57,6 +61,8 @@ typedef struct {
 /* Names every object that has no name yet. Without `naming`, it does so as C needs. */
 void pass_names(Module *module, const Naming *naming);
 
+/* Whether every thread of a team runs the module's body. */
+bool module_is_in_team(const Module *module);
 /* A name that is neither in the program nor in the scope, which may be NULL. Interned. */
 const char *module_fresh_name(const Module *module, const Object *scope, const char *stem);
 /* Widens an expression over the parameters, which are known to be in `facts`. */

@@ -24,9 +24,10 @@ static bool may_hold(const Holding *holding, const Stmt *loop)
     const Lowered *lowered = holding->module->lowered;
     if (holding->module->bound)
         return loop->value && is_in_work_section(holding);
-    return loop->depth != LANE && (lowered->tree->reassociated || lowered->packs ||
-                                   (lowered->tree->features & (HAS_COPIES | HAS_CONCURRENT) &&
-                                    stmts_any(loop->body, is_copy, NULL)));
+    return loop->depth != LANE && !loop->is_collapsed &&
+           (lowered->tree->reassociated || lowered->packs ||
+            (lowered->tree->features & (HAS_COPIES | HAS_CONCURRENT) &&
+             stmts_any(loop->body, is_copy, NULL)));
 }
 
 static Expr *identity_of(Operator op)
@@ -142,7 +143,7 @@ static Stmt *promoted_loop(Holding *holding, TAKE Stmt *loop)
                                    : registers_across(holding, loop, &group->condition);
     group->roles = loop->roles;
     group->body = stmts_new();
-    loop->is_compound = is_processor;
+    loop->is_compound |= is_processor;
     loop->reductions = g_ptr_array_new();
     FOR_ITEMS (const Register, found, across) {
         Stmt *loading = load(holding, loop->origin, found);

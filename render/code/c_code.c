@@ -83,9 +83,11 @@ static void print_loops(CPrinter *printer, bool has_fallback)
     }
     print_vector_types(printer);
     const size_t start = printer->base.out->text->len;
-    g_autoptr(GPtrArray) epilogue = epilogue_of(module);
+    g_autoptr(GPtrArray) epilogue = epilogue_of(module, false);
+    g_autoptr(GPtrArray) serial = epilogue_of(module, true);
     print_body(&printer->base, module->body, false);
     print_body(&printer->base, epilogue, false);
+    print_without_threads(printer, serial);
     if (!has_fallback)
         print_unused(printer, start);
 }
@@ -94,20 +96,23 @@ static void print_region(CPrinter *printer, const char *test, const CodeOptions 
 {
     Printer *base = &printer->base;
     const Region *region = printer->module->program->region;
+    const bool votes = test && module_is_in_team(printer->module) &&
+                       printer->module->program->environment->test_may_differ;
     const bool needs_scope =
-        printer->module->vector_types->len > 0 && !region->needs_block && !test;
+        !region->needs_block && (test ? votes : printer->module->vector_types->len > 0);
     if (region->needs_block)
         print_line(base, 0, "{");
     base->level = region->needs_block;
     print_lines(base, region->declarations->str);
     if (needs_scope)
         print_line(base, 0, "{");
+    base->level += needs_scope;
     if (test)
-        print_line(base, 0, "if (%s) {", test);
-    base->level += needs_scope || test;
+        print_line(base, 0, "if (%s) {", votes ? print_vote(printer, test) : test);
+    base->level += test != NULL;
     print_loops(printer, test);
-    base->level = region->needs_block;
     if (test) {
+        base->level--;
         print_line(base, 0, "} else {");
         base->level++;
         print_lines(base, options->on_fallback);
@@ -120,13 +125,23 @@ static void print_region(CPrinter *printer, const char *test, const CodeOptions 
         print_line(base, 0, "}");
 }
 
+static Module *region_module(Generator *generator, const Lowered *lowered,
+                             const CodeOptions *options, GError **error)
+{
+    if (!options->offload)
+        return module_for_processor(generator, lowered, options, (Extent){0}, error);
+    Module *module = module_new(lowered, false);
+    module->body = stmts_new();
+    return module;
+}
+
 char *c_region(Generator *generator, const Program *program, const Node *tree,
                const CodeOptions *options, GError **error)
 {
     const Region *region = program->region;
-    g_autoptr(Lowered) lowered = lower(program, tree, options, error);
-    g_autoptr(Module) module =
-        lowered ? module_for_processor(generator, lowered, options, (Extent){0}, error) : NULL;
+    g_autoptr(Lowered) lowered =
+        lower(program, tree, options->offload ? &(CodeOptions){.calls = true} : options, error);
+    g_autoptr(Module) module = lowered ? region_module(generator, lowered, options, error) : NULL;
     if (!module)
         return NULL;
     g_auto(CPrinter) printer = c_printer_new(module, options);
@@ -134,7 +149,7 @@ char *c_region(Generator *generator, const Program *program, const Node *tree,
     printer.base.indent = region->indent;
     printer.base.step = region->step;
     g_auto(RunTests) tests = run_tests_of(module, tree);
-    g_autofree char *test = run_tests_text(&printer, &tests);
+    g_autofree char *test = run_tests_text(&printer, &tests, options->offload);
     print_region(&printer, test, options);
 
     GString *out = g_string_new(region->definitions->str);

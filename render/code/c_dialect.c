@@ -84,8 +84,13 @@ static void allocate(CPrinter *printer, const Stmt *stmt)
     g_autofree char *cast =
         is_cxx(printer) ? g_strdup_printf("__typeof__(&%s[0])", buffer->name) : g_strdup("void *");
     g_autofree char *rows = extents_text(&printer->base, buffer, 1);
-    print_line(&printer->base, stmt->origin, "char *%s = %s__builtin_malloc(sizeof(%s%s) + %d);",
-               memory, is_cxx(printer) ? "(char *)" : "", buffer->type_text, extents, ALIGNMENT);
+    if (buffer->is_shared) {
+        print_line(&printer->base, stmt->origin, "char *%s;", memory);
+        print_pragma(printer, stmt->origin, "single copyprivate(%s)", memory);
+    }
+    print_line(&printer->base, stmt->origin, "%s%s = %s__builtin_malloc(sizeof(%s%s) + %d);",
+               buffer->is_shared ? "" : "char *", memory, is_cxx(printer) ? "(char *)" : "",
+               buffer->type_text, extents, ALIGNMENT);
     print_line(&printer->base, stmt->origin, "if (!%s)\n%s__builtin_abort();", memory,
                printer->base.step);
     print_line(&printer->base, stmt->origin,
@@ -97,6 +102,10 @@ static void allocate(CPrinter *printer, const Stmt *stmt)
 
 static void release(Printer *printer, const Stmt *stmt)
 {
+    if (stmt->object->is_shared) {
+        print_pragma((CPrinter *)printer, stmt->origin, "barrier");
+        print_pragma((CPrinter *)printer, stmt->origin, "single nowait");
+    }
     if (stmt->object->space == SPACE_HEAP)
         print_line(printer, stmt->origin, "__builtin_free(%s);",
                    allocation_of((CPrinter *)printer, stmt));
@@ -133,29 +142,6 @@ static void declare(Printer *base, const Stmt *stmt)
     }
 }
 
-static void directive(Printer *printer, const Stmt *stmt)
-{
-    g_autoptr(GString) words = g_string_new(stmt->is_atomic ? " atomic" : "");
-    if (stmt->concurrency & BY_THREADS)
-        g_string_append(words, " parallel for");
-    if (stmt->concurrency & BY_LANES)
-        g_string_append(words, " simd");
-    if (stmt->concurrency & BY_THREADS && stmt->is_uneven)
-        g_string_append(words, " schedule(dynamic)");
-    for (guint k = 0; stmt->reductions && k < stmt->reductions->len; k++) {
-        const Object *partial = stmt->reductions->pdata[k];
-        g_string_append_printf(words, " reduction(%s:%s)", operator_text(partial->reduction),
-                               partial->name);
-    }
-    if (stmt->clauses)
-        g_string_append_printf(words, " %s", stmt->clauses);
-    /* Without OpenMP a compiler would warn of an unknown pragma. */
-    if (((const CPrinter *)printer)->is_for_file)
-        print_line(printer, stmt->origin, "#ifdef _OPENMP\n#pragma omp%s\n#endif", words->str);
-    else
-        print_line(printer, stmt->origin, "#pragma omp%s", words->str);
-}
-
 static const Dialect C_DIALECT = {.closes_groups = true,
                                   .chains_else = true,
                                   .value = value,
@@ -163,7 +149,8 @@ static const Dialect C_DIALECT = {.closes_groups = true,
                                   .instance = instance_text,
                                   .declare = declare,
                                   .release = release,
-                                  .directive = directive};
+                                  .directive = print_directive,
+                                  .barrier = print_directive};
 
 CPrinter c_printer_new(const Module *module, const CodeOptions *options)
 {

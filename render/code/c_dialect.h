@@ -24,7 +24,17 @@ void append_helpers(GString *out, const CPrinter *printer, bool defining);
 /* What goes before a declaration so that no compiler warns of it. */
 const char *unused_attribute(const CPrinter *printer, bool may_be_unused);
 
+/* c_openmp.c */
+/* The line `#pragma omp ...`, under the conditional that it needs. */
+void print_pragma(CPrinter *printer, size_t origin, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* That of a loop, construct, barrier or atomic update. */
+void print_directive(Printer *printer, const Stmt *stmt);
+/* Statements that run only where the author's directives are off. */
+void print_without_threads(CPrinter *printer, const GPtrArray *body);
+/* Gives the name of a variable that is true if the test holds in every thread of the team. */
+const char *print_vote(CPrinter *printer, const char *test);
 /* c_statement.c */
 char *instance_text(Printer *printer, const Stmt *instance);
-/* c_tests.c: all tests as one condition, or NULL if there are none. */
-char *run_tests_text(CPrinter *printer, const RunTests *tests);
+/* c_tests.c: all tests as one condition, ending with `last` if that is given, or NULL if there are
+ * none. */
+char *run_tests_text(CPrinter *printer, const RunTests *tests, const char *last);

@@ -87,13 +87,15 @@ static char *stretches_text(CPrinter *printer, const GArray *stretches)
     return filled_in(printer, text);
 }
 
-char *run_tests_text(CPrinter *printer, const RunTests *tests)
+char *run_tests_text(CPrinter *printer, const RunTests *tests, const char *last)
 {
     g_autoptr(GPtrArray) parts = list_of(g_free);
     FOR_EACH (const Expr, condition, tests->conditions)
         g_ptr_array_add(parts, value_text(&printer->base, condition, BINDS_AND));
     if (tests->stretches->len > 0)
         g_ptr_array_add(parts, stretches_text(printer, tests->stretches));
+    if (last)
+        g_ptr_array_add(parts, g_strdup(last));
     g_ptr_array_add(parts, NULL);
     return parts->len > 1 ? g_strjoinv(" &&\n    ", (char **)parts->pdata) : NULL;
 }

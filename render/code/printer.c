@@ -152,8 +152,10 @@ static void print_loop(Printer *printer, const Stmt *loop)
 
 static char *store_text(Printer *printer, const Stmt *store)
 {
-    g_autofree char *target = value_text(printer, store->target, 0);
     g_autofree char *value = value_text(printer, store->value, 0);
+    if (!store->target)
+        return g_strconcat(value, ";", NULL);
+    g_autofree char *target = value_text(printer, store->target, 0);
     const Operator op = store->op ? assignment_of_operator(store->op) : OP_ASSIGN;
     return g_strdup_printf("%s %s %s;", target, operator_text(op), value);
 }
@@ -212,8 +214,10 @@ static void print_block(Printer *printer, const Stmt *stmt, bool may_declare)
 {
     g_autofree char *condition =
         stmt->condition && stmt->kind != STMT_DECLARE ? test_text(printer, stmt->condition) : NULL;
+    if (stmt->kind == STMT_CONSTRUCT)
+        printer->dialect->directive(printer, stmt);
     const bool braced =
-        condition || stmt->is_braced ||
+        condition || stmt->is_braced || stmt->kind == STMT_CONSTRUCT ||
         (printer->dialect->closes_groups && !may_declare && declares_for_body(stmt));
     if (condition)
         print_line(printer, stmt->origin, "if (%s) {", condition);
@@ -251,7 +255,7 @@ static void print_stmt(Printer *printer, const Stmt *stmt, bool may_declare)
         print_simple(printer, stmt);
         break;
     case STMT_FOR:
-        if (stmt->concurrency && dialect->directive)
+        if ((stmt->concurrency || stmt->unrolling) && dialect->directive)
             dialect->directive(printer, stmt);
         print_loop(printer, stmt);
         break;
