@@ -29,6 +29,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Harness, harness_free)
 
 /* The whole file around a region's text. */
 char *harness_source(const Harness *harness, const char *region);
+/* The text with what its OpenMP directives need around them. */
+char *harness_in_team(const Program *program, const char *region);
 /* Writes that beside `stem`, and compiles it into the executable `stem`. */
 bool harness_write(const Harness *harness, const char *stem, const char *region, GError **error);
 bool harness_compile(const Harness *harness, const char *stem, double seconds, GError **error);

@@ -90,7 +90,7 @@ static void append_copy(GString *out, const Variable *variable, guint position, 
 static void add_real_variable(const Pieces *pieces, const Variable *variable, guint position)
 {
     if (!variable->is_global) {
-        g_string_append_printf(pieces->before, "static %s %s", element_type(variable),
+        g_string_append_printf(pieces->before, "%s%s %s", has_fixed_size(variable) ? "static " : "", element_type(variable),
                                variable->spelling);
         append_dimensions(pieces->before, variable, 0);
         g_string_append(pieces->before, ";\n");
@@ -155,11 +155,28 @@ static char slot_kind(TypeKind kind)
     }
 }
 
+static bool is_in_clause(const Program *program, const char *spelling)
+{
+    FOR_EACH (const ThreadDirective, directive, program->environment->directives)
+        FOR_ITEMS (const SharedItem, item, directive->items)
+            if (item->name == spelling && item->sharing != SHARING_SHARED)
+                return true;
+    return false;
+}
+
+/* Threads copy an array, which a pointer to it cannot stand for. */
+static bool is_real(const Harness *harness, const Variable *variable)
+{
+    const bool is_local_array = variable->is_array && !variable->is_declared && !variable->is_field;
+    if (variable->is_private || is_in_clause(harness->program, variable->spelling))
+        return variable->is_global ? has_fixed_size(variable) : is_local_array;
+    return harness->is_exact && (variable->is_global || is_local_array) && has_fixed_size(variable);
+}
+
 static void add_input(const Harness *harness, const Pieces *pieces, guint position)
 {
     const Variable *variable = harness->inputs->pdata[position];
-    const bool is_real = variable->is_global || (variable->is_array && !variable->is_declared);
-    if (harness->is_exact && is_real && has_fixed_size(variable))
+    if (is_real(harness, variable))
         add_real_variable(pieces, variable, position);
     else
         add_passed_variable(harness, pieces, position);
@@ -177,6 +194,47 @@ static void add_input(const Harness *harness, const Pieces *pieces, guint positi
             g_string_append_printf(pieces->slots, "{%u, %ld, %ld, %u, '%c'},\n", position,
                                    slot->offset, slot->count, slot->type.bytes,
                                    slot_kind(slot->type.kind));
+}
+
+static bool is_known(const Program *program, const char *spelling)
+{
+    FOR_ITEMS (const Variable, variable, program->environment->variables)
+        if (variable->spelling == spelling)
+            return true;
+    FOR_ITEMS (const Parameter, parameter, program->parameters)
+        if (parameter->spelling == spelling)
+            return true;
+    return false;
+}
+
+/* A clause may name variables that the loops do not use. */
+static void declare_unused_items(GString *out, const Program *program)
+{
+    g_autoptr(GHashTable) declared = pointer_table(NULL);
+    FOR_EACH (const ThreadDirective, directive, program->environment->directives)
+        FOR_ITEMS (const SharedItem, item, directive->items)
+            if (!is_known(program, item->name) && g_hash_table_add(declared, (gpointer)item->name))
+                g_string_append_printf(out, "int %s = 0;\n", item->name);
+}
+
+char *harness_in_team(const Program *program, const char *region)
+{
+    GString *out = g_string_new("");
+    declare_unused_items(out, program);
+    if (!program->environment->is_in_team)
+        return g_string_free(g_string_append(out, region), false);
+    g_string_append(out, "#pragma omp parallel");
+    bool shares_scratch = false;
+    FOR_ITEMS (const Variable, variable, program->environment->variables) {
+        if (!variable->is_private || variable->is_global || variable->is_field ||
+            variable->is_declared || !variable_is_input(program, variable))
+            continue;
+        g_string_append_printf(out, " firstprivate(%s)", variable->spelling);
+        /* The driver makes only one block of memory for a pointer that each thread has its own of. */
+        shares_scratch |= variable->dimensions->len > 0 && !variable->is_array && variable->is_written;
+    }
+    g_string_append_printf(out, "%s\n{\n%s\n}\n", shares_scratch ? " num_threads(1)" : "", region);
+    return g_string_free(out, false);
 }
 
 static void append_functions(GString *out, const Harness *harness, const char *region)
@@ -238,7 +296,8 @@ char *harness_source(const Harness *harness, const char *region)
         g_string_append_len(g_string_new("#define main pleach_unused_main\n"), text, rest - text);
     g_string_append_printf(out, "\n%s", own->surroundings->str);
     append_macro_changes(out, harness, true);
-    append_functions(out, harness, region);
+    g_autofree char *in_team = harness_in_team(harness->program, region);
+    append_functions(out, harness, in_team);
     append_macro_changes(out, harness, false);
     return g_string_free(g_string_append(out, rest), false);
 }

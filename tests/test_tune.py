@@ -70,6 +70,14 @@ class Tune(Case):
         self.write("launcher", "#!/bin/sh\nsleep 60\n")
         self.assertIn("did not start within 1 s", self.failure(1, "matmul.c", *QUICK, "config queue-limit 1", "bench n=9"))
 
+    def test_candidates_are_planned_and_compiled_for_the_runners_machine(self):
+        self.write("launcher", '#!/bin/sh\n[ $# = 1 ] && echo "pleach-node 3 16 8 64 0 -march=x86-64" >&2 || exec "$@"\n').chmod(0o755)
+        self.write("compiler", '#!/bin/sh\necho "$@" >> compiled\nexec cc "$@"\n').chmod(0o755)
+        replies = self.replies("matmul.c", "config compiler ./compiler", "config flags -O0 -march=native", "config runner ./launcher",
+                               "config l2 4096", "bench n=9", "config")
+        self.assertEqual([replies[-1][name] for name in ("threads", "vector-bytes", "l1", "l2")], ["3", "16", "8192", "4096"])
+        self.assertIn("-O0 -march=x86-64 ", (self.folder / "compiled").read_text().splitlines()[-1])
+
     def test_failures_are_reported_and_the_search_goes_on(self):
         self.launcher({"it += 2": "kill -SEGV $$", "it += 3": "echo pleach-started >&2; sleep 60", "it += 5": takes(0.5)})
         self.write("compiler", '#!/bin/sh\nfor word; do case $word in *.c) grep -q "it += 4" "$word" && '
