@@ -27,6 +27,7 @@ typedef struct {
     double tolerance; /* Relative, if the device's arithmetic is not C's. `run` sets it. */
     char *device;     /* What it ran on, unless that is the processor. */
     bool fell_back;   /* When it was timed, a run-time test chose the original loops. */
+    double with_transfers; /* Seconds of the last timing with the copies to and fro, or 0. */
 } Version;
 
 struct Backend {
@@ -49,7 +50,7 @@ struct Backend {
                         GError **error);
 };
 
-extern const Backend PROCESSOR_BACKEND, VULKAN_BACKEND;
+extern const Backend PROCESSOR_BACKEND, VULKAN_BACKEND, CUDA_BACKEND;
 
 /* For the trees with kernels, or for those without. */
 BORROWED const Backend *backend_of_kind(const Toolchain *toolchain, bool has_kernels);

@@ -148,6 +148,7 @@ bool bench(const Experiment *experiment, const Node *tree, Benchmark *result, GE
     result->original = timing_of(before);
     result->current = timing_of(after);
     result->device = g_steal_pointer(&version.device);
+    result->with_transfers = version.with_transfers;
     result->fell_back = version.fell_back;
     return true;
 }

@@ -56,6 +56,7 @@ typedef struct {
     double operations; /* Floating-point, in one run. */
     char *device;      /* If the current code ran on one. */
     bool fell_back;    /* A run-time test chose the original loops. */
+    double with_transfers; /* Seconds with the copies to and from the device, or 0. */
 } Benchmark;
 
 void benchmark_clear(Benchmark *benchmark);

@@ -40,7 +40,7 @@ typedef struct {
 
 static bool add_case(const Chooser *chooser, isl_set *allowed, long size, long spread)
 {
-    g_autoptr(GArray) values = parameters_near(chooser->experiment->program, allowed, size, spread);
+    g_autoptr(GArray) values = sizes_near(chooser->experiment->program, allowed, size, spread);
     const bool is_asked = values->len == chooser->experiment->given->len;
     if (!is_asked && original_work(chooser->experiment, values, false) > chooser->most)
         return false;

@@ -54,7 +54,7 @@ Config config_default(void)
                                    .outputs = "",
                                    .ignored = "",
                                    .device_compiler = "nvcc",
-                                   .device_flags = "-O3",
+                                   .device_flags = "-O3 -arch=native",
                                    .queue_seconds = 3600,
                                    .threads = g_get_num_processors(),
                                    .jobs = 1,

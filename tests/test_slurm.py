@@ -81,11 +81,12 @@ class Slurm(Case):
     @classmethod
     def setUpClass(cls):
         home = cls.home = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        cls.ports = [free_port(), free_port()]
         (home / "spool").mkdir()
         (home / "key").write_bytes(os.urandom(64))
         (home / "key").chmod(0o600)
         (home / "slurm.conf").write_text(SETTINGS.format(
-            host=socket.gethostname().split(".")[0], ports=[free_port(), free_port()], user=getpass.getuser(), folder=home))
+            host=socket.gethostname().split(".")[0], ports=cls.ports, user=getpass.getuser(), folder=home))
         os.environ["SLURM_CONF"] = str(home / "slurm.conf")
         cls.addClassCleanup(os.environ.pop, "SLURM_CONF")
         cls.daemon("munged", "--foreground", "--force", f"--socket={home}/munge.socket", f"--key-file={home}/key",
@@ -94,6 +95,11 @@ class Slurm(Case):
         cls.daemon("slurmctld", "-D")
         cls.daemon("slurmd", "-D", "-N", "node")
         wait_until(lambda: listed("sinfo", "--format=%t") == ["idle"], "the node is idle")
+
+    def test_it_listens_only_on_the_loopback_address(self):
+        rows = [line.split() for table in ("tcp", "tcp6") for line in Path("/proc/net", table).read_text().splitlines()]
+        self.assertEqual(sorted(row[1] for row in rows if row[3] == "0A" and int(row[1][-4:], 16) in self.ports),
+                         [f"0100007F:{port:04X}" for port in sorted(self.ports)])
 
     def jobs(self):
         return sorted(listed("squeue", "--format=%t"))

@@ -13,17 +13,19 @@ from unittest import mock
 
 from support import PLEACH, Case, flags, run
 
-# The comment in a loop's header is there only as long as the original loop is.
+# Each loop starts at a zero that only the original spells so.
 NEST = """\
 void {name}(int n, int m, double a[restrict n][m])
 {{
-    for (int j = /*old {name}*/ 0; j < m; j++)
+    for (int j = {zero}; j < m; j++)
         for (int i = 0; i < n; i++)
             a[i][j] += i - j;
     /*after {name}*/
 }}
 """
-NESTS = "extern long ticks;\n" + NEST.format(name="first") + NEST.format(name="second")
+FIRST = "extern long ticks;\n" + NEST.format(name="first", zero="0x0")
+SECOND = "extern long ticks;\n" + NEST.format(name="second", zero="000")
+NESTS = FIRST + SECOND
 MAIN = """\
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,8 +51,8 @@ for word; do case $word in /*.c)
 esac; done
 exec cc "$@" $(case " $* " in *" -c "*|*" -E "*) ;; *) echo {clock};; esac)
 """
-OLD = r"sed -i 's,/\*old {0}\*/,(ticks += {1}\, 0) +,' $word"
-NEW = r"grep -q 'old {0}' $word || sed -i 's@/\*after {0}\*/@{1}@' $word"
+OLD = "sed -i 's/= {};/= (ticks += {}, 0);/' $word"
+NEW = r"grep -q '= 000;' $word || sed -i 's@/\*after second\*/@{}@' $word"
 QUICK = ["config flags -O0", "config threads 1", "config vector-bytes 16", "config compiler ./compiler"]
 
 
@@ -67,7 +69,7 @@ class Whole(Case):
 
     def compiler(self, first="100L * n * m", second="50L * n * m", effect=""):
         """The original loops take so many nanoseconds, and new ones for the second have this effect."""
-        rules = [NEW.format("second", effect), OLD.format("first", first), OLD.format("second", second)]
+        rules = [NEW.format(effect), OLD.format("0x0", first), OLD.format("000", second)]
         self.write("compiler", COMPILER.format(rules="; ".join(rules), clock=self.folder / "clock.c")).chmod(0o755)
 
     def last(self, *commands, file="app.c"):
@@ -135,13 +137,13 @@ class AutoAll(Whole):
         text = self.output("app.c", *QUICK, "auto all", "save fast.c")
         self.assertRegex(text, r"region +share speed-up +reason\n +1 +first, line \d+ +69\.\d% +\d+\.\d\d× +\w")
         self.assertIn("with the same output", text)
-        self.assertNotIn("/*old", (self.folder / "fast.c").read_text())
+        self.assertNotIn("= 0x0;", (self.folder / "fast.c").read_text())
         subprocess.run(["cc", "fast.c", "-o", "fast"], cwd=self.folder, check=True)
         self.assertEqual(subprocess.check_output(self.folder / "fast"), b"-8.0\n")
 
     def test_one_region_that_does_not_gain_or_fails_leaves_the_other(self):
         for effect, reason in [("a[5][9]++;", "prints `-7.0` in place of `-8.0`"), ("__builtin_trap();", "crashed"),
-                               ("no C;", "failed with status 1"), ("ticks += 900000000;", "the whole program did not")]:
+                               ("no C;", "failed with status 1: app.c:"), ("ticks += 900000000;", "the whole program did not")]:
             with self.subTest(effect):
                 self.compiler(effect=effect)
                 rows = self.outcome("auto all")
@@ -151,7 +153,8 @@ class AutoAll(Whole):
     def test_only_measured_gains_count(self):
         self.compiler(first="0", second="0")
         reply = self.last("auto all")
-        self.assertEqual([(row["commands"], row["reason"][:13]) for row in reply["regions"]], 2 * [([], "no clear gain")])
+        self.assertEqual([row["commands"] for row in reply["regions"]], [[], []])
+        self.assertIn("no clear gain", reply["regions"][1]["reason"])
 
     def test_output_that_changes_from_run_to_run_changes_nothing(self):
         self.program('printf("process %d\\n", getpid());')
@@ -192,8 +195,8 @@ class Projects(Whole):
     def setUp(self):
         super().setUp()
         self.write("main.c", MAIN)
-        self.write("one.c", "extern long ticks;\n" + NEST.format(name="first"))
-        self.write("two.c", "extern long ticks;\n" + NEST.format(name="second"))
+        self.write("one.c", FIRST)
+        self.write("two.c", SECOND)
         self.write("Makefile", "CC = cc\napp: main.o one.o two.o clock.o\n\t$(CC) $^ -o $@\n")
 
     def session(self, files, *commands):

@@ -83,6 +83,12 @@ static bool run_bench(Session *session, const Call *call, Reply *reply, GError *
     g_autofree char *median = seconds_text(result.current.median);
     report_timing(reply, "original", result.original, result.operations);
     report_timing(reply, "current", result.current, result.operations);
+    if (result.with_transfers > 0) {
+        g_autofree char *whole = seconds_text(result.with_transfers);
+        document_print(reply->output, STYLE_PLAIN, "%18s", whole);
+        document_add(reply->output, STYLE_DIM, "   with transfers");
+        reply_set(reply, "seconds_with_transfers", json_real(result.with_transfers));
+    }
     document_print(reply->output, speedup >= 1 ? STYLE_GOOD : STYLE_WARNING, "speed-up %8.2f×",
                    speedup);
     document_addf(reply->output, STYLE_DIM, "%s%s%s%s", *sizes ? "   at " : "", sizes,

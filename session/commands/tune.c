@@ -90,7 +90,7 @@ static bool run_auto(Session *session, const Call *call, Reply *reply, GError **
                improve_all(session, &(WholeRequest){.reassociates = call->reassociates}, reply,
                            error);
     const bool only_isl = call_says(call, 0, "isl");
-    const bool by_isl = only_isl || !session->work->program->region;
+    const bool by_isl = only_isl || !session->work->program->has_accesses;
     if (by_isl && call_count(call) > only_isl)
         return call_fail(call, only_isl, error, "isl's scheduler takes no sizes");
     Revision *start = starting_revision(session, call);

@@ -67,9 +67,12 @@ static bool matters(const Session *session, const WholeRequest *request, Row *ro
     return !row->reason;
 }
 
+/* A program's complaint starts on the second line of a message. */
 static char *first_line(const char *text)
 {
-    return g_strndup(text, strcspn(text, "\n"));
+    const int length = (int)strcspn(text, "\n");
+    const char *next = text + length + (text[length] != '\0');
+    return g_strdup_printf("%.*s%s%.*s", length, text, *next ? ": " : "", (int)strcspn(next, "\n"), next);
 }
 
 static Prospect *prospect_for(Session *session, const Tuner *common, Row *row, const GArray *none)
