@@ -61,5 +61,7 @@ char *scratch_file(Scratch *scratch, const char *suffix)
 
 bool scratch_write(const char *path, const char *text, GError **error)
 {
+    /* GLib would leave the end of a longer file. */
+    remove(path);
     return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, error);
 }

@@ -23,10 +23,10 @@ typedef struct {
     const Node *tree; /* In `build` and `time`, NULL unless the back end `keeps_tree`. */
     char *stem;       /* Its files start with this path. */
 
-    uint64_t hash;    /* Of the printed code. */
-    double tolerance; /* Relative, if the device's arithmetic is not C's. `run` sets it. */
-    char *device;     /* What it ran on, unless that is the processor. */
-    bool fell_back;   /* When it was timed, a run-time test chose the original loops. */
+    uint64_t hash;         /* Of the printed code. */
+    double tolerance;      /* Relative, if the device's arithmetic is not C's. `run` sets it. */
+    char *device;          /* What it ran on, unless that is the processor. */
+    bool fell_back;        /* When it was timed, a run-time test chose the original loops. */
     double with_transfers; /* Seconds of the last timing with the copies to and fro, or 0. */
 } Version;
 

@@ -90,8 +90,8 @@ static void append_copy(GString *out, const Variable *variable, guint position, 
 static void add_real_variable(const Pieces *pieces, const Variable *variable, guint position)
 {
     if (!variable->is_global) {
-        g_string_append_printf(pieces->before, "%s%s %s", has_fixed_size(variable) ? "static " : "", element_type(variable),
-                               variable->spelling);
+        g_string_append_printf(pieces->before, "%s%s %s", has_fixed_size(variable) ? "static " : "",
+                               element_type(variable), variable->spelling);
         append_dimensions(pieces->before, variable, 0);
         g_string_append(pieces->before, ";\n");
     }
@@ -230,8 +230,10 @@ char *harness_in_team(const Program *program, const char *region)
             variable->is_declared || !variable_is_input(program, variable))
             continue;
         g_string_append_printf(out, " firstprivate(%s)", variable->spelling);
-        /* The driver makes only one block of memory for a pointer that each thread has its own of. */
-        shares_scratch |= variable->dimensions->len > 0 && !variable->is_array && variable->is_written;
+        /* The driver makes only one block of memory for a pointer that each thread has its own of.
+         */
+        shares_scratch |=
+            variable->dimensions->len > 0 && !variable->is_array && variable->is_written;
     }
     g_string_append_printf(out, "%s\n{\n%s\n}\n", shares_scratch ? " num_threads(1)" : "", region);
     return g_string_free(out, false);

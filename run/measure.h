@@ -53,9 +53,9 @@ double seconds_since(gint64 moment);
 typedef struct {
     GArray *sizes;
     Timing original, current;
-    double operations; /* Floating-point, in one run. */
-    char *device;      /* If the current code ran on one. */
-    bool fell_back;    /* A run-time test chose the original loops. */
+    double operations;     /* Floating-point, in one run. */
+    char *device;          /* If the current code ran on one. */
+    bool fell_back;        /* A run-time test chose the original loops. */
     double with_transfers; /* Seconds with the copies to and from the device, or 0. */
 } Benchmark;
 

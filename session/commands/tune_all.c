@@ -72,7 +72,8 @@ static char *first_line(const char *text)
 {
     const int length = (int)strcspn(text, "\n");
     const char *next = text + length + (text[length] != '\0');
-    return g_strdup_printf("%.*s%s%.*s", length, text, *next ? ": " : "", (int)strcspn(next, "\n"), next);
+    return g_strdup_printf("%.*s%s%.*s", length, text, *next ? ": " : "", (int)strcspn(next, "\n"),
+                           next);
 }
 
 static Prospect *prospect_for(Session *session, const Tuner *common, Row *row, const GArray *none)
