@@ -267,7 +267,7 @@ static bool count(Session *session, const Call *call, Reply *reply, GError **err
     g_autoptr(isl_union_set) instances = no_instances(session->ctx);
     FOR_ITEMS (const Strand, strand, strands) {
         isl_set *own = place_instances(strand->leaf, strand->statement);
-        if (own && !is_bookkeeping(program, strand->statement))
+        if (own)
             instances = isl_union_set_add_set(instances, copy(own));
     }
     g_autoptr(isl_set) context = context_of(session);
