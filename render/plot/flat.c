@@ -307,28 +307,39 @@ static Fate draw_arrow(const Frame *frame, const Arrow *arrow, GHashTable *drawn
  * last, so that each cell has its arrows in the same order. */
 static void draw_arrows(const Frame *frame, Remarks *remarks)
 {
+    enum { WAYS = 4, UNTAKEN = 2 * WAYS };
     const Plane *plane = frame->plane;
+    const GArray *arrows = plane->plot->arrows;
     g_autoptr(GHashTable) drawn = pointer_table(NULL);
-    for (int pass = 0; pass < 8; pass++)
-        FOR_ITEMS (const Arrow, arrow, plane->plot->arrows) {
-            if (arrow->is_broken != (pass < 4) || !plane_takes(plane, arrow))
-                continue;
-            long steps[3];
-            plane_steps(plane, arrow, steps);
-            if (pass % 4 == (steps[0] ? CLAMP(steps[1], -1, 1) + 1 : 3))
+    g_autofree int *passes = g_new(int, arrows->len + 1);
+    for (guint k = 0; k < arrows->len; k++) {
+        const Arrow *arrow = &g_array_index(arrows, Arrow, k);
+        long steps[3];
+        plane_steps(plane, arrow, steps);
+        const int way = steps[0] ? (int)CLAMP(steps[1], -1, 1) + 1 : WAYS - 1;
+        passes[k] = plane_takes(plane, arrow) ? way + WAYS * !arrow->is_broken : UNTAKEN;
+    }
+    for (int pass = 0; pass < UNTAKEN; pass++)
+        for (guint k = 0; k < arrows->len; k++) {
+            const Arrow *arrow = &g_array_index(arrows, Arrow, k);
+            if (passes[k] == pass)
                 sight_record(plane->sight, arrow, draw_arrow(frame, arrow, drawn, remarks));
         }
 }
 
-static void draw_point(const Frame *frame, const Point *point, int rank)
+/* It takes the place of another point, unless that matters more. */
+static void draw_point(const Frame *frame, const Point *point)
 {
     const bool is_hollow = frame->fronts == FRONTS_BY_FILL
                                ? point->front % 2 > 0
                                : frame->plane->sight->colours[point->tile] % 2;
-    const Look look = point_look(frame->plane, point, is_hollow);
     long row = 0;
     long column = 0;
-    if (look.rank != rank || !position_of(frame, point, &row, &column))
+    if (!position_of(frame, point, &row, &column))
+        return;
+    const Look look = point_look(frame->plane, point, is_hollow);
+    const Cell *cell = canvas_cell(frame->canvas, row, column + lane_end(frame, point));
+    if (cell && cell->point && point_look(frame->plane, cell->point, false).rank > look.rank)
         return;
     canvas_point(frame->canvas, row, column + lane_end(frame, point), &look, point);
     if (frame->fronts == FRONTS_BY_DIGIT && point->front >= 0)
@@ -346,9 +357,8 @@ CanvasArea canvas_flat(const Canvas *canvas, const Plane *plane, CanvasArea area
     if (!canvas->cells)
         return area;
     draw_axes(&frame);
-    for (int rank = 0; rank <= HIGHEST_RANK; rank++)
-        for (guint k = plane->members->len; k-- > 0;)
-            draw_point(&frame, plane_member(plane, k), rank);
+    for (guint k = plane->members->len; k-- > 0;)
+        draw_point(&frame, plane_member(plane, k));
     draw_arrows(&frame, remarks);
     if (FRONT_NOTES[frame.fronts])
         remarks->fronts = FRONT_NOTES[frame.fronts];

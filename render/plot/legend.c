@@ -40,7 +40,7 @@ static char *counted(size_t count, const char *one, const char *several)
 static char *steps_text(const Sight *sight, Fate fate, const char *label)
 {
     const Plane *plane = sight_main_plane(sight);
-    g_autoptr(GHashTable) seen = text_table(NULL);
+    g_autoptr(GHashTable) seen = pointer_table(NULL);
     g_autoptr(GString) text = g_string_new("");
     for (guint k = 0; k < sight->plot->arrows->len; k++) {
         if (sight->fates[k] != fate)
@@ -50,11 +50,14 @@ static char *steps_text(const Sight *sight, Fate fate, const char *label)
         const long length = MAX(labs(steps[0]), MAX(labs(steps[1]), labs(steps[2])));
         if (fate == FATE_DRAWN && (length < 2 || plane->axes[0].count == 1))
             continue;
-        char *vector = plane->rank == 3
-                           ? g_strdup_printf("(%ld, %ld, %ld)", steps[0], steps[1], steps[2])
-                           : g_strdup_printf("(%ld, %ld)", steps[0], steps[1]);
-        if (!g_hash_table_add(seen, vector))
+        uint64_t hash = 1;
+        for (int axis = 0; axis < 3; axis++)
+            hash = hash_mix(hash, (uint64_t)steps[axis]);
+        if (!g_hash_table_add(seen, hash_key(hash)))
             continue;
+        g_autofree char *vector =
+            plane->rank == 3 ? g_strdup_printf("(%ld, %ld, %ld)", steps[0], steps[1], steps[2])
+                             : g_strdup_printf("(%ld, %ld)", steps[0], steps[1]);
         if (g_hash_table_size(seen) > MOST_NAMED)
             return g_strconcat(text->str, " …", NULL);
         g_string_append_printf(text, "%s %s", text->len ? "" : label, vector);

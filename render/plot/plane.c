@@ -50,9 +50,10 @@ static unsigned long distance_between(long low, long high)
 long plane_cell(const Plane *plane, const Point *point, int axis)
 {
     const Axis *side = &plane->axes[axis];
-    return (long)MIN(distance_between(side->low, value_along(plane, point, axis)) /
-                         (unsigned long)side->stride,
-                     MOST_CELLS);
+    const unsigned long distance = distance_between(side->low, value_along(plane, point, axis));
+    const unsigned long cell =
+        side->stride == 1 ? distance : distance / (unsigned long)side->stride;
+    return (long)MIN(cell, MOST_CELLS);
 }
 
 /* Of the cell that is `steps` along one axis from the point's. */

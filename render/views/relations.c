@@ -2,10 +2,15 @@
 
 #include "tree/formula.h"
 
+enum { MOST_PARTS_TIDIED = 12 };
+
 char *relation_text(isl_map *relation)
 {
-    g_autoptr(isl_map) shown = isl_map_coalesce(isl_map_remove_redundancies(copy(relation)));
-    for (unsigned k = 0; k < map_rank(shown, isl_dim_out); k++) {
+    /* Tidying takes time with the square of the number of parts, and many stay unreadable. */
+    const bool is_small = isl_map_n_basic_map(relation) <= MOST_PARTS_TIDIED;
+    g_autoptr(isl_map) shown =
+        is_small ? isl_map_coalesce(isl_map_remove_redundancies(copy(relation))) : copy(relation);
+    for (unsigned k = 0; is_small && k < map_rank(shown, isl_dim_out); k++) {
         g_autoptr(isl_map) output = keep_outputs(isl_map_flatten_range(copy(shown)), k, 1);
         if (holds(isl_map_is_single_valued(output)))
             shown = isl_map_set_dim_name(shown, isl_dim_out, k, NULL);

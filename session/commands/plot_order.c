@@ -153,7 +153,8 @@ static bool read_arrows(PlotOrder *order, const Call *call, size_t *word, GError
 }
 
 /* The expression is the rest of the line. What was chosen of another plot's points is forgotten. */
-static void read_expression(PlotOrder *order, const Session *session, const Call *call, size_t *word)
+static void read_expression(PlotOrder *order, const Session *session, const Call *call,
+                            size_t *word)
 {
     PlotView *view = &order->choice.view;
     g_autofree char *text = call_rest(call, *word + 1, call_count(call));
@@ -295,7 +296,9 @@ static bool move_view(PlotOrder *order, const Plot *plot, const Call *call, GErr
     return true;
 }
 
-bool plot_order_settle(PlotOrder *order, const Plot *plot, const Program *program, const Call *call, GError **error)
+bool plot_order_settle(PlotOrder *order, const Plot *plot, const Program *program, const Call *call,
+                       GError **error)
 {
-    return check_axes(order, plot, call, error) && check_filters(order, plot, program, call, error) && move_view(order, plot, call, error);
+    return check_axes(order, plot, call, error) &&
+           check_filters(order, plot, program, call, error) && move_view(order, plot, call, error);
 }

@@ -21,4 +21,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PlotOrder, plot_order_clear)
 /* Changes the order's choice as the words say. */
 bool plot_order_read(PlotOrder *order, const Session *session, const Call *call, GError **error);
 /* Checks the words that name parts of the plot, and makes the moves that they ask for. */
-bool plot_order_settle(PlotOrder *order, const Plot *plot, const Program *program, const Call *call, GError **error);
+bool plot_order_settle(PlotOrder *order, const Plot *plot, const Program *program, const Call *call,
+                       GError **error);

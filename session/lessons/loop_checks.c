@@ -262,4 +262,3 @@ bool check_full(const Inquiry *inquiry, GError **error)
            fail(error, "most of %s runs in loops that test for the edge of the domain",
                 fullness.statement);
 }
-
