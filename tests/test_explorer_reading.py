@@ -100,6 +100,15 @@ class Reading(TerminalCase):
         terminal.enter("tile 8").until(lambda screen: re.search("1 edit ago .* at n=40", screen.rows[0]))
         terminal.press("Tab", "%").shows("tileable", without="time peak limit")
 
+    def test_history_gives_reasons_in_full_and_they_are_restored(self):
+        revisions = self.replies("product.c", "auto", "history")[-1]["revisions"]
+        first_with = next(each for each in revisions if each["reason"])
+        self.explore("product.c", "-e", "auto", "-i").kill()
+        terminal = self.explore("product.c", size=(80, 30))
+        terminal.shows("Restore")
+        terminal.type("y").enter("history").shows(revisions[-1]["command"], "↑↓ choose")
+        terminal.press("Home", *["Down"] * first_with["revision"]).shows("# " + first_with["reason"])
+
     def test_random_keys_clicks_and_sizes_leave_the_explorer_working(self):
         """Folds, wrapped lines and pinned loops all index into documents that change under them."""
         first, end = map(int, os.environ.get("SEEDS", "0:2").split(":"))

@@ -198,6 +198,8 @@ static inline bool panel_is_menu(const Panel *panel)
 
 /* What it shows, or NULL. */
 BORROWED const Document *panel_content(const Explorer *explorer, const char **title);
+/* The rows that a menu can use, up to `most`. */
+int panel_menu_rows(const Panel *panel, int most);
 /* Scrolls it to suit its content and its area. */
 void panel_fit(Explorer *explorer);
 void panel_paint(const Explorer *explorer);

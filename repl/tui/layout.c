@@ -85,8 +85,8 @@ static int panel_height(const Explorer *explorer, int room)
     if (!panel->output)
         return panel->shows_facts ? room / 2 : wrapped_height(content, COLS - 1, room / 2);
     if (panel_is_menu(panel))
-        return MIN(panel->source ? room : (int)document_length(content),
-                   explorer->controller->current->rendering ? room / 2 : room * 3 / 5);
+        return panel_menu_rows(panel,
+                               explorer->controller->current->rendering ? room / 2 : room * 3 / 5);
     const bool is_read = !explorer->controller->preview && !panel->is_set_aside;
     const int rows = wrapped_height(content, COLS - 1, is_read ? room + 1 : room / 3);
     /* It takes the place of panes that it would leave too small, with the row of their titles. */

@@ -25,13 +25,15 @@ static void turn_wheel(Explorer *explorer, MEVENT event, long rows)
 static void click_menu(Explorer *explorer, MEVENT event)
 {
     Panel *panel = &explorer->panel;
-    const size_t entry = panel->pane.top + (size_t)(event.y - panel->pane.area.top);
+    PaneSlot slot;
     if (!is_in(&panel->pane, event))
         panel_close(panel);
-    else if (entry == panel->choice)
+    else if (!pane_slot_at(&panel->pane, event.y - panel->pane.area.top, &slot))
+        return;
+    else if (slot.entry == panel->choice)
         panel_handle_menu(explorer, (Key){.code = '\r'});
     else
-        panel->choice = stepped(entry, 0, document_length(panel->choices));
+        panel->choice = stepped(slot.entry, 0, document_length(panel->choices));
 }
 
 /* A second click on a folded line opens it. */

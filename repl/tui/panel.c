@@ -1,6 +1,8 @@
 /* The panel below the panes, and the menus in it. */
 #include "repl/tui/explorer.h"
 
+enum { MENU_GUTTER = 2, MOST_CHOICE_ROWS = 3 };
+
 void panel_close(Panel *panel)
 {
     g_clear_pointer(&panel->title, g_free);
@@ -92,12 +94,34 @@ static int measure(const void *explorer, size_t line)
     return line < document_length(content) ? wrapped_rows(content, line, COLS - 1, LINES) : 1;
 }
 
+/* Entries are cut at the edge, except for the chosen one. */
+static int measure_menu(const void *owner, size_t line)
+{
+    const Panel *panel = &((const Explorer *)owner)->panel;
+    return line == panel->choice && line < document_length(panel->output)
+               ? MIN(wrapped_rows(panel->output, line, COLS - MENU_GUTTER, MOST_CHOICE_ROWS),
+                     MOST_CHOICE_ROWS)
+               : 1;
+}
+
+int panel_menu_rows(const Panel *panel, int most)
+{
+    const size_t length = document_length(panel->output);
+    int tallest = 1;
+    for (size_t k = 0; k < length && length < (size_t)most; k++)
+        tallest =
+            MAX(tallest, wrapped_rows(panel->output, k, COLS - MENU_GUTTER, MOST_CHOICE_ROWS));
+    return panel->source ? most
+                         : (int)MIN(length + (size_t)MIN(tallest, MOST_CHOICE_ROWS) - 1,
+                                    (size_t)MAX(most, 0));
+}
+
 void panel_fit(Explorer *explorer)
 {
     Panel *panel = &explorer->panel;
     const char *title = NULL;
     panel->pane.length = document_length(panel_content(explorer, &title));
-    panel->pane.measure = panel_is_menu(panel) ? NULL : measure;
+    panel->pane.measure = panel_is_menu(panel) ? measure_menu : measure;
     panel->pane.owner = explorer;
     if (panel_is_menu(panel))
         pane_reveal(&panel->pane, panel->choice, panel->choice);
@@ -107,15 +131,17 @@ void panel_fit(Explorer *explorer)
 
 static void paint_menu(const Panel *panel)
 {
-    const size_t end = pane_end(&panel->pane);
-    for (size_t k = panel->pane.top; k < end; k++) {
-        const Area area = area_row(panel->pane.area, (int)(k - panel->pane.top), 2);
-        g_auto(StyledText) styled = styled_line(panel->output, k);
-        if (k == panel->choice && panel->choices) {
+    g_autoptr(GArray) slots = pane_slots(&panel->pane);
+    FOR_ITEMS (const PaneSlot, slot, slots) {
+        Area area = area_row(panel->pane.area, slot->row, MENU_GUTTER);
+        area.height = slot->rows;
+        g_auto(StyledText) styled = styled_line(panel->output, slot->entry);
+        if (slot->entry == panel->choice && panel->choices) {
             styled_mark(&styled, 0, styled.length, A_REVERSE);
-            paint_text(area.top, area.left - 2, terminal_attributes(STYLE_LOOP) | A_BOLD, "→");
+            paint_text(area.top, area.left - MENU_GUTTER, terminal_attributes(STYLE_LOOP) | A_BOLD,
+                       "→");
         }
-        paint_styled(area, &styled, 0);
+        paint_styled_wrapped(area, &styled);
     }
 }
 
