@@ -1,15 +1,10 @@
 #include "base/sets.h"
 
-#include "base/integers.h"
-#include "base/pool.h"
-
 #include <isl/local_space.h>
 #include <isl/options.h>
 
 isl_ctx *context_new(void)
 {
-    pool_start();
-    integers_start();
     isl_ctx *ctx = isl_ctx_alloc();
     isl_options_set_on_error(ctx, ISL_ON_ERROR_CONTINUE);
     /* A counter holds its loop's value, so that a tile loop steps by its size. */

@@ -76,7 +76,8 @@ static char *first_key(const char *text)
 
 bool read_code(const Reading *reading, const Source *source, GPtrArray *programs, GError **error)
 {
-    return (reading->read_code ? reading->read_code : read_c)(reading, source, programs, error);
+    return reading->read_code ? reading->read_code(reading, source, programs, error)
+                              : (bool)fail(error, "source code cannot be read here");
 }
 
 FileReader *reader_for(const char *text)

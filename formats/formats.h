@@ -4,9 +4,6 @@
 #include "base/file_save.h"
 #include "tree/program.h"
 
-/* Until every caller uses session_reading. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-
 typedef struct Reading Reading;
 /* Adds the programs that it finds in a text to a list. */
 typedef bool FileReader(const Reading *reading, const Source *source, GPtrArray *programs,
@@ -71,8 +68,6 @@ char *tree_write_keeping(const Node *tree, isl_union_map *renaming, const Proven
 char *tree_with_comments(const char *saved, const Source *replaced);
 char *jscop_write(const Program *program, const Node *tree, GError **error);
 
-/* The file of some regions, with `texts[k]` in place of region k unless that is NULL. */
+/* Until their last users have moved. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 char *c_write(const Region *const *regions, char *const *texts, size_t count);
-/* Where a helper executable is: beside this program, or installed with it. NULL if it is missing.
- */
-char *helper_path(const char *name);

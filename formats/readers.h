@@ -4,7 +4,7 @@
 #include "formats/formats.h"
 #include "formats/yaml.h"
 
-FileReader read_yaml, read_log, read_schedule_map, read_cloog, read_openscop, read_c;
+FileReader read_yaml, read_log, read_schedule_map, read_cloog, read_openscop;
 /* Hands the text to the reading's front end. */
 FileReader read_code;
 /* The clean text, also without the colours of a terminal and the no-break spaces of a web page. */

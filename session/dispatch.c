@@ -384,8 +384,10 @@ bool dispatch_call(Session *session, const Call *call, Reply *reply, GError **er
         session->watchdog->start(&session->config, place);
     const Reading before = session_reading(session);
     const bool done = run_call(session, call, reply, error);
-    if (done && command_named(call->name.text) == CONFIG_COMMANDS)
+    if (done && command_named(call->name.text) == CONFIG_COMMANDS) {
+        views_forget(session);
         session_follow_reading(session, &before, reply->notices);
+    }
     isl_ctx_reset_error(session->ctx);
     if (session->work && json_object_get(reply->fields, "verdict"))
         add_assumptions(session, reply);

@@ -1,6 +1,6 @@
 #include "session/session.h"
 
-#include "formats/readers.h"
+#include "frontend/c/file.h"
 #include "session/examples.h"
 #include "session/forecast.h"
 #include "session/lessons/lesson.h"

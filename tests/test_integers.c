@@ -1,8 +1,11 @@
 /* The quick arithmetic against GMP's own, on values around every boundary. */
-#include "base/integers.h"
 
 #include <glib.h>
 #include <gmp.h>
+#include <isl/ctx.h>
+#include <stdbool.h>
+
+#ifdef ISL_IS_WRAPPED
 
 typedef void Operation(mpz_ptr, mpz_srcptr, mpz_srcptr);
 Operation __real___gmpz_add, __real___gmpz_sub, __real___gmpz_mul, __real___gmpz_addmul,
@@ -88,10 +91,71 @@ static void test_all_pairs(void)
     }
 }
 
+/* isl's own operations on rows, and those that stand in for them. */
+#define BOTH(name, ...) void __real_isl_seq_##name(__VA_ARGS__), isl_seq_##name(__VA_ARGS__)
+BOTH(cpy, mpz_t *, mpz_t *, unsigned);
+BOTH(neg, mpz_t *, mpz_t *, unsigned);
+BOTH(gcd, mpz_t *, unsigned, mpz_t *);
+BOTH(normalize, isl_ctx *, mpz_t *, unsigned);
+BOTH(combine, mpz_t *, mpz_t, mpz_t *, mpz_t, mpz_t *, unsigned);
+BOTH(elim, mpz_t *, mpz_t *, unsigned, unsigned, mpz_t *);
+BOTH(inner_product, mpz_t *, mpz_t *, unsigned, mpz_t *);
+
+/* Two rows, and then two single numbers. */
+enum { LENGTH = 4, FACTORS = 2 * LENGTH, NUMBERS = FACTORS + 2, ROW_OPERATIONS = 8 };
+
+static void operate(isl_ctx *ctx, int operation, bool is_quick, mpz_t *row)
+{
+#define CALL(name) (is_quick ? isl_seq_##name : __real_isl_seq_##name)
+    mpz_t *other = row + LENGTH;
+    if (operation == 0)
+        CALL(cpy)(row, other, LENGTH);
+    else if (operation == 1)
+        CALL(neg)(row, other, LENGTH);
+    else if (operation == 2)
+        CALL(gcd)(row, LENGTH, &row[FACTORS]);
+    else if (operation == 3)
+        CALL(normalize)(ctx, row, LENGTH);
+    else if (operation == 4)
+        CALL(combine)(row, row[FACTORS], row, row[FACTORS + 1], other, LENGTH);
+    else if (operation == 5)
+        CALL(combine)(row, row[1], row, row[FACTORS], other, LENGTH);
+    else if (operation == 6)
+        CALL(inner_product)(row, other, LENGTH, &row[FACTORS]);
+    else if (mpz_sgn(other[1]))
+        CALL(elim)(row, other, 1, LENGTH, NULL);
+}
+
+static void test_rows(void)
+{
+    enum { TRIALS = 40000, SMALL = 12 };
+    isl_ctx *ctx = isl_ctx_alloc();
+    g_autoptr(GRand) chance = g_rand_new_with_seed(1);
+    for (int trial = 0; trial < TRIALS; trial++) {
+        mpz_t quick[NUMBERS], plain[NUMBERS];
+        for (size_t k = 0; k < NUMBERS; k++) {
+            const int range = g_rand_int_range(chance, 0, 4) ? SMALL : COUNT;
+            init_at(quick[k], (size_t)g_rand_int_range(chance, 0, range));
+            mpz_init_set(plain[k], quick[k]);
+        }
+        operate(ctx, trial % ROW_OPERATIONS, true, quick);
+        operate(ctx, trial % ROW_OPERATIONS, false, plain);
+        for (size_t k = 0; k < NUMBERS; k++) {
+            g_assert_cmpint(__real___gmpz_cmp(quick[k], plain[k]), ==, 0);
+            mpz_clears(quick[k], plain[k], NULL);
+        }
+    }
+    isl_ctx_free(ctx);
+}
+
+#endif
+
 int main(int count, char **words)
 {
     g_test_init(&count, &words, NULL);
-    integers_start();
+#ifdef ISL_IS_WRAPPED
     g_test_add_func("/integers/pairs", test_all_pairs);
+    g_test_add_func("/integers/rows", test_rows);
+#endif
     return g_test_run();
 }

@@ -1,5 +1,5 @@
 /* `save`: the extension of the file says what is written. */
-#include "formats/formats.h"
+#include "frontend/c/file.h"
 #include "render/code/c_code.h"
 #include "session/lessons/lesson.h"
 #include "session/plotting.h"
@@ -143,7 +143,9 @@ static void note_omissions(const SaveFormat *writer, const Session *session, Rep
     const Program *program = session->work->program;
     const unsigned features = session_state(session)->tree->features;
     if (writer->text == as_c && features & HAS_KERNEL)
-        reply_notice(reply, "this C runs on the processor; `save FILE.comp` writes the shaders");
+        reply_notice(
+            reply,
+            "this C runs on the processor; `save FILE.cu` or `save FILE.comp` writes the kernels");
     if (writer->text == as_tree && program->environment && session->is_interactive)
         reply_notice(reply, "a tree holds none of the source's statements; `save FILE.c` does");
     if (writer->text == as_jscop && program_has_bodies(program))
@@ -203,7 +205,8 @@ static bool save(Session *session, const Call *call, Reply *reply, GError **erro
     if (call_says(call, 0, "all") && call_count(call) == 1)
         return project_save_scripts(session, reply, error);
     g_autofree char *lower = g_ascii_strdown(path, -1);
-    if (g_str_has_suffix(lower, ".comp") && !text_at(session, path))
+    if ((g_str_has_suffix(lower, ".comp") || g_str_has_suffix(lower, ".cu")) &&
+        !text_at(session, path))
         return shaders_save(session, path, reply, error);
     for (size_t k = 0; k < G_N_ELEMENTS(WRITERS); k++)
         if (g_str_has_suffix(lower, WRITERS[k].extension))
@@ -220,7 +223,7 @@ static bool save(Session *session, const Call *call, Reply *reply, GError **erro
                error_locate(error, call->line, call_offset(call, 0));
     return call_fail(call, 0, error,
                      "the name must end in .st, .c, .cpp, .pleach, .jscop, .profile, .svg, .tex, "
-                     ".tikz or .comp, "
+                     ".tikz, .cu or .comp, "
                      "which says what to write");
 }
 
@@ -231,7 +234,8 @@ const Command SAVE_COMMANDS[] = {
       "script "
       "that replays the edits, or with `history` every revision; .jscop for Polly; .svg the last "
       "plot, which `animate` animates and `tree` replaces by the tree; .tex the same as a LaTeX "
-      "document, and .tikz as a bare picture; .comp the shaders, numbered "
+      "document, and .tikz as a bare picture; .cu CUDA kernels with their launchers, and beside "
+      "them in .host.c the source that calls them; .comp the shaders, numbered "
       "if there are several, and beside them in .comp.txt how to run them; .profile what `profile` "
       "has measured. `all` writes NAME.pleach beside each open source that has edits. The "
       "input file is overwritten only if it has not changed on disk.",

@@ -1,5 +1,6 @@
 /* Any bytes give READER's programs or an error, and a tree that opens can be saved. */
 #include "formats/readers.h"
+#include "frontend/c/file.h"
 #include "render/views/outline.h"
 #include "tests/fuzz/fuzz.h"
 

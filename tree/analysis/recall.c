@@ -4,8 +4,6 @@
 #include "tree/analysis/distance.h"
 #include "tree/order.h"
 
-Witness *witness_copy(const Witness *witness);
-
 enum { EDITS_BEFORE_RECALL = 8, MOST_STRANDS = 24, MOST_PARTS = 256, MOST_REMEMBERED = 4096 };
 
 /* One pair of instances, at values of the parameters. */

@@ -1,7 +1,7 @@
 /* Each aligned block holds objects of one size, and freed objects wait on a list for that size.
  * The linker sends a static isl's requests here (see cmake/isl.cmake): the C library's allocator
  * took a sixth of its time. Allocators have no argument for a state, hence the statics. */
-#include "base/pool.h"
+#include "base/wraps/pool.h"
 
 #include <glib.h>
 #include <isl/ctx.h>
@@ -26,10 +26,16 @@ void __real_free(void *object);
 int isl_ctx_next_operation(isl_ctx *ctx);
 __attribute__((weak)) void __asan_init(void);
 
-void pool_start(void)
+/* A sanitizer, or a preloaded checker such as valgrind, has to see each object to find leaks. */
+__attribute__((constructor)) static void pool_start(void)
 {
-    /* A sanitizer, or a preloaded checker such as valgrind, has to see each object. */
-    largest = __asan_init || getenv("LD_PRELOAD") ? 0 : LARGEST;
+    const bool is_watched = __asan_init || getenv("LD_PRELOAD");
+    largest = is_watched && !getenv("PLEACH_POOL") ? 0 : LARGEST;
+}
+
+bool pool_is_on(void)
+{
+    return largest > 0;
 }
 
 /* 0 for an object that is not from the pool. */
