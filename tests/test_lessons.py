@@ -94,6 +94,11 @@ writes: "{ S[i] -> a[i] }"
 """
 
 
+def complaints(errors):
+    """Without the sizes that `auto` says it planned for."""
+    return re.sub(r"(?m)^planned for .*\n", "", errors)
+
+
 class LessonCase(Case):
     def session(self, *commands, status=0):
         result = run("--json", *flags(*commands), cwd=self.folder)
@@ -113,7 +118,7 @@ class BuiltIn(LessonCase):
         for path in sorted((ROOT / "scripts" / "lessons").iterdir()):
             with self.subTest(lesson=path.name):
                 result = run("-f", path, cwd=self.folder)
-                self.assertEqual((result.returncode, result.stderr), (0, ""))
+                self.assertEqual((result.returncode, complaints(result.stderr)), (0, ""))
 
     def test_each_goal_waits_for_its_model_answer(self):
         for name, goals in ATTEMPTS.items():
@@ -123,7 +128,7 @@ class BuiltIn(LessonCase):
                 self.assertTrue(all(reply["output"].startswith("Clue 1 of") for reply in replies[1::3]))
                 answers = [line for reply in replies[2::3] for line in reply["answer"]]
                 self.session(f"lesson {name}", *answers, "lesson check")
-                self.assertEqual(self.errors, "")
+                self.assertEqual(complaints(self.errors), "")
 
     def test_wrong_answers_fail_and_other_right_ones_pass(self):
         for name, goals in ATTEMPTS.items():

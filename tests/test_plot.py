@@ -489,6 +489,12 @@ class Pane(TerminalCase):
             terminal.until(lambda screen: all("".join(screen.pane("plot")).count(glyph) == count
                                               for glyph, count in counts.items()))
 
+    def test_rows_keep_their_columns(self):
+        terminal = self.explore("heat", size=(120, 40)).enter("skew i t at S:t", "wavefront at S:t", "plot both steps=4 n=8")
+        rows = terminal.shows("2t+i", "24 points", without="preview  ?").pane("plot")
+        ends = {re.search(r"(\d+) +[●○]", row[30:]).end(1) for row in rows[2:] if re.search(r"\d  +[●○]", row[30:])}
+        self.assertEqual(len(ends), 1, rows)
+
     def test_a_pane_that_is_too_small_says_so(self):
         self.explore("warping", size=(80, 24)).enter("plot n=30 m=30").shows("arrows not drawn")
 

@@ -72,15 +72,11 @@ char *action_for_click(const Document *picture, long row, long column)
     return NULL;
 }
 
-Document *picture_without_actions(const Document *picture)
+size_t picture_length(const Document *picture)
 {
-    Document *shown = document_new();
-    for (size_t k = 0; k < document_length(picture); k++) {
-        const Line *line = document_at(picture, k);
-        if (line->flags & LINE_FOLDED)
-            break;
-        document_line(shown, 0, 0);
-        document_add_from(shown, picture, (Span){line->start, line->start + line->length});
-    }
-    return shown;
+    size_t length = 0;
+    while (length < document_length(picture) &&
+           !(document_at(picture, length)->flags & LINE_FOLDED))
+        length++;
+    return length;
 }

@@ -8,5 +8,5 @@ void actions_add(Document *picture, const Sight *sight, const Canvas *canvas);
 /* These give a command, or NULL. */
 char *action_for_key(const Document *picture, int key);
 char *action_for_click(const Document *picture, long row, long column);
-/* The lines that are shown. */
-Document *picture_without_actions(const Document *picture);
+/* The number of lines before the actions. */
+size_t picture_length(const Document *picture);

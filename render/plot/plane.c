@@ -174,6 +174,7 @@ static void name_axis(const Plane *plane, Axis *side, const char *loop)
     g_autofree char *measure =
         is_loop ? measure_text(plane->plot, side->coordinate, &is_uniform) : NULL;
     g_autoptr(GString) name = g_string_new(measure ? measure : loop);
+    g_string_replace(name, " * ", "", 0);
     g_string_replace(name, " ", "", 0);
     if (measure && !same_text(measure, loop) && (!is_uniform || name->len > LONGEST_AXIS_NAME)) {
         side->meaning = g_strdup_printf("%s%s %s", loop, is_uniform ? " =" : ":", measure);

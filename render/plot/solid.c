@@ -191,10 +191,26 @@ static void draw_arrows(const Stage *stage)
         }
 }
 
+/* The projection, cut down from the box around all cells to that around the points. */
+static Projection tight_projection(const Plane *plane)
+{
+    Projection projection = projection_of(plane);
+    Spot least = projection.size;
+    Spot most = {0};
+    for (guint k = 0; k < plane->members->len; k++) {
+        const Spot spot = project(&projection, site_of(plane, plane_member(plane, k)));
+        least = (Spot){MIN(least.x, spot.x), MIN(least.y, spot.y), 0};
+        most = (Spot){MAX(most.x, spot.x), MAX(most.y, spot.y), 0};
+    }
+    projection.origin = (Spot){projection.origin.x - least.x, projection.origin.y - least.y, 0};
+    projection.size = (Spot){MAX(most.x - least.x, 0), MAX(most.y - least.y, 0), 0};
+    return projection;
+}
+
 CanvasArea canvas_solid(const Canvas *canvas, const Plane *plane, CanvasArea area, Remarks *remarks)
 {
     const PlotView *view = plane->sight->view;
-    Stage stage = {canvas, plane, projection_of(plane),
+    Stage stage = {canvas, plane, tight_projection(plane),
                    .lane_width = view->labels ? widest_point_label(plane->plot, view) + 1 : 1};
     const long body = MIN(plane->plot->statements->len, MOST_LANES) * stage.lane_width;
     const Spot size = stage.projection.size;

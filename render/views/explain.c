@@ -285,6 +285,19 @@ static bool has_name(GHashTable *statements, const char *name)
     return g_hash_table_find(statements, is_named, (gpointer)name);
 }
 
+static char *distances_of(const DistanceRow *row)
+{
+    if (row->distance->len > 0)
+        return distance_text(row->distance);
+    GString *out =
+        g_string_new(row->if_fused->len ? "no shared loop; if fused," : "no shared loop");
+    FOR_EACH (const GArray, vector, row->if_fused) {
+        g_autofree char *text = distance_text(vector);
+        g_string_append_printf(out, " %s", text);
+    }
+    return g_string_free(out, false);
+}
+
 /* One line for each two statements, whatever the kinds and arrays of their dependences. */
 static void print_distances(const Page *page, const Place *top, GHashTable *statements)
 {
@@ -297,8 +310,7 @@ static void print_distances(const Page *page, const Place *top, GHashTable *stat
         document_print(page->out, STYLE_DIM, "  distances from %s to %s:", first->source,
                        first->sink);
         FOR_ITEMS (const DistanceRow, row, rows) {
-            g_autofree char *distance =
-                row->distance->len ? distance_text(row->distance) : g_strdup("no shared loop");
+            g_autofree char *distance = distances_of(row);
             const char *remark = row->is_broken ? " broken" : "";
             if (same_text(row->source, first->source) && same_text(row->sink, first->sink) &&
                 g_hash_table_add(seen,

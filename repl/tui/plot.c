@@ -18,11 +18,17 @@ void plot_follow(Explorer *explorer)
         plot->next_step = 0;
 }
 
+/* A picture, which has actions, keeps its columns. Only a message in its place is wrapped. */
 void plot_paint(const Explorer *explorer)
 {
-    const Area area = explorer->plot.pane.area;
-    g_autoptr(Document) picture = picture_without_actions(explorer->plot.plot);
-    paint_wrapped((Area){area.top, area.left + 1, area.height, area.width - 1}, picture, 0);
+    const Area pane = explorer->plot.pane.area;
+    const Area area = {pane.top, pane.left + 1, pane.height, pane.width - 1};
+    const Document *plot = explorer->plot.plot;
+    const size_t rows = picture_length(plot);
+    if (rows == document_length(plot))
+        paint_wrapped(area, plot, 0);
+    for (int k = 0; rows < document_length(plot) && k < MIN((int)rows, area.height); k++)
+        paint_line((Area){area.top + k, area.left, 1, area.width}, plot, (size_t)k);
 }
 
 /* The whole plot is the position before the first instance and after the last. */

@@ -3,7 +3,6 @@
 #include "session/command.h"
 #include "session/examples.h"
 #include "session/forecast.h"
-#include "session/lessons/checks.h"
 #include "tree/order.h"
 
 static const char NO_DEPENDENCES[] =

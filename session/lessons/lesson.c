@@ -248,7 +248,10 @@ static char *failed_check(Session *session, const Goal *goal)
         if (!failure)
             continue;
         char *response = response_to_mistake(session, goal);
-        return response ? response : g_strdup(assertion_objection(failure));
+        const char *reason = json_string_value(json_object_get(unseen.fields, "reason"));
+        if (response)
+            return response;
+        return g_strdup(reason ? reason : failure->message);
     }
     return NULL;
 }
