@@ -156,9 +156,11 @@ static bool assert_claim(Session *session, const Call *call, Reply *reply, GErro
             call, word, error,
             "expected `legal`, `illegal`, `unknown`, `parallel`, `permutable` or `equal FILE`");
     }
-    return decided &&
-           (denies == (objection != NULL) || fail_as(error, ERROR_ASSERTION, ASSERTION_FAILED "%s",
-                                                     objection ? objection : "it holds"));
+    if (!decided || denies == (objection != NULL))
+        return decided;
+    const char *reason = objection ? objection : "it holds";
+    reply_set(reply, "reason", json_text(reason));
+    return fail_as(error, ERROR_ASSERTION, "assertion failed: %s", reason);
 }
 
 const Command JUDGE_COMMANDS[] = {

@@ -19,7 +19,7 @@ typedef struct {
 } Footing;
 
 Footing lesson_footing(const Session *session);
-void footing_clear(gpointer footing);
+void footing_clear(gpointer data);
 
 struct Lesson {
     Plan *plan;
