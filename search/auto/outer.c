@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Shares and blocks are multiples of many register tiles. */
-enum { SHARE_UNIT = 48, NARROW_UNIT = 16, PANEL = 32 };
+enum { SHARE_UNIT = 48, NARROW_UNIT = 16, PANEL = 16 };
 
 bool share_outermost(Planner *planner, const Profile *profile, Around around)
 {
