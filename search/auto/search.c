@@ -231,7 +231,7 @@ GArray *auto_by_model(Trial *trial, size_t at, const GArray *sizes, const GArray
     g_auto(Trial) attempt = trial_copy(trial);
     g_autoptr(Place) place = trial_place(trial, at);
     g_autoptr(GHashTable) proposals = pointer_table(node_unref);
-    memo.limits_edits = true;
+    memo.limits_edits = model->is_wary = true;
     attempt.memo = &memo;
     Planner planner = {.trial = &attempt,
                        .machine = trial->machine,

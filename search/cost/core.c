@@ -16,7 +16,7 @@ static const double WINDOW = 120;
 static const double DIVISION = 4.5, MULTIPLY_ADD = 4, FORWARDING = 7, FAILED_FORWARDING = 14,
                     BRANCH = 2.5;
 /* What vectors lose where the compiler has to find them, and tests for overlap first. */
-static const double FOUND_VECTORS = 1.15, FOUND_IN_TILES = 1.5, FOUND_START = 8;
+static const double FOUND_VECTORS = 1.15, FOUND_IN_TILES = 1.5, FOUND_START = 3;
 
 static unsigned body_depth(const Stream *stream)
 {
@@ -192,7 +192,8 @@ static void add_transfers(const Version *version, const Footing *footing, double
         iteration->shuffles += step < 0 ? count : 0;
     } else {
         *transfers += count * lanes;
-        iteration->shuffles += count * lanes * (footing->is_scattered ? 2.5 : 1.5);
+        iteration->shuffles +=
+            count * lanes * (footing->is_scattered ? 2 : 1) * (version->model->is_wary ? 1.4 : 1);
         iteration->gathers |= footing->is_scattered || fabs(step) > 4;
     }
 }
@@ -488,7 +489,8 @@ static unsigned found_lanes(const Program *program, const Version *scalar)
         const Stream *stream = survey_stream(scalar->survey, *position);
         widest = MAX(widest, stream->work->widest ? stream->work->widest : sizeof(double));
         if (!stream->work->compilers_find_lanes || stream->vector < stream->depth ||
-            (stream->depth > 0 && stream->loops[stream->depth - 1]->copies) ||
+            (scalar->model->is_wary && stream->depth > 0 &&
+             stream->loops[stream->depth - 1]->copies) ||
             (scalar->body->depth > 0 &&
              streams_differ_in(scalar->leader, stream, scalar->body->depth - 1)))
             return 1;
@@ -510,6 +512,44 @@ static unsigned found_lanes(const Program *program, const Version *scalar)
     /* Only the widest vectors have masks, under which an operation cannot trap. */
     const bool branches = iteration.work[WORK_BRANCH] > 0 && vector_bytes < 64;
     return iteration.gathers || branches ? 1 : version.lanes;
+}
+
+static bool meets_across_lanes(const Version *version, const Footing *store, const Footing *other)
+{
+    return store->storage == other->storage &&
+           (store->base != other->base || !move_alike(version, store, other));
+}
+
+/* Compilers also try the loop around a sum, if nothing may overlap and all accesses are in order.
+ */
+static unsigned found_outer_lanes(const Program *program, const Version *scalar)
+{
+    const Stream *leader = scalar->leader;
+    const unsigned depth = scalar->body->depth;
+    if (depth < 2 || depth != leader->depth || leader->vector < depth ||
+        leader->levels[depth - 1]->bounded_by >> (depth - 2) ||
+        leader->levels[depth - 2]->is_tile ||
+        (program->environment && program->environment->overlaps->len > 0) ||
+        count_pairs(scalar, meets_across_lanes) > 0)
+        return 1;
+    unsigned widest = 1;
+    FOR_ITEMS (const guint, position, scalar->body->streams) {
+        const Stream *stream = survey_stream(scalar->survey, *position);
+        widest = MAX(widest, stream->work->widest ? stream->work->widest : sizeof(double));
+        for (guint k = 0; k < stream->count; k++) {
+            const Footing *footing = stream_footing(scalar->survey, stream, k);
+            const double outer = footing->strides[depth - 2];
+            const bool is_plain =
+                fabs(footing->strides[depth - 1]) <= footing->element_bytes &&
+                !footing->is_scattered &&
+                (outer == footing->element_bytes || (outer == 0 && !footing->writes));
+            if (!stream->work->compilers_find_lanes ||
+                !(is_plain || is_variable(scalar, footing) ||
+                  (footing->is_scalar && footing->array->is_local)))
+                return 1;
+        }
+    }
+    return MAX(scalar->model->machine.vector_bytes / widest, 1);
 }
 
 /* The share of the instances that are in full blocks of copies. */
@@ -575,13 +615,17 @@ CoreCost core_cost(const CostModel *model, const Program *program, const Survey 
         return mixed_cost(&version);
     }
     const CoreCost scalar = mixed_cost(&version);
-    if ((version.lanes = found_lanes(program, &version)) == 1)
-        return scalar;
     version.vector = body->depth - 1;
+    if ((version.lanes = found_lanes(program, &version)) == 1) {
+        version.vector = body->depth - 2;
+        if ((version.lanes = found_outer_lanes(program, &version)) == 1)
+            return scalar;
+    }
     version.is_found = true;
     CoreCost found = mixed_cost(&version);
     for (Limit limit = 0; limit < LIMITS; limit++)
-        found.cycles[limit] *= is_tiled(version.leader) ? FOUND_IN_TILES : FOUND_VECTORS;
+        found.cycles[limit] *=
+            model->is_wary && is_tiled(version.leader) ? FOUND_IN_TILES : FOUND_VECTORS;
     found.cycles[LIMIT_LOOPS] += FOUND_START * version.leader->runs[version.vector];
     return all_cycles(&found) < all_cycles(&scalar) ? found : scalar;
 }

@@ -7,8 +7,10 @@
 #include <math.h>
 
 /* Cycles. A miss that no prefetcher foresees waits, though several do so at once. */
-static const double WAITS[CACHES] = {0.6, 2.5, 16, 0.3, 8};
-static const double LOOP_START = 2, LOOP_BOUND = 1, MISPREDICTION = 14;
+static const double WAITS[CACHES] = {0.45, 1.8, 12, 0.2, 5};
+/* Stores leave the core in order, so fewer of their misses overlap. */
+static const double STORE_WAITS = 1.8;
+static const double LOOP_START = 1, LOOP_BOUND = 0.5, MISPREDICTION = 14;
 static const double ALLOCATION = 120, PAGE_FAULT = 2500, SORTED_ROW = 150, SHARED_LINE = 120;
 /* Seconds: to wake the threads and wait for them, more for each, and to deal one iteration. */
 static const double FORK = 1.5e-6, FORK_EACH = 0.25e-6, DEAL = 5e-8, FIRST_FORK = 2e-5;
@@ -43,7 +45,10 @@ Limit nest_limit(const NestCost *nest)
 CostModel *cost_model_new(const Machine *machine, const GArray *sizes)
 {
     CostModel *model = g_new(CostModel, 1);
-    *model = (CostModel){*machine, machine_rates(), surveyor_new(sizes), pointer_table(g_free)};
+    *model = (CostModel){.machine = *machine,
+                         .rates = machine_rates(),
+                         .surveyor = surveyor_new(sizes),
+                         .bodies = pointer_table(g_free)};
     return model;
 }
 
@@ -163,6 +168,15 @@ static double shared_lines(const Stream *stream, const Footing *footing, double 
     return stride > 0 && stride * share < LINE_BYTES ? stream->instances / 8 : 0;
 }
 
+static bool is_written(const Survey *survey, const Stream *stream, const Footing *footing)
+{
+    for (guint k = 0; k < stream->count; k++)
+        if (stream_footing(survey, stream, k)->writes &&
+            stream_footing(survey, stream, k)->storage == footing->storage)
+            return true;
+    return false;
+}
+
 /* The seconds that a body's misses take at each level, less what the level before it would. */
 static void add_traffic(const Pricing *pricing, const Body *body, NestCost *nest,
                         double seconds[LIMITS])
@@ -175,7 +189,8 @@ static void add_traffic(const Pricing *pricing, const Body *body, NestCost *nest
             const Traffic *traffic = &pricing->traffic[stream->first + k];
             for (unsigned cache = 0; cache < CACHES; cache++) {
                 const double waits =
-                    traffic->misses[cache] / (cache < SOURCES ? traffic->streak : 1);
+                    traffic->misses[cache] / (cache < SOURCES ? traffic->streak : 1) *
+                    (is_written(pricing->survey, stream, footing) ? STORE_WAITS : 1);
                 const DataSource source = cache < SOURCES ? cache : cache - SOURCES;
                 seconds[LIMIT_L2 + source] += waits * WAITS[cache] * rates->cycle / nest->threads;
                 if (cache < SOURCES)
@@ -222,7 +237,7 @@ static void add_loop_starts(const Pricing *pricing, const Body *body, const Stre
             continue;
         const double runs = stream->runs[k] / (stream->vector < k ? stream->lanes : 1);
         const double trips = level->trips / (k + 1 == body->depth ? nest->lanes : 1);
-        const bool surprises = level->bin_count > 2 || trips > LONGEST_FORESEEN;
+        const bool surprises = level->bin_count > 3 || trips > LONGEST_FORESEEN;
         const double cycles =
             LOOP_START + LOOP_BOUND * MIN(level->bounds, 8) + surprises * MISPREDICTION;
         if (level->trips > 1)

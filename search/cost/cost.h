@@ -40,6 +40,7 @@ Limit nest_limit(const NestCost *nest);
 typedef struct {
     Machine machine;
     const Rates *rates;
+    bool is_wary; /* It does not count on compilers to find vectors in tiles and copies. */
     Surveyor surveyor;
     GHashTable *bodies; /* The cycles of the bodies of innermost loops, by a hash. */
 } CostModel;
