@@ -34,7 +34,7 @@ def own_error(code: str, message: str) -> Error:
 class Connection:
     def __init__(self, program: str, arguments: Sequence[str]) -> None:
         self._lock = threading.Lock()
-        self._messages = tempfile.TemporaryFile()  # noqa: SIM115
+        self._messages = tempfile.TemporaryFile()
         try:
             # In a session of its own, it does not get the Ctrl-C that is meant for the interpreter.
             self._process = subprocess.Popen(

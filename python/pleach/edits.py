@@ -227,6 +227,26 @@ class Edits(ABC):
         """
         return self._edit("wavefront", [count], at, force, reassociate)
 
+    def diamond(
+        self,
+        *sizes: int,
+        slope: str | Sequence[str] = (),
+        at: str | None = None,
+        force: bool = False,
+        reassociate: bool = False,
+    ) -> Revision:
+        """Tile the steps of a stencil in diamonds, which run in parallel.
+
+        It goes on the loop over the steps, and needs no skew or fusion. The first size is the width of a diamond along
+        the grid's outermost axis; further sizes cut the next axes in slanted tiles. The slope is how far one sweep
+        reaches (default 1). Unlike a wavefront, all threads have work from the start.
+
+        Command: diamond SIZE... [slope NUMBER]
+
+        Example: load jacobi | diamond 64 at A:t
+        """
+        return self._edit("diamond", [*sizes, *_after("slope", slope)], at, force, reassociate)
+
     def fuse(
         self,
         count: int | None = None,
