@@ -39,7 +39,8 @@ class RandomSet:
 
     def linear(self, rng):
         terms = [f"{rng.choice([0, 0, 1, 1, 1, -1, -1, 2, -2, 3])} * {name}" for name in self.names]
-        return " + ".join([*terms, f"{rng.choice([0, 0, 1, -1])} * {rng.choice(self.parameters)}", str(rng.randint(-3, 3))])
+        terms.append(f"{rng.choice([0, 0, 1, -1])} * {rng.choice(self.parameters)}")
+        return " + ".join([*terms, str(rng.randint(-3, 3))])
 
     def constraint(self, rng):
         return rng.choice([f"{self.linear(rng)} >= 0"] * 4 + [f"{self.linear(rng)} == 0",
@@ -51,7 +52,8 @@ class RandomSet:
 
     def count(self, values):
         test = eval(f"lambda {', '.join(self.names)}: {' and '.join(self.constraints)}", dict(values))
-        return sum(test(*point) for point in itertools.product(range(-1, max(values.values()) + 1), repeat=len(self.names)))
+        box = itertools.product(range(-1, max(values.values()) + 1), repeat=len(self.names))
+        return sum(test(*point) for point in box)
 
 
 class Count(Case):
@@ -62,7 +64,8 @@ class Count(Case):
         self.assertEqual(self.output("matmul", "count at Sum"), "n^3  if n >= 1\n")
         self.assertEqual(self.formulas("matmul", "count"), [("n^2*(n + 1)", "n >= 1")])
         self.assertEqual(self.formulas("triangle", "tile 32 32 at S:i", "count"), [("n*(n + 1)/2", "n >= 1")])
-        self.assertEqual(self.formulas("seidel", "context steps > 0 and n > 2 at /", "count"), [("steps*(n - 2)^2", None)])
+        self.assertEqual(self.formulas("seidel", "context steps > 0 and n > 2 at /", "count"),
+                         [("steps*(n - 2)^2", None)])
         self.assertEqual(self.formulas("prefix", "calc card { [i, j, k] : 0 < j, k <= i <= n }"),
                          [("n*(n + 1)*(2*n + 1)/6", "n >= 1")])
 
@@ -77,7 +80,8 @@ class Count(Case):
         self.assertIn("at n=20; no closed form", self.output(path, "count"))
 
     def test_an_endless_domain(self):
-        self.assertEqual(self.output(self.write("open.st", 'domain: "{ S[i] : i >= 0 }"\n'), "count"), "infinitely many\n")
+        path = self.write("open.st", 'domain: "{ S[i] : i >= 0 }"\n')
+        self.assertEqual(self.output(path, "count"), "infinitely many\n")
 
     def test_random_sets(self):
         seeds = range(*map(int, os.environ.get("SEEDS", "0:30").split(":")))
@@ -156,9 +160,11 @@ class Calculator(Case):
     def test_errors_have_their_place(self):
         for expression, column, message in [
                 ("domian", 6, "did you mean `domain`"), ("domain + reads", 13, "does not take a set and a relation"),
-                ("dom domain", 6, "does not take a set"), ("(domain", 6, "never closed"), ("domain domain", 13, "expected an operator"),
+                ("dom domain", 6, "does not take a set"), ("(domain", 6, "never closed"),
+                ("domain domain", 13, "expected an operator"),
                 ("{ [i] : i < q }", 18, "q"), ("{ [i] ", 6, "ends in `}`"), ("flow := reads", 6, "has a meaning"),
-                ("domain(reads)", 12, "only a relation"), ("reads^2", 11, "`^-1`"), ("{ [i] -> [2i] }^+", 21, "no exact closure"),
+                ("domain(reads)", 12, "only a relation"), ("reads^2", 11, "`^-1`"),
+                ("{ [i] -> [2i] }^+", 21, "no exact closure"),
                 ("(" * 5000, 206, "too deeply"), ("X := card domain", 6, "cannot have a name")]:
             with self.subTest(expression=expression[:20]):
                 self.assertRegex(self.failure(1, "heat", f"calc {expression}"), f"1:{column}: .*{re.escape(message)}")

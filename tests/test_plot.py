@@ -366,6 +366,7 @@ class Refusals(Case):
                 (["plot arrows Sum[9, 9, 9]"], "no point Sum[9, 9, 9]"),
                 (["plot turn"], "expected an angle"),
                 (["plot calc"], "expected a name"),
+                (["plot calc domain + nothing"], "1:20: nothing is called"),
                 (["plot calc card domain"], "this is a count"),
                 (["plot calc { [i] : i > 0 }"], "no end of points"),
                 (["save a.tex animate"], "only an SVG"),

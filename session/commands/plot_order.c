@@ -153,8 +153,8 @@ static bool read_arrows(PlotOrder *order, const Call *call, size_t *word, GError
 }
 
 /* The expression is the rest of the line. What was chosen of another plot's points is forgotten. */
-static void read_expression(PlotOrder *order, const Session *session, const Call *call,
-                            size_t *word)
+static bool read_expression(PlotOrder *order, const Session *session, const Call *call,
+                            size_t *word, GError **error)
 {
     PlotView *view = &order->choice.view;
     g_autofree char *text = call_rest(call, *word + 1, call_count(call));
@@ -170,6 +170,13 @@ static void read_expression(PlotOrder *order, const Session *session, const Call
     }
     order->calc_word = *word + 1;
     *word = call_count(call);
+    if (!order->choice.expression || !*text)
+        return true;
+    /* Only here can an error point into the line. */
+    g_auto(CalcValue) value =
+        calc_evaluate(session, session_state(session),
+                      snippet_of(text, call->line, call_offset(call, order->calc_word)), error);
+    return value.kind != VALUE_NONE;
 }
 
 static bool read_plain_word(PlotOrder *order, const Call *call, size_t word, GError **error)
@@ -219,7 +226,7 @@ bool plot_order_read(PlotOrder *order, const Session *session, const Call *call,
         } else if (call_says(call, word, "arrows")) {
             is_read = read_arrows(order, call, &word, error);
         } else if (call_says(call, word, "calc")) {
-            read_expression(order, session, call, &word);
+            is_read = read_expression(order, session, call, &word, error);
         } else if (call_says(call, word, "cache")) {
             is_read = plot_read_cache(&order->choice, call, word + 1, error);
             word += 2;
