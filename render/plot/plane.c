@@ -323,7 +323,10 @@ static void colour_tiles(const Plane *plane, bool *is_coloured)
         if (!is_coloured[plot_point(plane->plot, *member)->tile])
             g_ptr_array_add(tiled, plot_point(plane->plot, *member));
     g_ptr_array_sort(tiled, by_tile);
-    for (guint k = 0, taken = 0, done = 0; k < tiled->len; k++) {
+    unsigned done = 0;
+    for (unsigned tile = 1; tile <= plane->plot->tile_count; tile++)
+        done += is_coloured[tile];
+    for (guint k = 0, taken = 0; k < tiled->len; k++) {
         const Point *point = tiled->pdata[k];
         for (int side = 0; side < 2 * plane->rank; side++) {
             const Point *other = plane_neighbour(plane, point, side / 2, side % 2 ? 1 : -1);
