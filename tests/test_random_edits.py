@@ -11,14 +11,12 @@ from support import Case
 FIRST, END = map(int, os.environ.get("SEEDS", "0:40").split(":"))
 
 
-def bands(outline):
-    """For each band in an outline: which of its loops are parallel, and how many can be tiled."""
-    for line in outline.splitlines():
-        label = re.sub(r"\(.*?\)| ← illegal", "", line.lstrip(" │├└").split(": ")[-1])
-        loops, _, remark = label.partition(" · ")
-        if not re.match(r"domain|context|sequence|mark|S\d", label):
-            flags = ["∥" in loop for loop in loops.split()]
-            yield flags, len(flags) if remark == "tileable" else int(remark.split()[1]) if remark else 0
+def bands(node):
+    """For each band in a tree: which of its loops are parallel, and how many can be tiled."""
+    if node["kind"] == "band":
+        yield [loop["parallel"] for loop in node["loops"]], node["tileable"]
+    for child in node.get("children", []):
+        yield from bands(child)
 
 
 def size_of(pair):
@@ -66,7 +64,7 @@ class RandomEdits(Case):
     def check_outline(self, schedule, dependences):
         """Where any size is allowed, a dependence may first show at one above SIZE."""
         agrees = self.assertEqual if schedule.program.is_fixed else self.assertLessEqual
-        shown = bands(self.ask("tree")["tree"])
+        shown = bands(self.ask("tree")["root"])
         for nest, loops in sorted(schedule.parallel.items()):
             depth = 0
             while depth < len(loops):

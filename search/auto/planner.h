@@ -110,6 +110,9 @@ bool split_off_serial(Planner *planner, const Profile *profile, Around around);
 bool share_outermost(Planner *planner, const Profile *profile, Around around);
 bool delay_updates(Planner *planner, const Profile *profile, Around around);
 
+/* special.c */
+void specialise(Planner *planner, size_t at);
+
 /* normal.c */
 void normalise(Planner *planner, size_t at);
 

@@ -1,0 +1,67 @@
+/* A loop of a few iterations is much faster when their number is known. So a plan may end with a
+ * version of itself for the small sizes that it was made for; other sizes run the general one. */
+#include "search/auto/planner.h"
+
+enum { LARGEST_SPECIAL = 12, MOST_SPECIAL = 4, MOST_LEAVES = 40 };
+
+static const double SPECIAL_GAIN = 1.2;
+
+static bool bounds_some_loop(const Place *place, const char *parameter)
+{
+    FOR_EACH (const Tuple, statement, place_statements(place)) {
+        isl_set *instances = place_instances(place, statement);
+        const int position = instances ? isl_set_find_dim_by_name(instances, isl_dim_param, parameter) : -1;
+        if (position >= 0 && holds(isl_set_involves_dims(instances, isl_dim_param, (unsigned)position, 1)))
+            return true;
+    }
+    return false;
+}
+
+/* Gives the predicted seconds with a version for the settings in a mask, or a huge number. */
+static double add_version(Planner *planner, size_t at, const GArray *settings, unsigned mask)
+{
+    g_autoptr(Expr) condition = NULL;
+    for (guint k = 0; k < settings->len; k++) {
+        const Setting *setting = &g_array_index(settings, Setting, k);
+        if (mask >> k & 1)
+            condition = expr_join(OP_AND, condition,
+                                  expr_binary(OP_EQUAL, expr_name(setting->name), expr_number(setting->value)));
+    }
+    return condition && trial_do(planner->trial, (Cursor){at, 0}, EDIT(guard, arg_expr(condition)))
+               ? planner_price(planner, at).own.seconds
+               : G_MAXDOUBLE;
+}
+
+static double sketch_version(const Planner *planner, size_t at, const GArray *settings, unsigned mask)
+{
+    g_auto(Trial) sketch = trial_copy(planner->trial);
+    Planner sketcher = *planner;
+    sketcher.trial = &sketch;
+    sketch.is_sketch = true;
+    return add_version(&sketcher, at, settings, mask);
+}
+
+void specialise(Planner *planner, size_t at)
+{
+    const Program *program = planner->trial->state->program;
+    g_autoptr(Place) place = trial_place(planner->trial, at);
+    g_autoptr(GArray) small = settings_new();
+    FOR_ITEMS (const Setting, size, planner->sizes) {
+        const Parameter *parameter = program_parameter(program, size->name);
+        if (parameter && !parameter->formula && size->value >= 1 && size->value <= LARGEST_SPECIAL &&
+            small->len < MOST_SPECIAL && bounds_some_loop(place, size->name))
+            g_array_append_vals(small, size, 1);
+    }
+    if (small->len == 0 || place->node->leaves > MOST_LEAVES || !program->environment)
+        return;
+    unsigned mask = (1U << small->len) - 1;
+    const double seconds = sketch_version(planner, at, small, mask);
+    if (seconds > planner_price(planner, at).own.seconds / SPECIAL_GAIN)
+        return;
+    for (guint k = 0; k < small->len; k++)
+        if (sketch_version(planner, at, small, mask & ~(1U << k)) < 1.02 * seconds)
+            mask &= ~(1U << k);
+    explain_plainly(planner->trial);
+    add_version(planner, at, small, mask);
+    trial_explain(planner->trial, "short loops of a known length are written out");
+}
