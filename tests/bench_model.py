@@ -3,6 +3,7 @@
 Each kernel gets random legal schedules, its original one and that of `auto`. The model's constants
 were set by tests/kernels, and never by the kernels here: keep it so.
 """
+
 import argparse
 import json
 import math
@@ -33,35 +34,51 @@ class Kernel:
         sizes = [size.split("=") for size in self.sizes.split()]
         arrays = [(array[0], re.findall(r"\[(.*?)\]", array)) for array in self.arrays.split()]
         parameters = [f"int {name}" for name, _ in sizes] + [
-            f"{self.element} {name}[restrict {']['.join(extents)}]" for name, extents in arrays]
-        loops = "".join("for (int {0} = {1}; {0} < {2}; {0}++)\n".format(*re.split("[=:]", loop))
-                        for loop in self.loops.split())
+            f"{self.element} {name}[restrict {']['.join(extents)}]" for name, extents in arrays
+        ]
+        loops = "".join(
+            "for (int {0} = {1}; {0} < {2}; {0}++)\n".format(*re.split("[=:]", loop)) for loop in self.loops.split()
+        )
         filling = "".join(f"{self.element} *{name} = ones(({') * ('.join(extents)}));\n" for name, extents in arrays)
         call = f"TIMED(kernel({', '.join([name for name, _ in sizes] + [f'(void *){name}' for name, _ in arrays])}));\n"
-        return (f'// tune {self.sizes}\n#include "{ROOT}/tests/kernels/harness.h"\n'
-                f"__attribute__((noinline)) void kernel({', '.join(parameters)})\n"
-                f"{{\n#pragma scop\n{loops}S: {self.statement}\n#pragma endscop\n}}\n"
-                f"static void *ones(int count)\n{{\n{self.element} *values = malloc(count * sizeof *values);\n"
-                "while (count--)\nvalues[count] = 1;\nreturn values;\n}\n"
-                f"int main(void)\n{{\nvolatile int {self.sizes.replace(' ', ', ')};\n{filling}{call * 2}}}\n")
+        return (
+            f'// tune {self.sizes}\n#include "{ROOT}/tests/kernels/harness.h"\n'
+            f"__attribute__((noinline)) void kernel({', '.join(parameters)})\n"
+            f"{{\n#pragma scop\n{loops}S: {self.statement}\n#pragma endscop\n}}\n"
+            f"static void *ones(int count)\n{{\n{self.element} *values = malloc(count * sizeof *values);\n"
+            "while (count--)\nvalues[count] = 1;\nreturn values;\n}\n"
+            f"int main(void)\n{{\nvolatile int {self.sizes.replace(' ', ', ')};\n{filling}{call * 2}}}\n"
+        )
 
 
 KERNELS = {
     "transposed sum": Kernel("n=1700", "a[n][n] b[n][n] c[n][n]", "i=0:n j=0:n", "c[i][j] = a[j][i] + 2 * b[i][j];"),
-    "weighted outer products": Kernel("n=420 m=150", "c[n][n] u[m][n] w[m]", "i=0:n j=0:n k=0:m",
-                                      "c[i][j] += u[k][i] * w[k] * u[k][j];"),
+    "weighted outer products": Kernel(
+        "n=420 m=150", "c[n][n] u[m][n] w[m]", "i=0:n j=0:n k=0:m", "c[i][j] += u[k][i] * w[k] * u[k][j];"
+    ),
     "long filter": Kernel("n=150000 m=120", "x[n+m] h[m] y[n]", "i=0:n k=0:m", "y[i] += h[k] * x[i + k];", "float"),
-    "mode product": Kernel("n=70", "t[n][n][n] m[n][n] r[n][n][n]", "a=0:n b=0:n c=0:n k=0:n",
-                           "r[a][b][c] += m[b][k] * t[a][k][c];", "float"),
+    "mode product": Kernel(
+        "n=70",
+        "t[n][n][n] m[n][n] r[n][n][n]",
+        "a=0:n b=0:n c=0:n k=0:n",
+        "r[a][b][c] += m[b][k] * t[a][k][c];",
+        "float",
+    ),
     "permuted cube": Kernel("n=150", "a[n][n][n] b[n][n][n]", "i=0:n j=0:n k=0:n", "b[k][i][j] = 0.5 * a[i][j][k];"),
     "column ratios": Kernel("n=1500 m=1900", "a[n][m] s[m] d[n]", "j=0:m i=0:n", "s[j] += a[i][j] / (d[i] + 2);"),
     "running sums": Kernel("n=1800", "a[n][n]", "i=1:n j=1:n", "a[i][j] = 0.3 * (a[i][j] + a[i][j - 1]) + 0.4;"),
-    "matching bits": Kernel("n=330 m=200", "a[n][m] b[n][m] c[n][n]", "i=0:n j=0:n k=0:m",
-                            "c[i][j] += (a[i][k] ^ b[j][k]) & 255;", "int"),
+    "matching bits": Kernel(
+        "n=330 m=200", "a[n][m] b[n][m] c[n][n]", "i=0:n j=0:n k=0:m", "c[i][j] += (a[i][k] ^ b[j][k]) & 255;", "int"
+    ),
     "lower product": Kernel("n=400", "a[n][n] b[n][n] c[n][n]", "i=0:n j=0:n k=0:i", "c[i][j] += a[i][k] * b[k][j];"),
-    "wide stencil": Kernel("n=140", "a[n][n][n] b[n][n][n]", "z=2:n-2 y=2:n-2 x=2:n-2",
-                           "b[z][y][x] = a[z - 2][y][x] + a[z + 2][y][x] + a[z][y - 2][x] + a[z][y + 2][x]"
-                           " + a[z][y][x - 2] + a[z][y][x + 2];", "float"),
+    "wide stencil": Kernel(
+        "n=140",
+        "a[n][n][n] b[n][n][n]",
+        "z=2:n-2 y=2:n-2 x=2:n-2",
+        "b[z][y][x] = a[z - 2][y][x] + a[z + 2][y][x] + a[z][y - 2][x] + a[z][y + 2][x]"
+        " + a[z][y][x - 2] + a[z][y][x + 2];",
+        "float",
+    ),
 }
 
 
@@ -79,8 +96,11 @@ def random_schedule(rng: random.Random, names: list[str]) -> list[str]:
 
 def predicted_and_built(source: Path, commands: list[str], program: Path) -> float | None:
     saved = program.with_suffix(".c")
-    result = subprocess.run([PLEACH, "--json", source, *flags("config threads 1", *commands, "cost", f"save {saved}")],
-                            capture_output=True, text=True)
+    result = subprocess.run(
+        [PLEACH, "--json", source, *flags("config threads 1", *commands, "cost", f"save {saved}")],
+        capture_output=True,
+        text=True,
+    )
     if result.returncode:
         return None
     subprocess.run(["gcc", "-O3", "-march=native", "-fopenmp", saved, "-o", program], check=True)
@@ -104,7 +124,9 @@ def main() -> None:
     options = parser.parse_args()
     os.environ.pop("PLEACH_MACHINE", None)
     correlations, errors = [], []
-    print("| Kernel | Schedules | Rank correlation | Slowest over fastest | `auto` over fastest |\n" + "| --- " * 5 + "|")
+    print(
+        "| Kernel | Schedules | Rank correlation | Slowest over fastest | `auto` over fastest |\n" + "| --- " * 5 + "|"
+    )
     with tempfile.TemporaryDirectory() as name:
         for title, kernel in KERNELS.items():
             rng = random.Random(f"{title} {options.seed}")
@@ -121,11 +143,16 @@ def main() -> None:
                     guesses.append(guess)
                     times.append(measured(Path(name) / "program", options.launcher.split()))
             correlations.append(statistics.correlation(ranks(guesses), ranks(times)))
-            errors += [abs(math.log(guess / time)) for guess, time in zip(guesses, times)]
-            print(f"| {title} | {len(times)} | {correlations[-1]:.2f} | {max(times) / min(times):.1f} "
-                  f"| {times[0] / min(times):.2f} |", flush=True)
-    print(f"| Mean | | {statistics.mean(correlations):.2f} | | |\n\n"
-          f"The median prediction is off by a factor of {math.exp(statistics.median(errors)):.2f}.")
+            errors += [abs(math.log(guess / time)) for guess, time in zip(guesses, times, strict=True)]
+            print(
+                f"| {title} | {len(times)} | {correlations[-1]:.2f} | {max(times) / min(times):.1f} "
+                f"| {times[0] / min(times):.2f} |",
+                flush=True,
+            )
+    print(
+        f"| Mean | | {statistics.mean(correlations):.2f} | | |\n\n"
+        f"The median prediction is off by a factor of {math.exp(statistics.median(errors)):.2f}."
+    )
 
 
 if __name__ == "__main__":

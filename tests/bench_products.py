@@ -81,7 +81,7 @@ def main() -> None:
                 seconds[title] = min(seconds[title], *map(float, result.stderr.split()))
     ratios = [seconds["library"] / seconds[title] for title in SPELLINGS]
     print(f"| Spelling | ms | Against the library ({seconds['library'] * 1e3:.1f} ms) |\n| --- | --- | --- |")
-    for title, ratio in zip(SPELLINGS, ratios):
+    for title, ratio in zip(SPELLINGS, ratios, strict=True):
         print(f"| {title} | {seconds[title] * 1e3:.1f} | {ratio:.2f} |")
     print(f"| Geometric mean | | {math.prod(ratios) ** (1 / len(ratios)):.2f} |")
 

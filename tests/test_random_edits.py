@@ -14,7 +14,7 @@ FIRST, END = map(int, os.environ.get("SEEDS", "0:40").split(":"))
 def bands(node):
     """For each band in a tree: which of its loops are parallel, and how many can be tiled."""
     if node["kind"] == "band":
-        yield [loop["parallel"] for loop in node["loops"]], node["tileable"]
+        yield [loop["parallel"] for loop in node["loops"]], node["tileable"] * (node["tileable"] > 1)
     for child in node.get("children", []):
         yield from bands(child)
 

@@ -251,7 +251,7 @@ GArray *auto_by_model(Trial *trial, size_t at, const GArray *sizes, const GArray
     normalise(&planner, at);
     improve_all(&planner, at, (Around){.is_threaded = threads_depth(place) >= 0});
     specialise(&planner, at);
-g_array_sort(planner.knobs, plans_first);
+    g_array_sort(planner.knobs, plans_first);
     explain_plainly(&attempt);
     const double gain = before.all - planner_price(&planner, at).all;
     if (!trial_is_sound(&attempt) || !state_can_be_lowered(attempt.state) ||

@@ -10,8 +10,10 @@ static bool bounds_some_loop(const Place *place, const char *parameter)
 {
     FOR_EACH (const Tuple, statement, place_statements(place)) {
         isl_set *instances = place_instances(place, statement);
-        const int position = instances ? isl_set_find_dim_by_name(instances, isl_dim_param, parameter) : -1;
-        if (position >= 0 && holds(isl_set_involves_dims(instances, isl_dim_param, (unsigned)position, 1)))
+        const int position =
+            instances ? isl_set_find_dim_by_name(instances, isl_dim_param, parameter) : -1;
+        if (position >= 0 &&
+            holds(isl_set_involves_dims(instances, isl_dim_param, (unsigned)position, 1)))
             return true;
     }
     return false;
@@ -24,15 +26,17 @@ static double add_version(Planner *planner, size_t at, const GArray *settings, u
     for (guint k = 0; k < settings->len; k++) {
         const Setting *setting = &g_array_index(settings, Setting, k);
         if (mask >> k & 1)
-            condition = expr_join(OP_AND, condition,
-                                  expr_binary(OP_EQUAL, expr_name(setting->name), expr_number(setting->value)));
+            condition = expr_join(
+                OP_AND, condition,
+                expr_binary(OP_EQUAL, expr_name(setting->name), expr_number(setting->value)));
     }
     return condition && trial_do(planner->trial, (Cursor){at, 0}, EDIT(guard, arg_expr(condition)))
                ? planner_price(planner, at).own.seconds
                : G_MAXDOUBLE;
 }
 
-static double sketch_version(const Planner *planner, size_t at, const GArray *settings, unsigned mask)
+static double sketch_version(const Planner *planner, size_t at, const GArray *settings,
+                             unsigned mask)
 {
     g_auto(Trial) sketch = trial_copy(planner->trial);
     Planner sketcher = *planner;
@@ -48,8 +52,9 @@ void specialise(Planner *planner, size_t at)
     g_autoptr(GArray) small = settings_new();
     FOR_ITEMS (const Setting, size, planner->sizes) {
         const Parameter *parameter = program_parameter(program, size->name);
-        if (parameter && !parameter->formula && size->value >= 1 && size->value <= LARGEST_SPECIAL &&
-            small->len < MOST_SPECIAL && bounds_some_loop(place, size->name))
+        if (parameter && !parameter->formula && size->value >= 1 &&
+            size->value <= LARGEST_SPECIAL && small->len < MOST_SPECIAL &&
+            bounds_some_loop(place, size->name))
             g_array_append_vals(small, size, 1);
     }
     if (small->len == 0 || place->node->leaves > MOST_LEAVES || !program->environment)
