@@ -10,7 +10,7 @@ Region *region_new(const Source *file)
                        .definitions = g_string_new(""),
                        .undefinitions = g_string_new(""),
                        .declarations = g_string_new(""),
-                       .comments = g_string_new("")};
+                       .comments = g_string_new(""), .premises = array_of(sizeof(Premise), NULL)};
     return region;
 }
 
@@ -33,6 +33,8 @@ static void region_clear(gpointer data)
     g_string_free(region->declarations, true);
     g_string_free(region->comments, true);
     g_free(region->fallback);
+    g_array_unref(region->premises);
+    g_clear_error(&region->damage);
 }
 
 void region_unref(Region *region)

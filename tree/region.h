@@ -3,6 +3,21 @@
 
 #include "tree/environment.h"
 
+/* A test that the file means what it did when it was read. */
+typedef enum {
+    PREMISE_DIRECTIVE, /* For an #if. */
+    PREMISE_VALUE,     /* A constant expression. */
+    PREMISE_TEXT,      /* One that uses the macro PREMISE_QUOTE, which makes a string of its arguments. */
+    PREMISE_INSTANCE,  /* One about the arguments of a template. */
+} PremiseKind;
+
+#define PREMISE_QUOTE "pleach_quote"
+
+typedef struct {
+    const char *test; /* Interned. */
+    PremiseKind kind;
+} Premise;
+
 struct Region {
     Source *file;
     Span span;
@@ -18,6 +33,8 @@ struct Region {
     GString *declarations;                /* Of its own variables that outlive it. */
     GString *comments;                    /* Those after its last statement. */
     char *fallback;                       /* Its text, with those declarations as assignments. */
+    GArray *premises; /* Where one fails, saved code has the original loops. */
+    GError *damage; /* Why new loops must not be saved in its place, or NULL. */
 };
 
 Region *region_new(const Source *file);

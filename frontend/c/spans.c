@@ -46,6 +46,22 @@ static const Expr *last_part(const Expr *statement)
     return ends_in_body ? last_part(statement->operands[statement->count - 1]) : statement;
 }
 
+size_t c_next_start(const CUnit *unit, size_t offset)
+{
+    for (;;) {
+        offset += strspn(unit->source->text + offset, " \t\r\n\f\v\\");
+        const Span *gap = c_item_at(unit->comments, offset);
+        if (!gap && !(gap = c_item_at(unit->empty_expansions, offset)))
+            return offset;
+        offset = gap->end;
+    }
+}
+
+bool c_ends_statement(const CUnit *unit, size_t end)
+{
+    return end > 0 && (strchr(";}", unit->source->text[end - 1]) || c_item_at(unit->closing_expansions, end - 1));
+}
+
 Span c_statement_span(const CUnit *unit, const Expr *statement)
 {
     const char *text = unit->source->text;
@@ -54,9 +70,11 @@ Span c_statement_span(const CUnit *unit, const Expr *statement)
         (text[span.end - 1] == ';' ||
          (text[span.end - 1] == '}' && last_part(statement)->kind == EXPR_BLOCK)))
         return span;
-    size_t next = span.end + strspn(text + span.end, " \t\r\n\\");
-    for (const Span *comment; (comment = c_item_at(unit->comments, next));)
-        next = comment->end + strspn(text + comment->end, " \t\r\n\\");
+    const size_t next = c_next_start(unit, span.end);
+    /* The semicolon may come from a macro of its own. */
+    const Span *closing = c_ends_statement(unit, span.end) ? NULL : c_item_at(unit->closing_expansions, next);
+    if (closing && text[span.end - 1] != '}')
+        return (Span){span.start, closing->end};
     return (Span){span.start, text[next] == ';' ? next + 1 : span.end};
 }
 
@@ -103,18 +121,6 @@ const Directive *c_closing_directive(const CUnit *unit, const Directive *opening
     return NULL;
 }
 
-static const Directive *opening_directive(const CUnit *unit, const Directive *closing)
-{
-    int depth = 0;
-    for (size_t k = (size_t)(closing - &g_array_index(unit->directives, Directive, 0)) + 1;
-         k-- > 0;) {
-        const Directive *previous = &g_array_index(unit->directives, Directive, k);
-        if ((depth += directive_is(previous, "if") - directive_is(previous, "endif")) == 0)
-            return previous;
-    }
-    return NULL;
-}
-
 bool c_guards_pragmas(const CUnit *unit, const Directive *opening)
 {
     const Directive *closing =
@@ -126,20 +132,3 @@ bool c_guards_pragmas(const CUnit *unit, const Directive *opening)
     return closing;
 }
 
-static bool is_loop_pragma(const Directive *directive)
-{
-    return g_regex_match_simple("^pragma (omp (?!barrier|flush|taskwait)|acc |clang loop|(GCC )?"
-                                "(ivdep|(no)?unroll|(no)?vector)|simd|loop_count)",
-                                directive->words, 0, 0);
-}
-
-size_t c_pragmas_start(const CUnit *unit, size_t offset)
-{
-    const Directive *last = directive_before(unit, offset);
-    if (last && is_loop_pragma(last))
-        return c_pragmas_start(unit, last->span.start);
-    const Directive *opening =
-        last && directive_is(last, "endif") ? opening_directive(unit, last) : NULL;
-    return opening && c_guards_pragmas(unit, opening) ? c_pragmas_start(unit, opening->span.start)
-                                                      : offset;
-}

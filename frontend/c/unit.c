@@ -1,58 +1,71 @@
 #include "frontend/c/unit.h"
 
+#include "base/helper.h"
 #include "base/limits.h"
+#include "base/process.h"
+#include "frontend/flags/build.h"
 
 #include <jansson.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-char *helper_path(const char *name)
-{
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(self ? self : ".");
-    const char *const places[] = {".", HELPERS_FROM_BINARY};
-    for (size_t k = 0; k < G_N_ELEMENTS(places); k++) {
-        g_autofree char *path = g_build_filename(folder, places[k], name, NULL);
-        if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
-            return g_steal_pointer(&path);
-    }
-    return NULL;
-}
+enum { SECONDS_TO_READ = 120 };
 
-static json_t *run_reader(const Reading *reading, const Source *source, GError **error)
+/* One way to read a file. */
+typedef struct {
+    Language language;
+    const char *standard; /* A flag, or NULL for the compiler's own. */
+} Dialect;
+
+static json_t *run_reader(const Build *build, const char *mode, Dialect dialect, const Source *source, GError **error)
 {
-    g_autoptr(GPtrArray) arguments = list_of(g_free);
-    g_ptr_array_add(arguments, helper_path("pleach-c-reader"));
-    if (!arguments->pdata[0])
+    g_autofree char *program = helper_executable("pleach-c-reader");
+    if (!program)
         return fail(error, "reading C needs libclang 19: install it (on Debian, libclang-19-dev) "
                            "and build pleach again");
-    g_ptr_array_add(arguments, g_canonicalize_filename(source->name, NULL));
-    for (guint k = 0; reading->flags && k < reading->flags->len; k++)
-        g_ptr_array_add(arguments, g_strdup(reading->flags->pdata[k]));
-    g_ptr_array_add(arguments, NULL);
-    const int input = memfd_create("source", MFD_CLOEXEC);
-    int output = -1;
-    GPid child = 0;
-    const bool started =
-        write(input, source->text, source->length) == (ssize_t)source->length &&
-        g_spawn_async_with_pipes_and_fds(NULL, (const char *const *)arguments->pdata, NULL,
-                                         G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL |
-                                             G_SPAWN_LEAVE_DESCRIPTORS_OPEN | G_SPAWN_CLOEXEC_PIPES,
-                                         NULL, NULL, input, -1, -1, NULL, NULL, 0, &child, NULL,
-                                         &output, NULL, error);
-    close(input);
-    if (!started)
-        return fail(error, "cannot start the C reader");
-    FILE *stream = fdopen(output, "r");
-    json_t *root = json_loadf(stream, 0, NULL);
-    fclose(stream);
-    waitpid(child, NULL, 0);
-    return root ? root
-                : fail(error, "libclang could not read this file: it is nested too deeply, or "
-                              "memory ran out");
+    g_autofree char *path = g_canonicalize_filename(source->name, NULL);
+    g_autoptr(GPtrArray) arguments = list_of(g_free);
+    arguments_add(arguments, program, mode, path, NULL);
+    build_add_reading_flags(build, dialect.language, dialect.standard, arguments);
+    g_autoptr(Process) reader = process_start(arguments, &(Launch){.name = "libclang", .seconds = SECONDS_TO_READ, .input = source}, error);
+    if (!reader)
+        return NULL;
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *output = process_finish(reader, &failure) ? process_output(reader) : NULL;
+    json_t *root = output ? json_loads(output, 0, NULL) : NULL;
+    if (root)
+        return root;
+    if (failure && (reader->timed_out || was_interrupted()))
+        return fail(error, "%s", failure->message);
+    return fail(error, "libclang could not read this file: it is nested too deeply, or memory ran out");
+}
+
+static bool is_faulty(const json_t *root)
+{
+    return json_object_get(root, "error");
+}
+
+/* A header may be C or C++, and C++ may need a newer standard than the compiler's own. The first
+ * that compiles counts. If none does, the error is that of the first in the likelier language. */
+static json_t *read_any_dialect(const Build *build, const char *mode, const Source *source, Dialect *found, GError **error)
+{
+    const char *cxx = build_standard(build, LANGUAGE_CXX);
+    const Dialect dialects[] = {{LANGUAGE_C, build_standard(build, LANGUAGE_C)}, {LANGUAGE_CXX, cxx}, {LANGUAGE_CXX, cxx ? NULL : "-std=gnu++20"}};
+    const bool looks_like_cxx = strstr(source->text, "::");
+    g_autoptr(json_t) first = NULL;
+    for (size_t k = 0; k < G_N_ELEMENTS(dialects) - (cxx != NULL); k++) {
+        if (build->language != LANGUAGE_NONE && build->language != dialects[k].language)
+            continue;
+        json_t *root = run_reader(build, mode, *found = dialects[k], source, error);
+        if (!root || !is_faulty(root))
+            return root;
+        if (!first || (k == 1 && looks_like_cxx)) {
+            json_decref(first);
+            first = json_incref(root);
+        }
+        json_decref(root);
+    }
+    return g_steal_pointer(&first);
 }
 
 static const char *interned(const json_t *parent, const char *key)
@@ -88,17 +101,41 @@ static Type type_from(const GArray *types, json_int_t number)
     return g_array_index(types, Type, number);
 }
 
-static Expr *expr_from(const CUnit *unit, const GArray *types, const json_t *node)
+static long next_number(const char **text)
 {
-    enum { FIRST_OPERAND = 6 };
-    Expr *expr = expr_new((ExprKind)integer_at(node, 0), json_string_value(json_array_get(node, 1)),
-                          json_array_size(node) - FIRST_OPERAND);
-    expr->number = integer_at(node, 2);
-    expr->type = type_from(types, integer_at(node, 3));
-    expr->span = (Span){MIN((size_t)integer_at(node, 4), unit->source->length),
-                        MIN((size_t)integer_at(node, 5), unit->source->length)};
+    return strtol(*text, (char **)text, 10);
+}
+
+/* The tables that nodes refer to. A text is one more than its position, or 0. */
+typedef struct {
+    GArray *types;
+    GPtrArray *texts;
+} Tables;
+
+static const char *next_text(const Tables *tables, const char **text)
+{
+    const long number = next_number(text);
+    return number ? tables->texts->pdata[number - 1] : NULL;
+}
+
+static Expr *expr_from(const CUnit *unit, const Tables *tables, const char **text)
+{
+    const ExprKind kind = (ExprKind)next_number(text);
+    const char *own = next_text(tables, text);
+    Expr *expr = expr_new(kind, own, (size_t)next_number(text));
+    expr->form = next_text(tables, text);
+    expr->number = next_number(text);
+    expr->type = type_from(tables->types, next_number(text));
+    const size_t start = (size_t)next_number(text);
+    const size_t end = (size_t)next_number(text);
+    expr->span = (Span){MIN(start, unit->source->length), MIN(end, unit->source->length)};
+    const long flags = next_number(text);
+    expr->is_reference = flags & 1;
+    expr->is_implied = flags & 2;
+    /* A function of the program is no operator, whatever its name. */
+    expr->op = expr->kind == EXPR_CALL && expr->form ? OP_NONE : expr->op;
     for (unsigned k = 0; k < expr->count; k++)
-        expr->operands[k] = expr_from(unit, types, json_array_get(node, FIRST_OPERAND + k));
+        expr->operands[k] = expr_from(unit, tables, text);
     return expr;
 }
 
@@ -116,11 +153,14 @@ static Span span_from(const json_t *pair)
     return (Span){(size_t)integer_at(pair, 0), (size_t)integer_at(pair, 1)};
 }
 
-static GArray *spans_from(const json_t *array)
+static GArray *spans_from(const json_t *numbers)
 {
     GArray *spans = array_of(sizeof(Span), NULL);
-    for (size_t k = 0; k < json_array_size(array); k++)
-        g_array_append_val(spans, ((Span[]){span_from(json_array_get(array, k))})[0]);
+    for (const char *text = json_string_value(numbers); text[0] && text[1];) {
+        const size_t start = (size_t)next_number(&text);
+        const Span span = {start, (size_t)next_number(&text)};
+        g_array_append_val(spans, span);
+    }
     return spans;
 }
 
@@ -132,7 +172,7 @@ static GArray *slots_from(const json_t *array)
         const Slot slot = {
             g_intern_string(json_string_value(json_array_get(entry, 4))), integer_at(entry, 0),
             integer_at(entry, 1),
-            (Type){(TypeKind)integer_at(entry, 3), (unsigned)integer_at(entry, 2), NULL}};
+            (Type){.kind = (TypeKind)integer_at(entry, 3), .bytes = (unsigned)integer_at(entry, 2)}};
         g_array_append_val(slots, slot);
     }
     return slots;
@@ -181,13 +221,18 @@ static GArray *fragile_from(const json_t *array)
     return uses;
 }
 
-/* Whether the last of two opposite flags is the first. */
-static bool has_flag(const GPtrArray *flags, const char *wanted, const char *opposite)
+static GArray *reliances_from(const json_t *array, const json_t *premises)
 {
-    bool found = false;
-    FOR_EACH (const char, flag, flags)
-        found = same_text(flag, wanted) || (found && !same_text(flag, opposite));
-    return found;
+    GArray *reliances = array_of(sizeof(Reliance), NULL);
+    for (size_t k = 0; k < json_array_size(array); k++) {
+        const json_t *entry = json_array_get(array, k);
+        const json_t *premise = json_array_get(premises, (size_t)integer_at(entry, 2));
+        const Reliance reliance = {span_from(entry),
+            {g_intern_string(json_string_value(json_array_get(premise, 0))), (PremiseKind)integer_at(premise, 1)},
+            {(size_t)integer_at(premise, 2), (size_t)integer_at(premise, 3)}};
+        g_array_append_val(reliances, reliance);
+    }
+    return reliances;
 }
 
 static Symbol *symbol_from(const GArray *types, const json_t *entry, long number)
@@ -214,6 +259,18 @@ static Symbol *symbol_from(const GArray *types, const json_t *entry, long number
         .is_thread_local = json_is_true(json_object_get(entry, "thread_local")),
         .is_atomic = json_is_true(json_object_get(entry, "atomic")),
         .may_alias = json_is_true(json_object_get(entry, "may_alias")),
+        .is_reference = json_is_true(json_object_get(entry, "reference")),
+        .is_sealed = json_is_true(json_object_get(entry, "sealed")),
+        .owns_elements = json_is_true(json_object_get(entry, "owns")),
+        .place = interned(entry, "place"),
+        .cxx = {.form = interned(entry, "form"), .place_form = interned(entry, "place_form"),
+                .is_written_as_object = json_is_true(json_object_get(entry, "written_as_object")),
+                .is_class_array = json_is_true(json_object_get(entry, "class_array")),
+                .container = interned(entry, "container"),
+                .holder_form = interned(entry, "holder_form"), .holder_name = interned(entry, "holder_name")},
+        .has_range = json_object_get(entry, "least"),
+        .least = (long)json_integer_value(json_object_get(entry, "least")),
+        .most = (long)json_integer_value(json_object_get(entry, "most")),
         .shares_memory = json_is_true(json_object_get(entry, "shared")),
         .has_value = json_object_get(entry, "value"),
         .value = (long)json_integer_value(json_object_get(entry, "value"))};
@@ -233,17 +290,16 @@ static void function_clear(gpointer data)
     g_array_unref(((CFunction *)data)->parameters);
 }
 
-static GArray *functions_from(const CUnit *unit, const GArray *types, const json_t *array)
+static GArray *functions_from(const CUnit *unit, const Tables *tables, const json_t *array)
 {
     GArray *functions = array_of(sizeof(CFunction), function_clear);
     for (size_t k = 0; k < json_array_size(array); k++) {
         const json_t *entry = json_array_get(array, k);
         const json_t *parameters = json_object_get(entry, "parameters");
-        if (!json_object_get(entry, "body"))
-            continue;
+        const char *body = json_string_value(json_object_get(entry, "body"));
         const CFunction function = {
             interned(entry, "name"), span_from(json_object_get(entry, "span")),
-            expr_from(unit, types, json_object_get(entry, "body")), array_of(sizeof(long), NULL)};
+            expr_from(unit, tables, &body), array_of(sizeof(long), NULL)};
         for (size_t p = 0; p < json_array_size(parameters); p++)
             g_array_append_vals(function.parameters, &(long){integer_at(parameters, p)}, 1);
         g_array_append_val(functions, function);
@@ -282,7 +338,9 @@ CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)
             return fail_at(error, source, (size_t)(at - source->text),
                            "this line ends in a carriage return alone; convert the file to LF or "
                            "CRLF");
-    g_autoptr(json_t) root = run_reader(reading, source, error);
+    g_autoptr(Build) build = build_new(reading, source->name, error);
+    Dialect dialect = {LANGUAGE_C, NULL};
+    g_autoptr(json_t) root = build ? read_any_dialect(build, "dump", source, &dialect, error) : NULL;
     if (!root || json_object_get(root, "error"))
         return root ? fail_to_compile(json_object_get(root, "error"), source, error) : NULL;
     if (json_is_true(json_object_get(root, "too_deep")))
@@ -290,8 +348,8 @@ CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)
                     MOST_EXPRESSION_DEPTH);
     CUnit *unit = g_new(CUnit, 1);
     *unit = (CUnit){.source = source_ref(source),
-                    .flags = texts_from(json_object_get(root, "flags")),
-                    .symbols = list_of(symbol_free),
+                    .flags = g_ptr_array_new(),
+                    .symbols = list_of(symbol_free), .parts = text_table(NULL),
                     .expansions = spans_from(json_object_get(root, "expansions")),
                     .comments = spans_from(json_object_get(root, "comments")),
                     .identifiers = spans_from(json_object_get(root, "identifiers")),
@@ -300,24 +358,44 @@ CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)
                     .empty_expansions = spans_from(json_object_get(root, "empty")),
                     .skipped = spans_from(json_object_get(root, "skipped")),
                     .fragile = fragile_from(json_object_get(root, "fragile")),
-                    .language = LANGUAGE_C,
+                    .language = dialect.language,
+.closing_expansions = spans_from(json_object_get(root, "closing")),
+.reliances = reliances_from(json_object_get(root, "reliances"), json_object_get(root, "premises")),
                     .macros = texts_from(json_object_get(root, "macros"))};
-    unit->strict_aliasing = !has_flag(unit->flags, "-fno-strict-aliasing", "-fstrict-aliasing");
-    unit->rounding_math = has_flag(unit->flags, "-frounding-math", "-fno-rounding-math");
+    unit->strict_aliasing = !build_has(build, "-fno-strict-aliasing", "-fstrict-aliasing");
+    unit->rounding_math = build_has(build, "-frounding-math", "-fno-rounding-math");
+    unit->wraps = build_has(build, "-fwrapv", "-fno-wrapv") || build_has(build, "-fno-strict-overflow", "-fstrict-overflow");
+    FOR_EACH (const char, flag, build->own)
+        if (!g_str_has_prefix(flag, "-std="))
+            g_ptr_array_add(unit->flags, (gpointer)g_intern_string(flag));
+    if (dialect.standard)
+        g_ptr_array_add(unit->flags, (gpointer)g_intern_string(dialect.standard));
+    g_autoptr(GPtrArray) texts = texts_from(json_object_get(root, "texts"));
     g_autoptr(GArray) types = types_from(json_object_get(root, "types"));
     const json_t *variables = json_object_get(root, "variables");
     for (size_t k = 0; k < json_array_size(variables); k++)
         g_ptr_array_add(unit->symbols,
                         symbol_from(types, json_array_get(variables, k), (long)k + 1));
     unit->names = names_at(unit->identifiers, source);
-    unit->functions = functions_from(unit, types, json_object_get(root, "functions"));
-    unit->callees = functions_from(unit, types, json_object_get(root, "callees"));
+    unit->functions = functions_from(unit, &(Tables){types, texts}, json_object_get(root, "functions"));
+    unit->callees = functions_from(unit, &(Tables){types, texts}, json_object_get(root, "callees"));
     c_settle_calls(unit);
     return unit;
 }
 
+bool c_text_check(const Reading *reading, const Source *source, GError **error)
+{
+    g_autoptr(Build) build = build_new(reading, source->name, error);
+    Dialect dialect;
+    g_autoptr(json_t) root = build ? read_any_dialect(build, "check", source, &dialect, error) : NULL;
+    return root && (!is_faulty(root) || fail_to_compile(json_object_get(root, "error"), source, error));
+}
+
 void c_unit_free(CUnit *unit)
 {
+    g_array_unref(unit->closing_expansions);
+    g_array_unref(unit->reliances);
+    g_hash_table_unref(unit->parts);
     source_unref(unit->source);
     g_ptr_array_unref(unit->flags);
     g_ptr_array_unref(unit->symbols);
@@ -335,31 +413,3 @@ void c_unit_free(CUnit *unit)
     g_free(unit);
 }
 
-Symbol *c_part_symbol(CUnit *unit, const Symbol *owner, const Expr *access)
-{
-    const bool is_field = access->kind == EXPR_MEMBER;
-    const long subscript = is_field ? 0 : access->operands[1]->number;
-    g_autofree char *text = is_field ? g_strconcat(owner->spelling, access->text, NULL)
-                                     : g_strdup_printf("%s[%ld]", owner->spelling, subscript);
-    const char *spelling = g_intern_string(text);
-    FOR_EACH (Symbol, known, unit->symbols)
-        if (known->owner == owner->number && known->spelling == spelling)
-            return known;
-    Symbol *symbol = g_memdup2(is_field ? c_symbol(unit, access->number) : owner, sizeof *symbol);
-    g_autofree char *name = is_field ? g_strconcat(owner->name, "_", symbol->name, NULL)
-                                     : g_strdup_printf("%s_%ld", owner->name, subscript);
-    g_ptr_array_add(unit->symbols, symbol);
-    g_array_ref(symbol->slots);
-    symbol->dimensions = is_field ? g_ptr_array_ref(symbol->dimensions) : g_ptr_array_new();
-    symbol->type = is_field ? symbol->type : symbol->element;
-    symbol->is_array &= is_field;
-    symbol->is_constant = owner->is_constant;
-    symbol->is_global = false;
-    symbol->position = 0;
-    symbol->number = unit->symbols->len;
-    symbol->name = g_intern_string(name);
-    symbol->spelling = spelling;
-    symbol->owner = owner->number;
-    symbol->field = is_field ? access->number : 0;
-    return symbol;
-}

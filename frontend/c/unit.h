@@ -4,6 +4,16 @@
 #include "formats/formats.h"
 #include "tree/region.h"
 
+/* How C++ writes a field. The forms are those of an Expr whose operand points at the object. */
+typedef struct {
+    const char *form, *place_form;
+    bool is_written_as_object; /* As a reference is. */
+    bool is_class_array;       /* A std::array, whose elements have to be asked for. */
+    const char *container;     /* The name in the standard library of the class that has it, or NULL. */
+    /* For a container that is reached through getters: the private field which it is. */
+    const char *holder_form, *holder_name;
+} CxxField;
+
 /* A variable, a field or a named constant. All texts are interned. */
 typedef struct {
     long number;
@@ -20,6 +30,15 @@ typedef struct {
     bool may_alias;       /* Its type, or its elements', has that attribute. */
     bool has_attributes;  /* One that is not known to be harmless, such as cleanup or weak. */
     bool shares_memory;   /* A member of a union, or a bit field. */
+    /* A C++ reference or `this`, as a pointer that is never null and never changes. */
+    bool is_reference;
+    bool is_sealed; /* The pointer or the size of a C++ container: only its own functions reach it. */
+    bool owns_elements; /* Its elements are those of another such pointer only if the two are equal. */
+    /* An lvalue for it where its spelling is none, or NULL. For a reference, the object. */
+    const char *place;
+    CxxField cxx;
+    bool has_range; /* A constant array of integers, all from `least` to `most`. */
+    long least, most;
     bool has_value;
     long value;
     long offset; /* Of a field, in bytes; -1 for a bit field. */
@@ -52,6 +71,13 @@ typedef struct {
     const char *reason; /* "__COUNTER__" or "__LINE__". */
 } Fragile;
 
+/* A piece of code that rests on a premise. */
+typedef struct {
+    Span span;
+    Premise premise;
+    Span conditional; /* From its #if to its #endif, if that is in this file. */
+} Reliance;
+
 typedef struct {
     Source *source;
     GPtrArray *flags;
@@ -62,12 +88,18 @@ typedef struct {
     GArray *empty_expansions; /* Those that make no tokens, though perhaps pragmas. */
     GArray *skipped;          /* Of Span: from the directive that skips to the one that ends it. */
     GArray *directives, *fragile; /* In order. */
+    GArray *closing_expansions; /* Those that end in a semicolon or a brace. */
+    GArray *reliances;
+    GHashTable *parts; /* The symbols that c_part_symbol has made. */
     Language language;
     bool strict_aliasing, rounding_math;
+    bool wraps; /* Signed overflow is defined, by -fwrapv. */
     GPtrArray *names, *macros;
 } CUnit;
 
 CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error);
+/* Only whether a text compiles, as the language that it was read as. */
+bool c_text_check(const Reading *reading, const Source *source, GError **error);
 void c_unit_free(CUnit *unit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CUnit, c_unit_free)
 
@@ -89,9 +121,15 @@ bool c_call_may_change(const CUnit *unit, const Expr *call, const Symbol *variab
 /* The x of an operand &x in which a function such as frexp puts a second result, or NULL. */
 BORROWED const Expr *c_stored_argument(const Expr *call, unsigned position);
 
+/* premises.c */
+/* Gives a program's region its premises, and says there if a statement has lost part of its text. */
+void c_finish_region(const CUnit *unit, const Program *program);
+
 /* spans.c */
 /* The whole text of a statement: with the macros that it starts or ends in, and its semicolon. */
 Span c_statement_span(const CUnit *unit, const Expr *statement);
+/* Whether the text before an offset ends in a semicolon or a brace, also through a macro. */
+bool c_ends_statement(const CUnit *unit, size_t end);
 /* The span with all of the macros that it starts or ends in. */
 Span c_widened(const CUnit *unit, Span span);
 bool c_span_says(const CUnit *unit, Span span, const char *text);
@@ -99,6 +137,8 @@ bool c_span_says(const CUnit *unit, Span span, const char *text);
 bool c_shares_text(const CUnit *unit, const Expr *outer, const Expr *inner);
 /* Where the last text before an offset ends that is neither space nor comment. */
 size_t c_previous_end(const CUnit *unit, size_t offset);
+/* Where the next text starts that is neither space, nor comment, nor a macro that makes nothing. */
+size_t c_next_start(const CUnit *unit, size_t offset);
 /* Whether the use of a macro makes no tokens. */
 bool c_expansion_is_empty(const CUnit *unit, Span expansion);
 /* The position of the first item that starts at an offset or later. Each begins with its span. */
@@ -111,8 +151,6 @@ BORROWED const Span *c_expansion_before(const CUnit *unit, size_t offset);
 BORROWED const Directive *c_closing_directive(const CUnit *unit, const Directive *opening);
 /* Whether this is an #if with nothing but pragmas in it. */
 bool c_guards_pragmas(const CUnit *unit, const Directive *opening);
-/* Where the pragmas start that speak of a loop at this offset, which is the result if none do. */
-size_t c_pragmas_start(const CUnit *unit, size_t offset);
 
 static inline bool directive_is(const Directive *directive, const char *start)
 {

@@ -11,16 +11,9 @@ static const char *const HARMLESS[] = {
 /* The word of an attribute, without its namespace and its underscores. "" if it cannot be told. */
 static const char *attribute_name(Dump *dump, CXCursor attribute)
 {
-    CXFile handle = NULL;
-    unsigned offset = 0;
-    clang_getSpellingLocation(clang_getCursorLocation(attribute), &handle, NULL, NULL, &offset);
-    const File *file = text_file(dump->tokens, handle);
-    if (attribute.kind == CXCursor_AlignedAttr)
-        return "aligned";
-    if (!file || !file->text || attribute.kind == CXCursor_AsmLabelAttr)
-        return "";
-    static const char letters[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_:";
-    g_autofree char *word = g_strndup(file->text + offset, strspn(file->text + offset, letters));
+    if (attribute.kind == CXCursor_AlignedAttr || attribute.kind == CXCursor_AsmLabelAttr)
+        return attribute.kind == CXCursor_AlignedAttr ? "aligned" : "";
+    g_autofree char *word = g_strdup(word_at(dump, clang_getCursorLocation(attribute)));
     char *name = strrchr(word, ':') ? strrchr(word, ':') + 1 : word;
     name += strspn(name, "_");
     if (g_str_has_suffix(name, "__"))
@@ -101,7 +94,7 @@ static void note_file_pragmas(Dump *dump, File *file)
         if (words)
             note_pragma(dump, words);
     }
-    g_autoptr(GPtrArray) uses = outer_uses(dump->tokens, file);
+    const GPtrArray *uses = outer_uses(dump->tokens, file);
     FOR_EACH (const Use, use, uses)
         FOR_EACH (const char, words, use->pragmas)
             note_pragma(dump, words);

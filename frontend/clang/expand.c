@@ -195,8 +195,11 @@ static void replace(Scan *scan, Macro *macro, const Token *name)
     g_autoptr(GArray) tokens = substituted(scan, macro, arguments, 0, macro->body->len);
     if (tokens->len > 0)
         token_at(tokens, 0)->is_spaced = name->is_spaced;
-    if (!g_ptr_array_find(scan->use->macros, macro, NULL))
-        g_ptr_array_add(scan->use->macros, macro);
+    bool is_known = false;
+    FOR_ITEMS (const Expanded, known, scan->use->macros)
+        is_known |= known->macro == macro && known->source == name->source;
+    if (!is_known)
+        g_array_append_val(scan->use->macros, ((Expanded){macro, name->source}));
     macro->is_active = true;
     g_array_append_val(scan->pending, ((Pending){.ending = macro}));
     push(scan, tokens);
@@ -234,7 +237,7 @@ Use *expand_use(const Text *text, File *file, Use *use)
     if (use->tokens)
         return use;
     use->tokens = tokens_new();
-    use->macros = g_ptr_array_new();
+    use->macros = array_of(sizeof(Expanded), NULL);
     use->pragmas = g_ptr_array_new();
     const GArray *code = file_read(text, file)->code;
     g_autoptr(GArray) pending = array_of(sizeof(Pending), NULL);
@@ -248,9 +251,11 @@ Use *expand_use(const Text *text, File *file, Use *use)
     return use;
 }
 
-GPtrArray *outer_uses(const Text *text, File *file)
+const GPtrArray *outer_uses(const Text *text, File *file)
 {
-    GPtrArray *uses = g_ptr_array_new();
+    if (file->outer_uses)
+        return file->outer_uses;
+    GPtrArray *uses = file->outer_uses = g_ptr_array_new();
     const GArray *code = file_read(text, file)->code;
     size_t end = 0;
     FOR_ITEMS (Use, use, file->uses) {
@@ -262,4 +267,19 @@ GPtrArray *outer_uses(const Text *text, File *file)
         g_ptr_array_add(uses, use);
     }
     return uses;
+}
+
+const Use *use_around(const Text *text, File *file, size_t offset)
+{
+    const GPtrArray *uses = outer_uses(text, file);
+    guint low = 0;
+    for (guint high = uses->len; low < high;) {
+        const guint middle = low + (high - low) / 2;
+        if (((const Use *)uses->pdata[middle])->span.end <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const Use *use = low < uses->len ? uses->pdata[low] : NULL;
+    return use && use->span.start <= offset ? use : NULL;
 }

@@ -47,6 +47,21 @@ char *tokens_format(const GArray *tokens, guint first)
     return g_string_free(out, false);
 }
 
+bool are_one_operand(const GArray *tokens)
+{
+    int depth = 0;
+    for (guint k = 0; k + 1 < tokens->len; k++)
+        if ((depth += token_is(tokens, k, "(") - token_is(tokens, k, ")")) <= 0)
+            return false;
+    return tokens->len > 0;
+}
+
+Moment moment_at(const File *file, size_t offset)
+{
+    const guint next = first_from(file->marks, offsetof(Mark, span), offset);
+    return next < file->marks->len ? g_array_index(file->marks, Mark, next).moment : UINT_MAX - 1;
+}
+
 bool line_is(const Line *line, const char *keyword)
 {
     return token_is(line->tokens, 0, keyword);
@@ -101,7 +116,7 @@ static int compare_spans(const void *first, const void *second)
     return (one > other) - (one < other);
 }
 
-static GArray *skipped_spans(const Text *text, const File *file)
+GArray *skipped_spans(const Text *text, const File *file)
 {
     GArray *spans = array_of(sizeof(Span), NULL);
     CXSourceRangeList *ranges = clang_getSkippedRanges(text->unit, file->file);
@@ -175,6 +190,7 @@ File *text_file(Text *text, CXFile handle)
     file->is_foreign = !file->text || clang_Location_isInSystemHeader(
                                           clang_getLocationForOffset(text->unit, handle, 0));
     file->uses = array_of(sizeof(Use), NULL);
+    file->marks = array_of(sizeof(Mark), NULL);
     if (!file->is_foreign)
         g_ptr_array_add(text->own, file);
     return file;
@@ -196,6 +212,7 @@ Macro *macro_read(const Text *text, Macro *macro)
             continue;
         if (!is_in_head) {
             g_array_append_val(macro->body, *token);
+            token_at(macro->body, macro->body->len - 1)->source = macro;
         } else if (token->is_name) {
             g_ptr_array_add(macro->parameters, (gpointer)token->text);
         } else if (token_is(tokens, k, "...")) {
@@ -257,12 +274,19 @@ static void advance(const Text *text, Open *open, size_t offset, Moment now)
             macro->end = now;
     }
     open->offset = offset;
+    GArray *marks = open->file->marks;
+    if (first_from(marks, offsetof(Mark, span), offset) == marks->len)
+        g_array_append_val(marks, ((Mark){{offset, offset}, now}));
 }
 
 static void enter(const Text *text, GArray *stack, File *file)
 {
     if (!file->is_foreign && memmem(file->text, file->length, "undef", strlen("undef")))
         file_read(text, file);
+    if (stack->len > 0 && file->marks->len == 0) {
+        file->includer = g_array_index(stack, Open, stack->len - 1).file;
+        file->included_at = g_array_index(stack, Open, stack->len - 1).offset;
+    }
     g_array_append_val(stack, ((Open){file, 0}));
 }
 
@@ -282,7 +306,7 @@ Text *text_new(CXTranslationUnit unit, CXFile main_file, const GArray *top_level
 {
     Text *text = g_new(Text, 1);
     *text = (Text){unit, pointer_table(NULL), g_ptr_array_new(), pointer_table(NULL),
-                   pointer_table(NULL)};
+                   pointer_table(NULL), NULL};
     g_autoptr(GArray) stack = array_of(sizeof(Open), NULL);
     enter(text, stack, file_read(text, text_file(text, main_file)));
     Moment now = 0;

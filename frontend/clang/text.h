@@ -1,9 +1,12 @@
 /* The tokens of the program's own files, and what their macros make of them. */
 #pragma once
 
-#include "ir/expr.h"
+#include "tree/region.h"
 
 #include <clang-c/Index.h>
+
+typedef struct Macro Macro;
+typedef struct File File;
 
 typedef struct {
     const char *text; /* Interned. */
@@ -11,6 +14,7 @@ typedef struct {
     bool is_name, is_spaced;
     bool is_foreign; /* A system header spells it. */
     bool is_spent;   /* It names a macro whose expansion made it, so it stays as it is. */
+    const Macro *source; /* Whose body spells it, or NULL. */
 } Token;
 
 /* A preprocessor line. */
@@ -23,7 +27,7 @@ typedef struct {
 /* Moments count the definitions, uses and inclusions that the preprocessor has met. */
 typedef unsigned Moment;
 
-typedef struct {
+struct Macro {
     const char *name;
     CXCursor cursor;
     CXFile file; /* NULL if a flag or the compiler defines it. */
@@ -34,7 +38,13 @@ typedef struct {
     bool takes_arguments, is_variadic;
     GPtrArray *parameters;
     GArray *body;
-} Macro;
+};
+
+/* A macro that a use expands, with the one whose body names it, or NULL. */
+typedef struct {
+    Macro *macro;
+    const Macro *source;
+} Expanded;
 
 /* The use of a macro in a file's text. */
 typedef struct {
@@ -43,28 +53,51 @@ typedef struct {
     Macro *macro; /* NULL for one that is built in. */
     /* These are set by expand_use. */
     GArray *tokens;
-    GPtrArray *macros;   /* All that it expands. */
+    GArray *macros; /* Of Expanded. */
     GPtrArray *pragmas;  /* The words of those that `_Pragma` makes. */
     const char *fragile; /* A macro in it whose value depends on where the text stands. */
 } Use;
 
+/* The moment of the first event at or after an offset. */
 typedef struct {
+    Span span;
+    Moment moment;
+} Mark;
+
+struct File {
     CXFile file;
     const char *text;
     size_t length;
     bool is_foreign;
     GArray *uses; /* In the order of the text; those in arguments and directives too. */
+    GArray *marks;
+    File *includer;
+    size_t included_at;
+    GPtrArray *outer_uses, *conditionals; /* NULL until they are asked for. */
     /* These are set by file_read. */
     GArray *code; /* The tokens that are neither skipped nor in a directive. */
     GArray *lines, *comments, *identifiers, *skipped;
-} File;
+};
+
+typedef struct {
+    File *file;
+    size_t offset;
+} Spot;
+
+/* From an #if to its #endif. The lines are positions in the file's. */
+typedef struct {
+    File *file;
+    Span span;
+    GArray *branches; /* Of guint. */
+    guint closing;
+} Conditional;
 
 typedef struct {
     CXTranslationUnit unit;
     GHashTable *files;  /* From CXFile to File. */
     GPtrArray *own;     /* The files that are no system headers; the main one is first. */
     GHashTable *macros; /* From an interned name to the list of its definitions. */
-    GHashTable *macros_by_cursor;
+    GHashTable *macros_by_cursor, *skipped_definitions;
 } Text;
 
 char *string_from(CXString string);
@@ -83,13 +116,19 @@ BORROWED Macro *macro_at(const Text *text, const char *name, Moment moment);
 guint first_from(const GArray *items, size_t member, size_t offset);
 /* The tokens with a space wherever the text has any. */
 char *tokens_format(const GArray *tokens, guint first);
+Moment moment_at(const File *file, size_t offset);
+GArray *skipped_spans(const Text *text, const File *file);
+/* Whether the tokens are one, or all in one pair of parentheses. */
+bool are_one_operand(const GArray *tokens);
 bool line_is(const Line *line, const char *keyword);
 
 /* expand.c */
 /* Also extends its span over the arguments that the last macro in it takes from the file. */
 BORROWED Use *expand_use(const Text *text, File *file, Use *use);
 /* The uses in a file's code that are in no other's arguments, expanded. */
-GPtrArray *outer_uses(const Text *text, File *file);
+BORROWED const GPtrArray *outer_uses(const Text *text, File *file);
+/* The one of those that holds an offset, or NULL. */
+BORROWED const Use *use_around(const Text *text, File *file, size_t offset);
 
 static inline Token *token_at(const GArray *tokens, guint position)
 {

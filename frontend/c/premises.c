@@ -1,0 +1,47 @@
+/* What has to hold before new loops may take the place of a region's. */
+#include "frontend/c/unit.h"
+
+static void add_premise(GArray *premises, Premise premise)
+{
+    FOR_ITEMS (const Premise, known, premises)
+        if (known->test == premise.test)
+            return;
+    g_array_append_val(premises, premise);
+}
+
+/* A conditional around the region takes the region with it, and one inside it stays in its text. */
+static void add_premises(const CUnit *unit, Region *region)
+{
+    FOR_ITEMS (const Reliance, reliance, unit->reliances)
+        if (reliance->span.start < region->span.end && reliance->span.end > region->span.start &&
+            !(reliance->conditional.start < region->span.end && reliance->conditional.end > region->span.start))
+            add_premise(region->premises, reliance->premise);
+}
+
+static bool is_implied(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr->is_implied;
+}
+
+/* The text alone has to show that a statement ends where its syntax says. One that is given its
+ * semicolon is a clause or a declaration, and ends before a comma or a semicolon. */
+static bool is_whole(const CUnit *unit, const Statement *statement)
+{
+    const Span span = statement->span;
+    const char *text = unit->source->text;
+    if (!statement->source || span.start == span.end || expr_any(statement->body, is_implied, NULL) ||
+        c_ends_statement(unit, c_previous_end(unit, span.end)) || c_item_at(unit->directives, span.end - 1) ||
+        c_item_at(unit->empty_expansions, span.end - 1))
+        return true;
+    return statement->closing && strchr(",;", text[c_next_start(unit, span.end)]);
+}
+
+void c_finish_region(const CUnit *unit, const Program *program)
+{
+    Region *region = program->region;
+    add_premises(unit, region);
+    FOR_EACH (const Statement, statement, program->statements)
+        if (!is_whole(unit, statement))
+            fail_at(&region->damage, unit->source, statement->span.end,
+                    "pleach cannot tell where this statement ends, so new loops could lose a part of it");
+}
