@@ -33,6 +33,7 @@ static void region_clear(gpointer data)
     g_string_free(region->declarations, true);
     g_string_free(region->comments, true);
     g_free(region->fallback);
+    g_free(region->unlabelled);
     g_array_unref(region->premises);
     g_clear_error(&region->damage);
 }

@@ -33,6 +33,7 @@ struct Region {
     GString *declarations;                /* Of its own variables that outlive it. */
     GString *comments;                    /* Those after its last statement. */
     char *fallback;                       /* Its text, with those declarations as assignments. */
+    char *unlabelled; /* Its text without labels, which may stand beside another copy. */
     GArray *premises; /* Where one fails, saved code has the original loops. */
     GError *damage; /* Why new loops must not be saved in its place, or NULL. */
 };

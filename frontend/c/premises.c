@@ -18,6 +18,27 @@ static void add_premises(const CUnit *unit, Region *region)
             add_premise(region->premises, reliance->premise);
 }
 
+static void append_unlabelled(const CUnit *unit, const Expr *expr, Span *rest, GString *out)
+{
+    if (expr->span.end <= rest->start || expr->span.start >= rest->end)
+        return;
+    const size_t colon = expr->kind == EXPR_LABEL ? c_next_start(unit, expr->span.start + strlen(expr->text)) : 0;
+    if (colon && expr->span.start >= rest->start && colon < expr->span.end && unit->source->text[colon] == ':') {
+        g_string_append_len(out, unit->source->text + rest->start, (gssize)(expr->span.start - rest->start));
+        rest->start = colon + 1 + strspn(unit->source->text + colon + 1, " ");
+    }
+    for (unsigned k = 0; k < expr->count; k++)
+        append_unlabelled(unit, expr->operands[k], rest, out);
+}
+
+static char *unlabelled_text(const CUnit *unit, Span rest)
+{
+    GString *out = g_string_new("");
+    FOR_ITEMS (const CFunction, function, unit->functions)
+        append_unlabelled(unit, function->body, &rest, out);
+    return g_string_free(g_string_append_len(out, unit->source->text + rest.start, (gssize)(rest.end - rest.start)), false);
+}
+
 static bool is_implied(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
     return expr->is_implied;
@@ -40,6 +61,11 @@ void c_finish_region(const CUnit *unit, const Program *program)
 {
     Region *region = program->region;
     add_premises(unit, region);
+    region->unlabelled = region->premises->len > 0 ? unlabelled_text(unit, region->span) : NULL;
+    /* A test around the region would end the scope of its declarations. */
+    FOR_ITEMS (const Premise, premise, region->premises)
+        if (region->declarations->len > 0 && premise->kind != PREMISE_DIRECTIVE)
+            g_ptr_array_add(program->environment->conditions, expr_name(premise->test));
     FOR_EACH (const Statement, statement, program->statements)
         if (!is_whole(unit, statement))
             fail_at(&region->damage, unit->source, statement->span.end,

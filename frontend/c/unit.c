@@ -328,7 +328,7 @@ static void *fail_to_compile(const json_t *complaint, const Source *source, GErr
         error, header ? header : source,
         header || !*file ? (size_t)json_integer_value(json_object_get(complaint, "offset")) : 0,
         "%s%s", message,
-        g_str_has_suffix(message, "file not found") ? "; name its folder with -I" : "");
+        json_is_true(json_object_get(complaint, "lacks_header")) ? "; name its folder with -I" : "");
 }
 
 CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)

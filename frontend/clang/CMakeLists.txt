@@ -13,7 +13,7 @@ endif()
 execute_process(COMMAND "${CMAKE_C_COMPILER}" -print-file-name=include
                 OUTPUT_VARIABLE compiler_include OUTPUT_STRIP_TRAILING_WHITESPACE)
 file(GLOB reader_sources CONFIGURE_DEPENDS *.c)
-add_executable(pleach-c-reader ${reader_sources})
+add_executable(pleach-c-reader ${reader_sources} "${PROJECT_SOURCE_DIR}/ir/operator.c")
 target_compile_definitions(pleach-c-reader PRIVATE COMPILER_INCLUDE="${compiler_include}")
 target_include_directories(pleach-c-reader SYSTEM PRIVATE "${CLANG_INCLUDE_DIR}")
 target_link_libraries(pleach-c-reader PRIVATE PkgConfig::BASE "${CLANG_LIBRARY}")

@@ -4,6 +4,14 @@
 
 #include <stdio.h>
 
+static bool follows_include(const Dump *dump, CXFile handle, size_t offset)
+{
+    File *file = text_file(dump->tokens, handle);
+    const GArray *lines = file && file->text ? file_read(dump->tokens, file)->lines : NULL;
+    const guint next = lines ? first_from(lines, offsetof(Line, span), offset) : 0;
+    return next > 0 && offset < g_array_index(lines, Line, next - 1).span.end && line_is(&g_array_index(lines, Line, next - 1), "include");
+}
+
 static json_t *first_error(const Dump *dump)
 {
     json_t *error = NULL;
@@ -19,7 +27,7 @@ static json_t *first_error(const Dump *dump)
         /* Another compiler's own headers may use what clang lacks. */
         if (severity == CXDiagnostic_Fatal ||
             (severity == CXDiagnostic_Error && !clang_Location_isInSystemHeader(location)))
-            error = json_pack("{sssssI}", "message", message, "file",
+            error = json_pack("{sbsssssI}", "lacks_header", severity == CXDiagnostic_Fatal && follows_include(dump, file, offset), "message", message, "file",
                               clang_File_isEqual(file, dump->file) ? "" : name, "offset",
                               (json_int_t)offset);
         clang_disposeDiagnostic(diagnostic);

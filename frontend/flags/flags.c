@@ -172,6 +172,9 @@ static Language language_named(const char *path)
 static bool add_project_flags(Build *build, const char *path, GError **error)
 {
     ProjectEntry entry;
+    /* `pleach cc` has the very command that builds the file. */
+    if (g_getenv("PLEACH_EXACT_FLAGS"))
+        return true;
     if (!project_entry_find(path, &entry, error))
         return false;
     g_autoptr(GPtrArray) words = entry.words;
