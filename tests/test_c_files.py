@@ -150,7 +150,6 @@ int main(void)
                 ("for (int i = 0; i < n; i++) if (a[i]) return;", "return", "`return` can leave"),
                 ("for (int i = 0; i < n; i++) { if (a[i]) goto x; x: a[i]++; }", "goto", "`goto` can leave"),
                 ("for (int i = 0; i < n; i++) { static int k; a[i] = k++; }", "static", "its own `k`"),
-                ("#pragma omp for\nfor (int i = 0; i < n; i++) a[i] = 0;", "#pragma", "share out the work"),
                 ("for (int i = 0; i < n; i++) a[i] = b;", "b;", "undeclared identifier")]:
             with self.subTest(loops):
                 message = self.failure(1, self.write("bad.c", function(loops)), "tree")

@@ -4,7 +4,7 @@
 /* The text of a form whose operand points at the owner, or at what the owner points at. */
 static const char *written(const Symbol *owner, const char *form)
 {
-    g_autoptr(Expr) field = expr_new(EXPR_MEMBER, NULL, 1);
+    g_autoptr(Expr) field = expr_new(EXPR_OTHER, NULL, 1);
     const bool is_object = owner->dimensions->len == 0;
     Expr *name = expr_name(owner->place && (is_object || owner->cxx.is_written_as_object) ? owner->place : owner->spelling);
     name->is_reference = is_object || owner->cxx.is_written_as_object;

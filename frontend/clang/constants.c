@@ -30,8 +30,8 @@ void note_split_macros(const Visit *visit)
 {
     size_t end = 0;
     FOR_ITEMS (const CXCursor, child, visit->children) {
-        const Span span = span_of_range(clang_getCursorExtent(*child));
-        if (span.start < end)
+        const Span span = span_in(visit, *child);
+        if (span.start < end && span.start < span.end)
             g_hash_table_add(visit->dump->split, GSIZE_TO_POINTER(span.start));
         end = span.end;
     }
@@ -212,7 +212,7 @@ static bool measures_scalar(const Visit *visit)
     const TypeKind kind = kind_of(type_of(operand));
     /* The length in sizeof(double[N]) ends before the whole does. */
     const bool is_whole = operand.kind == CXCursor_TypeRef ||
-                          span_of_range(clang_getCursorExtent(operand)).end == visit->span.end;
+                          span_in(visit, operand).end == visit->span.end;
     return is_whole && kind != TYPE_ARRAY && kind != TYPE_RECORD;
 }
 

@@ -14,7 +14,7 @@ Span span_in(const Visit *visit, CXCursor cursor)
     if (visit->scope->inlinings > 0)
         return (Span){visit->scope->site, visit->scope->site};
     return is_in_file(visit->dump, clang_getRangeStart(extent))
-               ? span_of_range(extent)
+               ? span_of_code(visit->dump->tokens->own->pdata[0], extent)
                : (Span){visit->span.end, visit->span.end};
 }
 

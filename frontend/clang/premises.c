@@ -159,8 +159,8 @@ static File *file_of(const Survey *survey, CXCursor cursor, Span *span)
     CXFile handle = NULL;
     unsigned start = 0;
     clang_getExpansionLocation(clang_getRangeStart(extent), &handle, NULL, NULL, &start);
-    *span = (Span){start, MAX(span_of_range(extent).end, start + 1)};
     File *file = text_file(survey->dump->tokens, handle);
+    *span = (Span){start, MAX(file ? span_of_code(file, extent).end : 0, start + 1)};
     return file && !file->is_foreign ? file : NULL;
 }
 

@@ -23,6 +23,24 @@ Span span_of_range(CXSourceRange range)
     return (Span){start, MAX(start, end)};
 }
 
+/* Where the last token reaches its place as an argument, and a macro's body spells it, libclang
+ * ends the range at the start of that macro's use. */
+Span span_of_code(const File *file, CXSourceRange range)
+{
+    Span span = span_of_range(range);
+    CXFile spelling = NULL;
+    unsigned spelled = 0;
+    unsigned end = 0;
+    clang_getSpellingLocation(clang_getRangeEnd(range), &spelling, NULL, NULL, &spelled);
+    clang_getFileLocation(clang_getRangeEnd(range), NULL, NULL, NULL, &end);
+    if (spelling == file->file && spelled == end)
+        return span;
+    const guint position = first_from(file->uses, offsetof(Use, span), end);
+    if (position < file->uses->len && g_array_index(file->uses, Use, position).span.start == end)
+        span.end = MAX(span.end, g_array_index(file->uses, Use, position).span.end);
+    return span;
+}
+
 guint first_from(const GArray *items, size_t member, size_t offset)
 {
     const size_t size = g_array_get_element_size((GArray *)items);

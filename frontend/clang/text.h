@@ -105,6 +105,7 @@ const char *interned_from(CXString string);
 Span span_of_range(CXSourceRange range);
 
 /* text.c */
+Span span_of_code(const File *file, CXSourceRange range);
 Text *text_new(CXTranslationUnit unit, CXFile main_file, const GArray *top_level);
 BORROWED File *text_file(Text *text, CXFile file);
 BORROWED File *file_read(const Text *text, File *file);
