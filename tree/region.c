@@ -10,7 +10,8 @@ Region *region_new(const Source *file)
                        .definitions = g_string_new(""),
                        .undefinitions = g_string_new(""),
                        .declarations = g_string_new(""),
-                       .comments = g_string_new(""), .premises = array_of(sizeof(Premise), NULL)};
+                       .comments = g_string_new(""),
+                       .premises = array_of(sizeof(Premise), NULL)};
     return region;
 }
 

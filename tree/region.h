@@ -7,8 +7,9 @@
 typedef enum {
     PREMISE_DIRECTIVE, /* For an #if. */
     PREMISE_VALUE,     /* A constant expression. */
-    PREMISE_TEXT,      /* One that uses the macro PREMISE_QUOTE, which makes a string of its arguments. */
-    PREMISE_INSTANCE,  /* One about the arguments of a template. */
+    PREMISE_TEXT, /* One that uses the macro PREMISE_QUOTE, which makes a string of its arguments.
+                   */
+    PREMISE_INSTANCE, /* One about the arguments of a template. */
 } PremiseKind;
 
 #define PREMISE_QUOTE "pleach_quote"
@@ -35,7 +36,7 @@ struct Region {
     char *fallback;                       /* Its text, with those declarations as assignments. */
     char *unlabelled; /* Its text without labels, which may stand beside another copy. */
     GArray *premises; /* Where one fails, saved code has the original loops. */
-    GError *damage; /* Why new loops must not be saved in its place, or NULL. */
+    GError *damage;   /* Why new loops must not be saved in its place, or NULL. */
 };
 
 Region *region_new(const Source *file);

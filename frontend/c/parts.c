@@ -6,7 +6,9 @@ static const char *written(const Symbol *owner, const char *form)
 {
     g_autoptr(Expr) field = expr_new(EXPR_OTHER, NULL, 1);
     const bool is_object = owner->dimensions->len == 0;
-    Expr *name = expr_name(owner->place && (is_object || owner->cxx.is_written_as_object) ? owner->place : owner->spelling);
+    Expr *name =
+        expr_name(owner->place && (is_object || owner->cxx.is_written_as_object) ? owner->place
+                                                                                 : owner->spelling);
     name->is_reference = is_object || owner->cxx.is_written_as_object;
     field->operands[0] = name;
     field->form = form;
@@ -25,8 +27,11 @@ static const char *cxx_name(const Symbol *owner, const Symbol *field)
 {
     if (field->cxx.container && field->dimensions->len > 0)
         return owner->name;
-    g_autofree char *name = same_text(owner->spelling, "this") ? g_strdup(field->name)
-                            : g_strconcat(owner->name, g_str_has_suffix(owner->name, "_") ? "" : "_", field->name, NULL);
+    g_autofree char *name =
+        same_text(owner->spelling, "this")
+            ? g_strdup(field->name)
+            : g_strconcat(owner->name, g_str_has_suffix(owner->name, "_") ? "" : "_", field->name,
+                          NULL);
     if (strlen(name) > 1 && g_str_has_suffix(name, "_"))
         name[strlen(name) - 1] = '\0';
     return g_intern_string(name);
@@ -64,7 +69,9 @@ static Symbol part_of(const CUnit *unit, const Symbol *owner, const Expr *access
     g_autofree char *subscript = g_strdup_printf("%ld", access->operands[1]->number);
     const bool is_referent = owner->cxx.is_written_as_object && access->operands[1]->number == 0;
     return (Symbol){.name = is_referent ? owner->name : joined(owner->name, "_", subscript),
-                    .spelling = is_referent ? owner->place : joined(owner->spelling, "[", joined(subscript, "]", "")),
+                    .spelling = is_referent
+                                    ? owner->place
+                                    : joined(owner->spelling, "[", joined(subscript, "]", "")),
                     .type = owner->element,
                     .element = owner->element,
                     .element_text = owner->element_text,
@@ -82,7 +89,8 @@ static Symbol part_of(const CUnit *unit, const Symbol *owner, const Expr *access
 Symbol *c_part_symbol(CUnit *unit, const Symbol *owner, const Expr *access)
 {
     const long field = access->kind == EXPR_MEMBER ? access->number : 0;
-    g_autofree char *key = g_strdup_printf("%ld %ld %ld", owner->number, field, field ? 0 : access->operands[1]->number);
+    g_autofree char *key = g_strdup_printf("%ld %ld %ld", owner->number, field,
+                                           field ? 0 : access->operands[1]->number);
     Symbol *symbol = g_hash_table_lookup(unit->parts, key);
     if (symbol)
         return symbol;

@@ -14,7 +14,8 @@ static void add_premises(const CUnit *unit, Region *region)
 {
     FOR_ITEMS (const Reliance, reliance, unit->reliances)
         if (reliance->span.start < region->span.end && reliance->span.end > region->span.start &&
-            !(reliance->conditional.start < region->span.end && reliance->conditional.end > region->span.start))
+            !(reliance->conditional.start < region->span.end &&
+              reliance->conditional.end > region->span.start))
             add_premise(region->premises, reliance->premise);
 }
 
@@ -22,9 +23,12 @@ static void append_unlabelled(const CUnit *unit, const Expr *expr, Span *rest, G
 {
     if (expr->span.end <= rest->start || expr->span.start >= rest->end)
         return;
-    const size_t colon = expr->kind == EXPR_LABEL ? c_next_start(unit, expr->span.start + strlen(expr->text)) : 0;
-    if (colon && expr->span.start >= rest->start && colon < expr->span.end && unit->source->text[colon] == ':') {
-        g_string_append_len(out, unit->source->text + rest->start, (gssize)(expr->span.start - rest->start));
+    const size_t colon =
+        expr->kind == EXPR_LABEL ? c_next_start(unit, expr->span.start + strlen(expr->text)) : 0;
+    if (colon && expr->span.start >= rest->start && colon < expr->span.end &&
+        unit->source->text[colon] == ':') {
+        g_string_append_len(out, unit->source->text + rest->start,
+                            (gssize)(expr->span.start - rest->start));
         rest->start = colon + 1 + strspn(unit->source->text + colon + 1, " ");
     }
     for (unsigned k = 0; k < expr->count; k++)
@@ -36,7 +40,9 @@ static char *unlabelled_text(const CUnit *unit, Span rest)
     GString *out = g_string_new("");
     FOR_ITEMS (const CFunction, function, unit->functions)
         append_unlabelled(unit, function->body, &rest, out);
-    return g_string_free(g_string_append_len(out, unit->source->text + rest.start, (gssize)(rest.end - rest.start)), false);
+    return g_string_free(
+        g_string_append_len(out, unit->source->text + rest.start, (gssize)(rest.end - rest.start)),
+        false);
 }
 
 static bool is_implied(const Expr *expr, G_GNUC_UNUSED const void *data)
@@ -50,8 +56,10 @@ static bool is_whole(const CUnit *unit, const Statement *statement)
 {
     const Span span = statement->span;
     const char *text = unit->source->text;
-    if (!statement->source || span.start == span.end || expr_any(statement->body, is_implied, NULL) ||
-        c_ends_statement(unit, c_previous_end(unit, span.end)) || c_item_at(unit->directives, span.end - 1) ||
+    if (!statement->source || span.start == span.end ||
+        expr_any(statement->body, is_implied, NULL) ||
+        c_ends_statement(unit, c_previous_end(unit, span.end)) ||
+        c_item_at(unit->directives, span.end - 1) ||
         c_item_at(unit->empty_expansions, span.end - 1))
         return true;
     return statement->closing && strchr(",;", text[c_next_start(unit, span.end)]);
@@ -69,5 +77,6 @@ void c_finish_region(const CUnit *unit, const Program *program)
     FOR_EACH (const Statement, statement, program->statements)
         if (!is_whole(unit, statement))
             fail_at(&region->damage, unit->source, statement->span.end,
-                    "pleach cannot tell where this statement ends, so new loops could lose a part of it");
+                    "pleach cannot tell where this statement ends, so new loops could lose a part "
+                    "of it");
 }

@@ -59,7 +59,8 @@ size_t c_next_start(const CUnit *unit, size_t offset)
 
 bool c_ends_statement(const CUnit *unit, size_t end)
 {
-    return end > 0 && (strchr(";}", unit->source->text[end - 1]) || c_item_at(unit->closing_expansions, end - 1));
+    return end > 0 && (strchr(";}", unit->source->text[end - 1]) ||
+                       c_item_at(unit->closing_expansions, end - 1));
 }
 
 Span c_statement_span(const CUnit *unit, const Expr *statement)
@@ -72,7 +73,8 @@ Span c_statement_span(const CUnit *unit, const Expr *statement)
         return span;
     const size_t next = c_next_start(unit, span.end);
     /* The semicolon may come from a macro of its own. */
-    const Span *closing = c_ends_statement(unit, span.end) ? NULL : c_item_at(unit->closing_expansions, next);
+    const Span *closing =
+        c_ends_statement(unit, span.end) ? NULL : c_item_at(unit->closing_expansions, next);
     if (closing && text[span.end - 1] != '}')
         return (Span){span.start, closing->end};
     return (Span){span.start, text[next] == ';' ? next + 1 : span.end};
@@ -131,4 +133,3 @@ bool c_guards_pragmas(const CUnit *unit, const Directive *opening)
             return false;
     return closing;
 }
-

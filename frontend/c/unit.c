@@ -17,7 +17,8 @@ typedef struct {
     const char *standard; /* A flag, or NULL for the compiler's own. */
 } Dialect;
 
-static json_t *run_reader(const Build *build, const char *mode, Dialect dialect, const Source *source, GError **error)
+static json_t *run_reader(const Build *build, const char *mode, Dialect dialect,
+                          const Source *source, GError **error)
 {
     g_autofree char *program = helper_executable("pleach-c-reader");
     if (!program)
@@ -27,7 +28,9 @@ static json_t *run_reader(const Build *build, const char *mode, Dialect dialect,
     g_autoptr(GPtrArray) arguments = list_of(g_free);
     arguments_add(arguments, program, mode, path, NULL);
     build_add_reading_flags(build, dialect.language, dialect.standard, arguments);
-    g_autoptr(Process) reader = process_start(arguments, &(Launch){.name = "libclang", .seconds = SECONDS_TO_READ, .input = source}, error);
+    g_autoptr(Process) reader = process_start(
+        arguments, &(Launch){.name = "libclang", .seconds = SECONDS_TO_READ, .input = source},
+        error);
     if (!reader)
         return NULL;
     g_autoptr(GError) failure = NULL;
@@ -37,7 +40,8 @@ static json_t *run_reader(const Build *build, const char *mode, Dialect dialect,
         return root;
     if (failure && (reader->timed_out || was_interrupted()))
         return fail(error, "%s", failure->message);
-    return fail(error, "libclang could not read this file: it is nested too deeply, or memory ran out");
+    return fail(error,
+                "libclang could not read this file: it is nested too deeply, or memory ran out");
 }
 
 static bool is_faulty(const json_t *root)
@@ -47,10 +51,13 @@ static bool is_faulty(const json_t *root)
 
 /* A header may be C or C++, and C++ may need a newer standard than the compiler's own. The first
  * that compiles counts. If none does, the error is that of the first in the likelier language. */
-static json_t *read_any_dialect(const Build *build, const char *mode, const Source *source, Dialect *found, GError **error)
+static json_t *read_any_dialect(const Build *build, const char *mode, const Source *source,
+                                Dialect *found, GError **error)
 {
     const char *cxx = build_standard(build, LANGUAGE_CXX);
-    const Dialect dialects[] = {{LANGUAGE_C, build_standard(build, LANGUAGE_C)}, {LANGUAGE_CXX, cxx}, {LANGUAGE_CXX, cxx ? NULL : "-std=gnu++20"}};
+    const Dialect dialects[] = {{LANGUAGE_C, build_standard(build, LANGUAGE_C)},
+                                {LANGUAGE_CXX, cxx},
+                                {LANGUAGE_CXX, cxx ? NULL : "-std=gnu++20"}};
     const bool looks_like_cxx = strstr(source->text, "::");
     g_autoptr(json_t) first = NULL;
     for (size_t k = 0; k < G_N_ELEMENTS(dialects) - (cxx != NULL); k++) {
@@ -169,10 +176,10 @@ static GArray *slots_from(const json_t *array)
     GArray *slots = array_of(sizeof(Slot), NULL);
     for (size_t k = 0; k < json_array_size(array); k++) {
         const json_t *entry = json_array_get(array, k);
-        const Slot slot = {
-            g_intern_string(json_string_value(json_array_get(entry, 4))), integer_at(entry, 0),
-            integer_at(entry, 1),
-            (Type){.kind = (TypeKind)integer_at(entry, 3), .bytes = (unsigned)integer_at(entry, 2)}};
+        const Slot slot = {g_intern_string(json_string_value(json_array_get(entry, 4))),
+                           integer_at(entry, 0), integer_at(entry, 1),
+                           (Type){.kind = (TypeKind)integer_at(entry, 3),
+                                  .bytes = (unsigned)integer_at(entry, 2)}};
         g_array_append_val(slots, slot);
     }
     return slots;
@@ -227,8 +234,10 @@ static GArray *reliances_from(const json_t *array, const json_t *premises)
     for (size_t k = 0; k < json_array_size(array); k++) {
         const json_t *entry = json_array_get(array, k);
         const json_t *premise = json_array_get(premises, (size_t)integer_at(entry, 2));
-        const Reliance reliance = {span_from(entry),
-            {g_intern_string(json_string_value(json_array_get(premise, 0))), (PremiseKind)integer_at(premise, 1)},
+        const Reliance reliance = {
+            span_from(entry),
+            {g_intern_string(json_string_value(json_array_get(premise, 0))),
+             (PremiseKind)integer_at(premise, 1)},
             {(size_t)integer_at(premise, 2), (size_t)integer_at(premise, 3)}};
         g_array_append_val(reliances, reliance);
     }
@@ -263,11 +272,13 @@ static Symbol *symbol_from(const GArray *types, const json_t *entry, long number
         .is_sealed = json_is_true(json_object_get(entry, "sealed")),
         .owns_elements = json_is_true(json_object_get(entry, "owns")),
         .place = interned(entry, "place"),
-        .cxx = {.form = interned(entry, "form"), .place_form = interned(entry, "place_form"),
+        .cxx = {.form = interned(entry, "form"),
+                .place_form = interned(entry, "place_form"),
                 .is_written_as_object = json_is_true(json_object_get(entry, "written_as_object")),
                 .is_class_array = json_is_true(json_object_get(entry, "class_array")),
                 .container = interned(entry, "container"),
-                .holder_form = interned(entry, "holder_form"), .holder_name = interned(entry, "holder_name")},
+                .holder_form = interned(entry, "holder_form"),
+                .holder_name = interned(entry, "holder_name")},
         .has_range = json_object_get(entry, "least"),
         .least = (long)json_integer_value(json_object_get(entry, "least")),
         .most = (long)json_integer_value(json_object_get(entry, "most")),
@@ -297,9 +308,9 @@ static GArray *functions_from(const CUnit *unit, const Tables *tables, const jso
         const json_t *entry = json_array_get(array, k);
         const json_t *parameters = json_object_get(entry, "parameters");
         const char *body = json_string_value(json_object_get(entry, "body"));
-        const CFunction function = {
-            interned(entry, "name"), span_from(json_object_get(entry, "span")),
-            expr_from(unit, tables, &body), array_of(sizeof(long), NULL)};
+        const CFunction function = {interned(entry, "name"),
+                                    span_from(json_object_get(entry, "span")),
+                                    expr_from(unit, tables, &body), array_of(sizeof(long), NULL)};
         for (size_t p = 0; p < json_array_size(parameters); p++)
             g_array_append_vals(function.parameters, &(long){integer_at(parameters, p)}, 1);
         g_array_append_val(functions, function);
@@ -328,7 +339,8 @@ static void *fail_to_compile(const json_t *complaint, const Source *source, GErr
         error, header ? header : source,
         header || !*file ? (size_t)json_integer_value(json_object_get(complaint, "offset")) : 0,
         "%s%s", message,
-        json_is_true(json_object_get(complaint, "lacks_header")) ? "; name its folder with -I" : "");
+        json_is_true(json_object_get(complaint, "lacks_header")) ? "; name its folder with -I"
+                                                                 : "");
 }
 
 CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)
@@ -340,7 +352,8 @@ CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)
                            "CRLF");
     g_autoptr(Build) build = build_new(reading, source->name, error);
     Dialect dialect = {LANGUAGE_C, NULL};
-    g_autoptr(json_t) root = build ? read_any_dialect(build, "dump", source, &dialect, error) : NULL;
+    g_autoptr(json_t) root =
+        build ? read_any_dialect(build, "dump", source, &dialect, error) : NULL;
     if (!root || json_object_get(root, "error"))
         return root ? fail_to_compile(json_object_get(root, "error"), source, error) : NULL;
     if (json_is_true(json_object_get(root, "too_deep")))
@@ -349,7 +362,8 @@ CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)
     CUnit *unit = g_new(CUnit, 1);
     *unit = (CUnit){.source = source_ref(source),
                     .flags = g_ptr_array_new(),
-                    .symbols = list_of(symbol_free), .parts = text_table(NULL),
+                    .symbols = list_of(symbol_free),
+                    .parts = text_table(NULL),
                     .expansions = spans_from(json_object_get(root, "expansions")),
                     .comments = spans_from(json_object_get(root, "comments")),
                     .identifiers = spans_from(json_object_get(root, "identifiers")),
@@ -359,12 +373,14 @@ CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)
                     .skipped = spans_from(json_object_get(root, "skipped")),
                     .fragile = fragile_from(json_object_get(root, "fragile")),
                     .language = dialect.language,
-.closing_expansions = spans_from(json_object_get(root, "closing")),
-.reliances = reliances_from(json_object_get(root, "reliances"), json_object_get(root, "premises")),
+                    .closing_expansions = spans_from(json_object_get(root, "closing")),
+                    .reliances = reliances_from(json_object_get(root, "reliances"),
+                                                json_object_get(root, "premises")),
                     .macros = texts_from(json_object_get(root, "macros"))};
     unit->strict_aliasing = !build_has(build, "-fno-strict-aliasing", "-fstrict-aliasing");
     unit->rounding_math = build_has(build, "-frounding-math", "-fno-rounding-math");
-    unit->wraps = build_has(build, "-fwrapv", "-fno-wrapv") || build_has(build, "-fno-strict-overflow", "-fstrict-overflow");
+    unit->wraps = build_has(build, "-fwrapv", "-fno-wrapv") ||
+                  build_has(build, "-fno-strict-overflow", "-fstrict-overflow");
     FOR_EACH (const char, flag, build->own)
         if (!g_str_has_prefix(flag, "-std="))
             g_ptr_array_add(unit->flags, (gpointer)g_intern_string(flag));
@@ -377,7 +393,8 @@ CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)
         g_ptr_array_add(unit->symbols,
                         symbol_from(types, json_array_get(variables, k), (long)k + 1));
     unit->names = names_at(unit->identifiers, source);
-    unit->functions = functions_from(unit, &(Tables){types, texts}, json_object_get(root, "functions"));
+    unit->functions =
+        functions_from(unit, &(Tables){types, texts}, json_object_get(root, "functions"));
     unit->callees = functions_from(unit, &(Tables){types, texts}, json_object_get(root, "callees"));
     c_settle_calls(unit);
     return unit;
@@ -387,8 +404,10 @@ bool c_text_check(const Reading *reading, const Source *source, GError **error)
 {
     g_autoptr(Build) build = build_new(reading, source->name, error);
     Dialect dialect;
-    g_autoptr(json_t) root = build ? read_any_dialect(build, "check", source, &dialect, error) : NULL;
-    return root && (!is_faulty(root) || fail_to_compile(json_object_get(root, "error"), source, error));
+    g_autoptr(json_t) root =
+        build ? read_any_dialect(build, "check", source, &dialect, error) : NULL;
+    return root &&
+           (!is_faulty(root) || fail_to_compile(json_object_get(root, "error"), source, error));
 }
 
 void c_unit_free(CUnit *unit)
@@ -412,4 +431,3 @@ void c_unit_free(CUnit *unit)
     g_ptr_array_unref(unit->macros);
     g_free(unit);
 }
-

@@ -9,7 +9,7 @@ typedef struct {
     const char *form, *place_form;
     bool is_written_as_object; /* As a reference is. */
     bool is_class_array;       /* A std::array, whose elements have to be asked for. */
-    const char *container;     /* The name in the standard library of the class that has it, or NULL. */
+    const char *container; /* The name in the standard library of the class that has it, or NULL. */
     /* For a container that is reached through getters: the private field which it is. */
     const char *holder_form, *holder_name;
 } CxxField;
@@ -32,8 +32,10 @@ typedef struct {
     bool shares_memory;   /* A member of a union, or a bit field. */
     /* A C++ reference or `this`, as a pointer that is never null and never changes. */
     bool is_reference;
-    bool is_sealed; /* The pointer or the size of a C++ container: only its own functions reach it. */
-    bool owns_elements; /* Its elements are those of another such pointer only if the two are equal. */
+    bool is_sealed; /* The pointer or the size of a C++ container: only its own functions reach it.
+                     */
+    bool owns_elements; /* Its elements are those of another such pointer only if the two are equal.
+                         */
     /* An lvalue for it where its spelling is none, or NULL. For a reference, the object. */
     const char *place;
     CxxField cxx;
@@ -88,7 +90,7 @@ typedef struct {
     GArray *empty_expansions; /* Those that make no tokens, though perhaps pragmas. */
     GArray *skipped;          /* Of Span: from the directive that skips to the one that ends it. */
     GArray *directives, *fragile; /* In order. */
-    GArray *closing_expansions; /* Those that end in a semicolon or a brace. */
+    GArray *closing_expansions;   /* Those that end in a semicolon or a brace. */
     GArray *reliances;
     GHashTable *parts; /* The symbols that c_part_symbol has made. */
     Language language;
@@ -122,7 +124,8 @@ bool c_call_may_change(const CUnit *unit, const Expr *call, const Symbol *variab
 BORROWED const Expr *c_stored_argument(const Expr *call, unsigned position);
 
 /* premises.c */
-/* Gives a program's region its premises, and says there if a statement has lost part of its text. */
+/* Gives a program's region its premises, and says there if a statement has lost part of its text.
+ */
 void c_finish_region(const CUnit *unit, const Program *program);
 
 /* spans.c */

@@ -7,7 +7,8 @@
 static void append_lines(GString *out, const char *text, const char *step)
 {
     for (const char *at = text; *at; at++) {
-        const bool starts_line = at == text || (at[-1] == '\n' && !g_str_has_suffix(out->str, "\\\n"));
+        const bool starts_line =
+            at == text || (at[-1] == '\n' && !g_str_has_suffix(out->str, "\\\n"));
         if (starts_line && !strchr("#\r\n", *at))
             g_string_append(out, step);
         if (*at != '\r')
@@ -18,7 +19,8 @@ static void append_lines(GString *out, const char *text, const char *step)
 }
 
 /* The premises of some kinds, one to a line; NULL if there are none. */
-static char *conjunction(const Region *region, PremiseKind first, PremiseKind last, const char *joint)
+static char *conjunction(const Region *region, PremiseKind first, PremiseKind last,
+                         const char *joint)
 {
     g_autoptr(GPtrArray) tests = g_ptr_array_new();
     FOR_ITEMS (const Premise, premise, region->premises)
@@ -38,7 +40,8 @@ static void append_tested(GString *out, const Region *region, const char *text)
         g_string_append(out, text);
         return;
     }
-    g_string_append_printf(out, "%sif %s(%s) {\n", region->indent, instance ? "constexpr " : "", test);
+    g_string_append_printf(out, "%sif %s(%s) {\n", region->indent, instance ? "constexpr " : "",
+                           test);
     append_lines(out, text, region->step);
     g_string_append_printf(out, "%s} else {\n", region->indent);
     append_lines(out, region->unlabelled, region->step);
@@ -48,7 +51,8 @@ static void append_tested(GString *out, const Region *region, const char *text)
 /* The new loops where the premises hold, and the original ones elsewhere. */
 static void append_guarded(GString *out, const Region *region, const char *text)
 {
-    g_autofree char *directive = conjunction(region, PREMISE_DIRECTIVE, PREMISE_DIRECTIVE, " && \\\n    ");
+    g_autofree char *directive =
+        conjunction(region, PREMISE_DIRECTIVE, PREMISE_DIRECTIVE, " && \\\n    ");
     g_autofree char *quoted = conjunction(region, PREMISE_TEXT, PREMISE_TEXT, "");
     if (directive)
         g_string_append_printf(out, "#if %s\n", directive);
@@ -59,7 +63,8 @@ static void append_guarded(GString *out, const Region *region, const char *text)
     if (quoted)
         g_string_append(out, "#undef " PREMISE_QUOTE "\n#undef " PREMISE_QUOTE "d\n");
     if (directive) {
-        g_autofree char *original = g_strndup(region->file->text + region->span.start, region->span.end - region->span.start);
+        g_autofree char *original = g_strndup(region->file->text + region->span.start,
+                                              region->span.end - region->span.start);
         append_lines(g_string_append(out, "#else\n"), original, "");
         g_string_append(out, "#endif\n");
     }
@@ -110,5 +115,6 @@ char *c_write_checked(const Reading *reading, const Region *const *regions, char
     if (!is_edited || c_text_check(reading, written, &fault))
         return g_steal_pointer(&text);
     g_autofree char *report = error_format(fault);
-    return fail_as(error, ERROR_WOULD_LOSE, "nothing is saved, since the new text would not compile:\n%s", report);
+    return fail_as(error, ERROR_WOULD_LOSE,
+                   "nothing is saved, since the new text would not compile:\n%s", report);
 }

@@ -12,7 +12,8 @@ static CXType parameter_type(const Call *call, guint position)
 static Syntax *argument(const Visit *visit, const Call *call, guint position)
 {
     const CXCursor source = g_array_index(call->sources, CXCursor, position);
-    const CXCursor preset = clang_Cursor_getVarDeclInitializer(clang_Cursor_getArgument(call->function, position));
+    const CXCursor preset =
+        clang_Cursor_getVarDeclInitializer(clang_Cursor_getArgument(call->function, position));
     if (clang_Cursor_isNull(preset) || source.kind != CXCursor_UnexposedExpr ||
         !clang_Range_isNull(clang_getCursorExtent(source)))
         return lower(visit, source);
@@ -47,12 +48,13 @@ static bool bind_declared(const Visit *inner, CXCursor statement)
     g_autoptr(GArray) declarations = parts_of(statement);
     FOR_ITEMS (const CXCursor, declaration, declarations) {
         const CXCursor initializer = clang_Cursor_getVarDeclInitializer(*declaration);
-        if (declaration->kind == CXCursor_StaticAssert || declaration->kind == CXCursor_TypedefDecl ||
+        if (declaration->kind == CXCursor_StaticAssert ||
+            declaration->kind == CXCursor_TypedefDecl ||
             declaration->kind == CXCursor_TypeAliasDecl)
             continue;
         if (declaration->kind != CXCursor_VarDecl || clang_Cursor_isNull(initializer) ||
-            clang_Cursor_hasVarDeclGlobalStorage(*declaration) == 1 || kind_of(type_of(*declaration)) == TYPE_ARRAY ||
-            !is_plain(type_of(*declaration)))
+            clang_Cursor_hasVarDeclGlobalStorage(*declaration) == 1 ||
+            kind_of(type_of(*declaration)) == TYPE_ARRAY || !is_plain(type_of(*declaration)))
             return false;
         Syntax *value = lower(inner, initializer);
         if (!can_be_copied(value))
@@ -76,8 +78,9 @@ static Syntax *returned_by(const Visit *inner, CXCursor body)
         return NULL;
     for (guint k = 0; k + 1 < statements->len; k++) {
         const CXCursor statement = g_array_index(statements, CXCursor, k);
-        const bool is_idle = statement.kind == CXCursor_NullStmt ||
-                             (clang_isExpression(statement.kind) && syntax_is_pure(lower(inner, statement)));
+        const bool is_idle =
+            statement.kind == CXCursor_NullStmt ||
+            (clang_isExpression(statement.kind) && syntax_is_pure(lower(inner, statement)));
         if (!is_idle && (statement.kind != CXCursor_DeclStmt || !bind_declared(inner, statement)))
             return NULL;
     }
@@ -110,7 +113,8 @@ static Syntax *inlined(const Visit *visit, Call *call, CXCursor definition, bool
     for (guint k = 0; k < arguments->len; k++) {
         if (!can_be_copied(arguments->pdata[k]) || !is_plain(parameter_type(call, k)))
             return NULL;
-        g_hash_table_insert(bindings, declaration_key(clang_Cursor_getArgument(definition, k)), arguments->pdata[k]);
+        g_hash_table_insert(bindings, declaration_key(clang_Cursor_getArgument(definition, k)),
+                            arguments->pdata[k]);
     }
     Visit inner = *visit;
     inner.scope = &scope;
@@ -139,7 +143,9 @@ static Syntax *own_call(const Visit *visit, Call *call, CXCursor definition, con
     Dump *dump = visit->dump;
     const CXType result = clang_getCanonicalType(clang_getCursorResultType(call->function));
     const GPtrArray *arguments = cxx_arguments(visit, call);
-    Syntax *node = with(node_of(visit, EXPR_CALL, call->name, declared_effect(dump, call->function)), call->self, NULL);
+    Syntax *node =
+        with(node_of(visit, EXPR_CALL, call->name, declared_effect(dump, call->function)),
+             call->self, NULL);
     g_autoptr(GString) form = g_string_new(head);
     uint64_t by_value = 0;
     bool is_followed = !clang_Cursor_isNull(definition) && is_plain(result) && arguments->len <= 64;
@@ -149,8 +155,10 @@ static Syntax *own_call(const Visit *visit, Call *call, CXCursor definition, con
         const bool is_pointer = passes_object(call, k) && kind_of(object) != TYPE_ARRAY;
         if (is_reference_type(parameter_type(call, k)) && !passes_object(call, k))
             by_value |= UINT64_C(1) << k % 64;
-        is_followed &= passes_object(call, k) ? syntax_is_lvalue(value) : is_plain(object) && kind_of(object) != TYPE_ARRAY;
-        g_string_append_printf(form, "%s$%c%u;", k ? ", " : "(", is_pointer ? 'o' : 'v', node->operands->len);
+        is_followed &= passes_object(call, k) ? syntax_is_lvalue(value)
+                                              : is_plain(object) && kind_of(object) != TYPE_ARRAY;
+        g_string_append_printf(form, "%s$%c%u;", k ? ", " : "(", is_pointer ? 'o' : 'v',
+                               node->operands->len);
         with(node, is_pointer ? pointer_with_text(visit, value) : value_of(value), NULL);
     }
     node->form = g_intern_string(g_string_append(form, arguments->len ? ")" : "()")->str);
@@ -178,19 +186,25 @@ static Syntax *unknown_call(const Visit *visit, Call *call)
     const GPtrArray *arguments = cxx_arguments(visit, call);
     const CXType result = type_of(visit->cursor);
     const bool copies = is_foreign(call->function) &&
-                        (result.kind == CXType_Void || standard_of(result) != STANDARD_NONE || same_text(call->name, "operator<<"));
+                        (result.kind == CXType_Void || standard_of(result) != STANDARD_NONE ||
+                         same_text(call->name, "operator<<"));
     Syntax *node = node_of(visit, EXPR_OTHER, NULL, EFFECT_ANY);
-    const bool is_pointer = type_of(call->object).kind == CXType_Pointer || clang_Cursor_isNull(call->object);
+    const bool is_pointer =
+        type_of(call->object).kind == CXType_Pointer || clang_Cursor_isNull(call->object);
     if (call->self) {
-        Syntax *object = syntax_copy(is_pointer ? as_value(call->self) : referent_of(visit, call->self));
-        object->span = clang_Cursor_isNull(call->object) ? (Span){visit->span.start, visit->span.start} : span_in(visit, call->object);
+        Syntax *object =
+            syntax_copy(is_pointer ? as_value(call->self) : referent_of(visit, call->self));
+        object->span = clang_Cursor_isNull(call->object)
+                           ? (Span){visit->span.start, visit->span.start}
+                           : span_in(visit, call->object);
         with(node, object, NULL);
     }
     for (guint k = 0; k < arguments->len; k++) {
         Syntax *value = arguments->pdata[k];
         const CXType type = clang_getNonReferenceType(parameter_type(call, k));
         const bool is_number = kind_of(type) != TYPE_UNKNOWN && kind_of(type) < TYPE_POINTER;
-        const bool is_kept = passes_object(call, k) && !(copies && is_number && clang_isConstQualifiedType(type));
+        const bool is_kept =
+            passes_object(call, k) && !(copies && is_number && clang_isConstQualifiedType(type));
         with(node, is_kept ? value : as_value(value), NULL);
     }
     return with_source_form(visit, node);
@@ -202,7 +216,8 @@ Syntax *pure_call(const Visit *visit, Call *call, const char *name)
     g_autoptr(GString) form = g_string_new(name);
     const GPtrArray *arguments = cxx_arguments(visit, call);
     FOR_EACH (Syntax, value, arguments) {
-        g_string_append_printf(form, "%s$v%u;", node->operands->len ? ", " : "(", node->operands->len);
+        g_string_append_printf(form, "%s$v%u;", node->operands->len ? ", " : "(",
+                               node->operands->len);
         with(node, value_of(value), NULL);
     }
     node->form = g_intern_string(g_string_append(form, node->operands->len ? ")" : "()")->str);
@@ -214,9 +229,11 @@ static Syntax *construction(const Visit *visit, Call *call)
 {
     const CXType type = type_of(visit->cursor);
     const GPtrArray *arguments = cxx_arguments(visit, call);
-    const bool copies = arguments->len == 1 &&
-                        clang_equalTypes(clang_getUnqualifiedType(type),
-                                         clang_getUnqualifiedType(type_of(stripped(g_array_index(call->sources, CXCursor, 0)))));
+    const bool copies =
+        arguments->len == 1 &&
+        clang_equalTypes(
+            clang_getUnqualifiedType(type),
+            clang_getUnqualifiedType(type_of(stripped(g_array_index(call->sources, CXCursor, 0)))));
     if (kind_of(type) == TYPE_ARRAY || !is_plain(type))
         return unknown_call(visit, call);
     if (copies && (clang_Cursor_isNull(call->function) || standard_of(type) == STANDARD_COMPLEX ||
@@ -236,7 +253,8 @@ static bool is_namesake(CXCursor cursor, void *data)
 {
     const Namesake *wanted = data;
     return (cursor.kind == CXCursor_VarDecl || cursor.kind == CXCursor_ParmDecl) &&
-           declaration_key(cursor) != declaration_key(wanted->declaration) && name_of(cursor) == wanted->name;
+           declaration_key(cursor) != declaration_key(wanted->declaration) &&
+           name_of(cursor) == wanted->name;
 }
 
 typedef struct {
@@ -249,11 +267,13 @@ static bool is_unfit_capture(CXCursor cursor, void *data)
 {
     const Captures *captures = data;
     const CXCursor named = clang_getCursorReferenced(cursor);
-    if (cursor.kind != CXCursor_DeclRefExpr || (named.kind != CXCursor_VarDecl && named.kind != CXCursor_ParmDecl) ||
+    if (cursor.kind != CXCursor_DeclRefExpr ||
+        (named.kind != CXCursor_VarDecl && named.kind != CXCursor_ParmDecl) ||
         clang_Cursor_hasVarDeclGlobalStorage(named) == 1 ||
         declaration_key(clang_getCursorSemanticParent(named)) == declaration_key(captures->lambda))
         return false;
-    return declaration_key(clang_getCursorSemanticParent(named)) != declaration_key(captures->function) ||
+    return declaration_key(clang_getCursorSemanticParent(named)) !=
+               declaration_key(captures->function) ||
            (captures->copies && !clang_isConstQualifiedType(type_of(named))) ||
            cursor_any(captures->function, is_namesake, &(Namesake){name_of(named), named});
 }
@@ -270,7 +290,8 @@ static bool lambda_can_move(const Visit *visit, const Call *call, CXCursor defin
     const bool copies = !g_regex_match_simple("^\\[\\s*((&\\s*\\w*|this)\\s*,?\\s*)*$", list, 0, 0);
     const Captures captures = {visit->scope->function->definition, definition, copies};
     return !strchr(list, '*') && !g_regex_match_simple("\\w\\s*[={(]", list, 0, 0) &&
-           declaration_key(clang_getCursorSemanticParent(owner)) == declaration_key(captures.function) &&
+           declaration_key(clang_getCursorSemanticParent(owner)) ==
+               declaration_key(captures.function) &&
            !cursor_any(body_of(definition), is_unfit_capture, (void *)&captures);
 }
 
@@ -282,11 +303,14 @@ static const char *head_of(const Visit *visit, const Call *call)
         return NULL;
     g_ptr_array_add(arguments, NULL);
     g_autofree char *list = g_strjoinv(", ", (char **)arguments->pdata);
-    const bool is_operator = g_str_has_prefix(call->name, "operator") && !g_ascii_isalnum(call->name[strlen("operator")]);
-    const char *name = call->self || is_operator ? call->name : qualified_name(visit->dump, call->function);
+    const bool is_operator = g_str_has_prefix(call->name, "operator") &&
+                             !g_ascii_isalnum(call->name[strlen("operator")]);
+    const char *name =
+        call->self || is_operator ? call->name : qualified_name(visit->dump, call->function);
     if (*list && !is_operator)
         name = interned_printf("%s<%s>", name, list);
-    return call->self ? seen_as_owner(visit->dump, interned_printf("$m0;%s", name), call->function, call->object_type)
+    return call->self ? seen_as_owner(visit->dump, interned_printf("$m0;%s", name), call->function,
+                                      call->object_type)
                       : name;
 }
 
@@ -311,23 +335,29 @@ static Syntax *function_call(const Visit *visit, Call *call)
 {
     Dump *dump = visit->dump;
     const CXCursor function = call->function;
-    const bool assigns = clang_CXXMethod_isCopyAssignmentOperator(function) || clang_CXXMethod_isMoveAssignmentOperator(function);
-    if (assigns && clang_CXXMethod_isDefaulted(function) && is_plain(call->object_type) && kind_of(call->object_type) == TYPE_RECORD &&
-        clang_equalTypes(clang_getUnqualifiedType(call->object_type), type_of(clang_getCursorSemanticParent(function))))
-        return with(node_of(visit, EXPR_BINARY, "=", 0), referent_of(visit, call->self), value_of(cxx_arguments(visit, call)->pdata[0]), NULL);
+    const bool assigns = clang_CXXMethod_isCopyAssignmentOperator(function) ||
+                         clang_CXXMethod_isMoveAssignmentOperator(function);
+    if (assigns && clang_CXXMethod_isDefaulted(function) && is_plain(call->object_type) &&
+        kind_of(call->object_type) == TYPE_RECORD &&
+        clang_equalTypes(clang_getUnqualifiedType(call->object_type),
+                         type_of(clang_getCursorSemanticParent(function))))
+        return with(node_of(visit, EXPR_BINARY, "=", 0), referent_of(visit, call->self),
+                    value_of(cxx_arguments(visit, call)->pdata[0]), NULL);
     Syntax *node = is_foreign(function) ? standard_call(visit, call) : NULL;
     if (node)
         return node;
     const Effect effect = declared_effect(dump, function);
     const CXCursor definition = visible_definition(dump, function);
     const bool is_visible = !clang_Cursor_isNull(definition);
-    if (!is_visible && effect <= EFFECT_LIBRARY && function.kind == CXCursor_FunctionDecl && !has_reference_parameter(call) &&
-        !strstr(qualified_name(dump, function) + 1, "::"))
+    if (!is_visible && effect <= EFFECT_LIBRARY && function.kind == CXCursor_FunctionDecl &&
+        !has_reference_parameter(call) && !strstr(qualified_name(dump, function) + 1, "::"))
         return library_call(visit, call, effect);
-    if (clang_CXXMethod_isVirtual(function) || function.kind == CXCursor_Destructor || (!is_visible && is_foreign(function)))
+    if (clang_CXXMethod_isVirtual(function) || function.kind == CXCursor_Destructor ||
+        (!is_visible && is_foreign(function)))
         return unknown_call(visit, call);
     const bool is_lambda = is_closure(clang_getCursorSemanticParent(function));
-    if (is_visible && (!is_lambda || lambda_can_move(visit, call, definition)) && (node = inlined(visit, call, definition, is_lambda)))
+    if (is_visible && (!is_lambda || lambda_can_move(visit, call, definition)) &&
+        (node = inlined(visit, call, definition, is_lambda)))
         return node;
     const char *head = is_lambda ? NULL : head_of(visit, call);
     return head ? own_call(visit, call, definition, head) : unknown_call(visit, call);
@@ -337,7 +367,8 @@ static Syntax *function_call(const Visit *visit, Call *call)
 static CXCursor function_of(const Visit *visit)
 {
     const CXCursor named = clang_getCursorReferenced(visit->cursor);
-    const CXCursor second = visit->children->len > 1 ? stripped(child_of(visit, 1)) : clang_getNullCursor();
+    const CXCursor second =
+        visit->children->len > 1 ? stripped(child_of(visit, 1)) : clang_getNullCursor();
     const bool is_operator = second.kind == CXCursor_DeclRefExpr && is_function(named) &&
                              clang_equalCursors(clang_getCursorReferenced(second), named) &&
                              g_str_has_prefix(name_of(named), "operator");
@@ -349,17 +380,21 @@ Syntax *cxx_call(const Visit *visit)
     g_autoptr(GArray) sources = array_of(sizeof(CXCursor), NULL);
     g_autoptr(GPtrArray) arguments = g_ptr_array_new();
     const CXCursor function = function_of(visit);
-    Call call = {function, name_of(function), clang_getNullCursor(), {.kind = CXType_Invalid}, NULL, sources, arguments};
+    Call call = {function, name_of(function), clang_getNullCursor(), {.kind = CXType_Invalid}, NULL,
+                 sources,  arguments};
     for (int k = 0; k < clang_Cursor_getNumArguments(visit->cursor); k++) {
         const CXCursor source = clang_Cursor_getArgument(visit->cursor, (unsigned)k);
         g_array_append_val(sources, source);
     }
     /* libclang names no constructor for a copy that the compiler may leave out. */
-    const bool is_elided = clang_Cursor_isNull(function) && sources->len == 1 && visit->children->len == 1;
+    const bool is_elided =
+        clang_Cursor_isNull(function) && sources->len == 1 && visit->children->len == 1;
     if (clang_Cursor_isNull(function) && !is_elided)
         return opaque(visit);
-    const CXCursor first = visit->children->len ? stripped(child_of(visit, 0)) : clang_getNullCursor();
-    const bool is_member_call = first.kind == CXCursor_MemberRefExpr && clang_equalCursors(clang_getCursorReferenced(first), function);
+    const CXCursor first =
+        visit->children->len ? stripped(child_of(visit, 0)) : clang_getNullCursor();
+    const bool is_member_call = first.kind == CXCursor_MemberRefExpr &&
+                                clang_equalCursors(clang_getCursorReferenced(first), function);
     const bool constructs = is_elided || function.kind == CXCursor_Constructor;
     const bool is_member = !constructs && is_class(clang_getCursorSemanticParent(function));
     if (is_member && is_member_call) {
@@ -371,11 +406,13 @@ Syntax *cxx_call(const Visit *visit)
     }
     if (is_member)
         call.self = cxx_object_pointer(visit, call.object, &call.object_type);
-    if (is_member && clang_CXXMethod_isStatic(function) && (!call.self || syntax_is_pure(call.self)))
+    if (is_member && clang_CXXMethod_isStatic(function) &&
+        (!call.self || syntax_is_pure(call.self)))
         call.self = NULL;
     else if (is_member && (!call.self || clang_CXXMethod_isStatic(function)))
         return opaque(visit);
-    Syntax *node = syntax_copy(constructs ? construction(visit, &call) : function_call(visit, &call));
+    Syntax *node =
+        syntax_copy(constructs ? construction(visit, &call) : function_call(visit, &call));
     /* A name whose text the call is not stays where it is, so that it can be replaced there. */
     if (node->kind == EXPR_NAME && !constructs)
         return kind_of_type(visit->dump, node->type) < TYPE_POINTER && !names_object(visit->cursor)

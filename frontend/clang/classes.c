@@ -6,14 +6,16 @@ bool is_in_std(CXCursor declaration)
     CXCursor owner = clang_getCursorSemanticParent(declaration);
     while (owner.kind == CXCursor_Namespace && clang_Cursor_isInlineNamespace(owner))
         owner = clang_getCursorSemanticParent(owner);
-    return owner.kind == CXCursor_Namespace && same_text(name_of(owner), "std") && is_foreign(declaration);
+    return owner.kind == CXCursor_Namespace && same_text(name_of(owner), "std") &&
+           is_foreign(declaration);
 }
 
 const char *standard_name(Standard standard)
 {
     static const char *const names[] = {
-        [STANDARD_VECTOR] = "vector", [STANDARD_VALARRAY] = "valarray",  [STANDARD_SPAN] = "span",
-        [STANDARD_ARRAY] = "array",   [STANDARD_UNIQUE] = "unique_ptr", [STANDARD_COMPLEX] = "complex"};
+        [STANDARD_VECTOR] = "vector",     [STANDARD_VALARRAY] = "valarray",
+        [STANDARD_SPAN] = "span",         [STANDARD_ARRAY] = "array",
+        [STANDARD_UNIQUE] = "unique_ptr", [STANDARD_COMPLEX] = "complex"};
     return names[standard];
 }
 
@@ -26,7 +28,8 @@ static Standard classify(CXType type)
         kind--;
     /* The first keeps bits, and the second has no element at all. */
     const bool is_odd = (kind == STANDARD_VECTOR && element.kind == CXType_Bool) ||
-                        (kind == STANDARD_ARRAY && clang_Cursor_getTemplateArgumentUnsignedValue(declaration, 1) == 0);
+                        (kind == STANDARD_ARRAY &&
+                         clang_Cursor_getTemplateArgumentUnsignedValue(declaration, 1) == 0);
     return is_odd ? STANDARD_NONE : kind;
 }
 
@@ -51,10 +54,11 @@ bool is_closure(CXCursor owner)
 static GArray *members_of(CXCursor record)
 {
     GArray *members = children_of(clang_getCursorDefinition(record));
-    for (CXCursor pattern = clang_getSpecializedCursorTemplate(record); !clang_Cursor_isNull(pattern);
-         pattern = clang_getSpecializedCursorTemplate(pattern)) {
+    for (CXCursor pattern = clang_getSpecializedCursorTemplate(record);
+         !clang_Cursor_isNull(pattern); pattern = clang_getSpecializedCursorTemplate(pattern)) {
         FOR_ITEMS (const CXCursor, member, members)
-            if (clang_isDeclaration(member->kind) && member->kind != CXCursor_TemplateTypeParameter &&
+            if (clang_isDeclaration(member->kind) &&
+                member->kind != CXCursor_TemplateTypeParameter &&
                 member->kind != CXCursor_NonTypeTemplateParameter)
                 return members;
         g_array_unref(members);
@@ -71,7 +75,7 @@ static bool has_empty_body(CXCursor function)
 }
 
 typedef enum {
-    HAS_LIFE = 1, /* Ending an object runs code, or it cannot be assigned. */
+    HAS_LIFE = 1,         /* Ending an object runs code, or it cannot be assigned. */
     HAS_CONSTRUCTORS = 2, /* Of its own, or in a field. */
     HAS_START = 4,        /* A variable without an initializer gets values. */
     HAS_HIDDEN_START = 8, /* And making it may touch anything, or it needs arguments. */
@@ -85,8 +89,9 @@ static bool reads_outside(CXCursor cursor, G_GNUC_UNUSED void *data)
     const CXCursor named = clang_getCursorReferenced(cursor);
     switch (cursor.kind) {
     case CXCursor_DeclRefExpr:
-        return named.kind == CXCursor_VarDecl ? !clang_isConstQualifiedType(type_of(named))
-                                              : is_function(named) || kind_of(type_of(named)) == TYPE_POINTER;
+        return named.kind == CXCursor_VarDecl
+                   ? !clang_isConstQualifiedType(type_of(named))
+                   : is_function(named) || kind_of(type_of(named)) == TYPE_POINTER;
     case CXCursor_CallExpr:
         return named.kind != CXCursor_Constructor || !clang_CXXMethod_isDefaulted(named) ||
                traits_of(type_of(cursor)) & (HAS_LIFE | HAS_HIDDEN_START);
@@ -123,7 +128,8 @@ static bool has_initializer(CXCursor field)
     const CXCursor last = parts->len ? g_array_index(parts, CXCursor, parts->len - 1) : field;
     /* The length of an array, a width or a template's argument ends before the field does. */
     return parts->len > 0 && !clang_Cursor_isBitField(field) &&
-           span_of_range(clang_getCursorExtent(last)).end == span_of_range(clang_getCursorExtent(field)).end;
+           span_of_range(clang_getCursorExtent(last)).end ==
+               span_of_range(clang_getCursorExtent(field)).end;
 }
 
 static enum CXVisitorResult add_field_traits(CXCursor field, CXClientData traits)
@@ -148,7 +154,8 @@ static unsigned member_traits(CXCursor member)
             return 0;
         return HAS_START | (cursor_any(member, reads_outside, NULL) ? HAS_HIDDEN_START : 0);
     case CXCursor_Destructor:
-        return clang_CXXMethod_isVirtual(member) || (is_given && !has_empty_body(member)) ? HAS_LIFE : 0;
+        return clang_CXXMethod_isVirtual(member) || (is_given && !has_empty_body(member)) ? HAS_LIFE
+                                                                                          : 0;
     case CXCursor_CXXMethod:
         return clang_CXXMethod_isVirtual(member) ? HAS_LIFE : 0;
     case CXCursor_Constructor:
@@ -181,7 +188,8 @@ static unsigned class_traits(CXType type)
         traits |= member_traits(*member) | (constructs ? HAS_CONSTRUCTORS : 0) |
                   (copies && !clang_CXXMethod_isDefaulted(*member) ? HAS_OWN_COPY : 0);
         has_constructor |= constructs;
-        has_default |= clang_CXXConstructor_isDefaultConstructor(*member) && !clang_CXXMethod_isDeleted(*member);
+        has_default |= clang_CXXConstructor_isDefaultConstructor(*member) &&
+                       !clang_CXXMethod_isDeleted(*member);
     }
     return traits | (has_constructor && !has_default ? HAS_HIDDEN_START : 0);
 }
@@ -238,8 +246,9 @@ bool is_pure_constructor(CXCursor constructor)
     bool is_hidden = false;
     clang_Type_visitFields(type_of(owner), find_hidden_start, &is_hidden);
     FOR_ITEMS (const CXCursor, member, members)
-        is_hidden |= (member->kind == CXCursor_FieldDecl || member->kind == CXCursor_CXXBaseSpecifier) &&
-                     member_traits(*member) & HAS_HIDDEN_START;
+        is_hidden |=
+            (member->kind == CXCursor_FieldDecl || member->kind == CXCursor_CXXBaseSpecifier) &&
+            member_traits(*member) & HAS_HIDDEN_START;
     return !is_hidden && is_plain(type_of(owner)) && only_sets_fields(constructor);
 }
 
@@ -277,7 +286,9 @@ const char *qualified_name(const Dump *dump, CXCursor declaration)
             is_qualified = true;
         }
     }
-    return !is_qualified && g_hash_table_contains(dump->inner_names, name) ? interned_printf("::%s", name) : name;
+    return !is_qualified && g_hash_table_contains(dump->inner_names, name)
+               ? interned_printf("::%s", name)
+               : name;
 }
 
 bool is_accessible(CXCursor member, CXCursor viewer)
@@ -304,8 +315,11 @@ static bool ends_in_name(CXCursor member, const char *name)
         return false;
     CXFile handle = NULL;
     unsigned end = 0;
-    clang_getFileLocation(clang_getRangeEnd(clang_getCursorExtent(member)), &handle, NULL, NULL, &end);
-    const char *text = handle ? clang_getFileContents(clang_Cursor_getTranslationUnit(member), handle, NULL) : NULL;
+    clang_getFileLocation(clang_getRangeEnd(clang_getCursorExtent(member)), &handle, NULL, NULL,
+                          &end);
+    const char *text =
+        handle ? clang_getFileContents(clang_Cursor_getTranslationUnit(member), handle, NULL)
+               : NULL;
     const size_t length = strlen(name);
     return text && end > length && strncmp(text + end - length, name, length) == 0 &&
            !g_ascii_isalnum(text[end - length - 1]) && text[end - length - 1] != '_';
@@ -336,7 +350,8 @@ CXCursor getter_of(CXCursor field, const char *method)
 {
     g_autoptr(GArray) members = members_of(clang_getCursorSemanticParent(field));
     FOR_ITEMS (const CXCursor, member, members) {
-        if (member->kind != CXCursor_CXXMethod || clang_getCXXAccessSpecifier(*member) != CX_CXXPublic ||
+        if (member->kind != CXCursor_CXXMethod ||
+            clang_getCXXAccessSpecifier(*member) != CX_CXXPublic ||
             !clang_CXXMethod_isConst(*member) || !returns_field(*member, field, method))
             continue;
         /* A call may choose another of that name, which then has to do the same. */
@@ -344,7 +359,8 @@ CXCursor getter_of(CXCursor field, const char *method)
         FOR_ITEMS (const CXCursor, other, members)
             if (name_of(*other) == name_of(*member) && clang_Cursor_getNumArguments(*other) <= 0)
                 are_alike &= clang_getCXXAccessSpecifier(*other) == CX_CXXPublic &&
-                             !clang_CXXMethod_isVirtual(*other) && returns_field(*other, field, method);
+                             !clang_CXXMethod_isVirtual(*other) &&
+                             returns_field(*other, field, method);
         if (are_alike && clang_Cursor_getNumArguments(*member) == 0)
             return *member;
     }
@@ -362,12 +378,15 @@ GPtrArray *template_arguments(CXCursor function)
     /* libclang answers for a member function too, but only under this kind. */
     function.kind = CXCursor_FunctionDecl;
     for (int k = 0; k < clang_Cursor_getNumTemplateArguments(function); k++) {
-        const enum CXTemplateArgumentKind kind = clang_Cursor_getTemplateArgumentKind(function, (unsigned)k);
+        const enum CXTemplateArgumentKind kind =
+            clang_Cursor_getTemplateArgumentKind(function, (unsigned)k);
         const char *text = NULL;
         if (kind == CXTemplateArgumentKind_Type)
-            text = type_spelling(clang_getCanonicalType(clang_Cursor_getTemplateArgumentType(function, (unsigned)k)));
+            text = type_spelling(clang_getCanonicalType(
+                clang_Cursor_getTemplateArgumentType(function, (unsigned)k)));
         else if (kind == CXTemplateArgumentKind_Integral)
-            text = interned_printf("%lld", clang_Cursor_getTemplateArgumentValue(function, (unsigned)k));
+            text = interned_printf("%lld",
+                                   clang_Cursor_getTemplateArgumentValue(function, (unsigned)k));
         if (!text || !can_be_named(text))
             return NULL;
         g_ptr_array_add(arguments, (gpointer)text);
@@ -380,14 +399,16 @@ static bool add_argument_tests(CXCursor function, CXCursor pattern, GString *tes
     g_autoptr(GPtrArray) arguments = template_arguments(function);
     g_autoptr(GArray) parameters = children_of(clang_getCursorDefinition(pattern));
     for (guint k = 0; arguments && k < arguments->len; k++) {
-        const CXCursor parameter = k < parameters->len ? g_array_index(parameters, CXCursor, k) : pattern;
+        const CXCursor parameter =
+            k < parameters->len ? g_array_index(parameters, CXCursor, k) : pattern;
         const bool is_type = parameter.kind == CXCursor_TemplateTypeParameter;
         const char *name = name_of(parameter);
         if ((!is_type && parameter.kind != CXCursor_NonTypeTemplateParameter) || strchr(name, ':'))
             return false;
         if (*name)
             g_string_append_printf(test, is_type ? "%s__is_same(%s, %s)" : "%s(long)%s == %s",
-                                   test->len ? " && " : "", name, (const char *)arguments->pdata[k]);
+                                   test->len ? " && " : "", name,
+                                   (const char *)arguments->pdata[k]);
     }
     return arguments;
 }
@@ -401,19 +422,21 @@ const char *instantiation_test(CXCursor function)
         !clang_Cursor_isNull(pattern) &&
         clang_equalLocations(clang_getCursorLocation(body_of(function)),
                              clang_getCursorLocation(body_of(clang_getCursorDefinition(pattern))));
-    if (is_instance && pattern.kind == CXCursor_FunctionTemplate && !add_argument_tests(function, pattern, test))
+    if (is_instance && pattern.kind == CXCursor_FunctionTemplate &&
+        !add_argument_tests(function, pattern, test))
         return "";
     for (CXCursor owner = clang_getCursorSemanticParent(function); clang_isDeclaration(owner.kind);
          owner = clang_getCursorSemanticParent(owner)) {
-        if (owner.kind == CXCursor_ClassTemplate || owner.kind == CXCursor_ClassTemplatePartialSpecialization ||
-            is_function(owner))
+        if (owner.kind == CXCursor_ClassTemplate ||
+            owner.kind == CXCursor_ClassTemplatePartialSpecialization || is_function(owner))
             return "";
         if (!is_class(owner) || clang_Type_getNumTemplateArguments(type_of(owner)) <= 0)
             continue;
         const char *type = type_spelling(type_of(owner));
         if (!can_be_named(type))
             return "";
-        g_string_append_printf(test, "%s__is_same(%s, %s)", test->len ? " && " : "", name_of(owner), type);
+        g_string_append_printf(test, "%s__is_same(%s, %s)", test->len ? " && " : "", name_of(owner),
+                               type);
     }
     return test->len > 0 || is_instance ? g_intern_string(test->str) : NULL;
 }

@@ -19,9 +19,10 @@ void note_macro_starts(Dump *dump)
                            : NULL;
         if (macro && !macro->is_foreign && *macro->name != '_' &&
             !macro_read(dump->tokens, macro)->takes_arguments && are_one_operand(macro->body))
-            g_hash_table_insert(dump->macro_starts,
-                                g_strdup_printf("%p %zu", macro->file, token_at(macro->body, 0)->span.start),
-                                macro);
+            g_hash_table_insert(
+                dump->macro_starts,
+                g_strdup_printf("%p %zu", macro->file, token_at(macro->body, 0)->span.start),
+                macro);
     }
 }
 
@@ -86,7 +87,8 @@ static bool is_out_of_reach(CXCursor cursor, void *data)
     if (cursor.kind == CXCursor_DeclRefExpr || cursor.kind == CXCursor_TypeRef)
         return is_function(clang_getCursorSemanticParent(named));
     return cursor.kind == CXCursor_CXXThisExpr ||
-           (cursor.kind == CXCursor_MemberRefExpr && clang_getCXXAccessSpecifier(named) != CX_CXXInvalidAccessSpecifier &&
+           (cursor.kind == CXCursor_MemberRefExpr &&
+            clang_getCXXAccessSpecifier(named) != CX_CXXInvalidAccessSpecifier &&
             clang_getCursorLanguage(clang_getCursorSemanticParent(named)) == CXLanguage_CPlusPlus);
 }
 
@@ -169,7 +171,8 @@ static Syntax *enumerator(const Visit *visit)
     if (visit->dump->is_cxx &&
         (clang_EnumDecl_isScoped(type) || is_class(owner) || owner.kind == CXCursor_Namespace))
         return node_of(visit, EXPR_NUMBER, NULL, value);
-    return constant_node(visit, name_of(named), name_of(named), value, position_of(visit->dump, named));
+    return constant_node(visit, name_of(named), name_of(named), value,
+                         position_of(visit->dump, named));
 }
 
 Syntax *named_constant(const Visit *visit)
@@ -179,6 +182,9 @@ Syntax *named_constant(const Visit *visit)
         return NULL;
     const Use *use = use_in_text(visit);
     const Macro *macro = use ? use->macro : NULL;
+    /* One that only picks another, as BOUND(N, n) does, is known by the other's name. */
+    if (macro && macro->body->len > 1 && kind == CXCursor_IntegerLiteral && macro_spelling(visit))
+        macro = macro_spelling(visit);
     long value = 0;
     if (!macro || macro->takes_arguments) {
         const Survey survey = macro ? survey_of(visit) : (Survey){NULL, false, true};
@@ -196,13 +202,14 @@ Syntax *named_constant(const Visit *visit)
         return kind == CXCursor_DeclRefExpr ? enumerator(visit) : NULL;
     note_followed(visit, macro);
     const bool needs_parentheses = macro->body->len > 1 && kind != CXCursor_ParenExpr;
-    Syntax *node = constant_node(visit, macro->name,
-                                 needs_parentheses ? interned_printf("(%s)", macro->name) : macro->name,
-                                 value, 0);
+    Syntax *node = constant_node(
+        visit, macro->name, needs_parentheses ? interned_printf("(%s)", macro->name) : macro->name,
+        value, 0);
     return node;
 }
 
-/* Whether the operand is a number, a pointer or one of C's own types. Only premises change those. */
+/* Whether the operand is a number, a pointer or one of C's own types. Only premises change those.
+ */
 static bool measures_scalar(const Visit *visit)
 {
     g_autoptr(GArray) children = children_of(visit->cursor);
@@ -211,8 +218,8 @@ static bool measures_scalar(const Visit *visit)
     const CXCursor operand = g_array_index(children, CXCursor, 0);
     const TypeKind kind = kind_of(type_of(operand));
     /* The length in sizeof(double[N]) ends before the whole does. */
-    const bool is_whole = operand.kind == CXCursor_TypeRef ||
-                          span_in(visit, operand).end == visit->span.end;
+    const bool is_whole =
+        operand.kind == CXCursor_TypeRef || span_in(visit, operand).end == visit->span.end;
     return is_whole && kind != TYPE_ARRAY && kind != TYPE_RECORD;
 }
 
@@ -220,10 +227,11 @@ Syntax *measure(const Visit *visit)
 {
     long value = 0;
     if (!as_integer(visit->cursor, &value))
-        return with_source_form(visit,
-                                with_children(visit, node_of(visit, EXPR_OTHER, NULL, EFFECT_NONE), 0));
+        return with_source_form(
+            visit, with_children(visit, node_of(visit, EXPR_OTHER, NULL, EFFECT_NONE), 0));
     const bool is_size = visit->cursor.kind == CXCursor_UnaryExpr;
-    const bool is_scalar = is_size && has_own_text(visit->dump, visit->span) && measures_scalar(visit);
+    const bool is_scalar =
+        is_size && has_own_text(visit->dump, visit->span) && measures_scalar(visit);
     Syntax *named = is_size && !is_scalar && has_own_text(visit->dump, visit->span) &&
                             !survey_of(visit).is_variable
                         ? spelled_constant(visit, value)
@@ -232,21 +240,23 @@ Syntax *measure(const Visit *visit)
         return named;
     if (!is_scalar)
         g_hash_table_add(visit->dump->measured, (gpointer)visit->cursor.data[1]);
-    return with_children(visit, node_of(visit, EXPR_OTHER, interned_printf("%ldUL", value), EFFECT_NONE), 0);
+    return with_children(
+        visit, node_of(visit, EXPR_OTHER, interned_printf("%ldUL", value), EFFECT_NONE), 0);
 }
 
 Syntax *array_length(const Visit *visit, CXCursor source, const Syntax *array)
 {
     Dump *dump = visit->dump;
     const CXCursor named = clang_getCursorReferenced(stripped(source));
-    const bool is_in_reach = array->kind == EXPR_NAME && stripped(source).kind == CXCursor_DeclRefExpr &&
+    const bool is_in_reach = array->kind == EXPR_NAME &&
+                             stripped(source).kind == CXCursor_DeclRefExpr &&
                              !is_out_of_reach(stripped(source), (void *)visit->scope);
     CXType type = type_of(source);
     const long count = extent_of_type(dump, dump_type(dump, type));
     if (is_in_reach)
         return made_name(visit, dump_constant(dump, interned_printf("%s_size", name_of(named)),
-                                              interned_printf("(sizeof %s / sizeof %s[0])", array->text,
-                                                              array->text),
+                                              interned_printf("(sizeof %s / sizeof %s[0])",
+                                                              array->text, array->text),
                                               long_type(dump, TYPE_UNSIGNED), count, 0));
     g_hash_table_add(dump->measured, (gpointer)source.data[1]);
     Syntax *length = made_number(visit, count, long_type(dump, TYPE_UNSIGNED));

@@ -100,8 +100,8 @@ bool is_implicit(CXCursor cursor)
         return false;
     const CXCursor inner = g_array_index(parts, CXCursor, 0);
     const CXType from = type_of(inner);
-    const bool has_lanes = from.kind == CXType_ExtVector ||
-                           clang_getPointeeType(from).kind == CXType_ExtVector;
+    const bool has_lanes =
+        from.kind == CXType_ExtVector || clang_getPointeeType(from).kind == CXType_ExtVector;
     return clang_isExpression(inner.kind) &&
            clang_equalLocations(clang_getRangeStart(clang_getCursorExtent(cursor)),
                                 clang_getRangeStart(clang_getCursorExtent(inner))) &&

@@ -98,7 +98,8 @@ static bool widen_range(CXCursor initializer, long long count, Range *range)
         const long long inner = is_list ? clang_getArraySize(type_of(*part)) : 0;
         if (!widen_range(*part, inner, range))
             return false;
-        given += is_list || array_element(array_element(type_of(initializer))).kind == CXType_Invalid;
+        given +=
+            is_list || array_element(array_element(type_of(initializer))).kind == CXType_Invalid;
     }
     if (given != count)
         *range = (Range){MIN(range->least, 0), MAX(range->most, 0)};
@@ -107,14 +108,17 @@ static bool widen_range(CXCursor initializer, long long count, Range *range)
 
 static void add_range(const Dump *dump, SymbolId symbol, CXCursor declaration, CXType element)
 {
-    const CXCursor initializer = clang_Cursor_getVarDeclInitializer(clang_getCursorDefinition(declaration));
+    const CXCursor initializer =
+        clang_Cursor_getVarDeclInitializer(clang_getCursorDefinition(declaration));
     const long long bits = clang_Type_getSizeOf(element) * CHAR_BIT;
     const bool is_signed = kind_of(element) == TYPE_SIGNED;
     const long limit = bits >= 64 ? LONG_MAX : (1L << (bits - is_signed)) - 1;
     Range range = {LONG_MAX, LONG_MIN};
-    if ((is_signed || kind_of(element) == TYPE_UNSIGNED) && initializer.kind == CXCursor_InitListExpr &&
+    if ((is_signed || kind_of(element) == TYPE_UNSIGNED) &&
+        initializer.kind == CXCursor_InitListExpr &&
         widen_range(initializer, clang_getArraySize(type_of(initializer)), &range) &&
-        range.least <= range.most && range.most <= limit && range.least >= (is_signed ? -limit - 1 : 0)) {
+        range.least <= range.most && range.most <= limit &&
+        range.least >= (is_signed ? -limit - 1 : 0)) {
         set_number(dump, symbol, "least", range.least);
         set_number(dump, symbol, "most", range.most);
     }
@@ -133,8 +137,9 @@ static void add_traits(Dump *dump, SymbolId symbol, CXCursor declaration, CXType
     const bool is_global = is_variable && clang_Cursor_hasVarDeclGlobalStorage(declaration) == 1;
     const bool is_weak = is_global && g_hash_table_contains(dump->weak, name);
     /* A class may have mutable fields, and its constructor and destructor change it. */
-    const bool is_constant = (is_scalar || is_array) && is_constant_type(type) &&
-                             !(dump->is_cxx && clang_getCanonicalType(element).kind == CXType_Record);
+    const bool is_constant =
+        (is_scalar || is_array) && is_constant_type(type) &&
+        !(dump->is_cxx && clang_getCanonicalType(element).kind == CXType_Record);
     long value = 0;
     symbol_set(dump, symbol, "array", is_array);
     symbol_set(dump, symbol, "global", is_global);
@@ -162,18 +167,21 @@ static void add_field_traits(const Dump *dump, SymbolId symbol, CXCursor field)
     const bool is_bits = clang_Cursor_isBitField(field);
     symbol_set(dump, symbol, "shared",
                is_bits || clang_getCursorSemanticParent(field).kind == CXCursor_UnionDecl);
-    set_number(dump, symbol, "offset", is_bits ? -1 : clang_Cursor_getOffsetOfField(field) / CHAR_BIT);
+    set_number(dump, symbol, "offset",
+               is_bits ? -1 : clang_Cursor_getOffsetOfField(field) / CHAR_BIT);
 }
 
 /* The text of a callee is never kept, so its own references can be true pointers. */
 static bool is_only_printed(const Scope *scope, CXCursor declaration)
 {
     return scope->function->is_callee && declaration.kind != CXCursor_FieldDecl &&
-           is_reference_type(type_of(declaration)) && clang_Cursor_hasVarDeclGlobalStorage(declaration) != 1;
+           is_reference_type(type_of(declaration)) &&
+           clang_Cursor_hasVarDeclGlobalStorage(declaration) != 1;
 }
 
 /* The place of a symbol is the object as C++ names it, and its spelling is its value in C. */
-static void add_spelling(const Dump *dump, SymbolId symbol, CXCursor declaration, CXType type, bool is_pointer)
+static void add_spelling(const Dump *dump, SymbolId symbol, CXCursor declaration, CXType type,
+                         bool is_pointer)
 {
     const char *name = qualified_name(dump, declaration);
     const bool is_reference = is_reference_type(type);
@@ -193,13 +201,15 @@ static void add_spelling(const Dump *dump, SymbolId symbol, CXCursor declaration
     symbol_set(dump, symbol, "written_as_object", is_reference && kind_of(object) != TYPE_ARRAY);
 }
 
-static SymbolId dump_declared(Dump *dump, const Scope *scope, const char *key, CXCursor declaration, bool as_value)
+static SymbolId dump_declared(Dump *dump, const Scope *scope, const char *key, CXCursor declaration,
+                              bool as_value)
 {
     const bool is_field = declaration.kind == CXCursor_FieldDecl;
     if (known_symbol(dump, key))
         return known_symbol(dump, key);
-    const CXType written = as_value ? clang_getUnqualifiedType(clang_getPointeeType(type_of(declaration)))
-                                    : clang_getCursorType(declaration);
+    const CXType written =
+        as_value ? clang_getUnqualifiedType(clang_getPointeeType(type_of(declaration)))
+                 : clang_getCursorType(declaration);
     const CXType type = clang_getCanonicalType(written);
     json_t *dimensions = json_array();
     bool is_restricted = false;
@@ -222,13 +232,16 @@ static SymbolId dump_declared(Dump *dump, const Scope *scope, const char *key, C
 
 SymbolId dump_variable(Dump *dump, const Scope *scope, CXCursor declaration, bool as_value)
 {
-    g_autofree char *key = g_strdup_printf("%p %d %d", declaration_key(declaration), as_value, dump->is_cxx && is_only_printed(scope, declaration));
+    g_autofree char *key = g_strdup_printf("%p %d %d", declaration_key(declaration), as_value,
+                                           dump->is_cxx && is_only_printed(scope, declaration));
     return dump_declared(dump, scope, key, declaration, as_value);
 }
 
 SymbolId dump_field(Dump *dump, const Scope *scope, CXCursor field, CXType object)
 {
-    g_autofree char *key = g_strdup_printf("%p in %p %d", declaration_key(field), clang_getUnqualifiedType(object).data[0], is_accessible(field, scope->function->viewer));
+    g_autofree char *key = g_strdup_printf("%p in %p %d", declaration_key(field),
+                                           clang_getUnqualifiedType(object).data[0],
+                                           is_accessible(field, scope->function->viewer));
     return dump_declared(dump, scope, key, field, false);
 }
 

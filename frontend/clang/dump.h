@@ -21,11 +21,11 @@ typedef struct {
     Span span;
     bool is_reference, is_implied;
     const char *value_form; /* The form of a field where only its value is needed, or NULL. */
-    CXCursor field; /* Of an EXPR_MEMBER. */
+    CXCursor field;         /* Of an EXPR_MEMBER. */
     CXType object_type;
-    Function *callee;       /* Whose name becomes the text. */
-    bool is_part;           /* An EXPR_OTHER for a lane or a complex part of its operand. */
-    bool is_row; /* A vector in a vector, as the pointer to its elements. */
+    Function *callee; /* Whose name becomes the text. */
+    bool is_part;     /* An EXPR_OTHER for a lane or a complex part of its operand. */
+    bool is_row;      /* A vector in a vector, as the pointer to its elements. */
     bool is_volatile;
     bool is_repeatable; /* A call that may be made twice, or not at all. */
     GPtrArray *operands;
@@ -40,7 +40,7 @@ struct Function {
     const char *name;
     Span span;
     GArray *parameters; /* Of SymbolId. */
-    GArray *aliases; /* See references.c. */
+    GArray *aliases;    /* See references.c. */
     Syntax *body;
 };
 
@@ -62,8 +62,8 @@ typedef struct {
     GHashTable *measured;     /* The expressions whose size has become a plain number. */
     GHashTable *laid_out;     /* The fields that are reached by their offset. */
     GHashTable *kept_references; /* Those that cannot be replaced by what they name. */
-    GHashTable *inner_names;  /* Of the file's locals and members, which may hide a global. */
-    GHashTable *call_names;   /* Of the functions that are called and are no callees. */
+    GHashTable *inner_names;     /* Of the file's locals and members, which may hide a global. */
+    GHashTable *call_names;      /* Of the functions that are called and are no callees. */
     GPtrArray *functions, *callees;
     GHashTable *callees_by_key;
     bool too_deep;
@@ -86,8 +86,8 @@ typedef struct {
     Span span, parent_span;
     GArray *children; /* Without references and attributes. */
     unsigned depth;
-    unsigned loops; /* Around it, in its function. */
-    size_t block_end; /* Of the innermost statement that holds others. */
+    unsigned loops;    /* Around it, in its function. */
+    size_t block_end;  /* Of the innermost statement that holds others. */
     bool is_discarded; /* Nothing takes its value. */
 } Visit;
 
@@ -249,7 +249,8 @@ Syntax *c_call(const Visit *visit);
 CXCursor body_of(CXCursor function);
 
 /* premises.c */
-/* Adds "premises" to the root, and gives [start, end, position] for each place that rests on one. */
+/* Adds "premises" to the root, and gives [start, end, position] for each place that rests on one.
+ */
 json_t *dump_premises(Dump *dump, json_t *root);
 
 /* conditionals.c */

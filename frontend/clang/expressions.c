@@ -78,7 +78,8 @@ Syntax *with_source_form(const Visit *visit, Syntax *node)
         done = span.end;
     }
     append_code(dump, form, (Span){done, visit->span.end});
-    const bool is_bare = visit->cursor.kind == CXCursor_InitListExpr || type_of(visit->cursor).kind == CXType_Void;
+    const bool is_bare =
+        visit->cursor.kind == CXCursor_InitListExpr || type_of(visit->cursor).kind == CXType_Void;
     node->form = interned_printf(is_bare ? "%s" : "(%s)", g_strchomp(form->str));
     return node;
 }
@@ -94,7 +95,8 @@ Syntax *opaque(const Visit *visit)
                               kind_of_type(visit->dump, operand->type) != TYPE_ARRAY &&
                               !clang_isConstQualifiedType(type_of(child_of(visit, k)));
         if (is_value)
-            operand = with(syntax_new(EXPR_CAST, NULL, 0, operand->type, operand->span), operand, NULL);
+            operand =
+                with(syntax_new(EXPR_CAST, NULL, 0, operand->type, operand->span), operand, NULL);
         with(node, operand, NULL);
     }
     return with_source_form(visit, node);
@@ -119,7 +121,8 @@ static Syntax *reference(const Visit *visit)
 {
     const CXCursor declaration = clang_getCursorReferenced(visit->cursor);
     long value = 0;
-    if (visit->dump->is_cxx && (declaration.kind == CXCursor_VarDecl || declaration.kind == CXCursor_ParmDecl))
+    if (visit->dump->is_cxx &&
+        (declaration.kind == CXCursor_VarDecl || declaration.kind == CXCursor_ParmDecl))
         return cxx_variable(visit, declaration);
     if (declaration.kind == CXCursor_VarDecl || declaration.kind == CXCursor_ParmDecl)
         return node_of(visit, EXPR_NAME, name_of(declaration),
@@ -127,7 +130,8 @@ static Syntax *reference(const Visit *visit)
     /* A function that is passed on may be called. */
     return as_integer(visit->cursor, &value)
                ? node_of(visit, EXPR_NUMBER, NULL, value)
-               : node_of(visit, EXPR_OTHER, visit->dump->is_cxx ? NULL : name_of(declaration), EFFECT_ANY);
+               : node_of(visit, EXPR_OTHER, visit->dump->is_cxx ? NULL : name_of(declaration),
+                         EFFECT_ANY);
 }
 
 static Syntax *member(const Visit *visit)
@@ -169,15 +173,18 @@ static Syntax *unary(const Visit *visit)
     if (kind == CXUnaryOperator_Invalid || kind > CXUnaryOperator_LNot ||
         type_of(visit->cursor).kind == CXType_MemberPointer)
         return opaque(visit);
-    Syntax *node = with_children(visit,
-                                 node_of(visit, follows ? EXPR_POSTFIX : EXPR_PREFIX,
-                                         interned_from(clang_getUnaryOperatorKindSpelling(kind)), 0),
-                                 0);
+    Syntax *node =
+        with_children(visit,
+                      node_of(visit, follows ? EXPR_POSTFIX : EXPR_PREFIX,
+                              interned_from(clang_getUnaryOperatorKindSpelling(kind)), 0),
+                      0);
     const Syntax *operand = operand_of(node, 0);
     if (kind > CXUnaryOperator_AddrOf)
         return node;
-    /* A reference to an array is a pointer to its first element, which has an address of its own. */
-    const bool is_decayed = visit->dump->is_cxx && kind_of(type_of(child_of(visit, 0))) == TYPE_ARRAY &&
+    /* A reference to an array is a pointer to its first element, which has an address of its own.
+     */
+    const bool is_decayed = visit->dump->is_cxx &&
+                            kind_of(type_of(child_of(visit, 0))) == TYPE_ARRAY &&
                             kind_of_type(visit->dump, operand->type) != TYPE_ARRAY;
     return is_decayed || !is_plain_target(visit, operand) ? made_opaque(node) : node;
 }
@@ -189,7 +196,8 @@ static Syntax *binary(const Visit *visit)
     if (binary_operator_named(text) == OP_NONE || visit->children->len != 2)
         return opaque(visit);
     Syntax *node = with_children(visit, node_of(visit, EXPR_BINARY, text, 0), 0);
-    return syntax_assigns(node) && !is_plain_target(visit, operand_of(node, 0)) ? made_opaque(node) : node;
+    return syntax_assigns(node) && !is_plain_target(visit, operand_of(node, 0)) ? made_opaque(node)
+                                                                                : node;
 }
 
 static Syntax *subscript(const Visit *visit)
@@ -247,10 +255,12 @@ static Syntax *written_conversion(const Visit *visit)
 {
     const guint last = visit->children->len - 1;
     const CXType to = type_of(visit->cursor);
-    /* A cast to a reference has the type of the object, but no conversion takes its operand's value. */
+    /* A cast to a reference has the type of the object, but no conversion takes its operand's
+     * value. */
     const CXCursor inner = child_of(visit, last);
     Syntax *value = lower(visit, inner);
-    if (visit->dump->is_cxx && to.kind != CXType_Void && syntax_is_lvalue(value) && !is_implicit(inner) && names_object(inner))
+    if (visit->dump->is_cxx && to.kind != CXType_Void && syntax_is_lvalue(value) &&
+        !is_implicit(inner) && names_object(inner))
         return opaque(visit);
     if (visit->dump->is_cxx && to.kind == CXType_Record)
         return dump_type(visit->dump, to) == value->type ? value : opaque(visit);
@@ -301,7 +311,8 @@ static Syntax *short_choice(const Visit *visit)
     Syntax *test = lower_child(visit, 0);
     Syntax *otherwise = lower_child(visit, 3);
     if (!syntax_is_pure(test))
-        return with_source_form(visit, with(node_of(visit, EXPR_OTHER, NULL, EFFECT_NONE), test, otherwise, NULL));
+        return with_source_form(
+            visit, with(node_of(visit, EXPR_OTHER, NULL, EFFECT_NONE), test, otherwise, NULL));
     Syntax *node = node_of(visit, EXPR_CHOICE, NULL, 0);
     return with(node, test, converted(visit, test, node->type), otherwise, NULL);
 }
@@ -319,9 +330,11 @@ static Syntax *unexposed(const Visit *visit)
     if (is_implicit(visit->cursor))
         return implicit_conversion(visit);
     const guint count = visit->children->len;
-    const char *word = word_at(visit->dump, clang_getRangeStart(clang_getCursorExtent(visit->cursor)));
+    const char *word =
+        word_at(visit->dump, clang_getRangeStart(clang_getCursorExtent(visit->cursor)));
     long value = 0;
-    if (count == 3 && same_text(word, "__builtin_choose_expr") && as_integer(child_of(visit, 0), &value))
+    if (count == 3 && same_text(word, "__builtin_choose_expr") &&
+        as_integer(child_of(visit, 0), &value))
         return selected(visit, child_of(visit, value ? 1 : 2));
     if (count == 4 && !visit->dump->is_cxx && start_together(visit->cursor, child_of(visit, 0)) &&
         start_together(visit->cursor, child_of(visit, 2)))
@@ -342,12 +355,19 @@ static Syntax *initializer_list(const Visit *visit)
     Syntax *node = node_of(visit, EXPR_OTHER, NULL, EFFECT_NONE);
     const TypeKind kind = kind_of(type);
     if (visit->dump->is_cxx && kind != TYPE_UNKNOWN && kind != TYPE_ARRAY && kind != TYPE_RECORD)
-        return converted(visit, visit->children->len ? lower_child(visit, 0) : made_number(visit, 0, int_type(visit->dump)), node->type);
+        return converted(visit,
+                         visit->children->len ? lower_child(visit, 0)
+                                              : made_number(visit, 0, int_type(visit->dump)),
+                         node->type);
     FOR_ITEMS (const CXCursor, child, visit->children) {
         /* A designator, as in ".x = 1", has no type. */
-        const bool is_designated = child->kind == CXCursor_UnexposedExpr && type_of(*child).kind == CXType_Void;
+        const bool is_designated =
+            child->kind == CXCursor_UnexposedExpr && type_of(*child).kind == CXType_Void;
         g_autoptr(GArray) parts = is_designated ? parts_of(*child) : NULL;
-        with(node, lower(visit, parts && parts->len ? g_array_index(parts, CXCursor, parts->len - 1) : *child), NULL);
+        with(node,
+             lower(visit,
+                   parts && parts->len ? g_array_index(parts, CXCursor, parts->len - 1) : *child),
+             NULL);
     }
     return with_source_form(visit, node);
 }
@@ -355,7 +375,8 @@ static Syntax *initializer_list(const Visit *visit)
 static Syntax *integer_literal(const Visit *visit)
 {
     long value = 0;
-    return as_integer(visit->cursor, &value) ? node_of(visit, EXPR_NUMBER, NULL, value) : harmless(visit);
+    return as_integer(visit->cursor, &value) ? node_of(visit, EXPR_NUMBER, NULL, value)
+                                             : harmless(visit);
 }
 
 static Syntax *expression(const Visit *visit)
@@ -408,8 +429,9 @@ static Syntax *expression(const Visit *visit)
     case CXCursor_CXXFunctionalCastExpr:
         return written_conversion(visit);
     case CXCursor_GenericSelectionExpr:
-        return clang_Cursor_isNull(generic_choice(cursor)) ? opaque(visit)
-                                                           : selected(visit, generic_choice(cursor));
+        return clang_Cursor_isNull(generic_choice(cursor))
+                   ? opaque(visit)
+                   : selected(visit, generic_choice(cursor));
     case CXCursor_UnexposedExpr:
         return unexposed(visit);
     case CXCursor_CXXThisExpr:
@@ -425,13 +447,22 @@ Syntax *lower(const Visit *parent, CXCursor cursor)
 {
     g_autoptr(GArray) children = parts_of(cursor);
     const enum CXCursorKind outer = parent->cursor.kind;
-    const bool is_loop = outer == CXCursor_ForStmt || outer == CXCursor_CXXForRangeStmt || outer == CXCursor_WhileStmt || outer == CXCursor_DoStmt;
-    const bool is_body = (is_loop || outer == CXCursor_IfStmt || outer == CXCursor_LabelStmt) && type_of(cursor).kind != CXType_Bool;
-    const Visit visit = {.dump = parent->dump, .scope = parent->scope, .cursor = cursor, .span = span_in(parent, cursor),
-                         .parent_span = parent->span, .children = children, .depth = parent->depth + 1,
+    const bool is_loop = outer == CXCursor_ForStmt || outer == CXCursor_CXXForRangeStmt ||
+                         outer == CXCursor_WhileStmt || outer == CXCursor_DoStmt;
+    const bool is_body = (is_loop || outer == CXCursor_IfStmt || outer == CXCursor_LabelStmt) &&
+                         type_of(cursor).kind != CXType_Bool;
+    const Visit visit = {.dump = parent->dump,
+                         .scope = parent->scope,
+                         .cursor = cursor,
+                         .span = span_in(parent, cursor),
+                         .parent_span = parent->span,
+                         .children = children,
+                         .depth = parent->depth + 1,
                          .loops = parent->loops + is_loop,
-                         .block_end = outer == CXCursor_DeclStmt ? parent->block_end : parent->span.end,
-                         .is_discarded = is_body || outer == CXCursor_CompoundStmt || (outer == CXCursor_UnexposedExpr && parent->is_discarded)};
+                         .block_end =
+                             outer == CXCursor_DeclStmt ? parent->block_end : parent->span.end,
+                         .is_discarded = is_body || outer == CXCursor_CompoundStmt ||
+                                         (outer == CXCursor_UnexposedExpr && parent->is_discarded)};
     if (visit.depth > MOST_EXPRESSION_DEPTH) {
         visit.dump->too_deep = true;
         return node_of(&visit, EXPR_OTHER, NULL, EFFECT_ANY);

@@ -6,13 +6,15 @@ CXCursor body_of(CXCursor function)
     g_autoptr(GArray) children = children_of(function);
     const CXCursor last = children->len ? g_array_index(children, CXCursor, children->len - 1)
                                         : clang_getNullCursor();
-    return last.kind == CXCursor_CompoundStmt || last.kind == CXCursor_CXXTryStmt ? last
-                                                                                  : clang_getNullCursor();
+    return last.kind == CXCursor_CompoundStmt || last.kind == CXCursor_CXXTryStmt
+               ? last
+               : clang_getNullCursor();
 }
 
 static bool is_threading(const char *words)
 {
-    return (g_str_has_prefix(words, "pragma omp ") && !g_str_has_prefix(words, "pragma omp simd")) ||
+    return (g_str_has_prefix(words, "pragma omp ") &&
+            !g_str_has_prefix(words, "pragma omp simd")) ||
            g_str_has_prefix(words, "pragma acc ") || g_str_has_prefix(words, "pragma STDC ") ||
            g_str_has_prefix(words, "pragma ?");
 }
@@ -36,7 +38,9 @@ static bool hides_directives(Dump *dump, CXCursor definition)
     }
     const GPtrArray *uses = outer_uses(dump->tokens, file);
     FOR_EACH (const Use, use, uses)
-        for (guint k = 0; use->span.start >= span.start && use->span.start < span.end && k < use->pragmas->len; k++)
+        for (guint k = 0;
+             use->span.start >= span.start && use->span.start < span.end && k < use->pragmas->len;
+             k++)
             if (is_threading(use->pragmas->pdata[k]))
                 return true;
     return false;
@@ -49,19 +53,22 @@ CXCursor visible_definition(Dump *dump, CXCursor function)
     const bool is_visible = !clang_Cursor_isNull(definition) && !is_foreign(definition) &&
                             !g_hash_table_contains(dump->weak, name_of(function)) &&
                             !has_attribute(dump, definition, "weak") &&
-                            !clang_Cursor_isNull(body_of(definition)) && !hides_directives(dump, definition);
+                            !clang_Cursor_isNull(body_of(definition)) &&
+                            !hides_directives(dump, definition);
     return is_visible ? definition : clang_getNullCursor();
 }
 
 static Function *function_new(const Dump *dump, CXCursor definition, CXCursor viewer)
 {
     const CXSourceRange extent = clang_getCursorExtent(definition);
-    const Function function = {
-        .definition = definition,
-        .viewer = viewer,
-        .name = name_of(definition),
-        .span = is_in_file(dump, clang_getRangeStart(extent)) ? span_of_range(extent) : (Span){0, 0},
-        .parameters = array_of(sizeof(SymbolId), NULL), .aliases = aliases_new()};
+    const Function function = {.definition = definition,
+                               .viewer = viewer,
+                               .name = name_of(definition),
+                               .span = is_in_file(dump, clang_getRangeStart(extent))
+                                           ? span_of_range(extent)
+                                           : (Span){0, 0},
+                               .parameters = array_of(sizeof(SymbolId), NULL),
+                               .aliases = aliases_new()};
     return g_memdup2(&function, sizeof function);
 }
 
@@ -69,7 +76,8 @@ Function *callee_for(const Visit *visit, CXCursor definition, uint64_t by_value)
 {
     Dump *dump = visit->dump;
     const CXCursor viewer = visit->scope->function->viewer;
-    g_autofree char *key = g_strdup_printf("%p %p %" G_GUINT64_FORMAT, definition.data[0], viewer.data[0], by_value);
+    g_autofree char *key =
+        g_strdup_printf("%p %p %" G_GUINT64_FORMAT, definition.data[0], viewer.data[0], by_value);
     Function *callee = g_hash_table_lookup(dump->callees_by_key, key);
     if (!callee) {
         callee = function_new(dump, definition, viewer);
@@ -97,7 +105,8 @@ CXCursor called_function(const Visit *visit)
     while (target.kind == CXCursor_GenericSelectionExpr)
         target = stripped(generic_choice(target));
     const CXCursor function = clang_getCursorReferenced(target);
-    return (target.kind == CXCursor_DeclRefExpr || target.kind == CXCursor_MemberRefExpr) && is_function(function)
+    return (target.kind == CXCursor_DeclRefExpr || target.kind == CXCursor_MemberRefExpr) &&
+                   is_function(function)
                ? function
                : clang_getNullCursor();
 }
@@ -107,10 +116,14 @@ Effect declared_effect(Dump *dump, CXCursor function)
     g_autoptr(GArray) attributes = clang_Cursor_hasAttrs(function) ? children_of(function) : NULL;
     const CXCursor definition = clang_getCursorDefinition(function);
     const bool is_own = !clang_Cursor_isNull(definition) && !is_foreign(definition);
-    const bool is_library = !is_own && (g_str_has_prefix(name_of(function), "__builtin_") ||
-                                        is_foreign(clang_getCanonicalCursor(function)) || is_foreign(function));
+    const bool is_library =
+        !is_own && (g_str_has_prefix(name_of(function), "__builtin_") ||
+                    is_foreign(clang_getCanonicalCursor(function)) || is_foreign(function));
     /* The names of the C library mean nothing in another namespace. */
-    Effect effect = is_library && !(dump->is_cxx && strstr(qualified_name(dump, function) + 1, "::")) ? EFFECT_LIBRARY : EFFECT_ANY;
+    Effect effect =
+        is_library && !(dump->is_cxx && strstr(qualified_name(dump, function) + 1, "::"))
+            ? EFFECT_LIBRARY
+            : EFFECT_ANY;
     for (guint k = 0; attributes && k < attributes->len; k++) {
         const enum CXCursorKind kind = g_array_index(attributes, CXCursor, k).kind;
         if (kind == CXCursor_ConstAttr || kind == CXCursor_PureAttr)
@@ -128,7 +141,8 @@ Syntax *c_call(const Visit *visit)
     if (!clang_Cursor_isNull(definition))
         callee_for(visit, definition, 0);
     return with_children(
-        visit, node_of(visit, EXPR_CALL, name_of(function), declared_effect(visit->dump, function)), 1);
+        visit, node_of(visit, EXPR_CALL, name_of(function), declared_effect(visit->dump, function)),
+        1);
 }
 
 static void lower_function(Dump *dump, Function *function)
@@ -136,7 +150,8 @@ static void lower_function(Dump *dump, Function *function)
     const CXCursor definition = function->definition;
     g_autoptr(GHashTable) bindings = pointer_table(NULL);
     Scope scope = {.function = function, .bindings = bindings};
-    const Visit visit = {.dump = dump, .scope = &scope, .cursor = definition, .span = function->span};
+    const Visit visit = {
+        .dump = dump, .scope = &scope, .cursor = definition, .span = function->span};
     const CXCursor owner = clang_getCursorSemanticParent(definition);
     g_array_set_size(function->parameters, 0);
     g_array_set_size(function->aliases, 0);
@@ -183,7 +198,8 @@ static bool may_have_region(const Dump *dump, CXCursor function)
 static void find_functions(Dump *dump, const GArray *cursors, GHashTable *starts)
 {
     FOR_ITEMS (const CXCursor, cursor, cursors) {
-        if (!clang_isDeclaration(cursor->kind) || !is_in_file(dump, clang_getCursorLocation(*cursor)))
+        if (!clang_isDeclaration(cursor->kind) ||
+            !is_in_file(dump, clang_getCursorLocation(*cursor)))
             continue;
         if (is_class(*cursor) || cursor->kind == CXCursor_Namespace ||
             cursor->kind == CXCursor_LinkageSpec || cursor->kind == CXCursor_FriendDecl) {
@@ -193,10 +209,12 @@ static void find_functions(Dump *dump, const GArray *cursors, GHashTable *starts
         const CXCursor body = is_function(*cursor) ? body_of(*cursor) : clang_getNullCursor();
         if (clang_Cursor_isNull(body) || !may_have_region(dump, body) ||
             (dump->is_cxx && same_text(instantiation_test(*cursor), "")) ||
-            !g_hash_table_add(starts, GSIZE_TO_POINTER(span_of_range(clang_getCursorExtent(body)).start)))
+            !g_hash_table_add(starts,
+                              GSIZE_TO_POINTER(span_of_range(clang_getCursorExtent(body)).start)))
             continue;
         const CXCursor owner = clang_getCursorSemanticParent(*cursor);
-        Function *function = function_new(dump, *cursor, is_class(owner) ? owner : clang_getNullCursor());
+        Function *function =
+            function_new(dump, *cursor, is_class(owner) ? owner : clang_getNullCursor());
         function->span.end = span_of_range(clang_getCursorExtent(body)).end;
         g_ptr_array_add(dump->functions, function);
     }
@@ -214,7 +232,8 @@ static void name_callees(const Dump *dump)
 {
     FOR_EACH (Function, callee, dump->callees) {
         const char *name = callee->name;
-        for (unsigned number = 2; !g_hash_table_add(dump->call_names, (gpointer)callee->name); number++)
+        for (unsigned number = 2; !g_hash_table_add(dump->call_names, (gpointer)callee->name);
+             number++)
             callee->name = interned_printf("%s_%u", name, number);
     }
 }

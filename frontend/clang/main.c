@@ -9,7 +9,8 @@ static bool follows_include(const Dump *dump, CXFile handle, size_t offset)
     File *file = text_file(dump->tokens, handle);
     const GArray *lines = file && file->text ? file_read(dump->tokens, file)->lines : NULL;
     const guint next = lines ? first_from(lines, offsetof(Line, span), offset) : 0;
-    return next > 0 && offset < g_array_index(lines, Line, next - 1).span.end && line_is(&g_array_index(lines, Line, next - 1), "include");
+    return next > 0 && offset < g_array_index(lines, Line, next - 1).span.end &&
+           line_is(&g_array_index(lines, Line, next - 1), "include");
 }
 
 static json_t *first_error(const Dump *dump)
@@ -27,7 +28,9 @@ static json_t *first_error(const Dump *dump)
         /* Another compiler's own headers may use what clang lacks. */
         if (severity == CXDiagnostic_Fatal ||
             (severity == CXDiagnostic_Error && !clang_Location_isInSystemHeader(location)))
-            error = json_pack("{sbsssssI}", "lacks_header", severity == CXDiagnostic_Fatal && follows_include(dump, file, offset), "message", message, "file",
+            error = json_pack("{sbsssssI}", "lacks_header",
+                              severity == CXDiagnostic_Fatal && follows_include(dump, file, offset),
+                              "message", message, "file",
                               clang_File_isEqual(file, dump->file) ? "" : name, "offset",
                               (json_int_t)offset);
         clang_disposeDiagnostic(diagnostic);
@@ -106,8 +109,9 @@ static json_t *functions_value(const GPtrArray *functions, json_t *texts, GHashT
 
 static json_t *dump_file(Dump *dump)
 {
-    json_t *root = json_pack("{sOsOs[]s[]s[]s[]s[]}", "types", dump->types, "variables", dump->variables,
-                             "texts", "macros", "directives", "pragmas", "fragile");
+    json_t *root =
+        json_pack("{sOsOs[]s[]s[]s[]s[]}", "types", dump->types, "variables", dump->variables,
+                  "texts", "macros", "directives", "pragmas", "fragile");
     json_t *texts = json_object_get(root, "texts");
     g_autoptr(GHashTable) positions = pointer_table(NULL);
     dump_tokens(dump, root);
@@ -124,9 +128,10 @@ static json_t *dump_file(Dump *dump)
 static Dump *parse(const char *path, const char *text, size_t length, const GPtrArray *flags)
 {
     /* With only local declarations, the top level also has the instantiations of templates. */
-    CXTranslationUnit unit = clang_parseTranslationUnit(
-        clang_createIndex(1, 0), path, (const char *const *)flags->pdata, (int)flags->len,
-        &(struct CXUnsavedFile){path, text, length}, 1, CXTranslationUnit_DetailedPreprocessingRecord);
+    CXTranslationUnit unit =
+        clang_parseTranslationUnit(clang_createIndex(1, 0), path, (const char *const *)flags->pdata,
+                                   (int)flags->len, &(struct CXUnsavedFile){path, text, length}, 1,
+                                   CXTranslationUnit_DetailedPreprocessingRecord);
     if (!unit)
         return NULL;
     Dump *dump = g_new(Dump, 1);
@@ -147,7 +152,8 @@ static Dump *parse(const char *path, const char *text, size_t length, const GPtr
                    .split = pointer_table(NULL),
                    .followed = text_table(NULL),
                    .measured = pointer_table(NULL),
-                   .kept_references = pointer_table(NULL), .laid_out = pointer_table(NULL),
+                   .kept_references = pointer_table(NULL),
+                   .laid_out = pointer_table(NULL),
                    .inner_names = pointer_table(NULL),
                    .call_names = pointer_table(NULL),
                    .functions = g_ptr_array_new(),
@@ -156,7 +162,8 @@ static Dump *parse(const char *path, const char *text, size_t length, const GPtr
     FOR_EACH (const char, flag, flags) {
         dump->is_cxx |= same_text(flag, "-xc++");
         if (g_str_has_prefix(flag, "-D") || g_str_has_prefix(flag, "-U"))
-            g_hash_table_add(dump->flagged, (gpointer)interned_printf("%.*s", (int)strcspn(flag + 2, "=("), flag + 2));
+            g_hash_table_add(dump->flagged, (gpointer)interned_printf(
+                                                "%.*s", (int)strcspn(flag + 2, "=("), flag + 2));
     }
     dump->tokens = text_new(unit, dump->file, dump->top_level);
     return dump;
@@ -211,9 +218,14 @@ int main(int count, char **arguments)
     next += next < count;
     for (size_t k = 0; k < G_N_ELEMENTS(lenient); k++)
         g_ptr_array_add(flags, g_strdup(lenient[k]));
-    Dump *dump = parse_as_compiler(arguments[2], text, length, flags, arguments + next, (size_t)(count - next));
-    json_t *error = dump ? first_error(dump) : json_pack("{sssssi}", "message", "libclang does not accept the flags for this file", "file", "", "offset", 0);
-    json_t *root = error || same_text(arguments[1], "check") ? json_pack("{so*}", "error", error) : dump_file(dump);
+    Dump *dump = parse_as_compiler(arguments[2], text, length, flags, arguments + next,
+                                   (size_t)(count - next));
+    json_t *error =
+        dump ? first_error(dump)
+             : json_pack("{sssssi}", "message", "libclang does not accept the flags for this file",
+                         "file", "", "offset", 0);
+    json_t *root = error || same_text(arguments[1], "check") ? json_pack("{so*}", "error", error)
+                                                             : dump_file(dump);
     const int failed = json_dumpf(root, stdout, JSON_COMPACT);
     /* Tearing the translation unit down would only keep pleach waiting. */
     _Exit(failed || fflush(stdout) ? STATUS_ERROR : STATUS_DONE);

@@ -12,7 +12,8 @@ SymbolId cxx_this_symbol(Dump *dump, CXCursor method)
 {
     const CXType type = type_of(clang_getCursorSemanticParent(method));
     g_autofree char *key = g_strdup_printf("this of %p", method.data[0]);
-    const SymbolId symbol = dump_made_variable(dump, key, "this", pointer_to(dump, dump_type(dump, type)), 0);
+    const SymbolId symbol =
+        dump_made_variable(dump, key, "this", pointer_to(dump, dump_type(dump, type)), 0);
     json_object_set_new(symbol_entry(dump, symbol), "dimensions", json_pack("[s]", "1"));
     json_object_set_new(symbol_entry(dump, symbol), "slots", dump_slots(type));
     symbol_set(dump, symbol, "reference", true);
@@ -32,7 +33,8 @@ bool names_object(CXCursor expression)
     case CXCursor_CallExpr:
         return !is_function(named) || is_reference_type(clang_getCursorResultType(named));
     case CXCursor_DeclRefExpr:
-        return named.kind != CXCursor_EnumConstantDecl && named.kind != CXCursor_NonTypeTemplateParameter;
+        return named.kind != CXCursor_EnumConstantDecl &&
+               named.kind != CXCursor_NonTypeTemplateParameter;
     case CXCursor_UnaryOperator:
         return clang_getCursorUnaryOperatorKind(expression) == CXUnaryOperator_Deref ||
                clang_getCursorUnaryOperatorKind(expression) == CXUnaryOperator_PreInc ||
@@ -63,11 +65,13 @@ Syntax *cxx_variable(const Visit *visit, CXCursor declaration)
     if (bound)
         return scope->inlinings > 0 ? syntax_copy(bound) : in_place_of(visit, bound);
     const bool is_elsewhere = scope->inlinings > 0 || scope->function->is_callee;
-    const bool is_out_of_reach = !is_accessible(declaration, scope->function->viewer) ||
-                                 (scope->inlinings > 0 && is_function(clang_getCursorSemanticParent(declaration)) &&
-                                  clang_Cursor_hasVarDeclGlobalStorage(declaration) == 1);
+    const bool is_out_of_reach =
+        !is_accessible(declaration, scope->function->viewer) ||
+        (scope->inlinings > 0 && is_function(clang_getCursorSemanticParent(declaration)) &&
+         clang_Cursor_hasVarDeclGlobalStorage(declaration) == 1);
     if (is_out_of_reach && is_elsewhere) {
-        Syntax *number = clang_isConstQualifiedType(type_of(declaration)) ? floating_literal(visit) : NULL;
+        Syntax *number =
+            clang_isConstQualifiedType(type_of(declaration)) ? floating_literal(visit) : NULL;
         if (clang_isConstQualifiedType(type_of(declaration)) && as_integer(visit->cursor, &value))
             number = node_of(visit, EXPR_NUMBER, NULL, value);
         return number ? number : opaque(visit);
@@ -76,7 +80,8 @@ Syntax *cxx_variable(const Visit *visit, CXCursor declaration)
     if (!is_elsewhere && visit->span.end - visit->span.start == strlen(name_of(declaration)))
         name->text = name_of(declaration);
     const CXType type = type_of(declaration);
-    const bool is_pointer = is_reference_type(type) && kind_of(clang_getPointeeType(type)) != TYPE_ARRAY;
+    const bool is_pointer =
+        is_reference_type(type) && kind_of(clang_getPointeeType(type)) != TYPE_ARRAY;
     Syntax *object = in_place_of(visit, is_pointer ? referent_of(visit, name) : name);
     object->is_volatile = clang_isVolatileQualifiedType(type_of(visit->cursor));
     return object;
@@ -117,9 +122,10 @@ Syntax *field_of(const Visit *visit, Syntax *pointer, SymbolId field)
     const bool is_direct = syntax_is(pointer, EXPR_PREFIX, "&");
     const char *form = symbol_text(dump, field, "place_form");
     const char *value_form = symbol_text(dump, field, "form");
-    Syntax *node = made(visit, EXPR_MEMBER,
-                        interned_printf("%s%s", is_direct ? "." : "->", symbol_text(dump, field, "name")),
-                        json_integer_value(json_object_get(symbol_entry(dump, field), "type")));
+    Syntax *node =
+        made(visit, EXPR_MEMBER,
+             interned_printf("%s%s", is_direct ? "." : "->", symbol_text(dump, field, "name")),
+             json_integer_value(json_object_get(symbol_entry(dump, field), "type")));
     form = form ? form : value_form;
     node->number = field;
     node->form = is_direct ? form_for_object(form) : form;
@@ -152,20 +158,25 @@ static void add_forms(const Visit *visit, SymbolId symbol, CXCursor field, CXTyp
     if (!is_accessible(field, visit->scope->function->viewer)) {
         const CXCursor getter = getter_of(field, NULL);
         const bool has_getter = !clang_Cursor_isNull(getter);
-        
-        place = interned_printf(is_reference ? "(**(%s **)((char *)&$o0; + %lld))" : "(*(%s *)((char *)&$o0; + %lld))",
+
+        place = interned_printf(is_reference ? "(**(%s **)((char *)&$o0; + %lld))"
+                                             : "(*(%s *)((char *)&$o0; + %lld))",
                                 declarable(text), clang_Cursor_getOffsetOfField(field) / CHAR_BIT);
         if (has_getter && is_reference_type(clang_getCursorResultType(getter)))
-            place = interned_printf("const_cast<%s &>($m0;%s())", declarable(text), name_of(getter));
+            place =
+                interned_printf("const_cast<%s &>($m0;%s())", declarable(text), name_of(getter));
         else if (has_getter && kind_of(type) == TYPE_POINTER)
             value = interned_printf("((%s)$m0;%s())", text, name_of(getter));
-        else if (has_getter && !is_reference && kind_of(type) != TYPE_RECORD && kind_of(type) != TYPE_ARRAY)
+        else if (has_getter && !is_reference && kind_of(type) != TYPE_RECORD &&
+                 kind_of(type) != TYPE_ARRAY)
             value = interned_printf("$m0;%s()", name_of(getter));
-        else if (standard_of(type) == STANDARD_NONE || clang_Cursor_isNull(getter_of(field, "data")))
+        else if (standard_of(type) == STANDARD_NONE ||
+                 clang_Cursor_isNull(getter_of(field, "data")))
             g_hash_table_add(dump->laid_out, declaration_key(field));
     }
     symbol_set_text(dump, symbol, "place_form", seen_as_owner(dump, place, field, object));
-    symbol_set_text(dump, symbol, "form", seen_as_owner(dump, value ? value : place, field, object));
+    symbol_set_text(dump, symbol, "form",
+                    seen_as_owner(dump, value ? value : place, field, object));
 }
 
 Syntax *cxx_member(const Visit *visit)
@@ -214,7 +225,8 @@ static bool add_mention(CXCursor cursor, void *data)
     use.span = span_in(mentions->visit, cursor);
     Syntax *object = cxx_variable(&use, named);
     /* A constant can only be read. */
-    if (clang_isConstQualifiedType(type_of(named)) && kind_of_type(use.dump, object->type) < TYPE_POINTER)
+    if (clang_isConstQualifiedType(type_of(named)) &&
+        kind_of_type(use.dump, object->type) < TYPE_POINTER)
         object = with(made(&use, EXPR_CAST, NULL, object->type), object, NULL);
     with(mentions->node, object, NULL);
     return false;

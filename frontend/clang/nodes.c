@@ -122,8 +122,9 @@ Syntax *made_name(const Visit *visit, SymbolId symbol)
 {
     const json_t *entry = symbol_entry(visit->dump, symbol);
     const char *written = symbol_text(visit->dump, symbol, "place");
-    Syntax *name = made(visit, EXPR_NAME, written ? written : symbol_text(visit->dump, symbol, "spelling"),
-                        json_integer_value(json_object_get(entry, "type")));
+    Syntax *name =
+        made(visit, EXPR_NAME, written ? written : symbol_text(visit->dump, symbol, "spelling"),
+             json_integer_value(json_object_get(entry, "type")));
     name->number = symbol;
     name->is_reference = symbol_has(visit->dump, symbol, "written_as_object");
     return name;
@@ -144,8 +145,8 @@ Syntax *converted(const Visit *visit, Syntax *value, TypeId type)
 
 Syntax *element_of(const Visit *visit, Syntax *pointer, Syntax *subscript)
 {
-    return with(made(visit, EXPR_SUBSCRIPT, NULL, element_type(visit->dump, pointer->type)), pointer,
-                subscript, NULL);
+    return with(made(visit, EXPR_SUBSCRIPT, NULL, element_type(visit->dump, pointer->type)),
+                pointer, subscript, NULL);
 }
 
 static bool is_referent(const Syntax *syntax)
@@ -193,10 +194,10 @@ void syntax_write(const Syntax *syntax, GString *out, json_t *texts, GHashTable 
 {
     char line[200];
     const char *text = syntax->callee ? syntax->callee->name : syntax->text;
-    const int length = snprintf(line, sizeof line, "%d %zu %u %zu %ld %ld %zu %zu %d ", syntax->kind,
-                                position_in(texts, positions, text), syntax->operands->len,
-                                position_in(texts, positions, syntax->form), syntax->number,
-                                syntax->type, syntax->span.start, syntax->span.end,
+    const int length = snprintf(line, sizeof line, "%d %zu %u %zu %ld %ld %zu %zu %d ",
+                                syntax->kind, position_in(texts, positions, text),
+                                syntax->operands->len, position_in(texts, positions, syntax->form),
+                                syntax->number, syntax->type, syntax->span.start, syntax->span.end,
                                 syntax->is_reference + 2 * syntax->is_implied);
     g_string_append_len(out, line, length);
     FOR_EACH (const Syntax, operand, syntax->operands)

@@ -55,7 +55,8 @@ static void add_rivals(Survey *survey, GPtrArray *grounds, const char *name)
     const GArray *rivals = skipped_definitions(survey->dump->tokens, name);
     for (guint k = 0; rivals && k < rivals->len; k++) {
         const Spot *rival = &g_array_index(rivals, Spot, k);
-        add_conditionals(survey, grounds, conditionals_around(survey->dump->tokens, rival->file, rival->offset));
+        add_conditionals(survey, grounds,
+                         conditionals_around(survey->dump->tokens, rival->file, rival->offset));
     }
 }
 
@@ -63,11 +64,13 @@ static void add_rivals(Survey *survey, GPtrArray *grounds, const char *name)
 static bool is_numeric(const Text *text, Macro *macro, Moment moment, int depth)
 {
     enum { MOST_DEPTH = 20 };
-    if (!macro || macro_read(text, macro)->takes_arguments || macro->body->len == 0 || depth > MOST_DEPTH)
+    if (!macro || macro_read(text, macro)->takes_arguments || macro->body->len == 0 ||
+        depth > MOST_DEPTH)
         return false;
     FOR_ITEMS (const Token, token, macro->body)
-        if (token->is_name ? !is_numeric(text, macro_at(text, token->text, moment), moment, depth + 1)
-                           : strpbrk(token->text, ".\"[]{};") != NULL)
+        if (token->is_name
+                ? !is_numeric(text, macro_at(text, token->text, moment), moment, depth + 1)
+                : strpbrk(token->text, ".\"[]{};") != NULL)
             return false;
     return true;
 }
@@ -77,7 +80,8 @@ static bool is_covered(const Survey *survey, const File *file, const Use *use, g
 {
     const Expanded *expanded = &g_array_index(use->macros, Expanded, position);
     /* An operator beside it may take a piece of one that has no parentheses. */
-    if (is_followed(survey->dump, file, use, expanded->macro) && (!expanded->source || are_one_operand(expanded->macro->body)))
+    if (is_followed(survey->dump, file, use, expanded->macro) &&
+        (!expanded->source || are_one_operand(expanded->macro->body)))
         return true;
     for (guint k = 0; expanded->source && k < position; k++)
         if (g_array_index(use->macros, Expanded, k).macro == expanded->source)
@@ -88,12 +92,14 @@ static bool is_covered(const Survey *survey, const File *file, const Use *use, g
 /* What a stretch of text is. Only in code does the model take the numbers from macros. */
 typedef enum { TEXT_DECLARATION, TEXT_CODE } TextKind;
 
-static void add_use(Survey *survey, GPtrArray *grounds, const File *file, const Use *use, TextKind kind)
+static void add_use(Survey *survey, GPtrArray *grounds, const File *file, const Use *use,
+                    TextKind kind)
 {
     Text *text = survey->dump->tokens;
     for (guint k = 0; k < use->macros->len; k++) {
         Macro *macro = g_array_index(use->macros, Expanded, k).macro;
-        if (macro->is_foreign && same_text(macro->name, "assert") && macro_at(text, g_intern_string("NDEBUG"), use->moment))
+        if (macro->is_foreign && same_text(macro->name, "assert") &&
+            macro_at(text, g_intern_string("NDEBUG"), use->moment))
             add_ground(survey, grounds, (Ground){.test = g_intern_string("defined(NDEBUG)")});
         if (macro->is_foreign || is_covered(survey, file, use, k) ||
             (kind == TEXT_DECLARATION && is_numeric(text, macro, use->moment, 0)))
@@ -109,7 +115,8 @@ static void add_text(Survey *survey, GPtrArray *grounds, File *file, Span span, 
 {
     Text *text = survey->dump->tokens;
     const GArray *code = file_read(text, file)->code;
-    for (guint k = first_from(code, offsetof(Token, span), span.start); k < code->len && token_at(code, k)->span.start < span.end; k++) {
+    for (guint k = first_from(code, offsetof(Token, span), span.start);
+         k < code->len && token_at(code, k)->span.start < span.end; k++) {
         const Token *token = token_at(code, k);
         const Use *use = use_around(text, file, token->span.start);
         if (use && use->span.start == token->span.start)
@@ -128,24 +135,30 @@ typedef struct {
 static void add_named(const Naming *naming, CXCursor cursor)
 {
     const enum CXCursorKind kind = cursor.kind;
-    if (kind != CXCursor_DeclRefExpr && kind != CXCursor_MemberRefExpr && kind != CXCursor_CallExpr && !clang_isReference(kind))
+    if (kind != CXCursor_DeclRefExpr && kind != CXCursor_MemberRefExpr &&
+        kind != CXCursor_CallExpr && !clang_isReference(kind))
         return;
     const CXCursor referenced = clang_getCursorReferenced(cursor);
     const CXCursor definition = clang_getCursorDefinition(referenced);
-    const Named named = {clang_Cursor_isNull(definition) ? referenced : definition, naming->is_measured};
-    if (clang_isDeclaration(referenced.kind) && referenced.kind != CXCursor_Namespace && !is_foreign(named.declaration))
+    const Named named = {clang_Cursor_isNull(definition) ? referenced : definition,
+                         naming->is_measured};
+    if (clang_isDeclaration(referenced.kind) && referenced.kind != CXCursor_Namespace &&
+        !is_foreign(named.declaration))
         g_array_append_val(naming->named, named);
 }
 
 static bool is_measured(const Survey *survey, CXCursor cursor)
 {
-    return clang_isExpression(cursor.kind) && g_hash_table_contains(survey->dump->measured, cursor.data[1]);
+    return clang_isExpression(cursor.kind) &&
+           g_hash_table_contains(survey->dump->measured, cursor.data[1]);
 }
 
-static enum CXChildVisitResult collect_named(CXCursor cursor, G_GNUC_UNUSED CXCursor parent, CXClientData data)
+static enum CXChildVisitResult collect_named(CXCursor cursor, G_GNUC_UNUSED CXCursor parent,
+                                             CXClientData data)
 {
     const Naming *naming = data;
-    Naming inner = {naming->survey, naming->named, naming->is_measured || is_measured(naming->survey, cursor)};
+    Naming inner = {naming->survey, naming->named,
+                    naming->is_measured || is_measured(naming->survey, cursor)};
     add_named(&inner, cursor);
     if (inner.is_measured == naming->is_measured)
         return CXChildVisit_Recurse;
@@ -164,20 +177,24 @@ static File *file_of(const Survey *survey, CXCursor cursor, Span *span)
     return file && !file->is_foreign ? file : NULL;
 }
 
-/* The test that a typedef still names the same type, where its conditional cannot be asked again. */
+/* The test that a typedef still names the same type, where its conditional cannot be asked again.
+ */
 static void add_type_test(Survey *survey, GPtrArray *grounds, CXCursor declaration)
 {
-    const char *type = type_spelling(clang_getCanonicalType(clang_getTypedefDeclUnderlyingType(declaration)));
+    const char *type =
+        type_spelling(clang_getCanonicalType(clang_getTypedefDeclUnderlyingType(declaration)));
     if (kind_of(type_of(declaration)) < TYPE_POINTER && !strchr(type, '(') &&
         clang_getCursorSemanticParent(declaration).kind == CXCursor_TranslationUnit)
-        add_ground(survey, grounds, (Ground){.test = same_type_test(survey->dump, name_of(declaration), type)});
+        add_ground(survey, grounds,
+                   (Ground){.test = same_type_test(survey->dump, name_of(declaration), type)});
 }
 
 static void add_layout(Survey *survey, Footing *footing, CXCursor field)
 {
     const CXCursor owner = clang_getCursorSemanticParent(field);
     add_ground(survey, footing->grounds,
-               (Ground){.test = interned_printf("sizeof(%s) == %lld", type_spelling(type_of(owner)), clang_Type_getSizeOf(type_of(owner)))});
+               (Ground){.test = interned_printf("sizeof(%s) == %lld", type_spelling(type_of(owner)),
+                                                clang_Type_getSizeOf(type_of(owner)))});
 }
 
 static Footing *footing_of(Survey *survey, Named named)
@@ -196,34 +213,42 @@ static Footing *footing_of(Survey *survey, Named named)
         return footing;
     g_autoptr(GPtrArray) around = conditionals_around(text, file, span.start);
     FOR_EACH (const Conditional, conditional, around)
-        if (declaration.kind == CXCursor_TypedefDecl && !conditional_test(text, conditional, UINT_MAX - 1))
+        if (declaration.kind == CXCursor_TypedefDecl &&
+            !conditional_test(text, conditional, UINT_MAX - 1))
             add_type_test(survey, footing->grounds, declaration);
     add_conditionals(survey, footing->grounds, g_ptr_array_ref(around));
     if (g_hash_table_contains(survey->dump->laid_out, declaration_key(declaration)))
         add_layout(survey, footing, declaration);
     /* Each field that is used answers for itself, and the value of a variable is not relied on. */
-    const bool is_whole = !is_class(declaration) && declaration.kind != CXCursor_ClassTemplate && declaration.kind != CXCursor_EnumDecl;
+    const bool is_whole = !is_class(declaration) && declaration.kind != CXCursor_ClassTemplate &&
+                          declaration.kind != CXCursor_EnumDecl;
     if (!is_whole && !named.is_measured)
         return footing;
     const CXCursor initializer = clang_Cursor_getVarDeclInitializer(declaration);
-    const bool is_value_used = clang_Cursor_isNull(initializer) || named.is_measured || is_reference_type(type_of(declaration)) ||
-                               (kind_of(type_of(declaration)) == TYPE_ARRAY && clang_isConstQualifiedType(type_of(declaration))) ||
-                               (clang_isConstQualifiedType(type_of(declaration)) && is_class(clang_getCursorSemanticParent(declaration))) ||
+    const bool is_value_used = clang_Cursor_isNull(initializer) || named.is_measured ||
+                               is_reference_type(type_of(declaration)) ||
+                               (kind_of(type_of(declaration)) == TYPE_ARRAY &&
+                                clang_isConstQualifiedType(type_of(declaration))) ||
+                               (clang_isConstQualifiedType(type_of(declaration)) &&
+                                is_class(clang_getCursorSemanticParent(declaration))) ||
                                initializer.kind == CXCursor_LambdaExpr;
     Span ignored;
-    if (!is_value_used && file_of(survey, initializer, &ignored) == file && ignored.start > span.start)
+    if (!is_value_used && file_of(survey, initializer, &ignored) == file &&
+        ignored.start > span.start)
         span.end = ignored.start;
     const CXCursor body = is_function(declaration) ? body_of(declaration) : initializer;
     Span code = {span.end, span.end};
     if (!clang_Cursor_isNull(body) && is_value_used && file_of(survey, body, &code) != file)
         code = (Span){span.end, span.end};
-    add_text(survey, footing->grounds, file, (Span){span.start, code.start}, named.is_measured ? TEXT_CODE : TEXT_DECLARATION);
+    add_text(survey, footing->grounds, file, (Span){span.start, code.start},
+             named.is_measured ? TEXT_CODE : TEXT_DECLARATION);
     add_text(survey, footing->grounds, file, (Span){code.start, span.end}, TEXT_CODE);
     add_conditionals(survey, footing->grounds, conditionals_within(text, file, span));
     g_autoptr(GArray) children = children_of(declaration);
     Naming naming = {survey, footing->named, named.is_measured};
     FOR_ITEMS (const CXCursor, child, children)
-        if ((is_value_used || child->data[1] != initializer.data[1] || !clang_isExpression(child->kind)) &&
+        if ((is_value_used || child->data[1] != initializer.data[1] ||
+             !clang_isExpression(child->kind)) &&
             collect_named(*child, declaration, &naming) == CXChildVisit_Recurse)
             clang_visitChildren(*child, collect_named, &naming);
     return footing;
@@ -252,9 +277,12 @@ static const GPtrArray *closure_of(Survey *survey, Named named)
 }
 
 /* A premise is [text, kind, start, end]. The span is that of its conditional in the main file. */
-static json_t *premise_value(const Survey *survey, const char *text, PremiseKind kind, const Conditional *conditional)
+static json_t *premise_value(const Survey *survey, const char *text, PremiseKind kind,
+                             const Conditional *conditional)
 {
-    const Span span = conditional && conditional->file == survey->dump->tokens->own->pdata[0] ? conditional->span : (Span){0, 0};
+    const Span span = conditional && conditional->file == survey->dump->tokens->own->pdata[0]
+                          ? conditional->span
+                          : (Span){0, 0};
     return json_pack("[siII]", text, (int)kind, (json_int_t)span.start, (json_int_t)span.end);
 }
 
@@ -272,21 +300,25 @@ static void add_macro_premises(Survey *survey, GArray *positions, Macro *macro, 
     Text *text = survey->dump->tokens;
     g_autoptr(GPtrArray) grounds = g_ptr_array_new();
     if (macro->file)
-        add_conditionals(survey, grounds, conditionals_around(text, text_file(text, macro->file), macro->offset));
+        add_conditionals(survey, grounds,
+                         conditionals_around(text, text_file(text, macro->file), macro->offset));
     add_rivals(survey, grounds, macro->name);
-    bool needs_text = macro->file ? is_default_definition(text, macro) : g_hash_table_contains(survey->dump->flagged, macro->name);
+    bool needs_text = macro->file ? is_default_definition(text, macro)
+                                  : g_hash_table_contains(survey->dump->flagged, macro->name);
     FOR_EACH (const Ground, ground, grounds)
         needs_text |= !conditional_test(text, ground->conditional, moment);
     PremiseKind kind = PREMISE_VALUE;
     if (needs_text && macro_at(text, macro->name, moment) == macro) {
-        const char *test = macro_test(survey->dump, macro, is_numeric(text, macro, moment, 0), &kind);
+        const char *test =
+            macro_test(survey->dump, macro, is_numeric(text, macro, moment, 0), &kind);
         add_premise(survey, positions, premise_value(survey, test, kind, NULL));
         return;
     }
     FOR_EACH (const Ground, ground, grounds) {
         const char *test = conditional_test(text, ground->conditional, moment);
         if (test && *test)
-            add_premise(survey, positions, premise_value(survey, test, PREMISE_DIRECTIVE, ground->conditional));
+            add_premise(survey, positions,
+                        premise_value(survey, test, PREMISE_DIRECTIVE, ground->conditional));
     }
 }
 
@@ -294,25 +326,32 @@ static const GArray *premises_of(Survey *survey, const Ground *ground, size_t of
 {
     Text *text = survey->dump->tokens;
     File *file = text->own->pdata[0];
-    g_autofree char *key = g_strdup_printf("%p %u", (const void *)ground, first_from(file->lines, offsetof(Line, span), offset));
+    g_autofree char *key = g_strdup_printf("%p %u", (const void *)ground,
+                                           first_from(file->lines, offsetof(Line, span), offset));
     GArray *positions = g_hash_table_lookup(survey->premises, key);
     if (positions)
         return positions;
-    g_hash_table_insert(survey->premises, g_steal_pointer(&key), positions = array_of(sizeof(size_t), NULL));
+    g_hash_table_insert(survey->premises, g_steal_pointer(&key),
+                        positions = array_of(sizeof(size_t), NULL));
     const Moment moment = moment_at(file, offset);
-    const char *test = ground->conditional ? conditional_test(text, ground->conditional, moment) : ground->test;
+    const char *test =
+        ground->conditional ? conditional_test(text, ground->conditional, moment) : ground->test;
     if (ground->macro)
         add_macro_premises(survey, positions, ground->macro, moment);
     else if (test && *test)
         add_premise(survey, positions,
-                    premise_value(survey, test, ground->conditional || g_str_has_prefix(test, "defined(") ? PREMISE_DIRECTIVE : PREMISE_VALUE,
+                    premise_value(survey, test,
+                                  ground->conditional || g_str_has_prefix(test, "defined(")
+                                      ? PREMISE_DIRECTIVE
+                                      : PREMISE_VALUE,
                                   ground->conditional));
     return positions;
 }
 
 static void add_reliance(const Survey *survey, Span span, size_t position)
 {
-    json_array_append_new(survey->reliances, json_pack("[III]", (json_int_t)span.start, (json_int_t)span.end, (json_int_t)position));
+    json_array_append_new(survey->reliances, json_pack("[III]", (json_int_t)span.start,
+                                                       (json_int_t)span.end, (json_int_t)position));
 }
 
 static void rely_on(Survey *survey, const GPtrArray *grounds, size_t offset)
@@ -324,10 +363,12 @@ static void rely_on(Survey *survey, const GPtrArray *grounds, size_t offset)
     }
 }
 
-static enum CXChildVisitResult survey_cursor(CXCursor cursor, G_GNUC_UNUSED CXCursor parent, CXClientData data)
+static enum CXChildVisitResult survey_cursor(CXCursor cursor, G_GNUC_UNUSED CXCursor parent,
+                                             CXClientData data)
 {
     const Naming *outer = data;
-    Naming naming = {outer->survey, outer->named, outer->is_measured || is_measured(outer->survey, cursor)};
+    Naming naming = {outer->survey, outer->named,
+                     outer->is_measured || is_measured(outer->survey, cursor)};
     g_array_set_size(naming.named, 0);
     add_named(&naming, cursor);
     if (naming.named->len > 0) {
@@ -346,7 +387,8 @@ static void survey_function(Survey *survey, const Function *function)
     File *file = survey->dump->tokens->own->pdata[0];
     g_autoptr(GArray) named = array_of(sizeof(Named), NULL);
     g_autoptr(GPtrArray) grounds = g_ptr_array_new();
-    clang_visitChildren(body_of(function->definition), survey_cursor, &(Naming){survey, named, false});
+    clang_visitChildren(body_of(function->definition), survey_cursor,
+                        &(Naming){survey, named, false});
     for (guint k = first_from(file->code, offsetof(Token, span), function->span.start);
          k < file->code->len && token_at(file->code, k)->span.start < function->span.end; k++) {
         g_ptr_array_set_size(grounds, 0);
@@ -357,13 +399,15 @@ static void survey_function(Survey *survey, const Function *function)
     const char *instance = survey->dump->is_cxx ? instantiation_test(function->definition) : NULL;
     if (instance) {
         add_reliance(survey, function->span, json_array_size(survey->table));
-        json_array_append_new(survey->table, premise_value(survey, instance, PREMISE_INSTANCE, NULL));
+        json_array_append_new(survey->table,
+                              premise_value(survey, instance, PREMISE_INSTANCE, NULL));
     }
 }
 
 json_t *dump_premises(Dump *dump, json_t *root)
 {
-    Survey survey = {dump, pointer_table(NULL), pointer_table(NULL), text_table(NULL), json_array(), json_array()};
+    Survey survey = {dump,         pointer_table(NULL), pointer_table(NULL), text_table(NULL),
+                     json_array(), json_array()};
     FOR_EACH (const Function, function, dump->functions)
         survey_function(&survey, function);
     json_object_set_new(root, "premises", survey.table);

@@ -30,13 +30,16 @@ typedef struct {
 static void collect_reads(const Review *review, const Syntax *syntax, bool is_read)
 {
     const Dump *dump = review->dump;
-    const bool is_object = syntax_is_lvalue(syntax) && kind_of_type(dump, syntax->type) != TYPE_ARRAY;
+    const bool is_object =
+        syntax_is_lvalue(syntax) && kind_of_type(dump, syntax->type) != TYPE_ARRAY;
     const bool is_fixed = (syntax->kind == EXPR_NAME || syntax->kind == EXPR_MEMBER) &&
-                          (symbol_has(dump, syntax->number, "reference") || symbol_has(dump, syntax->number, "const") ||
+                          (symbol_has(dump, syntax->number, "reference") ||
+                           symbol_has(dump, syntax->number, "const") ||
                            !symbol_text(dump, syntax->number, "type_text"));
     if (is_read && is_object && !is_fixed)
         g_ptr_array_add(review->reads, (gpointer)syntax);
-    const bool is_in_place = (syntax->kind == EXPR_MEMBER && syntax->text[0] == '.') || syntax_is(syntax, EXPR_PREFIX, "&");
+    const bool is_in_place = (syntax->kind == EXPR_MEMBER && syntax->text[0] == '.') ||
+                             syntax_is(syntax, EXPR_PREFIX, "&");
     FOR_EACH (const Syntax, operand, syntax->operands)
         collect_reads(review, operand, !is_in_place);
 }
@@ -48,7 +51,8 @@ static bool is_name(const Syntax *syntax, const void *name)
 
 static bool takes_address(const Syntax *syntax, const void *name)
 {
-    const bool may_keep = syntax_is(syntax, EXPR_PREFIX, "&") || (syntax->kind == EXPR_OTHER && syntax->number == EFFECT_ANY);
+    const bool may_keep = syntax_is(syntax, EXPR_PREFIX, "&") ||
+                          (syntax->kind == EXPR_OTHER && syntax->number == EFFECT_ANY);
     FOR_EACH (const Syntax, operand, syntax->operands)
         if (may_keep && is_name(operand, name))
             return true;
@@ -58,8 +62,9 @@ static bool takes_address(const Syntax *syntax, const void *name)
 static bool is_in_container(const Dump *dump, const Syntax *object)
 {
     return object->kind == EXPR_SUBSCRIPT &&
-           (operand_of(object, 0)->is_row || (operand_of(object, 0)->kind == EXPR_MEMBER &&
-                                              symbol_has(dump, operand_of(object, 0)->number, "owns")));
+           (operand_of(object, 0)->is_row ||
+            (operand_of(object, 0)->kind == EXPR_MEMBER &&
+             symbol_has(dump, operand_of(object, 0)->number, "owns")));
 }
 
 /* `target` is NULL for a construct that may write anything which a pointer can reach. */
@@ -71,13 +76,18 @@ static bool may_write(const Review *review, const Syntax *target, const Syntax *
     if (!target)
         return is_exposed;
     if (target->kind == EXPR_NAME && kind_of_type(dump, target->type) != TYPE_RECORD)
-        return is_name(read, target) || (read->kind == EXPR_SUBSCRIPT && read->type == target->type && symbol_has(dump, target->number, "global"));
-    const bool is_sealed = read->is_row || (read->kind == EXPR_MEMBER && symbol_has(dump, read->number, "sealed"));
+        return is_name(read, target) ||
+               (read->kind == EXPR_SUBSCRIPT && read->type == target->type &&
+                symbol_has(dump, target->number, "global"));
+    const bool is_sealed =
+        read->is_row || (read->kind == EXPR_MEMBER && symbol_has(dump, read->number, "sealed"));
     if (!is_exposed || is_sealed ||
-        (is_in_container(dump, target) && read->kind != EXPR_SUBSCRIPT && kind_of_type(dump, target->type) != TYPE_RECORD))
+        (is_in_container(dump, target) && read->kind != EXPR_SUBSCRIPT &&
+         kind_of_type(dump, target->type) != TYPE_RECORD))
         return false;
     const TypeKind written = kind_of_type(dump, target->type);
-    return written == TYPE_RECORD || (written == TYPE_FLOAT) == (kind_of_type(dump, read->type) == TYPE_FLOAT);
+    return written == TYPE_RECORD ||
+           (written == TYPE_FLOAT) == (kind_of_type(dump, read->type) == TYPE_FLOAT);
 }
 
 static bool is_spelled(const Syntax *syntax, const void *text)
@@ -112,7 +122,8 @@ static bool disturbs_from_outside(const Syntax *syntax, const void *data)
 static bool disturbs_in_scope(const Syntax *syntax, const void *data)
 {
     const Span scope = ((const Review *)data)->alias->scope;
-    return scope.start <= syntax->span.start && syntax->span.start < scope.end && disturbs(syntax, data);
+    return scope.start <= syntax->span.start && syntax->span.start < scope.end &&
+           disturbs(syntax, data);
 }
 
 bool review_aliases(Dump *dump, const Function *function)
@@ -135,7 +146,8 @@ bool review_aliases(Dump *dump, const Function *function)
 static bool may_be_in_region(const Visit *visit)
 {
     const size_t start = visit->scope->function->span.start;
-    return visit->loops > 0 || g_strstr_len(visit->dump->text + start, (gssize)(visit->span.start - start), "scop");
+    return visit->loops > 0 ||
+           g_strstr_len(visit->dump->text + start, (gssize)(visit->span.start - start), "scop");
 }
 
 static void bind(const Visit *visit, CXCursor variable, const Syntax *object, bool is_implied)
@@ -169,17 +181,21 @@ static Syntax *reference_declaration(const Visit *visit, Syntax *node, CXCursor 
         clang_Cursor_hasVarDeclGlobalStorage(visit->cursor) != 1 &&
         (visit->loops > 0 || !may_be_in_region(visit)) &&
         !g_hash_table_contains(dump->kept_references, declaration_key(visit->cursor))) {
-        add_alias(visit, declaration_key(visit->cursor), object, (Span){visit->span.end, visit->block_end});
+        add_alias(visit, declaration_key(visit->cursor), object,
+                  (Span){visit->span.end, visit->block_end});
         bind(visit, visit->cursor, object, may_be_in_region(visit));
         return NULL;
     }
-    /* No assignment can stand for this, so the name is given no text that could be declared anew. */
+    /* No assignment can stand for this, so the name is given no text that could be declared anew.
+     */
     if (!visit->scope->function->is_callee) {
         name->span.end = name->span.start;
         node->form = interned_printf("%s &%s = $%c1;", declarable(type_spelling(type)), name->text,
                                      kind_of(type) == TYPE_ARRAY ? 'v' : 'o');
     }
-    return with(node, is_object ? address_of(visit, object) : unknown_value(name, object, object->span), NULL);
+    return with(node,
+                is_object ? address_of(visit, object) : unknown_value(name, object, object->span),
+                NULL);
 }
 
 Syntax *cxx_declaration(const Visit *visit, Syntax *node, CXCursor initializer)
@@ -192,26 +208,35 @@ Syntax *cxx_declaration(const Visit *visit, Syntax *node, CXCursor initializer)
         return reference_declaration(visit, node, initializer);
     const Span own = span_of_range(clang_Cursor_getSpellingNameRange(visit->cursor, 0, 0));
     const Span given = span_of_range(clang_getCursorExtent(initializer));
-    if (starts_unset(type) && initializer.kind == CXCursor_CallExpr && given.start == own.start && given.end == own.end)
+    if (starts_unset(type) && initializer.kind == CXCursor_CallExpr && given.start == own.start &&
+        given.end == own.end)
         return node;
     Syntax *value = syntax_copy(lower(visit, initializer));
     /* A constructor may keep the address of its object, and a destructor may do anything. */
-    if (!is_plain(type) || (value->kind == EXPR_OTHER && value->number == EFFECT_ANY && type.kind == CXType_Record))
-        return with(node, with(unknown_value(name, value, visit->span),
-                               standard_of(type) == STANDARD_NONE ? made_name(visit, name->number) : NULL, NULL), NULL);
+    if (!is_plain(type) ||
+        (value->kind == EXPR_OTHER && value->number == EFFECT_ANY && type.kind == CXType_Record))
+        return with(node,
+                    with(unknown_value(name, value, visit->span),
+                         standard_of(type) == STANDARD_NONE ? made_name(visit, name->number) : NULL,
+                         NULL),
+                    NULL);
     if (!can_start_anew(type)) {
-        value = with(syntax_new(EXPR_OTHER, NULL, EFFECT_NONE, name->type, value->span), value, NULL);
+        value =
+            with(syntax_new(EXPR_OTHER, NULL, EFFECT_NONE, name->type, value->span), value, NULL);
         value->form = g_intern_string("$p0;");
     }
     /* In "double x(0)" the text after the name is no assignment. */
-    value->is_implied |= !same_text(token_after(visit->dump, name->span.end), "=") && kind_of(type) != TYPE_ARRAY;
+    value->is_implied |=
+        !same_text(token_after(visit->dump, name->span.end), "=") && kind_of(type) != TYPE_ARRAY;
     return with(node, value, NULL);
 }
 
 static Syntax *declared(const Visit *visit, Syntax *name, Syntax *value, Span span)
 {
-    Syntax *declaration = with(syntax_new(EXPR_DECLARATION, symbol_text(visit->dump, name->number, "type_text"), 0, name->type, span),
-                               name, value, NULL);
+    Syntax *declaration =
+        with(syntax_new(EXPR_DECLARATION, symbol_text(visit->dump, name->number, "type_text"), 0,
+                        name->type, span),
+             name, value, NULL);
     return with(syntax_new(EXPR_BLOCK, ",", 0, declaration->type, span), declaration, NULL);
 }
 
@@ -222,7 +247,8 @@ static Syntax *counter_for(const Visit *visit, CXCursor variable)
     for (unsigned number = 2; strstr(dump->text, name); number++)
         name = interned_printf("%s_index%u", name_of(variable), number);
     g_autofree char *key = g_strdup_printf("counter of %p", declaration_key(variable));
-    return made_name(visit, dump_made_variable(dump, key, name, long_type(dump, TYPE_UNSIGNED), position_of(dump, variable)));
+    return made_name(visit, dump_made_variable(dump, key, name, long_type(dump, TYPE_UNSIGNED),
+                                               position_of(dump, variable)));
 }
 
 /* The iterators of an unknown range may do anything. */
@@ -235,8 +261,10 @@ static Syntax *unknown_range_for(const Visit *visit, Syntax *range)
                        : NULL;
     step->number = EFFECT_ANY;
     Syntax *body = lower_child(visit, 2);
-    Syntax *block = with(syntax_new(EXPR_BLOCK, NULL, 0, body->type, (Span){visit->span.start, body->span.end}),
-                         name ? declared(visit, name, unknown_value(name, NULL, name->span), name->span) : step, body, NULL);
+    Syntax *block =
+        with(syntax_new(EXPR_BLOCK, NULL, 0, body->type, (Span){visit->span.start, body->span.end}),
+             name ? declared(visit, name, unknown_value(name, NULL, name->span), name->span) : step,
+             body, NULL);
     return with(node_of(visit, EXPR_WHILE, NULL, 0), step, block, NULL);
 }
 
@@ -259,8 +287,10 @@ Syntax *cxx_range_for(const Visit *visit)
     const CXCursor source = child_of(visit, 1);
     const CXType type = type_of(variable);
     Syntax *range = lower(visit, source);
-    Syntax *data = variable.kind == CXCursor_VarDecl && names_object(source) && syntax_is_pure(range) &&
-                           standard_of(type_of(source)) != STANDARD_UNIQUE && has_own_text(dump, span_in(visit, source)) &&
+    Syntax *data = variable.kind == CXCursor_VarDecl && names_object(source) &&
+                           syntax_is_pure(range) &&
+                           standard_of(type_of(source)) != STANDARD_UNIQUE &&
+                           has_own_text(dump, span_in(visit, source)) &&
                            !g_hash_table_contains(dump->kept_references, declaration_key(variable))
                        ? range_data(visit, range, type_of(source))
                        : NULL;
@@ -270,12 +300,15 @@ Syntax *cxx_range_for(const Visit *visit)
     Syntax *element = range_element(visit, data, type_of(source), counter);
     const TypeId own = dump_type(dump, clang_getNonReferenceType(type));
     const bool is_alias = is_reference_type(type) && (own == element->type || element->is_row);
-    const bool are_numbers = kind_of_type(dump, own) < TYPE_POINTER && kind_of_type(dump, element->type) < TYPE_POINTER;
-    if (!is_alias && (is_reference_type(type) || (own != element->type && !are_numbers) || !is_plain(type) ||
-                      !can_start_anew(type) || kind_of(type) == TYPE_ARRAY))
+    const bool are_numbers =
+        kind_of_type(dump, own) < TYPE_POINTER && kind_of_type(dump, element->type) < TYPE_POINTER;
+    if (!is_alias && (is_reference_type(type) || (own != element->type && !are_numbers) ||
+                      !is_plain(type) || !can_start_anew(type) || kind_of(type) == TYPE_ARRAY))
         return unknown_range_for(visit, range);
     Syntax *size = range_size(visit, source, range, type_of(source));
-    add_alias(visit, declaration_key(variable), with(made(visit, EXPR_OTHER, NULL, own), data, size, NULL), span_in(visit, child_of(visit, 2)));
+    add_alias(visit, declaration_key(variable),
+              with(made(visit, EXPR_OTHER, NULL, own), data, size, NULL),
+              span_in(visit, child_of(visit, 2)));
     if (is_alias)
         bind(visit, variable, element, true);
     Syntax *body = lower_child(visit, 2);
@@ -285,8 +318,9 @@ Syntax *cxx_range_for(const Visit *visit)
         name->span = span_of_range(clang_Cursor_getSpellingNameRange(variable, 0, 0));
         value->is_implied = true;
         const Span span = {span_in(visit, variable).start, name->span.end};
-        body = with(syntax_new(EXPR_BLOCK, NULL, 0, body->type, (Span){span.start - 1, body->span.end}),
-                    declared(visit, name, value, span), body, NULL);
+        body = with(
+            syntax_new(EXPR_BLOCK, NULL, 0, body->type, (Span){span.start - 1, body->span.end}),
+            declared(visit, name, value, span), body, NULL);
     }
     return with(node_of(visit, EXPR_FOR, NULL, 0),
                 declared(visit, counter, made_number(visit, 0, counter->type), counter->span),

@@ -30,9 +30,11 @@ static Syntax *for_loop(const Visit *visit)
     Syntax *node = node_of(visit, EXPR_FOR, NULL, 0);
     guint child = 0;
     for (size_t part = 0; part < 3; part++) {
-        const bool is_there = child + 1 < visit->children->len &&
-                              (part == 2 || span_in(visit, child_of(visit, child)).start < semicolons[part]);
-        with(node, is_there ? lower_child(visit, child++) : node_of(visit, EXPR_BLOCK, NULL, 0), NULL);
+        const bool is_there =
+            child + 1 < visit->children->len &&
+            (part == 2 || span_in(visit, child_of(visit, child)).start < semicolons[part]);
+        with(node, is_there ? lower_child(visit, child++) : node_of(visit, EXPR_BLOCK, NULL, 0),
+             NULL);
     }
     return with_children(visit, node, child);
 }
@@ -46,7 +48,8 @@ static bool has_only_condition(const Visit *visit, guint most)
     if (!clang_isExpression(first.kind) || visit->children->len > most || visit->children->len < 2)
         return false;
     const CXCursor second = child_of(visit, 1);
-    if (visit->children->len < 3 || !clang_isExpression(second.kind) || type_of(second).kind != CXType_Bool)
+    if (visit->children->len < 3 || !clang_isExpression(second.kind) ||
+        type_of(second).kind != CXType_Bool)
         return true;
     const Span span = span_in(visit, first);
     return has_own_text(visit->dump, span) && same_text(token_after(visit->dump, span.end), ")");
@@ -69,7 +72,8 @@ static Syntax *assembly(const Visit *visit)
 {
     Syntax *node = opaque(visit);
     FOR_ITEMS (const CXCursor, child, visit->children) {
-        g_autoptr(GArray) labels = child->kind == CXCursor_AddrLabelExpr ? children_of(*child) : NULL;
+        g_autoptr(GArray) labels =
+            child->kind == CXCursor_AddrLabelExpr ? children_of(*child) : NULL;
         if (labels && labels->len > 0)
             with(node, jump_to(visit, g_array_index(labels, CXCursor, 0)), NULL);
     }
@@ -86,7 +90,9 @@ static Syntax *return_statement(const Visit *visit)
     node->operands->pdata[0] =
         syntax_is_lvalue(object)
             ? address_of(visit, object)
-            : with(syntax_new(EXPR_OTHER, NULL, EFFECT_ANY, pointer_to(visit->dump, object->type), object->span), object, NULL);
+            : with(syntax_new(EXPR_OTHER, NULL, EFFECT_ANY, pointer_to(visit->dump, object->type),
+                              object->span),
+                   object, NULL);
     return node;
 }
 
@@ -143,18 +149,21 @@ Syntax *statement(const Visit *visit)
 static Syntax *variable_declaration(const Visit *visit)
 {
     const CXCursor initializer = clang_Cursor_getVarDeclInitializer(visit->cursor);
-    const char *type = visit->dump->is_cxx
-                           ? type_text(visit->dump, type_of(visit->cursor))
-                           : interned_from(clang_getTypeSpelling(clang_getCursorType(visit->cursor)));
+    const char *type =
+        visit->dump->is_cxx
+            ? type_text(visit->dump, type_of(visit->cursor))
+            : interned_from(clang_getTypeSpelling(clang_getCursorType(visit->cursor)));
     Syntax *node = node_of(visit, EXPR_DECLARATION, type, 0);
     Syntax *name = node_of(visit, EXPR_NAME, name_of(visit->cursor),
                            dump_variable(visit->dump, visit->scope, visit->cursor, false));
     if (visit->span.start < visit->span.end)
         name->span = span_of_range(clang_Cursor_getSpellingNameRange(visit->cursor, 0, 0));
     /* The operand of the name has the expressions in its type, the innermost size first. */
-    const bool has_sizes = !visit->dump->is_cxx || clang_getArrayElementType(type_of(visit->cursor)).kind != CXType_Invalid;
+    const bool has_sizes = !visit->dump->is_cxx ||
+                           clang_getArrayElementType(type_of(visit->cursor)).kind != CXType_Invalid;
     Syntax *sizes = node_of(visit, EXPR_OTHER, NULL, EFFECT_NONE);
-    for (guint k = 0; has_sizes && k + !clang_Cursor_isNull(initializer) < visit->children->len; k++)
+    for (guint k = 0; has_sizes && k + !clang_Cursor_isNull(initializer) < visit->children->len;
+         k++)
         with(sizes, lower_child(visit, k), NULL);
     if (sizes->operands->len > 0 || (has_sizes && strpbrk(type, "[(")))
         with(name, sizes, NULL);

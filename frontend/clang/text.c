@@ -323,8 +323,9 @@ static void move_to(const Text *text, GArray *stack, File *file, size_t offset, 
 Text *text_new(CXTranslationUnit unit, CXFile main_file, const GArray *top_level)
 {
     Text *text = g_new(Text, 1);
-    *text = (Text){unit, pointer_table(NULL), g_ptr_array_new(), pointer_table(NULL),
-                   pointer_table(NULL), NULL};
+    *text = (Text){
+        unit, pointer_table(NULL), g_ptr_array_new(), pointer_table(NULL), pointer_table(NULL),
+        NULL};
     g_autoptr(GArray) stack = array_of(sizeof(Open), NULL);
     enter(text, stack, file_read(text, text_file(text, main_file)));
     Moment now = 0;

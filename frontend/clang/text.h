@@ -12,8 +12,8 @@ typedef struct {
     const char *text; /* Interned. */
     Span span;        /* In the file that spells it. */
     bool is_name, is_spaced;
-    bool is_foreign; /* A system header spells it. */
-    bool is_spent;   /* It names a macro whose expansion made it, so it stays as it is. */
+    bool is_foreign;     /* A system header spells it. */
+    bool is_spent;       /* It names a macro whose expansion made it, so it stays as it is. */
     const Macro *source; /* Whose body spells it, or NULL. */
 } Token;
 
@@ -53,7 +53,7 @@ typedef struct {
     Macro *macro; /* NULL for one that is built in. */
     /* These are set by expand_use. */
     GArray *tokens;
-    GArray *macros; /* Of Expanded. */
+    GArray *macros;      /* Of Expanded. */
     GPtrArray *pragmas;  /* The words of those that `_Pragma` makes. */
     const char *fragile; /* A macro in it whose value depends on where the text stands. */
 } Use;

@@ -82,9 +82,11 @@ static TypeId dump_canonical(Dump *dump, CXType type)
     }
     const TypeKind kind = kind_of(type);
     const CXType inner = kind == TYPE_ARRAY ? array_element(type) : clang_getPointeeType(type);
-    const bool has_size = kind == TYPE_UNKNOWN ? type.kind == CXType_Complex || type.kind == CXType_Record
-                                               : kind != TYPE_ARRAY;
-    return add_type(dump, kind, has_size ? MAX(clang_Type_getSizeOf(type), 0) : 0, type_spelling(type),
+    const bool has_size = kind == TYPE_UNKNOWN
+                              ? type.kind == CXType_Complex || type.kind == CXType_Record
+                              : kind != TYPE_ARRAY;
+    return add_type(dump, kind, has_size ? MAX(clang_Type_getSizeOf(type), 0) : 0,
+                    type_spelling(type),
                     kind == TYPE_ARRAY || kind == TYPE_POINTER ? dump_type(dump, inner) : -1,
                     array_extent(type));
 }
@@ -147,7 +149,8 @@ TypeId int_type(Dump *dump)
 
 TypeId long_type(Dump *dump, TypeKind kind)
 {
-    return add_type(dump, kind, sizeof(long), kind == TYPE_SIGNED ? "long" : "unsigned long", -1, 0);
+    return add_type(dump, kind, sizeof(long), kind == TYPE_SIGNED ? "long" : "unsigned long", -1,
+                    0);
 }
 
 /* C keeps the source's own name for it. In C++ that may be valid only inside some class. */
@@ -161,18 +164,18 @@ const char *type_text(const Dump *dump, CXType type)
     const CXType object = clang_getPointeeType(type);
     const bool decays = array_element(object).kind != CXType_Invalid;
     const CXType target = decays ? array_element(object) : object;
-    return interned_printf("%s%s *", declarable(type_spelling(target)),
-                           clang_isConstQualifiedType(object) && !clang_isConstQualifiedType(target)
-                               ? " const"
-                               : "");
+    return interned_printf(
+        "%s%s *", declarable(type_spelling(target)),
+        clang_isConstQualifiedType(object) && !clang_isConstQualifiedType(target) ? " const" : "");
 }
 
 /* What stands between the first brackets of an array type, without qualifiers. */
 static char *first_dimension(CXType array, bool *is_restricted)
 {
     static GRegex *qualifiers;
-    qualifiers = qualifiers ? qualifiers
-                            : g_regex_new("\\b(_*restrict_*|static|const|volatile)\\b|^\\*$", 0, 0, NULL);
+    qualifiers = qualifiers
+                     ? qualifiers
+                     : g_regex_new("\\b(_*restrict_*|static|const|volatile)\\b|^\\*$", 0, 0, NULL);
     const char *spelling = type_spelling(array);
     if (!is_array(array) || strchr(spelling, '<'))
         return array_extent(array) ? g_strdup_printf("%lld", array_extent(array)) : g_strdup("");
@@ -181,7 +184,8 @@ static char *first_dimension(CXType array, bool *is_restricted)
     for (int depth = 0; start[length] != ']' || depth > 0; length++)
         depth += (start[length] == '[') - (start[length] == ']');
     g_autofree char *inside = g_strndup(start, length);
-    *is_restricted = strstr(inside, "restrict") && g_regex_match_simple("\\b_*restrict_*\\b", inside, 0, 0);
+    *is_restricted =
+        strstr(inside, "restrict") && g_regex_match_simple("\\b_*restrict_*\\b", inside, 0, 0);
     return g_strstrip(g_regex_replace_literal(qualifiers, inside, -1, 0, "", 0, NULL));
 }
 
@@ -258,7 +262,8 @@ static void add_slots(const Layout *layout, CXType type)
     const Standard standard = standard_of(type);
     if (is_reference_type(type) ||
         (standard != STANDARD_NONE && standard != STANDARD_ARRAY && standard != STANDARD_COMPLEX)) {
-        const long long words = standard ? clang_Type_getSizeOf(type) / (long long)sizeof(void *) : 1;
+        const long long words =
+            standard ? clang_Type_getSizeOf(type) / (long long)sizeof(void *) : 1;
         add_slot(layout, count * words, sizeof(void *), TYPE_POINTER);
         return;
     }

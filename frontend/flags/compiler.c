@@ -74,8 +74,9 @@ static Predefinitions *parse(const char *answer)
         char *name = g_str_has_prefix(*line, "#define ") ? *line + strlen("#define ") : NULL;
         const int length = name ? (int)strcspn(name, " (") : 0;
         if (name && name[length] != '(')
-            g_ptr_array_add(known->macros, g_strdup_printf("%.*s=%s", length, name,
-                                                           g_strchug(name + length + !!name[length])));
+            g_ptr_array_add(known->macros,
+                            g_strdup_printf("%.*s=%s", length, name,
+                                            g_strchug(name + length + !!name[length])));
         else if (is_in_path && **line == ' ')
             g_ptr_array_add(known->folders, g_strdup(*line + 1));
         else

@@ -65,15 +65,25 @@ static const Kind KINDS[] = {
 };
 
 /* The words after -f or -fno- that change the language, and those that only define macros. */
-static const char *const DIALECTS[] = {"unsigned-char", "signed-char",  "short-enums",
-                                       "short-wchar",   "ms-extensions", "gnu89-inline",
-                                       "exceptions",    "rtti",          "char8_t",
-                                       "permissive",    "access-control", NULL};
-static const char *const OPTIONS[] = {
-    "fast-math",  "finite-math-only", "math-errno",    "unsafe-math-optimizations",
-    "openacc",    "pic",              "PIC",           "pie",
-    "PIE",        "freestanding",     "strict-aliasing", "rounding-math",
-    "wrapv",      "strict-overflow",  "trapping-math", NULL};
+static const char *const DIALECTS[] = {
+    "unsigned-char", "signed-char", "short-enums", "short-wchar", "ms-extensions",  "gnu89-inline",
+    "exceptions",    "rtti",        "char8_t",     "permissive",  "access-control", NULL};
+static const char *const OPTIONS[] = {"fast-math",
+                                      "finite-math-only",
+                                      "math-errno",
+                                      "unsafe-math-optimizations",
+                                      "openacc",
+                                      "pic",
+                                      "PIC",
+                                      "pie",
+                                      "PIE",
+                                      "freestanding",
+                                      "strict-aliasing",
+                                      "rounding-math",
+                                      "wrapv",
+                                      "strict-overflow",
+                                      "trapping-math",
+                                      NULL};
 
 static Kind kind_of(const char *word)
 {
@@ -161,8 +171,8 @@ static bool add_flags(Build *build, const GPtrArray *given, Origin origin, const
 
 static Language language_named(const char *path)
 {
-    static const char *const extensions[] = {".cpp", ".cc",  ".cxx", ".c++", ".cp",  ".C",  ".CPP",
-                                             ".hpp", ".hh",  ".hxx", ".h++", ".tcc", ".ipp", NULL};
+    static const char *const extensions[] = {".cpp", ".cc", ".cxx", ".c++", ".cp",  ".C",   ".CPP",
+                                             ".hpp", ".hh", ".hxx", ".h++", ".tcc", ".ipp", NULL};
     const char *extension = strrchr(path, '.');
     if (extension && g_strv_contains(extensions, extension))
         return LANGUAGE_CXX;
@@ -259,9 +269,10 @@ static const char *usual_standard(const Predefinitions *known, Language language
     static const struct {
         long until;
         const char *c, *cxx;
-    } standards[] = {{199901, "-std=gnu99", "-std=gnu++98"}, {201112, "-std=gnu11", "-std=gnu++11"},
-                     {201402, NULL, "-std=gnu++14"},         {201710, "-std=gnu17", "-std=gnu++17"},
-                     {202002, "-std=gnu2x", "-std=gnu++20"}, {LONG_MAX, "-std=gnu2x", "-std=gnu++2b"}};
+    } standards[] = {
+        {199901, "-std=gnu99", "-std=gnu++98"}, {201112, "-std=gnu11", "-std=gnu++11"},
+        {201402, NULL, "-std=gnu++14"},         {201710, "-std=gnu17", "-std=gnu++17"},
+        {202002, "-std=gnu2x", "-std=gnu++20"}, {LONG_MAX, "-std=gnu2x", "-std=gnu++2b"}};
     const char *value =
         value_of(known, language == LANGUAGE_CXX ? "__cplusplus" : "__STDC_VERSION__");
     size_t row = 0;
