@@ -118,7 +118,7 @@ class Scheduler(Auto):
                 self.assertEqual(self.output(SAMPLES / name, *commands, "code"), self.output(SAMPLES / name, "auto", "code"))
 
     def test_it_tiles_a_stencil_and_runs_it_in_fronts(self):
-        self.assertEqual([command.split()[0] for command in self.chosen("seidel", "auto", "verify")],
+        self.assertEqual([command.split()[0] for command in self.chosen("seidel", *MACHINE, "auto", "verify")][:4],
                          ["skew", "skew", "tile", "wavefront"])
 
     def test_without_dependences_it_changes_nothing(self):

@@ -7,14 +7,18 @@
 static const double NOTHING = 0.008;
 static const double MOST_EFFORT = 8000;
 
-/* Edits that only prepare for others are not judged by what the model sees of them. */
-static bool may_be_needless(const Call *call)
+/* Edits that only prepare for others are not judged by what the model sees of them. Nor are the
+ * tiles that keep a buffer small at all sizes. */
+static bool may_be_needless(const Trial *trial, guint position)
 {
     static const Transform *const transforms[] = {
         &transform_parallel, &transform_vectorize, &transform_jam,     &transform_pack,
         &transform_expand,   &transform_reverse,   &transform_reorder, &transform_tile};
+    const Transform *transform = call_transform(trial_step(trial, position)->call);
+    if (transform == &transform_tile && trial_has(trial, position, &transform_pack))
+        return false;
     for (size_t k = 0; k < G_N_ELEMENTS(transforms); k++)
-        if (call_transform(call) == transforms[k])
+        if (transform == transforms[k])
             return true;
     return false;
 }
@@ -58,7 +62,7 @@ void prune(Planner *planner, const Trial *start, size_t at)
     const Price price = planner_price(planner, at);
     double seconds = price.all;
     for (guint k = trial->steps->len; k-- > start->steps->len && trial->memo->effort < most;) {
-        if (k >= trial->steps->len || !may_be_needless(trial_step(trial, k)->call))
+        if (k >= trial->steps->len || !may_be_needless(trial, k))
             continue;
         g_auto(Trial) sketch = trial_before(trial, start, k);
         Planner sketcher = *planner;

@@ -1,14 +1,12 @@
 /* The cycles that a core spends on the body of an innermost loop. The body is written out as the
  * code will be, with its copies and vectors, and then run on addresses for a few iterations. That
  * shows what is loaded once for several copies, what stays in registers, and what has to wait. */
-#include "search/cost/parts.h"
-
-#include "tree/environment.h"
+#include "search/cost/version.h"
 
 #include <math.h>
 
 /* What compilers write out in full, and the most copies that are followed one by one. */
-enum { LONGEST_UNROLLED = 16, LARGEST_UNROLLED = 320, MOST_COPIES = 96, MOST_ALIAS_TESTS = 10 };
+enum { LONGEST_UNROLLED = 16, LARGEST_UNROLLED = 320, MOST_COPIES = 96 };
 
 /* A core of the last years: operations in a cycle, operations under way, and cycles. */
 static const double LOADS = 2, STORES = 1, ISSUE = 5.5, SCALAR_INTEGERS = 4, VECTOR_OPERATIONS = 3;
@@ -58,24 +56,6 @@ GArray *bodies_of(const Survey *survey)
     }
     return bodies;
 }
-
-/* One version of a body's code: for full blocks or for partial ones, in vectors or not. */
-typedef struct {
-    const CostModel *model;
-    const Survey *survey;
-    const Body *body;
-    const Stream *leader; /* It has the most iterations. */
-    bool jams;
-    bool is_found;          /* The compiler makes its vectors. */
-    unsigned lanes, vector; /* The depth of the loop that the lanes belong to. */
-} Version;
-
-/* What one iteration does. */
-typedef struct {
-    double work[WORK_KINDS], loads, stores, shuffles, held;
-    double chain, span; /* Cycles: of what the next iteration waits for, and of the longest path. */
-    bool gathers, chains_restart;
-} Iteration;
 
 static double lanes_along(const Version *version, unsigned level)
 {
@@ -130,7 +110,7 @@ static double inner_stride(const Version *version, const Footing *footing)
     return depth ? footing->strides[depth - 1] * lanes_along(version, depth - 1) : 0;
 }
 
-static bool is_variable(const Version *version, const Footing *footing)
+bool is_variable(const Version *version, const Footing *footing)
 {
     return footing->array->rank == 0 ||
            (footing->array->is_local && footing->home >= version->body->depth &&
@@ -301,7 +281,7 @@ static double run_stream(const Version *version, const Stream *stream, unsigned 
     return last;
 }
 
-static void find_chain(const Version *version, Iteration *iteration, bool counts_free_sums)
+void find_chain(const Version *version, Iteration *iteration, bool counts_free_sums)
 {
     enum { TURNS = 4 };
     g_autoptr(GHashTable) ready = pointer_table(NULL);
@@ -336,10 +316,8 @@ static bool runs_are_apart(const Version *version)
     return outer > 0;
 }
 
-/* Calls `test` for each store of the body with each of its other accesses, and counts the yeses. */
-static unsigned count_pairs(const Version *version,
-                            bool (*test)(const Version *, const Footing *store,
-                                         const Footing *other))
+unsigned count_pairs(const Version *version,
+                     bool (*test)(const Version *, const Footing *store, const Footing *other))
 {
     unsigned count = 0;
     FOR_ITEMS (const guint, first, version->body->streams)
@@ -357,7 +335,7 @@ static unsigned count_pairs(const Version *version,
     return count;
 }
 
-static bool move_alike(const Version *version, const Footing *first, const Footing *second)
+bool move_alike(const Version *version, const Footing *first, const Footing *second)
 {
     return element_key(version, first, 0) == element_key(version, second, 0);
 }
@@ -377,7 +355,7 @@ static bool reads_across_store(const Version *version)
     return count_pairs(version, straddles) > 0;
 }
 
-static Iteration iteration_of(const Version *version)
+Iteration iteration_of(const Version *version)
 {
     Iteration iteration = {.chains_restart = runs_are_apart(version)};
     g_autoptr(GHashTable) known = pointer_table(NULL);
@@ -444,112 +422,6 @@ static void add_version(CoreCost *cost, const Version *version, double share)
     const double iterations = share * iterations_of(version, version->leader);
     cost->cycles[busiest] += iterations * cbrt(sum);
     cost->cycles[LIMIT_LOOPS] += is_vector ? 0 : iterations * work[WORK_BRANCH] * BRANCH;
-}
-
-/* Whether compilers would have to test too many pairs of pointers for overlap. */
-static bool may_overlap_often(const Program *program, const Version *version)
-{
-    g_autoptr(GHashTable) arrays = pointer_table(NULL);
-    g_autoptr(GHashTable) written = pointer_table(NULL);
-    FOR_ITEMS (const guint, position, version->body->streams) {
-        const Stream *stream = survey_stream(version->survey, *position);
-        for (guint k = 0; k < stream->count; k++) {
-            const Footing *footing = stream_footing(version->survey, stream, k);
-            if (footing->array->is_local || footing->array->rank == 0)
-                continue;
-            g_hash_table_add(arrays, hash_key(footing->storage));
-            if (footing->writes)
-                g_hash_table_add(written, hash_key(footing->storage));
-        }
-    }
-    const double stores = g_hash_table_size(written);
-    const bool has_aliases = program->environment && program->environment->overlaps->len > 0;
-    return has_aliases &&
-           stores * (g_hash_table_size(arrays) - (stores + 1) / 2) > MOST_ALIAS_TESTS;
-}
-
-/* Whether one element that the loop keeps reading is among those that it writes. */
-static bool writes_over(const Version *version, const Footing *store, const Footing *load)
-{
-    const Stream *leader = version->leader;
-    const unsigned inner = version->body->depth - 1;
-    double span = 0;
-    for (unsigned k = 0; leader->geometry && k < leader->geometry->rank; k++)
-        span = leader->levels[inner]->step[k] != 0 ? leader->geometry->spans[k] : span;
-    return load->storage == store->storage && load->strides[inner] == 0 &&
-           fabs(load->centre - store->centre) < fabs(store->strides[inner]) * (span - 2) / 2;
-}
-
-/* The lanes that a compiler gives to the innermost loop by itself. */
-static unsigned found_lanes(const Program *program, const Version *scalar)
-{
-    const unsigned vector_bytes = scalar->model->machine.vector_bytes;
-    unsigned widest = 1;
-    FOR_ITEMS (const guint, position, scalar->body->streams) {
-        const Stream *stream = survey_stream(scalar->survey, *position);
-        widest = MAX(widest, stream->work->widest ? stream->work->widest : sizeof(double));
-        if (!stream->work->compilers_find_lanes || stream->vector < stream->depth ||
-            (scalar->model->is_wary && stream->depth > 0 &&
-             stream->loops[stream->depth - 1]->copies) ||
-            (scalar->body->depth > 0 &&
-             streams_differ_in(scalar->leader, stream, scalar->body->depth - 1)))
-            return 1;
-    }
-    if (scalar->body->depth == 0 || widest >= vector_bytes || may_overlap_often(program, scalar) ||
-        count_pairs(scalar, writes_over) > 0)
-        return 1;
-    Version version = *scalar;
-    version.is_found = true;
-    version.vector = scalar->body->depth - 1;
-    Iteration iteration = {0};
-    find_chain(&version, &iteration, false);
-    if (iteration.chain > 0)
-        return 1;
-    /* A remainder gets vectors of half the width. */
-    const double trips = scalar->leader->levels[version.vector]->trips;
-    version.lanes = vector_bytes / widest / (trips < 4.0 * vector_bytes / widest ? 2 : 1);
-    iteration = iteration_of(&version);
-    /* Only the widest vectors have masks, under which an operation cannot trap. */
-    const bool branches = iteration.work[WORK_BRANCH] > 0 && vector_bytes < 64;
-    return iteration.gathers || branches ? 1 : version.lanes;
-}
-
-static bool meets_across_lanes(const Version *version, const Footing *store, const Footing *other)
-{
-    return store->storage == other->storage &&
-           (store->base != other->base || !move_alike(version, store, other));
-}
-
-/* Compilers also try the loop around a sum, if nothing may overlap and all accesses are in order.
- */
-static unsigned found_outer_lanes(const Program *program, const Version *scalar)
-{
-    const Stream *leader = scalar->leader;
-    const unsigned depth = scalar->body->depth;
-    if (depth < 2 || depth != leader->depth || leader->vector < depth ||
-        leader->levels[depth - 1]->bounded_by >> (depth - 2) ||
-        leader->levels[depth - 2]->is_tile ||
-        (program->environment && program->environment->overlaps->len > 0) ||
-        count_pairs(scalar, meets_across_lanes) > 0)
-        return 1;
-    unsigned widest = 1;
-    FOR_ITEMS (const guint, position, scalar->body->streams) {
-        const Stream *stream = survey_stream(scalar->survey, *position);
-        widest = MAX(widest, stream->work->widest ? stream->work->widest : sizeof(double));
-        for (guint k = 0; k < stream->count; k++) {
-            const Footing *footing = stream_footing(scalar->survey, stream, k);
-            const double outer = footing->strides[depth - 2];
-            const bool is_plain =
-                fabs(footing->strides[depth - 1]) <= footing->element_bytes &&
-                !footing->is_scattered &&
-                (outer == footing->element_bytes || (outer == 0 && !footing->writes));
-            if (!stream->work->compilers_find_lanes ||
-                !(is_plain || is_variable(scalar, footing) ||
-                  (footing->is_scalar && footing->array->is_local)))
-                return 1;
-        }
-    }
-    return MAX(scalar->model->machine.vector_bytes / widest, 1);
 }
 
 /* The share of the instances that are in full blocks of copies. */
