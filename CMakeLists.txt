@@ -34,7 +34,8 @@ pkg_check_modules(TERMINAL REQUIRED IMPORTED_TARGET readline ncursesw)
 include(cmake/isl.cmake)
 
 file(GLOB resources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-     run/driver/* render/code/glsl/*.glsl scripts/examples/* scripts/lessons/*)
+     run/driver/* render/code/glsl/*.glsl render/code/cuda/*.cuh
+     scripts/examples/* scripts/lessons/*)
 add_custom_command(
   OUTPUT resources.c
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DFILES=${resources}"

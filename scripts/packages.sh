@@ -6,7 +6,7 @@ BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config libisl-dev libgmp-dev librea
   libvulkan-dev glslang-tools mesa-vulkan-drivers)
 TEST_PACKAGES=(python3 tmux valgrind clang-19 llvm-19 libpolly-19-dev libomp-19-dev
   libclang-rt-19-dev vulkan-validationlayers librsvg2-bin zsh man-db dpkg-dev file time
-  g++ slurmctld slurmd slurm-client munge)
+  git python3-pip g++ slurmctld slurmd slurm-client munge)
 
 install_missing() {
   local missing=() package as_root=()

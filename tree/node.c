@@ -114,7 +114,7 @@ static unsigned own_features(const Node *node)
 {
     unsigned features =
         (node_is_anchored(node) ? HAS_ANCHOR : 0) | (node->permutable ? HAS_FLAGS : 0) |
-        (node->kind == NODE_CONTEXT ? HAS_CONTEXT : 0) | (node_is_pack(node) ? HAS_PACK : 0) |
+        (node->kind == NODE_CONTEXT ? HAS_CONTEXT : 0) | (node->meaning.array ? HAS_PACK : 0) |
         (node_is_kernel(node) ? HAS_KERNEL : 0) |
         (node->kind == NODE_EXTENSION || node->kind == NODE_EXPANSION ? HAS_RENAMING : 0);
     for (size_t k = 0; k < node_loop_count(node); k++) {
@@ -140,7 +140,7 @@ static uint64_t own_hash(const Node *node)
         const uint64_t parts[] = {loop->value->hash, loop->type,         loop->isolated_type,
                                   loop->parallel,    loop->vector_bytes, loop->copies,
                                   loop->gpu,         loop->axis,         loop->group_size,
-                                  loop->simd};
+                                  loop->simd,        loop->collapses};
         for (size_t part = 0; part < G_N_ELEMENTS(parts); part++)
             hash = hash_mix(hash, parts[part]);
     }
@@ -154,11 +154,12 @@ static MarkMeaning meaning_of(const char *mark)
 {
     if (same_text(mark, KERNEL_MARK))
         return (MarkMeaning){.kind = MARK_KERNEL};
-    if (!mark || !g_str_has_prefix(mark, PACK_MARK))
+    const bool packs = mark && g_str_has_prefix(mark, PACK_MARK);
+    if (!packs && !(mark && g_str_has_prefix(mark, CONTRACT_MARK)))
         return (MarkMeaning){.kind = MARK_NOTE};
-    const char *words = mark + strlen(PACK_MARK);
+    const char *words = strchr(mark, ' ') + 1;
     g_autofree char *array = g_strndup(words, strcspn(words, " "));
-    return (MarkMeaning){MARK_PACK, g_intern_string(array),
+    return (MarkMeaning){packs ? MARK_PACK : MARK_CONTRACT, g_intern_string(array),
                          strtol(words + strlen(array), NULL, 10)};
 }
 

@@ -29,6 +29,7 @@ typedef struct {
     enum isl_ast_loop_type type, isolated_type;
     bool coincident;
     bool parallel;
+    bool collapses;        /* It shares the threads of the parallel loop directly outside it. */
     bool simd;             /* The source leaves its vectors to the compiler, with `omp simd`. */
     unsigned vector_bytes; /* The width of the vectors that run it, or 0. */
     unsigned copies;       /* It is written out this many times wherever it runs that often. */
@@ -50,7 +51,7 @@ typedef enum {
     HAS_FLAGS = 1 << 2, /* Permutable or coincident. */
     HAS_UNROLL = 1 << 3,
     HAS_COPIES = 1 << 4,
-    HAS_PACK = 1 << 5,
+    HAS_PACK = 1 << 5, /* A pack or a contraction. */
     HAS_KERNEL = 1 << 6,
     HAS_RENAMING = 1 << 7, /* An extension or an expansion. */
     HAS_UNNAMED = 1 << 8,
@@ -58,14 +59,15 @@ typedef enum {
 } Features;
 
 #define PACK_MARK "pack "
+#define CONTRACT_MARK "contract "
 #define KERNEL_MARK "gpu kernel"
 
-typedef enum { MARK_NOTE, MARK_PACK, MARK_KERNEL } MarkKind;
+typedef enum { MARK_NOTE, MARK_PACK, MARK_CONTRACT, MARK_KERNEL } MarkKind;
 
 /* What a mark's name says. The name is all that a saved tree keeps. */
 typedef struct {
     MarkKind kind;
-    const char *array; /* Of a pack; interned. */
+    const char *array; /* Of a pack or a contraction; interned. */
     long group;        /* Which group of the array's accesses it packs, from 1; 0 for all. */
 } MarkMeaning;
 

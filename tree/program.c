@@ -130,6 +130,7 @@ static void program_clear(gpointer data)
     Program *program = data;
     recall_free(program->recall);
     g_clear_pointer(&program->variants, g_hash_table_unref);
+    g_clear_pointer(&program->expansions, g_hash_table_unref);
     g_clear_pointer(&program->facts, g_hash_table_unref);
     g_clear_pointer(&program->pairs, g_hash_table_unref);
     g_clear_pointer(&program->leaves, g_hash_table_unref);

@@ -113,7 +113,7 @@ struct Program {
 
     /* Derived on demand. */
     struct Recall *recall;
-    GHashTable *leaves, *pairs, *facts, *variants;
+    GHashTable *leaves, *pairs, *facts, *variants, *expansions;
 };
 
 Program *program_new(isl_ctx *ctx, const char *format);

@@ -2,40 +2,29 @@
 #include "transforms/execution/copies.h"
 #include "tree/analysis/expansion.h"
 
-static bool add_expansion(Edit *edit, const Array *array)
+static bool set_expanded(Edit *edit, const char *expanded)
 {
     g_autoptr(Place) root = place_root(place_tree(edit->place));
     Node *draft = node_redraft(root->node);
-    draft->expanded = names_with(draft->expanded, array->name);
+    draft->expanded = expanded;
     return edit_restyle(edit, root, node_seal(draft));
-}
-
-static const Array *scalar_in_the_way(const Edit *edit)
-{
-    const Program *program = edit_program(edit);
-    bool writes_scalar = false;
-    FOR_EACH (const Tuple, tuple, place_statements(edit->place)) {
-        const Statement *statement = program_statement(program, tuple);
-        for (guint k = 0; statement && k < statement->accesses->len; k++)
-            writes_scalar |= statement_access(statement, k)->writes &&
-                             statement_access(statement, k)->array->rank == 0;
-    }
-    g_autoptr(Witness) carried =
-        writes_scalar ? loop_carried(program, edit->place, (unsigned)edit->member) : NULL;
-    FOR_EACH (const Array, array, edit->program->arrays)
-        if (carried && array->spelling == carried->array && array->rank == 0 &&
-            !names_contain(place_tree(edit->place)->expanded, array->name) &&
-            array_can_expand(edit->program, array, NULL))
-            return array;
-    return NULL;
 }
 
 bool privatize_for(Edit *edit)
 {
-    for (const Array *scalar; edit->program->environment && (scalar = scalar_in_the_way(edit));)
-        if (!add_expansion(edit, scalar))
-            return false;
-    return true;
+    const char *before = place_tree(edit->place)->expanded, *expanded = before;
+    FOR_EACH (const Tuple, tuple, place_statements(edit->place)) {
+        const Statement *statement = program_statement(edit->program, tuple);
+        for (guint k = 0; edit->program->environment && statement && k < statement->accesses->len;
+             k++) {
+            const Access *access = statement_access(statement, k);
+            if (access->writes && access->array->rank == 0 &&
+                !names_contain(expanded, access->array->name) &&
+                array_private_depth(edit->program, access->array) > 0)
+                expanded = names_with(expanded, access->array->name);
+        }
+    }
+    return expanded == before || set_expanded(edit, expanded);
 }
 
 static bool parallel(Edit *edit, GError **error)
@@ -107,13 +96,27 @@ const Transform transform_vectorize = {
 
 static bool expand(Edit *edit, GError **error)
 {
-    const Array *array = edit_array(edit, 0, error);
-    return array && array_can_expand(edit->program, array, error) && add_expansion(edit, array);
+    const char *expanded = place_tree(edit->place)->expanded;
+    g_autoptr(GError) refusal = NULL;
+    bool can_expand_one = false;
+    for (size_t word = 0; word < MAX(call_count(edit->call), 1); word++) {
+        const Array *array = edit_array(edit, word, error);
+        if (!array)
+            return false;
+        if (!array_can_expand(edit->program, array, refusal ? NULL : &refusal))
+            continue;
+        can_expand_one = true;
+        expanded = names_with(expanded, array->name);
+    }
+    if (!can_expand_one)
+        g_propagate_error(error, g_steal_pointer(&refusal));
+    return can_expand_one && set_expanded(edit, expanded);
 }
 
 const Transform transform_expand = {
-    {"expand", "ARRAY", "Give each iteration its own copy of a scalar or temporary array",
+    {"expand", "ARRAY...", "Give each iteration its own copy of a scalar or temporary array",
      "For C, where each iteration sets the variable before it reads it. The copies take only as "
-     "much room as the loop order needs, and the variable keeps its last value.",
+     "much room as the loop order needs, and the variable keeps its last value. Of several, those "
+     "that cannot be expanded are skipped.",
      "temporary.c | expand t | distribute at Square:i", NULL},
     expand};

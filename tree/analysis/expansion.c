@@ -139,6 +139,49 @@ static GArray *private_webs(const Program *program, const Array *array)
     return webs;
 }
 
+/* What expanding one array takes. Every variant of the program that expands it shares this. */
+typedef struct {
+    GArray *webs;
+    isl_union_map *last;
+} Expansion;
+
+static void expansion_free(gpointer data)
+{
+    Expansion *expansion = data;
+    g_array_unref(expansion->webs);
+    isl_union_map_free(expansion->last);
+    g_free(expansion);
+}
+
+/* NULL if isl failed. */
+static Expansion *expansion_of(const Program *program, const Array *array)
+{
+    if (!program->expansions)
+        ((Program *)program)->expansions = pointer_table(expansion_free);
+    Expansion *expansion = g_hash_table_lookup(program->expansions, array);
+    if (expansion)
+        return expansion;
+    g_autoptr(GArray) webs = private_webs(program, array);
+    if (isl_failed(program->ctx))
+        return NULL;
+    expansion = g_new0(Expansion, 1);
+    expansion->webs = g_steal_pointer(&webs);
+    g_hash_table_insert(program->expansions, (gpointer)array, expansion);
+    return expansion;
+}
+
+unsigned array_private_depth(const Program *program, const Array *array)
+{
+    if (!program->environment || array->is_local || array->is_pinned || array->strides ||
+        array->element.bytes == 0)
+        return 0;
+    const Expansion *expansion = expansion_of(program, array);
+    unsigned depth = 0;
+    for (guint k = 0; expansion && k < expansion->webs->len; k++)
+        depth = MAX(depth, g_array_index(expansion->webs, Web, k).depth);
+    return depth;
+}
+
 bool array_can_expand(const Program *program, const Array *array, GError **error)
 {
     if (!program->environment)
@@ -149,12 +192,11 @@ bool array_can_expand(const Program *program, const Array *array, GError **error
         return fail(error,
                     "%s cannot be expanded: it is private in one loop, and shared outside it",
                     array->spelling);
-    g_autoptr(GArray) webs =
-        array->element.bytes > 0 && !array->strides ? private_webs(program, array) : NULL;
-    return (webs && webs->len > 0) || fail(error,
-                                           "%s cannot be expanded: no loop certainly sets it in "
-                                           "each iteration before it is read",
-                                           array->spelling);
+    return array_private_depth(program, array) > 0 ||
+           fail(error,
+                "%s cannot be expanded: no loop certainly sets it in "
+                "each iteration before it is read",
+                array->spelling);
 }
 
 /* From instances to the elements that no certain write changes after them. */
@@ -230,9 +272,12 @@ static void redirect(Statement *statement, const Array *array, const Array *priv
 
 static void expand(Program *draft, const Program *program, const Array *array)
 {
-    g_autoptr(GArray) webs = private_webs(program, array);
-    g_autoptr(isl_union_map) last = array->is_live ? last_writes(program, array) : NULL;
-    FOR_ITEMS (const Web, web, webs) {
+    Expansion *expansion = expansion_of(program, array);
+    if (!expansion)
+        return;
+    if (array->is_live && !expansion->last)
+        expansion->last = last_writes(program, array);
+    FOR_ITEMS (const Web, web, expansion->webs) {
         g_autofree char *name = g_strdup_printf("%s_own%u", array->name, draft->arrays->len);
         Array *private = program_add_array(draft, name);
         *private = (Array){.name = private->name,
@@ -246,7 +291,7 @@ static void expand(Program *draft, const Program *program, const Array *array)
                            .extents = extents_of(program, web, array)};
         FOR_EACH (const Tuple, member, web->statements)
             redirect(program_statement(draft, member), array, private,
-                     outer_values(program, member, web->depth), last);
+                     outer_values(program, member, web->depth), expansion->last);
     }
 }
 
@@ -263,6 +308,10 @@ const Program *program_for(const Program *program, const Node *tree)
         FOR_EACH (const Array, array, program->arrays)
             if (names_contain(tree->expanded, array->name) && !array->is_local && !array->is_pinned)
                 expand(variant, program, array);
+        if (isl_failed(program->ctx)) {
+            program_unref(variant);
+            return program;
+        }
         g_hash_table_insert(program->variants, (gpointer)tree->expanded, variant);
     }
     return variant;

@@ -5,5 +5,7 @@
 
 /* The program with the arrays that the tree's root lists expanded. */
 BORROWED const Program *program_for(const Program *program, const Node *tree);
+/* The most loops whose iterations can each have their own copy of the array; 0 if it has none. */
+unsigned array_private_depth(const Program *program, const Array *array);
 /* Whether expanding the array changes anything. If not, the error says why. */
 bool array_can_expand(const Program *program, const Array *array, GError **error);
