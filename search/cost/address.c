@@ -42,7 +42,7 @@ static double evaluated(const Expr *expr, const GArray *sizes, const long *itera
 
 static double element_bytes(const Array *array)
 {
-    return array->element.bytes ? array->element.bytes : sizeof(double);
+    return array->element.bytes ? array->element.bytes : (unsigned)sizeof(double);
 }
 
 /* How many values the accesses give to a subscript, or NAN. */
