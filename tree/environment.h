@@ -14,6 +14,11 @@ typedef struct {
 /* A variable from outside the region that the region uses. All texts are interned. */
 typedef struct {
     const char *name, *spelling;
+    /* In C++, where the spelling is no lvalue: the object, or the container that it is a part of.
+     */
+    const char *place;
+    const char *container; /* Such as "vector", if it is the pointer or the size of one. */
+    bool is_reference;
     Type type, element;
     const char *element_text;
     /* The size of each dimension as C text: "" where it is unknown, "*" where a pointer leads on.

@@ -249,6 +249,7 @@ static Program *finish(Model *model, const Node *tree, const GPtrArray *statemen
     if (!program_finish(program, draft ? node_seal(draft) : NULL, error))
         return NULL;
     text_finish(model, statements);
+    c_finish_region(model->unit, program);
     report_assumptions(model);
     if ((model->outcome->has_strays = model->strays->len > 0))
         model_notice(model, g_array_index(model->strays, Stray, 0).offset,

@@ -276,6 +276,9 @@ static void add_variable(Model *model, const Symbol *symbol)
     const char *name = usage->parameter ? usage->parameter : symbol->name;
     const Variable variable = {.name = usage->array ? usage->array->name : name,
                                .spelling = symbol->spelling,
+                               .place = symbol->place,
+                               .container = symbol->cxx.container,
+                               .is_reference = symbol->is_reference,
                                .type = symbol->type,
                                .element = symbol->element,
                                .element_text = symbol->element_text,

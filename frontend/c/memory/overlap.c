@@ -91,13 +91,34 @@ static bool is_part_of(const Model *model, const Symbol *part, const Symbol *who
                            is_part_of(model, c_symbol(model->unit, part->owner), whole));
 }
 
+/* A C++ container's numbers are no variable and no struct, and no pointer to a number reaches the
+ * container's own fields. */
+static bool is_kept_out(const Memory *pointer, const Memory *other)
+{
+    if (!other->is_target && other->symbol->is_sealed && pointer->element.kind != TYPE_RECORD)
+        return true;
+    const Memory *owned = pointer->symbol->owns_elements ? pointer : other;
+    const Memory *rest = owned == pointer ? other : pointer;
+    return owned->is_target && owned->symbol->owns_elements && type_is_number(owned->element) &&
+           owned->element.bytes > 1 && (!rest->is_target || rest->element.kind == TYPE_RECORD);
+}
+
+/* Two such containers have the same elements, or none in common. */
+static bool are_owned_alike(const Memory *first, const Memory *second)
+{
+    return first->is_target && second->is_target && first->symbol->owns_elements &&
+           second->symbol->owns_elements && first->element.kind != TYPE_RECORD &&
+           second->element.kind != TYPE_RECORD &&
+           first->symbol->dimensions->len == second->symbol->dimensions->len;
+}
+
 /* `restrict` keeps other pointers away, but not those that are computed from that one. */
 static bool may_point_into(const Model *model, const Memory *pointer, const Memory *other)
 {
     const Symbol *symbol = other->symbol;
     const Usage *usage = usage_of(model, pointer->symbol->number);
     if (!pointer->is_target || (pointer->symbol->is_restricted && !has_rows(model, pointer)) ||
-        (symbol->is_constant && !other->is_target))
+        (symbol->is_constant && !other->is_target) || is_kept_out(pointer, other))
         return false;
     const bool is_argument = usage->is_argument && !usage->is_ever_assigned && !usage->has_address;
     if (other->is_target)
@@ -158,7 +179,10 @@ static void separate(Model *model, const Memory *first, const Memory *second)
     if (!(first->is_measurable && second->is_measurable) &&
         !types_may_overlap(model->unit, first->element, second->element))
         return;
-    if (are_measured || is_told_by_address(model, first, second)) {
+    if (are_owned_alike(first, second)) {
+        overlap.first_coverage = overlap.second_coverage = COVERAGE_POINTER;
+        g_array_append_val(model->program->environment->overlaps, overlap);
+    } else if (are_measured || is_told_by_address(model, first, second)) {
         overlap.second_coverage = are_measured ? overlap.second_coverage : COVERAGE_VARIABLE;
         g_array_append_val(model->program->environment->overlaps, overlap);
     } else if (!second->is_target && is_relied_on(model, second->symbol)) {
@@ -206,6 +230,7 @@ static void review_reliance(Model *model, const Symbol *symbol)
             model_doubt(model, symbol, NULL);
     FOR_ITEMS (const Stray, stray, model->strays)
         if ((stray->writes || is_counter) && is_exposed(model, symbol) && !symbol->is_constant &&
+            (!symbol->is_sealed || !type_is_number(stray->type)) &&
             types_may_overlap(model->unit, stray->type, symbol->type))
             model_doubt(model, symbol, NULL);
 }
@@ -219,7 +244,7 @@ void model_finish_overlaps(Model *model, const GPtrArray *variables)
             review_reliance(model, variables->pdata[k]);
     }
     FOR_ITEMS (const Memory, first, memories) {
-        if (has_rows(model, first) && first->is_written)
+        if (has_rows(model, first) && first->is_written && !first->symbol->owns_elements)
             separate_rows(model, first);
         for (const Memory *second = first + 1; second != first_end; second++) {
             const bool swaps = !first->is_target || (second->is_target && !second->is_measurable);
