@@ -240,11 +240,32 @@ Syntax *cxx_mentions(const Visit *visit)
     return mentions.node;
 }
 
-/* A call in the block may throw, and then any variable may be read as it is at that time. */
+static bool add_assigned(const Syntax *syntax, const void *data)
+{
+    const Mentions *mentions = data;
+    const Dump *dump = mentions->visit->dump;
+    const Syntax *target = syntax_assigns(syntax) ? operand_of(syntax, 0) : syntax;
+    while (target->kind == EXPR_SUBSCRIPT || target->kind == EXPR_MEMBER)
+        target = operand_of(target, 0);
+    const bool is_indexed = syntax_assigns(syntax) && target != operand_of(syntax, 0);
+    if (syntax_assigns(syntax) && target->kind == EXPR_NAME &&
+        (!is_indexed || kind_of_type(dump, target->type) != TYPE_POINTER ||
+         symbol_has(dump, target->number, "restrict")) &&
+        (size_t)json_integer_value(json_object_get(symbol_entry(dump, target->number),
+                                                   "position")) < mentions->visit->span.start &&
+        g_hash_table_add(mentions->seen, GSIZE_TO_POINTER(target->number)))
+        with(mentions->node, without_text(target, mentions->visit->span.start), NULL);
+    return false;
+}
+
+/* A call in the block may throw, and then what the block sets may be read as it is at that time. */
 Syntax *cxx_try(const Visit *visit)
 {
-    Syntax *mentions = cxx_mentions(visit);
-    mentions->span.end = mentions->span.start;
-    Syntax *node = with(node_of(visit, EXPR_OTHER, NULL, EFFECT_NONE), mentions, NULL);
-    return with_children(visit, node, 0);
+    g_autoptr(GHashTable) seen = pointer_table(NULL);
+    Syntax *node = with_children(visit, node_of(visit, EXPR_OTHER, NULL, EFFECT_NONE), 0);
+    const Mentions assigned = {visit, made(visit, EXPR_OTHER, NULL, node->type), seen};
+    assigned.node->number = EFFECT_ANY;
+    syntax_any(operand_of(node, 0), add_assigned, &assigned);
+    g_ptr_array_insert(node->operands, 0, assigned.node);
+    return node;
 }

@@ -8,6 +8,7 @@ typedef struct {
     const Conditional *conditional;
     Macro *macro;
     const char *test;
+    const CXCursor *field; /* If the test is needed only where this cannot be named. */
 } Ground;
 
 /* What the text of a declaration rests on by itself, and the declarations that it names. */
@@ -28,6 +29,7 @@ typedef struct {
     GHashTable *footings; /* By declaration, plus one if it is measured. */
     GHashTable *premises; /* From a ground and a stretch between directives to a position. */
     json_t *table, *reliances;
+    const Function *function;
 } Survey;
 
 static void add_ground(Survey *survey, GPtrArray *grounds, Ground ground)
@@ -194,7 +196,8 @@ static void add_layout(Survey *survey, Footing *footing, CXCursor field)
     const CXCursor owner = clang_getCursorSemanticParent(field);
     add_ground(survey, footing->grounds,
                (Ground){.test = interned_printf("sizeof(%s) == %lld", type_spelling(type_of(owner)),
-                                                clang_Type_getSizeOf(type_of(owner)))});
+                                                clang_Type_getSizeOf(type_of(owner))),
+                        .field = g_memdup2(&field, sizeof field)});
 }
 
 static Footing *footing_of(Survey *survey, Named named)
@@ -357,6 +360,8 @@ static void add_reliance(const Survey *survey, Span span, size_t position)
 static void rely_on(Survey *survey, const GPtrArray *grounds, size_t offset)
 {
     FOR_EACH (const Ground, ground, grounds) {
+        if (ground->field && is_accessible(*ground->field, survey->function->viewer))
+            continue;
         const GArray *positions = premises_of(survey, ground, offset);
         FOR_ITEMS (const size_t, position, positions)
             add_reliance(survey, (Span){offset, offset + 1}, *position);
@@ -406,10 +411,15 @@ static void survey_function(Survey *survey, const Function *function)
 
 json_t *dump_premises(Dump *dump, json_t *root)
 {
-    Survey survey = {dump,         pointer_table(NULL), pointer_table(NULL), text_table(NULL),
-                     json_array(), json_array()};
+    Survey survey = {dump,
+                     pointer_table(NULL),
+                     pointer_table(NULL),
+                     text_table(NULL),
+                     json_array(),
+                     json_array(),
+                     NULL};
     FOR_EACH (const Function, function, dump->functions)
-        survey_function(&survey, function);
+        survey_function(&survey, survey.function = function);
     json_object_set_new(root, "premises", survey.table);
     return survey.reliances;
 }

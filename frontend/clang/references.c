@@ -202,6 +202,12 @@ Syntax *cxx_declaration(const Visit *visit, Syntax *node, CXCursor initializer)
 {
     const CXType type = type_of(visit->cursor);
     Syntax *name = operand_of(node, 0);
+    /* Generated code declares a std::array of its own as an array of C. */
+    if (standard_of(type) == STANDARD_ARRAY &&
+        (visit->scope->function->is_callee || may_be_in_region(visit))) {
+        symbol_set_text(visit->dump, name->number, "spelling", name->text);
+        symbol_set(visit->dump, name->number, "redeclared", true);
+    }
     if (clang_Cursor_isNull(initializer))
         return node;
     if (is_reference_type(type))
@@ -240,14 +246,23 @@ static Syntax *declared(const Visit *visit, Syntax *name, Syntax *value, Span sp
     return with(syntax_new(EXPR_BLOCK, ",", 0, declaration->type, span), declaration, NULL);
 }
 
+static bool is_taken(const Dump *dump, const char *name)
+{
+    const GArray *code = ((const File *)dump->tokens->own->pdata[0])->code;
+    FOR_ITEMS (const Token, token, code)
+        if (token->text == name)
+            return true;
+    return g_hash_table_contains(dump->tokens->macros, name);
+}
+
 static Syntax *counter_for(const Visit *visit, CXCursor variable)
 {
     Dump *dump = visit->dump;
     const char *name = interned_printf("%s_index", name_of(variable));
-    for (unsigned number = 2; strstr(dump->text, name); number++)
+    for (unsigned number = 2; is_taken(dump, name); number++)
         name = interned_printf("%s_index%u", name_of(variable), number);
     g_autofree char *key = g_strdup_printf("counter of %p", declaration_key(variable));
-    return made_name(visit, dump_made_variable(dump, key, name, long_type(dump, TYPE_UNSIGNED),
+    return made_name(visit, dump_made_variable(dump, key, name, long_type(dump, TYPE_SIGNED),
                                                position_of(dump, variable)));
 }
 
@@ -324,6 +339,6 @@ Syntax *cxx_range_for(const Visit *visit)
     }
     return with(node_of(visit, EXPR_FOR, NULL, 0),
                 declared(visit, counter, made_number(visit, 0, counter->type), counter->span),
-                made_binary(visit, "<", counter, size),
+                made_binary(visit, "<", counter, converted(visit, size, counter->type)),
                 with(made(visit, EXPR_POSTFIX, "++", counter->type), counter, NULL), body, NULL);
 }

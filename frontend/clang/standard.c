@@ -153,8 +153,21 @@ Syntax *range_size(const Visit *visit, CXCursor source, Syntax *object, CXType t
     return object->is_row ? row_size(visit, object, type) : part_of(visit, object, type, "size");
 }
 
+/* The source's text names a member that the array loses where it is declared anew. */
+static Syntax *as_c_array(const Visit *visit, const Syntax *data)
+{
+    const Syntax *root = data;
+    while (root->kind == EXPR_SUBSCRIPT)
+        root = operand_of(root, 0);
+    Syntax *marked = syntax_copy(data);
+    marked->is_implied |=
+        root->kind == EXPR_NAME && symbol_has(visit->dump, root->number, "redeclared");
+    return marked;
+}
+
 Syntax *range_pointer(const Visit *visit, Syntax *data, CXType type)
 {
+    data = as_c_array(visit, data);
     return data->is_row || kind_of(type) == TYPE_ARRAY
                ? address_of(visit,
                             element_of(visit, data, made_number(visit, 0, int_type(visit->dump))))
@@ -193,6 +206,7 @@ static Syntax *container_call(const Visit *visit, Call *call)
     }
     if (call->sources->len > 0 || !syntax_is_pure(object))
         return NULL;
+    data = as_c_array(visit, data);
     if (same_text(name, "front") || (is_unique && same_text(name, "operator*")))
         return range_element(visit, data, type, zero);
     if ((same_text(name, "data") && !has_rows(type)) ||
