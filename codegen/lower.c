@@ -59,6 +59,8 @@ bool lowered_carries(const Lowered *lowered, size_t band, unsigned depth, const 
     g_autoptr(GArray) uses = uses_below(lowered->program, place, array);
     g_autoptr(isl_map) all = NULL;
     FOR_ITEMS (const Use, use, uses) {
+        if (!use->access->combiner)
+            continue;
         isl_map *what = isl_map_flat_range_product(use_values(use, 0, depth), use_elements(use));
         isl_map *when = isl_map_apply_range(isl_map_reverse(what), use_values(use, depth, 1));
         all = all ? isl_map_union(all, when) : when;

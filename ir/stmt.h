@@ -48,6 +48,7 @@ typedef struct {
     bool reads, writes, is_certain, is_exact;
     bool is_moved;      /* The statement's own text does not name the place. */
     Operator reduction; /* It only accumulates, in an order that is free. */
+    bool keeps_order, is_position; /* As in Access. */
 } Operand;
 
 typedef enum {
@@ -123,7 +124,7 @@ typedef struct {
     unsigned collapsed; /* How many loops directly inside share its threads. */
     bool is_collapsed;  /* It is one of those. */
     bool is_in_team;    /* Its threads exist already. */
-    bool nowait;
+    bool nowait, has_schedule;
     unsigned unrolling; /* The target's compiler writes its body out so many times, or 0. */
     bool is_uneven;     /* Its iterations may differ in their work. */
     bool is_selectable; /* The user can edit it. */
@@ -131,6 +132,7 @@ typedef struct {
     /* Instances. Without `syntax`, an instance is written as a call. */
     Expr *syntax;         /* Its iterators and accesses count into the next two. */
     GPtrArray *arguments; /* Of Expr. */
+    bool is_unguarded; /* The test on flags that its syntax starts with stands around it. */
     GArray *operands;     /* Of Operand. */
 } Stmt;
 

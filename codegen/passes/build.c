@@ -61,7 +61,7 @@ static Operand operand_of(Builder *builder, const Code *call, const Access *acce
                      .is_certain = access->is_certain,
                      .is_exact = element.is_exact,
                      .is_moved = element.is_moved,
-                     .reduction = is_free ? access->combiner : OP_NONE};
+                     .reduction = is_free ? access->combiner : OP_NONE, .keeps_order = access->keeps_order, .is_position = access->is_position};
 }
 
 /* A conjunction without the equations that a call's arguments have made plainly true. */

@@ -2,7 +2,7 @@
 
 #include "ir/affine.h"
 #include "ir/linear.h"
-#include "tree/environment.h"
+#include "tree/reach.h"
 
 static void stretch_clear(gpointer data)
 {
@@ -26,43 +26,10 @@ static isl_pw_aff *end_of(isl_set *values, bool upper)
     return isl_pw_aff_add(end, constant_on(isl_pw_aff_get_domain_space(end), upper));
 }
 
-/* The same for each convex part, as if none were empty. That is shorter, and errs on the wide side.
- */
-static Expr *wide_end(isl_set *values, bool upper)
-{
-    g_autoptr(isl_basic_set_list) parts = isl_set_get_basic_set_list(values);
-    g_autoptr(GPtrArray) ends = list_of(expr_unref);
-    for (int k = 0; k < isl_basic_set_list_size(parts); k++) {
-        g_autoptr(isl_set) part = isl_set_from_basic_set(isl_basic_set_list_get_at(parts, k));
-        g_autoptr(isl_set) touched = isl_set_params(copy(part));
-        g_autoptr(Expr) end = expr_from_value(end_of(part, upper), touched);
-        long excess = 0;
-        guint like = 0;
-        while (like < ends->len && !expr_difference(end, ends->pdata[like], &excess))
-            like++;
-        if (like < ends->len && (excess > 0) != upper)
-            continue;
-        if (like < ends->len)
-            g_ptr_array_remove_index(ends, like);
-        g_ptr_array_add(ends, g_steal_pointer(&end));
-    }
-    Expr *widest = NULL;
-    FOR_EACH (const Expr, end, ends)
-        widest = expr_join(upper ? OP_MAX : OP_MIN, widest, expr_ref(end));
-    return widest ? widest : expr_number(0);
-}
-
-/* An access that is not bounded stands for a call or another pointer, whose order is kept anyway.
- */
 static Expr *subscript_end(const Module *module, const Variable *variable, unsigned position,
                            bool upper)
 {
-    const GPtrArray *strides = program_array(module->program, variable->name)->strides;
-    g_autoptr(isl_set) values = subscript_values(module->program, variable, position, false, NULL);
-    Expr *end = wide_end(values, upper);
-    if (strides)
-        end = expr_simplify(expr_binary(OP_MULTIPLY, end, expr_ref(strides->pdata[0])));
-    return module_widened(module, module->program->context, end);
+    return module_widened(module, module->program->context, variable_reach(module->program, variable, position, upper));
 }
 
 /* An end of the rows that a table has for certain, or 0 where none is touched. */

@@ -1,5 +1,6 @@
 #include "codegen/passes/holding.h"
 
+#include "codegen/passes/reduction.h"
 #include "ir/affine.h"
 #include "ir/linear.h"
 #include "tree/analysis/locality.h"
@@ -83,12 +84,13 @@ static void survey_stmt(Survey *survey, const Stmt *stmt, GPtrArray *path, bool 
                              operand->place,
                              stmt,
                              g_ptr_array_copy(path, NULL, NULL),
-                             is_sure && operand->is_certain,
+                             is_sure && operand->is_certain && !stmt->condition,
                              NULL};
         survey->has_doubt |= !operand->is_exact;
         g_array_append_val(survey->touches, touch);
     }
     survey->has_copies |= stmt->is_copy;
+    survey->has_doubt |= stmt->kind == STMT_CONSTRUCT;
     const bool is_lane_loop = stmt->kind == STMT_FOR && stmt->depth == LANE;
     if (stmt != survey->loop && !is_lane_loop) {
         survey->has_doubt |= stmt->kind == STMT_STORE || stmt->concurrency & BY_THREADS ||
@@ -284,8 +286,7 @@ static bool allow_for_others(const Survey *survey, Register *held)
             continue;
         if (touch->operand->reduction && is_contended(held->element, touch->path))
             return false;
-        only_accumulates &=
-            touch->operand->reduction && (!reduction || reduction == touch->operand->reduction);
+        only_accumulates &= !touch->operand->keeps_order && touch->operand->reduction && (!reduction || reduction == touch->operand->reduction);
         reduction = reduction ? reduction : touch->operand->reduction;
     }
     if (!reduction || !is_contended(held->element, survey->outer))
@@ -348,8 +349,7 @@ GArray *registers_reduced(const Holding *holding, const Stmt *loop, Expr **guard
     FOR_ITEMS (const Touch, touch, survey.touches) {
         const Expr *element = touch->element;
         const bool is_scalar = element->count == 0;
-        if (!touch->operand->reduction || !touch->operand->is_exact ||
-            !loop_carries(loop, element->object) || registers_find(found, element, 0) ||
+        if (!touch->operand->reduction || !touch->operand->is_exact || !loop_carries(loop, element->object) || !suits_clause(touch->operand) || registers_find(found, element, 0) ||
             !is_invariant(&survey, element) || expr_mentions(element, EXPR_COUNTER, LANE) ||
             !(is_scalar || (touch->is_sure && touch->path->len == 1)) || is_declared_inside(touch))
             continue;

@@ -61,12 +61,17 @@ static Expr *vector_of(const Site *site, const Expr *element)
     return vector;
 }
 
+static Expr *flattened(const Expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->kind == EXPR_ELEMENT ? element_flattened(expr) : NULL;
+}
+
 static Expr *with_lanes(const Expr *expr, void *data)
 {
     const Site *site = data;
     const bool is_vector = site->stmt->lanes && !site->is_in_lane_loop;
     if (expr->kind != EXPR_ELEMENT)
-        return is_vector ? in_lane(expr, 0) : expr_ref(expr);
+        return is_vector ? in_lane(expr, 0) : expr_map(expr, flattened, NULL);
     if (expr->object->lanes && site->is_in_lane_loop) {
         Expr *lane = expr_unary(EXPR_ELEMENT, NULL, expr_indexed(EXPR_COUNTER, LANE));
         lane->object = expr->object;

@@ -93,12 +93,15 @@ Module *module_for_processor(Generator *generator, const Lowered *lowered,
         return NULL;
     Module *module = module_new(lowered, options->calls);
     pass_build(module, code);
+    pass_hoist_conditions(module);
     pass_threads(module);
+    pass_partials(module);
     pass_registers(module);
     pass_atomics(module);
     pass_team(module);
     pass_heap(module);
     pass_lanes(module);
+    pass_hoist_guards(module);
     if (!pass_data_guards(module, error)) {
         module_free(module);
         return NULL;

@@ -37,8 +37,12 @@ Module *module_for_processor(Generator *generator, const Lowered *lowered,
 
 /* Gives the module its body. */
 void pass_build(Module *module, const GPtrArray *code);
+/* Takes the conditions of statements out to the loops that they depend on. In hoist.c. */
+void pass_hoist_conditions(Module *module);
 /* Keeps the concurrency that OpenMP allows, and gives loops their authors' clauses. */
 void pass_threads(Module *module);
+/* Gives threads their own copies to accumulate in. */
+void pass_partials(Module *module);
 /* Holds elements in variables: across loops, within an iteration, and as partial results. */
 void pass_registers(Module *module);
 /* Makes atomic the updates that threads still share. */
@@ -49,6 +53,8 @@ void pass_team(Module *module);
 void pass_heap(Module *module);
 /* Turns elements that depend on the lane into vectors, and folds strides into subscripts. */
 void pass_lanes(Module *module);
+/* Puts neighbours with one guard under one test, as far out as it can go. In hoist.c. */
+void pass_hoist_guards(Module *module);
 /* Makes counters int where that is safe, and widens arithmetic to long wherever it is not. */
 void pass_widen(Module *module);
 

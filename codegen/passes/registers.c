@@ -2,6 +2,7 @@
  * use them in place of their elements. */
 #include "codegen/passes/holding.h"
 
+#include "codegen/passes/reduction.h"
 #include "ir/fresh.h"
 #include "tree/environment.h"
 
@@ -28,12 +29,6 @@ static bool may_hold(const Holding *holding, const Stmt *loop)
            (lowered->tree->reassociated || lowered->packs ||
             (lowered->tree->features & (HAS_COPIES | HAS_CONCURRENT) &&
              stmts_any(loop->body, is_copy, NULL)));
-}
-
-static Expr *identity_of(Operator op)
-{
-    return op == OP_BIT_AND ? expr_prefix(OP_COMPLEMENT, expr_number(0))
-                            : expr_number(op == OP_MULTIPLY);
 }
 
 static void register_clear(gpointer held)
@@ -63,7 +58,7 @@ static Stmt *load(Holding *holding, size_t origin, const Register *found)
                                               !held.is_written});
     g_array_append_val(holding->held, held);
     Stmt *stmt = stmt_declare(
-        origin, held.object, held.reduction ? identity_of(held.reduction) : expr_ref(held.element));
+        origin, held.object, held.reduction ? identity_of(held.reduction, array->type) : expr_ref(held.element));
     stmt->source = held.first ? held.first->source : NULL;
     stmt->lanes = held.lanes;
     stmt->roles = ROLE_REGISTER;
@@ -74,7 +69,7 @@ static Stmt *load(Holding *holding, size_t origin, const Register *found)
 static bool is_field(const Module *module, const Expr *element)
 {
     const Array *array = element->object->source;
-    const Variable *variable = environment_variable(module->program->environment, array->name);
+    const Variable *variable = array ? environment_variable(module->program->environment, array->name) : NULL;
     return element->count == 0 && variable && variable->is_field;
 }
 
@@ -82,13 +77,12 @@ static bool is_field(const Module *module, const Expr *element)
 static Stmt *store(const Holding *holding, size_t origin, const Register *held)
 {
     Expr *target = held->outer ? element_new(held->outer, NULL) : expr_ref(held->element);
+    if (held->reduction)
+        return combining(origin, held->reduction, target, element_new(held->object, NULL),
+                         !held->outer && is_field(holding->module, held->element));
     Stmt *stmt = stmt_store(origin, target, element_new(held->object, NULL));
-    stmt->op = held->reduction;
     stmt->lanes = held->lanes;
     stmt->roles = ROLE_REGISTER;
-    if (held->reduction && !held->outer && is_field(holding->module, held->element))
-        stmt->condition =
-            expr_binary(OP_NOT_EQUAL, expr_ref(stmt->value), identity_of(held->reduction));
     return stmt;
 }
 

@@ -65,7 +65,7 @@ static void collapse(Stmt *loop, unsigned count)
         last = last->body->pdata[0];
         if (last->kind == STMT_FOR && last->carried)
             drop_authors_reductions(last, loop->items);
-        if (loop->concurrency & BY_LANES || !can_collapse(loop, last))
+        if (loop->concurrency & BY_LANES || loop->carried->len > 0 || !can_collapse(loop, last))
             return;
         loop->concurrency |= last->concurrency;
         loop->collapsed++;
@@ -84,6 +84,7 @@ static void take_clauses(const Module *module, Stmt *loop)
         g_strconcat(merged.has_default ? " default(shared)" : "", merged.clauses, NULL);
     loop->clauses = *clauses ? g_intern_string(clauses + 1) : NULL;
     loop->items = g_array_ref(sharings.items);
+    loop->has_schedule = merged.has_schedule;
     loop->is_uneven &= !merged.has_schedule;
     loop->is_in_team = module_is_in_team(module);
     loop->nowait = loop->is_in_team && !merged.waits;

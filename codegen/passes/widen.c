@@ -247,8 +247,7 @@ static Expr *widened(Widener *widener, const Expr *expr, Range *range)
         break;
     case EXPR_LITERAL:
         *range = ANYTHING;
-        result = expr_like(expr);
-        break;
+        return expr_ref(expr);
     case EXPR_COUNTER:
         *range = widener->ranges[expr->number];
         return element_new(widener->counters[expr->number], NULL);
@@ -278,7 +277,7 @@ static Range range_of(Widener *widener, const Expr *expr)
 static void type_counter(Widener *widener, const Stmt *loop)
 {
     const bool is_typed = widener->module->program->environment;
-    const double step = (double)loop->step->number;
+    const double step = range_of(widener, loop->step).high;
     Range range = range_of(widener, loop->value);
     bool fits = fits_int(range);
     if (loop->condition && step < 0) {

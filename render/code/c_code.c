@@ -125,6 +125,15 @@ static void print_region(CPrinter *printer, const char *test, const CodeOptions 
         print_line(base, 0, "}");
 }
 
+static void add_lines(Document *document, const char *text)
+{
+    g_autofree char *lines = g_strndup(text, strlen(text) - g_str_has_suffix(text, "\n"));
+    if (!*lines)
+        return;
+    document_line(document, 0, LINE_CODE | LINE_PRELUDE);
+    document_add(document, STYLE_PLAIN, lines);
+}
+
 static Module *region_module(Generator *generator, const Lowered *lowered,
                              const CodeOptions *options, GError **error)
 {
@@ -135,7 +144,7 @@ static Module *region_module(Generator *generator, const Lowered *lowered,
     return module;
 }
 
-char *c_region(Generator *generator, const Program *program, const Node *tree,
+Document *c_region_lines(Generator *generator, const Program *program, const Node *tree,
                const CodeOptions *options, GError **error)
 {
     const Region *region = program->region;
@@ -152,10 +161,22 @@ char *c_region(Generator *generator, const Program *program, const Node *tree,
     g_autofree char *test = run_tests_text(&printer, &tests, options->offload);
     print_region(&printer, test, options);
 
-    GString *out = g_string_new(region->definitions->str);
-    append_helpers(out, &printer, true);
-    g_string_append(out, printer.base.out->text->str);
-    append_helpers(out, &printer, false);
-    return g_string_free(g_string_append(out, region->undefinitions->str),
-                         !check_printer(&printer, error));
+    if (!check_printer(&printer, error))
+        return NULL;
+    g_autoptr(GString) before = g_string_new(region->definitions->str);
+    g_autoptr(GString) after = g_string_new("");
+    append_helpers(before, &printer, true);
+    append_helpers(after, &printer, false);
+    Document *lines = document_new();
+    add_lines(lines, before->str);
+    document_append(lines, printer.base.out);
+    add_lines(lines, g_string_append(after, region->undefinitions->str)->str);
+    return lines;
+}
+
+char *c_region(Generator *generator, const Program *program, const Node *tree,
+               const CodeOptions *options, GError **error)
+{
+    g_autoptr(Document) lines = c_region_lines(generator, program, tree, options, error);
+    return lines ? g_strdup(lines->text->str) : NULL;
 }

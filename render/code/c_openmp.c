@@ -96,8 +96,6 @@ static void append_loop(GString *words, const Stmt *loop)
         const Object *partial = loop->reductions->pdata[k];
         append_clause(words, "reduction(%s:%s)", operator_text(partial->reduction), partial->name);
     }
-    if (loop->clauses)
-        append_word(words, loop->clauses);
 }
 
 void print_directive(Printer *printer, const Stmt *stmt)
@@ -113,6 +111,8 @@ void print_directive(Printer *printer, const Stmt *stmt)
         append_word(words, constructs[stmt->construct]);
     else
         append_word(words, stmt->kind == STMT_BARRIER ? "barrier" : "atomic");
+    if (stmt->clauses)
+        append_word(words, stmt->clauses);
     if (stmt->items)
         append_items(words, stmt);
     if (stmt->nowait)

@@ -123,6 +123,11 @@ static bool is_unprintable(const Expr *expr, G_GNUC_UNUSED const void *data)
     return expr->kind == EXPR_OTHER && !expr->text && !expr->form;
 }
 
+static const Expr *syntax_of(const Stmt *instance)
+{
+    return instance->is_unguarded ? instance->syntax->operands[1] : instance->syntax;
+}
+
 static char *text_from_syntax(Patcher *patcher)
 {
     const Statement *statement = patcher->statement;
@@ -131,7 +136,7 @@ static char *text_from_syntax(Patcher *patcher)
                 "a macro hides an access in %s that would have to change", statement->tuple->name);
         return g_strdup(";");
     }
-    g_autoptr(Expr) body = expr_map(patcher->instance->syntax, rewritten, patcher);
+    g_autoptr(Expr) body = expr_map(syntax_of(patcher->instance), rewritten, patcher);
     g_autofree char *text = expr_format(body);
     return g_strconcat(text, body->kind < EXPR_BLOCK ? ";" : "", NULL);
 }
@@ -215,7 +220,7 @@ static char *patched_text(Patcher *patcher)
     const Source *source = statement->source;
     const size_t indent =
         strspn(source->text + source_line_start(source, statement->span.start), " \t");
-    GString *out = g_string_new(statement->opening);
+    GString *out = g_string_new(patcher->instance->is_unguarded ? "" : statement->opening);
     size_t done = statement->span.start;
     g_array_sort(patcher->patches, by_position);
     FOR_ITEMS (const Patch, patch, patcher->patches) {
@@ -290,7 +295,7 @@ static char *statement_text(Patcher *patcher)
     const Statement *statement = patcher->statement;
     if (!statement->source || patcher->instance->syntax != statement->body)
         return text_from_syntax(patcher);
-    collect_patches(patcher, statement->body);
+    collect_patches(patcher, syntax_of(patcher->instance));
     if (patcher->needs_syntax || (patcher->hidden->len > 0 && !can_bind(patcher)))
         return text_from_syntax(patcher);
     if (patcher->hidden->len == 0)

@@ -156,7 +156,8 @@ static char *store_text(Printer *printer, const Stmt *store)
     if (!store->target)
         return g_strconcat(value, ";", NULL);
     g_autofree char *target = value_text(printer, store->target, 0);
-    const Operator op = store->op ? assignment_of_operator(store->op) : OP_ASSIGN;
+    const Operator compound = assignment_of_operator(store->op);
+    const Operator op = compound ? compound : OP_ASSIGN;
     return g_strdup_printf("%s %s %s;", target, operator_text(op), value);
 }
 
