@@ -16,6 +16,9 @@ typedef struct {
     const char *on_fallback; /* Lines to put before the original loops in saved code, or NULL. */
     /* A call that does the work in place of the new loops, and gives 0 if it could not; or NULL. */
     const char *offload;
+    /* For the regions of one file, in their order: the interned names of the macros that earlier
+     * ones have defined and left defined. If NULL, the region stands alone. */
+    GHashTable *helpers;
 } CodeOptions;
 
 static inline bool shows_single_values(const CodeOptions *options)

@@ -47,7 +47,7 @@ static long combined(Operator op, long left, long right)
 
 static bool computes(Operator op)
 {
-    return op != OP_NONE && op != OP_DISJOINT && !operator_assigns(op) &&
+    return op != OP_NONE && op < OP_DISJOINT && !operator_assigns(op) &&
            (op < OP_DEREFERENCE || op > OP_ARROW);
 }
 

@@ -51,6 +51,10 @@ static const struct {
     [OP_FLOOR_DIVIDE] = {"floord", BINDS_PRIMARY},
     [OP_CEIL_DIVIDE] = {"ceild", BINDS_PRIMARY},
     [OP_DISJOINT] = {"disjoint", BINDS_PRIMARY},
+    [OP_SPAN] = {"span", BINDS_PRIMARY},
+    [OP_APART] = {"apart", BINDS_PRIMARY},
+    [OP_ROW] = {"row", BINDS_PRIMARY},
+    [OP_ROWS_APART] = {"rows_apart", BINDS_PRIMARY},
 };
 
 const char *operator_text(Operator op)

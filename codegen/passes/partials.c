@@ -4,6 +4,7 @@
 
 #include "codegen/passes/sharing.h"
 #include "ir/affine.h"
+#include "ir/fresh.h"
 #include "tree/reach.h"
 
 enum { MOST_COPY_BYTES = 64 << 20 };

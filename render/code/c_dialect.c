@@ -4,39 +4,18 @@
 
 enum { ALIGNMENT = 64 };
 
-static const char DISJOINT[] =
-    "(p, p0, p1, q, q0, q1) \\\n"
-    "    ((unsigned long)(p) + (p1) * sizeof *(p) <= (unsigned long)(q) + (q0) * sizeof *(q) "
-    "|| \\\n"
-    "     (unsigned long)(q) + (q1) * sizeof *(q) <= (unsigned long)(p) + (p0) * sizeof *(p))";
-
-static const char *const HELPERS[OPERATOR_COUNT] = {[OP_MIN] = "(a, b) ((a) < (b) ? (a) : (b))",
-                                                    [OP_MAX] = "(a, b) ((a) > (b) ? (a) : (b))",
-                                                    [OP_FLOOR_DIVIDE] =
-                                                        "(n, d) ((n) / (d) - ((n) % (d) < 0))",
-                                                    [OP_DISJOINT] = DISJOINT};
-
-void append_helpers(GString *out, const CPrinter *printer, bool defining)
+static bool calls_helper(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
-    for (Operator op = OP_MIN; op < OPERATOR_COUNT; op++)
-        if (printer->uses_helper[op])
-            g_string_append_printf(out, "#%s %s%s\n", defining ? "define" : "undef",
-                                   printer->helpers[op], defining ? HELPERS[op] : "");
-}
-
-static bool is_helper(const Expr *expr, G_GNUC_UNUSED const void *data)
-{
-    return HELPERS[expr->op];
+    return is_helper(expr->op);
 }
 
 static Expr *with_helper(const Expr *expr, void *data)
 {
     CPrinter *printer = data;
-    if (!HELPERS[expr->op])
+    if (!is_helper(expr->op))
         return NULL;
     Expr *call = expr_like(expr);
-    call->text = printer->helpers[expr->op];
-    printer->uses_helper[expr->op] = true;
+    call->text = helper_name(printer, expr->op);
     for (unsigned k = 0; k < expr->count; k++)
         call->operands[k] = expr_map(expr->operands[k], with_helper, printer);
     return call;
@@ -44,7 +23,7 @@ static Expr *with_helper(const Expr *expr, void *data)
 
 static Expr *value(Printer *printer, const Expr *expr)
 {
-    return expr_any(expr, is_helper, NULL) ? expr_map(expr, with_helper, printer) : expr_ref(expr);
+    return expr_any(expr, calls_helper, NULL) ? expr_map(expr, with_helper, printer) : expr_ref(expr);
 }
 
 void print_vector_types(CPrinter *printer)
@@ -160,10 +139,7 @@ CPrinter c_printer_new(const Module *module, const CodeOptions *options)
                                  .step = "  ",
                                  .braces = options->braces},
                         .module = module};
-    const bool is_among_names = !module->as_calls && module->program->environment;
-    for (Operator op = OP_MIN; op < OPERATOR_COUNT; op++)
-        printer.helpers[op] =
-            is_among_names ? module_fresh_name(module, NULL, operator_text(op)) : operator_text(op);
+    printer.defined = options->helpers;
     return printer;
 }
 

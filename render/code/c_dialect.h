@@ -8,8 +8,8 @@ typedef struct {
     Printer base;
     const Module *module;
     bool is_for_file; /* The code is to compile without warnings, and not only to be read. */
-    const char *helpers[OPERATOR_COUNT]; /* The names of the operators that are written as calls. */
-    bool uses_helper[OPERATOR_COUNT];
+    const char *helpers[OPERATOR_COUNT]; /* The names of those that have been used. */
+    GHashTable *defined; /* As CodeOptions.helpers. */
     GHashTable *instance_counts; /* How often each statement occurs, or NULL to drop all labels. */
 } CPrinter;
 
@@ -19,11 +19,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CPrinter, c_printer_clear)
 
 bool is_cxx(const CPrinter *printer);
 void print_vector_types(CPrinter *printer);
-/* The macros for the helpers that have been used, or the lines that undefine them. */
-void append_helpers(GString *out, const CPrinter *printer, bool defining);
 /* What goes before a declaration so that no compiler warns of it. */
 const char *unused_attribute(const CPrinter *printer, bool may_be_unused);
 
+/* c_helpers.c: the operators that are written as macros. */
+bool is_helper(Operator op);
+const char *helper_name(CPrinter *printer, Operator op);
+/* The definitions of those that have been used, or the lines that undefine them. */
+void append_helpers(GString *out, const CPrinter *printer, bool defining);
 /* c_openmp.c */
 /* The line `#pragma omp ...`, under the conditional that it needs. */
 void print_pragma(CPrinter *printer, size_t origin, const char *format, ...) G_GNUC_PRINTF(3, 4);
