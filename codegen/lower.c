@@ -399,9 +399,11 @@ static bool plan_packing(Lowering *lowering, Packing *packing)
             !can_pack(program, group, place))
             continue;
         g_autoptr(GPtrArray) names = g_ptr_array_new();
-        const Array *buffer =
-            add_buffer(lowering, group, unused_name(lowering, array->spelling, "_pack"),
-                       layout_packed(group, place->depth, names));
+        const Array *buffer = add_buffer(
+            lowering, group,
+            unused_name(lowering, program->language == LANGUAGE_CXX ? array->name : array->spelling,
+                        "_pack"),
+            layout_packed(group, place->depth, names));
         g_ptr_array_add(packing->buffers, (gpointer)buffer);
         add_copy(lowering, packing, group, buffer, names, false);
         add_copy(lowering, packing, group, buffer, names, true);

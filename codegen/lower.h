@@ -54,7 +54,8 @@ BORROWED const Redirect *lowered_redirect(const Lowered *lowered, const Node *le
                                           const Access *access);
 /* The condition of the access's outlet, or NULL if it holds nowhere in this leaf. */
 BORROWED const Expr *lowered_outlet(const Lowered *lowered, const Node *leaf, const Access *access);
-/* Whether several iterations of a loop of the user's band accumulate in one element of the array. */
+/* Whether several iterations of a loop of the user's band accumulate in one element of the array.
+ */
 bool lowered_carries(const Lowered *lowered, size_t band, unsigned depth, const Array *array);
 /* Whether one of the author's clauses gives threads copies of the array. */
 bool array_has_copies(const Program *program, const Array *array);

@@ -93,7 +93,8 @@ static bool is_vector_statement(Inspection *inspection)
 static bool inspect_call(Inspection *inspection, const Code *call)
 {
     const Statement *statement = lowered_statement(inspection->lowered, call->statement);
-    if (!statement || !statement->body || call->lanes || statement->condition || !has_lane_form(statement->body))
+    if (!statement || !statement->body || call->lanes || statement->condition ||
+        !has_lane_form(statement->body))
         return false;
     FOR_ITEMS (const Access, access, statement->accesses) {
         if (!access->writes)

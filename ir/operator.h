@@ -53,9 +53,9 @@ typedef enum {
     OP_FLOOR_DIVIDE,
     OP_CEIL_DIVIDE,
     OP_DISJOINT, /* Of two ranges of memory, each a pointer, a first subscript and an end. */
-    OP_SPAN,       /* One such range. */
-    OP_APART,      /* A number and spans: that many at the start meet no other. */
-    OP_ROW,        /* These two do the same for the rows of tables. */
+    OP_SPAN,     /* One such range. */
+    OP_APART,    /* A number and spans: that many at the start meet no other. */
+    OP_ROW,      /* These two do the same for the rows of tables. */
     OP_ROWS_APART,
     OPERATOR_COUNT,
 } Operator;

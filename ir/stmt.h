@@ -46,8 +46,8 @@ struct Object {
 typedef struct {
     Expr *place; /* If the access is not exact, this has only a buffer's leading subscripts. */
     bool reads, writes, is_certain, is_exact;
-    bool is_moved;      /* The statement's own text does not name the place. */
-    Operator reduction; /* It only accumulates, in an order that is free. */
+    bool is_moved;                 /* The statement's own text does not name the place. */
+    Operator reduction;            /* It only accumulates, in an order that is free. */
     bool keeps_order, is_position; /* As in Access. */
 } Operand;
 
@@ -132,7 +132,7 @@ typedef struct {
     /* Instances. Without `syntax`, an instance is written as a call. */
     Expr *syntax;         /* Its iterators and accesses count into the next two. */
     GPtrArray *arguments; /* Of Expr. */
-    bool is_unguarded; /* The test on flags that its syntax starts with stands around it. */
+    bool is_unguarded;    /* The test on flags that its syntax starts with stands around it. */
     GArray *operands;     /* Of Operand. */
 } Stmt;
 

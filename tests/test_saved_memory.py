@@ -61,7 +61,7 @@ class SavedMemory(Case):
                 for (int j = 0; j < m; j++)
                     for (int k = 0; k < p; k++) A: s[j] += i + k;""", main)
         saved = self.same_after(source, "parallel --reassociate at A:i")
-        self.assertRegex(saved, r"omp atomic\s+#endif\s+s\[j\] \+= s_r0;")
+        self.assertNotIn("omp atomic", saved)
 
     def test_each_concurrent_loop_adds_to_the_variable_that_it_names(self):
         main = 'int main(void) { f(300); printf("%ld", t); }'

@@ -27,15 +27,19 @@ static size_t origin_of(const Module *module, const Code *code)
 
 static Object *add_object(Builder *builder, const Array *array, ObjectKind kind)
 {
-    Object *object = module_add(
-        builder->module, &(Object){.kind = kind,
-                                   .stem = builder->module->bound ? array->name : array->spelling,
-                                   .name = array->spelling,
-                                   .type = array->element,
-                                   .type_text = array->element_text,
-                                   .strides = array->strides,
-                                   .is_local = array->is_local,
-                                   .source = array});
+    Object *object =
+        module_add(builder->module,
+                   &(Object){.kind = kind,
+                             .stem = builder->module->bound ||
+                                             builder->module->program->language == LANGUAGE_CXX
+                                         ? array->name
+                                         : array->spelling,
+                             .name = array->spelling,
+                             .type = array->element,
+                             .type_text = array->element_text,
+                             .strides = array->strides,
+                             .is_local = array->is_local,
+                             .source = array});
     g_hash_table_insert(builder->objects, (gpointer)array, object);
     return object;
 }
@@ -61,7 +65,9 @@ static Operand operand_of(Builder *builder, const Code *call, const Access *acce
                      .is_certain = access->is_certain,
                      .is_exact = element.is_exact,
                      .is_moved = element.is_moved,
-                     .reduction = is_free ? access->combiner : OP_NONE, .keeps_order = access->keeps_order, .is_position = access->is_position};
+                     .reduction = is_free ? access->combiner : OP_NONE,
+                     .keeps_order = access->keeps_order,
+                     .is_position = access->is_position};
 }
 
 /* A conjunction without the equations that a call's arguments have made plainly true. */

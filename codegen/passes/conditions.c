@@ -35,7 +35,8 @@ static isl_pw_aff *end_of(isl_set *values, bool upper)
 static Expr *subscript_end(const Module *module, const Variable *variable, unsigned position,
                            bool upper)
 {
-    return module_widened(module, module->program->context, variable_reach(module->program, variable, position, upper));
+    return module_widened(module, module->program->context,
+                          variable_reach(module->program, variable, position, upper));
 }
 
 /* An end of the rows that a table has for certain, or 0 where none is touched. */
@@ -79,7 +80,8 @@ static isl_set *rows_touched(const Program *program, const Variable *table, unsi
         FOR_ITEMS (const Access, access, statement->accesses) {
             if (access->array != array)
                 continue;
-            g_autoptr(isl_set) own = isl_set_reset_tuple_id(isl_map_range(keep_outputs(copy(access->relation), 0, levels)));
+            g_autoptr(isl_set) own = isl_set_reset_tuple_id(
+                isl_map_range(keep_outputs(copy(access->relation), 0, levels)));
             if (holds(isl_set_is_bounded(own)))
                 rows = isl_set_union(rows, copy(own));
         }
@@ -99,8 +101,11 @@ static Expr *row_condition(const Module *module, const Variable *table, const St
         box = isl_set_intersect(box, isl_pw_aff_ge_set(copy(counter), end_of(values, false)));
         box = isl_set_intersect(box, isl_pw_aff_lt_set(copy(counter), end_of(values, true)));
     }
-    g_autoptr(isl_set) touched = isl_set_params(set_bind(rows_touched(program, table, stretch->levels), counters, stretch->levels));
-    return holds(isl_set_is_subset(box, touched)) ? NULL : module_widened(module, program->context, expr_from_set(copy(touched), box));
+    g_autoptr(isl_set) touched = isl_set_params(
+        set_bind(rows_touched(program, table, stretch->levels), counters, stretch->levels));
+    return holds(isl_set_is_subset(box, touched))
+               ? NULL
+               : module_widened(module, program->context, expr_from_set(copy(touched), box));
 }
 
 /* What is touched behind the pointers at one level of a table. */
@@ -112,7 +117,9 @@ static Stretch rows_of(const Module *module, const Variable *table, unsigned lev
                        .end = subscript_end(module, table, levels, true),
                        .levels = levels};
     for (unsigned k = 0; k < levels; k++)
-        stretch.rows[k] = (RowRange){module_fresh_name(module, NULL, g_intern_string(stems[k])), row_end(module, table, k, false), row_end(module, table, k, true)};
+        stretch.rows[k] =
+            (RowRange){module_fresh_name(module, NULL, g_intern_string(stems[k])),
+                       row_end(module, table, k, false), row_end(module, table, k, true)};
     stretch.condition = levels > 1 ? row_condition(module, table, &stretch) : NULL;
     return stretch;
 }
@@ -157,7 +164,9 @@ static Side *side_of(const Module *module, GPtrArray *sides, size_t position, Co
     FOR_EACH (Side, side, sides)
         if (side->position == position && side->coverage == coverage)
             return side;
-    const Side side = {position, coverage, stretch_of(module, variable_at(module, position), coverage), g_ptr_array_new()};
+    const Side side = {position, coverage,
+                       stretch_of(module, variable_at(module, position), coverage),
+                       g_ptr_array_new()};
     g_ptr_array_add(sides, g_memdup2(&side, sizeof side));
     return sides->pdata[sides->len - 1];
 }
@@ -254,7 +263,8 @@ static isl_set *add_test(const Module *module, RunTests *tests, isl_set *wanted,
     if (holds(isl_set_is_subset(known, wanted)))
         return known;
     isl_set *premise = simplest_premise(module->program, wanted, known);
-    g_ptr_array_add(tests->conditions, module_widened(module, known, expr_from_set(copy(premise), known)));
+    g_ptr_array_add(tests->conditions,
+                    module_widened(module, known, expr_from_set(copy(premise), known)));
     return isl_set_intersect(known, premise);
 }
 

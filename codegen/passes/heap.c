@@ -33,7 +33,9 @@ static void place_buffers(const Module *module, const GPtrArray *body, bool is_t
              (!is_small(stmt->object) && !stmt->object->is_private &&
               (is_threaded || !is_as_declared(module->program, stmt->object->source)))))
             stmt->object->space = SPACE_HEAP;
-        place_buffers(module, stmt->body, is_threaded || stmt->concurrency & BY_THREADS || stmt->kind == STMT_CONSTRUCT);
+        place_buffers(module, stmt->body,
+                      is_threaded || stmt->concurrency & BY_THREADS ||
+                          stmt->kind == STMT_CONSTRUCT);
         place_buffers(module, stmt->otherwise, is_threaded);
     }
 }

@@ -78,10 +78,10 @@ static bool fold_into_step(Stmt *loop, const Expr *condition)
     g_autoptr(Expr) missing = expr_times(at_start, -slope);
     if (!expr_is_number(missing, 0)) {
         Expr *signed_part = expr_binary(OP_REMAINDER, expr_ref(missing), expr_ref(step));
-        loop->value = expr_binary(
-            OP_ADD, loop->value,
-            expr_binary(OP_REMAINDER, expr_binary(OP_ADD, signed_part, expr_ref(step)),
-                        expr_ref(step)));
+        loop->value =
+            expr_binary(OP_ADD, loop->value,
+                        expr_binary(OP_REMAINDER, expr_binary(OP_ADD, signed_part, expr_ref(step)),
+                                    expr_ref(step)));
     }
     expr_unref(loop->step);
     loop->step = expr_ref(step);

@@ -286,7 +286,8 @@ static bool allow_for_others(const Survey *survey, Register *held)
             continue;
         if (touch->operand->reduction && is_contended(held->element, touch->path))
             return false;
-        only_accumulates &= !touch->operand->keeps_order && touch->operand->reduction && (!reduction || reduction == touch->operand->reduction);
+        only_accumulates &= !touch->operand->keeps_order && touch->operand->reduction &&
+                            (!reduction || reduction == touch->operand->reduction);
         reduction = reduction ? reduction : touch->operand->reduction;
     }
     if (!reduction || !is_contended(held->element, survey->outer))
@@ -349,7 +350,9 @@ GArray *registers_reduced(const Holding *holding, const Stmt *loop, Expr **guard
     FOR_ITEMS (const Touch, touch, survey.touches) {
         const Expr *element = touch->element;
         const bool is_scalar = element->count == 0;
-        if (!touch->operand->reduction || !touch->operand->is_exact || !loop_carries(loop, element->object) || !suits_clause(touch->operand) || loop->is_in_team || registers_find(found, element, 0) ||
+        if (!touch->operand->reduction || !touch->operand->is_exact ||
+            !loop_carries(loop, element->object) || !suits_clause(touch->operand) ||
+            loop->is_in_team || registers_find(found, element, 0) ||
             !is_invariant(&survey, element) || expr_mentions(element, EXPR_COUNTER, LANE) ||
             !(is_scalar || (touch->is_sure && touch->path->len == 1)) || is_declared_inside(touch))
             continue;

@@ -98,7 +98,8 @@ static bool is_one_element(const Target *target)
 
 static bool can_use_clause(const Target *target)
 {
-    return is_one_element(target) && (target->fixed == 0 || target->is_sure) && suits_clause(target->first);
+    return is_one_element(target) && (target->fixed == 0 || target->is_sure) &&
+           suits_clause(target->first);
 }
 
 static bool can_be_negative(const Program *program, const Expr *least)
@@ -157,10 +158,9 @@ static bool find_extents(const Program *program, Target *target, bool is_repeate
 
 static Object *add_variable(Module *module, const char *stem, Type type, const char *type_text)
 {
-    return module_add(module, &(Object){.kind = OBJECT_REGISTER,
-                                        .stem = stem,
-                                        .type = type,
-                                        .type_text = type_text});
+    return module_add(
+        module,
+        &(Object){.kind = OBJECT_REGISTER, .stem = stem, .type = type, .type_text = type_text});
 }
 
 static Expr *element_from(Object *object, const Expr *place, unsigned first)
@@ -185,8 +185,8 @@ static Expr *original_element(const Target *target, const GPtrArray *subscripts)
 static void add_copy(Module *module, Target *target)
 {
     Object *object = target->object;
-    target->copy =
-        add_variable(module, identifier_from(object->stem, "_part"), object->type, object->type_text);
+    target->copy = add_variable(module, identifier_from(object->stem, "_part"), object->type,
+                                object->type_text);
     target->original = object;
     if (target->extents->len == 0)
         return;
@@ -228,7 +228,8 @@ static GPtrArray *add_sweep(Module *module, GPtrArray *into, const Target *targe
         Stmt *loop = stmt_block(STMT_FOR, target->loop->origin);
         loop->depth = target->loop->depth + subscripts->len;
         loop->object = module_add(
-            module, &(Object){.kind = OBJECT_COUNTER, .stem = g_intern_string("e"), .type = INT_TYPE});
+            module,
+            &(Object){.kind = OBJECT_COUNTER, .stem = g_intern_string("e"), .type = INT_TYPE});
         loop->value = expr_number(0);
         loop->step = expr_number(1);
         loop->condition =
@@ -322,9 +323,10 @@ static Object *add_rank(Module *module, GPtrArray *into, Stmt *loop)
     Object *rank = add_variable(module, g_intern_string("rank"), LONG_TYPE, LONG_TYPE.spelling);
     Expr *counter = expr_indexed(EXPR_COUNTER, loop->depth);
     g_ptr_array_add(into, stmt_declare(loop->origin, rank, expr_number(0)));
-    g_ptr_array_insert(loop->body, 0,
-                       stmt_store(loop->origin, element_new(rank, NULL),
-                                  loop->step->number < 0 ? expr_prefix(OP_NEGATE, counter) : counter));
+    g_ptr_array_insert(
+        loop->body, 0,
+        stmt_store(loop->origin, element_new(rank, NULL),
+                   loop->step->number < 0 ? expr_prefix(OP_NEGATE, counter) : counter));
     loop->clauses = g_intern_string("schedule(static)");
     loop->is_uneven = false;
     return rank;
@@ -410,7 +412,8 @@ static Stmt *with_partials(Module *module, TAKE Stmt *loop, bool is_repeated)
         return loop;
     }
     const bool can_split = loop->is_in_team || !loop->has_schedule;
-    return needs_copies && can_split && targets->len > 0 ? with_copies(module, loop, targets) : loop;
+    return needs_copies && can_split && targets->len > 0 ? with_copies(module, loop, targets)
+                                                         : loop;
 }
 
 static void add_partials(Module *module, GPtrArray *body, bool is_repeated)

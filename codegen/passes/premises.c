@@ -1,5 +1,6 @@
-/* The test of the parameters in saved code. Where it fails the original loops run, so it may ask for
- * more than the model needs: it leaves out the alternatives that only serve degenerate sizes. */
+/* The test of the parameters in saved code. Where it fails the original loops run, so it may ask
+ * for more than the model needs: it leaves out the alternatives that only serve degenerate sizes.
+ */
 #include "codegen/passes/conditions.h"
 
 /* A loop of the usual size has two iterations that are so far apart. */
@@ -9,8 +10,8 @@ enum { USUAL_SPAN = 4 };
 static isl_set *with_long_loops(TAKE isl_set *usual, isl_set *instances)
 {
     for (unsigned k = 0; k < set_rank(instances); k++) {
-        g_autoptr(isl_set) values = isl_set_from_basic_set(isl_set_simple_hull(
-            isl_set_remove_divs(isl_map_range(keep_outputs(isl_set_identity(copy(instances)), k, 1)))));
+        g_autoptr(isl_set) values = isl_set_from_basic_set(isl_set_simple_hull(isl_set_remove_divs(
+            isl_map_range(keep_outputs(isl_set_identity(copy(instances)), k, 1)))));
         isl_set *spans = isl_map_deltas(isl_map_from_domain_and_range(copy(values), copy(values)));
         g_autoptr(isl_set) narrower = isl_set_intersect(
             copy(usual), isl_set_params(isl_set_lower_bound_si(spans, isl_dim_set, 0, USUAL_SPAN)));
@@ -31,7 +32,8 @@ static isl_set *usual_sizes(const Program *program, TAKE isl_set *allowed)
     return allowed;
 }
 
-static isl_basic_set *conjunction_of(isl_constraint_list *constraints, isl_space *space, int omitted)
+static isl_basic_set *conjunction_of(isl_constraint_list *constraints, isl_space *space,
+                                     int omitted)
 {
     isl_basic_set *all = isl_basic_set_universe(copy(space));
     for (int k = 0; k < isl_constraint_list_size(constraints); k++)

@@ -18,8 +18,7 @@ static Expr *extreme_of(Type type, bool is_greatest)
         return expr_number(0);
     const unsigned bits = MIN(type.bytes, sizeof(long)) * CHAR_BIT - (type.kind == TYPE_SIGNED);
     const unsigned long greatest = ULONG_MAX >> (sizeof(long) * CHAR_BIT - bits);
-    g_autofree char *text =
-        g_strdup_printf(is_greatest ? "0x%lx" : "(-0x%lx - 1)", greatest);
+    g_autofree char *text = g_strdup_printf(is_greatest ? "0x%lx" : "(-0x%lx - 1)", greatest);
     return literal(text, type);
 }
 

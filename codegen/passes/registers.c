@@ -57,8 +57,9 @@ static Stmt *load(Holding *holding, size_t origin, const Register *found)
                              .may_be_unused = array->is_local && array->type.kind != TYPE_FLOAT &&
                                               !held.is_written});
     g_array_append_val(holding->held, held);
-    Stmt *stmt = stmt_declare(
-        origin, held.object, held.reduction ? identity_of(held.reduction, array->type) : expr_ref(held.element));
+    Stmt *stmt = stmt_declare(origin, held.object,
+                              held.reduction ? identity_of(held.reduction, array->type)
+                                             : expr_ref(held.element));
     stmt->source = held.first ? held.first->source : NULL;
     stmt->lanes = held.lanes;
     stmt->roles = ROLE_REGISTER;
@@ -69,7 +70,8 @@ static Stmt *load(Holding *holding, size_t origin, const Register *found)
 static bool is_field(const Module *module, const Expr *element)
 {
     const Array *array = element->object->source;
-    const Variable *variable = array ? environment_variable(module->program->environment, array->name) : NULL;
+    const Variable *variable =
+        array ? environment_variable(module->program->environment, array->name) : NULL;
     return element->count == 0 && variable && variable->is_field;
 }
 

@@ -61,10 +61,12 @@ static void drop_authors_reductions(Stmt *loop, const GArray *items)
 
 static void collapse(Stmt *loop, unsigned count)
 {
-    for (Stmt *last = loop; loop->collapsed + 1 < count && last->body->len == 1;) {
+    for (Stmt *last = loop; last->body->len == 1;) {
         last = last->body->pdata[0];
-        if (last->kind == STMT_FOR && last->carried)
-            drop_authors_reductions(last, loop->items);
+        if (last->kind != STMT_FOR || !last->carried ||
+            (loop->collapsed + 1 >= count && !((const Loop *)last->source)->collapses))
+            return;
+        drop_authors_reductions(last, loop->items);
         if (loop->concurrency & BY_LANES || loop->carried->len > 0 || !can_collapse(loop, last))
             return;
         loop->concurrency |= last->concurrency;

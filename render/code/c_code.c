@@ -145,7 +145,7 @@ static Module *region_module(Generator *generator, const Lowered *lowered,
 }
 
 Document *c_region_lines(Generator *generator, const Program *program, const Node *tree,
-               const CodeOptions *options, GError **error)
+                         const CodeOptions *options, GError **error)
 {
     const Region *region = program->region;
     g_autoptr(Lowered) lowered =

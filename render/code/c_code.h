@@ -14,6 +14,6 @@ char *c_region(Generator *generator, const Program *program, const Node *tree,
                const CodeOptions *options, GError **error);
 /* The same, with the node and the flags of each line. */
 Document *c_region_lines(Generator *generator, const Program *program, const Node *tree,
-               const CodeOptions *options, GError **error);
+                         const CodeOptions *options, GError **error);
 /* The tree's loops with their calls, ready to be run by walk.h. They point into the tree. */
 GPtrArray *plain_code(Generator *generator, const Node *tree, GError **error);

@@ -23,7 +23,8 @@ static Expr *with_helper(const Expr *expr, void *data)
 
 static Expr *value(Printer *printer, const Expr *expr)
 {
-    return expr_any(expr, calls_helper, NULL) ? expr_map(expr, with_helper, printer) : expr_ref(expr);
+    return expr_any(expr, calls_helper, NULL) ? expr_map(expr, with_helper, printer)
+                                              : expr_ref(expr);
 }
 
 void print_vector_types(CPrinter *printer)
@@ -72,11 +73,11 @@ static void allocate(CPrinter *printer, const Stmt *stmt)
                buffer->type_text, extents, ALIGNMENT);
     print_line(&printer->base, stmt->origin, "if (!%s)\n%s__builtin_abort();", memory,
                printer->base.step);
-    print_line(&printer->base, stmt->origin,
-               "%s%s (*%srestrict %s)%s = (%s)(%s + (-(unsigned long)%s & %d));",
-               unused_attribute(printer, buffer->may_be_unused), buffer->type_text,
-               is_cxx(printer) ? "__" : "", buffer->name, rows, cast, memory, memory,
-               ALIGNMENT - 1);
+    g_autofree char *pointer = g_strdup_printf(*rows ? "(*%srestrict %s)%s" : "*%srestrict %s%s",
+                                               is_cxx(printer) ? "__" : "", buffer->name, rows);
+    print_line(&printer->base, stmt->origin, "%s%s %s =\n%s(%s)(%s + (-(unsigned long)%s & %d));",
+               unused_attribute(printer, buffer->may_be_unused), buffer->type_text, pointer,
+               printer->base.step, cast, memory, memory, ALIGNMENT - 1);
 }
 
 static void release(Printer *printer, const Stmt *stmt)

@@ -9,7 +9,7 @@ typedef struct {
     const Module *module;
     bool is_for_file; /* The code is to compile without warnings, and not only to be read. */
     const char *helpers[OPERATOR_COUNT]; /* The names of those that have been used. */
-    GHashTable *defined; /* As CodeOptions.helpers. */
+    GHashTable *defined;                 /* As CodeOptions.helpers. */
     GHashTable *instance_counts; /* How often each statement occurs, or NULL to drop all labels. */
 } CPrinter;
 

@@ -55,15 +55,15 @@ static const char ROWS_APART[] =
     "        !@met; \\\n"
     "    })";
 
-static const char *const HELPERS[OPERATOR_COUNT] = {
-    [OP_MIN] = "(a, b) ((a) < (b) ? (a) : (b))",
-    [OP_MAX] = "(a, b) ((a) > (b) ? (a) : (b))",
-    [OP_FLOOR_DIVIDE] = "(n, d) ((n) / (d) - ((n) % (d) < 0))",
-    [OP_DISJOINT] = DISJOINT,
-    [OP_SPAN] = SPAN,
-    [OP_APART] = APART,
-    [OP_ROW] = ROW,
-    [OP_ROWS_APART] = ROWS_APART};
+static const char *const HELPERS[OPERATOR_COUNT] = {[OP_MIN] = "(a, b) ((a) < (b) ? (a) : (b))",
+                                                    [OP_MAX] = "(a, b) ((a) > (b) ? (a) : (b))",
+                                                    [OP_FLOOR_DIVIDE] =
+                                                        "(n, d) ((n) / (d) - ((n) % (d) < 0))",
+                                                    [OP_DISJOINT] = DISJOINT,
+                                                    [OP_SPAN] = SPAN,
+                                                    [OP_APART] = APART,
+                                                    [OP_ROW] = ROW,
+                                                    [OP_ROWS_APART] = ROWS_APART};
 
 bool is_helper(Operator op)
 {
@@ -114,8 +114,8 @@ void append_helpers(GString *out, const CPrinter *printer, bool defining)
 {
     for (Operator op = OP_MIN; op < OPERATOR_COUNT; op++) {
         const char *name = printer->helpers[op];
-        if (!name ||
-            (printer->defined && (!defining || !g_hash_table_add(printer->defined, (gpointer)name))))
+        if (!name || (printer->defined &&
+                      (!defining || !g_hash_table_add(printer->defined, (gpointer)name))))
             continue;
         g_string_append_printf(out, "#%s %s", defining ? "define" : "undef", name);
         append_definition(out, printer, defining ? HELPERS[op] : "");
