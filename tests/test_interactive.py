@@ -190,10 +190,23 @@ class Jobs(TerminalCase):
         terminal.press("C-c").shows("region share speed-up reason", "interrupted", without="Ctrl-C")
 
     def gated_compiler(self):
-        """A compiler that waits until the file `go` is there."""
+        """A compiler that makes no program until the file `go` is there."""
         self.write("rows.c", ROWS)
-        self.write("cc", f'#!/bin/sh\nuntil [ -e {self.folder}/go ]; do sleep 0.1; done\nexec gcc "$@"\n').chmod(0o755)
+        self.write("cc", f'#!/bin/sh\ncase "$*" in *" -o "*) until [ -e {self.folder}/go ]; do sleep 0.1; done; esac\n'
+                         'exec gcc "$@"\n').chmod(0o755)
         return f"config compiler {self.folder}/cc"
+
+    def test_compiler_is_not_started_while_it_is_typed(self):
+        self.write("cc", f'#!/bin/sh\n: > {self.folder}/started\nexec gcc "$@"\n').chmod(0o755)
+        terminal = self.explore(self.write("rows.c", ROWS), size=(200, 30))
+        line = f"config compiler {self.folder}/cc"
+        terminal.type(line).shows(line, "Show the settings")
+        for spaces in range(1, 20):
+            terminal.type(" ")
+            eventually(lambda: int(terminal.ask("cursor_x")) == len(f" pleach> {line}") + spaces, lambda: "no echo")
+        self.assertFalse((self.folder / "started").exists())
+        terminal.enter("", "say done").shows(" say done ─")
+        self.assertTrue((self.folder / "started").exists())
 
     def test_bench_runs_in_the_background(self):
         compiler = self.gated_compiler()

@@ -374,17 +374,28 @@ void controller_submit(Controller *controller, const char *line)
     controller_advance(controller);
 }
 
+/* Only these settings have something to show. Others would start a compiler that is half typed. */
+static bool sets_shape_of_code(const Call *call)
+{
+    for (const Option *option = OPTIONS; option->name; option++)
+        if (call_says(call, 0, option->name))
+            return option->shapes_code;
+    return false;
+}
+
 /* Whether the line changes nothing outside the session, and starts no other program. */
 static bool can_be_previewed(const char *line)
 {
     static const char *const harmless[] = {"goto",   "undo", "redo", "checkout", "adjust", "hint",
-                                           "region", "plot", "auto", "config",   "find",   NULL};
+                                           "region", "plot", "auto", "find",     NULL};
     g_autoptr(Call) call = call_of(line);
     const Syntax *syntax = call ? syntax_named(call->name.text) : NULL;
     if (!syntax || !call_check(call, syntax, NULL))
         return false;
     if (same_text(syntax->name, "auto") && call_is_about_all(call))
         return false;
+    if (same_text(syntax->name, "config"))
+        return sets_shape_of_code(call);
     if (same_text(syntax->name, "load"))
         return call_count(call) == 1 && input_is_example(call_word(call, 0)->text);
     return transform_named(syntax->name) || g_strv_contains(harmless, syntax->name);
