@@ -39,14 +39,12 @@ static bool may_be_temporary(const Tuple *statement, const Access *access)
 
 static bool expand_all(Trial *trial, size_t at, const GPtrArray *arrays)
 {
-    g_autoptr(Call) call = EDIT(expand);
+    if (arrays->len == 0)
+        return false;
+    Call *call = EDIT(expand);
     FOR_EACH (const Array, array, arrays)
         call_add(call, arg_name(array->name));
-    if (arrays->len == 0 || call_check(call, &transform_expand.syntax, NULL))
-        return arrays->len > 0 && trial_do(trial, (Cursor){at, 0}, call_ref(call));
-    FOR_EACH (const Array, array, arrays)
-        trial_do(trial, (Cursor){at, 0}, EDIT(expand, arg_name(array->name)));
-    return true;
+    return trial_do(trial, (Cursor){at, 0}, call);
 }
 
 /* Arrays are expanded together, since a loop may be free only when all of them are. */

@@ -69,7 +69,8 @@ static double declared_extent(const Surveyor *surveyor, const Program *program, 
                               unsigned position)
 {
     if (array->is_local)
-        return position >= array->private_rank && array->extents
+        return position >= array->private_rank && array->extents &&
+                       position - array->private_rank < array->extents->len
                    ? evaluated(array->extents->pdata[position - array->private_rank],
                                surveyor->sizes, NULL)
                    : NAN;
