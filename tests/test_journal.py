@@ -25,13 +25,17 @@ class EveryEdit(TerminalCase):
         return terminal.until(lambda screen: "preview  ?" not in screen.text and screen.rows[-1] == " pleach>"
                               and all(sign in screen for sign in signs))
 
+    def history(self, file, *commands):
+        reply = self.replies(file, *commands, "history")[-1]
+        return reply["revision"], [(each["parent"], each["command"]) for each in reply["revisions"]]
+
     def assert_restores(self, terminal, file, *commands):
         terminal.kill()
         terminal = self.explore(file)
         terminal.shows("Restore")
         terminal.type("y").shows("restored")
         terminal.enter("save restored.pleach history").shows("saved restored.pleach")
-        self.assertEqual(self.output("restored.pleach", "history"), self.output(file, *commands, "history"))
+        self.assertEqual(self.history("restored.pleach"), self.history(file, *commands))
 
     def test_typed_with_a_preview(self):
         terminal = self.explore("matmul")
