@@ -160,6 +160,7 @@ class AutoAll(Whole):
         self.program('printf("process %d\\n", getpid());')
         result = run("--keep-going", "app.c", *flags(*QUICK, "auto all", "save same.c"), cwd=self.folder)
         self.assertRegex(result.stderr, r"prints differently from run to run.*`process \d+` in place of")
+        self.assertIn('config ignore "process"', result.stderr)
         self.assertEqual((self.folder / "same.c").read_text(), (self.folder / "app.c").read_text())
         self.assertTrue(self.outcome("config ignore ^process", "auto all")["first"]["changed"])
 
@@ -182,7 +183,7 @@ class AutoAll(Whole):
     def test_tune_all_keeps_the_best_so_far_when_interrupted(self):
         self.program('fputc(0, fopen("runs", "a"));')
         arguments = [PLEACH, "--json", "app.c", *flags(*QUICK, "tune all budget 1000")]
-        with subprocess.Popen(arguments, cwd=self.folder, stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(arguments, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
             runs = self.folder / "runs"
             while process.poll() is None and not (runs.exists() and runs.stat().st_size > 7):
                 time.sleep(0.01)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
-enum { SHOWN_BYTES = 70 };
+enum { SHOWN_BYTES = 70, MOST_PATTERNS = 6 };
 
 static gint64 stamp_of(const char *path)
 {
@@ -133,4 +133,33 @@ char *output_difference(const char *expected, const char *actual, unsigned digit
     g_autofree char *was = line_shown(expected);
     g_autofree char *is = line_shown(actual);
     return g_strdup_printf("%s in place of %s", is, was);
+}
+
+/* The words before a line's first number, as a regular expression. */
+static char *pattern_for(const char *line)
+{
+    g_autofree char *start = g_strndup(line, MIN(strcspn(line, G_CSET_DIGITS "\n"), SHOWN_BYTES));
+    g_strstrip(start);
+    size_t length = 0;
+    while (g_ascii_isalpha(start[length]) || (start[length] && strchr(" /_", start[length])))
+        length++;
+    start[length] = '\0';
+    return g_strdup(g_strchomp(start));
+}
+
+char *output_pattern(const char *expected, const char *actual, const char *ignored)
+{
+    g_autoptr(GString) pattern = g_string_new(ignored);
+    g_autoptr(GHashTable) seen = text_table(NULL);
+    for (; *expected && *actual; expected = strchr(expected, '\n') + 1, actual = strchr(actual, '\n') + 1) {
+        if (lines_agree(expected, actual, 0))
+            continue;
+        char *words = pattern_for(expected);
+        const bool is_new = g_hash_table_add(seen, words);
+        if (!*words || g_hash_table_size(seen) > MOST_PATTERNS)
+            return NULL;
+        if (is_new)
+            g_string_append_printf(pattern, "%s%s", pattern->len ? "|" : "", words);
+    }
+    return g_hash_table_size(seen) > 0 ? g_strdup(pattern->str) : NULL;
 }

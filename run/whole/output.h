@@ -11,3 +11,5 @@ char *output_of_run(const Toolchain *toolchain, const Process *run, const GArray
 /* NULL if the two agree, in numbers with a decimal point to so many digits or, with 0, in
  * all. Otherwise the first lines that differ, as in "`x 2` in place of `x 1`". */
 char *output_difference(const char *expected, const char *actual, unsigned digits);
+/* `ignored` widened to the lines that differ, by the words that they start with; or NULL. */
+char *output_pattern(const char *expected, const char *actual, const char *ignored);

@@ -1,5 +1,7 @@
 /* The commands that compile and run the code, and `file`, which opens the rest of a program. */
+#include "run/assembly.h"
 #include "run/whole/in_place.h"
+#include "session/forecast.h"
 #include "session/project/project.h"
 
 /* Where inputs cannot be made up, the whole program may serve. If not, the error stands. */
@@ -107,6 +109,70 @@ static bool run_bench(Session *session, const Call *call, Reply *reply, GError *
     return true;
 }
 
+/* The leaf at or below a node that the model expects to take the most time, or else that node. */
+static size_t busiest_leaf(const Session *session, size_t node)
+{
+    g_autoptr(GArray) nests = forecast_nests(session);
+    const size_t end = node + node_descend(session_state(session)->meaning, node)->size;
+    const NestCost *busiest = NULL;
+    for (guint k = 0; nests && k < nests->len; k++) {
+        const NestCost *nest = &g_array_index(nests, NestCost, k);
+        if (nest->leaf >= node && nest->leaf < end && (!busiest || nest->seconds > busiest->seconds))
+            busiest = nest;
+    }
+    return busiest ? busiest->leaf : node;
+}
+
+static void print_remarks(const Assembly *assembly, Reply *reply)
+{
+    json_t *list = json_array();
+    g_autofree char *last = NULL;
+    FOR_EACH (const char, remark, assembly->remarks) {
+        char *code = g_strndup(remark, strcspn(remark, "\n"));
+        const char *words = remark + strlen(code) + 1;
+        if (!same_text(code, last))
+            document_print(reply->output, STYLE_STRONG, "%s", code);
+        document_print(reply->output, STYLE_PLAIN, "    %s", words);
+        json_array_append_new(list, json_pack("{so so}", "code", json_text(code), "remark", json_text(words)));
+        g_free(last);
+        last = code;
+    }
+    if (!last)
+        document_print(reply->output, STYLE_DIM, "the compiler has no remark on vectorizing it");
+    reply_set(reply, "remarks", list);
+}
+
+static bool run_asm(Session *session, const Call *call, Reply *reply, GError **error)
+{
+    const Node *tree = session_state(session)->meaning;
+    const size_t node = busiest_leaf(session, call->target.text ? session->work->cursor.node : 0);
+    const Experiment experiment = session_experiment(session, NULL);
+    g_auto(Assembly) assembly = {0};
+    if (!assembly_of(&experiment, tree, node, !session->work->current->parent, &assembly, error))
+        return false;
+    g_autoptr(Place) place = place_at(tree, node);
+    const GPtrArray *statements = place_statements(place);
+    const char *name = statements->len ? ((const Tuple *)statements->pdata[0])->name : "this";
+    if (assembly.count == 0)
+        document_print(reply->output, STYLE_WARNING,
+                       "the compiler has left no loop around %s: it is unrolled, unused or a library call", name);
+    else
+        document_print(reply->output, STYLE_STRONG, "the innermost loop of %s has %u instructions, ", name, assembly.count);
+    if (assembly.register_bytes > 0)
+        document_addf(reply->output, STYLE_GOOD, "on vectors of %u bytes", assembly.register_bytes);
+    else if (assembly.count > 0)
+        document_add(reply->output, STYLE_WARNING, "without vectors");
+    json_t *lines = json_array();
+    FOR_EACH (const char, instruction, assembly.instructions) {
+        document_print(reply->output, *instruction == ' ' ? STYLE_PLAIN : STYLE_LOOP, "%s", instruction);
+        json_array_append_new(lines, json_text(instruction));
+    }
+    print_remarks(&assembly, reply);
+    reply_set(reply, "instructions", lines);
+    reply_set(reply, "vector_bytes", json_integer(assembly.register_bytes));
+    return true;
+}
+
 static bool run_profile(Session *session, G_GNUC_UNUSED const Call *call, Reply *reply,
                         GError **error)
 {
@@ -164,6 +230,11 @@ static bool run_file(Session *session, const Call *call, Reply *reply, GError **
 }
 
 const Command RUN_COMMANDS[] = {
+    {{"asm", "", "Show the innermost loop's assembly, and the compiler's remarks on vectorizing it",
+      "It takes the statement that is expected to cost the most, below a target or in the whole region, and `config compiler` and `config flags`.",
+      "matmul.c | interchange at Sum:j | asm", NULL},
+     NEEDS_PROGRAM | ONLY_LOOKS | RUNS_OTHERS,
+     run_asm},
     {{"profile", "", "Build and run the whole program, and time its regions",
       "A program with `main` needs no setting; otherwise `config build` and `config run` say how. "
       "The hottest region opens, and `auto`, `bench` and `tune` use the sizes that each really "
