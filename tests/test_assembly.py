@@ -1,4 +1,5 @@
 """`asm`: the loop that it finds, and the remarks that it shows."""
+
 import platform
 import shutil
 import unittest
@@ -21,7 +22,11 @@ class Assembly(Case):
     def asm(self, *commands):
         reply = self.replies(self.write("kernel.c", SOURCE), "config flags -O3 -mavx2 -fopenmp", *commands)[-1]
         self.assertTrue(reply["ok"], reply)
-        return reply["vector_bytes"], " ".join(reply["instructions"]), " ".join(each["remark"] for each in reply["remarks"])
+        return (
+            reply["vector_bytes"],
+            " ".join(reply["instructions"]),
+            " ".join(each["remark"] for each in reply["remarks"]),
+        )
 
     def test_each_statement_has_its_own_loop_and_remarks(self):
         for compiler in filter(shutil.which, ["gcc", "clang"]):
@@ -34,7 +39,9 @@ class Assembly(Case):
                 self.assertRegex(remarks, "not vectorized|couldn't vectorize")
 
     def test_the_main_loop_of_edited_code_is_shown_and_not_its_remainder(self):
-        width, code, _ = self.asm("config vector-bytes 16", "config flags -O2 -mavx2", "vectorize at Free:i", "asm at Free")
+        width, code, _ = self.asm(
+            "config vector-bytes 16", "config flags -O2 -mavx2", "vectorize at Free:i", "asm at Free"
+        )
         self.assertEqual((width, "vmulps" in code, "vmulss" in code), (16, True, False))
 
     def test_other_input_is_refused(self):

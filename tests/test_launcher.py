@@ -1,4 +1,5 @@
 """`pleach cc`: a compiler launcher that applies NAME.pleach to NAME.c."""
+
 import os
 import shutil
 import subprocess
@@ -40,7 +41,12 @@ class Launcher(Case):
     def setUp(self):
         super().setUp()
         (self.folder / "src").mkdir()
-        for name, text in {"src/kernel.c": KERNEL, "src/main.c": MAIN, "src/sizes.h": SIZES, "Makefile": MAKEFILE}.items():
+        for name, text in {
+            "src/kernel.c": KERNEL,
+            "src/main.c": MAIN,
+            "src/sizes.h": SIZES,
+            "Makefile": MAKEFILE,
+        }.items():
             self.write(name, text)
         self.write("spy", SPY).chmod(0o755)
         self.output("src/kernel.c", "interchange at A:i", "tile 4 at A:i", "save all")
@@ -61,8 +67,10 @@ class Launcher(Case):
         self.assertIn("it += 4", (self.folder / "seen.c").read_text())
         self.assertEqual(self.command("./app").stdout, "16 src/kernel.c:8\n")
         self.assertEqual((self.folder / "src/kernel.c").read_text(), KERNEL)
-        self.assertEqual((self.folder / "src/kernel.d").read_text().replace("\\", "").split()[:4],
-                         ["src/kernel.o:", "src/kernel.c", "src/kernel.pleach", "src/sizes.h"])
+        self.assertEqual(
+            (self.folder / "src/kernel.d").read_text().replace("\\", "").split()[:4],
+            ["src/kernel.o:", "src/kernel.c", "src/kernel.pleach", "src/sizes.h"],
+        )
         self.assertIn("up to date", self.make())
 
     def test_a_changed_or_deleted_script_rebuilds_its_source(self):
@@ -85,8 +93,10 @@ class Launcher(Case):
                 self.assertFalse((self.folder / "kernel.o").exists())
 
     def test_only_the_flags_of_the_command_count(self):
-        self.write("compile_commands.json",
-                   f'[{{"directory": "{self.folder}", "file": "src/kernel.c", "command": "cc -DSHIFT=1 -c src/kernel.c"}}]')
+        self.write(
+            "compile_commands.json",
+            f'[{{"directory": "{self.folder}", "file": "src/kernel.c", "command": "cc -DSHIFT=1 -c src/kernel.c"}}]',
+        )
         result = self.cc("cc", "-c", "src/kernel.c")
         self.assertEqual((result.returncode, result.stderr), (0, ""))
         self.assertTrue((self.folder / "kernel.o").exists())
@@ -114,13 +124,20 @@ class Launcher(Case):
         for words in ["--version"], ["-E", "src/kernel.c"], ["-MM", "src/kernel.c"], ["-c", "missing.c"]:
             with self.subTest(words):
                 ours, theirs = self.cc("cc", *words), self.command("env", "LC_ALL=C.UTF-8", "cc", *words)
-                self.assertEqual((ours.returncode, ours.stdout, ours.stderr), (theirs.returncode, theirs.stdout, theirs.stderr))
+                self.assertEqual(
+                    (ours.returncode, ours.stdout, ours.stderr), (theirs.returncode, theirs.stdout, theirs.stderr)
+                )
         self.assertEqual(self.cc().returncode, 2)
 
     def test_cmake(self):
-        self.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(app C)\n"
-                                     "add_executable(app src/main.c src/kernel.c)\n")
-        for step in [["-B", "build", f"-DCMAKE_C_COMPILER_LAUNCHER={PLEACH};cc", "-DCMAKE_C_COMPILER_WORKS=1"], ["--build", "build"]]:
+        self.write(
+            "CMakeLists.txt",
+            "cmake_minimum_required(VERSION 3.20)\nproject(app C)\nadd_executable(app src/main.c src/kernel.c)\n",
+        )
+        for step in [
+            ["-B", "build", f"-DCMAKE_C_COMPILER_LAUNCHER={PLEACH};cc", "-DCMAKE_C_COMPILER_WORKS=1"],
+            ["--build", "build"],
+        ]:
             result = self.command("cmake", *step)
             self.assertEqual(result.returncode, 0, result.stderr)
         self.write("src/kernel.pleach", "reverse at A:i\n")

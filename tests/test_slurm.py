@@ -1,4 +1,5 @@
 """`tune` and `auto all` through a real Slurm, which the test starts on the loopback address."""
+
 import getpass
 import json
 import os
@@ -85,12 +86,22 @@ class Slurm(Case):
         (home / "spool").mkdir()
         (home / "key").write_bytes(os.urandom(64))
         (home / "key").chmod(0o600)
-        (home / "slurm.conf").write_text(SETTINGS.format(
-            host=socket.gethostname().split(".")[0], ports=cls.ports, user=getpass.getuser(), folder=home))
+        (home / "slurm.conf").write_text(
+            SETTINGS.format(
+                host=socket.gethostname().split(".")[0], ports=cls.ports, user=getpass.getuser(), folder=home
+            )
+        )
         os.environ["SLURM_CONF"] = str(home / "slurm.conf")
         cls.addClassCleanup(os.environ.pop, "SLURM_CONF")
-        cls.daemon("munged", "--foreground", "--force", f"--socket={home}/munge.socket", f"--key-file={home}/key",
-                   f"--pid-file={home}/munged.pid", f"--seed-file={home}/seed")
+        cls.daemon(
+            "munged",
+            "--foreground",
+            "--force",
+            f"--socket={home}/munge.socket",
+            f"--key-file={home}/key",
+            f"--pid-file={home}/munged.pid",
+            f"--seed-file={home}/seed",
+        )
         wait_until((home / "munge.socket").exists, "munge listens")
         cls.daemon("slurmctld", "-D")
         cls.daemon("slurmd", "-D", "-N", "node")
@@ -98,8 +109,10 @@ class Slurm(Case):
 
     def test_it_listens_only_on_the_loopback_address(self):
         rows = [line.split() for table in ("tcp", "tcp6") for line in Path("/proc/net", table).read_text().splitlines()]
-        self.assertEqual(sorted(row[1] for row in rows if row[3] == "0A" and int(row[1][-4:], 16) in self.ports),
-                         [f"0100007F:{port:04X}" for port in sorted(self.ports)])
+        self.assertEqual(
+            sorted(row[1] for row in rows if row[3] == "0A" and int(row[1][-4:], 16) in self.ports),
+            [f"0100007F:{port:04X}" for port in sorted(self.ports)],
+        )
 
     def jobs(self):
         return sorted(listed("squeue", "--format=%t"))
@@ -112,8 +125,15 @@ class Slurm(Case):
         return other
 
     def queued(self, *commands):
-        process = self.enterContext(subprocess.Popen([PLEACH, "--json", "matmul.c", *flags(*QUICK, *commands)], cwd=self.folder,
-                                                     stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True))
+        process = self.enterContext(
+            subprocess.Popen(
+                [PLEACH, "--json", "matmul.c", *flags(*QUICK, *commands)],
+                cwd=self.folder,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+            )
+        )
         self.addCleanup(process.kill)
         wait_until(lambda: self.jobs() == ["PD", "R"], "pleach's job is queued")
         return process
@@ -133,12 +153,17 @@ class Slurm(Case):
             with self.subTest(ending):
                 self.queued("tune n=9").send_signal(ending)
                 wait_until(lambda: self.jobs() == ["R"], "pleach's job is gone")
-        self.assertIn("did not start within 1 s", self.failure(1, "matmul.c", *QUICK, "config queue-limit 1", "tune n=9"))
+        self.assertIn(
+            "did not start within 1 s", self.failure(1, "matmul.c", *QUICK, "config queue-limit 1", "tune n=9")
+        )
         self.assertEqual(self.jobs(), ["R"])
 
     def test_a_whole_program_runs_on_the_node(self):
-        self.write("where.c", '#include <stdlib.h>\nint a[9];\nint main(void)\n{\nfor (int i = 0; i < 9; i++) a[i] = i;\n'
-                              'return !getenv("SLURM_JOB_ID");\n}\n')
+        self.write(
+            "where.c",
+            "#include <stdlib.h>\nint a[9];\nint main(void)\n{\nfor (int i = 0; i < 9; i++) a[i] = i;\n"
+            'return !getenv("SLURM_JOB_ID");\n}\n',
+        )
         self.assertEqual(self.replies("where.c", *QUICK, "profile")[-1]["regions"][0]["calls"], 1)
         self.assertEqual([path.name for path in self.folder.iterdir()], ["where.c"])
 

@@ -248,8 +248,7 @@ bool check_steady(const Application *application, const Observation *first,
     g_autofree char *pattern = output_pattern(first->output, second->output, application->toolchain.ignored);
     return fail_as(error, ERROR_RESULTS_DIFFER,
                    "the unchanged program prints differently from run to run, so no change to it "
-                   "can be checked: %s
-if such lines are no results, `config ignore \"%s\"` leaves them out; "
+                   "can be checked: %s\nif such lines are no results, `config ignore \"%s\"` leaves them out; "
                    "`config digits N` allows for the last digits of numbers",
                    difference, pattern ? pattern : "PATTERN");
 }

@@ -1,7 +1,7 @@
 #include "run/whole/stand_in.h"
 
 #include "base/process.h"
-#include "formats/formats.h"
+#include "frontend/c/file.h"
 
 #include <errno.h>
 #include <unistd.h>
