@@ -61,21 +61,26 @@ static Listing generated_listing(const Document *code, const Node *tree, size_t 
     return listing;
 }
 
-/* gcc and clang each refuse the other's flags for remarks, and for keeping unused functions. */
+/* gcc and clang each refuse the other's flags for remarks. */
 static Process *compile(const Experiment *experiment, const Listing *listing, Scratch *scratch,
                         GError **error)
 {
     static const char *const dialects[] = {
-        "-fopt-info-vec-optimized-missed -fkeep-static-functions",
+        "-fopt-info-vec-optimized-missed",
         "-Rpass=vectorize -Rpass-missed=loop-vectorize -Rpass-analysis=loop-vectorize "
-        "-fno-caret-diagnostics -femit-all-decls"};
+        "-fno-caret-diagnostics"};
     const Region *region = experiment->program->region;
     g_autofree char *own = g_strjoinv("\n", listing->lines);
     g_autoptr(GPtrArray) regions = g_ptr_array_new();
     g_autoptr(GPtrArray) texts = list_of(g_free);
     g_ptr_array_add(regions, (gpointer)region);
     g_ptr_array_add(texts, g_strdup_printf("#line %d\n%s", FIRST_LINE, own));
-    g_autofree char *text = stand_in_text(region->file, regions, texts);
+    g_autofree char *file = stand_in_text(region->file, regions, texts);
+    /* A static function that nothing calls would be dropped. */
+    g_autofree char *text =
+        experiment->program->language == LANGUAGE_C
+            ? g_strdup_printf("%s\nvoid *pleach_kept = (void *)%s;\n", file, region->function)
+            : g_strdup(file);
     g_autoptr(GError) first_failure = NULL;
     for (size_t k = 0; k < G_N_ELEMENTS(dialects); k++) {
         g_autoptr(GPtrArray) arguments =
@@ -196,6 +201,17 @@ static void take_loop(const GArray *items, const Listing *listing, Assembly *res
     }
 }
 
+/* Remarks on a loop stand at its header. */
+static void add_headers(const Listing *listing)
+{
+    bool seeks_header = false;
+    for (guint line = listing->count; line-- > 0;) {
+        seeks_header |= listing->is_wanted[line];
+        listing->is_in_loop[line] |= seeks_header;
+        seeks_header &= !text_has_word(listing->lines[line], "for");
+    }
+}
+
 static void take_remarks(const char *said, const Listing *listing, Assembly *result)
 {
     g_autoptr(GRegex) form = g_regex_new(":(\\d+):\\d+: (?:remark: )?(.*?)(?: \\[-R.*)?$",
@@ -206,7 +222,7 @@ static void take_remarks(const char *said, const Listing *listing, Assembly *res
         g_autofree char *number = g_match_info_fetch(match, 1);
         g_autofree char *words = g_match_info_fetch(match, 2);
         const long line = strtol(number, NULL, 10) - FIRST_LINE;
-        if (line < 0 || line >= listing->count || !(listing->is_wanted[line] || listing->is_in_loop[line]))
+        if (line < 0 || line >= listing->count || !listing->is_in_loop[line])
             continue;
         char *remark = g_strconcat(g_strstrip(listing->lines[line]), "\n", words, NULL);
         if (g_hash_table_add(seen, remark))
@@ -243,6 +259,7 @@ bool assembly_of(const Experiment *experiment, const Node *tree, size_t node, bo
     g_autoptr(GArray) items = items_of(lines, &listing);
     *result = (Assembly){.instructions = list_of(g_free), .remarks = list_of(g_free)};
     take_loop(items, &listing, result);
+    add_headers(&listing);
     take_remarks(said, &listing, result);
     return true;
 }

@@ -1,6 +1,7 @@
 /* The sizes at which a fault is most likely to show: tiny ones, and those around each step. */
 #include "run/measure.h"
 
+#include "base/notation.h"
 #include "codegen/sizes.h"
 #include "tree/tiles.h"
 
@@ -68,7 +69,13 @@ static void add_size(const Chooser *chooser, long size)
 static isl_set *sizes_allowed(const Experiment *experiment, const Node *tree, GError **error)
 {
     const Program *program = experiment->program;
-    isl_set *allowed = parameters_allowed(program, tree, experiment->given, error);
+    g_autoptr(GArray) fixed = g_array_copy((GArray *)experiment->given);
+    /* A macro can be defined anew, but not a constant such as `sizeof a`. */
+    FOR_ITEMS (const Parameter, parameter, program->parameters)
+        if (parameter->formula && parameter->formula->kind == EXPR_NUMBER &&
+            identifier_length(parameter->spelling) != strlen(parameter->spelling))
+            settings_put(fixed, parameter->name, parameter->formula->number);
+    isl_set *allowed = parameters_allowed(program, tree, fixed, error);
     return allowed && program->environment
                ? isl_set_intersect(allowed, parameters_within_extents(program))
                : allowed;

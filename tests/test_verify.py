@@ -19,7 +19,7 @@ class Verify(Case):
                                      ("variables.c", "c_library", "tile 2 at A:i")]:
             with self.subTest(function):
                 said = self.output(SAMPLES / "c" / file, QUICK, f"region {function}", edit, "verify")
-                self.assertRegex(said, r"bit for bit, at \d+ sizes?\n")
+                self.assertRegex(said, r"bit for bit, at \d+ sizes?(\n|; at \d more a run-time test)")
 
     def test_the_first_wrong_element_is_named(self):
         file = self.kernel("int n, int m, struct cell a[n][m]",
