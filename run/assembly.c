@@ -11,7 +11,7 @@ enum { FIRST_LINE = 1000000 };
 typedef struct {
     GStrv lines;
     guint count;
-    bool *is_wanted; /* It is one of them, and no remainder. */
+    bool *is_wanted;  /* It is one of them, and no remainder. */
     bool *is_in_loop; /* The loop that was found has code from it. */
 } Listing;
 
@@ -133,9 +133,11 @@ static GArray *items_of(GStrv lines, const Listing *listing)
             g_hash_table_remove_all(labels);
         g_array_append_vals(items, &(Item){text, line, is_label, 0}, 1);
         const char *operand = strrchr(text, ' ');
-        const guint target = operand ? GPOINTER_TO_UINT(g_hash_table_lookup(labels, operand + 1)) : 0;
+        const guint target =
+            operand ? GPOINTER_TO_UINT(g_hash_table_lookup(labels, operand + 1)) : 0;
         if (is_label)
-            g_hash_table_insert(labels, g_strndup(text, strlen(text) - 1), GUINT_TO_POINTER(items->len));
+            g_hash_table_insert(labels, g_strndup(text, strlen(text) - 1),
+                                GUINT_TO_POINTER(items->len));
         else if (target)
             g_array_index(items, Item, target - 1).loop_end = items->len;
     }
@@ -149,8 +151,9 @@ static unsigned vector_bytes_of(const char *instruction)
         return 64;
     if (strstr(instruction, "ymm"))
         return 32;
-    const bool is_packed =
-        g_regex_match_simple("^(v?p|\\w*(add|sub|mul|div|sqrt|min|max|mov[ul])\\d*p[sd] |v?movdq).*xmm", instruction, 0, 0);
+    const bool is_packed = g_regex_match_simple(
+        "^(v?p|\\w*(add|sub|mul|div|sqrt|min|max|mov[ul])\\d*p[sd] |v?movdq).*xmm", instruction, 0,
+        0);
     return is_packed ? 16 : 0;
 }
 
@@ -193,7 +196,8 @@ static void take_loop(const GArray *items, const Listing *listing, Assembly *res
         const Item *item = &g_array_index(items, Item, k);
         if (item->is_label && !is_jumped_to(items, start, end, item->text))
             continue;
-        g_ptr_array_add(result->instructions, g_strconcat(item->is_label ? "" : "    ", item->text, NULL));
+        g_ptr_array_add(result->instructions,
+                        g_strconcat(item->is_label ? "" : "    ", item->text, NULL));
         result->count += !item->is_label;
         result->register_bytes = MAX(result->register_bytes, vector_bytes_of(item->text));
         if (item->line >= 0 && !item->is_label)
@@ -218,7 +222,8 @@ static void take_remarks(const char *said, const Listing *listing, Assembly *res
                                          G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GHashTable) seen = text_table(NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(form, said, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+    for (g_regex_match(form, said, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
         g_autofree char *number = g_match_info_fetch(match, 1);
         g_autofree char *words = g_match_info_fetch(match, 2);
         const long line = strtol(number, NULL, 10) - FIRST_LINE;
@@ -244,12 +249,14 @@ bool assembly_of(const Experiment *experiment, const Node *tree, size_t node, bo
         return fail_as(error, ERROR_NOT_APPLICABLE,
                        "only C and C++ for the processor can be compiled to assembly");
     g_autoptr(Place) place = place_at(tree, node);
-    g_autoptr(Document) code =
-        is_unedited ? NULL : c_region_lines(experiment->generator, program, tree, &experiment->options, error);
+    g_autoptr(Document) code = is_unedited ? NULL
+                                           : c_region_lines(experiment->generator, program, tree,
+                                                            &experiment->options, error);
     g_autoptr(Scratch) scratch = is_unedited || code ? scratch_new(NULL, error) : NULL;
     if (!scratch)
         return false;
-    g_auto(Listing) listing = code ? generated_listing(code, tree, node) : original_listing(program, place);
+    g_auto(Listing) listing =
+        code ? generated_listing(code, tree, node) : original_listing(program, place);
     g_autoptr(Process) compiler = compile(experiment, &listing, scratch, error);
     if (!compiler)
         return false;

@@ -245,10 +245,12 @@ bool check_steady(const Application *application, const Observation *first,
         output_difference(first->output, second->output, application->toolchain.digits);
     if (!difference)
         return true;
-    g_autofree char *pattern = output_pattern(first->output, second->output, application->toolchain.ignored);
-    return fail_as(error, ERROR_RESULTS_DIFFER,
-                   "the unchanged program prints differently from run to run, so no change to it "
-                   "can be checked: %s\nif such lines are no results, `config ignore \"%s\"` leaves them out; "
-                   "`config digits N` allows for the last digits of numbers",
-                   difference, pattern ? pattern : "PATTERN");
+    g_autofree char *pattern =
+        output_pattern(first->output, second->output, application->toolchain.ignored);
+    return fail_as(
+        error, ERROR_RESULTS_DIFFER,
+        "the unchanged program prints differently from run to run, so no change to it "
+        "can be checked: %s\nif such lines are no results, `config ignore \"%s\"` leaves them out; "
+        "`config digits N` allows for the last digits of numbers",
+        difference, pattern ? pattern : "PATTERN");
 }

@@ -151,7 +151,8 @@ char *output_pattern(const char *expected, const char *actual, const char *ignor
 {
     g_autoptr(GString) pattern = g_string_new(ignored);
     g_autoptr(GHashTable) seen = text_table(NULL);
-    for (; *expected && *actual; expected = strchr(expected, '\n') + 1, actual = strchr(actual, '\n') + 1) {
+    for (; *expected && *actual;
+         expected = strchr(expected, '\n') + 1, actual = strchr(actual, '\n') + 1) {
         if (lines_agree(expected, actual, 0))
             continue;
         char *words = pattern_for(expected);

@@ -295,7 +295,11 @@ static char *complaint_about(Search *search, const GPtrArray *picks)
             continue;
         g_autofree char *difference =
             output_difference(expected->best.output, actual->best.output, digits);
-        return difference ? g_strdup_printf("with it the program prints %s; if that is a time, see `config ignore`", difference) : NULL;
+        return difference
+                   ? g_strdup_printf(
+                         "with it the program prints %s; if that is a time, see `config ignore`",
+                         difference)
+                   : NULL;
     }
 }
 

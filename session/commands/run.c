@@ -117,7 +117,8 @@ static size_t busiest_leaf(const Session *session, size_t node)
     const NestCost *busiest = NULL;
     for (guint k = 0; nests && k < nests->len; k++) {
         const NestCost *nest = &g_array_index(nests, NestCost, k);
-        if (nest->leaf >= node && nest->leaf < end && (!busiest || nest->seconds > busiest->seconds))
+        if (nest->leaf >= node && nest->leaf < end &&
+            (!busiest || nest->seconds > busiest->seconds))
             busiest = nest;
     }
     return busiest ? busiest->leaf : node;
@@ -133,7 +134,8 @@ static void print_remarks(const Assembly *assembly, Reply *reply)
         if (!same_text(code, last))
             document_print(reply->output, STYLE_STRONG, "%s", code);
         document_print(reply->output, STYLE_PLAIN, "    %s", words);
-        json_array_append_new(list, json_pack("{so so}", "code", json_text(code), "remark", json_text(words)));
+        json_array_append_new(
+            list, json_pack("{so so}", "code", json_text(code), "remark", json_text(words)));
         g_free(last);
         last = code;
     }
@@ -154,17 +156,21 @@ static bool run_asm(Session *session, const Call *call, Reply *reply, GError **e
     const GPtrArray *statements = place_statements(place);
     const char *name = statements->len ? ((const Tuple *)statements->pdata[0])->name : "this";
     if (assembly.count == 0)
-        document_print(reply->output, STYLE_WARNING,
-                       "the compiler has left no loop around %s: it is unrolled, unused or a library call", name);
+        document_print(
+            reply->output, STYLE_WARNING,
+            "the compiler has left no loop around %s: it is unrolled, unused or a library call",
+            name);
     else
-        document_print(reply->output, STYLE_STRONG, "the innermost loop of %s has %u instructions, ", name, assembly.count);
+        document_print(reply->output, STYLE_STRONG,
+                       "the innermost loop of %s has %u instructions, ", name, assembly.count);
     if (assembly.register_bytes > 0)
         document_addf(reply->output, STYLE_GOOD, "on vectors of %u bytes", assembly.register_bytes);
     else if (assembly.count > 0)
         document_add(reply->output, STYLE_WARNING, "without vectors");
     json_t *lines = json_array();
     FOR_EACH (const char, instruction, assembly.instructions) {
-        document_print(reply->output, *instruction == ' ' ? STYLE_PLAIN : STYLE_LOOP, "%s", instruction);
+        document_print(reply->output, *instruction == ' ' ? STYLE_PLAIN : STYLE_LOOP, "%s",
+                       instruction);
         json_array_append_new(lines, json_text(instruction));
     }
     print_remarks(&assembly, reply);
@@ -231,7 +237,8 @@ static bool run_file(Session *session, const Call *call, Reply *reply, GError **
 
 const Command RUN_COMMANDS[] = {
     {{"asm", "", "Show the innermost loop's assembly, and the compiler's remarks on vectorizing it",
-      "It takes the statement that is expected to cost the most, below a target or in the whole region, and `config compiler` and `config flags`.",
+      "It takes the statement that is expected to cost the most, below a target or in the whole "
+      "region, and `config compiler` and `config flags`.",
       "matmul.c | interchange at Sum:j | asm", NULL},
      NEEDS_PROGRAM | ONLY_LOOKS | RUNS_OTHERS,
      run_asm},

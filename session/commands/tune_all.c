@@ -3,7 +3,7 @@
 #include "search/cost/cost.h"
 #include "search/tune/whole.h"
 #include "session/commands/choosing.h"
-#include "tree/analysis/expansion.h"
+#include "session/commands/tune_report.h"
 
 #include <math.h>
 
@@ -264,10 +264,11 @@ static json_t *json_of_row(const Row *row)
     json_t *commands = json_array();
     FOR_EACH (const Revision, revision, path)
         json_array_append_new(commands, json_text(revision->command));
-    return json_pack("{so si so sf sf sb so so}", "file", json_text(program->region->file->name),
+    return json_pack("{so si so sf sf sb so so so}", "file", json_text(program->region->file->name),
                      "number", row->number, "title", json_text(program->title), "share", row->share,
                      "speedup", row->speedup, "changed", row->has_changed, "reason",
-                     json_text(row->reason), "commands", commands);
+                     json_text(row->reason), "commands", commands, "candidates",
+                     row->prospect ? json_candidates(&row->prospect->tuner) : json_array());
 }
 
 static void print_table(const Session *session, const GArray *rows, Reply *reply)

@@ -72,22 +72,31 @@ static void print_map(const Tuner *tuner, const Sweep *sweep, Document *out)
     }
 }
 
-static void report_candidates(const Tuner *tuner, Reply *reply)
+json_t *json_candidates(const Tuner *tuner)
 {
     json_t *list = json_array();
-    unsigned failures = 0;
     FOR_EACH (const Candidate, candidate, tuner->candidates) {
-        json_array_append_new(list, json_pack("{s:o, s:b, s:o?, s:o}", "label",
-                                              json_text(candidate->label), "finalist",
-                                              candidate->is_finalist, "seconds",
-                                              json_real(candidate->seconds), "failure",
-                                              json_text(candidate->failure)));
+        json_t *commands = json_array();
+        FOR_EACH (const char, command, candidate->commands)
+            json_array_append_new(commands, json_text(command));
+        json_array_append_new(list,
+                              json_pack("{so so sb so? so}", "label", json_text(candidate->label),
+                                        "commands", commands, "finalist", candidate->is_finalist,
+                                        "seconds", json_real(candidate->seconds), "failure",
+                                        json_text(candidate->failure)));
+    }
+    return list;
+}
+
+static void report_candidates(const Tuner *tuner, Reply *reply)
+{
+    unsigned failures = 0;
+    FOR_EACH (const Candidate, candidate, tuner->candidates)
         if (candidate->failure && failures++ < MOST_FAILURES)
             reply_notice(reply, "candidate `%s` failed: %s", candidate->label, candidate->failure);
-    }
     if (failures > MOST_FAILURES)
         reply_notice(reply, "%u more candidates failed", failures - MOST_FAILURES);
-    reply_set(reply, "candidates", list);
+    reply_set(reply, "candidates", json_candidates(tuner));
 }
 
 void tune_report(const Tuner *tuner, const Sweep *sweep, Reply *reply)
