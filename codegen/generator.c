@@ -11,7 +11,7 @@
 enum { LEAVES_WORTH_OPENING = 8 };
 /* After so much time in isl, the remaining parts are worth the start of other processes. */
 enum { MICROSECONDS_ALONE = 8000 };
-enum { SPARE_ENTRIES = 1000 };
+enum { SPARE_ENTRIES = 3000 };
 
 /* The loops of a band around one call, and what holds inside them. NULL if isl has to see more. */
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
 } Frame;
 
 struct Generator {
-    GHashTable *units;  /* By text. */
+    GHashTable *units, *old_units; /* By text. */
     GHashTable *parts;  /* By place and subtree: a unit with its own statements and nodes put in. */
     GHashTable *frames; /* By place and band. */
     size_t runs;
@@ -67,14 +67,14 @@ static void frame_free(Frame *frame)
 Generator *generator_new(void)
 {
     Generator *generator = g_new(Generator, 1);
-    *generator = (Generator){pointer_table(g_ptr_array_unref), pointer_table(g_ptr_array_unref),
-                             pointer_table(frame_free), 0};
+    *generator = (Generator){.units = pointer_table(g_ptr_array_unref), .old_units = pointer_table(g_ptr_array_unref), .parts = pointer_table(g_ptr_array_unref), .frames = pointer_table(frame_free)};
     return generator;
 }
 
 void generator_free(Generator *generator)
 {
     g_hash_table_unref(generator->units);
+    g_hash_table_unref(generator->old_units);
     g_hash_table_unref(generator->parts);
     g_hash_table_unref(generator->frames);
     g_free(generator);
@@ -100,10 +100,18 @@ static GPtrArray *run_isl(const Unit *unit, const Place *place)
     return body;
 }
 
+static GPtrArray *known_unit(Generator *generator, gpointer key)
+{
+    gpointer body = NULL;
+    if (g_hash_table_steal_extended(generator->old_units, key, NULL, &body))
+        g_hash_table_insert(generator->units, key, body);
+    return g_hash_table_lookup(generator->units, key);
+}
+
 static const GPtrArray *generated(Run *run, const Unit *unit, const Place *place)
 {
     gpointer key = unit_key(unit, place);
-    GPtrArray *body = g_hash_table_lookup(run->generator->units, key);
+    GPtrArray *body = known_unit(run->generator, key);
     if (body)
         return body;
     run->generator->runs++;
@@ -196,7 +204,7 @@ static bool finish_parts(Run *run, const GArray *parts)
     g_autoptr(GPtrArray) fresh = g_ptr_array_new();
     FOR_ITEMS (Part, part, parts) {
         gpointer key = unit_key(&part->unit, part->place);
-        if (!g_hash_table_contains(generator->units, key) && g_hash_table_add(seen, key))
+        if (!known_unit(generator, key) && g_hash_table_add(seen, key))
             g_ptr_array_add(fresh, part);
     }
     g_autoptr(GPtrArray) bodies = forked_run(fresh->len, run_job, fresh);
@@ -244,7 +252,11 @@ static isl_set *shared_values(const Place *place, isl_set *context, uint64_t imp
     g_autoptr(Place) inside = place_child(place, 0);
     g_autoptr(isl_set) widest = NULL;
     g_autoptr(isl_set) previous = NULL;
+    g_autoptr(GHashTable) seen = pointer_table(NULL);
     FOR_EACH (const Tuple, statement, place_statements(inside)) {
+        const uint64_t shape = place_shape(inside, statement);
+        if (shape && !g_hash_table_add(seen, hash_key(shape)))
+            continue;
         isl_map *values = place_values_without(inside, statement, implied);
         if (!values)
             continue;
@@ -466,6 +478,11 @@ static void forget_if_full(Generator *generator, const Node *tree)
         return;
     g_hash_table_remove_all(generator->parts);
     g_hash_table_remove_all(generator->frames);
+    /* Units that have not been used since the time before go as well. */
+    GHashTable *emptied = generator->old_units;
+    g_hash_table_remove_all(emptied);
+    generator->old_units = generator->units;
+    generator->units = emptied;
 }
 
 GPtrArray *generator_run(Generator *generator, const Node *tree, Extent extent, GError **error)

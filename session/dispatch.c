@@ -97,7 +97,10 @@ static double copies_below(const Node *node)
 static bool may_not_generate(const State *state)
 {
     const Node *tree = state->tree;
-    if (tree->features & (HAS_ANCHOR | HAS_UNROLL | HAS_PACK | HAS_KERNEL | HAS_RENAMING) ||
+    const Node *below = node_child(tree, 0);
+    while (below->kind == NODE_CONTEXT)
+        below = node_child(below, 0);
+    if (below->features & (HAS_ANCHOR | HAS_UNROLL | HAS_PACK | HAS_KERNEL | HAS_RENAMING) ||
         state->verdict.kind == VERDICT_ILLEGAL || state->renaming || tree->expanded ||
         copies_below(tree) > MOST_UNROLLED_COPIES)
         return true;

@@ -1,5 +1,7 @@
 #include "tree/place.h"
 
+enum { MOST_SHARED = 256 };
+
 Place *place_root(const Node *root)
 {
     Place *place = g_rc_box_new0(Place);
@@ -55,6 +57,7 @@ static void place_clear(gpointer data)
     node_unref(place->node);
     g_clear_pointer(&place->statements, g_ptr_array_unref);
     g_clear_pointer(&place->instances, g_hash_table_unref);
+    g_clear_pointer(&place->shared, g_hash_table_unref);
     g_clear_pointer(&place->values, g_hash_table_unref);
 }
 
@@ -189,7 +192,8 @@ static isl_map *renamed_values(const Place *parent, const Tuple *statement)
         } else if (parent->depth > 0) {
             part = isl_map_intersect_range(part, place_range(parent));
         }
-        values = values && part ? isl_map_union(values, part) : values ? values : part;
+        if (part)
+            values = values ? isl_map_union(values, part) : part;
     }
     return values;
 }
@@ -269,21 +273,33 @@ isl_set *place_instances(const Place *place, const Tuple *statement)
     return instances;
 }
 
-isl_map *place_values(const Place *place, const Tuple *statement)
+uint64_t place_shape(const Place *place, const Tuple *statement)
 {
-    Place *owner = representative(place);
-    if (!owner->values)
-        owner->values = pointer_table(isl_map_free);
-    isl_map *values = g_hash_table_lookup(owner->values, statement);
-    if (!values && (values = compute_values(owner, statement)))
-        g_hash_table_insert(owner->values, (gpointer)statement, values);
-    return values;
+    uint64_t shape = 1;
+    if (!*statement->name)
+        return 0;
+    for (place = place->parent ? place->parent : place; place; place = place->parent) {
+        const Node *node = place->node;
+        const bool selects = node->kind == NODE_DOMAIN || node->kind == NODE_FILTER;
+        if (node->kind == NODE_EXTENSION || node->kind == NODE_EXPANSION)
+            return 0;
+        if (node->kind == NODE_GUARD)
+            shape = hash_mix(shape, node->formula->hash);
+        for (size_t k = 0; k < (selects ? 1 : node_loop_count(node)); k++) {
+            const Piece *piece =
+                formula_piece(selects ? node->formula : node_loop(node, k)->value, statement);
+            if (!piece)
+                return 0;
+            shape = hash_mix(hash_mix(shape, k), piece->shape);
+        }
+    }
+    return shape;
 }
 
-isl_map *place_values_without(const Place *place, const Tuple *statement, uint64_t skipped)
+static isl_map *compute_without(const Place *place, const Tuple *statement, uint64_t skipped)
 {
     if (!skipped)
-        return copy(place_values(place, statement));
+        return compute_values(place, statement);
     isl_map *values = isl_map_from_domain(copy(place_instances(place, statement)));
     for (unsigned depth = 0; values && depth < place->depth; depth++)
         values = depth < 64 && skipped >> depth & 1
@@ -291,6 +307,48 @@ isl_map *place_values_without(const Place *place, const Tuple *statement, uint64
                      : isl_map_flat_range_product(
                            values, isl_map_from_pw_aff(place_loop_value(place, statement, depth)));
     return values;
+}
+
+/* Large programs have many statements with the same domain and loops. */
+static isl_map *shared_values(const Place *place, const Tuple *statement, uint64_t skipped)
+{
+    const bool is_costly = skipped || (place->parent && place->parent->node->kind == NODE_BAND);
+    const uint64_t shape = is_costly ? place_shape(place, statement) : 0;
+    if (!shape)
+        return compute_without(place, statement, skipped);
+    Place *root = (Place *)place;
+    while (root->parent)
+        root = root->parent;
+    if (!root->shared)
+        root->shared = pointer_table(isl_map_free);
+    gpointer key = hash_key(hash_mix(shape, skipped));
+    isl_map *values = g_hash_table_lookup(root->shared, key);
+    if (!values) {
+        if (!(values = compute_without(place, statement, skipped)))
+            return NULL;
+        if (g_hash_table_size(root->shared) == MOST_SHARED)
+            g_hash_table_remove_all(root->shared);
+        g_hash_table_insert(root->shared, key, values);
+    }
+    return same_text(isl_map_get_tuple_name(values, isl_dim_in), statement->name)
+               ? copy(values)
+               : isl_map_set_tuple_name(copy(values), isl_dim_in, statement->name);
+}
+
+isl_map *place_values(const Place *place, const Tuple *statement)
+{
+    Place *owner = representative(place);
+    if (!owner->values)
+        owner->values = pointer_table(isl_map_free);
+    isl_map *values = g_hash_table_lookup(owner->values, statement);
+    if (!values && (values = shared_values(owner, statement, 0)))
+        g_hash_table_insert(owner->values, (gpointer)statement, values);
+    return values;
+}
+
+isl_map *place_values_without(const Place *place, const Tuple *statement, uint64_t skipped)
+{
+    return skipped ? shared_values(place, statement, skipped) : copy(place_values(place, statement));
 }
 
 isl_union_set *place_all_instances(const Place *place)

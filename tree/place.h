@@ -17,6 +17,7 @@ struct Place {
     uint64_t hash;   /* Of all that is above it and decides what reaches it. */
     GPtrArray *statements;
     GHashTable *instances, *values;
+    GHashTable *shared; /* At the root: values that statements of one shape have in common. */
 };
 
 Place *place_root(const Node *root);
@@ -45,7 +46,9 @@ BORROWED const GPtrArray *place_statements(const Place *place);
 BORROWED isl_set *place_instances(const Place *place, const Tuple *statement);
 /* From those instances to the values of the loops outside the node, or NULL. */
 BORROWED isl_map *place_values(const Place *place, const Tuple *statement);
-/* The same with any value for the loop at depth k if bit k of `skipped` is set. */
+/* A hash of all that decides those, apart from the statement's name. 0 if it cannot be told. */
+uint64_t place_shape(const Place *place, const Tuple *statement);
+/* The values, with any value for the loop at depth k if bit k of `skipped` is set. */
 isl_map *place_values_without(const Place *place, const Tuple *statement, uint64_t skipped);
 isl_union_set *place_all_instances(const Place *place);
 isl_union_map *place_all_values(const Place *place);
