@@ -67,7 +67,10 @@ static void frame_free(Frame *frame)
 Generator *generator_new(void)
 {
     Generator *generator = g_new(Generator, 1);
-    *generator = (Generator){.units = pointer_table(g_ptr_array_unref), .old_units = pointer_table(g_ptr_array_unref), .parts = pointer_table(g_ptr_array_unref), .frames = pointer_table(frame_free)};
+    *generator = (Generator){.units = pointer_table(g_ptr_array_unref),
+                             .old_units = pointer_table(g_ptr_array_unref),
+                             .parts = pointer_table(g_ptr_array_unref),
+                             .frames = pointer_table(frame_free)};
     return generator;
 }
 

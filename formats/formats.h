@@ -68,6 +68,5 @@ char *tree_write_keeping(const Node *tree, isl_union_map *renaming, const Proven
 char *tree_with_comments(const char *saved, const Source *replaced);
 char *jscop_write(const Program *program, const Node *tree, GError **error);
 
-/* Until their last users have moved. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+/* Until run/whole/stand_in.c includes frontend/c/file.h. */
 char *c_write(const Region *const *regions, char *const *texts, size_t count);

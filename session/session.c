@@ -23,6 +23,7 @@ Session *session_new(void)
                          .hints = hints_new(),
                          .plot = {.parameters = settings_new(), .view.step = -1},
                          .width = 100};
+    formulas_remember(session->ctx);
     return session;
 }
 
@@ -76,6 +77,7 @@ void session_free(Session *session)
     g_ptr_array_unref(session->flags);
     g_hash_table_unref(session->variables);
     g_hash_table_unref(session->definitions);
+    formulas_forget(session->ctx);
     isl_ctx_free(session->ctx);
     g_free(session);
 }

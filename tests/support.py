@@ -13,6 +13,7 @@ PLEACH = str(Path(os.environ.get("PLEACH", ROOT / "build" / "pleach")).resolve()
 RELEASE = str(Path(os.environ.get("PLEACH_RELEASE", PLEACH)).resolve())
 # No test measures the machine, or writes to the user's cache.
 os.environ["PLEACH_MACHINE"] = "nominal"
+os.environ["XDG_CACHE_HOME"] = str(Path(PLEACH).parent / "cache")
 SAMPLES = ROOT / "tests" / "samples"
 
 

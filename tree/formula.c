@@ -320,11 +320,37 @@ char *formulas_as_band(const Formula *const *values, size_t count)
     return g_string_free(g_string_append_c(out, ']'), false);
 }
 
+/* An isl_ctx has no room for its user's data. */
+static struct {
+    isl_ctx *ctx;
+    GHashTable *shapes;
+} remembered;
+
+void formulas_remember(isl_ctx *ctx)
+{
+    if (!remembered.ctx) {
+        remembered.ctx = ctx;
+        remembered.shapes = shapes_new();
+    }
+}
+
+void formulas_forget(isl_ctx *ctx)
+{
+    if (remembered.ctx == ctx) {
+        remembered.ctx = NULL;
+        g_clear_pointer(&remembered.shapes, g_hash_table_unref);
+    }
+}
+
 static Formula *read_printed(isl_ctx *ctx, FormulaKind kind, TAKE char *printed)
 {
+    enum { MOST_SHAPES = 2048 };
+    GHashTable *shapes = remembered.ctx == ctx ? remembered.shapes : NULL;
+    if (shapes && g_hash_table_size(shapes) > MOST_SHAPES)
+        g_hash_table_remove_all(shapes);
     g_autofree char *text = printed;
     Formula *formula = text && !isl_failed(ctx)
-                           ? formula_read(ctx, kind, snippet_of(text, NULL, 0), NULL, NULL)
+                           ? formula_read(ctx, kind, snippet_of(text, NULL, 0), shapes, NULL)
                            : NULL;
     if (!formula && !isl_failed(ctx))
         isl_handle_error(ctx, isl_error_invalid, "isl cannot read what it printed", __FILE__,

@@ -56,6 +56,11 @@ GHashTable *shapes_new(void);
 Formula *formula_read(isl_ctx *ctx, FormulaKind kind, Snippet text, GHashTable *shapes,
                       GError **error);
 
+/* Between these, what the functions below print is read back only once for each shape. They serve
+ * one context at a time, and the second must come before that is freed. */
+void formulas_remember(isl_ctx *ctx);
+void formulas_forget(isl_ctx *ctx);
+
 /* These give NULL for NULL, as isl does, and leave the error in the context. */
 Formula *formula_of_instances(TAKE isl_union_set *instances);
 Formula *formula_of_value(TAKE isl_union_pw_aff *value);

@@ -348,7 +348,8 @@ isl_map *place_values(const Place *place, const Tuple *statement)
 
 isl_map *place_values_without(const Place *place, const Tuple *statement, uint64_t skipped)
 {
-    return skipped ? shared_values(place, statement, skipped) : copy(place_values(place, statement));
+    return skipped ? shared_values(place, statement, skipped)
+                   : copy(place_values(place, statement));
 }
 
 isl_union_set *place_all_instances(const Place *place)

@@ -1,5 +1,5 @@
 /* `save`: the extension of the file says what is written. */
-#include "frontend/c/file.h"
+#include "frontend/c/write.h"
 #include "render/code/c_code.h"
 #include "session/lessons/lesson.h"
 #include "session/plotting.h"
@@ -97,7 +97,9 @@ static char *as_c(Session *session, G_GNUC_UNUSED const Call *call, GError **err
         g_ptr_array_add(regions, work->program->region);
         g_ptr_array_add(texts, text);
     }
-    return c_write((const Region *const *)regions->pdata, (char *const *)texts->pdata, texts->len);
+    const Reading reading = session_reading(session);
+    return c_write_checked(&reading, (const Region *const *)regions->pdata,
+                           (char *const *)texts->pdata, texts->len, error);
 }
 
 typedef enum { KEEPS_NOTHING, KEEPS_THIS_WORK, KEEPS_ALL_WORKS } Keeping;
