@@ -91,7 +91,7 @@ static Process *compile(const Experiment *experiment, const Listing *listing, Sc
             return NULL;
         arguments_extend(arguments, region->flags);
         arguments_add_words(arguments, dialects[k], NULL);
-        arguments_add(arguments, "-w", "-g1", "-fno-lto", "-S", "-o", "-", "-x",
+        arguments_add(arguments, "-Wno-error", "-g1", "-fno-lto", "-S", "-o", "-", "-x",
                       experiment->program->language == LANGUAGE_CXX ? "c++" : "c", source, NULL);
         g_autoptr(Process) compiler =
             toolchain_start_compiler(&experiment->toolchain, arguments, scratch, 0, &first_failure);
@@ -218,9 +218,13 @@ static void add_headers(const Listing *listing)
 
 static void take_remarks(const char *said, const Listing *listing, Assembly *result)
 {
-    g_autoptr(GRegex) form = g_regex_new(":(\\d+):\\d+: (?:remark: )?(.*?)(?: \\[-R.*)?$",
-                                         G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GRegex) form =
+        g_regex_new(":(\\d+):\\d+: (?:remark: |(?=optimized: |missed: ))(.*?)(?: \\[-R.*)?$",
+                    G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GHashTable) seen = text_table(NULL);
+    g_autoptr(GPtrArray) by_line = list_of(g_ptr_array_unref);
+    while (by_line->len < listing->count)
+        g_ptr_array_add(by_line, g_ptr_array_new());
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(form, said, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
@@ -231,8 +235,10 @@ static void take_remarks(const char *said, const Listing *listing, Assembly *res
             continue;
         char *remark = g_strconcat(g_strstrip(listing->lines[line]), "\n", words, NULL);
         if (g_hash_table_add(seen, remark))
-            g_ptr_array_add(result->remarks, g_strdup(remark));
+            g_ptr_array_add(by_line->pdata[line], g_strdup(remark));
     }
+    FOR_EACH (GPtrArray, remarks, by_line)
+        g_ptr_array_extend(result->remarks, remarks, NULL, NULL);
 }
 
 void assembly_clear(Assembly *assembly)

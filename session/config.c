@@ -190,7 +190,7 @@ bool config_set(Config *config, const Option *option, const Call *call, size_t w
         g_autoptr(GRegex) pattern = option->offset == AT(toolchain.ignored)
                                         ? g_regex_new(text, G_REGEX_RAW, 0, &fault)
                                         : NULL;
-        if (fault)
+        if (!pattern && fault)
             return call_fail(call, word, error, "%s", fault->message);
         *(const char **)field = g_intern_string(text);
     } else if (!read_value(option, call, word, &value, error)) {

@@ -1,7 +1,9 @@
 /* Prints what plans and compilers need to know of the machine that it runs on:
  *   pleach-node THREADS VECTOR-BYTES L1 L2 L3 FLAG...
  * The sizes of caches are in KiB, and 0 if Linux does not give them. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <sched.h>
 #include <stdio.h>
 

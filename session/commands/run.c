@@ -173,6 +173,10 @@ static bool run_asm(Session *session, const Call *call, Reply *reply, GError **e
                        instruction);
         json_array_append_new(lines, json_text(instruction));
     }
+    if (assembly.register_bytes > 0 && tree->features & HAS_COPIES && assembly.remarks->len > 0)
+        document_print(
+            reply->output, STYLE_DIM,
+            "a loop that is written with vectors needs no vectorizing; the compiler says:");
     print_remarks(&assembly, reply);
     reply_set(reply, "instructions", lines);
     reply_set(reply, "vector_bytes", json_integer(assembly.register_bytes));

@@ -15,7 +15,7 @@ typedef struct {
     const char *dependence_file; /* If a flag names it. */
 } CompileCommand;
 
-CompileCommand compile_command_read(const GPtrArray *words);
+CompileCommand compile_command_read(const GPtrArray *given);
 void compile_command_clear(CompileCommand *command);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CompileCommand, compile_command_clear)
 
