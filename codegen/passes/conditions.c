@@ -58,7 +58,8 @@ static Stretch stretch_of(const Module *module, const Variable *variable, Covera
 {
     static const Type bytes = {
         .kind = TYPE_POINTER, .bytes = sizeof(char *), .spelling = "const char *"};
-    Expr *name = expr_name(variable->spelling);
+    const bool is_placed = coverage == COVERAGE_VARIABLE && variable->place;
+    Expr *name = expr_name(is_placed ? variable->place : variable->spelling);
     if (coverage == COVERAGE_VARIABLE)
         return (Stretch){.pointer = expr_prefix(OP_ADDRESS, name),
                          .first = expr_number(0),
