@@ -14,15 +14,17 @@ typedef struct {
     Work *work;
     guint number;
     double share, speedup;
-    Prospect *prospect; /* Or NULL if it is not searched. */
+    Prospect *prospect; /* While it is searched. */
     Revision *start;
     char *reason;
+    json_t *candidates;
     bool has_changed;
 } Row;
 
 static void row_clear(gpointer data)
 {
     g_free(((Row *)data)->reason);
+    json_decref(((Row *)data)->candidates);
 }
 
 static Row *row_of(const GArray *rows, const Work *work)
@@ -216,6 +218,8 @@ static void adopt_all(Session *session, const GArray *rows, const Campaign *camp
             adopt_best(session, row, campaign->application, reply);
         else if (row->prospect)
             leave_unchanged(session, row, campaign->was_stopped, reply);
+        row->candidates = row->prospect ? json_candidates(&row->prospect->tuner) : NULL;
+        row->prospect = NULL;
         isl_ctx_reset_error(session->ctx);
     }
     session->work = open;
@@ -268,7 +272,7 @@ static json_t *json_of_row(const Row *row)
                      "number", row->number, "title", json_text(program->title), "share", row->share,
                      "speedup", row->speedup, "changed", row->has_changed, "reason",
                      json_text(row->reason), "commands", commands, "candidates",
-                     row->prospect ? json_candidates(&row->prospect->tuner) : json_array());
+                     row->candidates ? json_incref(row->candidates) : json_array());
 }
 
 static void print_table(const Session *session, const GArray *rows, Reply *reply)
