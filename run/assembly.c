@@ -2,9 +2,10 @@
  * directives then tell which loop belongs to which statement. */
 #include "run/assembly.h"
 
+#include "frontend/c/file.h"
 #include "run/whole/stand_in.h"
 
-enum { FIRST_LINE = 1000000 };
+enum { FIRST_LINE = 200000 };
 
 /* The region's text, and what each of its lines has to do with the statements that were asked for.
  */
@@ -61,6 +62,26 @@ static Listing generated_listing(const Document *code, const Node *tree, size_t 
     return listing;
 }
 
+/* Blank lines move the region to FIRST_LINE; with `#line`, clang would misplace its remarks. */
+static char *padded_file(const Program *program, const Listing *listing)
+{
+    static const char mark[] = "/* pleach's region */";
+    g_autofree char *lines = g_strjoinv("\n", listing->lines);
+    g_autofree char *marked = g_strconcat(mark, "\n", lines, "\n", NULL);
+    g_autofree char *file = c_write((const Region *const[]){program->region}, &marked, 1);
+    long before = 1;
+    for (const char *at = file, *end = strstr(file, mark); at < end; at++)
+        before += *at == '\n';
+    g_autofree char *padding = g_strnfill((gsize)MAX(FIRST_LINE - 1 - before, 0), '\n');
+    GString *text = g_string_new(padding);
+    g_string_append(text, file + (g_str_has_prefix(file, "\xef\xbb\xbf") ? 3 : 0));
+    /* A static function that nothing calls would be dropped. */
+    if (program->language == LANGUAGE_C)
+        g_string_append_printf(text, "\nvoid *pleach_kept = (void *)%s;\n",
+                               program->region->function);
+    return g_string_free(text, false);
+}
+
 /* gcc and clang each refuse the other's flags for remarks. */
 static Process *compile(const Experiment *experiment, const Listing *listing, Scratch *scratch,
                         GError **error)
@@ -70,17 +91,7 @@ static Process *compile(const Experiment *experiment, const Listing *listing, Sc
         "-Rpass=vectorize -Rpass-missed=loop-vectorize -Rpass-analysis=loop-vectorize "
         "-fno-caret-diagnostics"};
     const Region *region = experiment->program->region;
-    g_autofree char *own = g_strjoinv("\n", listing->lines);
-    g_autoptr(GPtrArray) regions = g_ptr_array_new();
-    g_autoptr(GPtrArray) texts = list_of(g_free);
-    g_ptr_array_add(regions, (gpointer)region);
-    g_ptr_array_add(texts, g_strdup_printf("#line %d\n%s", FIRST_LINE, own));
-    g_autofree char *file = stand_in_text(region->file, regions, texts);
-    /* A static function that nothing calls would be dropped. */
-    g_autofree char *text =
-        experiment->program->language == LANGUAGE_C
-            ? g_strdup_printf("%s\nvoid *pleach_kept = (void *)%s;\n", file, region->function)
-            : g_strdup(file);
+    g_autofree char *text = padded_file(experiment->program, listing);
     g_autoptr(GError) first_failure = NULL;
     for (size_t k = 0; k < G_N_ELEMENTS(dialects); k++) {
         g_autoptr(GPtrArray) arguments =

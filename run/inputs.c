@@ -2,6 +2,7 @@
 
 #include "base/sets.h"
 #include "codegen/walk.h"
+#include "tree/reach.h"
 
 /* The rows of an array whose subscripts are not known, beyond the largest parameter. */
 enum { SPARE_ROWS = 64 };
@@ -55,12 +56,14 @@ static InputLevel rows_of(const Program *program, const Variable *variable,
 {
     const Array *array = program_array(program, variable->name);
     Stretch rows = stretch_of(program, variable, 0, parameters);
-    const long stride = array && array->strides && variable_tables(variable) == 0
-                            ? instance_value(parameters, NULL, array->strides->pdata[0])
-                            : 1;
+    if (array && array->strides && rows.end > rows.first) {
+        g_autoptr(Expr) first = variable_reach(program, variable, 0, false);
+        g_autoptr(Expr) end = variable_reach(program, variable, 0, true);
+        rows.first = first ? instance_value(parameters, NULL, first) : 0;
+        rows.end = end ? instance_value(parameters, NULL, end) : 0;
+    }
     if (rows.first > 0 && rows.first <= MAX(rows.end - rows.first, spare))
         rows.first = 0;
-    rows = (Stretch){rows.first * stride, rows.end * stride, rows.is_open};
     /* Through a pointer that is only passed on or that moves, no subscript is known. */
     if (rows.is_open || !array || array->rank == 0)
         rows = (Stretch){MIN(rows.first, 0),
