@@ -26,6 +26,7 @@ struct Region {
     Span function_span;
     char *indent, *step; /* Of its first line, and of each level. */
     bool needs_block;    /* It is the body of another statement. */
+    bool is_conditional; /* An #if may skip its new text. */
     GPtrArray *names;    /* The variables and functions from outside that its own text names. */
     /* The macros, types and constants that its function declares before it. */
     GString *surroundings;

@@ -69,6 +69,14 @@ void c_finish_region(const CUnit *unit, const Program *program)
 {
     Region *region = program->region;
     add_premises(unit, region);
+    int depth = 0;
+    for (guint k = c_first_from(unit->directives, region->span.start); k-- > 0;) {
+        const Directive *directive = &g_array_index(unit->directives, Directive, k);
+        depth += directive_is(directive, "if") - directive_is(directive, "endif");
+    }
+    region->is_conditional = depth > 0;
+    FOR_ITEMS (const Premise, premise, region->premises)
+        region->is_conditional |= premise->kind == PREMISE_DIRECTIVE;
     region->unlabelled = region->premises->len > 0 ? unlabelled_text(unit, region->span) : NULL;
     /* A test around the region would end the scope of its declarations. */
     FOR_ITEMS (const Premise, premise, region->premises)

@@ -64,7 +64,9 @@ static json_t *read_any_dialect(const Build *build, const char *mode, const Sour
         if (build->language != LANGUAGE_NONE && build->language != dialects[k].language)
             continue;
         json_t *root = run_reader(build, mode, *found = dialects[k], source, error);
-        if (!root || !is_faulty(root))
+        const bool lacks_header =
+            json_is_true(json_object_get(json_object_get(root, "error"), "lacks_header"));
+        if (!root || !is_faulty(root) || (lacks_header && k == 1 && !first))
             return root;
         if (!first || (k == 1 && looks_like_cxx)) {
             json_decref(first);

@@ -121,12 +121,24 @@ static Syntax *inlined(const Visit *visit, Call *call, CXCursor definition, bool
     return returned_by(&inner, body_of(definition));
 }
 
-/* Whether a reference parameter names an object that the caller has. */
+/* Whether a reference parameter names an object that the caller has. A constant one that is given
+ * one of several objects only takes its value. */
 static bool passes_object(const Call *call, guint position)
 {
     const Syntax *value = call->arguments->pdata[position];
-    return is_reference_type(parameter_type(call, position)) && value->kind != EXPR_CAST &&
+    const CXType type = parameter_type(call, position);
+    return is_reference_type(type) && value->kind != EXPR_CAST &&
+           !(value->kind == EXPR_CHOICE &&
+             clang_isConstQualifiedType(clang_getPointeeType(type))) &&
            names_object(g_array_index(call->sources, CXCursor, position));
+}
+
+static Syntax *self_for(const Visit *visit, const Call *call)
+{
+    return call->self && syntax_is(call->self, EXPR_PREFIX, "&") &&
+                   !clang_CXXMethod_isConst(call->function)
+               ? address_of(visit, exposing(operand_of(call->self, 0)))
+               : call->self;
 }
 
 static Syntax *pointer_with_text(const Visit *visit, Syntax *object)
@@ -145,10 +157,13 @@ static Syntax *own_call(const Visit *visit, Call *call, CXCursor definition, con
     const GPtrArray *arguments = cxx_arguments(visit, call);
     Syntax *node =
         with(node_of(visit, EXPR_CALL, call->name, declared_effect(dump, call->function)),
-             call->self, NULL);
+             self_for(visit, call), NULL);
     g_autoptr(GString) form = g_string_new(head);
     uint64_t by_value = 0;
-    bool is_followed = !clang_Cursor_isNull(definition) && is_plain(result) && arguments->len <= 64;
+    const bool is_on_value = call->self && syntax_is(call->self, EXPR_PREFIX, "&") &&
+                             !syntax_is_lvalue(operand_of(call->self, 0));
+    bool is_followed = !clang_Cursor_isNull(definition) && is_plain(result) && !is_on_value &&
+                       arguments->len <= 64;
     for (guint k = 0; k < arguments->len; k++) {
         Syntax *value = arguments->pdata[k];
         const CXType object = clang_getNonReferenceType(parameter_type(call, k));
@@ -159,7 +174,7 @@ static Syntax *own_call(const Visit *visit, Call *call, CXCursor definition, con
                                               : is_plain(object) && kind_of(object) != TYPE_ARRAY;
         g_string_append_printf(form, "%s$%c%u;", k ? ", " : "(", is_pointer ? 'o' : 'v',
                                node->operands->len);
-        with(node, is_pointer ? pointer_with_text(visit, value) : value_of(value), NULL);
+        with(node, is_pointer ? pointer_with_text(visit, exposing(value)) : value_of(value), NULL);
     }
     node->form = g_intern_string(g_string_append(form, arguments->len ? ")" : "()")->str);
     if (is_followed)
@@ -183,17 +198,20 @@ static Syntax *as_value(Syntax *value)
 /* The standard library keeps no reference to a number, unless that is what it returns. */
 static Syntax *unknown_call(const Visit *visit, Call *call)
 {
+    static const char *const copying[] = {"operator<<", "operator[]",   "make_pair",
+                                          "make_tuple", "emplace_back", "find",
+                                          "count",      "at",           NULL};
     const GPtrArray *arguments = cxx_arguments(visit, call);
     const CXType result = type_of(visit->cursor);
     const bool copies = is_foreign(call->function) &&
                         (result.kind == CXType_Void || standard_of(result) != STANDARD_NONE ||
-                         same_text(call->name, "operator<<"));
+                         g_strv_contains(copying, call->name));
     Syntax *node = node_of(visit, EXPR_OTHER, NULL, EFFECT_ANY);
     const bool is_pointer =
         type_of(call->object).kind == CXType_Pointer || clang_Cursor_isNull(call->object);
     if (call->self) {
-        Syntax *object =
-            syntax_copy(is_pointer ? as_value(call->self) : referent_of(visit, call->self));
+        Syntax *object = syntax_copy(is_pointer ? as_value(call->self)
+                                                : referent_of(visit, self_for(visit, call)));
         object->span = clang_Cursor_isNull(call->object)
                            ? (Span){visit->span.start, visit->span.start}
                            : span_in(visit, call->object);
@@ -204,8 +222,10 @@ static Syntax *unknown_call(const Visit *visit, Call *call)
         const CXType type = clang_getNonReferenceType(parameter_type(call, k));
         const bool is_number = kind_of(type) != TYPE_UNKNOWN && kind_of(type) < TYPE_POINTER;
         const bool is_kept =
-            passes_object(call, k) && !(copies && is_number && clang_isConstQualifiedType(type));
-        with(node, is_kept ? value : as_value(value), NULL);
+            passes_object(call, k) &&
+            !(copies && is_number &&
+              (clang_isConstQualifiedType(type) || g_str_has_prefix(call->name, "make_")));
+        with(node, is_kept ? exposing(value) : as_value(value), NULL);
     }
     return with_source_form(visit, node);
 }
@@ -337,7 +357,8 @@ static Syntax *function_call(const Visit *visit, Call *call)
     const CXCursor function = call->function;
     const bool assigns = clang_CXXMethod_isCopyAssignmentOperator(function) ||
                          clang_CXXMethod_isMoveAssignmentOperator(function);
-    if (assigns && clang_CXXMethod_isDefaulted(function) && is_plain(call->object_type) &&
+    if (assigns && clang_CXXMethod_isDefaulted(function) &&
+        syntax_is_lvalue(referent_of(visit, call->self)) && is_plain(call->object_type) &&
         kind_of(call->object_type) == TYPE_RECORD &&
         clang_equalTypes(clang_getUnqualifiedType(call->object_type),
                          type_of(clang_getCursorSemanticParent(function))))

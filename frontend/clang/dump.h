@@ -134,6 +134,9 @@ bool syntax_assigns(const Syntax *syntax);
 /* Whether evaluating it twice, or not at all, changes nothing. */
 bool syntax_is_pure(const Syntax *syntax);
 bool syntax_is_lvalue(const Syntax *syntax);
+/* For C++'s "c ? a : b" or "++a" as an object: an opaque node that may change those variables.
+ * Anything else stays as it is. */
+Syntax *exposing(Syntax *object);
 bool syntax_equal(const Syntax *first, const Syntax *second);
 /* A node with the type and the span of the cursor. */
 Syntax *node_of(const Visit *visit, ExprKind kind, const char *text, long number);

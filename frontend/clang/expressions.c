@@ -90,11 +90,13 @@ Syntax *opaque(const Visit *visit)
     for (guint k = 0; k < visit->children->len; k++) {
         Syntax *operand = lower_child(visit, k);
         /* A conversion shows that only the value of a variable is taken. */
-        const bool is_value = is_implicit(child_of(visit, k)) && syntax_is_lvalue(operand) &&
-                              kind_of(type_of(child_of(visit, k))) != TYPE_RECORD &&
-                              kind_of_type(visit->dump, operand->type) != TYPE_ARRAY &&
-                              !clang_isConstQualifiedType(type_of(child_of(visit, k)));
-        if (is_value)
+        const CXType type = type_of(child_of(visit, k));
+        const bool is_read = is_implicit(child_of(visit, k)) && kind_of(type) != TYPE_RECORD &&
+                             kind_of_type(visit->dump, operand->type) != TYPE_ARRAY &&
+                             !clang_isConstQualifiedType(type);
+        if (visit->dump->is_cxx && !is_read)
+            operand = exposing(operand);
+        if (syntax_is_lvalue(operand) ? is_read : operand->kind == EXPR_BINARY)
             operand =
                 with(syntax_new(EXPR_CAST, NULL, 0, operand->type, operand->span), operand, NULL);
         with(node, operand, NULL);
@@ -114,6 +116,8 @@ static Syntax *part_of_value(const Visit *visit)
 {
     Syntax *node = opaque(visit);
     node->is_part = true;
+    if (!syntax_is_lvalue(operand_of(node, 0)) && operand_of(node, 0)->kind != EXPR_OTHER)
+        node->number = EFFECT_NONE;
     return node;
 }
 
@@ -159,6 +163,7 @@ static Syntax *made_opaque(const Syntax *node)
 {
     Syntax *other = syntax_new(EXPR_OTHER, NULL, EFFECT_ANY, node->type, node->span);
     other->operands = node->operands;
+    other->operands->pdata[0] = exposing(operand_of(node, 0));
     return other;
 }
 

@@ -87,6 +87,31 @@ bool syntax_is_lvalue(const Syntax *syntax)
            syntax->kind == EXPR_SUBSCRIPT || syntax_is(syntax, EXPR_PREFIX, "*");
 }
 
+static void add_objects(Syntax *node, Syntax *object)
+{
+    if (syntax_is_lvalue(object)) {
+        with(node, without_text(object, object->span.start), NULL);
+    } else if (object->kind == EXPR_CHOICE) {
+        add_objects(node, operand_of(object, 1));
+        add_objects(node, operand_of(object, 2));
+    } else if (syntax_is(object, EXPR_BINARY, ",")) {
+        add_objects(node, operand_of(object, 1));
+    } else if ((syntax_assigns(object) && object->kind != EXPR_POSTFIX) ||
+               (object->kind == EXPR_MEMBER && !object->is_reference)) {
+        add_objects(node, operand_of(object, 0));
+    }
+}
+
+Syntax *exposing(Syntax *object)
+{
+    Syntax *node =
+        with(syntax_new(EXPR_OTHER, NULL, EFFECT_ANY, object->type, object->span), object, NULL);
+    node->form = g_intern_string("$p0;");
+    if (!syntax_is_lvalue(object))
+        add_objects(node, object);
+    return node->operands->len > 1 ? node : object;
+}
+
 bool syntax_equal(const Syntax *first, const Syntax *second)
 {
     if (first->kind != second->kind || first->text != second->text ||

@@ -194,7 +194,8 @@ static Syntax *reference_declaration(const Visit *visit, Syntax *node, CXCursor 
                                      kind_of(type) == TYPE_ARRAY ? 'v' : 'o');
     }
     return with(node,
-                is_object ? address_of(visit, object) : unknown_value(name, object, object->span),
+                is_object ? address_of(visit, object)
+                          : unknown_value(name, exposing(object), object->span),
                 NULL);
 }
 
@@ -338,7 +339,10 @@ Syntax *cxx_range_for(const Visit *visit)
             declared(visit, name, value, span), body, NULL);
     }
     return with(node_of(visit, EXPR_FOR, NULL, 0),
-                declared(visit, counter, made_number(visit, 0, counter->type), counter->span),
-                made_binary(visit, "<", counter, converted(visit, size, counter->type)),
+                declared(visit, counter,
+                         converted(visit, made_number(visit, 0, int_type(dump)), counter->type),
+                         counter->span),
+                made_binary(visit, "<", counter,
+                            with(made(visit, EXPR_CAST, "long", counter->type), size, NULL)),
                 with(made(visit, EXPR_POSTFIX, "++", counter->type), counter, NULL), body, NULL);
 }

@@ -92,7 +92,7 @@ static Syntax *return_statement(const Visit *visit)
             ? address_of(visit, object)
             : with(syntax_new(EXPR_OTHER, NULL, EFFECT_ANY, pointer_to(visit->dump, object->type),
                               object->span),
-                   object, NULL);
+                   exposing(object), NULL);
     return node;
 }
 
