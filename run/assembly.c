@@ -3,7 +3,6 @@
 #include "run/assembly.h"
 
 #include "frontend/c/file.h"
-#include "run/whole/stand_in.h"
 
 enum { FIRST_LINE = 200000 };
 
@@ -92,18 +91,21 @@ static Process *compile(const Experiment *experiment, const Listing *listing, Sc
         "-fno-caret-diagnostics"};
     const Region *region = experiment->program->region;
     g_autofree char *text = padded_file(experiment->program, listing);
+    g_autofree char *source = scratch_file(scratch, "");
+    g_autofree char *folder = g_path_get_dirname(region->file->name);
+    if (!scratch_write(source, text, error))
+        return NULL;
     g_autoptr(GError) first_failure = NULL;
     for (size_t k = 0; k < G_N_ELEMENTS(dialects); k++) {
         g_autoptr(GPtrArray) arguments =
             toolchain_compiler(&experiment->toolchain, RUNS_ON_RUNNER, error);
-        g_autofree char *source =
-            arguments ? stand_in_write(scratch, region->file->name, text, arguments, error) : NULL;
-        if (!source)
+        if (!arguments)
             return NULL;
         arguments_extend(arguments, region->flags);
         arguments_add_words(arguments, dialects[k], NULL);
-        arguments_add(arguments, "-Wno-error", "-g1", "-fno-lto", "-S", "-o", "-", "-x",
-                      experiment->program->language == LANGUAGE_CXX ? "c++" : "c", source, NULL);
+        arguments_add(arguments, "-iquote", folder, "-Wno-error", "-g1", "-fno-lto", "-S", "-o",
+                      "-", "-x", experiment->program->language == LANGUAGE_CXX ? "c++" : "c",
+                      source, NULL);
         g_autoptr(Process) compiler =
             toolchain_start_compiler(&experiment->toolchain, arguments, scratch, 0, &first_failure);
         if (compiler && process_finish(compiler, &first_failure))

@@ -86,15 +86,17 @@ static double predicted_seconds(const Session *session, const Program *program)
     return isfinite(seconds) ? seconds : 0;
 }
 
-/* A region that is called briefly counts in its caller as well, which is the place to work on. */
 static double measured_seconds(const Session *session, const Work *work)
 {
     const RegionProfile *region = work_profile(session, work);
     return region ? region->own_seconds : 0;
 }
 
+/* A region whose calls are brief counts in its callers too, and those are the place to work on. */
 static int by_share(gconstpointer first, gconstpointer second)
 {
+    if (((const RankedWork *)first)->is_brief != ((const RankedWork *)second)->is_brief)
+        return ((const RankedWork *)first)->is_brief ? 1 : -1;
     const double left = ((const RankedWork *)first)->share;
     const double right = ((const RankedWork *)second)->share;
     return (left < right) - (left > right);
@@ -110,9 +112,11 @@ GArray *works_by_share(const Session *session, bool of_all_files)
         for (guint k = 0; (of_all_files || file->works == session->works) && k < file->works->len;
              k++) {
             Work *work = file->works->pdata[k];
+            const RegionProfile *region = work_profile(session, work);
             const RankedWork next = {work, k + 1,
                                      profile ? measured_seconds(session, work)
-                                             : predicted_seconds(session, work->program)};
+                                             : predicted_seconds(session, work->program),
+                                     region && region_is_brief(region)};
             g_array_append_val(ranked, next);
             total += next.share;
         }
@@ -159,7 +163,7 @@ void project_show_profile(Session *session, Reply *reply)
 {
     g_autoptr(GArray) ranked = works_by_share(session, true);
     FOR_ITEMS (const RankedWork, each, ranked)
-        if (each->share > 0 && !region_is_brief(work_profile(session, each->work))) {
+        if (each->share > 0) {
             project_go_to(session, each->work);
             break;
         }
@@ -173,7 +177,7 @@ void project_show_profile(Session *session, Reply *reply)
         if (!region)
             continue;
         json_array_append_new(list, json_of_region(each, region));
-        inside += region_is_brief(region) ? 0 : each->share;
+        inside += each->is_brief ? 0 : each->share;
         if (each->share >= LEAST_SHOWN_SHARE && rows < MOST_ROWS) {
             print_row(session, each, region, reply->output);
             rows++;

@@ -54,6 +54,7 @@ typedef struct {
     Work *work;
     guint number; /* As `region` takes it. */
     double share; /* Of the program's time if there is a profile, and else of the predicted time. */
+    bool is_brief;
 } RankedWork;
 
 /* Of RankedWork, the hottest first: the current file's, or those of all files. */
