@@ -10,17 +10,18 @@ _pleach() {
   compopt +o default 2>/dev/null
   case $3 in
   -e) choices=$(_pleach_listed "$1" help) ;;
-  -D | --set) ;;
-  -I) compopt -o dirnames 2>/dev/null ;;
-  -f) compopt -o default 2>/dev/null ;;
+  -D | -U | --set) ;;
+  -I | -isystem | -iquote) compopt -o dirnames 2>/dev/null ;;
+  -f | -include) compopt -o default 2>/dev/null ;;
   *)
     if [[ $word == -* ]]; then
-      choices="-e -f -i -I -D --set --json --plain --help --version"
+      choices="-e -f -i -I -D -isystem --set --json --keep-going --plain --help --version"
     else
       compopt -o filenames 2>/dev/null
       mapfile -t COMPREPLY < <(compgen -f -- "$word")
       ((${#COMPREPLY[@]})) && return
-      choices=$(_pleach_listed "$1" load)
+      choices="$(_pleach_listed "$1" load)"
+      [[ $3 == "$1" ]] && choices+=" cc"
     fi
     ;;
   esac

@@ -1,6 +1,7 @@
 """The installed program and what comes with it, from a folder that knows nothing of the checkout."""
 import re
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -59,6 +60,9 @@ class Installed(Case):
         self.assertIn("libreadline", output("dpkg-deb", "--field", package, "Depends"))
         output("dpkg-deb", "--extract", package, self.folder / "root")
         self.check_program(self.folder / "root/usr/bin/pleach")
+        usr = self.folder / "root/usr"
+        self.assertIn("for (", output("env", f"PATH={usr}/bin", f"PYTHONPATH={usr}/lib/python3/dist-packages",
+                                      sys.executable, "-c", "import pleach; print(pleach.open('heat').code())"))
 
     def test_the_man_page_and_the_completions_know_every_option(self):
         options = re.findall(r"^  (-[\w-]+)", output(self.pleach, "--help"), re.M)
