@@ -857,8 +857,7 @@ class Edits(ABC):
 
     def expand(
         self,
-        array: int | str,
-        *,
+        *arrays: int | str,
         at: str | None = None,
         force: bool = False,
         reassociate: bool = False,
@@ -866,13 +865,13 @@ class Edits(ABC):
         """Give each iteration its own copy of a scalar or temporary array.
 
         For C, where each iteration sets the variable before it reads it. The copies take only as much room as the loop
-        order needs, and the variable keeps its last value.
+        order needs, and the variable keeps its last value. Of several, those that cannot be expanded are skipped.
 
-        Command: expand ARRAY
+        Command: expand ARRAY...
 
         Example: load temporary.c | expand t | distribute at Square:i
         """
-        return self._edit("expand", [array], at, force, reassociate)
+        return self._edit("expand", [*arrays], at, force, reassociate)
 
     def gpu(
         self,
