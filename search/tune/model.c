@@ -16,6 +16,15 @@ struct Climb {
     Candidate *own, *serial; /* The rival, and the choice for one thread. */
 };
 
+GArray *planning_sizes(const GArray *sizes, const GArray *seen)
+{
+    GArray *all = g_array_copy((GArray *)sizes);
+    for (guint k = 0; seen && k < seen->len; k++)
+        if (!settings_find(all, g_array_index(seen, Setting, k).name))
+            g_array_append_val(all, g_array_index(seen, Setting, k));
+    return all;
+}
+
 static bool make(const Tuner *tuner, Candidate *candidate, Trial *trial, GError **error)
 {
     const Climb *climb = tuner->data;
@@ -25,7 +34,8 @@ static bool make(const Tuner *tuner, Candidate *candidate, Trial *trial, GError 
     machine.threads = candidate == climb->serial ? 1 : machine.threads;
     trial->machine = &machine;
     g_array_unref(candidate->knobs);
-    candidate->knobs = auto_by_model(trial, tuner->cursor.node, tuner->sizes, candidate->choices);
+    g_autoptr(GArray) sizes = planning_sizes(tuner->sizes, tuner->experiment->seen);
+    candidate->knobs = auto_by_model(trial, tuner->cursor.node, sizes, candidate->choices);
     trial->machine = tuner->machine;
     if (candidate == climb->serial)
         g_array_set_size(candidate->knobs, 0);
@@ -153,18 +163,26 @@ bool climb_is_rival(const Candidate *candidate)
     return candidate == ((const Climb *)candidate->tuner->data)->own;
 }
 
+static bool add_alternative(Climb *climb, bool of_plan)
+{
+    const Candidate *base = climb->tuner->favourite;
+    for (unsigned k = 0; k < MOST_ALTERNATIVES; k++)
+        FOR_ITEMS (const Knob, knob, base->knobs)
+            if (knob->is_plan == of_plan && k < knob->count &&
+                add_new(climb->tuner, climb, choices_with(base->choices, knob, k)))
+                return true;
+    return false;
+}
+
 bool climb_step_aside(Climb *climb)
 {
     Tuner *tuner = climb->tuner;
-    const Candidate *base = tuner->favourite;
-    for (unsigned k = 0; k < MOST_ALTERNATIVES; k++)
-        FOR_ITEMS (const Knob, knob, base->knobs)
-            if (k < knob->count && add_new(tuner, climb, choices_with(base->choices, knob, k)))
-                return true;
-    if (climb->serial || tuner->machine->threads == 1)
-        return false;
-    climb->serial = tuner_add(tuner, "the model's choice for one thread", settings_new());
-    return true;
+    /* Threads gain the most, and are what the model knows the least about. */
+    if (!climb->serial && tuner->machine->threads > 1 && tuner->best != tuner->favourite) {
+        climb->serial = tuner_add(tuner, "the model's choice for one thread", settings_new());
+        return true;
+    }
+    return add_alternative(climb, true) || add_alternative(climb, false);
 }
 
 bool climb_step(Climb *climb)

@@ -102,8 +102,10 @@ void climb_free(Climb *climb);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Climb, climb_free)
 /* Adds a candidate near the best so far. False if none is left. */
 bool climb_step(Climb *climb);
-/* Adds the next of the model's runners-up, or else its choice for one thread. */
+/* Adds the next of the model's runners-up. False if none is left. */
 bool climb_step_aside(Climb *climb);
+/* With those that a profile saw, which may be NULL, of parameters that only `inline` brings. */
+GArray *planning_sizes(const GArray *sizes, const GArray *seen);
 bool climb_is_rival(const Candidate *candidate);
 bool tune_by_model(Tuner *tuner, const GPtrArray *rival, GError **error);
 

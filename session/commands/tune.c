@@ -54,7 +54,8 @@ static bool choose_by_model(Session *session, const Call *call, Trial *trial, Re
     g_autoptr(GArray) sizes = given ? timing_sizes(&experiment, error) : NULL;
     if (!sizes)
         return false;
-    g_array_unref(auto_by_model(trial, subject_of(session, call), sizes, NULL));
+    g_autoptr(GArray) planned = planning_sizes(sizes, experiment.seen);
+    g_array_unref(auto_by_model(trial, subject_of(session, call), planned, NULL));
     g_autofree char *values = settings_format(sizes, "=", " ");
     const unsigned threads = trial->machine->threads;
     reply_notice(reply, "planned for %s%s%s%u thread%s", values,

@@ -30,12 +30,25 @@ static void adopt(Session *session, TAKE Profile *profile, Reply *reply)
                      profile->vector_bytes == 16 ? "; -march=native may give wider ones" : "");
 }
 
+/* The sizes of the loops in a region's helpers are parameters only once those are inlined. */
+static Program *with_helpers_inlined(const Session *session, const Work *work)
+{
+    const State *first = ((const Revision *)work->revisions->pdata[0])->state;
+    g_autoptr(Call) call = call_of("inline");
+    g_autoptr(State) inlined =
+        call_transform(call) ? state_apply(first, (Cursor){0}, call, &session->config.machine, NULL)
+                             : NULL;
+    isl_ctx_reset_error(session->ctx);
+    return program_ref(inlined ? inlined->program : work->program);
+}
+
 bool project_take_profile(Session *session, Application *application, Reply *reply,
                           GError **unsteady, GError **error)
 {
-    g_autoptr(GPtrArray) programs = project_works(session);
-    for (guint k = 0; k < programs->len; k++)
-        programs->pdata[k] = ((Work *)programs->pdata[k])->program;
+    g_autoptr(GPtrArray) works = project_works(session);
+    g_autoptr(GPtrArray) programs = list_of(program_unref);
+    FOR_EACH (const Work, work, works)
+        g_ptr_array_add(programs, with_helpers_inlined(session, work));
     if (session->progress)
         session->progress("building and running the program", session->progress_data);
     Profile *profile = profile_take(application, programs, unsteady, error);
