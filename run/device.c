@@ -84,7 +84,7 @@ static bool execute(Version *version, Harness *harness, const GPtrArray *compari
     if (!(version->device = device_execute(version->experiment, shaders, runs, seconds, error)))
         return false;
     version->tolerance =
-        MAX(shaders->uses_float ? FLOAT_TOLERANCE : 0, shaders->uses_double ? DOUBLE_TOLERANCE : 0);
+        MAX(shaders->code.uses_float ? FLOAT_TOLERANCE : 0, shaders->code.uses_double ? DOUBLE_TOLERANCE : 0);
     guint cut = 0;
     for (guint k = 0; k < runs->len; k++) {
         Comparison *comparison = comparisons->pdata[k];

@@ -127,7 +127,7 @@ static Expr *part_of(Resolver *resolver, const Expr *use, const Expr *base, cons
     if (!is_known)
         return expr_fault(base, resolver->instance
                                     ? "it is not known which array this is part of"
-                                    : "a function in a shader can use only its own variables");
+                                    : "a function in a kernel can use only its own variables");
     Expr *result = base->kind == EXPR_NAME ? expr_like(base) : field_of(resolver, use, base);
     FOR_EACH (const Expr, subscript, index)
         result = expr_pair(EXPR_SUBSCRIPT, NULL, result, expr_ref(subscript));

@@ -26,6 +26,7 @@ typedef struct {
     GPtrArray *extents; /* Of Expr. The first is NULL if C does not declare it. */
     Expr *origin;       /* The index in C of the buffer's first element, or NULL for 0. */
     bool is_written;
+    size_t bytes; /* Of one that is shared. */
 } Storage;
 
 static inline bool storage_is_buffer(const Storage *storage)
@@ -56,6 +57,7 @@ typedef struct {
     GPtrArray *storages, *written; /* Those that it uses, and those that it writes. */
     size_t shared_bytes;
     bool has_barrier;
+    bool is_blocked; /* It has register tiles, and loads before it stores by itself. */
 } Kernel;
 
 /* What lowering must know of a language and its devices. */
@@ -65,6 +67,11 @@ typedef struct {
     unsigned most_scalar_bytes;                  /* Of the scalars that are passed by value. */
     unsigned first_binding;
     bool as_calls; /* Statements are calls, and copies are left out. */
+    bool has_pointers; /* The host can aim one at element 0, wherever a buffer starts. */
+    bool contracts;    /* A product may be fused with a sum. */
+    /* It has tensor cores, asynchronous copies and barriers among groups. Otherwise the marks that
+     * ask for these have no effect. */
+    bool has_extras;
 } DeviceTarget;
 
 typedef struct {
@@ -77,6 +84,7 @@ typedef struct {
     GPtrArray *kernels;
     GPtrArray *storages;
     long largest_parameter; /* In magnitude. Beyond it, an int may overflow. */
+    bool uses_float, uses_double, uses_math; /* The printer finds these. */
 } DeviceCode;
 
 /* `code` must be cleared even if this fails, and must not move. */

@@ -87,6 +87,21 @@ static void avoid_empty_extents(Object *buffer)
                                              : expr_ref(extent));
 }
 
+/* Rows of odd length put the elements of a column in different banks. A kernel with register tiles
+ * has padded its buffers itself. */
+static void lay_out_shared(const Placer *placer, Storage *storage)
+{
+    GPtrArray *extents = storage->object->extents;
+    double bytes = bytes_of(storage->array);
+    if (bytes > 0 && extents->len > 1 && placer->code->target.has_extras &&
+        !placer->kernel->is_blocked) {
+        g_autoptr(Expr) row = extents->pdata[extents->len - 1];
+        extents->pdata[extents->len - 1] = expr_number(row->number | 1);
+        bytes = bytes / (double)row->number * (double)(row->number | 1);
+    }
+    storage->bytes = (size_t)bytes;
+}
+
 /* isl may make several copies of one mark. They share a storage, and one declaration in a block. */
 static void place_buffer(Placer *placer, Stmt *declaration)
 {
@@ -101,6 +116,8 @@ static void place_buffer(Placer *placer, Stmt *declaration)
         storage = device_add_storage(placer->code, kind, declaration->object,
                                      g_ptr_array_ref(buffer->extents));
     avoid_empty_extents(storage->object);
+    if (kind == STORAGE_SHARED && !storage->bytes)
+        lay_out_shared(placer, storage);
     declaration->object = storage->object;
     declaration->source = storage;
     if (g_ptr_array_find(placer->privates, storage, NULL))
@@ -158,7 +175,7 @@ static Storage *add_own_array(DeviceCode *code, Object *object)
     Storage *storage = device_add_storage(
         code, rank == 0 && can_push(code, array) ? STORAGE_PUSHED : STORAGE_ARRAY, object,
         g_steal_pointer(&extents));
-    storage->origin = rank > 0 ? origin_of(program, storage) : NULL;
+    storage->origin = rank > 0 && !code->target.has_pointers ? origin_of(program, storage) : NULL;
     return storage;
 }
 
@@ -180,7 +197,7 @@ static void note_use(const Placer *placer, Storage *storage)
         storage->binding = device_next_binding(placer->code);
     g_ptr_array_add(placer->kernel->storages, storage);
     if (storage->kind == STORAGE_SHARED)
-        placer->kernel->shared_bytes += (size_t)bytes_of(storage->array);
+        placer->kernel->shared_bytes += storage->bytes;
 }
 
 unsigned device_next_binding(const DeviceCode *code)
@@ -193,7 +210,7 @@ unsigned device_next_binding(const DeviceCode *code)
 }
 
 /* The element at its row-major position, after the slices before its own. */
-static Expr *in_buffer(const Storage *storage, const Expr *element)
+static Expr *in_buffer(const DeviceCode *code, const Storage *storage, const Expr *element)
 {
     g_autoptr(Expr) position = NULL;
     if (storage->kind == STORAGE_GROUP_SLICES || storage->kind == STORAGE_INVOCATION_SLICES)
@@ -204,6 +221,8 @@ static Expr *in_buffer(const Storage *storage, const Expr *element)
             position = expr_binary(OP_MULTIPLY, position, expr_ref(storage->extents->pdata[k]));
         position = expr_join(OP_ADD, position, expr_ref(element->operands[k]));
     }
+    if (!position && code->target.has_pointers)
+        position = expr_number(0);
     if (storage->origin)
         position = expr_binary(OP_SUBTRACT, position, expr_ref(storage->origin));
     g_autoptr(GPtrArray) subscripts = g_ptr_array_new();
@@ -235,7 +254,7 @@ static Expr *addressed(const Placer *placer, const Expr *element, bool writes)
     else
         note_use(placer, storage);
     if (storage_is_buffer(storage))
-        return in_buffer(storage, element);
+        return in_buffer(code, storage, element);
     Expr *own = expr_like(element);
     own->object = storage->object;
     for (unsigned k = 0; k < own->count; k++)

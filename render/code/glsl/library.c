@@ -1,6 +1,6 @@
 /* Copies C's functions from library.glsl into a shader. */
 #include "base/resource.h"
-#include "render/code/glsl/shader_printer.h"
+#include "render/code/glsl/glsl.h"
 
 #define PREFIX "c_"
 
@@ -32,7 +32,7 @@ static char *definition_of(const char *name, const char *type)
 }
 
 typedef struct {
-    ShaderPrinter *printer;
+    KernelPrinter *printer;
     const char *type;
 } Instance;
 
@@ -49,7 +49,7 @@ static gboolean instantiate(const GMatchInfo *match, GString *out, gpointer data
     return false;
 }
 
-const char *library_function(ShaderPrinter *printer, const char *name, const char *type)
+const char *library_function(KernelPrinter *printer, const char *name, const char *type)
 {
     if (same_text(name, "abs"))
         return "abs";

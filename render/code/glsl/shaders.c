@@ -1,6 +1,6 @@
 /* From a tree to its shaders, and the description of what the host does with them. */
 #include "ir/affine.h"
-#include "render/code/glsl/shader_printer.h"
+#include "render/code/glsl/glsl.h"
 #include "tree/order.h"
 #include "tree/region.h"
 
@@ -18,17 +18,18 @@ char *kernel_file_name(const Shaders *shaders, const char *stem, guint position)
                                           : g_strconcat(stem, ".comp", NULL);
 }
 
-static char *shown_name(const ShaderPrinter *printer, guint position)
+static char *shown_name(const KernelPrinter *kernels, guint position)
 {
+    const ShaderPrinter *printer = (const ShaderPrinter *)kernels;
     g_autofree char *name = kernel_file_name(printer->shaders, printer->stem, position);
     return g_strdelimit(printable(name), "\n", ' ');
 }
 
 static void print_dispatch(Printer *base, const Stmt *launch)
 {
-    ShaderPrinter *printer = (ShaderPrinter *)base;
-    g_ptr_array_add(printer->shaders->texts,
-                    kernel_text(printer, printer->shaders->code.kernels->pdata[launch->number]));
+    KernelPrinter *printer = (KernelPrinter *)base;
+    ShaderPrinter *whole = (ShaderPrinter *)base;
+    g_ptr_array_add(whole->shaders->texts, shader_text(whole, printer->code->kernels->pdata[launch->number]));
     g_autofree char *name = shown_name(printer, launch->number);
     g_autoptr(GString) counts = g_string_new("");
     FOR_EACH (const Expr, count, launch->arguments) {
@@ -44,37 +45,10 @@ static void print_barrier(Printer *base, const Stmt *barrier)
                ((const ShaderPrinter *)base)->mode == SHADERS_TRACED ? "\npleach_barriers++;" : "");
 }
 
-/* Buffers that are not private are declared at the top of the shader. */
-static void print_declaration(Printer *base, const Stmt *stmt)
-{
-    ShaderPrinter *printer = (ShaderPrinter *)base;
-    const Object *object = stmt->object;
-    printer->statement = object->kind == OBJECT_REGISTER ? stmt->source : NULL;
-    g_autofree char *value = stmt->value ? value_text(base, stmt->value, 0) : NULL;
-    printer->statement = NULL;
-    const char *type = glsl_type(printer, object->type);
-    if (!type || object->space != SPACE_AUTOMATIC)
-        return;
-    g_autofree char *rest = value ? g_strconcat(" = ", value, NULL) : extents_text(base, object, 0);
-    print_line(base, stmt->origin, "%s%s %s%s;",
-               object->is_constant ? "const " : precision_of(object->type), type, object->name,
-               rest);
-}
-
-static Expr *index_value(Printer *base, const Expr *expr)
-{
-    return glsl_integer((ShaderPrinter *)base, expr);
-}
-
-static Expr *index_test(Printer *base, const Expr *expr)
-{
-    return glsl_test((ShaderPrinter *)base, expr);
-}
-
-static const Dialect GLSL_DIALECT = {.value = index_value,
-                                     .test = index_test,
-                                     .instance = glsl_instance,
-                                     .declare = print_declaration,
+static const Dialect GLSL_DIALECT = {.value = kernel_index_value,
+                                     .test = kernel_index_test,
+                                     .instance = kernel_instance,
+                                     .declare = kernel_declare,
                                      .launch = print_dispatch,
                                      .barrier = print_barrier};
 
@@ -88,7 +62,7 @@ GPtrArray *shaders_buffers(const Shaders *shaders)
     return buffers;
 }
 
-static void describe_buffer(ShaderPrinter *printer, const Storage *storage)
+static void describe_buffer(KernelPrinter *printer, const Storage *storage)
 {
     static const char *const scratch[] = {
         [STORAGE_SCRATCH] = "scratch",
@@ -116,10 +90,10 @@ static void describe_buffer(ShaderPrinter *printer, const Storage *storage)
     if (origin)
         g_string_append_printf(line, "; it starts at element %s", origin);
     print_line(&printer->base, 0, "//   binding %u: %s %s%s", storage->binding,
-               glsl_type(printer, storage->array->element), storage->name, line->str);
+               kernel_type(printer, storage->array->element), storage->name, line->str);
 }
 
-static void describe_push(ShaderPrinter *printer, size_t node, const Push *push)
+static void describe_push(KernelPrinter *printer, size_t node, const Push *push)
 {
     const Parameter *parameter =
         push->parameter ? program_parameter(printer->program, push->parameter) : NULL;
@@ -130,13 +104,13 @@ static void describe_push(ShaderPrinter *printer, size_t node, const Push *push)
         value = parameter->spelling;
     const bool says_more = value && value != push->object->name;
     print_line(&printer->base, node, "//   push constant at byte %u: %s %s%s%s", push->offset,
-               glsl_type(printer, push->object->type), push->object->name, says_more ? " = " : "",
+               kernel_type(printer, push->object->type), push->object->name, says_more ? " = " : "",
                says_more ? value : "");
 }
 
-static void describe_kernel(ShaderPrinter *printer, guint position)
+static void describe_kernel(KernelPrinter *printer, guint position)
 {
-    const Kernel *kernel = printer->shaders->code.kernels->pdata[position];
+    const Kernel *kernel = printer->code->kernels->pdata[position];
     const size_t node = kernel->launch->origin;
     const unsigned *size = kernel->grid->size;
     g_autofree char *name = shown_name(printer, position);
@@ -152,12 +126,12 @@ static void describe_kernel(ShaderPrinter *printer, guint position)
 }
 
 /* What C code would test before it took the new loops. */
-static void describe_conditions(ShaderPrinter *printer, const Node *tree)
+static void describe_conditions(KernelPrinter *printer, const Node *tree)
 {
     const Environment *environment = printer->program->environment;
     if (printer->program->parameters->len > 0)
         print_line(&printer->base, 0, "// Valid only where no parameter is beyond +-%ld.",
-                   printer->shaders->code.largest_parameter);
+                   printer->code->largest_parameter);
     if (!environment)
         return;
     g_autoptr(isl_set) assumed =
@@ -185,9 +159,9 @@ static void describe_conditions(ShaderPrinter *printer, const Node *tree)
     }
 }
 
-static void describe(ShaderPrinter *printer, const Node *tree, const Document *dispatches)
+static void describe(KernelPrinter *printer, const Node *tree, const Document *dispatches)
 {
-    const Shaders *shaders = printer->shaders;
+    const Shaders *shaders = ((const ShaderPrinter *)printer)->shaders;
     g_autoptr(GPtrArray) buffers = shaders_buffers(shaders);
     if (buffers->len > 0)
         print_line(&printer->base, 0, "// Storage buffers in set 0, laid out as in C:");
@@ -205,35 +179,16 @@ static void describe(ShaderPrinter *printer, const Node *tree, const Document *d
 static bool print_all(Shaders *shaders, const Node *tree, ShaderMode mode, const char *stem,
                       GError **error)
 {
-    g_autoptr(Document) dispatches = document_new();
-    g_autoptr(GHashTable) globals = pointer_table(NULL);
-    g_autoptr(GHashTable) taken = pointer_table(NULL);
-    g_autoptr(GHashTable) locals = pointer_table(NULL);
-    g_autoptr(GHashTable) internals = pointer_table(NULL);
-    g_autoptr(GPtrArray) records = list_of(record_free);
-    ShaderPrinter printer = {
-        .base = {.dialect = &GLSL_DIALECT, .out = dispatches, .indent = "", .step = "  "},
-        .shaders = shaders,
-        .program = shaders->code.module->program,
-        .mode = mode,
-        .stem = stem,
-        .globals = globals,
-        .taken = taken,
-        .locals = locals,
-        .records = records,
-        .internals = internals};
-    names_choose(&printer);
-    print_body(&printer.base, shaders->code.module->body, true);
-    if (printer.base.error) {
-        g_propagate_error(error, printer.base.error);
-        return false;
-    }
-    if (!shaders->code.largest_parameter)
-        return fail(error, "shaders count in 32 bits, and these loops may need more");
-    printer.base.out = shaders->description;
-    describe(&printer, tree, dispatches);
-    return !isl_failed(printer.program->ctx) ||
-           fail_isl(error, printer.program->ctx, "cannot print these kernels");
+    ShaderPrinter whole = {kernel_printer_new(&GLSL_DIALECT, &GLSL_LANGUAGE, &shaders->code), shaders, mode, stem};
+    KernelPrinter *printer = &whole.kernels;
+    print_body(&printer->base, shaders->code.module->body, true);
+    g_autoptr(Document) dispatches = printer->base.out;
+    printer->base.out = document_ref(shaders->description);
+    if (!printer->base.error)
+        describe(printer, tree, dispatches);
+    const bool is_printed = kernel_printer_check(printer, error);
+    kernel_printer_clear(printer);
+    return is_printed;
 }
 
 Shaders *shaders_new(Generator *generator, const Program *program, const Node *tree,

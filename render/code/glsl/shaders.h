@@ -27,7 +27,6 @@ typedef struct {
     DeviceCode code;
     GPtrArray *texts;      /* Of Document: one for each kernel. */
     Document *description; /* The buffers and dispatches, in words. */
-    bool uses_float, uses_double;
 } Shaders;
 
 /* The description calls the kernels STEM.comp, or STEM.1.comp and so on. */

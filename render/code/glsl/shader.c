@@ -1,7 +1,12 @@
 /* One shader: `main` is printed first, and then the declarations that it turned out to need. */
-#include "render/code/glsl/shader_printer.h"
+#include "render/code/glsl/glsl.h"
 
-static void print_main(ShaderPrinter *printer, size_t origin)
+static ShaderMode mode_of(const KernelPrinter *printer)
+{
+    return ((const ShaderPrinter *)printer)->mode;
+}
+
+static void print_main(KernelPrinter *printer, size_t origin)
 {
     Printer *base = &printer->base;
     print_line(base, origin, "\nvoid main()\n{");
@@ -10,7 +15,7 @@ static void print_main(ShaderPrinter *printer, size_t origin)
     base->level = 0;
     /* Once Mesa's software device has run 65,535 iterations in an invocation, it ends every loop
      * after one. A loop whose length no compiler knows shows whether that has happened. */
-    if (printer->mode != SHADERS_PLAIN)
+    if (mode_of(printer) != SHADERS_PLAIN)
         print_line(base, origin,
                    "  int pleach_rounds = 0;\n"
                    "  while (pleach_rounds < pleach_log[%d])\n    pleach_rounds++;\n"
@@ -55,7 +60,7 @@ static unsigned pushed_bytes(const Kernel *kernel)
 }
 
 /* A kernel with too many push constants reads the parameters from a buffer. */
-static void fit_pushes(ShaderPrinter *printer)
+static void fit_pushes(KernelPrinter *printer)
 {
     Kernel *kernel = printer->kernel;
     if (pushed_bytes(kernel) <= MOST_PUSHED_BYTES)
@@ -68,10 +73,10 @@ static void fit_pushes(ShaderPrinter *printer)
                           "a kernel uses more counters of the host's loops than fit in %d bytes of "
                           "push constants",
                           MOST_PUSHED_BYTES));
-    g_ptr_array_add(kernel->storages, parameter_storage(&printer->shaders->code));
+    g_ptr_array_add(kernel->storages, parameter_storage(printer->code));
 }
 
-static void print_parameters(ShaderPrinter *printer, size_t origin, unsigned binding)
+static void print_parameters(KernelPrinter *printer, size_t origin, unsigned binding)
 {
     print_line(&printer->base, origin, "layout(std430, binding = %u) readonly buffer pleach_%u {",
                binding, binding);
@@ -81,7 +86,7 @@ static void print_parameters(ShaderPrinter *printer, size_t origin, unsigned bin
     print_line(&printer->base, origin, "};");
 }
 
-static void print_pushes(ShaderPrinter *printer, size_t origin)
+static void print_pushes(KernelPrinter *printer, size_t origin)
 {
     GArray *pushes = printer->kernel->pushes;
     if (pushes->len == 0)
@@ -92,17 +97,17 @@ static void print_pushes(ShaderPrinter *printer, size_t origin)
     FOR_ITEMS (Push, push, pushes) {
         push->offset = offset;
         offset += push->bytes;
-        print_line(&printer->base, origin, "  %s %s;", glsl_type(printer, push->object->type),
+        print_line(&printer->base, origin, "  %s %s;", kernel_type(printer, push->object->type),
                    push->object->name);
     }
     print_line(&printer->base, origin, "};");
 }
 
-static void print_storage(ShaderPrinter *printer, size_t origin, const Storage *storage)
+static void print_storage(KernelPrinter *printer, size_t origin, const Storage *storage)
 {
-    const char *type = glsl_type(printer, storage->object->type);
+    const char *type = kernel_type(printer, storage->object->type);
     const bool writes = g_ptr_array_find(printer->kernel->written, storage, NULL);
-    const char *precise = writes ? precision_of(storage->object->type) : "";
+    const char *precise = writes ? precision_of(printer, storage->object->type) : "";
     const char *coherent = printer->kernel->has_barrier ? "coherent " : "";
     const bool is_single = storage->extents->len == 0 && storage->kind <= STORAGE_SCRATCH;
     g_autofree char *extents =
@@ -128,7 +133,7 @@ static int by_binding(gconstpointer first, gconstpointer second)
                : (int)left->binding - (int)right->binding;
 }
 
-static void print_declarations(ShaderPrinter *printer, size_t origin)
+static void print_declarations(KernelPrinter *printer, size_t origin)
 {
     Printer *base = &printer->base;
     const unsigned *size = printer->kernel->grid->size;
@@ -141,10 +146,10 @@ static void print_declarations(ShaderPrinter *printer, size_t origin)
     if (*records)
         print_line(base, origin, "%s", g_strchomp(records));
     print_pushes(printer, origin);
-    if (printer->mode != SHADERS_PLAIN)
+    if (mode_of(printer) != SHADERS_PLAIN)
         print_line(base, origin,
                    "layout(std430, binding = 0) buffer pleach_0 { int pleach_log[]; };");
-    if (printer->mode == SHADERS_TRACED)
+    if (mode_of(printer) == SHADERS_TRACED)
         print_line(base, origin, "int pleach_barriers = 0;");
     g_ptr_array_sort(printer->kernel->storages, by_binding);
     FOR_EACH (const Storage, storage, printer->kernel->storages)
@@ -154,34 +159,28 @@ static void print_declarations(ShaderPrinter *printer, size_t origin)
                    printer->definitions->str);
 }
 
-Document *kernel_text(ShaderPrinter *printer, Kernel *kernel)
+Document *shader_text(ShaderPrinter *whole, Kernel *kernel)
 {
-    g_autoptr(Document) code = document_new();
-    g_autoptr(GPtrArray) extensions = g_ptr_array_new();
-    g_autoptr(GHashTable) functions = text_table(NULL);
-    g_autoptr(GString) definitions = g_string_new("");
-    g_autoptr(GPtrArray) records = list_of(record_free);
-    ShaderPrinter inner = *printer;
-    inner.base.out = code;
-    inner.base.level = 0;
-    inner.kernel = kernel;
-    inner.records = records;
-    inner.extensions = extensions;
-    inner.functions = functions;
-    inner.definitions = definitions;
-    if (printer->mode == SHADERS_TRACED) {
-        const Object dispatch = {
-            .kind = OBJECT_COUNTER, .name = "pleach_dispatch", .type = INT_TYPE};
-        kernel_push(kernel,
-                    &(Push){PUSH_DISPATCH, module_add(printer->shaders->code.module, &dispatch),
-                            .bytes = 4});
+    KernelPrinter *printer = &whole->kernels;
+    const Printer host = printer->base;
+    g_autoptr(Document) code = printer->base.out = document_new();
+    Document *text = document_new();
+    printer->base.level = 0;
+    printer->kernel = kernel;
+    kernel_printer_start_text(printer);
+    if (whole->mode == SHADERS_TRACED) {
+        const Object dispatch = {.kind = OBJECT_COUNTER, .name = "pleach_dispatch", .type = INT_TYPE};
+        kernel_push(kernel, &(Push){PUSH_DISPATCH, module_add(printer->code->module, &dispatch), .bytes = 4});
     }
-    fit_pushes(&inner);
-    print_main(&inner, kernel->launch->origin);
-    inner.base.out = document_new();
-    if (!inner.base.error)
-        print_declarations(&inner, kernel->launch->origin);
-    document_append(inner.base.out, code);
-    printer->base.error = inner.base.error;
-    return inner.base.out;
+    fit_pushes(printer);
+    print_main(printer, kernel->launch->origin);
+    printer->base.out = text;
+    if (!printer->base.error)
+        print_declarations(printer, kernel->launch->origin);
+    document_append(text, code);
+    printer->kernel = NULL;
+    printer->base.out = host.out;
+    printer->base.level = host.level;
+    return text;
 }
+

@@ -1,6 +1,6 @@
-/* C's structs. A shader declares the fields that it names, and padding in place of the others: with
+/* C's structs. A kernel declares the fields that it names, and padding in place of the others: with
  * every number at a multiple of its size, std430 lays a struct out as C does. */
-#include "render/code/glsl/shader_printer.h"
+#include "render/code/kernel/kernel_printer.h"
 #include "tree/region.h"
 
 typedef struct {
@@ -25,7 +25,7 @@ void record_free(Record *record)
     g_free(record);
 }
 
-static Record *record_of(ShaderPrinter *printer, Type type)
+static Record *record_of(KernelPrinter *printer, Type type)
 {
     FOR_EACH (Record, record, printer->records)
         if (record->type.spelling == type.spelling)
@@ -38,12 +38,12 @@ static Record *record_of(ShaderPrinter *printer, Type type)
     return printer->records->pdata[printer->records->len - 1];
 }
 
-const char *record_name(ShaderPrinter *printer, Type type)
+const char *record_name(KernelPrinter *printer, Type type)
 {
     return record_of(printer, type)->name;
 }
 
-static long offset_of(const ShaderPrinter *printer, const Expr *member)
+static long offset_of(const KernelPrinter *printer, const Expr *member)
 {
     FOR_ITEMS (const Constant, offset, printer->program->environment->offsets)
         if (offset->variable == member->number)
@@ -51,7 +51,7 @@ static long offset_of(const ShaderPrinter *printer, const Expr *member)
     return -1;
 }
 
-const char *record_field(ShaderPrinter *printer, Type type, const Expr *member)
+const char *record_field(KernelPrinter *printer, Type type, const Expr *member)
 {
     Record *record = record_of(printer, type);
     const long start = offset_of(printer, member);
@@ -66,30 +66,30 @@ const char *record_field(ShaderPrinter *printer, Type type, const Expr *member)
     }
     if (!fits) {
         expr_unref(cannot(printer, member,
-                          "GLSL has no bit-fields, unions, or fields without a constant size"));
+                          "%s has no bit-fields, unions, or fields without a constant size", printer->language->name));
         return member->text;
     }
-    g_autofree char *name = g_strconcat(".", names_among(record->names, member->text + 1), NULL);
+    g_autofree char *name = g_strconcat(".", names_among(printer, record->names, member->text + 1), NULL);
     field.name = g_intern_string(name);
     g_array_insert_val(record->fields, position, field);
     return field.name;
 }
 
 /* Gives the alignment that it needs. */
-static long add_padding(ShaderPrinter *printer, GString *lines, const Record *record, long start,
+static long add_padding(KernelPrinter *printer, GString *lines, const Record *record, long start,
                         long end)
 {
     const unsigned width = (start | end | record->type.bytes) % sizeof(int) ? 1 : sizeof(int);
     if (start == end)
         return 1;
     g_string_append_printf(lines, "  %s pleach_%ld[%ld];\n",
-                           glsl_type(printer, type_number(TYPE_UNSIGNED, width)), start,
+                           kernel_type(printer, type_number(TYPE_UNSIGNED, width)), start,
                            (end - start) / width);
     return width;
 }
 
 /* Adds the declaration after those that it needs, and gives the struct's alignment. */
-static long define_record(ShaderPrinter *printer, Record *record, GString *out)
+static long define_record(KernelPrinter *printer, Record *record, GString *out)
 {
     if (record->alignment)
         return record->alignment;
@@ -104,7 +104,7 @@ static long define_record(ShaderPrinter *printer, Record *record, GString *out)
                              ? define_record(printer, record_of(printer, element), out)
                              : element.bytes;
         const long padding = add_padding(printer, lines, record, end, field->start);
-        g_string_append_printf(lines, "  %s %s%s;\n", glsl_type(printer, element), field->name + 1,
+        g_string_append_printf(lines, "  %s %s%s;\n", kernel_type(printer, element), field->name + 1,
                                dimensions);
         alignment = MAX(alignment, MAX(own, padding));
         misplaced |= field->start % own;
@@ -113,13 +113,13 @@ static long define_record(ShaderPrinter *printer, Record *record, GString *out)
     const long padding = add_padding(printer, lines, record, end, record->type.bytes);
     record->alignment = MAX(alignment, padding);
     if (misplaced || record->type.bytes % record->alignment != 0 || lines->len == 0)
-        expr_unref(cannot(printer, NULL, "GLSL cannot lay out %s, which is packed or empty",
+        expr_unref(cannot(printer, NULL, "%s cannot lay out %s, which is packed or empty", printer->language->name,
                           record->type.spelling));
     g_string_append_printf(out, "\nstruct %s {\n%s};\n", record->name, lines->str);
     return record->alignment;
 }
 
-char *records_text(ShaderPrinter *printer)
+char *records_text(KernelPrinter *printer)
 {
     GString *out = g_string_new("");
     for (guint k = 0; k < printer->records->len; k++)

@@ -1,12 +1,12 @@
 /* Calls: to the program's own functions, which are translated too, and to C's math library. */
-#include "render/code/glsl/shader_printer.h"
+#include "render/code/kernel/kernel_printer.h"
 #include "tree/region.h"
 
-static Expr *called(ShaderPrinter *printer, const char *function, const Expr *call, unsigned count)
+static Expr *called(KernelPrinter *printer, const char *function, const Expr *call, unsigned count)
 {
     Expr *result = expr_new(EXPR_CALL, function, count);
     for (unsigned k = 0; k < count; k++)
-        result->operands[k] = glsl_value(printer, call->operands[k]);
+        result->operands[k] = kernel_value(printer, call->operands[k]);
     return result;
 }
 
@@ -19,7 +19,7 @@ static bool find_name(const Expr *expr, const void *data)
 }
 
 /* The call has converted its arguments, so it tells the types of the parameters. */
-static char *parameters_text(ShaderPrinter *printer, const CFunction *callee, const Expr *call)
+static char *parameters_text(KernelPrinter *printer, const CFunction *callee, const Expr *call)
 {
     GString *text = g_string_new("");
     for (unsigned k = 0; k < call->count; k++) {
@@ -27,33 +27,33 @@ static char *parameters_text(ShaderPrinter *printer, const CFunction *callee, co
         expr_any(callee->body, find_name, &parameter);
         const char *name = names_declare(printer, parameter.number, parameter.text);
         g_string_append_printf(text, "%s%s%s %s", k ? ", " : "",
-                               precision_of(call->operands[k]->type),
-                               glsl_type(printer, call->operands[k]->type), name);
+                               precision_of(printer, call->operands[k]->type),
+                               kernel_type(printer, call->operands[k]->type), name);
     }
     return g_string_free(text, false);
 }
 
-static void define(ShaderPrinter *printer, const CFunction *callee, const Expr *call,
+static void define(KernelPrinter *printer, const CFunction *callee, const Expr *call,
                    const char *name)
 {
-    g_autoptr(Expr) resolved = device_function_body(&printer->shaders->code, callee);
+    g_autoptr(Expr) resolved = device_function_body(printer->code, callee);
     g_autoptr(GHashTable) internals = pointer_table(NULL);
-    ShaderPrinter inside = *printer;
+    KernelPrinter inside = *printer;
     inside.scope = NULL;
     inside.is_in_function = true;
     inside.internals = internals;
     g_autofree char *parameters = parameters_text(&inside, callee, call);
-    g_autoptr(Expr) body = glsl_statement(&inside, resolved);
+    g_autoptr(Expr) body = kernel_statement(&inside, resolved);
     g_autofree char *text = expr_format(body);
-    g_string_append_printf(printer->definitions, "\n%s%s %s(%s)\n%s\n", precision_of(call->type),
-                           glsl_type(printer, call->type), name, parameters, text);
+    g_string_append_printf(printer->definitions, "\n%s%s%s %s(%s)\n%s\n", printer->language->function, precision_of(printer, call->type),
+                           kernel_type(printer, call->type), name, parameters, text);
     printer->base.error = inside.base.error;
 }
 
-static Expr *own_call(ShaderPrinter *printer, const CFunction *callee, const Expr *call)
+static Expr *own_call(KernelPrinter *printer, const CFunction *callee, const Expr *call)
 {
     if (callee->parameters->len != call->count)
-        return cannot(printer, call, "GLSL has no functions with a variable number of arguments");
+        return cannot(printer, call, "%s has no functions with a variable number of arguments", printer->language->name);
     const char *name = names_global(printer, callee, callee->name);
     Expr *result = called(printer, name, call, call->count);
     if (!printer->base.error && g_hash_table_add(printer->functions, g_strdup(name)))
@@ -77,37 +77,34 @@ static char *stem_of(const char *name, Type type)
     return g_steal_pointer(&stem);
 }
 
-static Expr *math_call(ShaderPrinter *printer, const Expr *call, const char *name)
+static Expr *math_call(KernelPrinter *printer, const Expr *call, const char *name)
 {
-    /* The library has these for its own use, and the program may mean something else by them. */
-    static const char *const own[] = {"group",  "invocation", "floord",    "div",
-                                      "rem",    "turned",     "turns",     "logb",
-                                      "to_odd", "upper_half", "sum_error", NULL};
     /* The argument of nan is a text. */
     const unsigned count = g_str_has_prefix(name, "nan") ? 0 : call->count;
     const Type type = count ? call->operands[0]->type : call->type;
     g_autofree char *stem = stem_of(name, type);
     const char *function =
-        type_is_number(type) && glsl_type(printer, type) && !g_strv_contains(own, stem)
-            ? library_function(printer, stem, glsl_type(printer, type))
+        type_is_number(type) && kernel_type(printer, type)
+            ? printer->language->math(printer, stem, kernel_type(printer, type))
             : NULL;
     if (!function)
-        return cannot(printer, call, "it calls %s, which shaders do not have", call->text);
-    return glsl_converted(printer, called(printer, function, call, count), type, call->type);
+        return cannot(printer, call, "it calls %s, which %s does not have", call->text, printer->language->unit);
+    printer->code->uses_math = true;
+    return kernel_converted(printer, called(printer, function, call, count), type, call->type);
 }
 
-Expr *glsl_call(ShaderPrinter *printer, const Expr *call)
+Expr *kernel_call(KernelPrinter *printer, const Expr *call)
 {
     if (!call->text || call->number != EFFECT_NONE)
         return cannot(printer, call,
-                      "it calls %s, and a shader can call only functions that compute a value from "
+                      "it calls %s, and %s can call only functions that compute a value from "
                       "their arguments",
-                      call->text ? call->text : "through a pointer");
+                      call->text ? call->text : "through a pointer", printer->language->unit);
     FOR_ITEMS (const CFunction, callee, printer->program->environment->callees)
         if (callee->name == call->text)
             return own_call(printer, callee, call);
     const char *name = call->text;
     name += g_str_has_prefix(name, "__builtin_") ? strlen("__builtin_") : 0;
-    return same_text(name, "expect") ? glsl_value(printer, call->operands[0])
+    return same_text(name, "expect") ? kernel_value(printer, call->operands[0])
                                      : math_call(printer, call, name);
 }
