@@ -5,9 +5,11 @@
 /* For sums that the user has let change their order. */
 static const double REASSOCIATED_TOLERANCE = 1e-4;
 
-const Backend *backend_of_kind(G_GNUC_UNUSED const Toolchain *toolchain, bool has_kernels)
+const Backend *backend_of_kind(const Toolchain *toolchain, bool has_kernels)
 {
-    return has_kernels ? &VULKAN_BACKEND : &PROCESSOR_BACKEND;
+    if (!has_kernels)
+        return &PROCESSOR_BACKEND;
+    return toolchain->device == DEVICE_CUDA ? &CUDA_BACKEND : &VULKAN_BACKEND;
 }
 
 const Backend *backend_for(const Toolchain *toolchain, const Node *tree)

@@ -83,8 +83,8 @@ static bool execute(Version *version, Harness *harness, const GPtrArray *compari
     g_free(version->device);
     if (!(version->device = device_execute(version->experiment, shaders, runs, seconds, error)))
         return false;
-    version->tolerance =
-        MAX(shaders->code.uses_float ? FLOAT_TOLERANCE : 0, shaders->code.uses_double ? DOUBLE_TOLERANCE : 0);
+    version->tolerance = MAX(shaders->code.uses_float ? FLOAT_TOLERANCE : 0,
+                             shaders->code.uses_double ? DOUBLE_TOLERANCE : 0);
     guint cut = 0;
     for (guint k = 0; k < runs->len; k++) {
         Comparison *comparison = comparisons->pdata[k];

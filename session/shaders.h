@@ -5,5 +5,5 @@
 
 /* The host loops and the shaders, for `code` and the code pane. */
 Document *shaders_code(Session *session, const State *state, GError **error);
-/* `save FILE.comp`. */
+/* `save FILE.comp` and `save FILE.cu`. */
 bool shaders_save(Session *session, const char *path, Reply *reply, GError **error);

@@ -15,6 +15,12 @@ static void kernel_free(Kernel *kernel)
     g_free(kernel);
 }
 
+static void fusion_free(Fusion *fusion)
+{
+    g_ptr_array_unref(fusion->kernels);
+    g_free(fusion);
+}
+
 static void storage_free(Storage *storage)
 {
     g_ptr_array_unref(storage->extents);
@@ -25,6 +31,7 @@ static void storage_free(Storage *storage)
 void device_code_clear(DeviceCode *code)
 {
     g_ptr_array_unref(code->kernels);
+    g_ptr_array_unref(code->fusions);
     g_ptr_array_unref(code->storages);
     g_clear_pointer(&code->module, module_free);
     g_clear_pointer(&code->host, g_ptr_array_unref);
@@ -70,8 +77,10 @@ static bool generate(DeviceCode *code, Generator *generator, const Program *prog
 bool device_code_init(DeviceCode *code, Generator *generator, const Program *program,
                       const Node *tree, DeviceTarget target, GError **error)
 {
-    *code = (DeviceCode){
-        .target = target, .kernels = list_of(kernel_free), .storages = list_of(storage_free)};
+    *code = (DeviceCode){.target = target,
+                         .kernels = list_of(kernel_free),
+                         .fusions = list_of(fusion_free),
+                         .storages = list_of(storage_free)};
     if (!generate(code, generator, program, tree, error))
         return false;
     code->module = module_new(code->lowered, target.as_calls || !program->environment);
@@ -88,5 +97,5 @@ bool device_code_init(DeviceCode *code, Generator *generator, const Program *pro
     pass_mapping(code);
     pass_arguments(code);
     code->largest_parameter = largest_parameter(code);
-    return true;
+    return pass_fusion(code, error);
 }

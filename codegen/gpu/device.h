@@ -10,6 +10,7 @@ typedef enum {
     /* Buffers with a slice for each group or invocation, for locals that fit nowhere else. */
     STORAGE_GROUP_SLICES,
     STORAGE_INVOCATION_SLICES,
+    STORAGE_TWIN,       /* A kernel writes here what the next reads as its `original`. */
     STORAGE_PARAMETERS, /* A buffer with an int for each of the program's parameters, in order. */
     STORAGE_SHARED,
     STORAGE_PRIVATE,
@@ -17,8 +18,10 @@ typedef enum {
 } StorageKind;
 
 /* Where an array lives. Expressions here are over the parameters. */
-typedef struct {
+typedef struct Storage Storage;
+struct Storage {
     StorageKind kind;
+    const Storage *original;
     const Array *array;
     Object *object;
     const char *name;
@@ -27,7 +30,7 @@ typedef struct {
     Expr *origin;       /* The index in C of the buffer's first element, or NULL for 0. */
     bool is_written;
     size_t bytes; /* Of one that is shared. */
-} Storage;
+};
 
 static inline bool storage_is_buffer(const Storage *storage)
 {
@@ -58,7 +61,19 @@ typedef struct {
     size_t shared_bytes;
     bool has_barrier;
     bool is_blocked; /* It has register tiles, and loads before it stores by itself. */
+    bool is_fused;
+    uint64_t counted; /* The depths of the host's loops that have a counter. */
 } Kernel;
+
+/* Launches, and the host's loops around them, as one kernel. */
+typedef struct {
+    const Stmt *launch; /* Its `source` is this, and its `number` is FUSED. */
+    GPtrArray *kernels;
+    unsigned invocations;
+    bool has_barrier;
+} Fusion;
+
+#define FUSED UINT_MAX
 
 /* What lowering must know of a language and its devices. */
 typedef struct {
@@ -66,7 +81,7 @@ typedef struct {
     size_t sure_shared_bytes, most_shared_bytes; /* That every device has, and that the best has. */
     unsigned most_scalar_bytes;                  /* Of the scalars that are passed by value. */
     unsigned first_binding;
-    bool as_calls; /* Statements are calls, and copies are left out. */
+    bool as_calls;     /* Statements are calls, and copies are left out. */
     bool has_pointers; /* The host can aim one at element 0, wherever a buffer starts. */
     bool contracts;    /* A product may be fused with a sum. */
     /* It has tensor cores, asynchronous copies and barriers among groups. Otherwise the marks that
@@ -81,9 +96,9 @@ typedef struct {
     Bound bound;
     GPtrArray *host; /* Of Code. */
     Module *module;  /* The same in lowered form. Its objects have no final names yet. */
-    GPtrArray *kernels;
+    GPtrArray *kernels, *fusions;
     GPtrArray *storages;
-    long largest_parameter; /* In magnitude. Beyond it, an int may overflow. */
+    long largest_parameter;                  /* In magnitude. Beyond it, an int may overflow. */
     bool uses_float, uses_double, uses_math; /* The printer finds these. */
 } DeviceCode;
 
@@ -116,6 +131,8 @@ void pass_barriers(DeviceCode *code);
 void pass_mapping(DeviceCode *code);
 /* Makes objects of counters and parameters, and passes each kernel those from outside. */
 void pass_arguments(DeviceCode *code);
+/* Makes one kernel of the launches under each mark that asks for it. */
+bool pass_fusion(DeviceCode *code, GError **error);
 
 /* kernels.c: what the loop over the groups along an axis tests. */
 Expr *kernel_group_test(const Kernel *kernel, unsigned axis);

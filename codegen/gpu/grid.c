@@ -23,6 +23,7 @@ static void grid_free(Grid *grid)
 {
     for (unsigned axis = 0; axis < AXES; axis++)
         isl_set_free(grid->tiles[axis]);
+    place_unref(grid->place);
     g_free(grid);
 }
 
@@ -284,7 +285,7 @@ static Node *bind_host(Binder *binder, const Place *place)
 {
     if (!node_is_kernel(place->node))
         return with_children(binder, place, bind_host);
-    binder->grid = g_memdup2(&(Grid){.size = {1, 1, 1}}, sizeof(Grid));
+    binder->grid = g_memdup2(&(Grid){.size = {1, 1, 1}, .place = place_ref(place)}, sizeof(Grid));
     const char *mark = add_marked(binder->bound->grids, "grid", binder->grid);
     memset(binder->group_loops, 0, sizeof binder->group_loops);
     place_walk(place, HAS_CONCURRENT, widen_group, binder->grid);

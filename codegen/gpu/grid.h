@@ -14,7 +14,13 @@ typedef struct {
     const char *loops[AXES]; /* NULL where there is just one group. */
     long steps[AXES];
     isl_set *tiles[AXES]; /* The values of the host's loops, and then those multiples in steps. */
+    Place *place;         /* Of the kernel's mark, in the lowered tree. */
 } Grid;
+
+static inline unsigned grid_invocations(const Grid *grid)
+{
+    return grid->size[0] * grid->size[1] * grid->size[2];
+}
 
 /* Code between barriers. Along an axis, an invocation takes every `size`-th value of its loop. */
 typedef struct {

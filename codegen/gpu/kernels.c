@@ -74,6 +74,8 @@ static bool add_kernel(const Host *host, Stmt *launch)
                        .pushes = array_of(sizeof(Push), NULL),
                        .storages = g_ptr_array_new(),
                        .written = g_ptr_array_new()};
+    for (unsigned depth = 0; depth < mark->depth; depth++)
+        kernel->counted |= (uint64_t)host->has_counter[depth] << depth;
     launch->number = host->code->kernels->len;
     g_ptr_array_add(host->code->kernels, kernel);
     launch->arguments = list_of(expr_unref);

@@ -283,6 +283,17 @@ void pleach_await_batches(int latest)
     current->fetch_count = kept;
 }
 
+void pleach_warp_exchange(void *value, size_t bytes, int offset)
+{
+    const int lane = current->rank % WARP;
+    Barrier *warp = &current->block->warps[current->rank / WARP];
+    double(*lanes)[3] = current->block->operands[warp->passed % 2] + (current->rank - lane);
+    memcpy(lanes[lane], value, bytes);
+    meet(warp, WARP);
+    if (lane + offset >= 0 && lane + offset < WARP)
+        memcpy(value, lanes[lane + offset], bytes);
+}
+
 /* As pleach_mma, with contraction off. */
 void pleach_warp_product(double c[4], double a0, double a1, double b)
 {
@@ -324,8 +335,8 @@ static void resume(Fibre *fibre)
         _longjmp(current->state, 1);
     static ucontext_t context;
     getcontext(&context);
-    context.uc_stack = (stack_t){.ss_sp = current->stack = checked(malloc(STACK_BYTES)),
-                                 .ss_size = STACK_BYTES};
+    context.uc_stack =
+        (stack_t){.ss_sp = current->stack = checked(malloc(STACK_BYTES)), .ss_size = STACK_BYTES};
     makecontext(&context, live, 0);
     setcontext(&context);
 }

@@ -24,6 +24,7 @@ void pleach_all_blocks_meet(void);
 void pleach_fetch(void *to, const void *from, int bytes);
 void pleach_commit(void);
 void pleach_await_batches(int latest);
+void pleach_warp_exchange(void *value, size_t bytes, int offset);
 void pleach_warp_product(double c[4], double a0, double a1, double b);
 }
 
@@ -42,6 +43,12 @@ inline void pleach_follow() {}
 inline void pleach_grid_barrier(unsigned *, unsigned &) { pleach_all_blocks_meet(); }
 template <int latest> void pleach_await() { pleach_await_batches(latest); }
 template <class T> T pleach_product(T x, T y) { return x * y; }
+
+template <class T> T pleach_from_lane(T value, int offset)
+{
+  pleach_warp_exchange(&value, sizeof value, offset);
+  return value;
+}
 
 struct pleach_stopwatch {
   double stop() { return 0; }

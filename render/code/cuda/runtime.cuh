@@ -217,6 +217,12 @@ __device__ __forceinline__ void pleach_mma(double &c0, double &c1, double &c2, d
   c0 = c[0], c1 = c[1], c2 = c[2], c3 = c[3];
 }
 
+// The value that another lane of the warp has, or any value if there is no such lane.
+template <class T> __device__ inline T pleach_from_lane(T value, int offset)
+{
+  return offset < 0 ? __shfl_up_sync(~0u, value, -offset) : __shfl_down_sync(~0u, value, offset);
+}
+
 // A product that is rounded before anything is added to it.
 __device__ inline float pleach_product(float x, float y) { return __fmul_rn(x, y); }
 __device__ inline double pleach_product(double x, double y) { return __dmul_rn(x, y); }
@@ -228,9 +234,12 @@ extern __shared__ __align__(16) char pleach_shared[];
 
 template <class T> __device__ inline T &pleach_shared_at(int offset) { return *(T *)(pleach_shared + offset); }
 template <class T> __host__ __device__ inline T pleach_floord(T n, int d) { return n / d - (n % d < 0); }
+inline long pleach_least(long x, long y) { return x < y ? x : y; }
+inline long pleach_most(long x, long y) { return x > y ? x : y; }
 template <class T> __device__ inline int pleach_isinf_sign(T x) { return isinf(x) ? (x < 0 ? -1 : 1) : 0; }
 __device__ inline double pleach_inf() { return HUGE_VAL; }
 __device__ inline double pleach_nan() { return NAN; }
+__device__ inline bool pleach_is_aligned(const void *p, const void *q) { return ((uintptr_t)p | (uintptr_t)q) % 16 == 0; }
 __device__ inline int pleach_rank(dim3 index, dim3 size) { return (index.z * size.y + index.y) * size.x + index.x; }
 
 // The blocks that a kernel starts with. Each goes on to further tiles if there are more.
@@ -336,14 +345,18 @@ template <class T> struct pleach_array : pleach_buffer<T> {
   bool is_filled; // Every element from the first that is written to the last is.
   bool is_needed;
 
-  pleach_array(void *host, pleach_range touched, pleach_range written, int traits)
+  pleach_array(const void *host, pleach_range touched, pleach_range written, int traits)
     : host((T *)host), touched(touched), written(written),
       is_filled(traits & pleach_fills_box && written.is_dense), is_needed(traits & pleach_reads || !is_filled)
   {
   }
 
-  bool is_known() const { return touched.is_known && written.is_known; }
-  double traffic() const { return sizeof(T) * double(is_needed * (touched.end - touched.first) + written.end - written.first); }
+  // In bytes. It is endless if the elements cannot be told apart from memory that may not exist.
+  double traffic() const
+  {
+    const long count = is_needed * (touched.end - touched.first) + written.end - written.first;
+    return touched.is_known && written.is_known ? double(count) * sizeof(T) : HUGE_VAL;
+  }
 
   T *copy_in()
   {
@@ -384,6 +397,13 @@ template <class T> struct pleach_array : pleach_buffer<T> {
   }
 };
 
+inline unsigned *pleach_cleared(unsigned *counter)
+{
+  if (!pleach_fault)
+    pleach_zero(counter, sizeof *counter);
+  return counter;
+}
+
 template <class T> void pleach_swap(T *&first, T *&second)
 {
   T *kept = first;
@@ -403,7 +423,7 @@ bool pleach_pays(double operations, double bytes)
   const double gain = operations * 0.5e-9 - bytes / 10e9 - 1e-3;
   pleach_fault = nullptr;
   if (wish && (strcmp(wish, "always") == 0 || strcmp(wish, "never") == 0))
-    return *wish == 'a' && pleach_has_device();
+    return *wish == 'a' && bytes < HUGE_VAL && pleach_has_device();
   return gain > 0 && (forgone += gain) > 0.25 && pleach_has_device();
 }
 

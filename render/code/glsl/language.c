@@ -47,7 +47,8 @@ static Expr *grid_integer(KernelPrinter *printer, const Expr *expr)
 static const char *math_function(KernelPrinter *printer, const char *name, const char *type)
 {
     /* The library has these for its own use, and the program may mean something else by them. */
-    static const char *const own[] = {"group", "invocation", "floord", "div", "rem", "turned", "turns", "logb",
+    static const char *const own[] = {"group",  "invocation", "floord",    "div",
+                                      "rem",    "turned",     "turns",     "logb",
                                       "to_odd", "upper_half", "sum_error", NULL};
     return g_strv_contains(own, name) ? NULL : library_function(printer, name, type);
 }
@@ -75,6 +76,14 @@ static const char *recorder(KernelPrinter *printer)
     return g_intern_string(name);
 }
 
-const KernelLanguage GLSL_LANGUAGE = {.name = "GLSL", .unit = "a shader", .precise = "precise ", .function = "",
-    .float_suffix = "", .double_suffix = "lf", .is_reserved = is_reserved, .grid = grid_integer,
-    .math = math_function, .helper = library_function, .recorder = recorder};
+const KernelLanguage GLSL_LANGUAGE = {.name = "GLSL",
+                                      .unit = "a shader",
+                                      .precise = "precise ",
+                                      .function = "",
+                                      .float_suffix = "",
+                                      .double_suffix = "lf",
+                                      .is_reserved = is_reserved,
+                                      .grid = grid_integer,
+                                      .math = math_function,
+                                      .helper = library_function,
+                                      .recorder = recorder};

@@ -169,8 +169,10 @@ Document *shader_text(ShaderPrinter *whole, Kernel *kernel)
     printer->kernel = kernel;
     kernel_printer_start_text(printer);
     if (whole->mode == SHADERS_TRACED) {
-        const Object dispatch = {.kind = OBJECT_COUNTER, .name = "pleach_dispatch", .type = INT_TYPE};
-        kernel_push(kernel, &(Push){PUSH_DISPATCH, module_add(printer->code->module, &dispatch), .bytes = 4});
+        const Object dispatch = {
+            .kind = OBJECT_COUNTER, .name = "pleach_dispatch", .type = INT_TYPE};
+        kernel_push(kernel, &(Push){PUSH_DISPATCH, module_add(printer->code->module, &dispatch),
+                                    .bytes = 4});
     }
     fit_pushes(printer);
     print_main(printer, kernel->launch->origin);
@@ -183,4 +185,3 @@ Document *shader_text(ShaderPrinter *whole, Kernel *kernel)
     printer->base.level = host.level;
     return text;
 }
-

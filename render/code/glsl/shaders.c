@@ -29,7 +29,8 @@ static void print_dispatch(Printer *base, const Stmt *launch)
 {
     KernelPrinter *printer = (KernelPrinter *)base;
     ShaderPrinter *whole = (ShaderPrinter *)base;
-    g_ptr_array_add(whole->shaders->texts, shader_text(whole, printer->code->kernels->pdata[launch->number]));
+    g_ptr_array_add(whole->shaders->texts,
+                    shader_text(whole, printer->code->kernels->pdata[launch->number]));
     g_autofree char *name = shown_name(printer, launch->number);
     g_autoptr(GString) counts = g_string_new("");
     FOR_EACH (const Expr, count, launch->arguments) {
@@ -179,7 +180,8 @@ static void describe(KernelPrinter *printer, const Node *tree, const Document *d
 static bool print_all(Shaders *shaders, const Node *tree, ShaderMode mode, const char *stem,
                       GError **error)
 {
-    ShaderPrinter whole = {kernel_printer_new(&GLSL_DIALECT, &GLSL_LANGUAGE, &shaders->code), shaders, mode, stem};
+    ShaderPrinter whole = {kernel_printer_new(&GLSL_DIALECT, &GLSL_LANGUAGE, &shaders->code),
+                           shaders, mode, stem};
     KernelPrinter *printer = &whole.kernels;
     print_body(&printer->base, shaders->code.module->body, true);
     g_autoptr(Document) dispatches = printer->base.out;

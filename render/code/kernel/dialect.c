@@ -5,10 +5,17 @@ KernelPrinter kernel_printer_new(const Dialect *dialect, const KernelLanguage *l
 {
     KernelPrinter printer = {
         .base = {.dialect = dialect, .out = document_new(), .indent = "", .step = "  "},
-        .language = language, .code = code, .program = code->module->program,
-        .globals = pointer_table(NULL), .taken = pointer_table(NULL), .locals = pointer_table(NULL),
-        .records = list_of(record_free), .extensions = g_ptr_array_new(), .functions = text_table(NULL),
-        .definitions = g_string_new(""), .internals = pointer_table(NULL)};
+        .language = language,
+        .code = code,
+        .program = code->module->program,
+        .globals = pointer_table(NULL),
+        .taken = pointer_table(NULL),
+        .locals = pointer_table(NULL),
+        .records = list_of(record_free),
+        .extensions = g_ptr_array_new(),
+        .functions = text_table(NULL),
+        .definitions = g_string_new(""),
+        .internals = pointer_table(NULL)};
     names_choose(&printer);
     return printer;
 }
@@ -42,7 +49,8 @@ bool kernel_printer_check(KernelPrinter *printer, GError **error)
         return false;
     }
     if (!printer->code->largest_parameter)
-        return fail(error, "%s counts in 32 bits, and these loops may need more", printer->language->unit);
+        return fail(error, "%s counts in 32 bits, and these loops may need more",
+                    printer->language->unit);
     return !isl_failed(printer->program->ctx) ||
            fail_isl(error, printer->program->ctx, "cannot print these kernels");
 }
@@ -60,8 +68,8 @@ void kernel_declare(Printer *base, const Stmt *stmt)
         return;
     g_autofree char *rest = value ? g_strconcat(" = ", value, NULL) : extents_text(base, object, 0);
     print_line(base, stmt->origin, "%s%s %s%s;",
-               object->is_constant ? "const " : precision_of(printer, object->type), type, object->name,
-               rest);
+               object->is_constant ? "const " : precision_of(printer, object->type), type,
+               object->name, rest);
 }
 
 Expr *kernel_index_value(Printer *base, const Expr *expr)
@@ -73,4 +81,3 @@ Expr *kernel_index_test(Printer *base, const Expr *expr)
 {
     return kernel_test((KernelPrinter *)base, expr);
 }
-

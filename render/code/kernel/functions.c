@@ -45,7 +45,8 @@ static void define(KernelPrinter *printer, const CFunction *callee, const Expr *
     g_autofree char *parameters = parameters_text(&inside, callee, call);
     g_autoptr(Expr) body = kernel_statement(&inside, resolved);
     g_autofree char *text = expr_format(body);
-    g_string_append_printf(printer->definitions, "\n%s%s%s %s(%s)\n%s\n", printer->language->function, precision_of(printer, call->type),
+    g_string_append_printf(printer->definitions, "\n%s%s%s %s(%s)\n%s\n",
+                           printer->language->function, precision_of(printer, call->type),
                            kernel_type(printer, call->type), name, parameters, text);
     printer->base.error = inside.base.error;
 }
@@ -53,7 +54,8 @@ static void define(KernelPrinter *printer, const CFunction *callee, const Expr *
 static Expr *own_call(KernelPrinter *printer, const CFunction *callee, const Expr *call)
 {
     if (callee->parameters->len != call->count)
-        return cannot(printer, call, "%s has no functions with a variable number of arguments", printer->language->name);
+        return cannot(printer, call, "%s has no functions with a variable number of arguments",
+                      printer->language->name);
     const char *name = names_global(printer, callee, callee->name);
     Expr *result = called(printer, name, call, call->count);
     if (!printer->base.error && g_hash_table_add(printer->functions, g_strdup(name)))
@@ -83,12 +85,12 @@ static Expr *math_call(KernelPrinter *printer, const Expr *call, const char *nam
     const unsigned count = g_str_has_prefix(name, "nan") ? 0 : call->count;
     const Type type = count ? call->operands[0]->type : call->type;
     g_autofree char *stem = stem_of(name, type);
-    const char *function =
-        type_is_number(type) && kernel_type(printer, type)
-            ? printer->language->math(printer, stem, kernel_type(printer, type))
-            : NULL;
+    const char *function = type_is_number(type) && kernel_type(printer, type)
+                               ? printer->language->math(printer, stem, kernel_type(printer, type))
+                               : NULL;
     if (!function)
-        return cannot(printer, call, "it calls %s, which %s does not have", call->text, printer->language->unit);
+        return cannot(printer, call, "it calls %s, which %s does not have", call->text,
+                      printer->language->unit);
     printer->code->uses_math = true;
     return kernel_converted(printer, called(printer, function, call, count), type, call->type);
 }

@@ -20,7 +20,9 @@ static Expr *operation(KernelPrinter *printer, const Expr *expr)
         result->operands[k] = (expr->kind == EXPR_CHOICE && k == 0 ? kernel_test : kernel_integer)(
             printer, expr->operands[k]);
     /* isl divides only exactly or what is not negative, but may take any remainder. */
-    if (printer->language->is_like_c ? expr->op == OP_FLOOR_DIVIDE : printer->kernel && (expr->op == OP_FLOOR_DIVIDE || expr->op == OP_REMAINDER)) {
+    if (printer->language->is_like_c
+            ? expr->op == OP_FLOOR_DIVIDE
+            : printer->kernel && (expr->op == OP_FLOOR_DIVIDE || expr->op == OP_REMAINDER)) {
         result->kind = EXPR_CALL;
         result->text =
             printer->language->helper(printer, expr->op == OP_REMAINDER ? "rem" : "floord", "int");
@@ -34,7 +36,8 @@ Expr *kernel_integer(KernelPrinter *printer, const Expr *expr)
     if (expr->kind == EXPR_LITERAL ||
         (expr->kind == EXPR_NUMBER && (expr->number > INT_MAX || expr->number < INT_MIN))) {
         g_autofree char *digits = expr_format(expr);
-        return cannot(printer, NULL, "%s counts in 32 bits, and the loops need %s", printer->language->unit, digits);
+        return cannot(printer, NULL, "%s counts in 32 bits, and the loops need %s",
+                      printer->language->unit, digits);
     }
     switch (expr->kind) {
     case EXPR_NAME:
@@ -46,7 +49,7 @@ Expr *kernel_integer(KernelPrinter *printer, const Expr *expr)
         return printer->language->grid(printer, expr);
     case EXPR_TO_INDEX:
         return kernel_converted(printer, kernel_value(printer, expr->operands[0]),
-                              expr->operands[0]->type, INT_TYPE);
+                                expr->operands[0]->type, INT_TYPE);
     default:
         return expr->kind == EXPR_BINARY && operator_tests(expr->op)
                    ? expr_unary(EXPR_CALL, "int", kernel_test(printer, expr))

@@ -16,11 +16,13 @@ static char *well_formed(const char *wanted)
     return g_string_free(name, false);
 }
 
-static const char *allowed_name(const KernelPrinter *printer, const char *wanted, NameIsTaken *is_taken, const void *data)
+static const char *allowed_name(const KernelPrinter *printer, const char *wanted,
+                                NameIsTaken *is_taken, const void *data)
 {
     g_autofree char *formed = well_formed(wanted);
-    g_autofree char *stem =
-        g_strconcat(formed, printer->language->is_reserved(formed) && !g_str_has_suffix(formed, "_") ? "_" : "", NULL);
+    g_autofree char *stem = g_strconcat(
+        formed, printer->language->is_reserved(formed) && !g_str_has_suffix(formed, "_") ? "_" : "",
+        NULL);
     return fresh_name(stem, g_str_has_suffix(stem, "_") ? "" : "_", is_taken, data);
 }
 

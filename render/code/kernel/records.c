@@ -66,10 +66,12 @@ const char *record_field(KernelPrinter *printer, Type type, const Expr *member)
     }
     if (!fits) {
         expr_unref(cannot(printer, member,
-                          "%s has no bit-fields, unions, or fields without a constant size", printer->language->name));
+                          "%s has no bit-fields, unions, or fields without a constant size",
+                          printer->language->name));
         return member->text;
     }
-    g_autofree char *name = g_strconcat(".", names_among(printer, record->names, member->text + 1), NULL);
+    g_autofree char *name =
+        g_strconcat(".", names_among(printer, record->names, member->text + 1), NULL);
     field.name = g_intern_string(name);
     g_array_insert_val(record->fields, position, field);
     return field.name;
@@ -104,8 +106,8 @@ static long define_record(KernelPrinter *printer, Record *record, GString *out)
                              ? define_record(printer, record_of(printer, element), out)
                              : element.bytes;
         const long padding = add_padding(printer, lines, record, end, field->start);
-        g_string_append_printf(lines, "  %s %s%s;\n", kernel_type(printer, element), field->name + 1,
-                               dimensions);
+        g_string_append_printf(lines, "  %s %s%s;\n", kernel_type(printer, element),
+                               field->name + 1, dimensions);
         alignment = MAX(alignment, MAX(own, padding));
         misplaced |= field->start % own;
         end = field->end;
@@ -113,8 +115,8 @@ static long define_record(KernelPrinter *printer, Record *record, GString *out)
     const long padding = add_padding(printer, lines, record, end, record->type.bytes);
     record->alignment = MAX(alignment, padding);
     if (misplaced || record->type.bytes % record->alignment != 0 || lines->len == 0)
-        expr_unref(cannot(printer, NULL, "%s cannot lay out %s, which is packed or empty", printer->language->name,
-                          record->type.spelling));
+        expr_unref(cannot(printer, NULL, "%s cannot lay out %s, which is packed or empty",
+                          printer->language->name, record->type.spelling));
     g_string_append_printf(out, "\nstruct %s {\n%s};\n", record->name, lines->str);
     return record->alignment;
 }

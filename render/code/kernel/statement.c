@@ -24,7 +24,8 @@ static Expr *initializer(KernelPrinter *printer, const Expr *given, Type type)
         return cannot(printer, given,
                       "it needs a list in braces for each row, without designators");
     g_autofree char *dimensions = dimensions_of(type);
-    g_autofree char *name = g_strconcat(kernel_type(printer, type_innermost(type)), dimensions, NULL);
+    g_autofree char *name =
+        g_strconcat(kernel_type(printer, type_innermost(type)), dimensions, NULL);
     Expr *list = expr_new(EXPR_CALL, name, (size_t)type.extent);
     for (unsigned k = 0; k < list->count; k++)
         list->operands[k] = initializer(
@@ -51,8 +52,10 @@ static Expr *declaration(KernelPrinter *printer, const Expr *expr)
                       "an array that one statement declares needs a small constant size");
     g_autofree char *dimensions = dimensions_of(name->type);
     const bool follows_name = printer->language->is_like_c;
-    g_autofree char *text = g_strconcat(precision_of(printer, element), type, follows_name ? "" : dimensions, NULL);
-    g_autofree char *own = g_strconcat(names_declare(printer, name->number, name->text), follows_name ? dimensions : "", NULL);
+    g_autofree char *text =
+        g_strconcat(precision_of(printer, element), type, follows_name ? "" : dimensions, NULL);
+    g_autofree char *own = g_strconcat(names_declare(printer, name->number, name->text),
+                                       follows_name ? dimensions : "", NULL);
     Expr *result = expr_new(EXPR_DECLARATION, text, expr->count);
     result->operands[0] = expr_name(own);
     if (expr->count > 1)
@@ -80,7 +83,7 @@ static Expr *selection(KernelPrinter *printer, const Expr *expr)
     if (expr->operands[0]->type.bytes > sizeof(int) || cases->kind != EXPR_BLOCK)
         return cannot(printer, expr, "a `switch` there takes a value of 32 bits and a block");
     Expr *value = kernel_converted(printer, kernel_value(printer, expr->operands[0]),
-                                 expr->operands[0]->type, INT_TYPE);
+                                   expr->operands[0]->type, INT_TYPE);
     Expr *block = expr_like(cases);
     for (unsigned k = 0; k < cases->count; k++)
         block->operands[k] = labelled(printer, cases->operands[k]);
@@ -112,7 +115,8 @@ Expr *kernel_statement(KernelPrinter *printer, const Expr *expr)
     if (expr_is(expr, EXPR_JUMP, "return") && expr->count == 1 && printer->is_in_function)
         return expr_unary(EXPR_JUMP, "return", kernel_value(printer, expr->operands[0]));
     if (expr_is(expr, EXPR_JUMP, "goto") || expr_is(expr, EXPR_JUMP, "return"))
-        return cannot(printer, expr, "%s cannot follow this `%s`", printer->language->unit, expr->text);
+        return cannot(printer, expr, "%s cannot follow this `%s`", printer->language->unit,
+                      expr->text);
     if (expr->kind == EXPR_DECLARATION)
         return declaration(printer, expr);
     if (expr->kind == EXPR_SWITCH)
@@ -151,7 +155,8 @@ static const char *stub(KernelPrinter *printer)
 
 static Expr *as_call(KernelPrinter *printer, const Stmt *instance)
 {
-    const char *function = printer->code->target.as_calls ? printer->language->recorder(printer) : stub(printer);
+    const char *function =
+        printer->code->target.as_calls ? printer->language->recorder(printer) : stub(printer);
     Expr *call = expr_new(EXPR_CALL, function, instance->arguments->len);
     for (unsigned k = 0; k < call->count; k++)
         call->operands[k] = kernel_integer(printer, instance->arguments->pdata[k]);

@@ -1,5 +1,6 @@
-/* C's expressions in a kernel. The reader has spelled out every conversion, so each value is translated
- * to exactly its C type. Conditions are translated to bool, which GLSL keeps apart from int. */
+/* C's expressions in a kernel. The reader has spelled out every conversion, so each value is
+ * translated to exactly its C type. Conditions are translated to bool, which GLSL keeps apart from
+ * int. */
 #include "render/code/kernel/kernel_printer.h"
 #include "tree/region.h"
 
@@ -14,7 +15,8 @@ Expr *cannot(KernelPrinter *printer, const Expr *where, const char *format, ...)
         where = where->count ? where->operands[0] : NULL;
     if (!printer->base.error && statement && statement->span.end > 0 && printer->program->region)
         fail_at(&printer->base.error, printer->program->region->file,
-                (where ? where->span : statement->span).start, "%s cannot run in %s: %s", statement->tuple->name, printer->language->unit, reason);
+                (where ? where->span : statement->span).start, "%s cannot run in %s: %s",
+                statement->tuple->name, printer->language->unit, reason);
     else if (!printer->base.error)
         fail(&printer->base.error, "%s", reason);
     return expr_number(0);
@@ -77,7 +79,9 @@ Expr *kernel_number(KernelPrinter *printer, Type type, long value)
     const bool is_wide = type.bytes == sizeof(long);
     g_autofree char *text = NULL;
     if (type.kind == TYPE_FLOAT)
-        text = g_strdup_printf("%ld.0%s", value, is_wide ? printer->language->double_suffix : printer->language->float_suffix);
+        text = g_strdup_printf("%ld.0%s", value,
+                               is_wide ? printer->language->double_suffix
+                                       : printer->language->float_suffix);
     else if (type.kind == TYPE_SIGNED)
         text = g_strdup_printf("%ld%s", value, is_wide ? "l" : "");
     else
@@ -100,7 +104,8 @@ static Expr *literal(KernelPrinter *printer, const Expr *expr)
     const size_t length = strlen(expr->text);
     const bool is_float = expr->type.bytes == sizeof(float);
     g_autofree char *text = g_strdup_printf("%.*s%s", (int)(length - is_float), expr->text,
-        is_float ? printer->language->float_suffix : printer->language->double_suffix);
+                                            is_float ? printer->language->float_suffix
+                                                     : printer->language->double_suffix);
     kernel_type(printer, expr->type);
     return expr_new(EXPR_LITERAL, text, 0);
 }
@@ -135,10 +140,10 @@ static Expr *arithmetic(KernelPrinter *printer, Operator op, Type type, TAKE Exp
         return expr_pair(EXPR_CALL, "pleach_product", left, right);
     if (!needs_library(printer, op, type))
         return expr_binary(op, left, right);
-    return expr_pair(
-        EXPR_CALL,
-        printer->language->helper(printer, op == OP_DIVIDE ? "div" : "rem", kernel_type(printer, type)), left,
-        right);
+    return expr_pair(EXPR_CALL,
+                     printer->language->helper(printer, op == OP_DIVIDE ? "div" : "rem",
+                                               kernel_type(printer, type)),
+                     left, right);
 }
 
 static bool has_effect(const Expr *expr, G_GNUC_UNUSED const void *data)
@@ -156,7 +161,8 @@ static Expr *assignment(KernelPrinter *printer, const Expr *expr)
     const Type type = operator_shifts(op) ? promoted : source->type;
     Expr *left = kernel_value(printer, target);
     Expr *right = kernel_value(printer, source);
-    if (!op || (type_is_like(type, target->type) && !needs_library(printer, op, type) && !must_round(printer, op, type)))
+    if (!op || (type_is_like(type, target->type) && !needs_library(printer, op, type) &&
+                !must_round(printer, op, type)))
         return expr_binary(expr->op, left, right);
     if (expr_any(target, has_effect, NULL))
         expr_unref(
@@ -196,14 +202,15 @@ Expr *kernel_condition(KernelPrinter *printer, const Expr *expr)
         Expr *value = kernel_value(printer, expr);
         return expr_binary(OP_NOT_EQUAL, value,
                            kernel_type(printer, expr->type) ? kernel_number(printer, expr->type, 0)
-                                                          : expr_number(0));
+                                                            : expr_number(0));
     }
-    if (operator_orders(expr->op) && type_is_like(expr->operands[0]->type, LONG_TYPE) && !printer->language->is_like_c)
+    if (operator_orders(expr->op) && type_is_like(expr->operands[0]->type, LONG_TYPE) &&
+        !printer->language->is_like_c)
         return wide_order(printer, expr);
     Expr *result = expr_like(expr);
     for (unsigned k = 0; k < expr->count; k++)
-        result->operands[k] =
-            (expr_is_comparison(expr) ? kernel_value : kernel_condition)(printer, expr->operands[k]);
+        result->operands[k] = (expr_is_comparison(expr) ? kernel_value : kernel_condition)(
+            printer, expr->operands[k]);
     return result;
 }
 
@@ -220,8 +227,9 @@ static Expr *operation(KernelPrinter *printer, const Expr *expr)
     }
     Expr *result = expr_like(expr);
     for (unsigned k = 0; k < expr->count; k++)
-        result->operands[k] = (expr->kind == EXPR_CHOICE && k == 0 ? kernel_condition : kernel_value)(
-            printer, expr->operands[k]);
+        result->operands[k] =
+            (expr->kind == EXPR_CHOICE && k == 0 ? kernel_condition
+                                                 : kernel_value)(printer, expr->operands[k]);
     return result;
 }
 
@@ -243,7 +251,8 @@ static Expr *variable(KernelPrinter *printer, const Expr *expr)
     if (constant)
         return kernel_number(printer, expr->type, constant->value);
     const char *name = g_hash_table_lookup(printer->internals, GSIZE_TO_POINTER(expr->number));
-    return name ? expr_name(name) : cannot(printer, expr, "%s cannot declare this variable", printer->language->name);
+    return name ? expr_name(name)
+                : cannot(printer, expr, "%s cannot declare this variable", printer->language->name);
 }
 
 static Expr *without_type(KernelPrinter *printer, const Expr *expr)
@@ -253,8 +262,10 @@ static Expr *without_type(KernelPrinter *printer, const Expr *expr)
     if (expr->type.kind == TYPE_POINTER || expr->type.kind == TYPE_ARRAY)
         return cannot(printer, expr, "%s has no pointers", printer->language->name);
     if (!expr->type.spelling || !*expr->type.spelling)
-        return cannot(printer, expr, "%s has nothing like this statement here", printer->language->name);
-    return cannot(printer, expr, "%s has no type for %s", printer->language->name, expr->type.spelling);
+        return cannot(printer, expr, "%s has nothing like this statement here",
+                      printer->language->name);
+    return cannot(printer, expr, "%s has no type for %s", printer->language->name,
+                  expr->type.spelling);
 }
 
 Expr *kernel_value(KernelPrinter *printer, const Expr *expr)
@@ -270,7 +281,7 @@ Expr *kernel_value(KernelPrinter *printer, const Expr *expr)
         return literal(printer, expr);
     case EXPR_FROM_INDEX:
         return kernel_converted(printer, kernel_integer(printer, expr->operands[0]), INT_TYPE,
-                              expr->type);
+                                expr->type);
     case EXPR_NAME:
     case EXPR_SUBSCRIPT:
     case EXPR_MEMBER:
