@@ -55,6 +55,8 @@ bool names_object(CXCursor expression);
 Syntax *cxx_object_pointer(const Visit *visit, CXCursor object, CXType *type);
 /* A form for a member of an object whose class may be derived from the member's own. */
 const char *seen_as_owner(const Dump *dump, const char *form, CXCursor member, CXType object);
+/* NULL if the field cannot be written there. */
+Syntax *member_of(const Visit *visit, Syntax *pointer, CXType type, CXCursor field);
 Syntax *cxx_member(const Visit *visit);
 /* A field of the object that a pointer leads to, with the forms that its symbol has. */
 Syntax *field_of(const Visit *visit, Syntax *pointer, SymbolId field);
@@ -62,10 +64,16 @@ Syntax *field_of(const Visit *visit, Syntax *pointer, SymbolId field);
 Syntax *cxx_mentions(const Visit *visit);
 Syntax *cxx_try(const Visit *visit);
 
-/* references.c */
+/* aliases.c */
 GArray *aliases_new(void);
+/* Notes that the object is evaluated anew throughout a scope. The key is that of a declaration. */
+void add_alias(const Visit *visit, gpointer key, const Syntax *object, Span scope);
 /* False if a reference was replaced that may not be. It will be kept from then on. */
 bool review_aliases(Dump *dump, const Function *function);
+
+/* references.c */
+/* For "auto [x, y] = ...": a group of declarations, or an opaque construct. */
+Syntax *cxx_decomposition(const Visit *visit);
 Syntax *cxx_range_for(const Visit *visit);
 /* Completes the declaration of a variable. NULL if it is a reference that is replaced. */
 Syntax *cxx_declaration(const Visit *visit, Syntax *node, CXCursor initializer);

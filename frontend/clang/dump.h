@@ -40,7 +40,7 @@ struct Function {
     const char *name;
     Span span;
     GArray *parameters; /* Of SymbolId. */
-    GArray *aliases;    /* See references.c. */
+    GArray *aliases;    /* See aliases.c. */
     Syntax *body;
 };
 

@@ -179,6 +179,24 @@ static void add_forms(const Visit *visit, SymbolId symbol, CXCursor field, CXTyp
                     seen_as_owner(dump, value ? value : place, field, object));
 }
 
+Syntax *member_of(const Visit *visit, Syntax *pointer, CXType type, CXCursor field)
+{
+    const bool is_hidden = !is_accessible(field, visit->scope->function->viewer);
+    if (kind_of(type) != TYPE_RECORD || (is_hidden && clang_Cursor_isBitField(field)))
+        return NULL;
+    const SymbolId symbol = dump_field(visit->dump, visit->scope, field, type);
+    if (!symbol_text(visit->dump, symbol, "form"))
+        add_forms(visit, symbol, field, type);
+    /* libclang leaves out the steps into anonymous structs and unions. */
+    for (CXCursor owner = clang_getCursorSemanticParent(field); clang_Cursor_isAnonymousRecordDecl(owner);
+         owner = clang_getCursorSemanticParent(owner))
+        symbol_set(visit->dump, symbol, "shared", true);
+    Syntax *node = field_of(visit, pointer, symbol);
+    node->field = field;
+    node->object_type = type;
+    return node->is_reference ? referent_of(visit, node) : node;
+}
+
 Syntax *cxx_member(const Visit *visit)
 {
     const CXCursor field = clang_getCursorReferenced(visit->cursor);
@@ -189,18 +207,9 @@ Syntax *cxx_member(const Visit *visit)
     Syntax *pointer = cxx_object_pointer(visit, written, &type);
     if (field.kind == CXCursor_VarDecl)
         return !pointer || syntax_is_pure(pointer) ? cxx_variable(visit, field) : opaque(visit);
-    const bool is_hidden = !is_accessible(field, visit->scope->function->viewer);
-    /* libclang leaves out the step into an anonymous struct or union. */
-    if (!pointer || kind_of(type) != TYPE_RECORD || (is_hidden && clang_Cursor_isBitField(field)))
+    Syntax *node = pointer ? member_of(visit, pointer, type, field) : NULL;
+    if (!node)
         return opaque(visit);
-    const SymbolId symbol = dump_field(visit->dump, visit->scope, field, type);
-    if (!symbol_text(visit->dump, symbol, "form"))
-        add_forms(visit, symbol, field, type);
-    Syntax *node = field_of(visit, pointer, symbol);
-    node->field = field;
-    node->object_type = type;
-    if (node->is_reference)
-        node = referent_of(visit, node);
     node->span = visit->span;
     node->is_volatile = clang_isVolatileQualifiedType(type_of(visit->cursor));
     return node;

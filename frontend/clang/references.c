@@ -2,146 +2,6 @@
  * where that expression keeps its meaning, and is a pointer otherwise. */
 #include "frontend/clang/cxx.h"
 
-/* An expression that is evaluated again in a scope, instead of once before it. */
-typedef struct {
-    gpointer key;
-    const Syntax *object;
-    Span scope;
-} Alias;
-
-static void add_alias(const Visit *visit, gpointer key, const Syntax *object, Span scope)
-{
-    g_array_append_val(visit->scope->function->aliases, ((Alias){key, object, scope}));
-}
-
-GArray *aliases_new(void)
-{
-    return array_of(sizeof(Alias), NULL);
-}
-
-typedef struct {
-    Dump *dump;
-    const Function *function;
-    const Alias *alias;
-    GPtrArray *reads; /* The variables and elements whose values tell which object it is. */
-    GHashTable *visited;
-} Review;
-
-static void collect_reads(const Review *review, const Syntax *syntax, bool is_read)
-{
-    const Dump *dump = review->dump;
-    const bool is_object =
-        syntax_is_lvalue(syntax) && kind_of_type(dump, syntax->type) != TYPE_ARRAY;
-    const bool is_fixed = (syntax->kind == EXPR_NAME || syntax->kind == EXPR_MEMBER) &&
-                          (symbol_has(dump, syntax->number, "reference") ||
-                           symbol_has(dump, syntax->number, "const") ||
-                           !symbol_text(dump, syntax->number, "type_text"));
-    if (is_read && is_object && !is_fixed)
-        g_ptr_array_add(review->reads, (gpointer)syntax);
-    const bool is_in_place = (syntax->kind == EXPR_MEMBER && syntax->text[0] == '.') ||
-                             syntax_is(syntax, EXPR_PREFIX, "&");
-    FOR_EACH (const Syntax, operand, syntax->operands)
-        collect_reads(review, operand, !is_in_place);
-}
-
-static bool is_name(const Syntax *syntax, const void *name)
-{
-    return syntax->kind == EXPR_NAME && syntax->number == ((const Syntax *)name)->number;
-}
-
-static bool takes_address(const Syntax *syntax, const void *name)
-{
-    const bool may_keep = syntax_is(syntax, EXPR_PREFIX, "&") ||
-                          (syntax->kind == EXPR_OTHER && syntax->number == EFFECT_ANY);
-    FOR_EACH (const Syntax, operand, syntax->operands)
-        if (may_keep && is_name(operand, name))
-            return true;
-    return false;
-}
-
-static bool is_in_container(const Dump *dump, const Syntax *object)
-{
-    return object->kind == EXPR_SUBSCRIPT &&
-           (operand_of(object, 0)->is_row ||
-            (operand_of(object, 0)->kind == EXPR_MEMBER &&
-             symbol_has(dump, operand_of(object, 0)->number, "owns")));
-}
-
-/* `target` is NULL for a construct that may write anything which a pointer can reach. */
-static bool may_write(const Review *review, const Syntax *target, const Syntax *read)
-{
-    const Dump *dump = review->dump;
-    const bool is_exposed = read->kind != EXPR_NAME || symbol_has(dump, read->number, "global") ||
-                            syntax_any(review->function->body, takes_address, read);
-    if (!target)
-        return is_exposed;
-    if (target->kind == EXPR_NAME && kind_of_type(dump, target->type) != TYPE_RECORD)
-        return is_name(read, target) ||
-               (read->kind == EXPR_SUBSCRIPT && read->type == target->type &&
-                symbol_has(dump, target->number, "global"));
-    const bool is_sealed =
-        read->is_row || (read->kind == EXPR_MEMBER && symbol_has(dump, read->number, "sealed"));
-    if (!is_exposed || is_sealed ||
-        (is_in_container(dump, target) && read->kind != EXPR_SUBSCRIPT &&
-         kind_of_type(dump, target->type) != TYPE_RECORD))
-        return false;
-    const TypeKind written = kind_of_type(dump, target->type);
-    return written == TYPE_RECORD ||
-           (written == TYPE_FLOAT) == (kind_of_type(dump, read->type) == TYPE_FLOAT);
-}
-
-static bool is_spelled(const Syntax *syntax, const void *text)
-{
-    return syntax->kind == EXPR_NAME && syntax->text == text;
-}
-
-static bool disturbs_from_outside(const Syntax *syntax, const void *data);
-
-static bool disturbs(const Syntax *syntax, const void *data)
-{
-    const Review *review = data;
-    if (syntax->kind == EXPR_DECLARATION)
-        return syntax_any(review->alias->object, is_spelled, operand_of(syntax, 0)->text);
-    if (syntax->callee)
-        return review->reads->len > 0 && g_hash_table_add(review->visited, syntax->callee) &&
-               syntax_any(function_body(review->dump, syntax->callee), disturbs_from_outside, data);
-    const bool is_unknown = (syntax->kind == EXPR_CALL || syntax->kind == EXPR_OTHER) &&
-                            syntax->number > EFFECT_READS && !syntax->is_repeatable;
-    FOR_EACH (const Syntax, read, review->reads)
-        if ((is_unknown || syntax_assigns(syntax)) &&
-            may_write(review, is_unknown ? NULL : operand_of(syntax, 0), read))
-            return true;
-    return false;
-}
-
-static bool disturbs_from_outside(const Syntax *syntax, const void *data)
-{
-    return syntax->kind != EXPR_DECLARATION && disturbs(syntax, data);
-}
-
-static bool disturbs_in_scope(const Syntax *syntax, const void *data)
-{
-    const Span scope = ((const Review *)data)->alias->scope;
-    return scope.start <= syntax->span.start && syntax->span.start < scope.end &&
-           disturbs(syntax, data);
-}
-
-bool review_aliases(Dump *dump, const Function *function)
-{
-    bool all_hold = true;
-    FOR_ITEMS (const Alias, alias, function->aliases) {
-        g_autoptr(GPtrArray) reads = g_ptr_array_new();
-        g_autoptr(GHashTable) visited = pointer_table(NULL);
-        const Review review = {dump, function, alias, reads, visited};
-        collect_reads(&review, alias->object, false);
-        if (syntax_any(function->body, disturbs_in_scope, &review)) {
-            g_hash_table_add(dump->kept_references, alias->key);
-            all_hold = false;
-        }
-    }
-    return all_hold;
-}
-
 /* Whether a region may hold the declaration, which new loops would then leave out. */
 static bool may_be_in_region(const Visit *visit)
 {
@@ -162,6 +22,14 @@ static Syntax *unknown_value(const Syntax *name, Syntax *initializer, Span span)
     return with(syntax_new(EXPR_OTHER, NULL, EFFECT_ANY, name->type, span), initializer, NULL);
 }
 
+/* The original loops could not assign a variable that outlives a region, if their text has no
+ * assignment for it. A name without text is not declared anew. */
+static void keep_in_place(const Visit *visit, Syntax *name, bool lacks_assignment)
+{
+    if (lacks_assignment && visit->loops == 0 && !visit->scope->function->is_callee)
+        name->span.end = name->span.start;
+}
+
 static Syntax *reference_declaration(const Visit *visit, Syntax *node, CXCursor initializer)
 {
     Dump *dump = visit->dump;
@@ -173,7 +41,8 @@ static Syntax *reference_declaration(const Visit *visit, Syntax *node, CXCursor 
         name->number = dump_variable(dump, visit->scope, visit->cursor, true);
         name->type = node->type = dump_type(dump, type);
         node->text = type_text(dump, type);
-        g_hash_table_insert(visit->scope->bindings, declaration_key(visit->cursor), name);
+        g_hash_table_insert(visit->scope->bindings, declaration_key(visit->cursor), syntax_copy(name));
+        keep_in_place(visit, name, !same_text(token_after(dump, name->span.end), "="));
         return with(node, value_of(object), NULL);
     }
     const bool is_object = !is_temporary && syntax_is_lvalue(object);
@@ -235,6 +104,7 @@ Syntax *cxx_declaration(const Visit *visit, Syntax *node, CXCursor initializer)
     /* In "double x(0)" the text after the name is no assignment. */
     value->is_implied |=
         !same_text(token_after(visit->dump, name->span.end), "=") && kind_of(type) != TYPE_ARRAY;
+    keep_in_place(visit, name, value->is_implied);
     return with(node, value, NULL);
 }
 
@@ -245,6 +115,76 @@ static Syntax *declared(const Visit *visit, Syntax *name, Syntax *value, Span sp
                         name->type, span),
              name, value, NULL);
     return with(syntax_new(EXPR_BLOCK, ",", 0, declaration->type, span), declaration, NULL);
+}
+
+static enum CXVisitorResult add_field(CXCursor field, CXClientData fields)
+{
+    g_array_append_val((GArray *)fields, field);
+    return CXVisit_Continue;
+}
+
+/* The declarations for the names of a structured binding, of which references need none. NULL
+ * unless the object is an array, a std::pair or a struct of the program, of numbers. */
+static Syntax *decomposed(const Visit *visit, CXCursor whole, Syntax *object, Span span)
+{
+    Dump *dump = visit->dump;
+    const CXType type = clang_getCanonicalType(clang_getNonReferenceType(type_of(whole)));
+    const CXCursor record = clang_getTypeDeclaration(type);
+    g_autoptr(GArray) names = parts_of(whole);
+    g_autoptr(GArray) fields = array_of(sizeof(CXCursor), NULL);
+    Syntax *group = syntax_new(EXPR_BLOCK, ",", 0, object->type, span);
+    if (kind_of(type) == TYPE_RECORD && (is_foreign(record) ? same_text(name_of(record), "pair") : !strstr(dump->text, "tuple_size")))
+        clang_Type_visitFields(type, add_field, fields);
+    for (guint k = 0; k < names->len && clang_isDeclaration(g_array_index(names, CXCursor, k).kind); k++) {
+        const CXCursor variable = g_array_index(names, CXCursor, k);
+        Syntax *part = k < fields->len ? member_of(visit, address_of(visit, object), type, g_array_index(fields, CXCursor, k)) : NULL;
+        if (kind_of(type) == TYPE_ARRAY)
+            part = element_of(visit, object, made_number(visit, k, int_type(dump)));
+        if (!part || kind_of_type(dump, part->type) == TYPE_UNKNOWN || kind_of_type(dump, part->type) >= TYPE_POINTER ||
+            !is_plain(type) || object->type != dump_type(dump, type))
+            return NULL;
+        if (is_reference_type(type_of(whole))) {
+            bind(visit, variable, part, may_be_in_region(visit));
+            continue;
+        }
+        const char *key = interned_printf("binding %p", declaration_key(variable));
+        Syntax *name = made_name(visit, dump_made_variable(dump, key, name_of(variable), part->type, position_of(dump, variable)));
+        Syntax *value = without_text(value_of(part), span.start);
+        g_hash_table_insert(visit->scope->bindings, declaration_key(variable), syntax_copy(name));
+        name->span = span_in(visit, variable);
+        value->is_implied = true;
+        keep_in_place(visit, name, true);
+        with(group, operand_of(declared(visit, name, value, name->span), 0), NULL);
+    }
+    return group;
+}
+
+static void forget_names(const Visit *visit, CXCursor whole)
+{
+    g_autoptr(GArray) names = parts_of(whole);
+    FOR_ITEMS (const CXCursor, name, names)
+        if (clang_isDeclaration(name->kind))
+            g_hash_table_remove(visit->scope->bindings, declaration_key(*name));
+}
+
+Syntax *cxx_decomposition(const Visit *visit)
+{
+    const CXCursor initializer = clang_Cursor_getVarDeclInitializer(visit->cursor);
+    if (clang_Cursor_isNull(initializer))
+        return cxx_mentions(visit);
+    const bool is_alias = is_reference_type(type_of(visit->cursor));
+    Syntax *object = lower(visit, initializer);
+    const bool can_bind = !is_alias || (names_object(initializer) && (visit->loops > 0 || !may_be_in_region(visit)) &&
+                                        !g_hash_table_contains(visit->dump->kept_references, declaration_key(visit->cursor)));
+    Syntax *group = can_bind && syntax_is_lvalue(object) && can_be_copied(object) && has_own_text(visit->dump, visit->span)
+                        ? decomposed(visit, visit->cursor, object, visit->span)
+                        : NULL;
+    if (group && is_alias)
+        add_alias(visit, declaration_key(visit->cursor), object, (Span){visit->span.end, visit->block_end});
+    if (group)
+        return group;
+    forget_names(visit, visit->cursor);
+    return with(node_of(visit, EXPR_OTHER, NULL, EFFECT_ANY), exposing(object), NULL);
 }
 
 static bool is_taken(const Dump *dump, const char *name)
@@ -259,9 +199,10 @@ static bool is_taken(const Dump *dump, const char *name)
 static Syntax *counter_for(const Visit *visit, CXCursor variable)
 {
     Dump *dump = visit->dump;
-    const char *name = interned_printf("%s_index", name_of(variable));
+    const char *stem = variable.kind == CXCursor_VarDecl ? name_of(variable) : "element";
+    const char *name = interned_printf("%s_index", stem);
     for (unsigned number = 2; is_taken(dump, name); number++)
-        name = interned_printf("%s_index%u", name_of(variable), number);
+        name = interned_printf("%s_index%u", stem, number);
     g_autofree char *key = g_strdup_printf("counter of %p", declaration_key(variable));
     return made_name(visit, dump_made_variable(dump, key, name, long_type(dump, TYPE_SIGNED),
                                                position_of(dump, variable)));
@@ -291,7 +232,34 @@ static bool has_first_clause(const Visit *visit)
            memchr(visit->dump->text + visit->span.start, ';', variable.start - visit->span.start);
 }
 
-/* "for (size_t k = 0; k < size; k++)", with the element at k for the variable. */
+/* The declarations that give the variable of a range `for` its element, or NULL. */
+static Syntax *element_declarations(const Visit *visit, Syntax *element)
+{
+    Dump *dump = visit->dump;
+    const CXCursor variable = child_of(visit, 0);
+    const CXType type = type_of(variable);
+    const Span span = {span_in(visit, variable).start, span_in(visit, child_of(visit, 1)).start};
+    Visit inside = *visit;
+    inside.loops++;
+    if (variable.kind != CXCursor_VarDecl)
+        return decomposed(&inside, variable, element, span);
+    const TypeId own = dump_type(dump, clang_getNonReferenceType(type));
+    if (is_reference_type(type) && (own == element->type || element->is_row)) {
+        bind(visit, variable, element, true);
+        return made(visit, EXPR_BLOCK, ",", own);
+    }
+    const bool are_numbers = kind_of_type(dump, own) < TYPE_POINTER && kind_of_type(dump, element->type) < TYPE_POINTER;
+    if (is_reference_type(type) || (own != element->type && !are_numbers) || !is_plain(type) || !can_start_anew(type) ||
+        kind_of(type) == TYPE_ARRAY)
+        return NULL;
+    Syntax *name = made_name(visit, dump_variable(dump, visit->scope, variable, false));
+    Syntax *value = without_text(converted(visit, element, own), visit->span.start);
+    name->span = span_of_range(clang_Cursor_getSpellingNameRange(variable, 0, 0));
+    value->is_implied = true;
+    return declared(visit, name, value, (Span){span.start, name->span.end});
+}
+
+/* "for (long k = 0; k < size; k++)", with the element at k for the variable. */
 Syntax *cxx_range_for(const Visit *visit)
 {
     Dump *dump = visit->dump;
@@ -301,48 +269,25 @@ Syntax *cxx_range_for(const Visit *visit)
     }
     const CXCursor variable = child_of(visit, 0);
     const CXCursor source = child_of(visit, 1);
-    const CXType type = type_of(variable);
     Syntax *range = lower(visit, source);
-    Syntax *data = variable.kind == CXCursor_VarDecl && names_object(source) &&
-                           syntax_is_pure(range) &&
-                           standard_of(type_of(source)) != STANDARD_UNIQUE &&
-                           has_own_text(dump, span_in(visit, source)) &&
+    Syntax *data = names_object(source) && can_be_copied(range) && has_own_text(dump, span_in(visit, source)) &&
                            !g_hash_table_contains(dump->kept_references, declaration_key(variable))
                        ? range_data(visit, range, type_of(source))
                        : NULL;
-    if (!data)
-        return unknown_range_for(visit, range);
     Syntax *counter = counter_for(visit, variable);
-    Syntax *element = range_element(visit, data, type_of(source), counter);
-    const TypeId own = dump_type(dump, clang_getNonReferenceType(type));
-    const bool is_alias = is_reference_type(type) && (own == element->type || element->is_row);
-    const bool are_numbers =
-        kind_of_type(dump, own) < TYPE_POINTER && kind_of_type(dump, element->type) < TYPE_POINTER;
-    if (!is_alias && (is_reference_type(type) || (own != element->type && !are_numbers) ||
-                      !is_plain(type) || !can_start_anew(type) || kind_of(type) == TYPE_ARRAY))
+    Syntax *group = data ? element_declarations(visit, range_element(visit, data, type_of(source), counter)) : NULL;
+    if (!group) {
+        forget_names(visit, variable);
         return unknown_range_for(visit, range);
-    Syntax *size = range_size(visit, source, range, type_of(source));
-    add_alias(visit, declaration_key(variable),
-              with(made(visit, EXPR_OTHER, NULL, own), data, size, NULL),
-              span_in(visit, child_of(visit, 2)));
-    if (is_alias)
-        bind(visit, variable, element, true);
-    Syntax *body = lower_child(visit, 2);
-    if (!is_alias) {
-        Syntax *name = made_name(visit, dump_variable(dump, visit->scope, variable, false));
-        Syntax *value = without_text(converted(visit, element, own), visit->span.start);
-        name->span = span_of_range(clang_Cursor_getSpellingNameRange(variable, 0, 0));
-        value->is_implied = true;
-        const Span span = {span_in(visit, variable).start, name->span.end};
-        body = with(
-            syntax_new(EXPR_BLOCK, NULL, 0, body->type, (Span){span.start - 1, body->span.end}),
-            declared(visit, name, value, span), body, NULL);
     }
+    Syntax *size = range_size(visit, source, range, type_of(source));
+    add_alias(visit, declaration_key(variable), with(made(visit, EXPR_OTHER, NULL, size->type), data, size, NULL),
+              span_in(visit, child_of(visit, 2)));
+    Syntax *body = lower_child(visit, 2);
+    if (group->operands->len > 0)
+        body = with(syntax_new(EXPR_BLOCK, NULL, 0, body->type, (Span){group->span.start - 1, body->span.end}), group, body, NULL);
     return with(node_of(visit, EXPR_FOR, NULL, 0),
-                declared(visit, counter,
-                         converted(visit, made_number(visit, 0, int_type(dump)), counter->type),
-                         counter->span),
-                made_binary(visit, "<", counter,
-                            with(made(visit, EXPR_CAST, "long", counter->type), size, NULL)),
+                declared(visit, counter, converted(visit, made_number(visit, 0, int_type(dump)), counter->type), counter->span),
+                made_binary(visit, "<", counter, with(made(visit, EXPR_CAST, "long", counter->type), size, NULL)),
                 with(made(visit, EXPR_POSTFIX, "++", counter->type), counter, NULL), body, NULL);
 }

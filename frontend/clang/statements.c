@@ -96,6 +96,14 @@ static Syntax *return_statement(const Visit *visit)
     return node;
 }
 
+static Syntax *declarations(const Visit *visit)
+{
+    Syntax *group = with_children(visit, node_of(visit, EXPR_BLOCK, ",", 0), 0);
+    if (group->operands->len == 1 && operand_of(group, 0)->kind == EXPR_BLOCK)
+        group->operands = operand_of(group, 0)->operands;
+    return group;
+}
+
 Syntax *statement(const Visit *visit)
 {
     switch (visit->cursor.kind) {
@@ -103,7 +111,7 @@ Syntax *statement(const Visit *visit)
     case CXCursor_NullStmt:
         return with_children(visit, node_of(visit, EXPR_BLOCK, NULL, 0), 0);
     case CXCursor_DeclStmt:
-        return with_children(visit, node_of(visit, EXPR_BLOCK, ",", 0), 0);
+        return declarations(visit);
     case CXCursor_IfStmt:
         return conditional(visit, EXPR_IF);
     case CXCursor_WhileStmt:
@@ -194,7 +202,6 @@ Syntax *declaration(const Visit *visit)
     case CXCursor_ParmDecl:
         return unordered(visit);
     default:
-        /* A structured binding shows its names, but not always its initializer. */
-        return visit->dump->is_cxx ? cxx_mentions(visit) : unordered(visit);
+        return visit->dump->is_cxx ? cxx_decomposition(visit) : unordered(visit);
     }
 }

@@ -34,7 +34,7 @@ static void short_choice(int n, int m, int *a)
     for (int i = 0; i < (n ?: m); i++)
         A: a[i] = a[i] ?: i;
     for (int i = 1; i < n; i++)
-        B: a[i] = a[i]-- ?: a[i - 1];
+        B: a[i] = a[i - 1]-- ?: i;
 }
 
 // accept: unroll 2 at A:i
