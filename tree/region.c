@@ -11,6 +11,8 @@ Region *region_new(const Source *file)
                        .undefinitions = g_string_new(""),
                        .declarations = g_string_new(""),
                        .comments = g_string_new(""),
+                       .prelude = g_string_new(""),
+                       .references = pointer_table(NULL),
                        .premises = array_of(sizeof(Premise), NULL)};
     return region;
 }
@@ -35,6 +37,8 @@ static void region_clear(gpointer data)
     g_string_free(region->comments, true);
     g_free(region->fallback);
     g_free(region->unlabelled);
+    g_string_free(region->prelude, true);
+    g_hash_table_unref(region->references);
     g_array_unref(region->premises);
     g_clear_error(&region->damage);
 }

@@ -36,6 +36,10 @@ struct Region {
     GString *comments;                    /* Those after its last statement. */
     char *fallback;                       /* Its text, with those declarations as assignments. */
     char *unlabelled; /* Its text without labels, which may stand beside another copy. */
+    /* For C++: the references and lambdas from before it that only its text names, and the address
+     * of each field that is a reference, by its spelling. */
+    GString *prelude;
+    GHashTable *references;
     GArray *premises; /* Where one fails, saved code has the original loops. */
     GError *damage;   /* Why new loops must not be saved in its place, or NULL. */
 };

@@ -106,3 +106,69 @@ Symbol *c_part_symbol(CUnit *unit, const Symbol *owner, const Expr *access)
     symbol->owner = owner->number;
     return symbol;
 }
+
+static bool is_modelled(const Program *program, const char *name)
+{
+    FOR_ITEMS (const Variable, variable, program->environment->variables)
+        if (same_text(variable->spelling, name) || same_text(variable->place, name))
+            return true;
+    return false;
+}
+
+/* Whether a declaration is of a reference or a lambda that some text names, and the model lacks. */
+static bool is_needed(const CUnit *unit, const Program *program, const Expr *group,
+                      const char *text)
+{
+    const char *start = unit->source->text + group->span.start;
+    const size_t end = group->span.start + strcspn(start, "=;");
+    const char next = unit->source->text[c_next_start(unit, end + 1)];
+    for (guint k = c_first_from(unit->identifiers, end);
+         (group->count == 0 || next == '[') && k-- > 0;) {
+        const Span word = g_array_index(unit->identifiers, Span, k);
+        g_autofree char *name = g_strndup(unit->source->text + word.start, word.end - word.start);
+        if (text_has_word(text, name) && !is_modelled(program, name))
+            return true;
+        /* Only a structured binding has several names. */
+        if (!strchr("[,", unit->source->text[c_previous_end(unit, word.start) - 1]))
+            break;
+    }
+    return false;
+}
+
+/* From the innermost block outwards and backwards, since one may name an earlier one. */
+static void find_prelude(const CUnit *unit, const Program *program, const Expr *around,
+                         GString *text)
+{
+    Region *region = program->region;
+    for (unsigned k = around->count; k-- > 0;) {
+        const Expr *operand = around->operands[k];
+        if (operand->span.start < region->span.start && operand->span.end > region->span.start) {
+            find_prelude(unit, program, operand, text);
+        } else if (expr_is(operand, EXPR_BLOCK, ",") && operand->span.end > operand->span.start &&
+                   operand->span.end <= region->span.start &&
+                   is_needed(unit, program, operand, text->str)) {
+            g_autofree char *own =
+                g_strdup_printf("%.*s\n", (int)(operand->span.end - operand->span.start),
+                                unit->source->text + operand->span.start);
+            g_string_prepend(region->prelude, own);
+            g_string_append(text, own);
+        }
+    }
+}
+
+void c_note_cxx_surroundings(const CUnit *unit, const Program *program)
+{
+    Region *region = program->region;
+    g_autoptr(GString) text = g_string_new_len(unit->source->text + region->span.start,
+                                               (gssize)(region->span.end - region->span.start));
+    FOR_ITEMS (const CFunction, function, unit->functions)
+        if (span_holds(function->span, region->span.start))
+            find_prelude(unit, program, function->body, text);
+    FOR_EACH (const Symbol, symbol, unit->symbols) {
+        if (!symbol->field || !symbol->is_reference)
+            continue;
+        g_autofree char *form = g_strdup_printf("((char *)&$o0; + %ld)", symbol->offset);
+        g_hash_table_insert(region->references, (gpointer)symbol->spelling,
+                            (gpointer)written(c_symbol(unit, symbol->owner), form));
+    }
+}

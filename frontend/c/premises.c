@@ -69,6 +69,8 @@ void c_finish_region(const CUnit *unit, const Program *program)
 {
     Region *region = program->region;
     add_premises(unit, region);
+    if (unit->language == LANGUAGE_CXX)
+        c_note_cxx_surroundings(unit, program);
     int depth = 0;
     for (guint k = c_first_from(unit->directives, region->span.start); k-- > 0;) {
         const Directive *directive = &g_array_index(unit->directives, Directive, k);

@@ -123,6 +123,10 @@ bool c_call_may_change(const CUnit *unit, const Expr *call, const Symbol *variab
 /* The x of an operand &x in which a function such as frexp puts a second result, or NULL. */
 BORROWED const Expr *c_stored_argument(const Expr *call, unsigned position);
 
+/* parts.c */
+/* Fills in the `prelude` and the `references` of a program's region. */
+void c_note_cxx_surroundings(const CUnit *unit, const Program *program);
+
 /* premises.c */
 /* Gives a program's region its premises, and says there if a statement has lost part of its text.
  */

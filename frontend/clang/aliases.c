@@ -140,4 +140,3 @@ bool review_aliases(Dump *dump, const Function *function)
     }
     return all_hold;
 }
-

@@ -177,6 +177,9 @@ static unsigned class_traits(CXType type)
     bool has_constructor = false;
     bool has_default = false;
     clang_Type_visitFields(type, add_field_traits, &traits);
+    if (is_in_std(clang_getTypeDeclaration(type)) &&
+        same_text(name_of(clang_getTypeDeclaration(type)), "pair"))
+        return traits | HAS_CONSTRUCTORS | HAS_START;
     FOR_ITEMS (const CXCursor, member, members) {
         const bool constructs = member->kind == CXCursor_Constructor ||
                                 (member->kind == CXCursor_FunctionTemplate &&

@@ -125,8 +125,9 @@ static Syntax *reference(const Visit *visit)
 {
     const CXCursor declaration = clang_getCursorReferenced(visit->cursor);
     long value = 0;
-    if (visit->dump->is_cxx && (declaration.kind == CXCursor_VarDecl || declaration.kind == CXCursor_ParmDecl ||
-                                g_hash_table_contains(visit->scope->bindings, declaration_key(declaration))))
+    if (visit->dump->is_cxx &&
+        (declaration.kind == CXCursor_VarDecl || declaration.kind == CXCursor_ParmDecl ||
+         g_hash_table_contains(visit->scope->bindings, declaration_key(declaration))))
         return cxx_variable(visit, declaration);
     if (declaration.kind == CXCursor_VarDecl || declaration.kind == CXCursor_ParmDecl)
         return node_of(visit, EXPR_NAME, name_of(declaration),

@@ -188,8 +188,8 @@ Syntax *member_of(const Visit *visit, Syntax *pointer, CXType type, CXCursor fie
     if (!symbol_text(visit->dump, symbol, "form"))
         add_forms(visit, symbol, field, type);
     /* libclang leaves out the steps into anonymous structs and unions. */
-    for (CXCursor owner = clang_getCursorSemanticParent(field); clang_Cursor_isAnonymousRecordDecl(owner);
-         owner = clang_getCursorSemanticParent(owner))
+    for (CXCursor owner = clang_getCursorSemanticParent(field);
+         clang_Cursor_isAnonymousRecordDecl(owner); owner = clang_getCursorSemanticParent(owner))
         symbol_set(visit->dump, symbol, "shared", true);
     Syntax *node = field_of(visit, pointer, symbol);
     node->field = field;

@@ -41,7 +41,8 @@ static Syntax *reference_declaration(const Visit *visit, Syntax *node, CXCursor 
         name->number = dump_variable(dump, visit->scope, visit->cursor, true);
         name->type = node->type = dump_type(dump, type);
         node->text = type_text(dump, type);
-        g_hash_table_insert(visit->scope->bindings, declaration_key(visit->cursor), syntax_copy(name));
+        g_hash_table_insert(visit->scope->bindings, declaration_key(visit->cursor),
+                            syntax_copy(name));
         keep_in_place(visit, name, !same_text(token_after(dump, name->span.end), "="));
         return with(node, value_of(object), NULL);
     }
@@ -133,22 +134,28 @@ static Syntax *decomposed(const Visit *visit, CXCursor whole, Syntax *object, Sp
     g_autoptr(GArray) names = parts_of(whole);
     g_autoptr(GArray) fields = array_of(sizeof(CXCursor), NULL);
     Syntax *group = syntax_new(EXPR_BLOCK, ",", 0, object->type, span);
-    if (kind_of(type) == TYPE_RECORD && (is_foreign(record) ? same_text(name_of(record), "pair") : !strstr(dump->text, "tuple_size")))
+    if (kind_of(type) == TYPE_RECORD && (is_foreign(record) ? same_text(name_of(record), "pair")
+                                                            : !strstr(dump->text, "tuple_size")))
         clang_Type_visitFields(type, add_field, fields);
-    for (guint k = 0; k < names->len && clang_isDeclaration(g_array_index(names, CXCursor, k).kind); k++) {
+    for (guint k = 0; k < names->len && clang_isDeclaration(g_array_index(names, CXCursor, k).kind);
+         k++) {
         const CXCursor variable = g_array_index(names, CXCursor, k);
-        Syntax *part = k < fields->len ? member_of(visit, address_of(visit, object), type, g_array_index(fields, CXCursor, k)) : NULL;
+        Syntax *part = k < fields->len ? member_of(visit, address_of(visit, object), type,
+                                                   g_array_index(fields, CXCursor, k))
+                                       : NULL;
         if (kind_of(type) == TYPE_ARRAY)
             part = element_of(visit, object, made_number(visit, k, int_type(dump)));
-        if (!part || kind_of_type(dump, part->type) == TYPE_UNKNOWN || kind_of_type(dump, part->type) >= TYPE_POINTER ||
-            !is_plain(type) || object->type != dump_type(dump, type))
+        if (!part || kind_of_type(dump, part->type) == TYPE_UNKNOWN ||
+            kind_of_type(dump, part->type) >= TYPE_POINTER || !is_plain(type) ||
+            object->type != dump_type(dump, type))
             return NULL;
         if (is_reference_type(type_of(whole))) {
             bind(visit, variable, part, may_be_in_region(visit));
             continue;
         }
         const char *key = interned_printf("binding %p", declaration_key(variable));
-        Syntax *name = made_name(visit, dump_made_variable(dump, key, name_of(variable), part->type, position_of(dump, variable)));
+        Syntax *name = made_name(visit, dump_made_variable(dump, key, name_of(variable), part->type,
+                                                           position_of(dump, variable)));
         Syntax *value = without_text(value_of(part), span.start);
         g_hash_table_insert(visit->scope->bindings, declaration_key(variable), syntax_copy(name));
         name->span = span_in(visit, variable);
@@ -174,13 +181,17 @@ Syntax *cxx_decomposition(const Visit *visit)
         return cxx_mentions(visit);
     const bool is_alias = is_reference_type(type_of(visit->cursor));
     Syntax *object = lower(visit, initializer);
-    const bool can_bind = !is_alias || (names_object(initializer) && (visit->loops > 0 || !may_be_in_region(visit)) &&
-                                        !g_hash_table_contains(visit->dump->kept_references, declaration_key(visit->cursor)));
-    Syntax *group = can_bind && syntax_is_lvalue(object) && can_be_copied(object) && has_own_text(visit->dump, visit->span)
+    const bool can_bind =
+        !is_alias ||
+        (names_object(initializer) && (visit->loops > 0 || !may_be_in_region(visit)) &&
+         !g_hash_table_contains(visit->dump->kept_references, declaration_key(visit->cursor)));
+    Syntax *group = can_bind && syntax_is_lvalue(object) && can_be_copied(object) &&
+                            has_own_text(visit->dump, visit->span)
                         ? decomposed(visit, visit->cursor, object, visit->span)
                         : NULL;
     if (group && is_alias)
-        add_alias(visit, declaration_key(visit->cursor), object, (Span){visit->span.end, visit->block_end});
+        add_alias(visit, declaration_key(visit->cursor), object,
+                  (Span){visit->span.end, visit->block_end});
     if (group)
         return group;
     forget_names(visit, visit->cursor);
@@ -248,9 +259,10 @@ static Syntax *element_declarations(const Visit *visit, Syntax *element)
         bind(visit, variable, element, true);
         return made(visit, EXPR_BLOCK, ",", own);
     }
-    const bool are_numbers = kind_of_type(dump, own) < TYPE_POINTER && kind_of_type(dump, element->type) < TYPE_POINTER;
-    if (is_reference_type(type) || (own != element->type && !are_numbers) || !is_plain(type) || !can_start_anew(type) ||
-        kind_of(type) == TYPE_ARRAY)
+    const bool are_numbers =
+        kind_of_type(dump, own) < TYPE_POINTER && kind_of_type(dump, element->type) < TYPE_POINTER;
+    if (is_reference_type(type) || (own != element->type && !are_numbers) || !is_plain(type) ||
+        !can_start_anew(type) || kind_of(type) == TYPE_ARRAY)
         return NULL;
     Syntax *name = made_name(visit, dump_variable(dump, visit->scope, variable, false));
     Syntax *value = without_text(converted(visit, element, own), visit->span.start);
@@ -270,24 +282,33 @@ Syntax *cxx_range_for(const Visit *visit)
     const CXCursor variable = child_of(visit, 0);
     const CXCursor source = child_of(visit, 1);
     Syntax *range = lower(visit, source);
-    Syntax *data = names_object(source) && can_be_copied(range) && has_own_text(dump, span_in(visit, source)) &&
+    Syntax *data = names_object(source) && can_be_copied(range) &&
+                           has_own_text(dump, span_in(visit, source)) &&
                            !g_hash_table_contains(dump->kept_references, declaration_key(variable))
                        ? range_data(visit, range, type_of(source))
                        : NULL;
     Syntax *counter = counter_for(visit, variable);
-    Syntax *group = data ? element_declarations(visit, range_element(visit, data, type_of(source), counter)) : NULL;
+    Syntax *group =
+        data ? element_declarations(visit, range_element(visit, data, type_of(source), counter))
+             : NULL;
     if (!group) {
         forget_names(visit, variable);
         return unknown_range_for(visit, range);
     }
     Syntax *size = range_size(visit, source, range, type_of(source));
-    add_alias(visit, declaration_key(variable), with(made(visit, EXPR_OTHER, NULL, size->type), data, size, NULL),
+    add_alias(visit, declaration_key(variable),
+              with(made(visit, EXPR_OTHER, NULL, size->type), data, size, NULL),
               span_in(visit, child_of(visit, 2)));
     Syntax *body = lower_child(visit, 2);
     if (group->operands->len > 0)
-        body = with(syntax_new(EXPR_BLOCK, NULL, 0, body->type, (Span){group->span.start - 1, body->span.end}), group, body, NULL);
+        body = with(syntax_new(EXPR_BLOCK, NULL, 0, body->type,
+                               (Span){group->span.start - 1, body->span.end}),
+                    group, body, NULL);
     return with(node_of(visit, EXPR_FOR, NULL, 0),
-                declared(visit, counter, converted(visit, made_number(visit, 0, int_type(dump)), counter->type), counter->span),
-                made_binary(visit, "<", counter, with(made(visit, EXPR_CAST, "long", counter->type), size, NULL)),
+                declared(visit, counter,
+                         converted(visit, made_number(visit, 0, int_type(dump)), counter->type),
+                         counter->span),
+                made_binary(visit, "<", counter,
+                            with(made(visit, EXPR_CAST, "long", counter->type), size, NULL)),
                 with(made(visit, EXPR_POSTFIX, "++", counter->type), counter, NULL), body, NULL);
 }
