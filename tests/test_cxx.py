@@ -19,8 +19,8 @@ def printed_by(source, *flags):
 
 
 class Styles(Case):
-    def test_each_style_keeps_its_meaning(self):
-        source = self.write("styles.cpp", (SAMPLES / "cxx" / "styles.cpp").read_bytes())
+    def check(self, name):
+        source = self.write(name, (SAMPLES / "cxx" / name).read_bytes())
         test_c_cases.Cases.check_refusals(self, source)
         accepted = test_c_cases.edits_in(source.read_text(), "accept")
         expected = printed_by(source)
@@ -32,6 +32,45 @@ class Styles(Case):
                 actual = printed_by(self.folder / "saved.cpp", *SANITIZERS[:number == 0])
                 self.assertEqual([was for was, now in zip(expected, actual, strict=True) if was != now], [])
 
+    def test_each_style_keeps_its_meaning(self):
+        self.check("styles.cpp")
+
+    def test_what_changes_behind_the_text_is_seen(self):
+        self.check("traps.cpp")
+
+
+HEAT = """\
+#include <vector>
+
+template <class T> class Heat {
+public:
+    explicit Heat(const std::vector<T> &source) : source_(source) {}
+    void step(const int &count)
+    {
+        auto &next = next_;
+        for (int i = 1; i < count; i++)
+            A: next[i] = next[i - 1] + source_[i] * next.size();
+    }
+
+private:
+    const std::vector<T> &source_;
+    std::vector<T> next_;
+};
+
+template class Heat<double>;
+"""
+
+
+class Files(Case):
+    def test_verify_needs_no_main_and_finds_a_wrong_edit(self):
+        source = self.write("heat.cpp", HEAT)
+        quick = "config flags -O0"
+        self.assertIn("bit for bit", self.output(source, quick, "unroll 2", "verify"))
+        self.assertIn("the original leaves", self.failure(1, source, quick, "force reverse", "verify"))
+
+    def test_a_template_s_other_instantiations_keep_their_loops(self):
+        self.output(self.write("heat.cc", HEAT), "unroll 2", "save saved.cc")
+        self.assertIn("if constexpr (__is_same(Heat, Heat<double>))", (self.folder / "saved.cc").read_text())
 
 
 if __name__ == "__main__":
