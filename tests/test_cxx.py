@@ -3,11 +3,8 @@ import itertools
 import unittest
 
 import test_c_cases
-
 from compiled import SANITIZERS, WARNINGS, check
 from support import SAMPLES, Case
-
-
 
 STANDARD = "-std=c++20"
 
