@@ -94,8 +94,9 @@ static long rows_for_temporaries(Planner *planner, const Profile *profile, unsig
         if (reference->array->is_local && group_step(reference, 0) != STEP_NONE)
             bytes += group_bytes(reference, profile, extents);
     const bool is_batch = profile->wide > 3;
-    const double most = fmax((double)planner->machine->cache_bytes[1] / 4 / fmax(bytes, 1),
-                             is_batch ? 1 : PACKED_ROWS);
+        const double fitting = (double)planner->machine->cache_bytes[1] / fmax(bytes, 1);
+    const double fewest = 4 * fitting < PACKED_ROWS ? PACKED_UNIT : PACKED_ROWS;
+    const double most = fmax(fitting / 4, is_batch ? 1 : fewest);
     const long unit = is_batch ? 1 : PACKED_UNIT;
     if (bytes == 0 || profile->extents[0] < 2 * most)
         return 0;
@@ -146,6 +147,69 @@ bool distribute_nest(Planner *planner, const Profile *profile, Around around)
         trial_adopt(trial, &before);
         return rows > 0 && improve_strips(planner, profile, rows, wants_threads, around);
     }
+    around.is_split = true;
+    improve(planner, profile->at, around);
+    return true;
+}
+
+typedef struct {
+    GHashTable *needed;
+    bool has_grown;
+} Closure;
+
+static bool may_be_needed(const Strand *source, const Strand *sink, void *data)
+{
+    const Closure *closure = data;
+    return g_hash_table_contains(closure->needed, sink->statement) &&
+           !g_hash_table_contains(closure->needed, source->statement);
+}
+
+static bool note_needed(const Link *link, void *data)
+{
+    Closure *closure = data;
+    if (!holds(isl_map_is_empty(link->lifted)))
+        closure->has_grown |= g_hash_table_add(closure->needed, (gpointer)link->source->statement);
+    return true;
+}
+
+/* The busiest statement, and all that it has to wait for. */
+static GPtrArray *needed_statements(const Trial *trial, const Profile *profile, const Place *place)
+{
+    g_autoptr(GArray) strands = place_strands(place);
+    g_autoptr(GHashTable) needed = pointer_table(NULL);
+    FOR_EACH (const Tuple, statement, place_statements(place))
+        if (statement->name == profile->subject)
+            g_hash_table_add(needed, (gpointer)statement);
+    for (Closure closure = {needed, true}; closure.has_grown;) {
+        closure.has_grown = false;
+        links_visit(trial_program(trial), strands, place->depth,
+                    &(LinkVisitor){may_be_needed, note_needed, &closure});
+    }
+    GPtrArray *statements = g_ptr_array_new();
+    FOR_EACH (const Tuple, statement, place_statements(place))
+        if (g_hash_table_contains(needed, statement))
+            g_ptr_array_add(statements, (gpointer)statement);
+    return statements;
+}
+
+bool separate_busiest(Planner *planner, const Profile *profile, Around around)
+{
+    Trial *trial = planner->trial;
+    if (profile->strands < 4 || profile->wide < 3 || profile_is_perfect(profile) ||
+        around.is_fused || !profile_has_reuse(profile))
+        return false;
+    g_autoptr(Place) place = trial_place(trial, profile->at);
+    g_autoptr(GPtrArray) first = needed_statements(trial, profile, place);
+    if (first->len == 0 || first->len + 2 > place_statements(place)->len)
+        return false;
+    const bool wants_threads = planner_wants_threads(planner, profile, around);
+    const unsigned sharers = wants_threads ? planner->machine->threads : 1;
+    const long rows = around.is_blocked ? 0 : rows_for_temporaries(planner, profile, sharers);
+    if (rows > 0)
+        return improve_strips(planner, profile, rows, wants_threads, around);
+    if (!trial_do(trial, (Cursor){profile->at, 0}, EDIT(sequence, arg_statements(first))))
+        return false;
+    trial_explain(trial, "the bulk of the work does not wait for what uses its results");
     around.is_split = true;
     improve(planner, profile->at, around);
     return true;

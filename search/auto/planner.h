@@ -98,6 +98,8 @@ static inline long planner_lanes(const Planner *planner, const Profile *profile)
 /* distribution.c */
 /* Takes the nests in an imperfect one apart, and improves them. */
 bool distribute_nest(Planner *planner, const Profile *profile, Around around);
+/* Runs the busiest statement, with what it needs, before the others: in strips, if that is much. */
+bool separate_busiest(Planner *planner, const Profile *profile, Around around);
 /* Gives the last iteration, which also has to keep the values of temporaries, a nest of its own. */
 bool peel_outlets(Planner *planner, const Profile *profile, Around around);
 

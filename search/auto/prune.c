@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Leaving an edit out may cost this share of the time that the plan takes. */
-static const double NOTHING = 0.008;
+static const double NOTHING = 0.008, SMALL_LOSS = 0.15;
 static const double MOST_EFFORT = 8000;
 
 /* Edits that only prepare for others are not judged by what the model sees of them. Nor are the
@@ -23,10 +23,14 @@ static bool may_be_needless(const Trial *trial, guint position)
     return false;
 }
 
-/* The model sees the least of what tiles and buffers do for prefetching, so any gain keeps them. */
-static double tolerance_for(const Call *call)
+/* The model sees the least of what tiles and buffers do for prefetching, so any gain keeps them.
+ * It knows even less of threads that fetch the same rows, so there a small loss does too. */
+static double tolerance_for(const Planner *planner, const Call *call)
 {
     const Transform *transform = call_transform(call);
+    if (transform == &transform_pack && planner->machine->threads > 1)
+        return -SMALL_LOSS;
+
     return transform == &transform_tile || transform == &transform_pack ? NOTHING / 20 : NOTHING;
 }
 
@@ -70,7 +74,7 @@ void prune(Planner *planner, const Trial *start, size_t at)
         sketch.is_sketch = true;
         if (!trial_repeat(&sketch, trial, k, k) ||
             planner_price(&sketcher, at).all >
-                seconds + tolerance_for(trial_step(trial, k)->call) * price.own.seconds ||
+                seconds + tolerance_for(planner, trial_step(trial, k)->call) * price.own.seconds ||
             (had_threads && threaded_leaves(sketch.state) < threaded_leaves(trial->state)))
             continue;
         g_auto(Trial) without = trial_before(trial, start, k);
