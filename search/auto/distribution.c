@@ -62,7 +62,7 @@ static bool has_become_perfect(const Planner *planner, const Profile *profile)
 
 /* Whether the temporaries that go from one part of the new list to another take much more memory
  * than the arrays do. */
-static bool outgrows_arrays(const Planner *planner, const Profile *profile)
+static bool outgrows_arrays(const Planner *planner, const Profile *profile, Around around)
 {
     const Program *program = trial_program(planner->trial);
     g_autoptr(Place) list = trial_place(planner->trial, profile->at);
@@ -79,7 +79,8 @@ static bool outgrows_arrays(const Planner *planner, const Profile *profile)
                                            instances_below(strand->leaf, planner->sizes)));
         }
     const double bytes = values * profile->element_bytes * profile->work / profile->weight;
-    return bytes > (double)planner->machine->cache_bytes[1] &&
+    /* Those that go to the next nest are that large already. */
+    return bytes > (around.is_split ? 4 : 1) * (double)planner->machine->cache_bytes[1] &&
            bytes > 2 * footprint_bytes(program, list, list->depth, planner->sizes);
 }
 
@@ -143,7 +144,7 @@ bool distribute_nest(Planner *planner, const Profile *profile, Around around)
         rows = planner_size(planner, profile, "strip", STRIP_ROWS, STRIP_ROWS);
         around.is_blocked = true;
     }
-    if (rows > 0 || outgrows_arrays(planner, profile)) {
+    if (rows > 0 || outgrows_arrays(planner, profile, around)) {
         trial_adopt(trial, &before);
         return rows > 0 && improve_strips(planner, profile, rows, wants_threads, around);
     }
