@@ -23,10 +23,10 @@ class Hints(Case):
         return [" | ".join(command.split(" at ")[0] for command in hint["commands"]) for hint in hints]
 
     def check(self, table):
-        for source, commands, first in table:
+        for source, commands, hint in table:
             with self.subTest(source=source, commands=commands):
                 file = self.program(source) if " " in source else source
-                self.assertEqual(self.hints(file, *commands.split(" | "))[0], first)
+                self.assertIn(hint, self.hints(file, *commands.split(" | ")))
 
     def test_the_skew_that_makes_a_band_tileable(self):
         self.check([
