@@ -158,7 +158,8 @@ static bool trim_columns(const Contraction *nest, Around around)
         !planner_switch(planner, profile, "trim",
                         nest->row != NO_LOOP && left > TRIMMED_SHARE * columns))
         return false;
-    g_autoptr(Expr) last = planner_last_value(planner, profile, nest->column);
+    g_autoptr(Expr) last = planner_last_value(
+        planner, planner_loop(planner, profile->at, profile->names[nest->column]));
     if (!last)
         return false;
     Expr *blocks = expr_binary(OP_DIVIDE, expr_plus(last, 1), expr_number(nest->width));

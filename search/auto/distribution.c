@@ -95,7 +95,7 @@ static long rows_for_temporaries(Planner *planner, const Profile *profile, unsig
         if (reference->array->is_local && group_step(reference, 0) != STEP_NONE)
             bytes += group_bytes(reference, profile, extents);
     const bool is_batch = profile->wide > 3;
-        const double fitting = (double)planner->machine->cache_bytes[1] / fmax(bytes, 1);
+    const double fitting = (double)planner->machine->cache_bytes[1] / fmax(bytes, 1);
     const double fewest = 4 * fitting < PACKED_ROWS ? PACKED_UNIT : PACKED_ROWS;
     const double most = fmax(fitting / 4, is_batch ? 1 : fewest);
     const long unit = is_batch ? 1 : PACKED_UNIT;
@@ -221,7 +221,7 @@ bool peel_outlets(Planner *planner, const Profile *profile, Around around)
     g_autoptr(Place) place = trial_place(planner->trial, profile->at);
     if (!profile->has_outlets || place->depth > 0 || profile->extents[0] < STRIP_ROWS)
         return false;
-    g_autoptr(Expr) last = planner_last_value(planner, profile, 0);
+    g_autoptr(Expr) last = planner_last_value(planner, (Cursor){profile->at, 0});
     g_autoptr(Expr) is_early =
         last ? expr_binary(OP_LESS, expr_name(profile->names[0]), expr_ref(last)) : NULL;
     g_auto(Trial) before = trial_copy(planner->trial);

@@ -143,6 +143,11 @@ static bool unblock(Planner *planner, const Survey *survey, const Place *band, s
     return true;
 }
 
+static bool is_choice(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr->kind == EXPR_CHOICE || expr->kind == EXPR_CALL;
+}
+
 /* Vectors store to rising addresses. */
 static bool turn_upwards(Planner *planner, const Survey *survey, const Place *band, size_t member)
 {
@@ -155,11 +160,17 @@ static bool turn_upwards(Planner *planner, const Survey *survey, const Place *ba
                 fabs(footing->strides[depth]) == footing->element_bytes)
                 balance += stream->instances * footing->strides[depth];
         }
-    if (balance >= 0 ||
-        !has_bit(trial_facts(planner->trial, (Cursor){band->index, member}, 1).parallel, 0) ||
-        !trial_do(planner->trial, (Cursor){band->index, member}, EDIT(reverse)))
+    const Cursor cursor = {band->index, member};
+    if (balance >= 0 || !has_bit(trial_facts(planner->trial, cursor, 1).parallel, 0))
+        return false;
+    g_autoptr(Expr) last = planner_last_value(planner, cursor);
+    if (!trial_do(planner->trial, cursor, EDIT(reverse)))
         return false;
     trial_explain(planner->trial, "the loop then writes to rising addresses");
+    if (last && !expr_any(last, is_choice, NULL) &&
+        trial_do(planner->trial, cursor, EDIT(shift, arg_expr(last))))
+        trial_explain(planner->trial, "its first tile is then a whole one");
+
     return true;
 }
 

@@ -54,6 +54,8 @@ void improve_inside(Planner *planner, size_t at, const char *loop, Around around
 /* steps.c */
 /* Knobs: each gives what the search has chosen, or else what the model prefers. */
 bool planner_switch(Planner *planner, const Profile *profile, const char *word, bool preferred);
+/* One for the whole tree, which is tried before all others. */
+bool planner_first_switch(Planner *planner, const char *word, bool preferred);
 /* Which of `count` plans to follow, from the best on. */
 unsigned planner_plan(Planner *planner, const Profile *profile, unsigned count);
 /* A multiple of `unit`. */
@@ -66,8 +68,8 @@ Cursor planner_loop(const Planner *planner, size_t at, const char *name);
 size_t planner_part(const Planner *planner, size_t list, size_t position);
 /* Applies an edit at that loop. */
 bool planner_do(Planner *planner, size_t at, const char *loop, TAKE Call *call);
-/* The greatest value of one of the shared loops, over the parameters. */
-Expr *planner_last_value(const Planner *planner, const Profile *profile, unsigned loop);
+/* The greatest value of a loop, over the parameters. */
+Expr *planner_last_value(const Planner *planner, Cursor cursor);
 /* The name of the loop that is `steps` inside the one that the last command left the cursor on. */
 const char *planner_made(const Planner *planner, size_t steps);
 /* Puts the profile's loops at these positions in this order. */

@@ -151,9 +151,10 @@ static void improve_nest(Planner *planner, size_t at, Around around)
 {
     /* The recipes that know a kind of nest come first, since later plans have to beat them. */
     static Recipe *const sources[] = {
-        tile_contraction, share_panels,   share_panel_rows, separate_busiest, distribute_nest, share_outermost,
-        block_permutable, block_diamonds, delay_updates,    untangle,        sweep_permutable,
-        search_layouts,   descend,        split_off_serial, tile_outer_band, NULL};
+        tile_contraction, share_panels,     share_panel_rows, separate_busiest,
+        distribute_nest,  share_outermost,  block_permutable, block_diamonds,
+        delay_updates,    untangle,         sweep_permutable, search_layouts,
+        descend,          split_off_serial, tile_outer_band,  NULL};
     g_auto(Profile) profile = planner_profile(planner, at);
     if (profile.count > 0 && profile.work >= LEAST_WORK && !peel_outlets(planner, &profile, around))
         planner_choose(planner, sources, &profile, around);

@@ -2,7 +2,7 @@
  * version of itself for the small sizes that it was made for; other sizes run the general one. */
 #include "search/auto/planner.h"
 
-enum { LARGEST_SPECIAL = 12, MOST_SPECIAL = 4, MOST_LEAVES = 40 };
+enum { LARGEST_SPECIAL = 12, MOST_SPECIAL = 6, MOST_LEAVES = 40 };
 
 static const double SPECIAL_GAIN = 1.2;
 
@@ -15,6 +15,35 @@ static bool bounds_some_loop(const Place *place, const char *parameter)
         if (position >= 0 &&
             holds(isl_set_involves_dims(instances, isl_dim_param, (unsigned)position, 1)))
             return true;
+    }
+    return false;
+}
+
+static bool has_name(const Expr *expr, const void *name)
+{
+    return expr->kind == EXPR_NAME && expr->text == name;
+}
+
+static bool multiplies_by(const Expr *expr, const void *name)
+{
+    return expr->op == OP_MULTIPLY && expr_any(expr, has_name, name);
+}
+
+/* Compilers find vectors along a short stride only if they know it. */
+static bool is_some_stride(const Program *program, const Place *place, const char *parameter)
+{
+    FOR_EACH (const Tuple, tuple, place_statements(place)) {
+        const Statement *statement = program_statement(program, tuple);
+        for (guint k = 0; statement && k < statement->accesses->len; k++) {
+            const Access *access = statement_access(statement, k);
+            const GPtrArray *strides = access->array->strides;
+            for (guint position = 0; strides && position < strides->len; position++)
+                if (has_name(expr_bare(strides->pdata[position]), parameter))
+                    return true;
+            for (guint position = 0; access->index && position < access->index->len; position++)
+                if (expr_any(access->index->pdata[position], multiplies_by, parameter))
+                    return true;
+        }
     }
     return false;
 }
@@ -45,28 +74,41 @@ static double sketch_version(const Planner *planner, size_t at, const GArray *se
     return add_version(&sketcher, at, settings, mask);
 }
 
+/* The model does not tell known strides from others, so those are in every version. */
+static unsigned useful_settings(const Planner *planner, size_t at, const GArray *small,
+                                unsigned strides)
+{
+    unsigned mask = (1U << small->len) - 1;
+    const double seconds = sketch_version(planner, at, small, mask);
+    if (seconds > planner_price(planner, at).own.seconds / SPECIAL_GAIN)
+        return strides;
+    for (guint k = 0; k < small->len; k++)
+        if (sketch_version(planner, at, small, mask & ~(1U << k)) < 1.02 * seconds)
+            mask &= ~(1U << k);
+    return mask | strides;
+}
+
 void specialise(Planner *planner, size_t at)
 {
     const Program *program = planner->trial->state->program;
     g_autoptr(Place) place = trial_place(planner->trial, at);
     g_autoptr(GArray) small = settings_new();
+    unsigned strides = 0;
     FOR_ITEMS (const Setting, size, planner->sizes) {
         const Parameter *parameter = program_parameter(program, size->name);
-        if (parameter && !parameter->formula && size->value >= 1 &&
-            size->value <= LARGEST_SPECIAL && small->len < MOST_SPECIAL &&
-            bounds_some_loop(place, size->name))
+        if (!parameter || parameter->formula || size->value < 1 || size->value > LARGEST_SPECIAL ||
+            small->len == MOST_SPECIAL)
+            continue;
+        strides |= (unsigned)is_some_stride(program, place, size->name) << small->len;
+        if (strides >> small->len || bounds_some_loop(place, size->name))
             g_array_append_vals(small, size, 1);
     }
     if (small->len == 0 || place->node->leaves > MOST_LEAVES || !program->environment)
         return;
-    unsigned mask = (1U << small->len) - 1;
-    const double seconds = sketch_version(planner, at, small, mask);
-    if (seconds > planner_price(planner, at).own.seconds / SPECIAL_GAIN)
+    const unsigned mask = useful_settings(planner, at, small, strides);
+    if (!planner_first_switch(planner, "versions", mask != 0))
         return;
-    for (guint k = 0; k < small->len; k++)
-        if (sketch_version(planner, at, small, mask & ~(1U << k)) < 1.02 * seconds)
-            mask &= ~(1U << k);
     explain_plainly(planner->trial);
-    add_version(planner, at, small, mask);
-    trial_explain(planner->trial, "short loops of a known length are written out");
+    add_version(planner, at, small, mask ? mask : (1U << small->len) - 1);
+    trial_explain(planner->trial, "compilers make more of short loops and strides that they know");
 }

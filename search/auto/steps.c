@@ -30,6 +30,16 @@ bool planner_switch(Planner *planner, const Profile *profile, const char *word, 
     return knob->value;
 }
 
+bool planner_first_switch(Planner *planner, const char *word, bool preferred)
+{
+    const Profile whole = {.subject = "all"};
+    const bool is_on = planner_switch(planner, &whole, word, preferred);
+    Knob knob = g_array_index(planner->knobs, Knob, planner->knobs->len - 1);
+    knob.is_plan = true;
+    g_array_prepend_val(g_array_set_size(planner->knobs, planner->knobs->len - 1), knob);
+    return is_on;
+}
+
 unsigned planner_plan(Planner *planner, const Profile *profile, unsigned count)
 {
     g_autoptr(Place) place = trial_place(planner->trial, profile->at);
@@ -101,9 +111,9 @@ size_t planner_part(const Planner *planner, size_t list, size_t position)
     return list + node_descend(planner->trial->state->tree, list)->offsets[position] + 1;
 }
 
-Expr *planner_last_value(const Planner *planner, const Profile *profile, unsigned loop)
+Expr *planner_last_value(const Planner *planner, Cursor cursor)
 {
-    const Cursor cursor = planner_loop(planner, profile->at, profile->names[loop]);
+
     g_autoptr(Place) band = trial_place(planner->trial, cursor.node);
     g_autoptr(Place) inside = place_child(band, 0);
     g_autoptr(isl_set) values = place_range(inside);

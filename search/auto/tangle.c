@@ -79,7 +79,8 @@ static bool may_skew(const Profile *profile, Around around)
     return !around.is_blocked && profile->wide > 1 && profile->strands <= MOST_SCHEDULED_STRANDS &&
            profile->work >= LEAST_SKEWED &&
            (!has_bit(profile->facts.parallel, 0) ||
-            (!has_bit(profile->facts.parallel, 1) && profile_has_reuse(profile) && spreads_operands(profile)));
+            (!has_bit(profile->facts.parallel, 1) && profile_has_reuse(profile) &&
+             spreads_operands(profile)));
 }
 
 /* The order with the deepest first band, if that has at least `least` and at most `most` loops. */

@@ -222,7 +222,7 @@ static void add_allocation(Survey *survey, guint position, unsigned home, double
 static void declare_local(Survey *survey, const Users *users, unsigned home)
 {
     double largest = 0;
-        bool is_constant = true;
+    bool is_constant = true;
     for (guint k = 0; users->local->extents && k < users->local->extents->len; k++)
         is_constant &= ((const Expr *)users->local->extents->pdata[k])->kind == EXPR_NUMBER;
     for (const guint *user = users->first; user != users->end; user++) {
