@@ -1,6 +1,7 @@
 #include "run/harness.h"
 
 #include "base/sets.h"
+#include "run/harness_cxx.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -40,6 +41,8 @@ Harness *harness_new(const Program *program, const Toolchain *toolchain, bool is
             return fail_as(error, ERROR_NOT_APPLICABLE,
                            "cannot make up an input for %s, in which arrays and pointers alternate",
                            variable->spelling);
+    if (!cxx_check_inputs(program, error))
+        return NULL;
     Scratch *scratch = toolchain_scratch(toolchain, is_exact ? RUNS_HERE : RUNS_ON_RUNNER, error);
     if (!scratch)
         return NULL;

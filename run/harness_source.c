@@ -3,6 +3,7 @@
 #include "run/harness.h"
 
 #include "base/notation.h"
+#include "run/harness_cxx.h"
 
 /* The labels keep C++ from changing the names, also inside a namespace. */
 static const char SHARED_WITH_DRIVER[] =
@@ -11,6 +12,7 @@ static const char SHARED_WITH_DRIVER[] =
     "extern const int pleach_variable_count __asm__(\"pleach_variable_count\");\n"
     "extern const long pleach_slots[][5] __asm__(\"pleach_slots\");\n"
     "void pleach_copy(int, void *, unsigned long, int) __asm__(\"pleach_copy\");\n"
+    "void pleach_make_vector(int, void *, unsigned long) __asm__(\"pleach_make_vector\");\n"
     "void pleach_shapes(const long *, long (*)[2]) __asm__(\"pleach_shapes\");\n"
     "void pleach_constants(void) __asm__(\"pleach_constants\");\n"
     "void pleach_run(const long *, void **) __asm__(\"pleach_run\");\n";
@@ -38,8 +40,9 @@ static bool is_name(const char *spelling)
 /* Whether the driver gives the parameter its value under its own name. */
 static bool is_passed(const Harness *harness, const Parameter *parameter)
 {
+    const Variable *variable = environment_variable(harness->program->environment, parameter->name);
     return parameter->formula ? harness->is_exact && parameter->formula->count == 0
-                              : is_name(parameter->spelling);
+                              : is_name(parameter->spelling) && !(variable && variable->is_field);
 }
 
 static const char *passed_name(const Parameter *parameter)
@@ -58,6 +61,9 @@ static void add_parameter(const Harness *harness, const Pieces *pieces, guint po
         g_string_append_printf(pieces->arguments, ", %s", value);
         g_string_append_printf(pieces->shapes, "%s %s = %s;\n", type, passed_name(parameter),
                                value);
+    } else if (!parameter->formula && variable && harness->program->language == LANGUAGE_CXX) {
+        cxx_set_number(pieces->fields, variable, value);
+        cxx_release(pieces->after, variable);
     } else if (!parameter->formula) {
         g_string_append_printf(pieces->fields, "*(%s *)&%s = %s;\n", type, parameter->spelling,
                                value);
@@ -82,8 +88,9 @@ static void append_dimensions(GString *out, const Variable *variable, guint firs
 
 static void append_copy(GString *out, const Variable *variable, guint position, bool inwards)
 {
-    g_string_append_printf(out, "pleach_copy(%u, (void *)&%s, sizeof %s, %d);\n", position,
-                           variable->spelling, variable->spelling, inwards);
+    const char *object = variable->place ? variable->place : variable->spelling;
+    g_string_append_printf(out, "pleach_copy(%u, (void *)&%s, sizeof %s, %d);\n", position, object,
+                           object, inwards);
 }
 
 /* For comparing, a global or an array is a real one, as functions and `sizeof` expect. */
@@ -118,8 +125,9 @@ static void add_passed_variable(const Harness *harness, const Pieces *pieces, gu
     const Variable *variable = harness->inputs->pdata[position];
     const bool is_scalar = variable->dimensions->len == 0;
     const bool is_distinct = variable->is_restricted || (variable->is_array && variable->is_global);
-    g_autofree char *name = is_scalar || variable->is_field ? g_strdup_printf("pleach_%u", position)
-                                                            : g_strdup(variable->spelling);
+    const bool is_stored = variable->is_field || !is_name(variable->spelling);
+    g_autofree char *name = is_scalar || is_stored ? g_strdup_printf("pleach_%u", position)
+                                                   : g_strdup(variable->spelling);
     g_autofree char *qualified = g_strconcat(is_distinct ? "__restrict " : "", name, NULL);
     g_autofree char *declaration = pointer_text(variable, qualified);
     g_autofree char *type = pointer_text(variable, "");
@@ -130,12 +138,25 @@ static void add_passed_variable(const Harness *harness, const Pieces *pieces, gu
         g_string_append_printf(pieces->arguments, ", (%s)pleach_variables[%u]", type, position);
     else
         g_string_append_printf(pieces->arguments, ", pleach_variables[%u]", position);
-    if (is_scalar && !variable->is_declared)
+    if (is_scalar && is_stored)
+        g_string_append_printf(pieces->before,
+                               variable->is_constant ? "(void)%s, (void)%s;\n" : "%s = *%s;\n",
+                               variable->spelling, name);
+    else if (is_scalar && !variable->is_declared)
         g_string_append_printf(pieces->before, "%s %s = *%s;\n", element_type(variable),
                                variable->spelling, name);
     if (is_scalar && variable->is_live)
         g_string_append_printf(pieces->after, "*%s = %s;\n", name, variable->spelling);
-    if (variable->is_field && !variable->is_array)
+    if (!is_scalar && is_stored && !variable->is_array &&
+        harness->program->language == LANGUAGE_CXX) {
+        if (same_text(variable->container, "vector") && variable_tables(variable) > 0)
+            g_string_append_printf(pieces->fields,
+                                   "pleach_make_vector(%u, (void *)&%s, sizeof *%s);\n", position,
+                                   variable->place, variable->spelling);
+        else
+            cxx_set_pointer(pieces->fields, harness->program, variable, name);
+        cxx_release(pieces->after, variable);
+    } else if (variable->is_field && !variable->is_array)
         g_string_append_printf(pieces->fields, "__builtin_memcpy((void *)&%s, &%s, sizeof %s);\n",
                                variable->spelling, name, name);
 }
@@ -176,7 +197,9 @@ static bool is_real(const Harness *harness, const Variable *variable)
 static void add_input(const Harness *harness, const Pieces *pieces, guint position)
 {
     const Variable *variable = harness->inputs->pdata[position];
-    if (is_real(harness, variable))
+    if (cxx_is_object(harness->program, variable))
+        cxx_bind_object(pieces->before, variable, position);
+    else if (is_real(harness, variable))
         add_real_variable(pieces, variable, position);
     else
         add_passed_variable(harness, pieces, position);
@@ -239,10 +262,13 @@ char *harness_in_team(const Program *program, const char *region)
     return g_string_free(out, false);
 }
 
-static void append_functions(GString *out, const Harness *harness, const char *region)
+/* In C++ the region's own function goes to `in_place`. */
+static void append_functions(GString *out, GString *in_place, const Harness *harness,
+                             const char *region)
 {
-    g_autoptr(GString) signature = g_string_new("const long *pleach_parameters");
-    g_autoptr(GString) arguments = g_string_new("pleach_parameters");
+    g_autoptr(GString) signature =
+        g_string_new("const long *pleach_parameters, void **pleach_variables");
+    g_autoptr(GString) arguments = g_string_new("pleach_parameters, pleach_variables");
     g_autoptr(GString) outside = g_string_new("");
     g_autoptr(GString) before = g_string_new("");
     g_autoptr(GString) fields = g_string_new("");
@@ -266,13 +292,23 @@ static void append_functions(GString *out, const Harness *harness, const char *r
         "const int pleach_parameter_count = %u, pleach_variable_count = %u;\n"
         "const long pleach_slots[][5] = {\n%s{-1}};\n"
         "void pleach_shapes(const long *pleach_parameters, long (*pleach_sizes)[2])\n{\n%s}\n"
-        "void pleach_constants(void)\n{\n%s}\n"
-        "__attribute__((noinline)) static void pleach_region(%s)\n{\n%s%s%s\n%s\n%s}\n"
+        "void pleach_constants(void)\n{\n%s}\n",
+        in_place ? "" : SHARED_WITH_DRIVER, harness->program->parameters->len, harness->inputs->len,
+        slots->str, shapes->str, constants->str);
+    g_autofree char *function = g_strdup_printf(
+        "void pleach_region(%s)\n{\n%s%s%s%s\n%s\n%s}\n", signature->str, before->str,
+        pointers->str, fields->str, harness->program->region->prelude->str, region, after->str);
+    if (in_place) {
+        cxx_append_class(in_place, harness, function, outside->str, arguments->str);
+        g_string_append(out, CXX_ENTRY);
+        return;
+    }
+    g_string_append_printf(
+        out,
+        "__attribute__((noinline)) static %s"
         "void pleach_run(const long *pleach_parameters, void **pleach_variables)\n{\n"
         "%spleach_region(%s);\n}\n",
-        SHARED_WITH_DRIVER, harness->program->parameters->len, harness->inputs->len, slots->str,
-        shapes->str, constants->str, signature->str, before->str, pointers->str, fields->str,
-        region, after->str, outside->str, arguments->str);
+        function, outside->str, arguments->str);
 }
 
 static void append_macro_changes(GString *out, const Harness *harness, bool hiding)
@@ -287,19 +323,41 @@ static void append_macro_changes(GString *out, const Harness *harness, bool hidi
     }
 }
 
+/* The class stands before the region, and the rest of the test program at the end of the file. */
+static char *cxx_source(const Harness *harness, const char *text, const char *region)
+{
+    const Region *own = harness->program->region;
+    const char *rest = own->file->text + own->span.start;
+    g_autoptr(GString) last = g_string_new("\n");
+    GString *out = g_string_new("#define main pleach_unused_main\n");
+    g_string_append_printf(out, "%s%s%.*s\n%s", SHARED_WITH_DRIVER, CXX_PRELUDE, (int)(rest - text),
+                           text, own->needs_block ? "{\n" : "");
+    append_macro_changes(out, harness, true);
+    append_macro_changes(last, harness, true);
+    g_autofree char *in_team = harness_in_team(harness->program, region);
+    append_functions(last, out, harness, in_team);
+    append_macro_changes(out, harness, false);
+    g_string_append_printf(out, "%.*s\n%s%s%s", (int)(own->span.end - own->span.start), rest,
+                           own->needs_block ? "}\n" : "", own->file->text + own->span.end,
+                           last->str);
+    return g_string_free(out, false);
+}
+
 char *harness_source(const Harness *harness, const char *region)
 {
     const Region *own = harness->program->region;
     const char *text =
         own->file->text + (g_str_has_prefix(own->file->text, "\xef\xbb\xbf") ? 3 : 0);
     const char *rest = own->file->text + own->function_span.end;
+    if (harness->program->language == LANGUAGE_CXX)
+        return cxx_source(harness, text, region);
     /* The functions go right after the region's own, where all that it can see is declared. */
     GString *out =
         g_string_append_len(g_string_new("#define main pleach_unused_main\n"), text, rest - text);
     g_string_append_printf(out, "\n%s", own->surroundings->str);
     append_macro_changes(out, harness, true);
     g_autofree char *in_team = harness_in_team(harness->program, region);
-    append_functions(out, harness, in_team);
+    append_functions(out, NULL, harness, in_team);
     append_macro_changes(out, harness, false);
     return g_string_free(g_string_append(out, rest), false);
 }

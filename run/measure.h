@@ -25,6 +25,7 @@ typedef struct {
     char *sentence;
     unsigned sizes;
     double tolerance; /* Relative; 0 if the bits were equal. */
+    bool is_thin;     /* The original failed on most of the inputs. */
 } Verification;
 
 void verification_clear(Verification *verification);

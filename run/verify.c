@@ -264,7 +264,8 @@ bool verify(const Experiment *experiment, const Node *tree, Verification *result
     if (backend->check_races &&
         !backend->check_races(&verifier.version, verifier.compared, &was_traced, error))
         return false;
-    *result = (Verification){summary_of(&verifier, was_traced), verifier.compared->len,
-                             verifier.tolerance};
+    *result = (Verification){
+        summary_of(&verifier, was_traced), verifier.compared->len, verifier.tolerance,
+        verifier.gaps[GAP_CRASH] + verifier.gaps[GAP_RACE] > verifier.compared->len};
     return true;
 }

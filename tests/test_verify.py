@@ -91,6 +91,45 @@ class Verify(Case):
         self.assertIn("bit for bit", self.output(file, QUICK, "tile 2 at i", "verify"))
         self.assertIn("with n=3: a[1][2][2] is ", self.failure(1, file, QUICK, "force reverse at i", "verify"))
 
+    def test_objects_of_cxx_are_made_up(self):
+        file = self.write("kernel.cpp", """#include <vector>
+class Grid {
+    int n;
+    std::vector<float> cells;
+public:
+    void shift(const double &step) { for (int i = 1; i < n; i++) cells[i] = cells[i - 1] + step; }
+};
+void use(Grid &grid) { grid.shift(1); }
+void rows(std::vector<std::vector<double>> &a, int n) { for (int i = 1; i < n; i++) a[i][2] = a[i - 1][2]; }
+""")
+        for function, element in ("shift", r"cells.*\[2\] is"), ("rows", r"a.*\[2\]\[2\] is"):
+            with self.subTest(function):
+                self.assertIn("bit for bit", self.output(file, QUICK, f"region {function}", "tile 2 at i", "verify"))
+                self.assertRegex(self.failure(1, file, QUICK, f"region {function}", "force reverse at i", "verify"), element)
+
+    def test_a_region_inside_a_team_of_threads_gets_one(self):
+        file = self.write("kernel.c", """double kernel(int n, double a[restrict n][n])
+{
+    int i, j, unused;
+    double most = 0, row[2];
+#pragma omp parallel private(j, row)
+    {
+        row[0] = 0;
+#pragma omp for reduction(max : most) private(unused)
+        for (i = 0; i < n; i++)
+            for (j = 1; j < n; j++) {
+                row[1] = a[i][j - 1];
+                A: a[i][j] += row[1];
+                most = a[i][j] > most ? a[i][j] : most;
+            }
+    }
+    return most;
+}
+""")
+        self.assertIn("bit for bit", self.output(file, QUICK, "config threads 3", "tile 2 at A:i", "verify"))
+        self.assertIn("the original leaves", self.failure(1, file, QUICK, "config threads 3", "force reverse at A:j", "verify"))
+        self.assertIn("speed-up", self.output(file, QUICK, "config threads 2", "tile 2 at A:i", "bench n=20"))
+
     def test_what_is_printed_is_compared(self):
         file = self.kernel("int n", 'for (int i = 0; i < n; i++) printf("%d", i);', "#include <stdio.h>")
         self.assertIn("prints something else", self.failure(1, file, QUICK, "force reverse at i", "verify"))

@@ -40,6 +40,8 @@ void pleach_constants(void);
 void pleach_run(const long *parameters, void **variables);
 /* It calls this to copy an input into an object of the program, or back. */
 void pleach_copy(int variable, void *object, unsigned long size, int inwards);
+/* And this to make a std::vector of a table of pointers. */
+void pleach_make_vector(int variable, void *vector, unsigned long element_size);
 volatile int pleach_fell_back;
 
 /* Memory between two wide stretches of addresses that fault. */
@@ -192,6 +194,29 @@ static int allocate(Variable *variable)
         count *= variable->counts[level];
     }
     return 1;
+}
+
+/* The elements of a vector of vectors take the place of a table's pointers. */
+static void make_vector(const Variable *variable, long level, long position, char **vector,
+                        int nests)
+{
+    const long length = variable->firsts[level] + variable->counts[level];
+    vector[0] = origin_of(variable, level, position);
+    vector[1] = vector[2] = vector[0] + length * variable->blocks[level].unit;
+    if (!nests || level + 1 == variable->levels)
+        return;
+    char *(*inner)[3] = calloc((size_t)length + 1, sizeof *inner);
+    for (long k = 0; k < variable->counts[level]; k++)
+        if (variable->firsts[level] + k >= 0)
+            make_vector(variable, level + 1, position * variable->counts[level] + k,
+                        inner[variable->firsts[level] + k], nests);
+    vector[0] = (char *)inner;
+    vector[1] = vector[2] = (char *)(inner + length);
+}
+
+void pleach_make_vector(int variable, void *vector, unsigned long element_size)
+{
+    make_vector(&variables[variable], 0, 0, vector, element_size != sizeof(char *));
 }
 
 static void report_outside(int input, long level, const char *address)

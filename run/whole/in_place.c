@@ -67,7 +67,7 @@ bool verify_in_place(Application *application, const Experiment *experiment, con
         g_strdup_printf("the whole program gives the same output%s with contraction off, after %ld "
                         "call%s of the new loops",
                         how, calls, calls == 1 ? "" : "s"),
-        1, is_same ? 0 : pow(10, -(double)digits)};
+        1, is_same ? 0 : pow(10, -(double)digits), false};
     return true;
 }
 

@@ -4,14 +4,19 @@
 #include "session/forecast.h"
 #include "session/project/project.h"
 
-/* Where inputs cannot be made up, the whole program may serve. If not, the error stands. */
-static Application *application_instead(const Session *session, const GArray *given, GError **error)
+static bool may_run_whole(const Session *session, const GArray *given)
 {
-    if (error_code(*error) != ERROR_NOT_APPLICABLE || given->len > 0 ||
-        session_state(session)->meaning->features & HAS_KERNEL || !project_can_run(session))
-        return NULL;
+    return given->len == 0 && !(session_state(session)->meaning->features & HAS_KERNEL) &&
+           project_can_run(session);
+}
+
+/* Where inputs cannot be made up, the whole program may serve. If not, the error stands. */
+static bool clears_error(GError **error, const Session *session, const GArray *given)
+{
+    if (!error || error_code(*error) != ERROR_NOT_APPLICABLE || !may_run_whole(session, given))
+        return false;
     g_clear_error(error);
-    return project_application(session, error);
+    return true;
 }
 
 static bool verify_somehow(const Session *session, const GArray *given, Verification *result,
@@ -19,9 +24,12 @@ static bool verify_somehow(const Session *session, const GArray *given, Verifica
 {
     const Experiment experiment = session_experiment(session, given);
     const Node *tree = session_state(session)->meaning;
-    if (verify(&experiment, tree, result, error))
-        return true;
-    g_autoptr(Application) application = error ? application_instead(session, given, error) : NULL;
+    const bool is_verified = verify(&experiment, tree, result, error);
+    if (!(is_verified ? result->is_thin : clears_error(error, session, given)) ||
+        !may_run_whole(session, given))
+        return is_verified;
+    verification_clear(result);
+    g_autoptr(Application) application = project_application(session, error);
     return application && verify_in_place(application, &experiment, tree, result, error);
 }
 
@@ -32,7 +40,8 @@ static bool bench_somehow(const Session *session, const GArray *given, Benchmark
     const Node *tree = session_state(session)->meaning;
     if (bench(&experiment, tree, result, error))
         return true;
-    g_autoptr(Application) application = error ? application_instead(session, given, error) : NULL;
+    g_autoptr(Application) application =
+        clears_error(error, session, given) ? project_application(session, error) : NULL;
     g_clear_pointer(&result->sizes, g_array_unref);
     result->device = application ? g_strdup("the whole program's own inputs") : NULL;
     return application && bench_in_place(application, &experiment, tree, result, error);
