@@ -165,7 +165,7 @@ GPtrArray *formats_resume(const Reading *reading, const Source *file, Resumption
     g_autoptr(GPtrArray) programs = formats_read(reading, file, error);
     if (!programs || ((const Program *)programs->pdata[0])->environment)
         return g_steal_pointer(&programs);
-    g_autoptr(Source) clean = source_clean(file);
+    g_autoptr(Source) clean = reader_text(file);
     if (!kept_resume(reading, clean, programs, resumption, error))
         return error_classify(error, ERROR_BAD_INPUT);
     return g_steal_pointer(&programs);

@@ -67,6 +67,3 @@ char *tree_write_keeping(const Node *tree, isl_union_map *renaming, const Proven
 /* A saved tree with the comments of the file that it replaces after its first line. */
 char *tree_with_comments(const char *saved, const Source *replaced);
 char *jscop_write(const Program *program, const Node *tree, GError **error);
-
-/* Until run/whole/stand_in.c includes frontend/c/file.h. */
-char *c_write(const Region *const *regions, char *const *texts, size_t count);

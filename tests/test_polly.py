@@ -1,5 +1,7 @@
 """The real Polly exports a kernel, pleach edits it, and Polly builds the program from the edited file."""
+import json
 import subprocess
+from pathlib import Path
 
 from compiled import check
 from support import Case, run
@@ -61,6 +63,12 @@ class Polly(Case):
                 self.assertGreaterEqual(self.imported(*edits).count("for ("), 6)
                 self.assertIn("polly.loop", (self.folder / "edited.ll").read_text())
                 self.assertEqual(self.result("edited.ll"), expected)
+
+    def test_polly_takes_a_stated_context(self):
+        expected = self.result("kernel.ll")
+        self.imported("context p_0 >= 30 and p_1 >= 8 at /", f"filter i0 < 30 at {self.second}:0")
+        self.assertIn("30", json.loads(Path(f"{self.jscop}.edited").read_text())["context"])
+        self.assertEqual(self.result("edited.ll"), expected)
 
     def test_polly_agrees_that_a_forced_edit_is_illegal(self):
         with self.assertRaises(subprocess.CalledProcessError) as refusal:

@@ -87,12 +87,18 @@ static char *as_c(Session *session, G_GNUC_UNUSED const Call *call, GError **err
     }
     g_autoptr(GPtrArray) regions = g_ptr_array_new();
     g_autoptr(GPtrArray) texts = list_of(g_free);
+    g_autoptr(GHashTable) helpers = pointer_table(NULL);
+    size_t edited = 0;
+    FOR_EACH (const Work, work, session->works)
+        edited += work->current->parent != NULL;
     FOR_EACH (const Work, work, session->works) {
+        /* Macros stand once in the file, unless an #if may skip the region that has them. */
+        CodeOptions options = session->config.print;
+        options.helpers = edited > 1 && !work->program->region->is_conditional ? helpers : NULL;
         const Node *tree = work->current->state->meaning;
         char *text = NULL;
         if (work->current->parent &&
-            !(text = c_region(session->generator, program_for(work->program, tree), tree,
-                              &session->config.print, error)))
+            !(text = c_region(session->generator, program_for(work->program, tree), tree, &options, error)))
             return NULL;
         g_ptr_array_add(regions, work->program->region);
         g_ptr_array_add(texts, text);
