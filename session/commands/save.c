@@ -98,7 +98,8 @@ static char *as_c(Session *session, G_GNUC_UNUSED const Call *call, GError **err
         const Node *tree = work->current->state->meaning;
         char *text = NULL;
         if (work->current->parent &&
-            !(text = c_region(session->generator, program_for(work->program, tree), tree, &options, error)))
+            !(text = c_region(session->generator, program_for(work->program, tree), tree, &options,
+                              error)))
             return NULL;
         g_ptr_array_add(regions, work->program->region);
         g_ptr_array_add(texts, text);
