@@ -82,12 +82,18 @@ static bool read_term(Reader *reader, long factor, Row *row)
     return is_named ? column > 0 : !needs_name;
 }
 
+/* 0 if none follows. */
+static long read_sign(Reader *reader)
+{
+    if (skip(reader, "+"))
+        return 1;
+    return skip(reader, "-") ? -1 : 0;
+}
+
 static bool read_sum(Reader *reader, Row *row)
 {
     *row = (Row){0};
-    for (long sign = skip(reader, "-") ? -1 : 1; sign; sign = skip(reader, "+")   ? 1
-                                                              : skip(reader, "-") ? -1
-                                                                                  : 0)
+    for (long sign = skip(reader, "-") ? -1 : 1; sign; sign = read_sign(reader))
         if (!read_term(reader, sign, row))
             return false;
     return true;

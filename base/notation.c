@@ -114,9 +114,9 @@ static bool check_tokens(Snippet text, GError **error)
         char token = text.text[k];
         const bool is_number = g_ascii_isdigit(token);
         const bool is_name = g_ascii_isalpha(token) || token == '_';
-        length = is_number ? span_of(text, k, G_CSET_DIGITS)
-                 : is_name ? MIN(identifier_length(text.text + k), text.length - k)
-                           : 1;
+        length = is_number ? span_of(text, k, G_CSET_DIGITS) : 1;
+        if (is_name && !is_number)
+            length = MIN(identifier_length(text.text + k), text.length - k);
         if (g_ascii_isspace(token))
             continue;
         if (!g_ascii_isgraph(token) || strchr("\"#\\", token))
@@ -239,10 +239,15 @@ static void *read_with_isl(isl_ctx *ctx, Notation notation, const char *text)
     isl_stream *stream = isl_stream_new_str(ctx, text);
     if (!stream)
         return NULL;
-    void *object = notation == NOTATION_SET         ? (void *)isl_stream_read_set(stream)
-                   : notation == NOTATION_MAP       ? (void *)isl_stream_read_map(stream)
-                   : notation == NOTATION_UNION_SET ? (void *)isl_stream_read_union_set(stream)
-                                                    : (void *)isl_stream_read_union_map(stream);
+    void *object = NULL;
+    if (notation == NOTATION_SET)
+        object = isl_stream_read_set(stream);
+    else if (notation == NOTATION_MAP)
+        object = isl_stream_read_map(stream);
+    else if (notation == NOTATION_UNION_SET)
+        object = isl_stream_read_union_set(stream);
+    else
+        object = isl_stream_read_union_map(stream);
     /* After an error isl frees only the first of the tokens that it has looked ahead at. */
     isl_stream_flush_tokens(stream);
     isl_stream_free(stream);

@@ -103,6 +103,57 @@ static GPtrArray *run_isl(const Unit *unit, const Place *place)
     return body;
 }
 
+static bool unrolls_without_end(const Strand *strand, isl_set *values, unsigned depth)
+{
+    const Loop *loop = place_loop_at(strand->leaf, depth);
+    return (loop->type == isl_ast_loop_unroll || loop->isolated_type == isl_ast_loop_unroll) &&
+           loop_reach(values, depth, depth).count == 0;
+}
+
+/* Whether some loop has no least value, given those outside it. */
+static bool lacks_start(TAKE isl_set *values)
+{
+    g_autoptr(isl_set) rest = isl_set_flatten(values);
+    for (unsigned count = set_rank(rest); count > 0; count--) {
+        if (fails(isl_set_dim_has_lower_bound(rest, isl_dim_set, count - 1)))
+            return true;
+        rest = isl_set_project_out(rest, isl_dim_set, count - 1, 1);
+    }
+    return false;
+}
+
+static const char *strand_trouble(const Strand *strand)
+{
+    g_autoptr(isl_set) values = strand_values(strand);
+    if (!values)
+        return NULL;
+    for (unsigned depth = 0; depth < strand->leaf->depth; depth++)
+        if (unrolls_without_end(strand, values, depth))
+            return "a loop can be unrolled in full only if a constant bounds its iterations; give "
+                   "a "
+                   "factor, as in `unroll 4`";
+    isl_map *times = isl_map_reverse(copy(place_values(strand->leaf, strand->statement)));
+    return lacks_start(isl_map_wrap(times))
+               ? "a loop has no first iteration, so no code can run it; `restrict` can bound it"
+               : NULL;
+}
+
+/* Says why isl has failed, in the tree's own terms where the tree shows it. */
+static void *fail_generating(const Place *place, GError **error)
+{
+    const bool may_tell = error && isl_ctx_last_error(place->ctx) == isl_error_invalid;
+    g_autoptr(GError) cause = NULL;
+    fail_isl(&cause, place->ctx, "isl cannot generate code for this tree");
+    g_autoptr(GArray) strands = may_tell ? place_strands(place) : strands_new();
+    FOR_ITEMS (const Strand, strand, strands) {
+        const char *trouble = strand_trouble(strand);
+        if (trouble)
+            return fail_as(error, ERROR_NO_CODE, "%s", trouble);
+    }
+    const ErrorCode code = error_code(cause);
+    return fail_as(error, code == ERROR_ISL ? ERROR_NO_CODE : code, "%s", cause->message);
+}
+
 static GPtrArray *known_unit(Generator *generator, gpointer key)
 {
     gpointer body = NULL;
@@ -125,14 +176,7 @@ static const GPtrArray *generated(Run *run, const Unit *unit, const Place *place
         g_hash_table_insert(run->generator->units, key, body);
         return body;
     }
-    const char *cause = isl_ctx_last_error_msg(place->ctx);
-    if (cause && strstr(cause, "unrolling"))
-        fail(run->error, "a loop can be unrolled in full only if a constant bounds its iterations; "
-                         "give a factor, as in `unroll 4`");
-    else if (cause && strstr(cause, "unbounded"))
-        fail(run->error,
-             "a loop has no first iteration, so no code can run it; `restrict` can bound it");
-    return fail_isl(run->error, place->ctx, "isl cannot generate code for this tree");
+    return fail_generating(place, run->error);
 }
 
 /* The most copies of its body that unrolling makes of one loop around a strand. */
@@ -396,6 +440,16 @@ static bool add_children(Run *run, GPtrArray *into, const Place *place, isl_set 
     return true;
 }
 
+static bool is_rounded(const Loop *loop)
+{
+    FOR_ITEMS (const Piece, piece, loop->value->pieces) {
+        g_autoptr(isl_pw_multi_aff) value = isl_pw_multi_aff_from_pw_aff(copy(piece->value));
+        if (holds(isl_pw_multi_aff_involves_locals(value)))
+            return true;
+    }
+    return false;
+}
+
 /* Tile loops would otherwise burden every part inside them with their divisions. */
 static void simplify_frame(Frame *frame, const Place *place, uint64_t implied)
 {
@@ -403,10 +457,9 @@ static void simplify_frame(Frame *frame, const Place *place, uint64_t implied)
     frame->implied = implied;
     g_autoptr(Place) inside = place_child(place, 0);
     for (unsigned depth = 0; depth + 1 < inside->depth; depth++) {
-        const char *text = place_loop_at(inside, depth)->value->text;
         const int position =
             isl_set_find_dim_by_name(frame->simpler, isl_dim_param, counter_names()[depth]);
-        if (position < 0 || implied >> depth & 1 || !(strstr(text, "mod") || strstr(text, "floor")))
+        if (position < 0 || implied >> depth & 1 || !is_rounded(place_loop_at(inside, depth)))
             continue;
         g_autoptr(isl_set) own = set_unbind(copy(frame->simpler), counter_names() + depth, 1);
         if (!holds(isl_set_is_singleton(own)))

@@ -87,10 +87,10 @@ bool read_cloog(const Reading *reading, const Source *source, GPtrArray *program
         context ? read_names(&lines, "names of parameters", (size_t)count) : NULL;
     unsigned deepest = 0;
     g_autoptr(GPtrArray) domains = parameters ? read_domains(&lines, count, &deepest) : NULL;
-    g_autoptr(GPtrArray) iterators = !domains ? NULL
-                                     : domains->len
-                                         ? read_names(&lines, "names of iterators", deepest)
-                                         : g_ptr_array_new();
+    g_autoptr(GPtrArray) iterators = NULL;
+    if (domains)
+        iterators =
+            domains->len ? read_names(&lines, "names of iterators", deepest) : g_ptr_array_new();
     if (!iterators)
         return false;
     g_autoptr(GArray) schedules = schedules_new();

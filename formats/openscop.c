@@ -79,7 +79,9 @@ static bool read_relation(Scop *scop, Entry *entry)
         return lines_fail(
             &scop->lines,
             "expected DOMAIN, SCATTERING, READ, WRITE or MAY_WRITE here; is a count wrong?");
-    isl_map **slot = *kind == 'D' ? &entry->domain : *kind == 'S' ? &entry->scattering : NULL;
+    isl_map **slot = *kind == 'D' ? &entry->domain : NULL;
+    if (*kind == 'S')
+        slot = &entry->scattering;
     if (slot && *slot)
         return lines_fail(&scop->lines, "a second %s for one statement", kind);
     if (*kind == 'D' && (entry->scattering || entry->accesses->len > 0))

@@ -55,11 +55,12 @@ static Expr *read_operation(PetReader *reader, const Yaml *yaml, const GPtrArray
         return with_operands(EXPR_CHOICE, NULL, arguments);
     if (same_text(operation, "kill"))
         g_hash_table_add(reader->killed, (gpointer)pet_array_of(arguments->pdata[0]));
-    return with_operands(arguments->len == 2                                        ? EXPR_BINARY
-                         : identifier_length(operation) > 0                         ? EXPR_CALL
-                         : same_text(operation, "++") || same_text(operation, "--") ? EXPR_POSTFIX
-                                                                                    : EXPR_PREFIX,
-                         operation, arguments);
+    if (arguments->len == 2)
+        return with_operands(EXPR_BINARY, operation, arguments);
+    if (identifier_length(operation) > 0)
+        return with_operands(EXPR_CALL, operation, arguments);
+    const bool is_step = same_text(operation, "++") || same_text(operation, "--");
+    return with_operands(is_step ? EXPR_POSTFIX : EXPR_PREFIX, operation, arguments);
 }
 
 /* A node with the values under these keys as its operands. */
@@ -147,6 +148,16 @@ static Expr *read_tree(PetReader *reader, const Yaml *yaml, const char *type)
     return with_operands(EXPR_BLOCK, NULL, children);
 }
 
+/* A node whose text is under a key. */
+static Expr *read_named(PetReader *reader, const Yaml *yaml, ExprKind kind, const char *key,
+                        const GPtrArray *arguments)
+{
+    if (!yaml_need(yaml, key, YAML_TEXT, reader->error) || !*yaml_text(yaml, key))
+        return yaml_fail(reader->error, yaml, "`%s` is empty%s", key, yaml_cut_note(yaml));
+    program_note_name(reader->program, yaml_text(yaml, key), NAME_USED);
+    return with_operands(kind, yaml_text(yaml, key), arguments);
+}
+
 Expr *pet_expression(PetReader *reader, const Yaml *yaml)
 {
     static const char *const operations[] = {"op", "unary", "binary", "ternary", NULL};
@@ -159,19 +170,11 @@ Expr *pet_expression(PetReader *reader, const Yaml *yaml)
         return pet_access(reader, yaml, arguments);
     if (g_strv_contains(operations, type))
         return read_operation(reader, yaml, arguments);
-    const bool is_number = same_text(type, "int") || same_text(type, "double");
-    const bool is_cast = same_text(type, "cast") && arguments->len == 1;
-    if (!is_number && !is_cast && !same_text(type, "call"))
-        return read_tree(reader, yaml, type);
-    const char *key = is_cast                    ? "type_name"
-                      : !is_number               ? "name"
-                      : yaml_get(yaml, "string") ? "string"
-                                                 : "value";
-    if (!yaml_need(yaml, key, YAML_TEXT, reader->error) || !*yaml_text(yaml, key))
-        return yaml_fail(reader->error, yaml, "`%s` is empty%s", key, yaml_cut_note(yaml));
-    program_note_name(reader->program, yaml_text(yaml, key), NAME_USED);
-    return with_operands(is_cast     ? EXPR_CAST
-                         : is_number ? EXPR_LITERAL
-                                     : EXPR_CALL,
-                         yaml_text(yaml, key), arguments);
+    if (same_text(type, "int") || same_text(type, "double"))
+        return read_named(reader, yaml, EXPR_LITERAL, yaml_get(yaml, "string") ? "string" : "value",
+                          arguments);
+    if (same_text(type, "cast") && arguments->len == 1)
+        return read_named(reader, yaml, EXPR_CAST, "type_name", arguments);
+    return same_text(type, "call") ? read_named(reader, yaml, EXPR_CALL, "name", arguments)
+                                   : read_tree(reader, yaml, type);
 }

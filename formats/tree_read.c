@@ -144,10 +144,9 @@ static bool check_keys(TreeReader *reader, const Yaml *yaml, NodeKind kind, cons
 {
     static const char *const band[] = {"permutable", "coincident", "options", NULL};
     static const char *const expansion[] = {"contraction", NULL};
-    const char *const *others = kind == NODE_BAND        ? band
-                                : kind == NODE_EXPANSION ? expansion
-                                : kind == NODE_DOMAIN    ? ANNOTATION_KEYS
-                                                         : NULL;
+    const char *const *const further[NODE_SET + 1] = {
+        [NODE_BAND] = band, [NODE_EXPANSION] = expansion, [NODE_DOMAIN] = ANNOTATION_KEYS};
+    const char *const *others = further[kind];
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     g_ptr_array_add(keys, (gpointer)own);
     if (kind != NODE_LEAF && kind != NODE_SEQUENCE && kind != NODE_SET)

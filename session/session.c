@@ -1,6 +1,5 @@
 #include "session/session.h"
 
-#include "frontend/c/file.h"
 #include "session/examples.h"
 #include "session/forecast.h"
 #include "session/lessons/lesson.h"

@@ -1,6 +1,7 @@
 /* A program, its revisions and the cursor. */
 #pragma once
 
+#include "frontend/c/file.h"
 #include "render/document.h"
 #include "render/plot/plot.h"
 #include "run/measure.h"

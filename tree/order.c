@@ -144,7 +144,8 @@ static isl_map *all_before(const GPtrArray *firsts, const GPtrArray *seconds, is
     FOR_EACH (const Strand, first, firsts)
         FOR_EACH (const Strand, second, seconds) {
             isl_map *before = strands_before(first, second);
-            all = all && before ? isl_map_union(all, before) : all ? all : before;
+            if (before)
+                all = all ? isl_map_union(all, before) : before;
         }
     return all ? isl_map_intersect_params(all, copy(facts)) : NULL;
 }
