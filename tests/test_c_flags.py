@@ -47,7 +47,8 @@ class Flags(Case):
         (self.folder / "library").mkdir()
         self.write("library/found.h", "#define FOUND 1\n")
         self.write("wrapper", f'#!/bin/sh\nexec cc -I{self.folder}/library "$@"\n').chmod(0o755)
-        self.write("f.c", '#if __has_include(<found.h>)\n#include <found.h>\n#endif\n' + SOURCE.format(condition="FOUND"))
+        header = "#if __has_include(<found.h>)\n#include <found.h>\n#endif\n"
+        self.write("f.c", header + SOURCE.format(condition="FOUND"))
         self.output("f.c", "reverse")
         self.failure(3, "f.c", f"config compiler {self.folder}/wrapper", "reverse")
 

@@ -135,7 +135,7 @@ class Random(Case):
             with self.subTest(seed=seed):
                 chance = random.Random(seed)
                 definitions, bodies, overrides = zip(*(conditional_kernel(chance, k) for k in range(24)), strict=True)
-                self.write("choices.h", "#ifndef CHOICES\n#define CHOICES\n" + "\n".join(definitions[::2]) + "\n#endif\n")
+                self.write("choices.h", "\n".join(["#ifndef CHOICES", "#define CHOICES", *definitions[::2], "#endif"]))
                 text = program(HELPERS + '#include "choices.h"\n' + "\n".join(definitions[1::2]), bodies)
                 builds = [[], [flag for some in overrides for flag in some],
                           *([f"-D{name}={chance.randint(1, 2)}" for name in SWITCHES if chance.random() < 0.6]

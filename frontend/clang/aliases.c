@@ -140,3 +140,39 @@ bool review_aliases(Dump *dump, const Function *function)
     }
     return all_hold;
 }
+
+typedef struct {
+    const Dump *dump;
+    GHashTable *changed;
+} Changes;
+
+static bool note_changed(const Syntax *syntax, const void *data)
+{
+    const Changes *changes = data;
+    if (!syntax_assigns(syntax) && !syntax_is(syntax, EXPR_PREFIX, "&"))
+        return false;
+    const Syntax *target = operand_of(syntax, 0);
+    while ((target->kind == EXPR_MEMBER || target->kind == EXPR_SUBSCRIPT) &&
+           kind_of_type(changes->dump, operand_of(target, 0)->type) != TYPE_POINTER)
+        target = operand_of(target, 0);
+    if (target->kind == EXPR_NAME)
+        g_hash_table_add(changes->changed, GSIZE_TO_POINTER(target->number));
+    return false;
+}
+
+static bool reveal(const Syntax *syntax, const void *data)
+{
+    const Changes *changes = data;
+    if (syntax->is_unseen && syntax->kind == EXPR_NAME &&
+        (g_hash_table_contains(changes->changed, GSIZE_TO_POINTER(syntax->number)) ||
+         (symbol_has(changes->dump, syntax->number, "array") && !symbol_has(changes->dump, syntax->number, "const"))))
+        ((Syntax *)syntax)->is_implied = true;
+    return false;
+}
+
+void reveal_variables(const Dump *dump, const Function *function)
+{
+    g_autoptr(GHashTable) changed = pointer_table(NULL);
+    syntax_any(function->body, note_changed, &(Changes){dump, changed});
+    syntax_any(function->body, reveal, &(Changes){dump, changed});
+}

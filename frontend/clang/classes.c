@@ -305,6 +305,12 @@ bool is_accessible(CXCursor member, CXCursor viewer)
     return false;
 }
 
+bool is_inherited(CXCursor member, CXType object, CXCursor viewer)
+{
+    return clang_getCXXAccessSpecifier(member) == CX_CXXProtected && is_class(viewer) &&
+           declaration_key(clang_getTypeDeclaration(object)) == declaration_key(viewer);
+}
+
 static CXCursor only_part(CXCursor cursor)
 {
     g_autoptr(GArray) parts = parts_of(cursor);

@@ -35,6 +35,8 @@ bool is_pure_constructor(CXCursor constructor);
 const char *qualified_name(const Dump *dump, CXCursor declaration);
 /* Whether the members of `viewer`, which may be a null cursor, may name a member. */
 bool is_accessible(CXCursor member, CXCursor viewer);
+/* Whether it is a protected member of an object of the viewer's own class. */
+bool is_inherited(CXCursor member, CXType object, CXCursor viewer);
 /* A public method that only returns the field, or the result of the field's `method`; or a null
  * cursor. */
 CXCursor getter_of(CXCursor field, const char *method);
@@ -70,6 +72,9 @@ GArray *aliases_new(void);
 void add_alias(const Visit *visit, gpointer key, const Syntax *object, Span scope);
 /* False if a reference was replaced that may not be. It will be kept from then on. */
 bool review_aliases(Dump *dump, const Function *function);
+/* New loops may give a variable a copy of the same name, which a reference or a function would not
+ * see. So a statement that reaches one in that way is to be written out. */
+void reveal_variables(const Dump *dump, const Function *function);
 
 /* references.c */
 /* For "auto [x, y] = ...": a group of declarations, or an opaque construct. */

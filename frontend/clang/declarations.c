@@ -241,7 +241,7 @@ SymbolId dump_field(Dump *dump, const Scope *scope, CXCursor field, CXType objec
 {
     g_autofree char *key = g_strdup_printf("%p in %p %d", declaration_key(field),
                                            clang_getUnqualifiedType(object).data[0],
-                                           is_accessible(field, scope->function->viewer));
+                                           is_accessible(field, scope->function->viewer) || is_inherited(field, object, scope->function->viewer));
     return dump_declared(dump, scope, key, field, false);
 }
 

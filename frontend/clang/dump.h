@@ -26,6 +26,7 @@ typedef struct {
     Function *callee; /* Whose name becomes the text. */
     bool is_part;     /* An EXPR_OTHER for a lane or a complex part of its operand. */
     bool is_row;      /* A vector in a vector, as the pointer to its elements. */
+    bool is_unseen; /* A variable that the text reaches through a function or a reference. */
     bool is_volatile;
     bool is_repeatable; /* A call that may be made twice, or not at all. */
     GPtrArray *operands;
@@ -164,13 +165,13 @@ TypeKind kind_of_type(const Dump *dump, TypeId type);
 BORROWED const char *spelling_of_type(const Dump *dump, TypeId type);
 TypeId element_type(const Dump *dump, TypeId type);
 long extent_of_type(const Dump *dump, TypeId type);
-TypeKind kind_of(CXType canonical);
+TypeKind kind_of(CXType type);
 bool is_reference_type(CXType type);
 /* The elements of an array or std::array; invalid for any other type. */
 CXType array_element(CXType type);
 const char *type_spelling(CXType type);
 /* A spelling that can stand before a name. */
-const char *declarable(const char *spelling);
+const char *declarable(const char *text);
 /* Text that can stand before a name in a declaration. */
 const char *type_text(const Dump *dump, CXType type);
 /* Walks from a variable's type to that of its elements. */

@@ -177,6 +177,8 @@ const Syntax *function_body(Dump *dump, Function *function)
         do
             lower_function(dump, function);
         while (!review_aliases(dump, function));
+        if (dump->is_cxx)
+            reveal_variables(dump, function);
     }
     return function->body;
 }

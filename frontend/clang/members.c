@@ -79,6 +79,7 @@ Syntax *cxx_variable(const Visit *visit, CXCursor declaration)
     Syntax *name = made_name(visit, dump_variable(dump, scope, declaration, false));
     if (!is_elsewhere && visit->span.end - visit->span.start == strlen(name_of(declaration)))
         name->text = name_of(declaration);
+    name->is_unseen = scope->inlinings > 0;
     const CXType type = type_of(declaration);
     const bool is_pointer =
         is_reference_type(type) && kind_of(clang_getPointeeType(type)) != TYPE_ARRAY;
@@ -155,7 +156,14 @@ static void add_forms(const Visit *visit, SymbolId symbol, CXCursor field, CXTyp
     const char *text = type_spelling(clang_getUnqualifiedType(clang_getNonReferenceType(type)));
     const char *place = interned_printf("$m0;%s", name_of(field));
     const char *value = NULL;
-    if (!is_accessible(field, visit->scope->function->viewer)) {
+    const CXCursor viewer = visit->scope->function->viewer;
+    if (!is_accessible(field, viewer) && is_inherited(field, object, viewer)) {
+        place = interned_printf("$m0;%s::%s", type_text(dump, type_of(clang_getCursorSemanticParent(field))), name_of(field));
+        symbol_set_text(dump, symbol, "place_form", place);
+        symbol_set_text(dump, symbol, "form", place);
+        return;
+    }
+    if (!is_accessible(field, viewer)) {
         const CXCursor getter = getter_of(field, NULL);
         const bool has_getter = !clang_Cursor_isNull(getter);
 

@@ -10,10 +10,17 @@ static bool may_be_in_region(const Visit *visit)
            g_strstr_len(visit->dump->text + start, (gssize)(visit->span.start - start), "scop");
 }
 
+static bool hide(const Syntax *syntax, G_GNUC_UNUSED const void *data)
+{
+    ((Syntax *)syntax)->is_unseen = syntax->kind == EXPR_NAME;
+    return false;
+}
+
 static void bind(const Visit *visit, CXCursor variable, const Syntax *object, bool is_implied)
 {
     Syntax *bound = without_text(object, visit->span.start);
     bound->is_implied |= is_implied;
+    syntax_any(bound, hide, NULL);
     g_hash_table_insert(visit->scope->bindings, declaration_key(variable), bound);
 }
 

@@ -107,7 +107,7 @@ Span span_of_range(CXSourceRange range);
 /* text.c */
 Span span_of_code(const File *file, CXSourceRange range);
 Text *text_new(CXTranslationUnit unit, CXFile main_file, const GArray *top_level);
-BORROWED File *text_file(Text *text, CXFile file);
+BORROWED File *text_file(Text *text, CXFile handle);
 BORROWED File *file_read(const Text *text, File *file);
 BORROWED Macro *macro_read(const Text *text, Macro *macro);
 /* The definition that an interned name has at a moment, or NULL. */

@@ -82,7 +82,7 @@ static const char *const OPTIONS[] = {"fast-math",
                                       "rounding-math",
                                       "wrapv",
                                       "strict-overflow",
-                                      "trapping-math",
+                                      "trapping-math", "single-precision-constant",
                                       NULL};
 
 static Kind kind_of(const char *word)
@@ -207,8 +207,7 @@ Build *build_new(const Reading *reading, const char *path, GError **error)
         !add_project_flags(build, path, error) ||
         (reading->flags && !add_flags(build, reading->flags, FROM_COMMAND_LINE, NULL, error)))
         return NULL;
-    FOR_EACH (const char, word, settings)
-        if (same_text(word, "-fsingle-precision-constant"))
+    if (build_has(build, "-fsingle-precision-constant", "-fno-single-precision-constant"))
             return fail(error, "libclang cannot read a file as -fsingle-precision-constant does");
     return g_steal_pointer(&build);
 }

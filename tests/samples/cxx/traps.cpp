@@ -122,6 +122,60 @@ static void swapped_vectors(int n, Row &a)
     }
 }
 
+// accept: unroll 2 at A:i
+// accept: parallel at A:i
+static void captured_variables(int n, Row &a)
+{
+    int i;
+    double scratch;
+    auto cell = [&]() -> double & { return a[i]; };
+    double &same = scratch;
+    for (i = 0; i < n; i++) {
+        scratch = i * 0.5;
+        A: cell() += same;
+    }
+}
+
+// accept: unroll 2 at A:i
+// refuse: distribute at A:i
+static void throwing(int n, double *__restrict a)
+{
+    for (int i = 0; i < n; i++) {
+        A: a[i] += 1;
+        if (i == 5)
+            throw i;
+    }
+}
+
+static void catching(int n, Row &a)
+{
+    try {
+        throwing(n, a.data());
+    } catch (int) {
+    }
+}
+
+class Base {
+protected:
+    int count = 0;
+    Row cells;
+};
+
+struct Derived : Base {
+// accept: reverse at A:i
+    void protected_fields(int n, Row &a)
+    {
+        count = n, cells = a;
+        for (int i = 0; i < count; i++)
+            A: a[i] = cells[count - i];
+    }
+};
+
+static void inheriting(int n, Row &a)
+{
+    Derived().protected_fields(n, a);
+}
+
 struct Point {
     double x, y;
 };
@@ -146,7 +200,7 @@ int main()
     for (int n : {1, 7, 12})
         for (auto kernel : {assigned_choice, choice_by_reference, mutable_lambda, copied_capture, anonymous_union,
                             bound_temporary, bound_element, moved_subscript, declarations_in_conditions,
-                            swapped_vectors, structured_bindings}) {
+                            swapped_vectors, captured_variables, catching, inheriting, structured_bindings}) {
             Row a(n + 1);
             double sum = 0;
             for (int i = 0; i <= n; i++)
