@@ -57,7 +57,8 @@ bool cxx_check_inputs(const Program *program, GError **error)
                                                   &(Search){program->environment, visited});
     FOR_ITEMS (const Variable, variable, program->environment->variables) {
         const bool is_hollow = has_opaque && variable->element.kind == TYPE_RECORD;
-        if (is_hollow || (variable->container && variable_tables(variable) != 0))
+        if (is_hollow || (variable->container && !same_text(variable->container, "vector") &&
+                          variable_tables(variable) != 0))
             return fail_as(error, ERROR_NOT_APPLICABLE, "cannot make up the object %s",
                            object_name(variable));
     }

@@ -165,7 +165,8 @@ static bool reveal(const Syntax *syntax, const void *data)
     const Changes *changes = data;
     if (syntax->is_unseen && syntax->kind == EXPR_NAME &&
         (g_hash_table_contains(changes->changed, GSIZE_TO_POINTER(syntax->number)) ||
-         (symbol_has(changes->dump, syntax->number, "array") && !symbol_has(changes->dump, syntax->number, "const"))))
+         (symbol_has(changes->dump, syntax->number, "array") &&
+          !symbol_has(changes->dump, syntax->number, "const"))))
         ((Syntax *)syntax)->is_implied = true;
     return false;
 }

@@ -239,9 +239,10 @@ SymbolId dump_variable(Dump *dump, const Scope *scope, CXCursor declaration, boo
 
 SymbolId dump_field(Dump *dump, const Scope *scope, CXCursor field, CXType object)
 {
-    g_autofree char *key = g_strdup_printf("%p in %p %d", declaration_key(field),
-                                           clang_getUnqualifiedType(object).data[0],
-                                           is_accessible(field, scope->function->viewer) || is_inherited(field, object, scope->function->viewer));
+    g_autofree char *key = g_strdup_printf(
+        "%p in %p %d", declaration_key(field), clang_getUnqualifiedType(object).data[0],
+        is_accessible(field, scope->function->viewer) ||
+            is_inherited(field, object, scope->function->viewer));
     return dump_declared(dump, scope, key, field, false);
 }
 

@@ -158,7 +158,9 @@ static void add_forms(const Visit *visit, SymbolId symbol, CXCursor field, CXTyp
     const char *value = NULL;
     const CXCursor viewer = visit->scope->function->viewer;
     if (!is_accessible(field, viewer) && is_inherited(field, object, viewer)) {
-        place = interned_printf("$m0;%s::%s", type_text(dump, type_of(clang_getCursorSemanticParent(field))), name_of(field));
+        place = interned_printf("$m0;%s::%s",
+                                type_text(dump, type_of(clang_getCursorSemanticParent(field))),
+                                name_of(field));
         symbol_set_text(dump, symbol, "place_form", place);
         symbol_set_text(dump, symbol, "form", place);
         return;

@@ -82,7 +82,8 @@ static const char *const OPTIONS[] = {"fast-math",
                                       "rounding-math",
                                       "wrapv",
                                       "strict-overflow",
-                                      "trapping-math", "single-precision-constant",
+                                      "trapping-math",
+                                      "single-precision-constant",
                                       NULL};
 
 static Kind kind_of(const char *word)
@@ -208,7 +209,7 @@ Build *build_new(const Reading *reading, const char *path, GError **error)
         (reading->flags && !add_flags(build, reading->flags, FROM_COMMAND_LINE, NULL, error)))
         return NULL;
     if (build_has(build, "-fsingle-precision-constant", "-fno-single-precision-constant"))
-            return fail(error, "libclang cannot read a file as -fsingle-precision-constant does");
+        return fail(error, "libclang cannot read a file as -fsingle-precision-constant does");
     return g_steal_pointer(&build);
 }
 
