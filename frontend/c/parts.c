@@ -115,9 +115,10 @@ static bool is_modelled(const Program *program, const char *name)
     return false;
 }
 
-/* Whether a declaration is of a reference or a lambda that some text names, and the model lacks. */
-static bool is_needed(const CUnit *unit, const Program *program, const Expr *group,
-                      const char *text)
+/* Whether a declaration is of a reference or a lambda that some text names, and the model lacks.
+ * If so, it counts among the names of the region. */
+static bool take_if_needed(const CUnit *unit, const Program *program, const Expr *group,
+                           const char *text)
 {
     const char *start = unit->source->text + group->span.start;
     const size_t end = group->span.start + strcspn(start, "=;");
@@ -126,8 +127,10 @@ static bool is_needed(const CUnit *unit, const Program *program, const Expr *gro
          (group->count == 0 || next == '[') && k-- > 0;) {
         const Span word = g_array_index(unit->identifiers, Span, k);
         g_autofree char *name = g_strndup(unit->source->text + word.start, word.end - word.start);
-        if (text_has_word(text, name) && !is_modelled(program, name))
+        if (text_has_word(text, name) && !is_modelled(program, name)) {
+            g_ptr_array_add(program->region->names, (gpointer)g_intern_string(name));
             return true;
+        }
         /* Only a structured binding has several names. */
         if (!strchr("[,", unit->source->text[c_previous_end(unit, word.start) - 1]))
             break;
@@ -146,7 +149,7 @@ static void find_prelude(const CUnit *unit, const Program *program, const Expr *
             find_prelude(unit, program, operand, text);
         } else if (expr_is(operand, EXPR_BLOCK, ",") && operand->span.end > operand->span.start &&
                    operand->span.end <= region->span.start &&
-                   is_needed(unit, program, operand, text->str)) {
+                   take_if_needed(unit, program, operand, text->str)) {
             g_autofree char *own =
                 g_strdup_printf("%.*s\n", (int)(operand->span.end - operand->span.start),
                                 unit->source->text + operand->span.start);
