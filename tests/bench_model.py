@@ -1,7 +1,7 @@
 """How well the cost model ranks measured schedules, as Spearman's rank correlation.
 
 Each kernel gets random legal schedules, its original one and that of `auto`. The model's constants
-were set by tests/kernels, and never by the kernels here: keep it so.
+were set by other kernels, and never by the kernels here: keep it so.
 """
 
 import argparse
@@ -52,32 +52,33 @@ class Kernel:
 
 
 KERNELS = {
-    "transposed sum": Kernel("n=1700", "a[n][n] b[n][n] c[n][n]", "i=0:n j=0:n", "c[i][j] = a[j][i] + 2 * b[i][j];"),
-    "weighted outer products": Kernel(
-        "n=420 m=150", "c[n][n] u[m][n] w[m]", "i=0:n j=0:n k=0:m", "c[i][j] += u[k][i] * w[k] * u[k][j];"
+    "bilinear forms": Kernel(
+        "n=60 m=260", "a[m][m] u[n][m] r[n][m]", "p=0:n i=0:m j=0:m", "r[p][i] += u[p][j] * a[i][j] * u[p][i];"
     ),
-    "long filter": Kernel("n=150000 m=120", "x[n+m] h[m] y[n]", "i=0:n k=0:m", "y[i] += h[k] * x[i + k];", "float"),
-    "mode product": Kernel(
-        "n=70",
-        "t[n][n][n] m[n][n] r[n][n][n]",
-        "a=0:n b=0:n c=0:n k=0:n",
-        "r[a][b][c] += m[b][k] * t[a][k][c];",
-        "float",
+    "city blocks": Kernel(
+        "n=380 m=96",
+        "a[n][m] b[m][n] d[n][n]",
+        "i=0:n j=0:n k=0:m",
+        "d[i][j] += __builtin_abs(a[i][k] - b[k][j]);",
+        "int",
     ),
-    "permuted cube": Kernel("n=150", "a[n][n][n] b[n][n][n]", "i=0:n j=0:n k=0:n", "b[k][i][j] = 0.5 * a[i][j][k];"),
-    "column ratios": Kernel("n=1500 m=1900", "a[n][m] s[m] d[n]", "j=0:m i=0:n", "s[j] += a[i][j] / (d[i] + 2);"),
-    "running sums": Kernel("n=1800", "a[n][n]", "i=1:n j=1:n", "a[i][j] = 0.3 * (a[i][j] + a[i][j - 1]) + 0.4;"),
-    "matching bits": Kernel(
-        "n=330 m=200", "a[n][m] b[n][m] c[n][n]", "i=0:n j=0:n k=0:m", "c[i][j] += (a[i][k] ^ b[j][k]) & 255;", "int"
+    "channel mix": Kernel(
+        "n=170 m=20", "w[m][m] x[m][n][n] y[m][n][n]", "p=0:n q=0:n o=0:m c=0:m", "y[o][p][q] += w[o][c] * x[c][p][q];"
     ),
-    "lower product": Kernel("n=400", "a[n][n] b[n][n] c[n][n]", "i=0:n j=0:n k=0:i", "c[i][j] += a[i][k] * b[k][j];"),
-    "wide stencil": Kernel(
-        "n=140",
-        "a[n][n][n] b[n][n][n]",
-        "z=2:n-2 y=2:n-2 x=2:n-2",
-        "b[z][y][x] = a[z - 2][y][x] + a[z + 2][y][x] + a[z][y - 2][x] + a[z][y + 2][x]"
-        " + a[z][y][x - 2] + a[z][y][x + 2];",
-        "float",
+    "plane sums": Kernel("n=190", "a[n][n][n] s[n][n]", "i=0:n k=0:n j=0:n", "s[i][k] += a[i][j][k];", "float"),
+    "scaled mirror": Kernel(
+        "n=1900", "a[n][n] b[n][n] s[n]", "i=0:n j=0:n", "b[i][j] = s[j] * a[j][i] - s[i];", "float"
+    ),
+    "column filter": Kernel(
+        "n=700 m=25", "a[n+m][n] h[m] b[n][n]", "x=0:n y=0:n k=0:m", "b[y][x] += h[k] * a[y + k][x];", "float"
+    ),
+    "decay in depth": Kernel(
+        "n=140", "a[n][n][n] r[n][n]", "x=0:n y=0:n z=1:n", "a[z][y][x] = r[y][x] * a[z - 1][y][x] + 0.25 * a[z][y][x];"
+    ),
+    "polynomials": Kernel("n=90000 m=60", "x[n] c[m] y[n]", "i=0:n k=0:m", "y[i] = 0.5 * y[i] * x[i] + c[k];"),
+    "outer quotients": Kernel("n=1500", "u[n] v[n] q[n][n]", "j=0:n i=0:n", "q[i][j] = u[i] / (u[i] + v[j]);"),
+    "upper update": Kernel(
+        "n=450 m=120", "a[n][m] b[m][n] c[n][n]", "k=0:m i=0:n j=i:n", "c[i][j] -= a[i][k] * b[k][j];", "float"
     ),
 }
 

@@ -102,7 +102,8 @@ static void add_statement(Profile *profile, Surveyor *surveyor, const Program *p
         const unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, access->array)) + 1;
         g_hash_table_insert(numbers, (gpointer)access->array, GUINT_TO_POINTER(number));
         const bool is_factor = access->array->rank == 0 && !access->writes;
-        profile->has_factors |= is_busy && is_factor;
+        profile->has_factors |=
+            is_busy && is_factor && !program_parameter(program, access->array->name);
         profile->has_sums |= access->combiner != OP_NONE;
         if (!is_busy || is_factor || is_outlet(statement, access))
             continue;

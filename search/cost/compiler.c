@@ -99,10 +99,9 @@ unsigned found_outer_lanes(const Program *program, const Version *scalar)
         for (guint k = 0; k < stream->count; k++) {
             const Footing *footing = stream_footing(scalar->survey, stream, k);
             const double outer = footing->strides[depth - 2];
-            const bool is_plain =
-                fabs(footing->strides[depth - 1]) <= footing->element_bytes &&
-                !footing->is_scattered &&
-                (outer == footing->element_bytes || (outer == 0 && !footing->writes));
+            const bool is_plain = fabs(footing->strides[depth - 1]) <= footing->element_bytes &&
+                                  !footing->is_scattered && !footing->writes &&
+                                  (outer == footing->element_bytes || outer == 0);
             if (!stream->work->compilers_find_lanes ||
                 !(is_plain || is_variable(scalar, footing) ||
                   (footing->is_scalar && footing->array->is_local)))

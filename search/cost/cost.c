@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* Cycles. A miss that no prefetcher foresees waits, though several do so at once. */
-static const double WAITS[CACHES] = {0.45, 1.8, 12, 0.2, 5};
+static const double WAITS[CACHES] = {0.45, 1.8, 12, 0.2, 3};
 /* Stores leave the core in order, so fewer of their misses overlap. */
 static const double STORE_WAITS = 1.8;
 static const double LOOP_START = 1, LOOP_BOUND = 0.5, MISPREDICTION = 14;

@@ -5,7 +5,9 @@
 
 #include <math.h>
 
-enum { PAGE_BYTES = 4096, NEAR_PAGES = 72, FAR_PAGES = 2560, MOST_COMPARED = 6, MOST_STREAMS = 16 };
+enum { PAGE_BYTES = 4096, NEAR_PAGES = 72, FAR_PAGES = 3072, MOST_COMPARED = 6 };
+enum { FEW_STREAMS = 8, MOST_STREAMS = 16 };
+static const double FOLLOWED_STRIDE = 0.45, UNFORESEEN_STEPS = 20;
 
 /* Other cores and other programs use the last cache too. */
 static const double SHARED_CACHE = 0.6;
@@ -268,19 +270,26 @@ static GArray *flow_through(const Flow *flow, guint first, guint end, unsigned d
     return touches;
 }
 
-/* Prefetchers follow a few runs of neighbouring lines at once. */
+/* Prefetchers follow a few runs of neighbouring lines at once. They also follow a walk down a
+ * column, less well, and only after some steps. */
 static double streak_of(const Stream *stream, const Footing *footing)
 {
     double run = footing->bytes;
     double runs = 1;
+    double column = 1; /* The runs that are begun before any of them reaches its second line. */
     for (unsigned k = stream->depth; k-- > footing->home && run < PAGE_BYTES;) {
         const double stride = fabs(footing->strides[k]);
         const double trips = stream->levels[k]->trips;
-        if (stride <= fmax(1.5 * run, 2 * LINE_BYTES))
+        if (stride <= fmax(1.5 * run, 2 * LINE_BYTES)) {
             run += stride * (trips - 1);
-        else if ((runs *= trips) > MOST_STREAMS)
+            continue;
+        }
+        column *= run <= LINE_BYTES ? trips : 1;
+        if ((runs *= trips) > MOST_STREAMS)
             break;
     }
+    if (column > FEW_STREAMS && run < PAGE_BYTES / 2.0)
+        return 1 / (FOLLOWED_STRIDE + UNFORESEEN_STEPS / column);
     return CLAMP(run / LINE_BYTES, 1, (double)PAGE_BYTES / LINE_BYTES);
 }
 
