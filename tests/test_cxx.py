@@ -58,7 +58,47 @@ template class Heat<double>;
 """
 
 
+POOL = """\
+#include <cstdio>
+#include <vector>
+
+template <class Work> void in_halves(int count, Work work)
+{
+    work(0, count / 2), work(count / 2, count);
+}
+
+int main()
+{
+    int n = 10, shift = 1;
+    double total = 0;
+    std::vector<double> a(n * n);
+    double *__restrict b = new double[n]();
+    double *c = b;
+    for (int i = 0; i < n * n; i++)
+        Start: a[i] = i * 0.37;
+    for (int round = 0; round < 3; round++)
+        Round: in_halves(n, [&](int first, int end) {
+            for (int j = 0; j < n; j++)
+                for (int i = first; i < end; i++)
+                    Rows: a[i * n + j] += j * shift;
+            for (int i = first + 1; i < end; i++) {
+                Last: total = a[i] + i;
+                b[i] = c[i - 1] + total;
+            }
+        });
+    std::printf("%a %a %a\\n", a[57], total, b[9]);
+}
+"""
+
+
 class Files(Case):
+    def test_loops_in_a_lambda(self):
+        source = self.write("pool.cpp", POOL)
+        self.output(source, "interchange at Rows:j", "parallel at Rows:i", "expand total at Last:i",
+                    "reverse at Last:i", "reverse at Start:i", "save saved.cpp")
+        self.assertEqual(printed_by(self.folder / "saved.cpp"), printed_by(source))
+        self.assertIn("both edited", self.failure(1, source, "reverse at Rows:j", "unroll at Round:round", "save x.cpp"))
+
     def test_verify_needs_no_main_and_finds_a_wrong_edit(self):
         source = self.write("heat.cpp", HEAT)
         quick = "config flags -O0"

@@ -70,6 +70,19 @@ static void append_guarded(GString *out, const Region *region, const char *text)
     }
 }
 
+/* The first edited region that starts at an offset or later, or `count`. Those of a lambda lie
+ * among those of the function around it. */
+static size_t next_edited(const Region *const *regions, char *const *texts, size_t count,
+                          size_t offset)
+{
+    size_t first = count;
+    for (size_t k = 0; k < count; k++)
+        if (texts[k] && regions[k]->span.start >= offset &&
+            (first == count || regions[k]->span.start < regions[first]->span.start))
+            first = k;
+    return first;
+}
+
 char *c_write(const Region *const *regions, char *const *texts, size_t count)
 {
     const Source *file = regions[0]->file;
@@ -77,9 +90,8 @@ char *c_write(const Region *const *regions, char *const *texts, size_t count)
     const bool has_returns = line_end && line_end > file->text && line_end[-1] == '\r';
     GString *out = g_string_new("");
     size_t done = 0;
-    for (size_t k = 0; k < count; k++) {
-        if (!texts[k])
-            continue;
+    size_t least = 0;
+    for (size_t k; (k = next_edited(regions, texts, count, least)) < count;) {
         Span span = regions[k]->span;
         g_autoptr(GString) text =
             g_string_new(span.start > 0 && file->text[span.start - 1] != '\n' ? "\n" : "");
@@ -94,6 +106,7 @@ char *c_write(const Region *const *regions, char *const *texts, size_t count)
         g_string_append(g_string_append_len(out, file->text + done, (gssize)(span.start - done)),
                         text->str);
         done = span.end;
+        least = MAX(done, span.start + 1);
     }
     return g_string_free(g_string_append(out, file->text + done), false);
 }
@@ -104,6 +117,14 @@ char *c_write_checked(const Reading *reading, const Region *const *regions, char
     bool is_edited = false;
     for (size_t k = 0; k < count; k++) {
         is_edited |= texts[k] != NULL;
+        const size_t next =
+            texts[k] ? next_edited(regions, texts, count, regions[k]->span.start + 1) : count;
+        if (next < count && regions[next]->span.start < regions[k]->span.end) {
+            fail_at(error, regions[k]->file, regions[next]->span.start,
+                    "these loops and those around their lambda are both edited; save one, and open "
+                    "that file to edit the other");
+            return error_reclassify(error, ERROR_WOULD_LOSE);
+        }
         if (texts[k] && regions[k]->damage) {
             g_propagate_error(error, g_error_copy(regions[k]->damage));
             return error_reclassify(error, ERROR_WOULD_LOSE);

@@ -230,11 +230,30 @@ static SymbolId dump_declared(Dump *dump, const Scope *scope, const char *key, C
     return symbol;
 }
 
+/* Whether it is a variable of a function around the lambda at hand. */
+static bool is_captured(const Scope *scope, CXCursor declaration)
+{
+    const Function *function = scope->function;
+    return !clang_equalCursors(function->definition, function->outermost) &&
+           declaration.kind != CXCursor_FieldDecl &&
+           clang_Cursor_hasVarDeclGlobalStorage(declaration) != 1 &&
+           declaration_key(clang_getCursorSemanticParent(declaration)) !=
+               declaration_key(function->definition);
+}
+
 SymbolId dump_variable(Dump *dump, const Scope *scope, CXCursor declaration, bool as_value)
 {
-    g_autofree char *key = g_strdup_printf("%p %d %d", declaration_key(declaration), as_value,
-                                           dump->is_cxx && is_only_printed(scope, declaration));
-    return dump_declared(dump, scope, key, declaration, as_value);
+    const bool is_outside = is_captured(scope, declaration);
+    g_autofree char *key =
+        g_strdup_printf("%p %d %d %d", declaration_key(declaration), as_value,
+                        dump->is_cxx && is_only_printed(scope, declaration), is_outside);
+    const SymbolId symbol = dump_declared(dump, scope, key, declaration, as_value);
+    /* To a lambda it is like a global: it lives on, and anything may point at it. */
+    if (is_outside) {
+        symbol_set(dump, symbol, "global", !is_reference_type(type_of(declaration)));
+        json_object_del(symbol_entry(dump, symbol), "restrict");
+    }
+    return symbol;
 }
 
 SymbolId dump_field(Dump *dump, const Scope *scope, CXCursor field, CXType object)

@@ -34,8 +34,9 @@ typedef struct {
 
 struct Function {
     CXCursor definition;
-    CXCursor viewer;   /* The class whose private members its syntax may name, or a null cursor. */
-    uint64_t by_value; /* A bit for each constant reference that is given a value. */
+    CXCursor outermost; /* The function that holds a lambda; otherwise the definition. */
+    CXCursor viewer;    /* The class whose private members its syntax may name, or a null cursor. */
+    uint64_t by_value;  /* A bit for each constant reference that is given a value. */
     bool is_callee;
     bool is_lost; /* libclang does not show all of it. */
     const char *name;

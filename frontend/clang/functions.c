@@ -62,6 +62,7 @@ static Function *function_new(const Dump *dump, CXCursor definition, CXCursor vi
 {
     const CXSourceRange extent = clang_getCursorExtent(definition);
     const Function function = {.definition = definition,
+                               .outermost = definition,
                                .viewer = viewer,
                                .name = name_of(definition),
                                .span = is_in_file(dump, clang_getRangeStart(extent))
@@ -152,10 +153,10 @@ static void lower_function(Dump *dump, Function *function)
     Scope scope = {.function = function, .bindings = bindings};
     const Visit visit = {
         .dump = dump, .scope = &scope, .cursor = definition, .span = function->span};
-    const CXCursor owner = clang_getCursorSemanticParent(definition);
+    const CXCursor owner = clang_getCursorSemanticParent(function->outermost);
     g_array_set_size(function->parameters, 0);
     g_array_set_size(function->aliases, 0);
-    if (is_class(owner) && !clang_CXXMethod_isStatic(definition)) {
+    if (is_class(owner) && !clang_CXXMethod_isStatic(function->outermost)) {
         scope.self_type = type_of(owner);
         scope.self = made_name(&visit, cxx_this_symbol(dump, definition));
         g_array_append_val(function->parameters, scope.self->number);
@@ -196,6 +197,58 @@ static bool may_have_region(const Dump *dump, CXCursor function)
            cursor_any(function, is_loop, NULL);
 }
 
+typedef struct {
+    CXCursor closure, function;
+} Lambda;
+
+/* libclang shows the function of a lambda only as the owner of its variables. */
+static bool find_call_operator(CXCursor cursor, void *data)
+{
+    Lambda *lambda = data;
+    if (cursor.kind != CXCursor_VarDecl && cursor.kind != CXCursor_ParmDecl)
+        return false;
+    const CXCursor owner = clang_getCursorSemanticParent(cursor);
+    if (owner.kind == CXCursor_CXXMethod &&
+        declaration_key(clang_getCursorSemanticParent(owner)) == declaration_key(lambda->closure))
+        lambda->function = owner;
+    return !clang_Cursor_isNull(lambda->function);
+}
+
+/* With an `auto` parameter it is a template. */
+static bool is_generic(CXCursor function)
+{
+    const char *type = type_spelling(type_of(function));
+    return strstr(type, "type-parameter") != NULL;
+}
+
+typedef struct {
+    Dump *dump;
+    const Function *outer;
+    GHashTable *starts;
+} Nest;
+
+static bool add_lambda(CXCursor cursor, void *data)
+{
+    const Nest *nest = data;
+    Lambda lambda = {clang_getNullCursor(), clang_getNullCursor()};
+    if (cursor.kind != CXCursor_LambdaExpr)
+        return false;
+    lambda.closure = clang_getTypeDeclaration(type_of(cursor));
+    if (!cursor_any(cursor, find_call_operator, &lambda) || is_generic(lambda.function))
+        return false;
+    const CXCursor body = body_of(lambda.function);
+    const Span span = span_of_range(clang_getCursorExtent(body));
+    if (!has_own_text(nest->dump, span) || !may_have_region(nest->dump, body) ||
+        !g_hash_table_add(nest->starts, GSIZE_TO_POINTER(span.start)))
+        return false;
+    Function *function = function_new(nest->dump, lambda.function, nest->outer->viewer);
+    function->outermost = nest->outer->definition;
+    function->name = nest->outer->name;
+    function->span = span;
+    g_ptr_array_add(nest->dump->functions, function);
+    return false;
+}
+
 /* Of the instantiations of a template, which share one text, the first is taken. */
 static void find_functions(Dump *dump, const GArray *cursors, GHashTable *starts)
 {
@@ -219,6 +272,8 @@ static void find_functions(Dump *dump, const GArray *cursors, GHashTable *starts
             function_new(dump, *cursor, is_class(owner) ? owner : clang_getNullCursor());
         function->span.end = span_of_range(clang_getCursorExtent(body)).end;
         g_ptr_array_add(dump->functions, function);
+        if (dump->is_cxx)
+            cursor_any(body, add_lambda, &(Nest){dump, function, starts});
     }
 }
 

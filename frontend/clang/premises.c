@@ -401,7 +401,7 @@ static void survey_function(Survey *survey, const Function *function)
             add_text(survey, grounds, file, token_at(file->code, k)->span, TEXT_CODE);
         rely_on(survey, grounds, token_at(file->code, k)->span.start);
     }
-    const char *instance = survey->dump->is_cxx ? instantiation_test(function->definition) : NULL;
+    const char *instance = survey->dump->is_cxx ? instantiation_test(function->outermost) : NULL;
     if (instance) {
         add_reliance(survey, function->span, json_array_size(survey->table));
         json_array_append_new(survey->table,
