@@ -1,6 +1,6 @@
 """Judged edits a second from Python, on one core, and memory over a long search.
 
-    PLEACH=build/pleach python3 tests/bench_search.py [--seconds 2] [--edits 1000000] [FILE...]
+    PLEACH=build/pleach python3 tests/bench_search.py [--seconds 1] [--depth 5] [--edits 1000000] [FILE...]
 
 A walk lists the moves, takes one at random with random numbers in it, and after DEPTH accepted edits starts
 again from the program as it was loaded. Refusals count as edits. Listing the moves and starting again are in
@@ -80,7 +80,7 @@ def show_memory(file: Path, edits: int, depth: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", nargs="*", type=Path, default=sorted((ROOT / "tests/kernels/further").glob("*.c")))
-    parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--seconds", type=float, default=1)
     parser.add_argument("--depth", type=int, default=5)
     parser.add_argument("--edits", type=int, help="show the memory over so many edits of the first file")
     options = parser.parse_args()

@@ -82,6 +82,10 @@ class SavedTrees(ReaderCase):
         self.output(SAMPLES / "sweep.jscop", f"context {name} >= 70 at /", "save out.jscop")
         self.assertIn("70", json.loads((self.folder / "out.jscop").read_text())["context"])
 
+    def test_a_jscop_comes_back_from_a_saved_tree(self):
+        self.output(SAMPLES / "sweep.jscop", "save direct.jscop", "save t.st", "load t.st", "save later.jscop")
+        self.assertEqual((self.folder / "later.jscop").read_text(), (self.folder / "direct.jscop").read_text())
+
     def test_a_step_of_pet_is_not_guessed_where_its_value_is_used(self):
         step = op("++", access("S0[i] -> x[]", 1, 1))
         self.write("in.pet", json.dumps(loop(step)))

@@ -37,7 +37,7 @@ static bool needs_inputs(const Session *session, const Source *replaced)
         return true;
     if (!program_has_dependences(program) && !program_has_bodies(program))
         return false;
-    return state->verdict.kind == VERDICT_ILLEGAL || state->renaming ||
+    return state->verdict.kind == VERDICT_ILLEGAL || state->renaming || program->envelope ||
            !tree_can_annotate(state->tree, program);
 }
 
