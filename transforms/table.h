@@ -47,5 +47,8 @@ TRANSFORM(parallel)
 TRANSFORM(vectorize)
 TRANSFORM(pack)
 TRANSFORM(expand)
+TRANSFORM(inline)
+TRANSFORM(peel)
+TRANSFORM(assume)
 #include "transforms/gpu/table.h"
 #include "transforms/source/table.h"

@@ -34,6 +34,8 @@ static void environment_clear(gpointer data)
     g_array_unref(environment->variables);
     g_array_unref(environment->constants);
     g_array_unref(environment->offsets);
+    g_clear_pointer(&environment->closed_nests, g_array_unref);
+    g_clear_error(&environment->limit);
     g_clear_pointer(&environment->callees, g_array_unref);
     g_ptr_array_unref(environment->conditions);
     g_array_unref(environment->overlaps);
@@ -53,6 +55,16 @@ void environment_unref(Environment *environment)
         g_rc_box_release_full(environment, environment_clear);
 }
 
+static void closed_nest_clear(gpointer data)
+{
+    g_error_free(((ClosedNest *)data)->reason);
+}
+
+GArray *closed_nests_new(void)
+{
+    return array_of(sizeof(ClosedNest), closed_nest_clear);
+}
+
 char *program_assumptions(const Program *program)
 {
     static const char *const claims[] = {[REQUEST_DISJOINT] = "overlaps nothing",
@@ -63,7 +75,7 @@ char *program_assumptions(const Program *program)
         return NULL;
     GString *out = g_string_new("");
     FOR_ITEMS (const ModelRequest, request, program->environment->requests) {
-        if (request->kind == REQUEST_INLINE)
+        if (request->kind <= REQUEST_PEEL)
             continue;
         g_string_append_printf(out, "%s%s ", out->len ? "; " : "", request->name);
         if (request->other)

@@ -49,18 +49,20 @@ typedef struct {
 } CFunction;
 
 typedef enum {
-    REQUEST_INLINE,   /* The calls in the statement at `offset`. */
+    REQUEST_INLINE,   /* The calls in `span`. */
+    REQUEST_PEEL,     /* The borders of the subscripts and tests in `span`. */
     REQUEST_DISJOINT, /* `name` shares no memory with `other`, or with anything if that is NULL. */
     REQUEST_PURE,     /* The function `name`. */
     REQUEST_DEAD,     /* Nothing reads what the region leaves in `name`. */
-    REQUEST_INDEPENDENT, /* The iterations of the loop at `offset`, whose counter is `name`. */
+    REQUEST_INDEPENDENT, /* The iterations of the loop at `depth` around `span`, called `name`. */
 } RequestKind;
 
-/* What the user has asked of the front end. All but inlining are assumptions. */
+/* What the user has asked of the front end. All but the first two are assumptions. */
 typedef struct {
     RequestKind kind;
     const char *name, *other; /* Interned. */
-    size_t offset;            /* In the source. */
+    Span span;                /* In the source. */
+    unsigned depth;
 } ModelRequest;
 
 /* Reads the same region again. Its data is counted by g_rc_box. */
@@ -70,7 +72,18 @@ typedef struct {
     GDestroyNotify clear;
 } Rereader;
 
+/* A loop of the file that is in no region. Loops inside it may be. */
+typedef struct {
+    const char *function;
+    Span span;
+    GError *reason;
+} ClosedNest;
+
+GArray *closed_nests_new(void);
+
 struct Environment {
+    GArray *closed_nests; /* Of the whole file, or NULL. */
+    GError *limit;        /* Why the region's first loop that cannot be edited cannot, or NULL. */
     GArray *requests; /* Of ModelRequest: those under which it was read. */
     Rereader rereader;
     GArray *variables, *constants;

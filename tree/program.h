@@ -56,6 +56,7 @@ typedef struct {
     char *comment, *remark;        /* The comments before it and after it on its line. */
     const char *opening, *closing; /* What makes a whole statement of that text, or NULL. */
     const char *label;
+    const char *interior;  /* In the border of a peeled loop: the statement that it is a copy of. */
     const Array *declares; /* The scalar whose declaration this is. */
     bool is_bookkeeping;   /* It does nothing that the loops do not do. */
     /* Why it has to run on the thread that enters the region, or NULL. */

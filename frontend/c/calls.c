@@ -128,8 +128,7 @@ static Effect library_effect(const Examination *examination, const Expr *call, E
     }
 }
 
-/* A directive in its text may hide anything, or make its threads wait for others. */
-static bool has_directives(const CUnit *unit, const CFunction *callee)
+bool c_has_directives(const CUnit *unit, const CFunction *callee)
 {
     for (guint k = c_first_from(unit->directives, callee->span.start); k < unit->directives->len;
          k++) {
@@ -151,7 +150,7 @@ static bool settle_call(const Expr *expr, const void *data)
     if (callee && !g_hash_table_contains(examination->effects, callee)) {
         g_hash_table_insert(examination->effects, (gpointer)callee, GINT_TO_POINTER(EFFECT_ANY));
         expr_any(callee->body, settle_call, data);
-        if (!has_directives(examination->unit, callee))
+        if (!c_has_directives(examination->unit, callee))
             g_hash_table_insert(examination->effects, (gpointer)callee,
                                 GINT_TO_POINTER(effect_within(examination->unit, callee->body)));
     }

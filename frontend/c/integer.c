@@ -1,4 +1,5 @@
 /* C's integer expressions as affine functions of the iterators and parameters. */
+#include "frontend/c/memory/polynomial.h"
 #include "frontend/c/model.h"
 
 /* A named constant up to this size is taken as its number, so that its loops can be unrolled. */
@@ -174,18 +175,15 @@ static bool is_beyond_arithmetic(const Expr *expr, G_GNUC_UNUSED const void *dat
     const Expr *divisor = divides ? expr_bare(expr->operands[1]) : NULL;
     if (divisor)
         return divisor->kind != EXPR_NUMBER || divisor->number <= 0;
-    return !(expr->kind == EXPR_NAME || expr->kind == EXPR_NUMBER || expr->kind == EXPR_CAST ||
+    return !((expr->kind == EXPR_NAME && !has_unknown(expr)) || expr->kind == EXPR_NUMBER || expr->kind == EXPR_CAST ||
              expr->op == OP_ADD || expr->op == OP_SUBTRACT || expr->op == OP_MULTIPLY);
 }
 
-/* Saved code may divide where the original would not have, so it first tests the divisor. */
 static bool assume_positive(Model *model, const Expr *divisor)
 {
-    g_autoptr(isl_set) anything = any_parameters(model->program->ctx);
-    isl_set *positive = isl_pw_aff_pos_set(parameter_value(model->program->ctx, divisor->text));
-    if (!model_assume_not(model, isl_set_complement(positive), anything, LARGE_SIZE))
+    if (!model_is_at_least(model, divisor, 1, model->where))
         return false;
-    require(model, expr_binary(OP_GREATER, as_spelled(divisor, model->program), expr_number(0)));
+    require(model, expr_binary(OP_GREATER, expr_map(divisor, as_spelled, model->program), expr_number(0)));
     return true;
 }
 
@@ -202,6 +200,19 @@ static const char *spelling_of(Program *program, const Expr *expr, ExprReplace *
     return g_intern_string(spelling);
 }
 
+static bool is_same_product(const Parameter *parameter, const Expr *formula)
+{
+    if (!parameter->formula || parameter->formula->op != OP_MULTIPLY || parameter->type.kind != TYPE_SIGNED)
+        return false;
+    g_autoptr(GArray) first = polynomial_of(parameter->formula);
+    g_autoptr(GArray) second = polynomial_of(formula);
+    if (!first || !second || first->len != 1 || second->len != 1)
+        return false;
+    const Monomial *known = &g_array_index(first, Monomial, 0);
+    const Monomial *wanted = &g_array_index(second, Monomial, 0);
+    return known->coefficient == wanted->coefficient && products_equal(known->factors, wanted->factors);
+}
+
 /* One that the original may not compute is computed in longs, where ints do not overflow. */
 static const char *computed_parameter(Model *model, const Expr *expr)
 {
@@ -213,7 +224,7 @@ static const char *computed_parameter(Model *model, const Expr *expr)
     const char *wide = spelling_of(program, formula, in_longs);
     const bool may_overflow = expr->type.kind == TYPE_SIGNED && expr->op == OP_MULTIPLY;
     FOR_ITEMS (const Parameter, parameter, program->parameters)
-        if (parameter->spelling == plain || (may_overflow && parameter->spelling == wide))
+        if (parameter->spelling == plain || (may_overflow && (parameter->spelling == wide || is_same_product(parameter, formula))))
             return parameter->name;
     if (may_overflow && (!model->is_certain_bound || model_doubts(model, plain)))
         return add_parameter(model, names[expr->op], wide, LONG_TYPE, expr_ref(formula));
@@ -221,6 +232,11 @@ static const char *computed_parameter(Model *model, const Expr *expr)
     if (may_overflow)
         model_note_computed(model, name);
     return name;
+}
+
+static bool is_product(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr->op == OP_MULTIPLY;
 }
 
 /* A product or quotient of parameters is one more parameter. */
@@ -234,7 +250,7 @@ static isl_pw_aff *look_up(Affine *affine, const Expr *expr, G_GNUC_UNUSED GErro
         return NULL;
     const Expr *right = expr_bare(expr->operands[1]);
     if (multiplies ? !has_kind(expr->operands[0], EXPR_NAME) || !has_kind(right, EXPR_NAME)
-                   : right->kind != EXPR_NAME || !assume_positive(model, right))
+                   : !has_kind(right, EXPR_NAME) || expr_any(right, is_product, NULL) || !assume_positive(model, right))
         return NULL;
     return parameter_value(affine->ctx, computed_parameter(model, expr));
 }
@@ -247,7 +263,7 @@ static bool is_lazy(const Expr *expr, G_GNUC_UNUSED const void *data)
 void model_expect_bound(Model *model, const Expr *bound)
 {
     model->is_certain_bound =
-        bound && !model->is_in_statement && !model->guard && !expr_any(bound, is_lazy, NULL);
+        bound && !model->is_in_statement && !model->guard && !model->condition && !expr_any(bound, is_lazy, NULL);
 }
 
 static isl_pw_aff *review(Affine *affine, const Expr *expr, isl_pw_aff *value,
@@ -259,7 +275,7 @@ static isl_pw_aff *review(Affine *affine, const Expr *expr, isl_pw_aff *value,
                          (from.bytes > expr->type.bytes ||
                           (from.bytes == expr->type.bytes && from.kind != expr->type.kind));
     /* Signed arithmetic that overflows is undefined, so the original does not do it. */
-    if (expr->count > 0 && expr->type.bytes && (expr->type.kind != TYPE_SIGNED || narrows))
+    if (expr->count > 0 && expr->type.bytes && (expr->type.kind != TYPE_SIGNED || narrows || (((Model **)affine->data)[0]->unit->wraps && expr->type.bytes <= sizeof(int))))
         *risks = isl_set_union(*risks, outside_type(value, expr->type));
     return value;
 }
@@ -315,6 +331,26 @@ static isl_set *ordinary_values(const Program *program, const Parameter *paramet
     return values;
 }
 
+/* Takes a convex part out of the context, and out of its ordinary values. To keep the context convex,
+ * a whole half-space goes if that costs no more ordinary values. */
+static bool exclude(isl_set **context, isl_set **ordinary, TAKE isl_basic_set *part)
+{
+    g_autoptr(isl_set) whole = isl_set_from_basic_set(part);
+    if (set_is_empty(isl_set_intersect(copy(whole), copy(*context))))
+        return true;
+    g_autoptr(isl_basic_set) hull = isl_set_simple_hull(copy(whole));
+    g_autoptr(isl_constraint_list) constraints = isl_basic_set_get_constraint_list(hull);
+    g_autoptr(isl_set) excluded = NULL;
+    for (int k = 0; !excluded && k < isl_constraint_list_size(constraints); k++) {
+        g_autoptr(isl_set) half = isl_set_from_basic_set(isl_basic_set_from_constraint(isl_constraint_list_get_at(constraints, k)));
+        if (set_is_empty(isl_set_intersect(isl_set_subtract(copy(half), copy(whole)), copy(*ordinary))))
+            excluded = g_steal_pointer(&half);
+    }
+    *context = isl_set_subtract(*context, copy(excluded ? excluded : whole));
+    *ordinary = isl_set_subtract(*ordinary, copy(excluded ? excluded : whole));
+    return fails(isl_set_is_empty(*ordinary));
+}
+
 /* The context without the values for which `bad` has points; NULL if none from `least` on are left.
  */
 static isl_set *context_without(const Model *model, isl_set *bad, isl_set *where, int least)
@@ -323,12 +359,18 @@ static isl_set *context_without(const Model *model, isl_set *bad, isl_set *where
     g_autoptr(isl_set) excluded = isl_set_intersect(copy(bad), copy(program->context));
     if (holds(isl_set_is_empty(excluded)))
         return copy(program->context);
-    g_autoptr(isl_set) narrower = isl_set_coalesce(isl_set_subtract(
-        copy(program->context), isl_set_remove_divs(without_iterators(copy(excluded)))));
-    isl_set *ordinary = isl_set_intersect(copy(narrower), without_iterators(copy(where)));
+    g_autoptr(isl_set) simple = isl_set_coalesce(isl_set_remove_divs(without_iterators(copy(bad))));
+    g_autoptr(isl_set) ordinary = isl_set_intersect(copy(program->context), without_iterators(copy(where)));
     FOR_ITEMS (const Parameter, parameter, program->parameters)
         ordinary = isl_set_intersect(ordinary, ordinary_values(program, parameter, least));
-    return set_is_empty(ordinary) ? NULL : g_steal_pointer(&narrower);
+    if (!fails(isl_set_is_subset(ordinary, simple)))
+        return NULL;
+    g_autoptr(isl_basic_set_list) parts = isl_set_get_basic_set_list(simple);
+    g_autoptr(isl_set) narrower = copy(program->context);
+    for (int k = 0; k < isl_basic_set_list_size(parts); k++)
+        if (!exclude(&narrower, &ordinary, isl_basic_set_list_get_at(parts, k)))
+            return NULL;
+    return isl_set_coalesce(g_steal_pointer(&narrower));
 }
 
 bool model_can_avoid(const Model *model, isl_set *bad, isl_set *where, int least)
@@ -356,15 +398,12 @@ isl_set *model_test(Model *model, const Expr *condition)
     model_expect_bound(model, test);
     g_autoptr(isl_set) set = test ? model_condition(model, test, &risks, NULL) : NULL;
     model_expect_bound(model, NULL);
+    if (set)
+        model_note_borders(model, test);
     return set && model_assume_not(model, isl_set_intersect(copy(risks), copy(model->where)),
                                    model->where, LARGE_SIZE)
                ? g_steal_pointer(&set)
                : NULL;
-}
-
-static bool is_change(const Expr *expr, G_GNUC_UNUSED const void *data)
-{
-    return expr_is_assignment(expr) || expr_is_step(expr);
 }
 
 static bool is_about_iterators(Model *model, const Expr *condition)
@@ -376,11 +415,14 @@ static bool is_about_iterators(Model *model, const Expr *condition)
 /* A test of parameters alone is left out. It says little, and would make them part of the model. */
 isl_set *model_where_it_may_be(Model *model, const Expr *condition, bool result)
 {
-    if (expr_any(condition, is_change, NULL))
+    if (has_side_effects(condition))
         return copy(model->where);
     isl_set *exact = is_about_iterators(model, condition) ? model_test(model, condition) : NULL;
     if (exact)
         return (result ? isl_set_intersect : isl_set_subtract)(copy(model->where), exact);
+    isl_set *rough = model_rough_test(model, condition, result);
+    if (rough)
+        return rough;
     if (condition->op == OP_NOT)
         return model_where_it_may_be(model, condition->operands[0], !result);
     if (condition->op != (result ? OP_AND : OP_OR))

@@ -9,6 +9,7 @@ typedef struct {
     Expr *value;             /* Of an integer, expanded, or NULL. */
     Path target;             /* Of a pointer; without steps if it is unknown. */
     const Statement *setter; /* The last statement that has certainly set it. */
+    bool has_clear_sign;
 } Known;
 
 static void known_clear(gpointer data)
@@ -74,7 +75,8 @@ void known_assign(Model *model, const Expr *name, const Expr *value, const State
     const Symbol *symbol = c_symbol(model->unit, name->number);
     Known known = {.setter = setter};
     if (value && can_follow(model, symbol) && type_is_integer(symbol->type))
-        known.value = model_expand(model, value, NULL);
+        known.value = model_expand_roughly(model, value);
+    known.has_clear_sign = value && can_follow(model, symbol) && symbol->type.kind == TYPE_FLOAT && has_clear_sign(model, value);
     if (value && can_follow(model, symbol) && symbol_is_pointer(symbol)) {
         known.target = path_new();
         path_of_pointer(model, value, &known.target);
@@ -130,6 +132,11 @@ const Path *known_target(const Model *model, long variable)
 {
     const Path *target = &find(model->known, variable)->target;
     return target->steps ? target : NULL;
+}
+
+bool known_has_clear_sign(const Model *model, long variable)
+{
+    return find(model->known, variable)->has_clear_sign;
 }
 
 const Statement *known_setter(const Model *model, long variable)

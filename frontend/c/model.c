@@ -1,5 +1,6 @@
 /* One region as a program: the checks before, the attempts, and what follows the last. */
 #include "frontend/c/model.h"
+#include "tree/analysis/dependence.h"
 
 void model_doubt(Model *model, const void *subject, const GError *reason)
 {
@@ -28,54 +29,12 @@ void model_notice(Model *model, size_t offset, const char *format, ...)
     g_ptr_array_add(model->program->notices, error_format(notice));
 }
 
-static const Expr *first_label(const Expr *expr)
+void model_note_closed(Model *model, size_t offset, const char *text)
 {
-    const Expr *label = expr->kind == EXPR_LABEL ? expr : NULL;
-    for (unsigned k = 0; !label && k < expr->count; k++)
-        label = first_label(expr->operands[k]);
-    return label;
-}
-
-static bool is_label_named(const Expr *expr, const void *name)
-{
-    return expr_is(expr, EXPR_LABEL, name);
-}
-
-static const char *statement_name(Model *model, const char *label)
-{
-    if (label)
-        return identifier_length(label) == strlen(label) ? label : notation_name(label);
-    for (;;) {
-        g_autofree char *name = g_strdup_printf("S%u", ++model->unnamed);
-        if (program_name_use(model->program, name) == NAME_FREE ||
-            !expr_any(model->function->body, is_label_named, name))
-            return g_intern_string(name);
-    }
-}
-
-Statement *model_add_statement(Model *model, const Expr *syntax, Span span, const char *label)
-{
-    const Expr *inner = label ? NULL : first_label(syntax);
-    isl_set *instances = set_unbind(copy(model->where), iterator_names(), model->levels->len);
-    for (guint k = 0; k < model->levels->len; k++)
-        instances = isl_set_set_dim_name(
-            instances, isl_dim_set, k,
-            notation_name(
-                c_symbol(model->unit, g_array_index(model->levels, Level, k).variable)->name));
-    instances =
-        isl_set_set_tuple_name(instances, statement_name(model, inner ? inner->text : label));
-    Statement *statement = program_add_statement(model->program, instances);
-    g_hash_table_insert(model->instances, statement, instances);
-    statement->source = source_ref(model->unit->source);
-    statement->span = span;
-    statement->label = label;
-    openmp_note_statement(model, statement);
-    statement->body = model_body(model, statement, syntax);
-    text_take_comments(model, statement);
-    text_note_iterators(model, statement, syntax);
-    for (unsigned k = 0; model->levels->len == 0 && k < syntax->count; k++)
-        model->outcome->hides_nests |= has_kind(syntax->operands[k], EXPR_FOR);
-    return statement;
+    if (model->side == SIDE_BORDER)
+        return;
+    model_notice(model, offset, "%s", text);
+    fail_at(&model->outcome->reason, model->unit->source, offset, "%s", text);
 }
 
 static void model_clear(Model *model)
@@ -87,7 +46,6 @@ static void model_clear(Model *model)
     g_array_unref(model->levels);
     isl_set_free(model->where);
     g_hash_table_unref(model->known);
-    g_hash_table_unref(model->expanding);
     g_hash_table_unref(model->instances);
     g_hash_table_unref(model->effects);
     g_hash_table_unref(model->finals);
@@ -98,19 +56,30 @@ static void model_clear(Model *model)
     g_hash_table_unref(model->openmp.claimed);
     g_hash_table_unref(model->openmp.unsafe_simd);
     g_clear_error(&model->openmp.refusal);
+    g_hash_table_unref(model->names);
+    expr_unref(model->condition);
+    g_array_unref(model->unknowns);
+    g_array_unref(model->borders);
+    g_hash_table_unref(model->new_interiors);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Model, model_clear)
 
-static Model model_new(CUnit *unit, isl_ctx *ctx, const CFunction *function, Span span)
+static Model model_new(const Candidate *candidate, isl_ctx *ctx, const GArray *requests)
 {
+    CUnit *unit = candidate->unit;
+    const CFunction *function = candidate->function;
+    const Span span = candidate->span;
     Program *program = program_new(ctx, "C");
     program->has_accesses = true;
     program->language = unit->language;
     program->environment = environment_new();
     program->region = region_new(unit->source);
     program->region->span = span;
+    program->region->needs_block = candidate->needs_block;
     program->region->function = function->name;
+    if (requests)
+        g_array_append_vals(program->environment->requests, requests->data, requests->len);
     program->region->function_span = c_widened(unit, function->span);
     program->environment->callees = g_array_ref(unit->callees);
     program->environment->limits = any_parameters(ctx);
@@ -128,7 +97,6 @@ static Model model_new(CUnit *unit, isl_ctx *ctx, const CFunction *function, Spa
                    .levels = array_of(sizeof(Level), NULL),
                    .where = any_parameters(ctx),
                    .known = known_new(),
-                   .expanding = pointer_table(NULL),
                    .consumed = span.start,
                    .references = references_new(),
                    .strays = array_of(sizeof(Stray), NULL),
@@ -139,6 +107,11 @@ static Model model_new(CUnit *unit, isl_ctx *ctx, const CFunction *function, Spa
                    .hoisted = g_ptr_array_new(),
                    .serial_finals = pointer_table(g_ptr_array_unref),
                    .evaluations = evaluations_new(),
+                   .names = pointer_table(NULL),
+                   .unknowns = unknowns_new(),
+                   .borders = borders_new(),
+                   .new_interiors = pointer_table(isl_set_free),
+                   .first_statement = candidate->count ? c_widened(unit, candidate->statements[0]->span).start : span.start,
                    .uses_rounding_modes = c_uses_rounding_modes(unit),
                    .openmp = {.claimed = pointer_table(NULL), .unsafe_simd = pointer_table(NULL)}};
 }
@@ -219,6 +192,41 @@ static const char *scratch_variables(const Model *model)
     return names;
 }
 
+static bool is_scratch_array(const Model *model, const Array *array)
+{
+    const Symbol *symbol = array->variable ? c_symbol(model->unit, array->variable) : NULL;
+    const Variable *variable = environment_variable(model->program->environment, array->name);
+    return symbol && symbol->is_array && !symbol->is_global && variable && variable->is_written;
+}
+
+static bool is_exposed_within(isl_union_map *exposed, isl_set *context)
+{
+    g_autoptr(isl_union_map) within = isl_union_map_intersect_params(copy(exposed), copy(context));
+    return !holds(isl_union_map_is_empty(within));
+}
+
+/* If a loop that fills a scratch array can be empty, a later one may read what an earlier iteration
+ * has left. Without those sizes, each iteration can have its own array. */
+static void assume_scratch_is_set(Model *model)
+{
+    Program *program = model->program;
+    FOR_EACH (const Array, array, program->arrays) {
+        if (!is_scratch_array(model, array))
+            continue;
+        g_autoptr(isl_set) filled = copy(program->context);
+        FOR_EACH (const Statement, statement, program->statements)
+            FOR_ITEMS (const Access, access, statement->accesses)
+                if (access->array == array && access->writes)
+                    filled = isl_set_intersect(filled, isl_map_params(copy(access->relation)));
+        if (holds(isl_set_is_subset(program->context, filled)))
+            continue;
+        g_autoptr(isl_union_map) exposed = NULL;
+        isl_union_map_free(array_flow(program, array, &exposed));
+        if (is_exposed_within(exposed, program->context) && !is_exposed_within(exposed, filled))
+            model_assume_not(model, isl_set_complement(isl_set_gist(copy(filled), copy(program->context))), model->where, LARGE_SIZE);
+    }
+}
+
 static void report_assumptions(const Model *model)
 {
     Program *program = model->program;
@@ -248,43 +256,105 @@ static Program *finish(Model *model, const Node *tree, const GPtrArray *statemen
     }
     if (!program_finish(program, draft ? node_seal(draft) : NULL, error))
         return NULL;
+    assume_scratch_is_set(model);
     text_finish(model, statements);
     c_finish_region(model->unit, program);
     report_assumptions(model);
     if ((model->outcome->has_strays = model->strays->len > 0))
-        model_notice(model, g_array_index(model->strays, Stray, 0).offset,
+        model_notice(model, model->outcome->stray = g_array_index(model->strays, Stray, 0).offset,
                      "pleach cannot tell where this pointer leads, so it may touch any array");
     model->outcome->has_directives = !openmp_review(model, error);
     return model->outcome->has_directives ? NULL : program_ref(program);
 }
 
-Program *model_region(CUnit *unit, isl_ctx *ctx, const CFunction *function,
-                      const GPtrArray *statements, Span span, Outcome *outcome, GError **error)
+static GHashTable *syntax_table(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full(NULL, NULL, (GDestroyNotify)expr_unref, free_value);
+}
+
+static Attempts attempts_new(void)
+{
+    return (Attempts){.inlined = pointer_table(expr_unref),
+                      .interiors = pointer_table(isl_set_free),
+                      .flags = pointer_table(NULL),
+                      .flag_names = pointer_table(NULL),
+                      .inductions = {syntax_table((GDestroyNotify)g_ptr_array_unref), syntax_table(NULL)}};
+}
+
+static void attempts_clear(Attempts *attempts)
+{
+    g_hash_table_unref(attempts->inlined);
+    g_hash_table_unref(attempts->interiors);
+    g_hash_table_unref(attempts->flags);
+    g_hash_table_unref(attempts->flag_names);
+    g_hash_table_unref(attempts->inductions.premises);
+    g_hash_table_unref(attempts->inductions.changed);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempts, attempts_clear)
+
+static void swap_tables(GHashTable **first, GHashTable **second)
+{
+    GHashTable *kept = *first;
+    *first = *second;
+    *second = kept;
+}
+
+/* It gives up, without an error, as soon as the inductions have to stay. */
+static Program *attempted(const Candidate *candidate, isl_ctx *ctx, const GArray *requests,
+                          const GPtrArray *statements, Attempts *attempts, Outcome *outcome, GError **error)
 {
     g_autoptr(GHashTable) doubts = pointer_table(reason_free);
     for (;;) {
         const guint doubted = g_hash_table_size(doubts);
         g_clear_error(&outcome->reason);
         *outcome = (Outcome){0};
-        g_auto(Model) model = model_new(unit, ctx, function, span);
+        g_auto(Model) model = model_new(candidate, ctx, requests);
         model.doubts = doubts;
+        model.attempts = attempts;
+        model.statements = statements;
         model.outcome = outcome;
-        model.first_statement =
-            statements->len ? c_widened(unit, ((const Expr *)statements->pdata[0])->span).start
-                            : span.start;
         usage_survey(&model, statements);
         if (!check_region(&model, statements, error))
             return NULL;
         g_autoptr(Node) tree = model_tree(&model, statements);
+        if (attempts->keeps_inductions)
+            return NULL;
         review_counters(&model);
         model_review_constants(&model);
-        if (g_hash_table_size(doubts) > doubted)
+        model_review_exactness(&model);
+        /* An interior is over the parameters of one attempt, so it is sought once nothing else
+         * changes. */
+        if (g_hash_table_size(doubts) > doubted) {
+            g_hash_table_remove_all(attempts->interiors);
             continue;
+        }
+        if (g_hash_table_size(model.new_interiors) > 0) {
+            swap_tables(&attempts->interiors, &model.new_interiors);
+            continue;
+        }
         if ((outcome->has_directives = !openmp_check(&model, error)) ||
             !text_take_directives(&model, error))
             return NULL;
         model_finish_memory(&model);
         if (g_hash_table_size(doubts) == doubted)
             return finish(&model, tree, statements, error);
+        g_hash_table_remove_all(attempts->interiors);
     }
 }
+
+Program *model_region(const Candidate *candidate, isl_ctx *ctx, const GArray *requests, Outcome *outcome, GError **error)
+{
+    for (bool removes_inductions = true;; removes_inductions = false) {
+        g_auto(Attempts) attempts = attempts_new();
+        g_autoptr(GPtrArray) statements = list_of(expr_unref);
+        for (size_t k = 0; k < candidate->count; k++)
+            g_ptr_array_add(statements, with_pure_calls(candidate->statements[k], requests));
+        if (removes_inductions)
+            inductions_remove(candidate->unit, candidate->function, statements, &attempts.inductions);
+        Program *program = attempted(candidate, ctx, requests, statements, &attempts, outcome, error);
+        if (!attempts.keeps_inductions)
+            return program;
+    }
+}
+

@@ -5,7 +5,12 @@
 #pragma once
 
 #include "frontend/c/pragmas.h"
+#include "frontend/c/rewrite/rewrite.h"
 #include "ir/affine.h"
+
+#include <isl/constraint.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(isl_constraint_list, isl_constraint_list_free)
 
 /* What the region and its function do with a symbol. */
 typedef struct {
@@ -33,6 +38,7 @@ typedef struct {
     long variable;
     long step;
     long serial; /* Its place among all loops, in the order of the text. */
+    const Expr *open_loop; /* Its syntax, unless it is inside a statement. */
 } Level;
 
 /* The way from a variable to one of its elements. Each step is a subscript over iterators and
@@ -47,16 +53,23 @@ typedef struct {
     bool is_volatile, is_atomic;
 } Path;
 
+/* A use of a variable that only accumulates there. The flags are those of Access. */
+typedef struct {
+    const Expr *syntax;
+    Operator combiner;
+    bool is_exact, keeps_order, is_position;
+} Accumulation;
+
 /* An access, before its array's shape is known. */
 typedef struct {
     Statement *statement;
     Expr *node; /* In the statement's body, or NULL. */
     Path path;
     isl_set *where; /* The iterators, as parameters, for which it may happen. */
-    bool reads, writes, is_certain;
+    bool reads, writes, is_certain, is_pointer;
     bool is_verbatim; /* Its text has to stay as it is. */
-    Operator combiner;
-    bool is_exact_reduction;
+    Accumulation accumulation;
+    Array *local; /* A peeled loop declares one variable twice, as two arrays. */
 } Reference;
 
 /* An access through a pointer that could lead anywhere. */
@@ -73,6 +86,8 @@ typedef struct {
     bool is_by_jump;  /* That reason is a `break`. */
     bool hides_nests; /* A statement outside all loops has loops inside a construct. */
     bool has_strays;
+    size_t stray; /* The offset of the first. */
+    bool is_better_inside; /* A bound is affine only in a region further in. */
     const Expr *obstacle; /* The statement with a declaration that made the region fail. */
     bool has_directives;  /* It has failed for a pragma, which the loops inside may not have. */
 } Outcome;
@@ -89,13 +104,43 @@ typedef struct {
     GError *refusal;
 } OpenMP;
 
-typedef struct Guard Guard;
+/* The conditions on data that a statement stands under. */
+typedef struct {
+    const Expr *statement; /* The innermost `if`. */
+    const Expr *test;      /* Of their flags. */
+    GHashTable *own;       /* The symbols whose values begin and end under it. */
+} Guard;
+
+/* The pieces of what used to be one statement are a family: S3, S3_2, S3_3. So the statements after
+ * it have the same names however far it is taken apart. */
+typedef struct {
+    unsigned unnamed; /* How many names of the form S1 are taken. */
+    const char *stem; /* Of the family, or NULL. */
+    unsigned members;
+    bool is_stem_taken;
+    bool is_minor;      /* The next statement is a declaration, which leaves the stem to others. */
+    const char *suffix; /* The next statement's, in place of a number. */
+} Naming;
+
+typedef enum { SIDE_WHOLE, SIDE_BORDER, SIDE_INTERIOR } Side;
+
+/* What outlives an attempt, besides its doubts. */
+typedef struct {
+    GHashTable *inlined;   /* From a statement to the block that it becomes. */
+    GHashTable *interiors; /* From a loop that is peeled to an isl_set. */
+    GHashTable *flags;     /* From an `if` to the Symbol that holds its result. */
+    GHashTable *flag_names;
+    Inductions inductions;
+    bool keeps_inductions; /* The region cannot be modelled with them removed. */
+} Attempts;
 
 typedef struct {
     CUnit *unit;
     const CFunction *function;
     Program *program;
     GHashTable *doubts; /* From symbols and syntax to a GError that says why, or NULL. */
+    Attempts *attempts;
+    const GPtrArray *statements;
     Outcome *outcome;
     GHashTable *usages;
     Effect effect;          /* The greatest of the calls in the region. */
@@ -107,12 +152,12 @@ typedef struct {
     GArray *levels;
     isl_set *where;
     GHashTable *known;     /* See known.c. */
-    GHashTable *expanding; /* The callees whose values are being worked out. */
     bool has_barriers;     /* All statements keep their order with one that may do anything. */
     bool uses_rounding_modes;
     bool is_in_statement;
     long loops_seen;
-    unsigned unnamed; /* How many names of the form S1 are taken. */
+    Naming naming;
+    GHashTable *names; /* Of the statements. */
     size_t consumed;  /* Comments before this offset belong to a statement already. */
 
     GArray *references, *strays;
@@ -129,6 +174,17 @@ typedef struct {
     const Guard *guard;     /* The condition on data that they stand under, or NULL. */
     size_t first_statement; /* Its offset. */
     OpenMP openmp;
+    const Expr *inlined; /* The statement that those at hand come from, or NULL. */
+    Expr *condition;     /* For Statement. It comes from the loop `strided`. */
+    const Expr *strided;
+
+    GArray *unknowns; /* See unknown.c. */
+    bool is_rough;    /* An integer that depends on data expands to an unknown. */
+
+    GArray *borders; /* See borders.c. */
+    GHashTable *new_interiors;
+    bool seeks_borders;
+    Side side;
 } Model;
 
 static inline bool is_access(const Expr *expr)
@@ -146,23 +202,92 @@ static inline bool is_declarations(const Expr *syntax)
     return expr_is(syntax, EXPR_BLOCK, ",");
 }
 
-static inline bool is_followed(const Expr *syntax)
-{
-    return syntax->kind == EXPR_OTHER && syntax->op == OP_COMMA;
-}
-
 /* model.c */
-/* The caller clears `outcome->reason`. */
-Program *model_region(CUnit *unit, isl_ctx *ctx, const CFunction *function,
-                      const GPtrArray *statements, Span span, Outcome *outcome, GError **error);
+/* Statements that follow one another in a function, as a region would have them. */
+typedef struct {
+    CUnit *unit;
+    const CFunction *function;
+    Expr *const *statements;
+    size_t count;
+    Span span;
+    bool needs_block;
+} Candidate;
+
+/* `requests` may be NULL. The caller clears `outcome->reason`. */
+Program *model_region(const Candidate *candidate, isl_ctx *ctx, const GArray *requests,
+                      Outcome *outcome, GError **error);
 /* The subject is a Symbol or the Expr of a loop, a loop's body or a declaration. */
 void model_doubt(Model *model, const void *subject, const GError *reason);
 bool model_doubts(const Model *model, const void *subject);
+/* Tells the user something about a place in the source. */
+void model_notice(Model *model, size_t offset, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* The same for loops that cannot be edited. */
+void model_note_closed(Model *model, size_t offset, const char *text);
+
+/* requests.c */
+/* Whether a request of this kind is about any part of the text. */
+bool model_is_asked(const Model *model, RequestKind kind, Span span);
+bool model_assumes(const Model *model, RequestKind kind, const Symbol *symbol, const Symbol *other);
+/* A bit for each open loop that is assumed to be independent. */
+uint64_t model_independent_loops(const Model *model);
+/* The code with the effects that are left if the functions are as pure as is assumed. */
+Expr *with_pure_calls(const Expr *code, const GArray *requests);
+
+/* tree/leaves.c */
 /* A statement inside the loops that are open now. */
 BORROWED Statement *model_add_statement(Model *model, const Expr *syntax, Span span,
                                         const char *label);
-/* Tells the user something about a place in the source. */
-void model_notice(Model *model, size_t offset, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Puts text around the statement's own, inside its guard. Either may be NULL. */
+void statement_wrap(Statement *statement, const char *opening, const char *closing);
+const char *model_next_name(Model *model);
+/* Gives the naming to go back to. */
+Naming model_start_family(Model *model, const Expr *syntax, const char *label);
+void model_end_family(Model *model, Naming outer);
+/* Whether the removal of a second counter has changed the code. */
+bool model_has_induction(const Model *model, const Expr *code);
+
+/* tree/borders.c */
+GArray *borders_new(void);
+/* Notes the comparisons in a committed expression, if they are sought. */
+void model_note_borders(Model *model, const Expr *test);
+/* The part of `whole` in which the loop, which is the last level, is to be affine; or NULL. */
+isl_set *model_interior(Model *model, const Expr *loop, isl_set *whole);
+
+/* memory/unknown.c */
+GArray *unknowns_new(void);
+bool has_unknown(const Expr *expr);
+/* Whether it has an iterator or an unknown. */
+bool subscript_varies(const Expr *expr);
+/* The set with the bounds on the expression's unknowns. */
+isl_set *with_unknowns(const Model *model, TAKE isl_set *where, const Expr *expr);
+isl_set *without_unknowns(TAKE isl_set *set);
+Expr *model_unknown_data(Model *model, const Expr *syntax);
+/* As model_expand, with unknowns for the integers that depend on data. */
+Expr *model_expand_roughly(Model *model, const Expr *syntax);
+/* A committed sum of products whose factors are affine, or NULL. */
+Expr *model_subscript(Model *model, const Expr *syntax);
+/* The expression with unknowns for the products in it that are not affine. */
+Expr *model_bounded(Model *model, const Expr *expr, isl_set *where);
+/* A bound over the parameters, or NULL. */
+Expr *subscript_extreme(Model *model, const Expr *expr, isl_set *where, bool upper);
+/* Whether the expression is at least `least`. For one of parameters alone, saved code tests that. */
+bool model_is_at_least(Model *model, const Expr *expr, long least, isl_set *where);
+/* The part of `where`, with unknowns, in which a condition has this result; or NULL. */
+isl_set *model_rough_test(Model *model, const Expr *condition, bool result);
+/* The k for which "e % w" is e - k * w throughout `where`, or -1. */
+long model_fixed_periods(Model *model, const Expr *syntax);
+
+/* memory/reduction.c */
+/* Adds the Accumulations of a statement. */
+void accumulations_in(const Model *model, const Expr *statement, GArray *found);
+/* The same for "if (e > m) { m = e; where = i; }", if it is that. */
+bool selection_in(const Model *model, const Expr *test, GArray *found);
+/* Drops those of the references from `first` on whose variables the statement uses otherwise too. */
+void model_review_accumulations(Model *model, guint first);
+/* A variable's updates are exact only if all are. */
+void model_review_exactness(Model *model);
+/* Whether a floating-point value is never -0, so that equal values have equal bits. */
+bool has_clear_sign(const Model *model, const Expr *value);
 
 /* usage.c */
 BORROWED Usage *usage_of(const Model *model, long variable);
@@ -233,6 +358,7 @@ void known_forget(Model *model, const Expr *code);
 void known_merge(Model *model, GHashTable *if_true, const Expr *test);
 BORROWED const Expr *known_value(const Model *model, long variable);
 BORROWED const Path *known_target(const Model *model, long variable);
+bool known_has_clear_sign(const Model *model, long variable);
 BORROWED const Statement *known_setter(const Model *model, long variable);
 
 /* expand.c */
@@ -267,7 +393,7 @@ isl_set *without_iterators(TAKE isl_set *set);
 /* A name for the model that nothing else in it has. Interned. */
 const char *model_unique_name(const Model *model, const char *wanted);
 
-/* loop.c */
+/* tree/range.c */
 typedef struct {
     const Expr *loop;
     const Expr *counter;        /* Its name, or NULL. */
@@ -288,11 +414,14 @@ void model_note_final(Model *model, long variable, isl_pw_aff *value);
 void model_finish_counters(Model *model);
 
 /* calls.c */
+/* Whether a directive in its text may hide anything, or make its threads wait for others. */
+bool c_has_directives(const CUnit *unit, const CFunction *callee);
 bool c_has_name(const CUnit *unit, const char *name);
 /* Whether the program may change or test the floating-point environment. */
 bool c_uses_rounding_modes(const CUnit *unit);
 
 /* path.c */
+bool is_same_type(const Type *first, const Type *second);
 Path path_new(void);
 Path path_copy(const Path *path);
 void path_of_lvalue(Model *model, const Expr *expr, Path *path);
@@ -302,6 +431,10 @@ void path_of_pointer(Model *model, const Expr *expr, Path *path);
 /* statement.c */
 /* The body that the program keeps. Its accesses become references. */
 Expr *model_body(Model *model, Statement *statement, const Expr *syntax);
+/* The same for the test of the guard, which comes first. */
+Expr *model_guard_test(Model *model, Statement *statement);
+/* Lets the statement count as setting a variable whose old value is never read again. */
+void model_note_killed(Model *model, Statement *statement, const Symbol *symbol);
 GArray *references_new(void);
 
 /* declare.c */
@@ -315,10 +448,10 @@ BORROWED const Expr *obstacle_in(const Model *model, Expr *const *statements, si
 /* A variable that is declared inside the loops that are open now. NULL if its sizes vary. */
 BORROWED Array *model_add_local(Model *model, const Expr *name);
 
-/* memory.c */
+/* memory/arrays.c */
 BORROWED Array *model_array(Model *model, const Symbol *symbol);
 /* Lets the statement touch any element of the array. */
-void model_touch_all(Model *model, Statement *statement, const Array *array, bool reads,
+BORROWED Access *model_touch_all(Model *model, Statement *statement, const Array *array, bool reads,
                      bool writes);
 /* Makes arrays, accesses and variables of the references. */
 void model_finish_memory(Model *model);
@@ -330,20 +463,27 @@ bool types_may_overlap(const CUnit *unit, Type first, Type second);
  * the region's, as Symbol. */
 void model_finish_overlaps(Model *model, const GPtrArray *variables);
 
-/* flat.c */
-/* The strides of an array that is addressed as a[i * n + j], widest first, or NULL. */
-GArray *flat_strides(const GPtrArray *references);
-GPtrArray *flat_stride_exprs(const GArray *strides);
+/* memory/flat.c */
+typedef struct Flat Flat;
+/* How an array is addressed if that is as a[i * n + j], or NULL. */
+Flat *flat_new(Model *model, const GPtrArray *references);
+void flat_free(Flat *flat);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flat, flat_free)
+/* Widest first. */
+GPtrArray *flat_strides(const Flat *flat);
+/* Whether it has a multiple of a stride. One that has not may well run over all rows, so nothing is
+ * assumed for its sake. */
+bool flat_has_row(const Flat *flat, const Reference *reference);
 /* The reference's steps with a subscript for each stride in place of the first. */
-GPtrArray *flat_subscripts(Model *model, const Reference *reference, const GArray *strides);
+GPtrArray *flat_subscripts(Model *model, Reference *reference, const Flat *flat);
 /* For a reference whose subscripts cannot be told apart: how many rows it stays within, as the n of
  * "a[k]" with "k < n * m". NULL if that is not known. */
-Expr *flat_row_count(Model *model, const Reference *reference, const GArray *strides);
+Expr *flat_row_count(Model *model, const Reference *reference, const Flat *flat);
 /* The instances at which a subscript leaves [0, size), or NULL if either is not affine. */
 isl_set *subscript_overrun(Model *model, const Reference *reference, const Expr *subscript,
                            const Expr *size);
 
-/* tree.c */
+/* tree/runs.c */
 /* The subtree for the statements of the region. */
 Node *model_tree(Model *model, const GPtrArray *statements);
 
@@ -365,6 +505,7 @@ void text_note_iterators(Model *model, Statement *statement, const Expr *syntax)
 void text_finish(Model *model, const GPtrArray *statements);
 /* Whether new loops can keep what the region's directives say. */
 bool text_take_directives(Model *model, GError **error);
+bool text_has_directives(const Model *model, Span span);
 /* Whether a block has a pragma that holds for all of it, so that it has to stay whole. */
 bool text_has_block_pragma(const Model *model, const Expr *block);
 /* The span of a statement that stays whole, with the pragmas that can go with it. */

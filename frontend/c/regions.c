@@ -2,9 +2,22 @@
 #include "formats/readers.h"
 #include "frontend/c/model.h"
 
+/* What the regions of a file share, and keep alive so that they can be read again. */
 typedef struct {
     CUnit *unit;
     isl_ctx *ctx;
+    GArray *closed; /* See Environment. */
+} File;
+
+static void file_clear(gpointer data)
+{
+    c_unit_free(((File *)data)->unit);
+    g_array_unref(((File *)data)->closed);
+}
+
+typedef struct {
+    File *file;
+    CUnit *unit;
     const CFunction *function;
     GPtrArray *programs;
     GError *reason; /* Why the first thing that was tried has no loops. */
@@ -25,14 +38,6 @@ static void read_sizes(const CUnit *unit, Program *program)
     }
 }
 
-/* Statements that follow one another, as a region would have them. */
-typedef struct {
-    Expr *const *statements;
-    size_t count;
-    Span span;
-    bool needs_block;
-} Candidate;
-
 static void outcome_clear(Outcome *outcome)
 {
     g_clear_error(&outcome->reason);
@@ -46,19 +51,55 @@ static void keep_reason(Finder *finder, const GError *reason)
         finder->reason = g_error_copy(reason);
 }
 
+static void note_closed(Finder *finder, const Expr *loop, const GError *reason)
+{
+    ClosedNest nest = {finder->function->name, loop->span, reason ? g_error_copy(reason) : NULL};
+    fail_at(&nest.reason, finder->unit->source, loop->span.start, "one macro makes both this loop and other code");
+    g_array_append_val(finder->file->closed, nest);
+}
+
+typedef struct {
+    File *file;
+    Candidate candidate;
+} Origin;
+
+static void origin_clear(gpointer data)
+{
+    g_rc_box_release_full(((Origin *)data)->file, file_clear);
+}
+
+static Program *reread(void *origin, const GArray *requests, GError **error);
+
+static Program *program_at(Origin *origin, const GArray *requests, Outcome *outcome, GError **error)
+{
+    const Candidate *candidate = &origin->candidate;
+    const Source *source = candidate->unit->source;
+    Program *program = model_region(candidate, origin->file->ctx, requests, outcome, error);
+    if (!program)
+        return error_locate(error, source, candidate->span.start);
+    program->title = g_strdup_printf("%s, line %zu", candidate->function->name, source_line_of(source, candidate->span.start));
+    Environment *environment = program->environment;
+    environment->rereader = (Rereader){reread, g_rc_box_acquire(origin), origin_clear};
+    environment->closed_nests = g_array_ref(origin->file->closed);
+    environment->limit = outcome->reason ? g_error_copy(outcome->reason) : NULL;
+    read_sizes(candidate->unit, program);
+    return program;
+}
+
+static Program *reread(void *origin, const GArray *requests, GError **error)
+{
+    g_auto(Outcome) outcome = {0};
+    return program_at(origin, requests, &outcome, error);
+}
+
 static Program *program_of(Finder *finder, Candidate candidate, Outcome *outcome, GError **error)
 {
-    g_autoptr(GPtrArray) statements = g_ptr_array_new();
-    for (size_t k = 0; k < candidate.count; k++)
-        g_ptr_array_add(statements, candidate.statements[k]);
-    Program *program = model_region(finder->unit, finder->ctx, finder->function, statements,
-                                    candidate.span, outcome, error);
-    if (!program)
-        return error_locate(error, finder->unit->source, candidate.span.start);
-    program->region->needs_block = candidate.needs_block;
-    program->title = g_strdup_printf("%s, line %zu", finder->function->name,
-                                     source_line_of(finder->unit->source, candidate.span.start));
-    read_sizes(finder->unit, program);
+    candidate.unit = finder->unit;
+    candidate.function = finder->function;
+    Origin *origin = g_rc_box_new(Origin);
+    *origin = (Origin){g_rc_box_acquire(finder->file), candidate};
+    Program *program = program_at(origin, NULL, outcome, error);
+    g_rc_box_release_full(origin, origin_clear);
     return program;
 }
 
@@ -101,7 +142,7 @@ static Candidate candidate_in(const CUnit *unit, const Expr *parent, size_t star
     const size_t from = start > 0 && parent->operands[start - 1]->span.start > parent->span.start
                             ? c_widened(unit, parent->operands[start - 1]->span).end
                             : c_widened(unit, parent->span).start + 1;
-    return (Candidate){parent->operands + start, end - start,
+    return (Candidate){NULL, NULL, parent->operands + start, end - start,
                        lines_of(unit, parent->operands + start, end - start, from),
                        parent->kind != EXPR_BLOCK ||
                            preamble_before(unit, parent->operands[start]).block};
@@ -130,12 +171,17 @@ static bool try_run(Finder *finder, const Expr *parent, size_t start, size_t end
             : NULL;
     const bool has_inner_loops =
         end > start + 1 || has_kind(unlabelled(parent->operands[start])->operands[3], EXPR_FOR);
-    const bool is_region = program && outcome.loops > 0 && !outcome.hides_nests &&
+    const bool is_region = program && outcome.loops > 0 && !outcome.hides_nests && !outcome.is_better_inside &&
                            !(outcome.has_strays && has_inner_loops);
     if (is_region)
         add_program(finder, program, &outcome);
     else
         keep_reason(finder, refusal ? refusal : outcome.reason);
+    if (!is_region && end == start + 1) {
+        if (program && outcome.has_strays)
+            fail_at(&outcome.reason, finder->unit->source, outcome.stray, "pleach cannot tell where this pointer leads; set it outside the loop, or index one array");
+        note_closed(finder, unlabelled(parent->operands[start]), refusal ? refusal : outcome.reason);
+    }
     return is_region;
 }
 
@@ -169,6 +215,8 @@ static bool can_start_region(Finder *finder, const Expr *statement)
         fail_at(&reason, finder->unit->source, obstacle->span.start,
                 "pleach does not know what this pragma would mean for other loops");
     keep_reason(finder, reason);
+    if (obstacle)
+        note_closed(finder, unlabelled(statement), reason);
     return !obstacle;
 }
 
@@ -195,6 +243,13 @@ static void find_loops(Finder *finder, const Expr *parent, size_t first, size_t 
             continue;
         for (size_t k = start; k < MAX(end, start + 1); k++) {
             const Expr *statement = unlabelled(parent->operands[k]);
+            g_autoptr(GError) reason = NULL;
+            if (statement->kind == EXPR_WHILE || (statement->kind == EXPR_DO && !expr_is_number(expr_bare(statement->operands[1]), 0))) {
+                fail_at(&reason, finder->unit->source, statement->span.start, "only a `for` loop with a counter can be edited");
+                note_closed(finder, statement, reason);
+            }
+            if (is_followed(statement))
+                continue;
             if (k >= end || !can_start_region(finder, parent->operands[k]) ||
                 !try_run(finder, parent, k, k + 1))
                 find_inner_loops(finder, statement);
@@ -231,7 +286,7 @@ static bool add_between(Finder *finder, const Expr *parent, size_t start, size_t
 {
     g_autoptr(GError) refusal = NULL;
     g_auto(Outcome) outcome = {0};
-    const Candidate candidate = {parent->operands + start, end - start, span,
+    const Candidate candidate = {NULL, NULL, parent->operands + start, end - start, span,
                                  parent->kind != EXPR_BLOCK};
     g_autoptr(Program) program = program_of(finder, candidate, &outcome, &refusal);
     keep_reason(finder, refusal ? refusal : outcome.reason);
@@ -246,11 +301,12 @@ static bool add_between(Finder *finder, const Expr *parent, size_t start, size_t
         g_propagate_error(error, g_steal_pointer(&refusal));
         return false;
     }
-    for (size_t k = start; outcome.loops == 0 && k < end; k++)
+    const bool goes_inside = outcome.loops == 0 || (outcome.is_better_inside && end == start + 1);
+    for (size_t k = start; goes_inside && k < end; k++)
         find_inner_loops(finder, unlabelled(parent->operands[k]));
     if (finder->programs->len == before)
         add_program(finder, program, &outcome);
-    for (guint k = before; outcome.loops == 0 && k < finder->programs->len; k++) {
+    for (guint k = before; goes_inside && k < finder->programs->len; k++) {
         const Program *inner = finder->programs->pdata[k];
         if (inner != program)
             g_ptr_array_extend(inner->notices, program->notices,
@@ -345,16 +401,24 @@ static bool add_all_marked(Finder *finder, GPtrArray *refusals, GError **error)
 static void finder_clear(Finder *finder)
 {
     g_clear_error(&finder->reason);
+    g_rc_box_release_full(finder->file, file_clear);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Finder, finder_clear)
 
 bool read_c(const Reading *reading, const Source *source, GPtrArray *programs, GError **error)
 {
-    g_autoptr(CUnit) unit = c_unit_read(reading, source, error);
-    g_auto(Finder) finder = {.unit = unit, .ctx = reading->ctx, .programs = programs};
+    CUnit *unit = c_unit_read(reading, source, error);
+    if (!unit)
+        return false;
+    g_auto(Finder) finder = {.file = g_rc_box_new(File), .unit = unit, .programs = programs};
+    *finder.file = (File){unit, reading->ctx, closed_nests_new()};
     g_autoptr(GPtrArray) refusals = list_of(g_error_free);
-    if (!unit || !add_all_marked(&finder, refusals, error))
+    FOR_ITEMS (CFunction, function, unit->functions) {
+        g_autoptr(Expr) body = function->body;
+        function->body = calls_followed(unit, &(CFunction){function->name, function->span, body, function->parameters});
+    }
+    if (!add_all_marked(&finder, refusals, error))
         return false;
     const bool is_marked = programs->len > 0 || refusals->len > 0 || finder.reason;
     for (guint k = 0; !is_marked && k < unit->functions->len; k++) {

@@ -9,6 +9,9 @@ typedef struct {
     GHashTable *at_switch; /* What is known on entering the innermost `switch`, or NULL. */
     bool is_conditional;
     bool is_verbatim; /* A pragma speaks of its text. */
+    const Expr *call; /* The followed call whose callee this is part of, or NULL. */
+    GArray *accumulations;
+    bool folds; /* What has one value in the interior of a peeled loop is replaced by that. */
 } Walk;
 
 typedef enum { MODE_READ = 1, MODE_WRITE = 2, MODE_BOTH = 3, MODE_ADDRESS = 4 } Mode;
@@ -47,6 +50,30 @@ static void add_stray(Walk *walk, const Expr *syntax, Type type, Mode mode)
     note_effect(walk, mode & MODE_WRITE ? EFFECT_ANY : EFFECT_READS);
 }
 
+static bool doubt_declaration(const Expr *expr, const void *data)
+{
+    Model *model = ((Model *const *)data)[0];
+    const Symbol *symbol = ((const Symbol *const *)data)[1];
+    if (expr->kind == EXPR_DECLARATION && expr->operands[0]->number == symbol->number)
+        model_doubt(model, expr, NULL);
+    return false;
+}
+
+static void doubt_declarations(Model *model, const Symbol *symbol)
+{
+    if (model->inlined)
+        model_doubt(model, model->inlined, NULL);
+    FOR_EACH (const Expr, statement, model->statements)
+        expr_any(statement, doubt_declaration, (const void *[]){model, symbol});
+}
+
+static void note_accumulation(const Walk *walk, Reference *reference, const Expr *syntax)
+{
+    for (guint k = 0; reference && !reference->is_verbatim && k < walk->accumulations->len; k++)
+        if (g_array_index(walk->accumulations, Accumulation, k).syntax == syntax)
+            reference->accumulation = g_array_index(walk->accumulations, Accumulation, k);
+}
+
 static Reference *add_reference(Walk *walk, TAKE Path path, Expr *node, Mode mode)
 {
     Model *model = walk->model;
@@ -62,14 +89,22 @@ static Reference *add_reference(Walk *walk, TAKE Path path, Expr *node, Mode mod
     path.is_open |= path.is_volatile;
     if (path.shared_from)
         g_ptr_array_set_size(path.steps, (gint)path.shared_from - 1);
+    const Usage *usage = usage_of(model, path.symbol->number);
+    const bool may_be_skipped = model->condition || (model->guard && !g_hash_table_contains(model->guard->own, path.symbol) &&
+                                 !declares_variable(model->guard->statement, path.symbol->number));
     const Reference reference = {.statement = walk->statement,
-                                 .node = node,
+                                 .node = walk->call ? NULL : node,
+                                 .is_pointer = node && node->type.kind == TYPE_POINTER,
+                                 .local = usage->array,
                                  .path = path,
                                  .where = copy(model->where),
                                  .reads = mode & MODE_READ,
                                  .writes = mode & MODE_WRITE,
-                                 .is_certain = !walk->is_conditional && node && !path.shared_from,
-                                 .is_verbatim = walk->is_verbatim};
+                                 .is_certain = !walk->is_conditional && !may_be_skipped && node && !path.shared_from,
+                                 .is_verbatim = walk->is_verbatim || walk->call};
+    /* Generated code may give a local another name or shape, which the callee would not see. */
+    if (walk->call && usage->array && usage->array->is_local)
+        doubt_declarations(model, path.symbol);
     g_array_append_val(model->references, reference);
     return &g_array_index(model->references, Reference, model->references->len - 1);
 }
@@ -149,6 +184,20 @@ static void bind_to_thread(Statement *statement, const char *words, const char *
         statement->thread_bound = g_intern_string(reason);
 }
 
+static bool takes_address(const Expr *expr, const void *symbol)
+{
+    const Expr *root = expr->op == OP_ADDRESS ? root_of(expr->operands[0]) : NULL;
+    return root && root->number == ((const Symbol *)symbol)->number;
+}
+
+/* Whether the arguments of the call already read the variable, and that is all. */
+static bool is_passed_by_value(const Expr *followed, const Symbol *symbol)
+{
+    const Expr *call = followed->operands[0];
+    return !symbol->is_global && !symbol->is_array && expr_mentions(call, EXPR_NAME, symbol->number) &&
+           !expr_any(call, takes_address, symbol) && !assigns(followed, symbol->number);
+}
+
 static Expr *convert_name(Walk *walk, const Expr *expr, Mode mode)
 {
     Model *model = walk->model;
@@ -157,6 +206,9 @@ static Expr *convert_name(Walk *walk, const Expr *expr, Mode mode)
     result->span = c_span_says(model->unit, expr->span, expr->text) ? expr->span : (Span){0};
     for (guint depth = walk->depth; depth-- > 0;)
         if (g_array_index(model->levels, Level, depth).variable == expr->number) {
+            /* Generated loops need not keep the variable itself. */
+            if (mode == MODE_ADDRESS || (walk->call && symbol->is_global))
+                model_doubt(model, symbol, NULL);
             result->kind = EXPR_ITERATOR;
             result->number = depth;
             return result;
@@ -166,7 +218,8 @@ static Expr *convert_name(Walk *walk, const Expr *expr, Mode mode)
         bind_to_thread(walk->statement, "each thread has its own ", symbol->name);
     program_note_name(model->program, symbol->name, NAME_USED);
     if (mode == MODE_ADDRESS || is_named_constant(model, symbol) ||
-        (symbol->dimensions->len > 0 && is_steady(model, symbol)))
+        (symbol->dimensions->len > 0 && is_steady(model, symbol)) ||
+        (walk->call && is_passed_by_value(walk->call, symbol)))
         return result;
     /* A read that the statement's own write covers is no reason to keep the variable's old value.
      */
@@ -174,6 +227,8 @@ static Expr *convert_name(Walk *walk, const Expr *expr, Mode mode)
     Reference *reference = add_variable(walk, symbol, result, is_covered ? MODE_WRITE : mode);
     if (reference && is_covered)
         reference->is_certain = false;
+    if (!is_covered)
+        note_accumulation(walk, reference, expr);
     return result;
 }
 
@@ -199,64 +254,63 @@ static Expr *convert_access(Walk *walk, const Expr *expr, Mode mode)
         whole = whole->operands[0];
     if (!path.symbol && is_access(whole))
         add_stray(walk, base, expr->type, mode);
-    add_reference(walk, path, result, mode);
+    note_accumulation(walk, add_reference(walk, path, result, mode), expr);
     return result;
 }
 
-static bool is_root(const Expr *expr, const void *root)
+static Expr *convert_assignment(Walk *walk, const Expr *expr)
 {
-    return expr->kind == EXPR_NAME && expr->number == ((const Expr *)root)->number;
-}
-
-/* The operator of "x += e", "x = x + e" or "x = e + x", where e does not involve x. */
-static Operator reduction_of(const Expr *expr)
-{
-    const Expr *target = expr->operands[0];
-    const Expr *value = expr->operands[1];
-    Operator op = operator_of_assignment(expr->op);
-    if (expr->op == OP_ASSIGN && value->kind == EXPR_BINARY) {
-        const bool is_first = expr_equal(value->operands[0], target);
-        if (!is_first && (value->op == OP_SUBTRACT || !expr_equal(value->operands[1], target)))
-            return OP_NONE;
-        op = value->op;
-        value = value->operands[is_first];
-    }
-    op = op == OP_SUBTRACT ? OP_ADD : op;
-    const bool mixes_types =
-        type_is_integer(target->type) && !type_is_integer(expr_bare(value)->type);
-    if (!root_of(target) || !type_is_number(target->type) || target->type.kind == TYPE_BOOL ||
-        mixes_types || expr_any(value, is_root, root_of(target)))
-        return OP_NONE;
-    return op == OP_ADD || op == OP_MULTIPLY || (op >= OP_BIT_AND && op <= OP_BIT_OR) ? op
-                                                                                      : OP_NONE;
-}
-
-static Expr *convert_assignment(Walk *walk, const Expr *expr, bool is_whole)
-{
-    GArray *references = walk->model->references;
-    const guint before = references->len;
     Expr *result = convert_operands(walk, expr, expr->op == OP_ASSIGN ? MODE_WRITE : MODE_BOTH);
-    const Operator reduction =
-        is_whole && !walk->is_verbatim && expr->kind == EXPR_BINARY ? reduction_of(expr) : OP_NONE;
-    for (guint k = before; reduction && k < references->len; k++) {
-        Reference *reference = &g_array_index(references, Reference, k);
-        if (reference->node && expr_equal(reference->node, result->operands[0]))
-            reference->combiner = reduction;
-    }
     if (expr->operands[0]->kind == EXPR_NAME)
         known_assign(walk->model, expr->operands[0],
                      expr->op == OP_ASSIGN ? expr->operands[1] : NULL, walk->statement);
     return result;
 }
 
+/* The statement's text no longer says this. */
+static Expr *implied(TAKE Expr *expr)
+{
+    if (expr->references > 1) {
+        g_autoptr(Expr) shared = expr;
+        expr = syntax_at(shared, 0);
+    }
+    expr->is_implied = true;
+    return expr;
+}
+
+/* The operand of a choice, or of an `if` with an `else`, that is the only one to run here; or NULL. */
+static const Expr *only_branch(Model *model, const Expr *expr)
+{
+    for (unsigned k = 1; expr->count == 3 && k < 3; k++) {
+        isl_set *other = model_where_it_may_be(model, expr->operands[0], k == 2);
+        if (set_is_empty(isl_set_intersect(other, copy(model->program->context))))
+            return expr->operands[k];
+    }
+    return NULL;
+}
+
+static Expr *convert_remainder(Walk *walk, const Expr *expr)
+{
+    const long periods = has_side_effects(expr) ? -1 : model_fixed_periods(walk->model, expr);
+    if (periods < 0)
+        return convert_operands(walk, expr, MODE_READ);
+    Expr *value = convert(walk, expr->operands[0], MODE_READ);
+    for (long k = 0; k < periods; k++)
+        value = typed(expr_binary(OP_SUBTRACT, value, convert(walk, expr->operands[1], MODE_READ)), expr->type);
+    return implied(value);
+}
+
 /* The operands after the first run only sometimes. What is affine in the test says when. */
 static Expr *convert_branches(Walk *walk, const Expr *expr)
 {
     Model *model = walk->model;
+    const Expr *taken = walk->folds ? only_branch(model, expr) : NULL;
+    if (taken)
+        return implied(convert(walk, taken, MODE_READ));
     Expr *result = expr_like(expr);
     const Expr *test = expr->operands[0];
     const bool first_is_true = expr->op != OP_OR;
-    g_autoptr(Expr) expanded = first_is_true ? model_expand(model, test, NULL) : NULL;
+    g_autoptr(Expr) expanded = first_is_true && !has_side_effects(test) ? model_expand_roughly(model, test) : NULL;
     result->operands[0] = convert(walk, test, MODE_READ);
     g_autoptr(GHashTable) before = known_copy(model);
     g_autoptr(GHashTable) after_first = NULL;
@@ -376,6 +430,29 @@ static Expr *convert_call(Walk *walk, const Expr *call)
     return result;
 }
 
+/* The body keeps the call. What its callee touches has no node there, and so stays as it is. */
+static Expr *convert_followed(Walk *walk, const Expr *followed)
+{
+    Model *model = walk->model;
+    const Expr *call = followed->operands[0];
+    program_note_name(model->program, call->text, NAME_USED);
+    Expr *result = convert_operands(walk, call, MODE_READ);
+    result->number = followed->access;
+    const bool gives_address = is_address(followed->type);
+    if (followed->access == EFFECT_NONE && !gives_address && !model->seeks_borders)
+        return result;
+    const Expr *outer = walk->call;
+    const guint first = model->references->len;
+    walk->call = outer ? outer : followed;
+    for (unsigned k = 1; k < followed->count; k++)
+        expr_unref(convert(walk, followed->operands[k], MODE_READ));
+    walk->call = outer;
+    /* Bytes may be those of any type. */
+    for (guint k = first; !c_callee(model->unit, call) && k < model->references->len; k++)
+        usage_of(model, g_array_index(model->references, Reference, k).path.symbol->number)->is_punned = true;
+    return result;
+}
+
 static Expr *convert_declaration(Walk *walk, const Expr *declaration)
 {
     const Expr *name = declaration->operands[0];
@@ -406,10 +483,14 @@ static Expr *convert(Walk *walk, const Expr *expr, Mode mode)
 {
     if (expr->kind == EXPR_NAME)
         return convert_name(walk, expr, mode);
+    if (is_followed(expr))
+        return convert_followed(walk, expr);
+    if (expr->op == OP_REMAINDER && walk->folds)
+        return convert_remainder(walk, expr);
     if (is_access(expr))
         return convert_access(walk, expr, mode);
     if (expr_is_assignment(expr) || expr_is_step(expr))
-        return convert_assignment(walk, expr, false);
+        return convert_assignment(walk, expr);
     if (expr->kind == EXPR_CHOICE || expr->kind == EXPR_IF || expr->op == OP_AND ||
         expr->op == OP_OR)
         return convert_branches(walk, expr);
@@ -456,7 +537,7 @@ static void add_certain_writes(Walk *walk, guint first)
                              (gpointer)g_array_index(references, Reference, k).path.symbol);
     for (guint k = first; k < references->len; k++) {
         const Symbol *symbol = g_array_index(references, Reference, k).path.symbol;
-        if (known_setter(walk->model, symbol->number) == walk->statement &&
+        if (known_setter(walk->model, symbol->number) == walk->statement && !walk->model->guard && !walk->model->condition &&
             g_hash_table_add(settled, (gpointer)symbol))
             add_variable(walk, symbol, NULL, MODE_WRITE)->is_certain = true;
     }
@@ -487,6 +568,7 @@ static void note_rounding(Walk *walk, const Expr *syntax)
 Expr *model_body(Model *model, Statement *statement, const Expr *syntax)
 {
     g_autoptr(GHashTable) internal = pointer_table(NULL);
+    g_autoptr(GArray) accumulations = array_of(sizeof(Accumulation), NULL);
     const guint first = model->references->len;
     const Hidden hidden = text_hidden_in(model, statement->span);
     Walk walk = {.model = model,
@@ -494,14 +576,18 @@ Expr *model_body(Model *model, Statement *statement, const Expr *syntax)
                  .depth = model->levels->len,
                  .internal = internal,
                  .is_conditional = hidden.effect == EFFECT_ANY,
-                 .is_verbatim = hidden.has_pragmas || hidden.effect};
+                 .is_verbatim = hidden.has_pragmas || hidden.effect,
+                 .accumulations = accumulations};
+    walk.folds = model->side == SIDE_INTERIOR && !walk.is_verbatim && is_printable(syntax) && !text_has_directives(model, statement->span);
+    accumulations_in(model, syntax, accumulations);
     model_note_reads(model, syntax);
     note_hidden(&walk, hidden.effect);
     note_rounding(&walk, syntax);
     model->is_in_statement = true;
-    Expr *body = expr_is_assignment(syntax) ? convert_assignment(&walk, syntax, true)
-                                            : convert(&walk, syntax, MODE_READ);
-    model->is_in_statement = false;
+    model->seeks_borders = model->side == SIDE_WHOLE && model_is_asked(model, REQUEST_PEEL, statement->span);
+    Expr *body = convert(&walk, syntax, MODE_READ);
+    model->is_in_statement = model->seeks_borders = false;
+    model_review_accumulations(model, first);
     if (hidden.effect == EFFECT_ANY)
         g_hash_table_remove_all(model->known);
     if (!has_jump(syntax))
@@ -509,4 +595,30 @@ Expr *model_body(Model *model, Statement *statement, const Expr *syntax)
     /* Only its own text has the pragmas, so it cannot be printed from its syntax. */
     return walk.is_verbatim ? expr_unary(EXPR_BLOCK, NULL, expr_unary(EXPR_OTHER, NULL, body))
                             : body;
+}
+
+/* Converts what is outside the statement's guard. */
+static Expr *unguarded(Model *model, Statement *statement, const Expr *syntax, Mode mode)
+{
+    g_autoptr(GHashTable) internal = pointer_table(NULL);
+    g_autoptr(GArray) accumulations = array_of(sizeof(Accumulation), NULL);
+    Walk walk = {model, statement, model->levels->len, internal, .accumulations = accumulations};
+    const Guard *guard = g_steal_pointer(&model->guard);
+    Expr *converted = convert(&walk, syntax, mode);
+    model->guard = guard;
+    return converted;
+}
+
+Expr *model_guard_test(Model *model, Statement *statement)
+{
+    return unguarded(model, statement, model->guard->test, MODE_READ);
+}
+
+void model_note_killed(Model *model, Statement *statement, const Symbol *symbol)
+{
+    g_autoptr(Expr) name = syntax_name(symbol);
+    const guint first = model->references->len;
+    expr_unref(unguarded(model, statement, name, MODE_WRITE));
+    for (guint k = first; k < model->references->len; k++)
+        g_array_index(model->references, Reference, k).node = NULL;
 }

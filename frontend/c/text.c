@@ -26,9 +26,11 @@ static size_t indent_at(const Source *source, size_t offset)
 
 static void take_comments_before(Model *model, size_t end, GString *out)
 {
-    FOR_ITEMS (const Span, comment, model->unit->comments) {
-        if (comment->start < model->consumed || comment->start >= end)
-            continue;
+    const GArray *comments = model->unit->comments;
+    for (guint k = c_first_from(comments, model->consumed); k < comments->len; k++) {
+        const Span *comment = &g_array_index(comments, Span, k);
+        if (comment->start >= end)
+            break;
         g_autofree char *text = text_of(model->unit, *comment);
         append_dedented(out, text, indent_at(model->unit->source, comment->start));
         g_string_append_c(out, '\n');
@@ -44,8 +46,8 @@ void text_take_comments(Model *model, Statement *statement)
     model->consumed = statement->span.end;
     const size_t next =
         statement->span.end + strspn(model->unit->source->text + statement->span.end, " \t;");
-    FOR_ITEMS (const Span, comment, model->unit->comments)
-        if (comment->start == next && next < model->program->region->span.end) {
+    const Span *comment = c_item_at(model->unit->comments, next);
+    if (comment && comment->start == next && next < model->program->region->span.end) {
             statement->remark = text_of(model->unit, *comment);
             model->consumed = comment->end;
         }
@@ -125,10 +127,13 @@ void text_note_iterators(Model *model, Statement *statement, const Expr *syntax)
     for (guint depth = 0; depth < model->levels->len; depth++) {
         const Symbol *counter = c_symbol(unit, g_array_index(model->levels, Level, depth).variable);
         bool is_hidden = false;
-        FOR_ITEMS (const Span, word, unit->identifiers)
-            is_hidden |= span_holds(statement->span, word->start) &&
-                         c_span_says(unit, *word, counter->name) &&
+        for (guint k = c_first_from(unit->identifiers, statement->span.start); k < unit->identifiers->len; k++) {
+            const Span *word = &g_array_index(unit->identifiers, Span, k);
+            if (word->start >= statement->span.end)
+                break;
+            is_hidden |= c_span_says(unit, *word, counter->name) &&
                          (may_quote || !expr_any(syntax, is_name_at, &word->start));
+        }
         if (!is_hidden)
             continue;
         Expr *use = expr_new(EXPR_ITERATOR, counter->name, 0);
@@ -145,6 +150,11 @@ static const Directive *directive_at(const CUnit *unit, guint position, size_t e
                                      ? &g_array_index(unit->directives, Directive, position)
                                      : NULL;
     return directive && directive->span.start < end ? directive : NULL;
+}
+
+bool text_has_directives(const Model *model, Span span)
+{
+    return directive_at(model->unit, c_first_from(model->unit->directives, span.start), span.end);
 }
 
 bool text_has_block_pragma(const Model *model, const Expr *block)
@@ -398,9 +408,9 @@ static bool note_outer_name(const Expr *expr, const void *data)
                                        (symbol->position > 0 || usage->is_counter)
                                  : expr->kind == EXPR_CALL && c_callee(model->unit, expr);
     const bool is_written_out =
-        is_outer && g_str_has_prefix(model->unit->source->text + expr->span.start, expr->text);
+        is_outer && expr->span.end > expr->span.start && g_str_has_prefix(model->unit->source->text + expr->span.start, expr->text);
     /* A statement that a macro hides it in keeps that macro. */
-    if (is_outer && (is_written_out || !is_in_statement(model, expr->span)) &&
+    if (is_outer && (is_written_out || (expr->span.end > expr->span.start && !is_in_statement(model, expr->span))) &&
         !g_ptr_array_find(names, expr->text, NULL))
         g_ptr_array_add(names, (gpointer)expr->text);
     return false;

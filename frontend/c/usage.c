@@ -109,6 +109,8 @@ bool is_steady(const Model *model, const Symbol *symbol)
 const Symbol *model_steady(Model *model, const Expr *expr)
 {
     expr = expr_bare(expr);
+    if (is_followed(expr) && followed_value(expr) && expr->operands[1]->count == 0)
+        return model_steady(model, followed_value(expr));
     const bool is_element = expr->kind == EXPR_SUBSCRIPT && type_is_integer(expr->type) &&
                             expr->operands[1]->kind == EXPR_NUMBER;
     const Symbol *symbol = expr->kind == EXPR_NAME ? c_symbol(model->unit, expr->number) : NULL;
@@ -160,7 +162,8 @@ static Fate fate_of_operand(const Expr *expr, unsigned position, Fate fate)
     /* Assembly, and what else is not understood, may assign its operands. */
     if (expr->op == OP_ADDRESS || (expr->kind == EXPR_OTHER && expr->number == EFFECT_ANY))
         return FATE_ADDRESS;
-    if (expr->op == OP_ADD || expr->op == OP_SUBTRACT)
+    if (expr->op == OP_ADD || expr->op == OP_SUBTRACT || (expr->kind == EXPR_CAST && !expr->text) ||
+        (is_followed(expr) && position == 2))
         return fate;
     return (expr->kind == EXPR_DECLARATION && position == 0) || expr_is(expr, EXPR_CAST, "void")
                ? FATE_IN_PLACE
@@ -173,7 +176,8 @@ static void note_escapes(Model *model, const Expr *expr, Fate fate)
         usage_of(model, expr->number)->has_address |= fate == FATE_ADDRESS;
         usage_of(model, expr->number)->escapes |= fate != FATE_IN_PLACE;
     }
-    for (unsigned k = 0; k < expr->count; k++)
+    /* What becomes of the arguments of a followed call shows in its other operands. */
+    for (unsigned k = is_followed(expr); k < expr->count; k++)
         if (c_stored_argument(expr, k))
             note_escapes(model, c_stored_argument(expr, k), FATE_IN_PLACE);
         else

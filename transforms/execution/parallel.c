@@ -12,15 +12,16 @@ static bool set_expanded(Edit *edit, const char *expanded)
 
 bool privatize_for(Edit *edit)
 {
+    const Program *program = edit->reread ? edit->reread : edit->program;
     const char *before = place_tree(edit->place)->expanded, *expanded = before;
     FOR_EACH (const Tuple, tuple, place_statements(edit->place)) {
-        const Statement *statement = program_statement(edit->program, tuple);
-        for (guint k = 0; edit->program->environment && statement && k < statement->accesses->len;
+        const Statement *statement = program_statement(program, tuple);
+        for (guint k = 0; program->environment && statement && k < statement->accesses->len;
              k++) {
             const Access *access = statement_access(statement, k);
             if (access->writes && access->array->rank == 0 &&
                 !names_contain(expanded, access->array->name) &&
-                array_private_depth(edit->program, access->array) > 0)
+                array_private_depth(program, access->array) > 0)
                 expanded = names_with(expanded, access->array->name);
         }
     }

@@ -88,12 +88,44 @@ static isl_map *in_other_lanes(const Program *program, const Pair *pair)
                : NULL;
 }
 
+static bool is_parameter(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr->kind == EXPR_NAME;
+}
+
+/* Where two such accesses meet, they do whatever the sizes, so no assumption can deny it. */
+static bool has_plain_index(const Access *access)
+{
+    if (access->is_guess)
+        return false;
+    for (guint k = 0; access->index && k < access->index->len; k++)
+        if (expr_any(access->index->pdata[k], is_parameter, NULL))
+            return false;
+    return true;
+}
+
+static const Place *original_leaf(const Program *program, const Statement *statement)
+{
+    return g_array_index(original_strands(program, statement->tuple), Strand, 0).leaf;
+}
+
+static isl_map *without_assumed(const Program *program, const Pair *pair, TAKE isl_map *pairs)
+{
+    const unsigned shared = place_common(original_leaf(program, pair->source), original_leaf(program, pair->sink))->depth;
+    for (unsigned depth = 0; depth < shared; depth++)
+        if (pair->source->independent >> depth & 1)
+            pairs = isl_map_subtract(pairs, in_other_iterations(pair, depth, 1));
+    return pairs;
+}
+
 static isl_map *conflicts(const Program *program, const Pair *pair, const Access *source,
                           const Access *sink)
 {
     isl_map *same = same_image(source->relation, sink->relation);
     if (program->independent && !names_contain(program->dependent, source->array->name))
         same = isl_map_subtract(same, between(program->independent, pair));
+    if (pair->source->independent & pair->sink->independent && !(has_plain_index(source) && has_plain_index(sink)))
+        same = without_assumed(program, pair, same);
     if (!is_guess(source, sink))
         return same;
     const ThreadDirective *directive = pair->source->directive;

@@ -6,6 +6,9 @@
 #include "ir/affine.h"
 #include "tree/analysis/dependence.h"
 
+/* A copy up to this long always gets its greatest length, so that it can be on the stack. */
+enum { SMALL_EXTENT = 4096 };
+
 typedef struct {
     GPtrArray *statements; /* Of Tuple. */
     unsigned depth;
@@ -224,6 +227,11 @@ static GPtrArray *extents_of(const Program *program, const Web *web, const Array
     GPtrArray *extents = list_of(expr_unref);
     g_autoptr(isl_set) anything = any_parameters(program->ctx);
     for (unsigned k = 0; k < array->rank; k++) {
+        long most = 0;
+        if (value_as_long(set_greatest(copy(touched), k), &most) && most >= 0 && most < SMALL_EXTENT) {
+            g_ptr_array_add(extents, expr_number(most + 1));
+            continue;
+        }
         isl_pw_aff *last = isl_pw_aff_union_max(isl_set_dim_max(copy(touched), (int)k),
                                                 constant_on(isl_set_get_space(anything), 0));
         g_ptr_array_add(

@@ -142,17 +142,32 @@ static void compare_instances(Judge *judge, const GArray *old_strands, const GAr
         }
 }
 
+static bool is_only_threaded(const Loop *loop)
+{
+    return !loop->simd && !loop->vector_bytes && loop->gpu == GPU_NONE;
+}
+
+static bool keeps_order(const Dependence *dependence)
+{
+    return dependence->source->keeps_order || dependence->sink->keeps_order;
+}
+
+/* Threads may each take a run of its instances, but no instance may overtake another. */
+static bool has_selection(const Statement *statement)
+{
+    FOR_ITEMS (const Access, access, statement->accesses)
+        if (access->keeps_order)
+            return true;
+    return false;
+}
+
 static bool is_excused(const Judge *judge, const Dependence *dependence, const Loop *loop)
 {
     const Access *source = dependence->source;
     return source && source->combiner && source->combiner == dependence->sink->combiner &&
            names_contain(place_tree(judge->top)->reassociated, source->array->spelling) &&
-           !(loop && loop->gpu != GPU_NONE);
-}
-
-static bool is_only_threaded(const Loop *loop)
-{
-    return !loop->simd && !loop->vector_bytes && loop->gpu == GPU_NONE;
+           !(loop && loop->gpu != GPU_NONE) &&
+           (!keeps_order(dependence) || (loop && loop->parallel && is_only_threaded(loop)));
 }
 
 /* The pairs in one iteration of the loops that the source shares out. */
@@ -189,7 +204,9 @@ static void check_pairs(Judge *judge, const Link *link, TAKE isl_map *part, Faul
             continue;
         g_autoptr(isl_map) pairs = isl_map_intersect(copy(wrong), copy(dependence->relation));
         pairs = isl_map_align_params(pairs, isl_set_get_space(judge->allowed));
-        if (is_excused(judge, dependence, loop) || !fails(isl_map_is_empty(pairs)))
+        /* Selections are combined in the order of the loop, and one statement at a time. */
+        const bool breaks_selection = dependence->source && keeps_order(dependence) && (fault != FAULT_RACE || link->source != link->sink);
+        if ((is_excused(judge, dependence, loop) && !breaks_selection) || !fails(isl_map_is_empty(pairs)))
             continue;
         Witness *witness = witness_of_pairs(fault, dependence, pairs);
         witness->loop = loop ? loop->name : NULL;
@@ -244,7 +261,7 @@ static bool check_link(const Link *link, void *data)
         check_pairs(judge, link, races ? crossing(rest, depth) : backwards(rest, depth),
                     races ? FAULT_RACE : FAULT_REVERSED, place_band_at(common, depth), loop);
         /* Where the source's own race is excused, one thread must still get the same results. */
-        if (races && link->pair->threaded)
+        if (races && (link->pair->threaded || has_selection(link->pair->source)))
             check_pairs(judge, link, backwards(rest, depth), FAULT_REVERSED,
                         place_band_at(common, depth), loop);
         rest = within(rest, depth);
@@ -381,13 +398,17 @@ static bool excuses(const void *judge, const Dependence *dependence, const Loop 
     return is_excused(judge, dependence, loop);
 }
 
-/* Whether the quick method for searches could decide. It knows nothing of directives. */
+/* Whether the quick method for searches could decide. It knows nothing of directives or
+ * selections. */
 static bool is_recalled(Judge *judge, const GArray *strands)
 {
     const Program *program = judge->program;
     const Hearing hearing = {program, &((Program *)program)->recall, strands, judge->top, excuses,
                              judge};
     Witness *witness = NULL;
+    FOR_ITEMS (const Strand, strand, strands)
+        if (program_statement(program, strand->statement) && has_selection(program_statement(program, strand->statement)))
+            return false;
     if (program_has_directives(program) || !recall_judge(&hearing, &witness))
         return false;
     g_autoptr(Place) culprit = witness ? place_at(place_tree(judge->top), witness->node) : NULL;

@@ -1,4 +1,5 @@
 /* From references to arrays and accesses, with whatever may overlap accounted for. */
+#include "frontend/c/library.h"
 #include "frontend/c/model.h"
 #include "ir/linear.h"
 
@@ -29,7 +30,7 @@ Array *model_array(Model *model, const Symbol *symbol)
     array->variable = symbol->number;
     array->element = is_whole ? symbol->type : symbol->element;
     array->element_text = is_whole ? symbol->type_text : symbol->element_text;
-    array->is_live = usage->is_read_later || is_exposed(model, symbol) || !is_whole;
+    array->is_live = (usage->is_read_later || is_exposed(model, symbol) || !is_whole) && !model_assumes(model, REQUEST_DEAD, symbol, NULL);
     return array;
 }
 
@@ -39,22 +40,26 @@ static isl_map *relation_of(Model *model, const Reference *reference, GPtrArray 
 {
     g_autoptr(isl_set) anything = any_parameters(model->program->ctx);
     isl_set *elements = isl_set_from_params(copy(reference->where));
+    g_autoptr(isl_set) where = without_unknowns(copy(reference->where));
     for (guint k = 0; k < subscripts->len; k++) {
-        const Expr *subscript = subscripts->pdata[k];
+        g_autoptr(Expr) subscript = subscripts->pdata[k] ? model_bounded(model, subscripts->pdata[k], reference->where) : NULL;
         g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(reference->where));
         g_autoptr(isl_pw_aff) value =
             subscript ? model_value(model, subscript, &risks, NULL) : NULL;
-        if (value && model_assume_not(model, isl_set_intersect(copy(risks), copy(reference->where)),
-                                      reference->where, LARGE_SIZE)) {
-            elements = isl_set_flat_product(elements, isl_set_from_pw_aff(copy(value)));
-            expr_unref(subscripts->pdata[k]);
-            subscripts->pdata[k] = expr_simplify(expr_from_value(
-                copy(value), isl_pw_aff_n_piece(value) > 1 ? reference->where : anything));
-        } else {
+        g_autoptr(isl_set) within = with_unknowns(model, copy(reference->where), subscript);
+        if (!value || !model_assume_not(model, isl_set_intersect(copy(risks), copy(within)), within, LARGE_SIZE)) {
             elements = isl_set_add_dims(elements, isl_dim_set, 1);
             *is_exact = false;
+            continue;
         }
+        elements = isl_set_flat_product(elements, isl_set_intersect_params(isl_set_from_pw_aff(copy(value)), copy(within)));
+        *is_exact &= !has_unknown(subscript);
+        if (!*is_exact)
+            continue;
+        expr_unref(subscripts->pdata[k]);
+        subscripts->pdata[k] = expr_simplify(expr_from_value(copy(value), isl_pw_aff_n_piece(value) > 1 ? where : anything));
     }
+    elements = without_unknowns(elements);
     /* The iterators become inputs, and the counters of loops inside the statement go. */
     isl_set *instances = instances_of(model, reference->statement);
     const unsigned own = set_rank(instances);
@@ -117,9 +122,9 @@ static bool stays_in_rows(Model *model, const Reference *reference)
 
 /* With both factors of a size negative, their product says nothing of the rows. */
 static isl_map *within_rows(Model *model, TAKE isl_map *relation, const Reference *reference,
-                            const GArray *strides)
+                            const Flat *flat)
 {
-    g_autoptr(Expr) count = flat_row_count(model, reference, strides);
+    g_autoptr(Expr) count = flat_row_count(model, reference, flat);
     g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(reference->where));
     g_autoptr(isl_pw_aff) end = count ? model_value(model, count, &risks, NULL) : NULL;
     if (!end ||
@@ -134,12 +139,13 @@ static isl_map *within_rows(Model *model, TAKE isl_map *relation, const Referenc
     return isl_map_intersect_range(relation, isl_set_lower_bound_si(below, isl_dim_set, 0, 0));
 }
 
-static void add_access(Model *model, Reference *reference, Array *array, const GArray *strides)
+static void add_access(Model *model, Reference *reference, const Array *array, const Flat *flat)
 {
+    const GPtrArray *strides = array->strides;
     const Symbol *symbol = reference->path.symbol;
     reference->path.is_open = reference->path.is_open || !stays_in_rows(model, reference);
     g_autoptr(GPtrArray) subscripts = reference->path.is_open ? list_of(expr_unref)
-                                      : strides ? flat_subscripts(model, reference, strides)
+                                      : strides ? flat_subscripts(model, reference, flat)
                                                 : path_copy(&reference->path).steps;
     /* An access with too few subscripts may touch all that is below them. */
     if (reference->path.is_open && has_elements(model, symbol))
@@ -147,14 +153,17 @@ static void add_access(Model *model, Reference *reference, Array *array, const G
     bool is_exact = !reference->path.is_open;
     isl_map *relation = with_owner(relation_of(model, reference, subscripts, &is_exact), array);
     if (strides && !subscripts->pdata[0])
-        relation = within_rows(model, relation, reference, strides);
+        relation = within_rows(model, relation, reference, flat);
     Access *access = program_add_access(model->program, reference->statement, relation);
     access->reads = reference->reads;
     access->writes = reference->writes;
     access->is_certain = reference->is_certain && is_exact;
     access->is_guess = !is_exact;
-    access->combiner = reference->combiner;
-    access->is_exact_reduction = reference->is_exact_reduction;
+    access->assumption = is_exact ? NULL : g_intern_static_string("assume independent");
+    access->combiner = reference->accumulation.combiner;
+    access->is_exact_reduction = reference->accumulation.is_exact;
+    access->keeps_order = reference->accumulation.keeps_order;
+    access->is_position = reference->accumulation.is_position;
     const size_t full = has_elements(model, symbol) ? symbol->dimensions->len : 0;
     if (is_exact && (array->is_local || !reference->is_verbatim) && !reference->path.has_fields &&
         reference->path.steps->len == full && (!strides || full == 1))
@@ -163,7 +172,7 @@ static void add_access(Model *model, Reference *reference, Array *array, const G
         reference->node->access = reference->statement->accesses->len;
 }
 
-void model_touch_all(Model *model, Statement *statement, const Array *array, bool reads,
+Access *model_touch_all(Model *model, Statement *statement, const Array *array, bool reads,
                      bool writes)
 {
     isl_map *relation = isl_map_from_domain(copy(instances_of(model, statement)));
@@ -171,6 +180,7 @@ void model_touch_all(Model *model, Statement *statement, const Array *array, boo
     access->reads = reads;
     access->writes = writes;
     access->is_guess = true;
+    return access;
 }
 
 static bool is_named_in(const char *name, const GPtrArray *texts)
@@ -199,18 +209,18 @@ static void add_sizes(Model *model, const Symbol *array)
 /* Where the region follows the pointers in a table it changes none, so reading one is no access. */
 static bool only_finds_row(const Model *model, const Reference *reference)
 {
-    return usage_of(model, reference->path.symbol->number)->has_rows && reference->node &&
-           reference->node->type.kind == TYPE_POINTER && !reference->path.has_fields;
+    return usage_of(model, reference->path.symbol->number)->has_rows && reference->is_pointer && !reference->path.has_fields;
 }
 
 static void add_accesses(Model *model, const Symbol *symbol, const GPtrArray *references)
 {
     Array *array = model_array(model, symbol);
-    g_autoptr(GArray) strides =
-        array->is_local || symbol->dimensions->len == 0 ? NULL : flat_strides(references);
-    array->strides = strides ? flat_stride_exprs(strides) : NULL;
+    g_autoptr(Flat) flat = array->is_local || symbol->dimensions->len == 0 ? NULL : flat_new(model, references);
+    array->strides = flat ? flat_strides(flat) : NULL;
+    for (int is_later = 0; is_later < 2; is_later++)
     FOR_EACH (Reference, reference, references)
-        add_access(model, reference, array, strides);
+        if (is_later == (flat && !flat_has_row(flat, reference)))
+        add_access(model, reference, reference->local ? reference->local : array, flat);
 }
 
 static void add_all_accesses(Model *model)
@@ -241,6 +251,23 @@ static bool is_reachable(const Model *model, const Symbol *symbol)
     return !symbol->is_restricted || usage->escapes || usage->has_rows || is_exposed(model, symbol);
 }
 
+static bool find_opaque_call(const Expr *expr, const void *found)
+{
+    const bool is_opaque = expr->kind == EXPR_CALL && expr->text && expr->number != EFFECT_NONE &&
+                           library_kind(expr->text) == LIBRARY_UNKNOWN && type_is_number(expr->type);
+    if (is_opaque)
+        *(const char **)found = expr->text;
+    return is_opaque;
+}
+
+/* The assumption about a function whose result the statement uses, or NULL. */
+static const char *purity_of(const Statement *statement)
+{
+    const char *name = NULL;
+    g_autofree char *command = expr_any(statement->body, find_opaque_call, (void *)&name) ? g_strconcat("assume pure ", name, NULL) : NULL;
+    return g_intern_string(command);
+}
+
 static void account_for_effects(Model *model)
 {
     Array *outside = NULL;
@@ -254,12 +281,13 @@ static void account_for_effects(Model *model)
             outside = program_add_array(model->program, OUTSIDE);
             outside->may_be_per_thread = true;
         }
-        model_touch_all(model, statement, outside, true, effects >= 1 << EFFECT_LIBRARY);
+        const char *assumption = purity_of(statement);
+        model_touch_all(model, statement, outside, true, effects >= 1 << EFFECT_LIBRARY)->assumption = assumption;
         FOR_EACH (const Symbol, symbol, model->unit->symbols) {
             const bool is_touched = reads && usage_is_known(model, symbol->number);
             const Array *array = is_touched ? usage_of(model, symbol->number)->array : NULL;
             if (array && !array->is_local && is_reachable(model, symbol))
-                model_touch_all(model, statement, array, true, writes);
+                model_touch_all(model, statement, array, true, writes)->assumption = assumption;
         }
     }
 }
@@ -290,7 +318,7 @@ static void add_variable(Model *model, const Symbol *symbol)
                                .is_constant = symbol->is_constant,
                                .is_restricted = symbol->is_restricted,
                                .is_field = symbol->owner != 0,
-                               .is_live = usage->is_read_later || is_exposed(model, symbol),
+                               .is_live = (usage->is_read_later || is_exposed(model, symbol)) && !model_assumes(model, REQUEST_DEAD, symbol, NULL),
                                .is_declared = usage->is_hoisted,
                                .is_counter = usage->is_counter,
                                .is_private = is_thread_own(model, symbol)};

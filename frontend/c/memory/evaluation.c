@@ -97,7 +97,7 @@ static void note_reads(Model *model, const Expr *expr, const Symbol *non_null)
 
 void model_note_reads(Model *model, const Expr *code)
 {
-    if (!model->guard)
+    if (!model->guard && !model->condition)
         note_reads(model, code, NULL);
 }
 
@@ -112,7 +112,7 @@ static bool require_readable(Model *model, const Symbol *symbol)
     const Symbol *owner = symbol->owner ? c_symbol(model->unit, symbol->owner) : NULL;
     if (!owner)
         return true;
-    if (symbol_is_pointer(owner) && !is_declared_element(owner, symbol)) {
+    if (symbol_is_pointer(owner) && !is_declared_element(owner, symbol) && !(owner->is_reference && (symbol->field || owner->cxx.is_written_as_object))) {
         Evaluation *evaluation = evaluation_of(model, symbol->field ? owner : symbol);
         if (!evaluation)
             return false;

@@ -1,127 +1,76 @@
 /* Recovers the dimensions of an array that is addressed as a[i * n + j].
  *
- * A subscript is expanded into terms, each a product of factors. The products of parameters that
- * multiply an iterator are the strides. That the inner subscripts stay within their rows is proved,
- * or else assumed and tested when the saved code runs. */
+ * The products of parameters that multiply an iterator are the strides. Two addresses differ if
+ * their subscripts do, as long as the inner subscripts stay within their rows. That is proved, or
+ * else assumed and tested when the saved code runs. An array that is only read needs neither. */
+#include "frontend/c/memory/polynomial.h"
 #include "frontend/c/model.h"
 #include "ir/linear.h"
 
-enum { MOST_TERMS = 64 };
-
-/* A GPtrArray of borrowed Expr, whose product it stands for. */
-typedef GPtrArray Product;
-
 typedef struct {
-    long coefficient;
-    Product *factors;
-} Monomial;
+    Monomial size;
+    long depth; /* Of the outermost iterator that it multiplies. */
+} Stride;
 
-static void monomial_clear(gpointer data)
+struct Flat {
+    GArray *strides; /* The widest first, and 1 last. */
+    Expr *base;      /* What all addresses start from, as in a[offset + i * n + j]; or NULL. */
+    bool is_written;
+};
+
+static void stride_clear(gpointer data)
 {
-    g_ptr_array_unref(((Monomial *)data)->factors);
+    g_ptr_array_unref(((Stride *)data)->size.factors);
 }
 
-static bool varies(const Expr *expr)
+void flat_free(Flat *flat)
 {
-    return has_kind(expr, EXPR_ITERATOR);
+    g_array_unref(flat->strides);
+    expr_unref(flat->base);
+    g_free(flat);
 }
 
-static const Expr *uncast(const Expr *expr)
+static const Monomial *stride_at(const Flat *flat, guint position)
 {
-    while (expr->kind == EXPR_CAST && expr->type.bytes >= expr->operands[0]->type.bytes)
-        expr = expr->operands[0];
-    return expr;
+    return &g_array_index(flat->strides, Stride, position).size;
 }
 
-/* A sum of parameters that multiplies something stays one factor, as in i * (n + 2). */
-static GArray *expand(const Expr *expr, bool is_factor)
+/* Where neither divides the other, as in t * width + h * size, the outer loop has the wider one. */
+static int by_width(gconstpointer first, gconstpointer second)
 {
-    GArray *sum = array_of(sizeof(Monomial), monomial_clear);
-    expr = uncast(expr);
-    if (expr->op == OP_NEGATE) {
-        g_array_unref(sum);
-        sum = expand(expr->operands[0], is_factor);
-        FOR_ITEMS (Monomial, term, sum)
-            term->coefficient = (long)-(unsigned long)term->coefficient;
-        return sum;
+    const Stride *left = first;
+    const Stride *right = second;
+    if (left->size.factors->len != right->size.factors->len)
+        return (int)right->size.factors->len - (int)left->size.factors->len;
+    return (left->depth > right->depth) - (left->depth < right->depth);
+}
+
+static long outermost_iterator(const Expr *expr)
+{
+    long depth = expr->kind == EXPR_ITERATOR ? expr->number : LONG_MAX;
+    for (unsigned k = 0; k < expr->count; k++) {
+        const long inner = outermost_iterator(expr->operands[k]);
+        depth = MIN(depth, inner);
     }
-    const bool is_sum = expr->op == OP_ADD || expr->op == OP_SUBTRACT;
-    if (expr->op != OP_MULTIPLY && !(is_sum && (varies(expr) || !is_factor))) {
-        const Monomial single = {expr->kind == EXPR_NUMBER ? expr->number : 1, g_ptr_array_new()};
-        if (expr->kind != EXPR_NUMBER)
-            g_ptr_array_add(single.factors, (gpointer)expr);
-        return g_array_append_val(sum, single);
-    }
-    g_autoptr(GArray) left = expand(expr->operands[0], !is_sum);
-    g_autoptr(GArray) right = expand(expr->operands[1], !is_sum);
-    FOR_ITEMS (const Monomial, first, left) {
-        if (is_sum)
-            g_array_append_val(sum,
-                               ((Monomial){first->coefficient, g_ptr_array_ref(first->factors)}));
-        for (guint k = 0; !is_sum && k < right->len && sum->len <= MOST_TERMS; k++) {
-            const Monomial *second = &g_array_index(right, Monomial, k);
-            Monomial both = {
-                (long)((unsigned long)first->coefficient * (unsigned long)second->coefficient),
-                g_ptr_array_copy(first->factors, NULL, NULL)};
-            g_ptr_array_extend(both.factors, second->factors, NULL, NULL);
-            g_array_append_val(sum, both);
-        }
-    }
-    for (guint k = 0; is_sum && k < right->len; k++) {
-        const Monomial *second = &g_array_index(right, Monomial, k);
-        g_array_append_val(
-            sum, ((Monomial){expr->op == OP_SUBTRACT ? -second->coefficient : second->coefficient,
-                             g_ptr_array_ref(second->factors)}));
-    }
-    return sum;
-}
-
-/* The factors that are left after dividing, or NULL if one of the divisor's is missing. */
-static Product *quotient(const Product *dividend, const Product *divisor)
-{
-    g_autoptr(GPtrArray) rest = g_ptr_array_copy((GPtrArray *)dividend, NULL, NULL);
-    FOR_EACH (const Expr, factor, divisor) {
-        guint k = 0;
-        long difference = 0;
-        while (k < rest->len &&
-               !(expr_difference(rest->pdata[k], factor, &difference) && difference == 0))
-            k++;
-        if (k == rest->len)
-            return NULL;
-        g_ptr_array_remove_index(rest, k);
-    }
-    return g_steal_pointer(&rest);
-}
-
-static Expr *product_expr(const Product *factors, long coefficient)
-{
-    Expr *product = coefficient == 1 && factors->len > 0 ? NULL : expr_number(coefficient);
-    FOR_EACH (const Expr, factor, factors)
-        product = expr_join(OP_MULTIPLY, product, expr_ref(factor));
-    return product;
-}
-
-static int by_length(gconstpointer first, gconstpointer second)
-{
-    return (int)((const Monomial *)second)->factors->len -
-           (int)((const Monomial *)first)->factors->len;
+    return depth;
 }
 
 static void add_stride(GArray *strides, const Monomial *term)
 {
-    g_autoptr(GPtrArray) stride = g_ptr_array_new();
-    FOR_EACH (const Expr, factor, term->factors)
-        if (!varies(factor))
-            g_ptr_array_add(stride, (gpointer)factor);
-    /* In (n - 1) * n + j no iterator shows which factor is the stride, so others must. */
-    if (stride->len == term->factors->len)
-        return;
-    FOR_ITEMS (const Monomial, known, strides) {
-        g_autoptr(GPtrArray) rest = quotient(known->factors, stride);
-        if (rest && rest->len == 0)
-            return;
+    g_autoptr(GPtrArray) fixed = list_of(expr_unref);
+    long depth = LONG_MAX;
+    FOR_EACH (const Expr, factor, term->factors) {
+        depth = MIN(depth, outermost_iterator(factor));
+        if (!subscript_varies(factor))
+            g_ptr_array_add(fixed, expr_ref(factor));
     }
-    g_array_append_val(strides, ((Monomial){0, g_steal_pointer(&stride)}));
+    /* In (n - 1) * n + j no iterator shows which factor is the stride, so others must. */
+    if (fixed->len == term->factors->len)
+        return;
+    FOR_ITEMS (const Stride, known, strides)
+        if (products_equal(known->size.factors, fixed))
+            return;
+    g_array_append_val(strides, ((Stride){{0, g_steal_pointer(&fixed)}, depth}));
 }
 
 static long common_divisor(long first, long second)
@@ -129,157 +78,265 @@ static long common_divisor(long first, long second)
     return second ? common_divisor(second, first % second) : labs(first);
 }
 
-/* The terms of the first subscript, or NULL. */
-static GArray *terms_of(const Reference *reference)
+static const Expr *first_step(const Reference *reference)
 {
     const Path *path = &reference->path;
-    const Expr *whole = path->steps->len > 0 && !path->is_open ? path->steps->pdata[0] : NULL;
-    g_autoptr(GArray) terms = whole ? expand(whole, false) : NULL;
-    for (guint k = 0; terms && k < terms->len; k++)
-        if (k >= MOST_TERMS || g_array_index(terms, Monomial, k).coefficient > INT_MAX ||
-            g_array_index(terms, Monomial, k).coefficient < INT_MIN)
-            return NULL;
-    return g_steal_pointer(&terms);
+    return path->steps->len > 0 && !path->is_open ? path->steps->pdata[0] : NULL;
+}
+
+/* The position of the widest stride that divides the term. */
+static guint dimension_of_term(const Flat *flat, const Monomial *term)
+{
+    for (guint k = 0;; k++) {
+        g_autoptr(GPtrArray) rest = product_quotient(term->factors, stride_at(flat, k)->factors);
+        if (rest)
+            return k;
+    }
 }
 
 /* In a[(i * n + j) * 3 + c] the stride is 3n: what divides all the multiples of n. */
-static void find_coefficients(GArray *strides, const GPtrArray *sums)
+static void find_coefficients(const Flat *flat, const GPtrArray *sums)
 {
     FOR_EACH (GArray, terms, sums)
         FOR_ITEMS (const Monomial, term, terms)
-            FOR_ITEMS (Monomial, stride, strides) {
-                g_autoptr(GPtrArray) rest = quotient(term->factors, stride->factors);
+            FOR_ITEMS (Stride, stride, flat->strides) {
+                g_autoptr(GPtrArray) rest = product_quotient(term->factors, stride->size.factors);
                 if (rest)
-                    stride->coefficient = common_divisor(stride->coefficient, term->coefficient);
+                    stride->size.coefficient = common_divisor(stride->size.coefficient, term->coefficient);
             }
-    FOR_ITEMS (Monomial, stride, strides)
-        stride->coefficient = stride->factors->len > 0 ? MAX(stride->coefficient, 1) : 1;
+    FOR_ITEMS (Stride, stride, flat->strides)
+        stride->size.coefficient = stride->size.factors->len > 0 ? MAX(stride->size.coefficient, 1) : 1;
 }
 
-/* How many times a stride holds the next, or NULL if that is not one factor. */
-static Expr *row_size(const Monomial *stride)
+static bool is_in_bounds(const Expr *expr, const void *references)
 {
-    g_autoptr(GPtrArray) size = quotient(stride[0].factors, stride[1].factors);
-    return size && size->len == 1 && stride[0].coefficient % stride[1].coefficient == 0
-               ? product_expr(size, stride[0].coefficient / stride[1].coefficient)
-               : NULL;
+    FOR_EACH (const Reference, reference, (const GPtrArray *)references) {
+        const int position = expr->kind == EXPR_NAME ? isl_set_find_dim_by_name(reference->where, isl_dim_param, expr->text) : -1;
+        if (position >= 0 && holds(isl_set_involves_dims(reference->where, isl_dim_param, (unsigned)position, 1)))
+            return true;
+    }
+    return false;
 }
 
-GArray *flat_strides(const GPtrArray *references)
+static bool has_term(const GArray *terms, const Monomial *wanted)
 {
-    g_autoptr(GArray) strides = array_of(sizeof(Monomial), monomial_clear);
+    FOR_ITEMS (const Monomial, term, terms)
+        if (term->coefficient == wanted->coefficient && products_equal(term->factors, wanted->factors))
+            return true;
+    return false;
+}
+
+/* The parameters that all addresses add, unless the loops' bounds have to do with them. */
+static Expr *base_of(const Flat *flat, const GPtrArray *sums, const GPtrArray *references)
+{
+    Expr *base = NULL;
+    FOR_ITEMS (const Monomial, term, (GArray *)sums->pdata[0]) {
+        g_autoptr(Expr) product = product_expr(term->factors, term->coefficient);
+        bool is_common = term->factors->len > 0 && !subscript_varies(product) &&
+                         dimension_of_term(flat, term) + 1 == flat->strides->len && !expr_any(product, is_in_bounds, references);
+        FOR_EACH (const GArray, terms, sums)
+            is_common = is_common && has_term(terms, term);
+        if (is_common)
+            base = expr_join(OP_ADD, base, g_steal_pointer(&product));
+    }
+    return base;
+}
+
+static bool assume_no_negative_strides(Model *model, const Flat *flat)
+{
+    FOR_ITEMS (const Stride, stride, flat->strides)
+        FOR_EACH (const Expr, factor, stride->size.factors)
+            if (!model_is_at_least(model, factor, 0, model->where))
+                return false;
+    return true;
+}
+
+Flat *flat_new(Model *model, const GPtrArray *references)
+{
+    g_autoptr(Flat) flat = g_new0(Flat, 1);
     g_autoptr(GPtrArray) sums = list_of(g_array_unref);
-    g_array_append_val(strides, ((Monomial){0, g_ptr_array_new()}));
+    flat->strides = array_of(sizeof(Stride), stride_clear);
+    g_array_append_val(flat->strides, ((Stride){{0, list_of(expr_unref)}, LONG_MAX}));
     FOR_EACH (const Reference, reference, references) {
-        GArray *terms = terms_of(reference);
+        GArray *terms = first_step(reference) ? polynomial_of(first_step(reference)) : NULL;
+        flat->is_written |= reference->writes;
         if (!terms)
             continue;
         g_ptr_array_add(sums, terms);
         FOR_ITEMS (const Monomial, term, terms)
-            add_stride(strides, term);
+            add_stride(flat->strides, term);
     }
-    g_array_sort(strides, by_length);
-    find_coefficients(strides, sums);
-    for (guint k = 0; k + 1 < strides->len; k++) {
-        g_autoptr(Expr) size = row_size(&g_array_index(strides, Monomial, k));
-        if (!size)
-            return NULL;
-    }
-    return strides->len > 1 ? g_steal_pointer(&strides) : NULL;
+    if (flat->strides->len == 1)
+        return NULL;
+    g_array_sort(flat->strides, by_width);
+    find_coefficients(flat, sums);
+    flat->base = base_of(flat, sums, references);
+    return g_steal_pointer(&flat);
 }
 
-GPtrArray *flat_stride_exprs(const GArray *strides)
+GPtrArray *flat_strides(const Flat *flat)
 {
     GPtrArray *exprs = list_of(expr_unref);
-    FOR_ITEMS (const Monomial, stride, strides)
-        g_ptr_array_add(exprs, product_expr(stride->factors, stride->coefficient));
+    FOR_ITEMS (const Stride, stride, flat->strides)
+        g_ptr_array_add(exprs, product_expr(stride->size.factors, stride->size.coefficient));
     return exprs;
+}
+
+/* The instances at which a test holds, with the unknowns in it; or NULL. */
+static isl_set *where_it_holds(Model *model, const Reference *reference, TAKE Expr *test)
+{
+    g_autoptr(Expr) owned = test;
+    g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(reference->where));
+    isl_set *set = model_condition(model, owned, &risks, NULL);
+    return set ? isl_set_intersect(set, with_unknowns(model, copy(reference->where), owned)) : NULL;
 }
 
 isl_set *subscript_overrun(Model *model, const Reference *reference, const Expr *subscript,
                            const Expr *size)
 {
-    g_autoptr(Expr) outside =
+    return where_it_holds(model, reference,
         expr_binary(OP_OR, expr_binary(OP_LESS, expr_ref(subscript), expr_number(0)),
-                    expr_binary(OP_GREATER_EQUAL, expr_ref(subscript), expr_ref(size)));
-    g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(reference->where));
-    isl_set *bad = model_condition(model, outside, &risks, NULL);
-    return bad ? isl_set_intersect(bad, copy(reference->where)) : NULL;
+                    expr_binary(OP_GREATER_EQUAL, expr_ref(subscript), expr_ref(size))));
+}
+
+/* With `assumes`, saved code may test for it. */
+static bool rules_out(Model *model, const Reference *reference, TAKE isl_set *bad, bool assumes)
+{
+    if (!bad)
+        return false;
+    return assumes ? model_assume_not(model, bad, reference->where, LARGE_SIZE)
+                   : set_is_empty(isl_set_intersect(bad, copy(model->program->context)));
+}
+
+/* The rows to borrow so that a column is within its row, if that needs no more than one. */
+static Expr *borrow_by_cases(const Expr *column, const Expr *size)
+{
+    return expr_choice(expr_binary(OP_LESS, expr_ref(column), expr_number(0)), expr_number(1),
+                       expr_choice(expr_binary(OP_GREATER_EQUAL, expr_ref(column), expr_ref(size)), expr_number(-1), expr_number(0)));
+}
+
+static Expr *times_size(const Expr *borrow, const Expr *size)
+{
+    if (borrow->kind == EXPR_CHOICE)
+        return expr_choice(expr_ref(borrow->operands[0]), times_size(borrow->operands[1], size), times_size(borrow->operands[2], size));
+    return expr_times(size, borrow->number);
 }
 
 /* "i * n + n - 1" comes out as row i + 1, column -1, and borrows a row to put that right. */
-static bool fit_row(Model *model, const Reference *reference, Expr **row, Expr **column,
-                    const Expr *size)
+static bool try_borrow(Model *model, const Reference *reference, Expr **row, const Expr *size, TAKE Expr *borrow, bool assumes)
+{
+    g_autoptr(Expr) owned = borrow;
+    g_autoptr(Expr) moved = expr_simplify(expr_binary(OP_ADD, expr_ref(row[1]), times_size(owned, size)));
+    if (!rules_out(model, reference, subscript_overrun(model, reference, moved, size), assumes))
+        return false;
+    expr_unref(row[1]);
+    row[1] = g_steal_pointer(&moved);
+    row[0] = expr_simplify(expr_binary(OP_SUBTRACT, row[0], expr_ref(owned)));
+    return true;
+}
+
+/* `row` has a subscript and the next, which is to be less than `size`. */
+static bool fit_row(Model *model, Reference *reference, Expr **row, const Expr *size, bool may_assume)
 {
     static const long borrows[] = {0, 1, -1};
-    for (int assuming = 0; assuming < 2; assuming++)
-        for (size_t k = 0; k < G_N_ELEMENTS(borrows); k++) {
-            g_autoptr(Expr) moved = expr_simplify(
-                expr_binary(OP_ADD, expr_ref(*column),
-                            expr_binary(OP_MULTIPLY, expr_number(borrows[k]), expr_ref(size))));
-            isl_set *bad = subscript_overrun(model, reference, moved, size);
-            if (!bad ||
-                !(assuming ? model_assume_not(model, bad, reference->where, LARGE_SIZE)
-                           : set_is_empty(isl_set_intersect(bad, copy(model->program->context)))))
-                continue;
-            g_autoptr(Expr) old_row = *row;
-            expr_unref(*column);
-            *column = g_steal_pointer(&moved);
-            *row = expr_plus(old_row, -borrows[k]);
-            return true;
-        }
+    const bool has_cases = has_kind(row[1], EXPR_CHOICE);
+    for (int assumes = 0; assumes <= may_assume; assumes++) {
+        for (size_t k = 0; k < G_N_ELEMENTS(borrows); k++)
+            if (try_borrow(model, reference, row, size, expr_number(borrows[k]), assumes))
+                return true;
+        if (may_assume && (has_cases || assumes) && try_borrow(model, reference, row, size, borrow_by_cases(row[1], size), assumes))
+            return reference->is_verbatim = true;
+    }
     return false;
 }
 
-static void add_to_subscript(Expr **subscripts, const GArray *strides, const Monomial *term)
+/* Where a stride is no multiple of the next: whether 0 <= subscript and (subscript + 1) * next <= stride. */
+static bool fits_loosely(Model *model, const Reference *reference, const Expr *subscript, const Monomial *stride, const Monomial *next)
 {
-    FOR_ITEMS (const Monomial, stride, strides) {
-        g_autoptr(GPtrArray) rest = quotient(term->factors, stride->factors);
-        if (rest) {
-            *subscripts = expr_binary(OP_ADD, *subscripts,
-                                      product_expr(rest, term->coefficient / stride->coefficient));
-            return;
-        }
-        subscripts++;
-    }
+    g_autoptr(Expr) last = subscript_extreme(model, subscript, reference->where, true);
+    if (!last || !rules_out(model, reference, where_it_holds(model, reference, expr_binary(OP_LESS, expr_ref(subscript), expr_number(0))), true))
+        return false;
+    Expr *end = typed(expr_binary(OP_MULTIPLY, expr_plus(last, 1), product_expr(next->factors, next->coefficient)), LONG_TYPE);
+    return rules_out(model, reference, where_it_holds(model, reference, expr_binary(OP_GREATER, end, product_expr(stride->factors, stride->coefficient))), true);
 }
 
-GPtrArray *flat_subscripts(Model *model, const Reference *reference, const GArray *strides)
+bool flat_has_row(const Flat *flat, const Reference *reference)
 {
-    g_autoptr(GArray) terms = terms_of(reference);
+    g_autoptr(GArray) terms = first_step(reference) ? polynomial_of(first_step(reference)) : NULL;
+    for (guint k = 0; terms && k < terms->len; k++)
+        if (dimension_of_term(flat, &g_array_index(terms, Monomial, k)) + 1 < flat->strides->len)
+            return true;
+    return false;
+}
+
+static bool fit(Model *model, Reference *reference, const Flat *flat, Expr **parts, guint position)
+{
+    const Monomial *stride = stride_at(flat, position - 1);
+    const Monomial *next = stride_at(flat, position);
+    g_autoptr(GPtrArray) factors = stride->coefficient % next->coefficient == 0 ? product_quotient(stride->factors, next->factors) : NULL;
+    g_autoptr(Expr) size = factors ? product_expr(factors, stride->coefficient / next->coefficient) : NULL;
+    if (size && fit_row(model, reference, parts + position - 1, size, flat->is_written && flat_has_row(flat, reference)))
+        return true;
+    if ((size && flat->is_written) || !assume_no_negative_strides(model, flat))
+        return false;
+    if (flat->is_written)
+        return fits_loosely(model, reference, parts[position], stride, next);
+    /* It is enough to know which memory is read. */
+    if (!has_unknown(parts[position]))
+        return true;
+    g_autoptr(Expr) first = subscript_extreme(model, parts[position], reference->where, false);
+    g_autoptr(Expr) last = subscript_extreme(model, parts[position], reference->where, true);
+    return first && last;
+}
+
+static bool find_subscripts(Model *model, Reference *reference, const Flat *flat, Expr **parts)
+{
+    g_autoptr(GArray) terms = first_step(reference) ? polynomial_of(first_step(reference)) : NULL;
+    const guint last = flat->strides->len - 1;
+    if (!terms)
+        return false;
+    FOR_ITEMS (const Monomial, term, terms) {
+        const guint k = dimension_of_term(flat, term);
+        g_autoptr(GPtrArray) rest = product_quotient(term->factors, stride_at(flat, k)->factors);
+        g_autoptr(Expr) product = product_expr(rest, term->coefficient / stride_at(flat, k)->coefficient);
+        parts[k] = expr_binary(OP_ADD, parts[k], model_bounded(model, product, reference->where));
+    }
+    if (flat->base)
+        parts[last] = expr_binary(OP_SUBTRACT, parts[last], expr_ref(flat->base));
+    for (guint k = last; k > 0; k--)
+        if (!fit(model, reference, flat, parts, k))
+            return false;
+    if (flat->base)
+        parts[last] = expr_binary(OP_ADD, parts[last], expr_ref(flat->base));
+    return true;
+}
+
+GPtrArray *flat_subscripts(Model *model, Reference *reference, const Flat *flat)
+{
     GPtrArray *subscripts = list_of(expr_unref);
-    for (guint k = 0; k < strides->len; k++)
+    for (guint k = 0; k < flat->strides->len; k++)
         g_ptr_array_add(subscripts, expr_number(0));
     Expr **parts = (Expr **)subscripts->pdata;
-    for (guint k = 0; terms && k < terms->len; k++)
-        add_to_subscript(parts, strides, &g_array_index(terms, Monomial, k));
-    bool fits = terms;
-    for (guint k = strides->len - 1; fits && k > 0; k--) {
-        g_autoptr(Expr) size = row_size(&g_array_index(strides, Monomial, k - 1));
-        fits = fit_row(model, reference, &parts[k - 1], &parts[k], size);
-    }
-    for (guint k = 0; !fits && k < strides->len; k++)
+    const bool fits = find_subscripts(model, reference, flat, parts);
+    for (guint k = 0; !fits && k < flat->strides->len; k++)
         g_clear_pointer(&parts[k], expr_unref);
     for (guint k = 1; k < reference->path.steps->len; k++)
         g_ptr_array_add(subscripts, expr_ref(reference->path.steps->pdata[k]));
     return subscripts;
 }
 
-Expr *flat_row_count(Model *model, const Reference *reference, const GArray *strides)
+Expr *flat_row_count(Model *model, const Reference *reference, const Flat *flat)
 {
-    const Path *path = &reference->path;
-    const Expr *whole = path->steps->len > 0 && !path->is_open ? path->steps->pdata[0] : NULL;
-    const Monomial *widest = &g_array_index(strides, Monomial, 0);
+    const Expr *whole = flat->base ? NULL : first_step(reference);
+    const Monomial *widest = stride_at(flat, 0);
     /* Testing may add parameters. */
-    for (guint k = 0; whole && widest->coefficient == 1 && k < model->program->parameters->len;
-         k++) {
+    for (guint k = 0; whole && widest->coefficient == 1 && k < model->program->parameters->len; k++) {
         const Parameter size = g_array_index(model->program->parameters, Parameter, k);
-        g_autoptr(GArray) terms = size.formula ? expand(size.formula, false) : NULL;
+        g_autoptr(GArray) terms = size.formula ? polynomial_of(size.formula) : NULL;
         const Monomial *term = terms && terms->len == 1 ? &g_array_index(terms, Monomial, 0) : NULL;
-        g_autoptr(GPtrArray) rest = term ? quotient(term->factors, widest->factors) : NULL;
+        g_autoptr(GPtrArray) rest = term ? product_quotient(term->factors, widest->factors) : NULL;
         g_autoptr(Expr) name = expr_name(size.name);
-        if (rest && rest->len == 1 &&
-            set_is_empty(subscript_overrun(model, reference, whole, name)))
+        if (rest && rest->len == 1 && rules_out(model, reference, subscript_overrun(model, reference, whole, name), false))
             return product_expr(rest, term->coefficient);
     }
     return NULL;

@@ -18,8 +18,7 @@ Path path_copy(const Path *path)
 static void add_offset(Model *model, Path *path, const Expr *offset, Operator sign)
 {
     Expr **last = (Expr **)&path->steps->pdata[path->steps->len - 1];
-    g_autoptr(Expr) expanded = *last ? model_expand(model, offset, NULL) : NULL;
-    Expr *amount = expanded ? model_commit(model, expanded, ROLE_SUBSCRIPT) : NULL;
+    Expr *amount = *last ? model_subscript(model, offset) : NULL;
     const bool is_zero =
         amount && (*last)->kind == EXPR_NUMBER && (*last)->number == 0 && sign == OP_ADD;
     if (!amount || is_zero)
@@ -35,7 +34,7 @@ static void path_of_sum(Model *model, const Expr *expr, Operator sign, Path *pat
     add_offset(model, path, expr->operands[pointer_first], sign);
 }
 
-static bool is_same_type(const Type *first, const Type *second)
+bool is_same_type(const Type *first, const Type *second)
 {
     if (!first || !second)
         return first == second;
@@ -55,6 +54,8 @@ static bool holds_pointers(const Type *type)
 static void path_of_cast(Model *model, const Expr *cast, Path *path)
 {
     path_of_pointer(model, cast->operands[0], path);
+    /* As a pointer, a row may be used past its end. */
+    path->is_derived |= !cast->text && cast->operands[0]->type.kind == TYPE_ARRAY && is_access(cast->operands[0]);
     path->is_volatile |= strstr(cast->type.spelling, "volatile") != NULL;
     if (is_same_type(cast->operands[0]->type.element, cast->type.element))
         return;
@@ -71,6 +72,11 @@ void path_of_pointer(Model *model, const Expr *expr, Path *path)
     if (target) {
         g_ptr_array_unref(path->steps);
         *path = path_copy(target);
+        return;
+    }
+    /* The statements of the call have been walked, so what they declare is known. */
+    if (is_followed(expr) && followed_value(expr)) {
+        path_of_pointer(model, followed_value(expr), path);
         return;
     }
     if (expr->op == OP_ADD || expr->op == OP_SUBTRACT) {

@@ -2,12 +2,22 @@
 #include "base/limits.h"
 #include "frontend/c/model.h"
 
+static void add_clauses(GPtrArray *clauses, const Expr *expr)
+{
+    if (expr->op != OP_COMMA || is_followed(expr)) {
+        g_ptr_array_add(clauses, (gpointer)expr);
+        return;
+    }
+    add_clauses(clauses, expr->operands[0]);
+    add_clauses(clauses, expr->operands[1]);
+}
+
 GPtrArray *loop_clauses(const Expr *loop)
 {
     GPtrArray *clauses = g_ptr_array_new();
     const Expr *first = loop->operands[0];
     if (first->kind != EXPR_BLOCK)
-        expr_flatten(first, OP_COMMA, clauses);
+        add_clauses(clauses, first);
     for (unsigned k = 0; first->kind == EXPR_BLOCK && k < first->count; k++)
         g_ptr_array_add(clauses, first->operands[k]);
     return clauses;
@@ -53,8 +63,25 @@ const Expr *escaping_jump(const Expr *statement, const char *kind)
     return jump;
 }
 
-/* Called with the counter's level pushed. */
-static long step_of(Model *model, const Header *header)
+static bool has_header_with(const Expr *expr, const void *counter)
+{
+    const long variable = ((const Expr *)counter)->number;
+    return expr->kind == EXPR_FOR && (expr_mentions(expr->operands[0], EXPR_NAME, variable) || expr_mentions(expr->operands[1], EXPR_NAME, variable));
+}
+
+/* A loop whose step is a parameter takes steps of 1, and skips the values in between. One that only
+ * hands tiles to the loops inside it is better left around the region. */
+static bool can_skip(Model *model, const Header *header, const Expr *amount)
+{
+    const Type type = header->counter->type;
+    return header->update->op != OP_ASSIGN && type.kind == TYPE_SIGNED && type.bytes >= sizeof(int) &&
+           !subscript_varies(amount) &&
+           (model->is_in_statement || !expr_any(header->loop->operands[3], has_header_with, header->counter)) &&
+           model_is_at_least(model, amount, 1, model->where);
+}
+
+/* Called with the counter's level pushed. `stride` gets the step if that is a parameter. */
+static long step_of(Model *model, const Header *header, isl_pw_aff **stride)
 {
     const Expr *update = header->update;
     if (!changed_name(update) || changed_name(update)->number != header->counter->number)
@@ -64,16 +91,39 @@ static long step_of(Model *model, const Header *header)
     g_autoptr(Expr) expanded = model_expand(model, update->operands[1], NULL);
     g_autoptr(Expr) amount = expanded ? model_commit(model, expanded, ROLE_STEP) : NULL;
     g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(model->where));
-    isl_pw_aff *change = amount ? model_value(model, amount, &risks, NULL) : NULL;
+    g_autoptr(isl_pw_aff) change = amount ? model_value(model, amount, &risks, NULL) : NULL;
     if (change && update->op == OP_ASSIGN)
         change = isl_pw_aff_sub(
             change, parameter_value(model->program->ctx, iterator_names()[model->levels->len - 1]));
+    if (!change || (update->op != OP_ASSIGN && update->op != OP_ADD_TO && update->op != OP_SUBTRACT_FROM))
+        return 0;
     long step = 0;
-    if (!change || !function_as_long(change, &step) ||
-        (update->op != OP_ASSIGN && update->op != OP_ADD_TO && update->op != OP_SUBTRACT_FROM) ||
-        step > MOST_FACTOR || step < -MOST_FACTOR)
+    if (!function_as_long(copy(change), &step) && can_skip(model, header, amount)) {
+        *stride = copy(change);
+        step = 1;
+    }
+    if (step > MOST_FACTOR || step < -MOST_FACTOR)
         return 0;
     return update->op == OP_SUBTRACT_FROM ? -step : step;
+}
+
+/* A step could jump over the values at which any other test fails. */
+static bool is_convex(isl_set *set)
+{
+    g_autoptr(isl_set) simple = isl_set_coalesce(copy(set));
+    return isl_set_n_basic_set(simple) == 1 && fails(isl_set_involves_locals(simple));
+}
+
+static void add_condition(Model *model, const Header *header, isl_pw_aff *start, isl_pw_aff *stride)
+{
+    const guint depth = model->levels->len - 1;
+    g_autoptr(isl_set) anything = any_parameters(model->program->ctx);
+    isl_pw_aff *progress = isl_pw_aff_sub(parameter_value(model->program->ctx, iterator_names()[depth]), copy(start));
+    Expr *rest = expr_binary(OP_REMAINDER,
+                             expr_from_value(scaled(progress, g_array_index(model->levels, Level, depth).step), anything),
+                             expr_from_value(copy(stride), anything));
+    model->condition = expr_join(OP_AND, model->condition, expr_binary(OP_EQUAL, rest, expr_number(0)));
+    model->strided = header->loop;
 }
 
 /* The innermost counter as the set's one dimension, counting upwards. */
@@ -114,7 +164,7 @@ static bool assume_no_wrap(Model *model, const Header *header, isl_pw_aff *value
     const bool passes_zero = tests_old_value(header) || ends_by_wrapping(model, header);
     g_autoptr(isl_pw_aff) held = isl_pw_aff_sub(
         copy(value), constant_on(isl_pw_aff_get_domain_space(value), passes_zero ? step : 0));
-    const bool may_wrap = type.kind != TYPE_SIGNED || type.bytes < sizeof(int);
+    const bool may_wrap = type.kind != TYPE_SIGNED || model->unit->wraps || type.bytes < sizeof(int);
     isl_set *wrong = may_wrap ? isl_set_union(copy(risks), outside_type(held, type)) : copy(risks);
     return model_assume_not(model, isl_set_intersect(tested, wrong), model->where, LARGE_SIZE);
 }
@@ -178,8 +228,9 @@ static isl_pw_aff *enter_level(Model *model, const Header *header, const Expr *s
                                const Expr *test, GError **error)
 {
     const Source *source = model->unit->source;
+    g_autoptr(isl_pw_aff) stride = NULL;
     const long step = g_array_index(model->levels, Level, model->levels->len - 1).step =
-        step_of(model, header);
+        step_of(model, header, &stride);
     if (step == 0)
         return fail_at(error, source, header->update->span.start,
                        "the counter, and nothing else, must go up or down by a constant");
@@ -206,7 +257,12 @@ static isl_pw_aff *enter_level(Model *model, const Header *header, const Expr *s
                         model->program->ctx, iterator_names()[model->levels->len - 1])));
     if (passes && steps_in_test(header))
         first = isl_pw_aff_add(first, constant_on(isl_pw_aff_get_domain_space(first), step));
-    return passes ? enter_range(model, header, first, passes, risks, error) : NULL;
+    if (passes && stride && !is_convex(passes))
+        return fail_at(error, source, test->span.start, "with a step that is a parameter, this must be a plain bound");
+    isl_pw_aff *final = passes ? enter_range(model, header, first, passes, risks, error) : NULL;
+    if (final && stride && !model->is_in_statement)
+        add_condition(model, header, first, stride);
+    return final;
 }
 
 isl_pw_aff *model_enter_loop(Model *model, const Header *header, const Expr *start,
@@ -226,7 +282,7 @@ isl_pw_aff *model_enter_loop(Model *model, const Header *header, const Expr *sta
     if (model->levels->len >= MOST_LOOP_DEPTH / 2)
         return fail_at(error, source, header->loop->span.start,
                        "loops are nested deeper than the limit of %d", MOST_LOOP_DEPTH / 2);
-    g_array_append_val(model->levels, ((Level){counter->number, 0, model->loops_seen++}));
+    g_array_append_val(model->levels, ((Level){counter->number, 0, model->loops_seen++, NULL}));
     isl_pw_aff *final = enter_level(model, header, start, test, error);
     if (!final)
         g_array_set_size(model->levels, model->levels->len - 1);

@@ -24,7 +24,7 @@ static bool is_assignable(const Model *model, const Expr *declaration)
     const Expr *value = declaration->operands[1];
     const bool is_list =
         value->kind == EXPR_OTHER &&
-        (value->type.kind == TYPE_RECORD || model->unit->source->text[value->span.start] == '{');
+        !is_followed(value) && (value->type.kind == TYPE_RECORD || model->unit->source->text[value->span.start] == '{');
     return declaration->operands[0]->type.kind != TYPE_ARRAY && !is_list;
 }
 
@@ -36,7 +36,7 @@ static bool can_declare(const Model *model, const Expr *declaration)
     const Symbol *symbol = c_symbol(model->unit, name->number);
     return (declaration->count == 1 || is_assignable(model, declaration)) &&
            !is_exposed(model, symbol) && !symbol->is_volatile && !symbol->has_attributes &&
-           c_span_says(model->unit, name->span, name->text) &&
+           (model->is_synthetic || c_span_says(model->unit, name->span, name->text)) &&
            (symbol->is_array ? symbol->element.bytes > 0 && !is_table(symbol)
                              : symbol->type.bytes > 0 && has_steady_type(model, name));
 }
@@ -92,6 +92,7 @@ Array *model_add_local(Model *model, const Expr *name)
     GPtrArray *extents = extents_of(model, name, symbol);
     if (!extents)
         return NULL;
+    usage_of(model, symbol->number)->array = NULL;
     Array *array = model_array(model, symbol);
     array->is_local = true;
     array->is_live = false;
