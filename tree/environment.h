@@ -84,7 +84,7 @@ GArray *closed_nests_new(void);
 struct Environment {
     GArray *closed_nests; /* Of the whole file, or NULL. */
     GError *limit;        /* Why the region's first loop that cannot be edited cannot, or NULL. */
-    GArray *requests; /* Of ModelRequest: those under which it was read. */
+    GArray *requests;     /* Of ModelRequest: those under which it was read. */
     Rereader rereader;
     GArray *variables, *constants;
     GArray *offsets; /* Of Constant: the bytes before each field; -1 for a bit field. */

@@ -66,12 +66,15 @@ static Expr *absolute(TAKE Expr *value)
 
 static Expr *expand_call(Model *model, const Expr *call)
 {
-    if (call->number != EFFECT_NONE || !call->text || call->count == 0 || c_callee(model->unit, call))
+    if (call->number != EFFECT_NONE || !call->text || call->count == 0 ||
+        c_callee(model->unit, call))
         return NULL;
     const char *name = library_name(call->text);
     if (same_text(name, "expect"))
         return model_expand(model, call->operands[0], NULL);
-    Expr *argument = g_strv_contains((const char *const[]){"abs", "labs", "llabs", NULL}, name) ? model_expand(model, call->operands[0], NULL) : NULL;
+    Expr *argument = g_strv_contains((const char *const[]){"abs", "labs", "llabs", NULL}, name)
+                         ? model_expand(model, call->operands[0], NULL)
+                         : NULL;
     return argument ? absolute(argument) : NULL;
 }
 
@@ -82,9 +85,12 @@ static Expr *expand_block(Model *model, const Expr *expr)
     if (writes_outside(expr))
         return NULL;
     if (is_followed(expr))
-        return followed_value(expr) ? expand_after(model, block->operands, block->count, followed_value(expr)) : NULL;
+        return followed_value(expr)
+                   ? expand_after(model, block->operands, block->count, followed_value(expr))
+                   : NULL;
     return block->count > 0 && !has_kind(block, EXPR_JUMP)
-               ? expand_after(model, block->operands, block->count - 1, block->operands[block->count - 1])
+               ? expand_after(model, block->operands, block->count - 1,
+                              block->operands[block->count - 1])
                : NULL;
 }
 
@@ -107,8 +113,8 @@ static Expr *expand_integer(Model *model, const Expr *expr, GError **error)
         return like(expr_number(strtol(expr->text, NULL, 10)), expr);
     if (expr->kind == EXPR_CALL || is_followed(expr) ||
         (expr->kind == EXPR_OTHER && expr->count == 1 && expr->operands[0]->kind == EXPR_BLOCK)) {
-        Expr *value = expr->kind == EXPR_CALL ? expand_call(model, expr)
-                                              : expand_block(model, expr);
+        Expr *value =
+            expr->kind == EXPR_CALL ? expand_call(model, expr) : expand_block(model, expr);
         return value ? value
                      : fail_at(error, source, expr->span.start, "the result of this is not affine");
     }
@@ -137,6 +143,7 @@ Expr *model_expand(Model *model, const Expr *expr, GError **error)
     if (!type_is_integer(expr->type))
         return fail_at(error, model->unit->source, expr->span.start, "this is not an integer");
     /* An assignment inside it would change what its other parts mean. */
-    Expr *expanded = model->is_rough && has_side_effects(expr) ? NULL : expand_integer(model, expr, error);
+    Expr *expanded =
+        model->is_rough && has_side_effects(expr) ? NULL : expand_integer(model, expr, error);
     return expanded || !model->is_rough ? expanded : model_unknown_data(model, expr);
 }

@@ -175,15 +175,17 @@ static bool is_beyond_arithmetic(const Expr *expr, G_GNUC_UNUSED const void *dat
     const Expr *divisor = divides ? expr_bare(expr->operands[1]) : NULL;
     if (divisor)
         return divisor->kind != EXPR_NUMBER || divisor->number <= 0;
-    return !((expr->kind == EXPR_NAME && !has_unknown(expr)) || expr->kind == EXPR_NUMBER || expr->kind == EXPR_CAST ||
-             expr->op == OP_ADD || expr->op == OP_SUBTRACT || expr->op == OP_MULTIPLY);
+    return !((expr->kind == EXPR_NAME && !has_unknown(expr)) || expr->kind == EXPR_NUMBER ||
+             expr->kind == EXPR_CAST || expr->op == OP_ADD || expr->op == OP_SUBTRACT ||
+             expr->op == OP_MULTIPLY);
 }
 
 static bool assume_positive(Model *model, const Expr *divisor)
 {
     if (!model_is_at_least(model, divisor, 1, model->where))
         return false;
-    require(model, expr_binary(OP_GREATER, expr_map(divisor, as_spelled, model->program), expr_number(0)));
+    require(model,
+            expr_binary(OP_GREATER, expr_map(divisor, as_spelled, model->program), expr_number(0)));
     return true;
 }
 
@@ -202,7 +204,8 @@ static const char *spelling_of(Program *program, const Expr *expr, ExprReplace *
 
 static bool is_same_product(const Parameter *parameter, const Expr *formula)
 {
-    if (!parameter->formula || parameter->formula->op != OP_MULTIPLY || parameter->type.kind != TYPE_SIGNED)
+    if (!parameter->formula || parameter->formula->op != OP_MULTIPLY ||
+        parameter->type.kind != TYPE_SIGNED)
         return false;
     g_autoptr(GArray) first = polynomial_of(parameter->formula);
     g_autoptr(GArray) second = polynomial_of(formula);
@@ -210,7 +213,8 @@ static bool is_same_product(const Parameter *parameter, const Expr *formula)
         return false;
     const Monomial *known = &g_array_index(first, Monomial, 0);
     const Monomial *wanted = &g_array_index(second, Monomial, 0);
-    return known->coefficient == wanted->coefficient && products_equal(known->factors, wanted->factors);
+    return known->coefficient == wanted->coefficient &&
+           products_equal(known->factors, wanted->factors);
 }
 
 /* One that the original may not compute is computed in longs, where ints do not overflow. */
@@ -224,7 +228,8 @@ static const char *computed_parameter(Model *model, const Expr *expr)
     const char *wide = spelling_of(program, formula, in_longs);
     const bool may_overflow = expr->type.kind == TYPE_SIGNED && expr->op == OP_MULTIPLY;
     FOR_ITEMS (const Parameter, parameter, program->parameters)
-        if (parameter->spelling == plain || (may_overflow && (parameter->spelling == wide || is_same_product(parameter, formula))))
+        if (parameter->spelling == plain ||
+            (may_overflow && (parameter->spelling == wide || is_same_product(parameter, formula))))
             return parameter->name;
     if (may_overflow && (!model->is_certain_bound || model_doubts(model, plain)))
         return add_parameter(model, names[expr->op], wide, LONG_TYPE, expr_ref(formula));
@@ -250,7 +255,8 @@ static isl_pw_aff *look_up(Affine *affine, const Expr *expr, G_GNUC_UNUSED GErro
         return NULL;
     const Expr *right = expr_bare(expr->operands[1]);
     if (multiplies ? !has_kind(expr->operands[0], EXPR_NAME) || !has_kind(right, EXPR_NAME)
-                   : !has_kind(right, EXPR_NAME) || expr_any(right, is_product, NULL) || !assume_positive(model, right))
+                   : !has_kind(right, EXPR_NAME) || expr_any(right, is_product, NULL) ||
+                         !assume_positive(model, right))
         return NULL;
     return parameter_value(affine->ctx, computed_parameter(model, expr));
 }
@@ -262,8 +268,8 @@ static bool is_lazy(const Expr *expr, G_GNUC_UNUSED const void *data)
 
 void model_expect_bound(Model *model, const Expr *bound)
 {
-    model->is_certain_bound =
-        bound && !model->is_in_statement && !model->guard && !model->condition && !expr_any(bound, is_lazy, NULL);
+    model->is_certain_bound = bound && !model->is_in_statement && !model->guard &&
+                              !model->condition && !expr_any(bound, is_lazy, NULL);
 }
 
 static isl_pw_aff *review(Affine *affine, const Expr *expr, isl_pw_aff *value,
@@ -275,7 +281,9 @@ static isl_pw_aff *review(Affine *affine, const Expr *expr, isl_pw_aff *value,
                          (from.bytes > expr->type.bytes ||
                           (from.bytes == expr->type.bytes && from.kind != expr->type.kind));
     /* Signed arithmetic that overflows is undefined, so the original does not do it. */
-    if (expr->count > 0 && expr->type.bytes && (expr->type.kind != TYPE_SIGNED || narrows || (((Model **)affine->data)[0]->unit->wraps && expr->type.bytes <= sizeof(int))))
+    if (expr->count > 0 && expr->type.bytes &&
+        (expr->type.kind != TYPE_SIGNED || narrows ||
+         (((Model **)affine->data)[0]->unit->wraps && expr->type.bytes <= sizeof(int))))
         *risks = isl_set_union(*risks, outside_type(value, expr->type));
     return value;
 }
@@ -331,8 +339,8 @@ static isl_set *ordinary_values(const Program *program, const Parameter *paramet
     return values;
 }
 
-/* Takes a convex part out of the context, and out of its ordinary values. To keep the context convex,
- * a whole half-space goes if that costs no more ordinary values. */
+/* Takes a convex part out of the context, and out of its ordinary values. To keep the context
+ * convex, a whole half-space goes if that costs no more ordinary values. */
 static bool exclude(isl_set **context, isl_set **ordinary, TAKE isl_basic_set *part)
 {
     g_autoptr(isl_set) whole = isl_set_from_basic_set(part);
@@ -342,8 +350,10 @@ static bool exclude(isl_set **context, isl_set **ordinary, TAKE isl_basic_set *p
     g_autoptr(isl_constraint_list) constraints = isl_basic_set_get_constraint_list(hull);
     g_autoptr(isl_set) excluded = NULL;
     for (int k = 0; !excluded && k < isl_constraint_list_size(constraints); k++) {
-        g_autoptr(isl_set) half = isl_set_from_basic_set(isl_basic_set_from_constraint(isl_constraint_list_get_at(constraints, k)));
-        if (set_is_empty(isl_set_intersect(isl_set_subtract(copy(half), copy(whole)), copy(*ordinary))))
+        g_autoptr(isl_set) half = isl_set_from_basic_set(
+            isl_basic_set_from_constraint(isl_constraint_list_get_at(constraints, k)));
+        if (set_is_empty(
+                isl_set_intersect(isl_set_subtract(copy(half), copy(whole)), copy(*ordinary))))
             excluded = g_steal_pointer(&half);
     }
     *context = isl_set_subtract(*context, copy(excluded ? excluded : whole));
@@ -360,7 +370,8 @@ static isl_set *context_without(const Model *model, isl_set *bad, isl_set *where
     if (holds(isl_set_is_empty(excluded)))
         return copy(program->context);
     g_autoptr(isl_set) simple = isl_set_coalesce(isl_set_remove_divs(without_iterators(copy(bad))));
-    g_autoptr(isl_set) ordinary = isl_set_intersect(copy(program->context), without_iterators(copy(where)));
+    g_autoptr(isl_set) ordinary =
+        isl_set_intersect(copy(program->context), without_iterators(copy(where)));
     FOR_ITEMS (const Parameter, parameter, program->parameters)
         ordinary = isl_set_intersect(ordinary, ordinary_values(program, parameter, least));
     if (!fails(isl_set_is_subset(ordinary, simple)))

@@ -76,7 +76,8 @@ void known_assign(Model *model, const Expr *name, const Expr *value, const State
     Known known = {.setter = setter};
     if (value && can_follow(model, symbol) && type_is_integer(symbol->type))
         known.value = model_expand_roughly(model, value);
-    known.has_clear_sign = value && can_follow(model, symbol) && symbol->type.kind == TYPE_FLOAT && has_clear_sign(model, value);
+    known.has_clear_sign = value && can_follow(model, symbol) && symbol->type.kind == TYPE_FLOAT &&
+                           has_clear_sign(model, value);
     if (value && can_follow(model, symbol) && symbol_is_pointer(symbol)) {
         known.target = path_new();
         path_of_pointer(model, value, &known.target);

@@ -111,7 +111,9 @@ static Model model_new(const Candidate *candidate, isl_ctx *ctx, const GArray *r
                    .unknowns = unknowns_new(),
                    .borders = borders_new(),
                    .new_interiors = pointer_table(isl_set_free),
-                   .first_statement = candidate->count ? c_widened(unit, candidate->statements[0]->span).start : span.start,
+                   .first_statement = candidate->count
+                                          ? c_widened(unit, candidate->statements[0]->span).start
+                                          : span.start,
                    .uses_rounding_modes = c_uses_rounding_modes(unit),
                    .openmp = {.claimed = pointer_table(NULL), .unsafe_simd = pointer_table(NULL)}};
 }
@@ -223,7 +225,9 @@ static void assume_scratch_is_set(Model *model)
         g_autoptr(isl_union_map) exposed = NULL;
         isl_union_map_free(array_flow(program, array, &exposed));
         if (is_exposed_within(exposed, program->context) && !is_exposed_within(exposed, filled))
-            model_assume_not(model, isl_set_complement(isl_set_gist(copy(filled), copy(program->context))), model->where, LARGE_SIZE);
+            model_assume_not(model,
+                             isl_set_complement(isl_set_gist(copy(filled), copy(program->context))),
+                             model->where, LARGE_SIZE);
     }
 }
 
@@ -274,11 +278,12 @@ static GHashTable *syntax_table(GDestroyNotify free_value)
 
 static Attempts attempts_new(void)
 {
-    return (Attempts){.inlined = pointer_table(expr_unref),
-                      .interiors = pointer_table(isl_set_free),
-                      .flags = pointer_table(NULL),
-                      .flag_names = pointer_table(NULL),
-                      .inductions = {syntax_table((GDestroyNotify)g_ptr_array_unref), syntax_table(NULL)}};
+    return (Attempts){
+        .inlined = pointer_table(expr_unref),
+        .interiors = pointer_table(isl_set_free),
+        .flags = pointer_table(NULL),
+        .flag_names = pointer_table(NULL),
+        .inductions = {syntax_table((GDestroyNotify)g_ptr_array_unref), syntax_table(NULL)}};
 }
 
 static void attempts_clear(Attempts *attempts)
@@ -302,7 +307,8 @@ static void swap_tables(GHashTable **first, GHashTable **second)
 
 /* It gives up, without an error, as soon as the inductions have to stay. */
 static Program *attempted(const Candidate *candidate, isl_ctx *ctx, const GArray *requests,
-                          const GPtrArray *statements, Attempts *attempts, Outcome *outcome, GError **error)
+                          const GPtrArray *statements, Attempts *attempts, Outcome *outcome,
+                          GError **error)
 {
     g_autoptr(GHashTable) doubts = pointer_table(reason_free);
     for (;;) {
@@ -343,7 +349,8 @@ static Program *attempted(const Candidate *candidate, isl_ctx *ctx, const GArray
     }
 }
 
-Program *model_region(const Candidate *candidate, isl_ctx *ctx, const GArray *requests, Outcome *outcome, GError **error)
+Program *model_region(const Candidate *candidate, isl_ctx *ctx, const GArray *requests,
+                      Outcome *outcome, GError **error)
 {
     for (bool removes_inductions = true;; removes_inductions = false) {
         g_auto(Attempts) attempts = attempts_new();
@@ -351,10 +358,11 @@ Program *model_region(const Candidate *candidate, isl_ctx *ctx, const GArray *re
         for (size_t k = 0; k < candidate->count; k++)
             g_ptr_array_add(statements, with_pure_calls(candidate->statements[k], requests));
         if (removes_inductions)
-            inductions_remove(candidate->unit, candidate->function, statements, &attempts.inductions);
-        Program *program = attempted(candidate, ctx, requests, statements, &attempts, outcome, error);
+            inductions_remove(candidate->unit, candidate->function, statements,
+                              &attempts.inductions);
+        Program *program =
+            attempted(candidate, ctx, requests, statements, &attempts, outcome, error);
         if (!attempts.keeps_inductions)
             return program;
     }
 }
-

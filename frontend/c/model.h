@@ -37,7 +37,7 @@ typedef struct {
 typedef struct {
     long variable;
     long step;
-    long serial; /* Its place among all loops, in the order of the text. */
+    long serial;           /* Its place among all loops, in the order of the text. */
     const Expr *open_loop; /* Its syntax, unless it is inside a statement. */
 } Level;
 
@@ -86,10 +86,10 @@ typedef struct {
     bool is_by_jump;  /* That reason is a `break`. */
     bool hides_nests; /* A statement outside all loops has loops inside a construct. */
     bool has_strays;
-    size_t stray; /* The offset of the first. */
+    size_t stray;          /* The offset of the first. */
     bool is_better_inside; /* A bound is affine only in a region further in. */
-    const Expr *obstacle; /* The statement with a declaration that made the region fail. */
-    bool has_directives;  /* It has failed for a pragma, which the loops inside may not have. */
+    const Expr *obstacle;  /* The statement with a declaration that made the region fail. */
+    bool has_directives;   /* It has failed for a pragma, which the loops inside may not have. */
 } Outcome;
 
 /* The directives around the statement at hand, and what those before it have said. */
@@ -151,14 +151,14 @@ typedef struct {
 
     GArray *levels;
     isl_set *where;
-    GHashTable *known;     /* See known.c. */
-    bool has_barriers;     /* All statements keep their order with one that may do anything. */
+    GHashTable *known; /* See known.c. */
+    bool has_barriers; /* All statements keep their order with one that may do anything. */
     bool uses_rounding_modes;
     bool is_in_statement;
     long loops_seen;
     Naming naming;
     GHashTable *names; /* Of the statements. */
-    size_t consumed;  /* Comments before this offset belong to a statement already. */
+    size_t consumed;   /* Comments before this offset belong to a statement already. */
 
     GArray *references, *strays;
     GHashTable *instances; /* From a statement to its isl_set. */
@@ -270,7 +270,8 @@ Expr *model_subscript(Model *model, const Expr *syntax);
 Expr *model_bounded(Model *model, const Expr *expr, isl_set *where);
 /* A bound over the parameters, or NULL. */
 Expr *subscript_extreme(Model *model, const Expr *expr, isl_set *where, bool upper);
-/* Whether the expression is at least `least`. For one of parameters alone, saved code tests that. */
+/* Whether the expression is at least `least`. For one of parameters alone, saved code tests that.
+ */
 bool model_is_at_least(Model *model, const Expr *expr, long least, isl_set *where);
 /* The part of `where`, with unknowns, in which a condition has this result; or NULL. */
 isl_set *model_rough_test(Model *model, const Expr *condition, bool result);
@@ -282,7 +283,8 @@ long model_fixed_periods(Model *model, const Expr *syntax);
 void accumulations_in(const Model *model, const Expr *statement, GArray *found);
 /* The same for "if (e > m) { m = e; where = i; }", if it is that. */
 bool selection_in(const Model *model, const Expr *test, GArray *found);
-/* Drops those of the references from `first` on whose variables the statement uses otherwise too. */
+/* Drops those of the references from `first` on whose variables the statement uses otherwise too.
+ */
 void model_review_accumulations(Model *model, guint first);
 /* A variable's updates are exact only if all are. */
 void model_review_exactness(Model *model);
@@ -452,7 +454,7 @@ BORROWED Array *model_add_local(Model *model, const Expr *name);
 BORROWED Array *model_array(Model *model, const Symbol *symbol);
 /* Lets the statement touch any element of the array. */
 BORROWED Access *model_touch_all(Model *model, Statement *statement, const Array *array, bool reads,
-                     bool writes);
+                                 bool writes);
 /* Makes arrays, accesses and variables of the references. */
 void model_finish_memory(Model *model);
 
@@ -466,7 +468,7 @@ void model_finish_overlaps(Model *model, const GPtrArray *variables);
 /* memory/flat.c */
 typedef struct Flat Flat;
 /* How an array is addressed if that is as a[i * n + j], or NULL. */
-Flat *flat_new(Model *model, const GPtrArray *references);
+Flat *flat_new(const GPtrArray *references);
 void flat_free(Flat *flat);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flat, flat_free)
 /* Widest first. */

@@ -54,7 +54,8 @@ static void keep_reason(Finder *finder, const GError *reason)
 static void note_closed(Finder *finder, const Expr *loop, const GError *reason)
 {
     ClosedNest nest = {finder->function->name, loop->span, reason ? g_error_copy(reason) : NULL};
-    fail_at(&nest.reason, finder->unit->source, loop->span.start, "one macro makes both this loop and other code");
+    fail_at(&nest.reason, finder->unit->source, loop->span.start,
+            "one macro makes both this loop and other code");
     g_array_append_val(finder->file->closed, nest);
 }
 
@@ -77,7 +78,8 @@ static Program *program_at(Origin *origin, const GArray *requests, Outcome *outc
     Program *program = model_region(candidate, origin->file->ctx, requests, outcome, error);
     if (!program)
         return error_locate(error, source, candidate->span.start);
-    program->title = g_strdup_printf("%s, line %zu", candidate->function->name, source_line_of(source, candidate->span.start));
+    program->title = g_strdup_printf("%s, line %zu", candidate->function->name,
+                                     source_line_of(source, candidate->span.start));
     Environment *environment = program->environment;
     environment->rereader = (Rereader){reread, g_rc_box_acquire(origin), origin_clear};
     environment->closed_nests = g_array_ref(origin->file->closed);
@@ -142,7 +144,10 @@ static Candidate candidate_in(const CUnit *unit, const Expr *parent, size_t star
     const size_t from = start > 0 && parent->operands[start - 1]->span.start > parent->span.start
                             ? c_widened(unit, parent->operands[start - 1]->span).end
                             : c_widened(unit, parent->span).start + 1;
-    return (Candidate){NULL, NULL, parent->operands + start, end - start,
+    return (Candidate){NULL,
+                       NULL,
+                       parent->operands + start,
+                       end - start,
                        lines_of(unit, parent->operands + start, end - start, from),
                        parent->kind != EXPR_BLOCK ||
                            preamble_before(unit, parent->operands[start]).block};
@@ -171,16 +176,19 @@ static bool try_run(Finder *finder, const Expr *parent, size_t start, size_t end
             : NULL;
     const bool has_inner_loops =
         end > start + 1 || has_kind(unlabelled(parent->operands[start])->operands[3], EXPR_FOR);
-    const bool is_region = program && outcome.loops > 0 && !outcome.hides_nests && !outcome.is_better_inside &&
-                           !(outcome.has_strays && has_inner_loops);
+    const bool is_region = program && outcome.loops > 0 && !outcome.hides_nests &&
+                           !outcome.is_better_inside && !(outcome.has_strays && has_inner_loops);
     if (is_region)
         add_program(finder, program, &outcome);
     else
         keep_reason(finder, refusal ? refusal : outcome.reason);
     if (!is_region && end == start + 1) {
         if (program && outcome.has_strays)
-            fail_at(&outcome.reason, finder->unit->source, outcome.stray, "pleach cannot tell where this pointer leads; set it outside the loop, or index one array");
-        note_closed(finder, unlabelled(parent->operands[start]), refusal ? refusal : outcome.reason);
+            fail_at(&outcome.reason, finder->unit->source, outcome.stray,
+                    "pleach cannot tell where this pointer leads; set it outside the loop, or "
+                    "index one array");
+        note_closed(finder, unlabelled(parent->operands[start]),
+                    refusal ? refusal : outcome.reason);
     }
     return is_region;
 }
@@ -244,8 +252,11 @@ static void find_loops(Finder *finder, const Expr *parent, size_t first, size_t 
         for (size_t k = start; k < MAX(end, start + 1); k++) {
             const Expr *statement = unlabelled(parent->operands[k]);
             g_autoptr(GError) reason = NULL;
-            if (statement->kind == EXPR_WHILE || (statement->kind == EXPR_DO && !expr_is_number(expr_bare(statement->operands[1]), 0))) {
-                fail_at(&reason, finder->unit->source, statement->span.start, "only a `for` loop with a counter can be edited");
+            if (statement->kind == EXPR_WHILE ||
+                (statement->kind == EXPR_DO &&
+                 !expr_is_number(expr_bare(statement->operands[1]), 0))) {
+                fail_at(&reason, finder->unit->source, statement->span.start,
+                        "only a `for` loop with a counter can be edited");
                 note_closed(finder, statement, reason);
             }
             if (is_followed(statement))
@@ -286,8 +297,8 @@ static bool add_between(Finder *finder, const Expr *parent, size_t start, size_t
 {
     g_autoptr(GError) refusal = NULL;
     g_auto(Outcome) outcome = {0};
-    const Candidate candidate = {NULL, NULL, parent->operands + start, end - start, span,
-                                 parent->kind != EXPR_BLOCK};
+    const Candidate candidate = {NULL,        NULL, parent->operands + start,
+                                 end - start, span, parent->kind != EXPR_BLOCK};
     g_autoptr(Program) program = program_of(finder, candidate, &outcome, &refusal);
     keep_reason(finder, refusal ? refusal : outcome.reason);
     if (outcome.obstacle)
@@ -416,7 +427,8 @@ bool read_c(const Reading *reading, const Source *source, GPtrArray *programs, G
     g_autoptr(GPtrArray) refusals = list_of(g_error_free);
     FOR_ITEMS (CFunction, function, unit->functions) {
         g_autoptr(Expr) body = function->body;
-        function->body = calls_followed(unit, &(CFunction){function->name, function->span, body, function->parameters});
+        function->body = calls_followed(
+            unit, &(CFunction){function->name, function->span, body, function->parameters});
     }
     if (!add_all_marked(&finder, refusals, error))
         return false;

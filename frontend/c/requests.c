@@ -4,7 +4,8 @@
 /* A statement that has no text has an empty span, where its cause starts. */
 static bool meet(Span first, Span second)
 {
-    return MAX(first.start, second.start) < MIN(MAX(first.end, first.start + 1), MAX(second.end, second.start + 1));
+    return MAX(first.start, second.start) <
+           MIN(MAX(first.end, first.start + 1), MAX(second.end, second.start + 1));
 }
 
 bool model_is_asked(const Model *model, RequestKind kind, Span span)
@@ -20,9 +21,11 @@ bool model_assumes(const Model *model, RequestKind kind, const Symbol *symbol, c
     FOR_ITEMS (const ModelRequest, request, model->program->environment->requests) {
         if (request->kind != kind)
             continue;
-        if (request->name == symbol->spelling && (!request->other || (other && request->other == other->spelling)))
+        if (request->name == symbol->spelling &&
+            (!request->other || (other && request->other == other->spelling)))
             return true;
-        if (other && request->name == other->spelling && (!request->other || request->other == symbol->spelling))
+        if (other && request->name == other->spelling &&
+            (!request->other || request->other == symbol->spelling))
             return true;
     }
     return false;
@@ -33,7 +36,8 @@ uint64_t model_independent_loops(const Model *model)
     uint64_t loops = 0;
     FOR_ITEMS (const ModelRequest, request, model->program->environment->requests)
         if (request->kind == REQUEST_INDEPENDENT && request->depth < model->levels->len &&
-            meet(request->span, g_array_index(model->levels, Level, request->depth).open_loop->span))
+            meet(request->span,
+                 g_array_index(model->levels, Level, request->depth).open_loop->span))
             loops |= (uint64_t)1 << request->depth;
     return loops;
 }

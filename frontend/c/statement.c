@@ -90,8 +90,10 @@ static Reference *add_reference(Walk *walk, TAKE Path path, Expr *node, Mode mod
     if (path.shared_from)
         g_ptr_array_set_size(path.steps, (gint)path.shared_from - 1);
     const Usage *usage = usage_of(model, path.symbol->number);
-    const bool may_be_skipped = model->condition || (model->guard && !g_hash_table_contains(model->guard->own, path.symbol) &&
-                                 !declares_variable(model->guard->statement, path.symbol->number));
+    const bool may_be_skipped =
+        model->condition ||
+        (model->guard && !g_hash_table_contains(model->guard->own, path.symbol) &&
+         !declares_variable(model->guard->statement, path.symbol->number));
     const Reference reference = {.statement = walk->statement,
                                  .node = walk->call ? NULL : node,
                                  .is_pointer = node && node->type.kind == TYPE_POINTER,
@@ -100,7 +102,8 @@ static Reference *add_reference(Walk *walk, TAKE Path path, Expr *node, Mode mod
                                  .where = copy(model->where),
                                  .reads = mode & MODE_READ,
                                  .writes = mode & MODE_WRITE,
-                                 .is_certain = !walk->is_conditional && !may_be_skipped && node && !path.shared_from,
+                                 .is_certain = !walk->is_conditional && !may_be_skipped && node &&
+                                               !path.shared_from,
                                  .is_verbatim = walk->is_verbatim || walk->call};
     /* Generated code may give a local another name or shape, which the callee would not see. */
     if (walk->call && usage->array && usage->array->is_local)
@@ -194,7 +197,8 @@ static bool takes_address(const Expr *expr, const void *symbol)
 static bool is_passed_by_value(const Expr *followed, const Symbol *symbol)
 {
     const Expr *call = followed->operands[0];
-    return !symbol->is_global && !symbol->is_array && expr_mentions(call, EXPR_NAME, symbol->number) &&
+    return !symbol->is_global && !symbol->is_array &&
+           expr_mentions(call, EXPR_NAME, symbol->number) &&
            !expr_any(call, takes_address, symbol) && !assigns(followed, symbol->number);
 }
 
@@ -278,7 +282,8 @@ static Expr *implied(TAKE Expr *expr)
     return expr;
 }
 
-/* The operand of a choice, or of an `if` with an `else`, that is the only one to run here; or NULL. */
+/* The operand of a choice, or of an `if` with an `else`, that is the only one to run here; or NULL.
+ */
 static const Expr *only_branch(Model *model, const Expr *expr)
 {
     for (unsigned k = 1; expr->count == 3 && k < 3; k++) {
@@ -296,7 +301,8 @@ static Expr *convert_remainder(Walk *walk, const Expr *expr)
         return convert_operands(walk, expr, MODE_READ);
     Expr *value = convert(walk, expr->operands[0], MODE_READ);
     for (long k = 0; k < periods; k++)
-        value = typed(expr_binary(OP_SUBTRACT, value, convert(walk, expr->operands[1], MODE_READ)), expr->type);
+        value = typed(expr_binary(OP_SUBTRACT, value, convert(walk, expr->operands[1], MODE_READ)),
+                      expr->type);
     return implied(value);
 }
 
@@ -310,7 +316,8 @@ static Expr *convert_branches(Walk *walk, const Expr *expr)
     Expr *result = expr_like(expr);
     const Expr *test = expr->operands[0];
     const bool first_is_true = expr->op != OP_OR;
-    g_autoptr(Expr) expanded = first_is_true && !has_side_effects(test) ? model_expand_roughly(model, test) : NULL;
+    g_autoptr(Expr) expanded =
+        first_is_true && !has_side_effects(test) ? model_expand_roughly(model, test) : NULL;
     result->operands[0] = convert(walk, test, MODE_READ);
     g_autoptr(GHashTable) before = known_copy(model);
     g_autoptr(GHashTable) after_first = NULL;
@@ -449,7 +456,8 @@ static Expr *convert_followed(Walk *walk, const Expr *followed)
     walk->call = outer;
     /* Bytes may be those of any type. */
     for (guint k = first; !c_callee(model->unit, call) && k < model->references->len; k++)
-        usage_of(model, g_array_index(model->references, Reference, k).path.symbol->number)->is_punned = true;
+        usage_of(model, g_array_index(model->references, Reference, k).path.symbol->number)
+            ->is_punned = true;
     return result;
 }
 
@@ -537,8 +545,8 @@ static void add_certain_writes(Walk *walk, guint first)
                              (gpointer)g_array_index(references, Reference, k).path.symbol);
     for (guint k = first; k < references->len; k++) {
         const Symbol *symbol = g_array_index(references, Reference, k).path.symbol;
-        if (known_setter(walk->model, symbol->number) == walk->statement && !walk->model->guard && !walk->model->condition &&
-            g_hash_table_add(settled, (gpointer)symbol))
+        if (known_setter(walk->model, symbol->number) == walk->statement && !walk->model->guard &&
+            !walk->model->condition && g_hash_table_add(settled, (gpointer)symbol))
             add_variable(walk, symbol, NULL, MODE_WRITE)->is_certain = true;
     }
 }
@@ -578,13 +586,15 @@ Expr *model_body(Model *model, Statement *statement, const Expr *syntax)
                  .is_conditional = hidden.effect == EFFECT_ANY,
                  .is_verbatim = hidden.has_pragmas || hidden.effect,
                  .accumulations = accumulations};
-    walk.folds = model->side == SIDE_INTERIOR && !walk.is_verbatim && is_printable(syntax) && !text_has_directives(model, statement->span);
+    walk.folds = model->side == SIDE_INTERIOR && !walk.is_verbatim && is_printable(syntax) &&
+                 !text_has_directives(model, statement->span);
     accumulations_in(model, syntax, accumulations);
     model_note_reads(model, syntax);
     note_hidden(&walk, hidden.effect);
     note_rounding(&walk, syntax);
     model->is_in_statement = true;
-    model->seeks_borders = model->side == SIDE_WHOLE && model_is_asked(model, REQUEST_PEEL, statement->span);
+    model->seeks_borders =
+        model->side == SIDE_WHOLE && model_is_asked(model, REQUEST_PEEL, statement->span);
     Expr *body = convert(&walk, syntax, MODE_READ);
     model->is_in_statement = model->seeks_borders = false;
     model_review_accumulations(model, first);

@@ -48,9 +48,9 @@ void text_take_comments(Model *model, Statement *statement)
         statement->span.end + strspn(model->unit->source->text + statement->span.end, " \t;");
     const Span *comment = c_item_at(model->unit->comments, next);
     if (comment && comment->start == next && next < model->program->region->span.end) {
-            statement->remark = text_of(model->unit, *comment);
-            model->consumed = comment->end;
-        }
+        statement->remark = text_of(model->unit, *comment);
+        model->consumed = comment->end;
+    }
 }
 
 /* An #if between statements, with all that it selects. Its span is empty if there is none. */
@@ -127,7 +127,8 @@ void text_note_iterators(Model *model, Statement *statement, const Expr *syntax)
     for (guint depth = 0; depth < model->levels->len; depth++) {
         const Symbol *counter = c_symbol(unit, g_array_index(model->levels, Level, depth).variable);
         bool is_hidden = false;
-        for (guint k = c_first_from(unit->identifiers, statement->span.start); k < unit->identifiers->len; k++) {
+        for (guint k = c_first_from(unit->identifiers, statement->span.start);
+             k < unit->identifiers->len; k++) {
             const Span *word = &g_array_index(unit->identifiers, Span, k);
             if (word->start >= statement->span.end)
                 break;
@@ -408,9 +409,12 @@ static bool note_outer_name(const Expr *expr, const void *data)
                                        (symbol->position > 0 || usage->is_counter)
                                  : expr->kind == EXPR_CALL && c_callee(model->unit, expr);
     const bool is_written_out =
-        is_outer && expr->span.end > expr->span.start && g_str_has_prefix(model->unit->source->text + expr->span.start, expr->text);
+        is_outer && expr->span.end > expr->span.start &&
+        g_str_has_prefix(model->unit->source->text + expr->span.start, expr->text);
     /* A statement that a macro hides it in keeps that macro. */
-    if (is_outer && (is_written_out || (expr->span.end > expr->span.start && !is_in_statement(model, expr->span))) &&
+    if (is_outer &&
+        (is_written_out ||
+         (expr->span.end > expr->span.start && !is_in_statement(model, expr->span))) &&
         !g_ptr_array_find(names, expr->text, NULL))
         g_ptr_array_add(names, (gpointer)expr->text);
     return false;

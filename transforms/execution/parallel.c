@@ -16,8 +16,7 @@ bool privatize_for(Edit *edit)
     const char *before = place_tree(edit->place)->expanded, *expanded = before;
     FOR_EACH (const Tuple, tuple, place_statements(edit->place)) {
         const Statement *statement = program_statement(program, tuple);
-        for (guint k = 0; program->environment && statement && k < statement->accesses->len;
-             k++) {
+        for (guint k = 0; program->environment && statement && k < statement->accesses->len; k++) {
             const Access *access = statement_access(statement, k);
             if (access->writes && access->array->rank == 0 &&
                 !names_contain(expanded, access->array->name) &&

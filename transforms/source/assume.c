@@ -25,7 +25,9 @@ static bool add_disjoint(const Edit *edit, GArray *requests, GError **error)
         if (count == 2)
             g_array_append_val(requests, ((ModelRequest){.kind = REQUEST_DISJOINT, .name = name}));
         for (size_t second = 1; second < first; second++)
-            g_array_append_val(requests, ((ModelRequest){.kind = REQUEST_DISJOINT, .name = spelling_at(edit, second, NULL), .other = name}));
+            g_array_append_val(requests, ((ModelRequest){.kind = REQUEST_DISJOINT,
+                                                         .name = spelling_at(edit, second, NULL),
+                                                         .other = name}));
     }
     return true;
 }
@@ -62,7 +64,8 @@ static bool add_pure(const Edit *edit, GArray *requests, GError **error)
     if (call_count(edit->call) < 2)
         return call_fail(edit->call, 0, error, "expected the name of a function after this");
     for (size_t word = 1; word < call_count(edit->call); word++) {
-        const ModelRequest request = {.kind = REQUEST_PURE, .name = g_intern_string(call_word(edit->call, word)->text)};
+        const ModelRequest request = {.kind = REQUEST_PURE,
+                                      .name = g_intern_string(call_word(edit->call, word)->text)};
         if (!is_called(edit->program, request.name))
             return call_fail(edit->call, word, error, "the region calls no function of this name");
         g_array_append_val(requests, request);
@@ -74,7 +77,8 @@ static bool add_pure(const Edit *edit, GArray *requests, GError **error)
 static int source_loop(const Place *band, size_t member, const Statement *statement)
 {
     g_autoptr(Place) inside = place_child(band, 0);
-    g_autoptr(isl_pw_aff) value = place_loop_value(inside, statement->tuple, band->depth + (unsigned)member);
+    g_autoptr(isl_pw_aff) value =
+        place_loop_value(inside, statement->tuple, band->depth + (unsigned)member);
     int found = -1;
     for (unsigned k = 0; k < statement->arity; k++) {
         if (!holds(isl_pw_aff_involves_dims(value, isl_dim_in, k, 1)))
@@ -93,11 +97,15 @@ static bool add_independent(Edit *edit, GArray *requests, GError **error)
     if (!edit_to_band(edit, error))
         return false;
     const GPtrArray *statements = place_statements(edit->place);
-    const Statement *statement = statements->len ? program_statement(edit->program, statements->pdata[0]) : NULL;
+    const Statement *statement =
+        statements->len ? program_statement(edit->program, statements->pdata[0]) : NULL;
     const int depth = statement ? source_loop(edit->place, edit->member, statement) : -1;
     if (depth < 0)
         return fail(error, "this is not one of the source's loops");
-    const ModelRequest request = {.kind = REQUEST_INDEPENDENT, .name = statement->iterators[depth], .span = statement->span, .depth = (unsigned)depth};
+    const ModelRequest request = {.kind = REQUEST_INDEPENDENT,
+                                  .name = statement->iterators[depth],
+                                  .span = statement->span,
+                                  .depth = (unsigned)depth};
     g_array_append_val(requests, request);
     return true;
 }
@@ -125,8 +133,10 @@ static bool assume(Edit *edit, GError **error)
 
 const Transform transform_assume = {
     {"assume", "disjoint|independent|pure|dead [NAME...]", "State what pleach cannot prove",
-     "`disjoint A B`: they share no memory; `disjoint A`: with nothing else. `independent`: the iterations of the loop at the cursor do not depend on one another. "
-     "`pure F`: the function changes nothing, and reads no memory unless it is given some. `dead A`: nothing reads what the region leaves there. "
+     "`disjoint A B`: they share no memory; `disjoint A`: with nothing else. `independent`: the "
+     "iterations of the loop at the cursor do not depend on one another. "
+     "`pure F`: the function changes nothing, and reads no memory unless it is given some. `dead "
+     "A`: nothing reads what the region leaves there. "
      "Saved code does not test any of this, and is wrong if it is false.",
      "gather.c | assume disjoint out in | parallel at Pick:i", NULL},
     assume};

@@ -16,7 +16,8 @@ static bool inline_calls(Edit *edit, GError **error)
 {
     return reread_with(edit, REQUEST_INLINE, error) &&
            (edit_has_new_statements(edit) ||
-            fail(error, "there is no call here that can be written out; that takes a function whose body is visible, "
+            fail(error, "there is no call here that can be written out; that takes a function "
+                        "whose body is visible, "
                         "which does not call itself and returns from no loop"));
 }
 
@@ -43,7 +44,8 @@ static bool is_legal_with(const Edit *edit, const Place *place, TAKE Node *node)
     if (!changed)
         return false;
     const Node *tree = place_tree(changed);
-    g_auto(Verdict) verdict = verdict_of(program_for(edit->reread, tree), edit->reread->original, tree);
+    g_auto(Verdict) verdict =
+        verdict_of(program_for(edit->reread, tree), edit->reread->original, tree);
     return verdict.kind == VERDICT_LEGAL;
 }
 
@@ -57,7 +59,8 @@ static Node *parted(const Edit *edit, const Place *place)
     FOR_EACH (const Tuple, tuple, place_statements(place)) {
         const size_t side = !is_border(edit, tuple);
         counts[side]++;
-        parts->pdata[side] = isl_union_set_add_set(parts->pdata[side], isl_set_universe(isl_set_get_space(place_instances(place, tuple))));
+        parts->pdata[side] = isl_union_set_add_set(
+            parts->pdata[side], isl_set_universe(isl_set_get_space(place_instances(place, tuple))));
     }
     return counts[0] && counts[1] ? subtree_divided(place, NODE_SEQUENCE, parts) : NULL;
 }
@@ -79,8 +82,8 @@ static const Place *fork_of(const Edit *edit, const GArray *strands, const Stran
     return NULL;
 }
 
-/* Gives the border its own loops, from as far out as is legal. Where it must stay in the loops of the
- * interior, those are cut into ranges. */
+/* Gives the border its own loops, from as far out as is legal. Where it must stay in the loops of
+ * the interior, those are cut into ranges. */
 static bool part_border(Edit *edit, const Place *fork)
 {
     g_autoptr(Place) lowest = place_ref(fork);
@@ -111,7 +114,8 @@ static bool peel(Edit *edit, GError **error)
         g_autoptr(GArray) strands = place_strands(root);
         const Place *fork = NULL;
         FOR_ITEMS (const Strand, strand, strands)
-            if (!fork && is_new_border(edit, strand->statement) && !g_hash_table_contains(done, strand->statement))
+            if (!fork && is_new_border(edit, strand->statement) &&
+                !g_hash_table_contains(done, strand->statement))
                 fork = fork_of(edit, strands, strand);
         has_more = fork;
         for (guint k = 0; fork && k < place_statements(fork)->len; k++)
@@ -126,11 +130,13 @@ static bool peel(Edit *edit, GError **error)
     }
     edit->changed = 0;
     return g_hash_table_size(done) > 0 ||
-           fail(error, "there is no border here to peel: that takes a subscript that is clamped or wraps around, or a test for the edge of a range");
+           fail(error, "there is no border here to peel: that takes a subscript that is clamped or "
+                       "wraps around, or a test for the edge of a range");
 }
 
 const Transform transform_peel = {
     {"peel", "", "Split off the iterations in which a subscript is clamped or wraps around",
-     "The interior keeps the statements' names, and its subscripts are affine. The border gets copies called S_edge, in loops of its own if that is legal.",
+     "The interior keeps the statements' names, and its subscripts are affine. The border gets "
+     "copies called S_edge, in loops of its own if that is legal.",
      "torus.c | peel at Blur:y | vectorize at Blur:x", NULL},
     peel};

@@ -1,6 +1,6 @@
 /* Each new statement is a piece of an old one, and has its iterators first. So the edited tree,
- * pulled back to the pieces, still orders the old instances; the new original tree orders the pieces
- * of each. The result is judged against the new original, like any other tree. */
+ * pulled back to the pieces, still orders the old instances; the new original tree orders the
+ * pieces of each. The result is judged against the new original, like any other tree. */
 #include "transforms/source/reread.h"
 
 #include "transforms/state.h"
@@ -8,7 +8,8 @@
 bool edit_needs_source(const Edit *edit, GError **error)
 {
     const Environment *environment = edit->program->environment;
-    return (environment && environment->rereader.read) || fail(error, "this needs a C or C++ program");
+    return (environment && environment->rereader.read) ||
+           fail(error, "this needs a C or C++ program");
 }
 
 GArray *edit_requests(const Edit *edit)
@@ -34,7 +35,8 @@ static const Statement *ancestor_of(const Program *old, const Statement *piece)
 {
     const Statement *by_text = NULL;
     FOR_EACH (const Statement, statement, old->statements) {
-        if (statement->arity > piece->arity || !(holds_text(statement, piece) || holds_text(piece, statement)))
+        if (statement->arity > piece->arity ||
+            !(holds_text(statement, piece) || holds_text(piece, statement)))
             continue;
         if (statement->tuple->name == piece->tuple->name)
             return statement;
@@ -46,7 +48,9 @@ static const Statement *ancestor_of(const Program *old, const Statement *piece)
 
 static isl_space *space_of(const Program *program, const Statement *statement)
 {
-    return isl_set_get_space(place_instances(g_array_index(original_strands(program, statement->tuple), Strand, 0).leaf, statement->tuple));
+    return isl_set_get_space(
+        place_instances(g_array_index(original_strands(program, statement->tuple), Strand, 0).leaf,
+                        statement->tuple));
 }
 
 typedef struct {
@@ -65,7 +69,9 @@ static isl_union_pw_multi_aff *find_ancestors(const Graft *graft)
         if (!ancestor || !original_strands(graft->old, ancestor->tuple))
             return NULL;
         g_hash_table_insert(graft->ancestors, (gpointer)piece->tuple, (gpointer)ancestor);
-        isl_map *any = isl_map_from_domain_and_range(isl_set_universe(space_of(graft->new, piece)), isl_set_universe(space_of(graft->old, ancestor)));
+        isl_map *any =
+            isl_map_from_domain_and_range(isl_set_universe(space_of(graft->new, piece)),
+                                          isl_set_universe(space_of(graft->old, ancestor)));
         all = isl_union_map_add_map(all, equate_first(any, ancestor->arity));
     }
     return isl_union_pw_multi_aff_from_union_map(g_steal_pointer(&all));
@@ -79,13 +85,17 @@ static Node *order_within(const Program *program, const GPtrArray *statements, u
     FOR_EACH (const Tuple, tuple, statements) {
         const Place *leaf = g_array_index(original_strands(program, tuple), Strand, 0).leaf;
         top = top ? place_common(top, leaf) : leaf;
-        all = isl_union_set_add_set(all, isl_set_universe(space_of(program, program_statement(program, tuple))));
+        all = isl_union_set_add_set(
+            all, isl_set_universe(space_of(program, program_statement(program, tuple))));
     }
     while (top->depth > depth)
         top = top->parent;
     const size_t outer = MIN(depth - top->depth, node_loop_count(top->node));
-    Node *inner = outer == 0 ? node_ref(top->node) : node_slice(top->node, outer, node_loop_count(top->node) - outer, node_ref(node_child(top->node, 0)));
-    g_autoptr(Place) filtered = place_replace(top, node_over(NODE_FILTER, formula_of_instances(all), inner));
+    Node *inner = outer == 0 ? node_ref(top->node)
+                             : node_slice(top->node, outer, node_loop_count(top->node) - outer,
+                                          node_ref(node_child(top->node, 0)));
+    g_autoptr(Place) filtered =
+        place_replace(top, node_over(NODE_FILTER, formula_of_instances(all), inner));
     g_autoptr(Node) pruned = filtered ? subtree_pruned(filtered) : NULL;
     return pruned ? node_ref(pruned->kind == NODE_FILTER ? node_child(pruned, 0) : pruned) : NULL;
 }
@@ -96,7 +106,8 @@ static Node *with_pieces(const Graft *graft, const Place *place)
     if (place->node->kind == NODE_LEAF) {
         unsigned depth = UINT_MAX;
         FOR_EACH (const Tuple, tuple, statements)
-            depth = MIN(depth, ((const Statement *)g_hash_table_lookup(graft->ancestors, tuple))->arity);
+            depth = MIN(depth,
+                        ((const Statement *)g_hash_table_lookup(graft->ancestors, tuple))->arity);
         return statements->len > 0 ? order_within(graft->new, statements, depth) : node_leaf();
     }
     Node *draft = node_redraft(place->node);
@@ -155,10 +166,13 @@ static void follow_cursor(Edit *edit, const Graft *graft, const Node *tree)
     const Place *found = NULL;
     FOR_ITEMS (const Strand, strand, strands) {
         const Statement *ancestor = g_hash_table_lookup(graft->ancestors, strand->statement);
-        if (!is_root && ancestor && g_ptr_array_find((GPtrArray *)statements, ancestor->tuple, NULL))
+        if (!is_root && ancestor &&
+            g_ptr_array_find((GPtrArray *)statements, ancestor->tuple, NULL))
             found = found ? place_common(found, strand->leaf) : strand->leaf;
     }
-    while (found && (found->depth > depth || (is_on_loop && found->parent && found->depth == depth && found->node->kind != NODE_BAND)))
+    while (found &&
+           (found->depth > depth || (is_on_loop && found->parent && found->depth == depth &&
+                                     found->node->kind != NODE_BAND)))
         found = found->parent;
     const bool is_in_band = found && depth - found->depth < node_loop_count(found->node);
     edit_move(edit, place_ref(found ? found : root), is_in_band ? depth - found->depth : 0);
@@ -176,9 +190,12 @@ bool edit_reread(Edit *edit, const GArray *requests, GError **error)
     const Graft graft = {edit->program, edit->reread, ancestors};
     g_autoptr(isl_union_pw_multi_aff) ancestry = find_ancestors(&graft);
     const bool is_edited = tree->hash != edit->program->original->hash;
-    if (is_edited && (!ancestry || tree->features & HAS_RENAMING || tree->formula->hash != edit->program->original->formula->hash))
-        return fail(error, "the edits so far cannot be carried over; `undo` them, and do this first");
-    g_autoptr(Node) next = is_edited ? grafted(&graft, tree, ancestry) : node_ref(edit->reread->original);
+    if (is_edited && (!ancestry || tree->features & HAS_RENAMING ||
+                      tree->formula->hash != edit->program->original->formula->hash))
+        return fail(error,
+                    "the edits so far cannot be carried over; `undo` them, and do this first");
+    g_autoptr(Node) next =
+        is_edited ? grafted(&graft, tree, ancestry) : node_ref(edit->reread->original);
     if (next)
         follow_cursor(edit, &graft, next);
     edit->changed = 0;

@@ -111,7 +111,9 @@ static const Place *original_leaf(const Program *program, const Statement *state
 
 static isl_map *without_assumed(const Program *program, const Pair *pair, TAKE isl_map *pairs)
 {
-    const unsigned shared = place_common(original_leaf(program, pair->source), original_leaf(program, pair->sink))->depth;
+    const unsigned shared =
+        place_common(original_leaf(program, pair->source), original_leaf(program, pair->sink))
+            ->depth;
     for (unsigned depth = 0; depth < shared; depth++)
         if (pair->source->independent >> depth & 1)
             pairs = isl_map_subtract(pairs, in_other_iterations(pair, depth, 1));
@@ -124,7 +126,8 @@ static isl_map *conflicts(const Program *program, const Pair *pair, const Access
     isl_map *same = same_image(source->relation, sink->relation);
     if (program->independent && !names_contain(program->dependent, source->array->name))
         same = isl_map_subtract(same, between(program->independent, pair));
-    if (pair->source->independent & pair->sink->independent && !(has_plain_index(source) && has_plain_index(sink)))
+    if (pair->source->independent & pair->sink->independent &&
+        !(has_plain_index(source) && has_plain_index(sink)))
         same = without_assumed(program, pair, same);
     if (!is_guess(source, sink))
         return same;

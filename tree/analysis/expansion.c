@@ -228,7 +228,8 @@ static GPtrArray *extents_of(const Program *program, const Web *web, const Array
     g_autoptr(isl_set) anything = any_parameters(program->ctx);
     for (unsigned k = 0; k < array->rank; k++) {
         long most = 0;
-        if (value_as_long(set_greatest(copy(touched), k), &most) && most >= 0 && most < SMALL_EXTENT) {
+        if (value_as_long(set_greatest(copy(touched), k), &most) && most >= 0 &&
+            most < SMALL_EXTENT) {
             g_ptr_array_add(extents, expr_number(most + 1));
             continue;
         }

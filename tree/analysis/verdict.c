@@ -205,8 +205,10 @@ static void check_pairs(Judge *judge, const Link *link, TAKE isl_map *part, Faul
         g_autoptr(isl_map) pairs = isl_map_intersect(copy(wrong), copy(dependence->relation));
         pairs = isl_map_align_params(pairs, isl_set_get_space(judge->allowed));
         /* Selections are combined in the order of the loop, and one statement at a time. */
-        const bool breaks_selection = dependence->source && keeps_order(dependence) && (fault != FAULT_RACE || link->source != link->sink);
-        if ((is_excused(judge, dependence, loop) && !breaks_selection) || !fails(isl_map_is_empty(pairs)))
+        const bool breaks_selection = dependence->source && keeps_order(dependence) &&
+                                      (fault != FAULT_RACE || link->source != link->sink);
+        if ((is_excused(judge, dependence, loop) && !breaks_selection) ||
+            !fails(isl_map_is_empty(pairs)))
             continue;
         Witness *witness = witness_of_pairs(fault, dependence, pairs);
         witness->loop = loop ? loop->name : NULL;
@@ -407,7 +409,8 @@ static bool is_recalled(Judge *judge, const GArray *strands)
                              judge};
     Witness *witness = NULL;
     FOR_ITEMS (const Strand, strand, strands)
-        if (program_statement(program, strand->statement) && has_selection(program_statement(program, strand->statement)))
+        if (program_statement(program, strand->statement) &&
+            has_selection(program_statement(program, strand->statement)))
             return false;
     if (program_has_directives(program) || !recall_judge(&hearing, &witness))
         return false;

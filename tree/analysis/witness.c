@@ -94,7 +94,8 @@ Witness *witness_of_pairs(Fault fault, const Dependence *dependence, isl_map *pa
         witness->element = shared_element(dependence, point);
         witness->is_reduction = dependence->source->combiner &&
                                 dependence->source->combiner == dependence->sink->combiner;
-        witness->assumption = dependence->source->assumption ? dependence->source->assumption : dependence->sink->assumption;
+        witness->assumption = dependence->source->assumption ? dependence->source->assumption
+                                                             : dependence->sink->assumption;
         witness->is_exact_reduction = witness->is_reduction &&
                                       dependence->source->is_exact_reduction &&
                                       dependence->sink->is_exact_reduction;
@@ -164,6 +165,7 @@ char *witness_describe(const Witness *witness)
     if (*parameters)
         g_string_append_printf(out, " (%s)", parameters);
     if (witness->assumption && !witness->is_reduction)
-        g_string_append_printf(out, "; pleach cannot rule that out, but `%s` would", witness->assumption);
+        g_string_append_printf(out, "; pleach cannot rule that out, but `%s` would",
+                               witness->assumption);
     return g_string_free(out, false);
 }

@@ -20,13 +20,13 @@ typedef struct {
     DependenceKind kind;
     const char *array; /* Interned, or NULL. */
     char *element;
-    char *source, *sink; /* A fault in the instances that run has only a source. */
-    const char *loop;    /* Interned, or NULL. */
-    const char *reason;  /* Of FAULT_THREAD; interned. */
+    char *source, *sink;    /* A fault in the instances that run has only a source. */
+    const char *loop;       /* Interned, or NULL. */
+    const char *reason;     /* Of FAULT_THREAD; interned. */
     const char *assumption; /* The command that would deny the dependence, or NULL; interned. */
-    GArray *parameters;  /* Of Setting. */
-    GArray *size;        /* Of long: witnesses compare by these. */
-    size_t node;         /* The index of the node at fault. */
+    GArray *parameters;     /* Of Setting. */
+    GArray *size;           /* Of long: witnesses compare by these. */
+    size_t node;            /* The index of the node at fault. */
     bool is_reduction, is_exact_reduction;
 } Witness;
 

@@ -30,7 +30,8 @@ Array *model_array(Model *model, const Symbol *symbol)
     array->variable = symbol->number;
     array->element = is_whole ? symbol->type : symbol->element;
     array->element_text = is_whole ? symbol->type_text : symbol->element_text;
-    array->is_live = (usage->is_read_later || is_exposed(model, symbol) || !is_whole) && !model_assumes(model, REQUEST_DEAD, symbol, NULL);
+    array->is_live = (usage->is_read_later || is_exposed(model, symbol) || !is_whole) &&
+                     !model_assumes(model, REQUEST_DEAD, symbol, NULL);
     return array;
 }
 
@@ -42,22 +43,27 @@ static isl_map *relation_of(Model *model, const Reference *reference, GPtrArray 
     isl_set *elements = isl_set_from_params(copy(reference->where));
     g_autoptr(isl_set) where = without_unknowns(copy(reference->where));
     for (guint k = 0; k < subscripts->len; k++) {
-        g_autoptr(Expr) subscript = subscripts->pdata[k] ? model_bounded(model, subscripts->pdata[k], reference->where) : NULL;
+        g_autoptr(Expr) subscript =
+            subscripts->pdata[k] ? model_bounded(model, subscripts->pdata[k], reference->where)
+                                 : NULL;
         g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(reference->where));
         g_autoptr(isl_pw_aff) value =
             subscript ? model_value(model, subscript, &risks, NULL) : NULL;
         g_autoptr(isl_set) within = with_unknowns(model, copy(reference->where), subscript);
-        if (!value || !model_assume_not(model, isl_set_intersect(copy(risks), copy(within)), within, LARGE_SIZE)) {
+        if (!value || !model_assume_not(model, isl_set_intersect(copy(risks), copy(within)), within,
+                                        LARGE_SIZE)) {
             elements = isl_set_add_dims(elements, isl_dim_set, 1);
             *is_exact = false;
             continue;
         }
-        elements = isl_set_flat_product(elements, isl_set_intersect_params(isl_set_from_pw_aff(copy(value)), copy(within)));
+        elements = isl_set_flat_product(
+            elements, isl_set_intersect_params(isl_set_from_pw_aff(copy(value)), copy(within)));
         *is_exact &= !has_unknown(subscript);
         if (!*is_exact)
             continue;
         expr_unref(subscripts->pdata[k]);
-        subscripts->pdata[k] = expr_simplify(expr_from_value(copy(value), isl_pw_aff_n_piece(value) > 1 ? where : anything));
+        subscripts->pdata[k] = expr_simplify(
+            expr_from_value(copy(value), isl_pw_aff_n_piece(value) > 1 ? where : anything));
     }
     elements = without_unknowns(elements);
     /* The iterators become inputs, and the counters of loops inside the statement go. */
@@ -173,7 +179,7 @@ static void add_access(Model *model, Reference *reference, const Array *array, c
 }
 
 Access *model_touch_all(Model *model, Statement *statement, const Array *array, bool reads,
-                     bool writes)
+                        bool writes)
 {
     isl_map *relation = isl_map_from_domain(copy(instances_of(model, statement)));
     Access *access = program_add_access(model->program, statement, with_owner(relation, array));
@@ -209,18 +215,20 @@ static void add_sizes(Model *model, const Symbol *array)
 /* Where the region follows the pointers in a table it changes none, so reading one is no access. */
 static bool only_finds_row(const Model *model, const Reference *reference)
 {
-    return usage_of(model, reference->path.symbol->number)->has_rows && reference->is_pointer && !reference->path.has_fields;
+    return usage_of(model, reference->path.symbol->number)->has_rows && reference->is_pointer &&
+           !reference->path.has_fields;
 }
 
 static void add_accesses(Model *model, const Symbol *symbol, const GPtrArray *references)
 {
     Array *array = model_array(model, symbol);
-    g_autoptr(Flat) flat = array->is_local || symbol->dimensions->len == 0 ? NULL : flat_new(model, references);
+    g_autoptr(Flat) flat =
+        array->is_local || symbol->dimensions->len == 0 ? NULL : flat_new(references);
     array->strides = flat ? flat_strides(flat) : NULL;
     for (int is_later = 0; is_later < 2; is_later++)
-    FOR_EACH (Reference, reference, references)
-        if (is_later == (flat && !flat_has_row(flat, reference)))
-        add_access(model, reference, reference->local ? reference->local : array, flat);
+        FOR_EACH (Reference, reference, references)
+            if (is_later == (flat && !flat_has_row(flat, reference)))
+                add_access(model, reference, reference->local ? reference->local : array, flat);
 }
 
 static void add_all_accesses(Model *model)
@@ -254,7 +262,8 @@ static bool is_reachable(const Model *model, const Symbol *symbol)
 static bool find_opaque_call(const Expr *expr, const void *found)
 {
     const bool is_opaque = expr->kind == EXPR_CALL && expr->text && expr->number != EFFECT_NONE &&
-                           library_kind(expr->text) == LIBRARY_UNKNOWN && type_is_number(expr->type);
+                           library_kind(expr->text) == LIBRARY_UNKNOWN &&
+                           type_is_number(expr->type);
     if (is_opaque)
         *(const char **)found = expr->text;
     return is_opaque;
@@ -264,7 +273,9 @@ static bool find_opaque_call(const Expr *expr, const void *found)
 static const char *purity_of(const Statement *statement)
 {
     const char *name = NULL;
-    g_autofree char *command = expr_any(statement->body, find_opaque_call, (void *)&name) ? g_strconcat("assume pure ", name, NULL) : NULL;
+    g_autofree char *command = expr_any(statement->body, find_opaque_call, (void *)&name)
+                                   ? g_strconcat("assume pure ", name, NULL)
+                                   : NULL;
     return g_intern_string(command);
 }
 
@@ -282,7 +293,8 @@ static void account_for_effects(Model *model)
             outside->may_be_per_thread = true;
         }
         const char *assumption = purity_of(statement);
-        model_touch_all(model, statement, outside, true, effects >= 1 << EFFECT_LIBRARY)->assumption = assumption;
+        model_touch_all(model, statement, outside, true, effects >= 1 << EFFECT_LIBRARY)
+            ->assumption = assumption;
         FOR_EACH (const Symbol, symbol, model->unit->symbols) {
             const bool is_touched = reads && usage_is_known(model, symbol->number);
             const Array *array = is_touched ? usage_of(model, symbol->number)->array : NULL;
@@ -318,7 +330,8 @@ static void add_variable(Model *model, const Symbol *symbol)
                                .is_constant = symbol->is_constant,
                                .is_restricted = symbol->is_restricted,
                                .is_field = symbol->owner != 0,
-                               .is_live = (usage->is_read_later || is_exposed(model, symbol)) && !model_assumes(model, REQUEST_DEAD, symbol, NULL),
+                               .is_live = (usage->is_read_later || is_exposed(model, symbol)) &&
+                                          !model_assumes(model, REQUEST_DEAD, symbol, NULL),
                                .is_declared = usage->is_hoisted,
                                .is_counter = usage->is_counter,
                                .is_private = is_thread_own(model, symbol)};

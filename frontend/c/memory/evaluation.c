@@ -112,7 +112,8 @@ static bool require_readable(Model *model, const Symbol *symbol)
     const Symbol *owner = symbol->owner ? c_symbol(model->unit, symbol->owner) : NULL;
     if (!owner)
         return true;
-    if (symbol_is_pointer(owner) && !is_declared_element(owner, symbol) && !(owner->is_reference && (symbol->field || owner->cxx.is_written_as_object))) {
+    if (symbol_is_pointer(owner) && !is_declared_element(owner, symbol) &&
+        !(owner->is_reference && (symbol->field || owner->cxx.is_written_as_object))) {
         Evaluation *evaluation = evaluation_of(model, symbol->field ? owner : symbol);
         if (!evaluation)
             return false;

@@ -102,17 +102,23 @@ static void find_coefficients(const Flat *flat, const GPtrArray *sums)
             FOR_ITEMS (Stride, stride, flat->strides) {
                 g_autoptr(GPtrArray) rest = product_quotient(term->factors, stride->size.factors);
                 if (rest)
-                    stride->size.coefficient = common_divisor(stride->size.coefficient, term->coefficient);
+                    stride->size.coefficient =
+                        common_divisor(stride->size.coefficient, term->coefficient);
             }
     FOR_ITEMS (Stride, stride, flat->strides)
-        stride->size.coefficient = stride->size.factors->len > 0 ? MAX(stride->size.coefficient, 1) : 1;
+        stride->size.coefficient =
+            stride->size.factors->len > 0 ? MAX(stride->size.coefficient, 1) : 1;
 }
 
 static bool is_in_bounds(const Expr *expr, const void *references)
 {
     FOR_EACH (const Reference, reference, (const GPtrArray *)references) {
-        const int position = expr->kind == EXPR_NAME ? isl_set_find_dim_by_name(reference->where, isl_dim_param, expr->text) : -1;
-        if (position >= 0 && holds(isl_set_involves_dims(reference->where, isl_dim_param, (unsigned)position, 1)))
+        const int position =
+            expr->kind == EXPR_NAME
+                ? isl_set_find_dim_by_name(reference->where, isl_dim_param, expr->text)
+                : -1;
+        if (position >= 0 &&
+            holds(isl_set_involves_dims(reference->where, isl_dim_param, (unsigned)position, 1)))
             return true;
     }
     return false;
@@ -121,7 +127,8 @@ static bool is_in_bounds(const Expr *expr, const void *references)
 static bool has_term(const GArray *terms, const Monomial *wanted)
 {
     FOR_ITEMS (const Monomial, term, terms)
-        if (term->coefficient == wanted->coefficient && products_equal(term->factors, wanted->factors))
+        if (term->coefficient == wanted->coefficient &&
+            products_equal(term->factors, wanted->factors))
             return true;
     return false;
 }
@@ -133,7 +140,8 @@ static Expr *base_of(const Flat *flat, const GPtrArray *sums, const GPtrArray *r
     FOR_ITEMS (const Monomial, term, (GArray *)sums->pdata[0]) {
         g_autoptr(Expr) product = product_expr(term->factors, term->coefficient);
         bool is_common = term->factors->len > 0 && !subscript_varies(product) &&
-                         dimension_of_term(flat, term) + 1 == flat->strides->len && !expr_any(product, is_in_bounds, references);
+                         dimension_of_term(flat, term) + 1 == flat->strides->len &&
+                         !expr_any(product, is_in_bounds, references);
         FOR_EACH (const GArray, terms, sums)
             is_common = is_common && has_term(terms, term);
         if (is_common)
@@ -151,7 +159,7 @@ static bool assume_no_negative_strides(Model *model, const Flat *flat)
     return true;
 }
 
-Flat *flat_new(Model *model, const GPtrArray *references)
+Flat *flat_new(const GPtrArray *references)
 {
     g_autoptr(Flat) flat = g_new0(Flat, 1);
     g_autoptr(GPtrArray) sums = list_of(g_array_unref);
@@ -194,7 +202,8 @@ static isl_set *where_it_holds(Model *model, const Reference *reference, TAKE Ex
 isl_set *subscript_overrun(Model *model, const Reference *reference, const Expr *subscript,
                            const Expr *size)
 {
-    return where_it_holds(model, reference,
+    return where_it_holds(
+        model, reference,
         expr_binary(OP_OR, expr_binary(OP_LESS, expr_ref(subscript), expr_number(0)),
                     expr_binary(OP_GREATER_EQUAL, expr_ref(subscript), expr_ref(size))));
 }
@@ -212,21 +221,25 @@ static bool rules_out(Model *model, const Reference *reference, TAKE isl_set *ba
 static Expr *borrow_by_cases(const Expr *column, const Expr *size)
 {
     return expr_choice(expr_binary(OP_LESS, expr_ref(column), expr_number(0)), expr_number(1),
-                       expr_choice(expr_binary(OP_GREATER_EQUAL, expr_ref(column), expr_ref(size)), expr_number(-1), expr_number(0)));
+                       expr_choice(expr_binary(OP_GREATER_EQUAL, expr_ref(column), expr_ref(size)),
+                                   expr_number(-1), expr_number(0)));
 }
 
 static Expr *times_size(const Expr *borrow, const Expr *size)
 {
     if (borrow->kind == EXPR_CHOICE)
-        return expr_choice(expr_ref(borrow->operands[0]), times_size(borrow->operands[1], size), times_size(borrow->operands[2], size));
+        return expr_choice(expr_ref(borrow->operands[0]), times_size(borrow->operands[1], size),
+                           times_size(borrow->operands[2], size));
     return expr_times(size, borrow->number);
 }
 
 /* "i * n + n - 1" comes out as row i + 1, column -1, and borrows a row to put that right. */
-static bool try_borrow(Model *model, const Reference *reference, Expr **row, const Expr *size, TAKE Expr *borrow, bool assumes)
+static bool try_borrow(Model *model, const Reference *reference, Expr **row, const Expr *size,
+                       TAKE Expr *borrow, bool assumes)
 {
     g_autoptr(Expr) owned = borrow;
-    g_autoptr(Expr) moved = expr_simplify(expr_binary(OP_ADD, expr_ref(row[1]), times_size(owned, size)));
+    g_autoptr(Expr) moved =
+        expr_simplify(expr_binary(OP_ADD, expr_ref(row[1]), times_size(owned, size)));
     if (!rules_out(model, reference, subscript_overrun(model, reference, moved, size), assumes))
         return false;
     expr_unref(row[1]);
@@ -236,7 +249,8 @@ static bool try_borrow(Model *model, const Reference *reference, Expr **row, con
 }
 
 /* `row` has a subscript and the next, which is to be less than `size`. */
-static bool fit_row(Model *model, Reference *reference, Expr **row, const Expr *size, bool may_assume)
+static bool fit_row(Model *model, Reference *reference, Expr **row, const Expr *size,
+                    bool may_assume)
 {
     static const long borrows[] = {0, 1, -1};
     const bool has_cases = has_kind(row[1], EXPR_CHOICE);
@@ -244,20 +258,34 @@ static bool fit_row(Model *model, Reference *reference, Expr **row, const Expr *
         for (size_t k = 0; k < G_N_ELEMENTS(borrows); k++)
             if (try_borrow(model, reference, row, size, expr_number(borrows[k]), assumes))
                 return true;
-        if (may_assume && (has_cases || assumes) && try_borrow(model, reference, row, size, borrow_by_cases(row[1], size), assumes))
+        if (may_assume && (has_cases || assumes) &&
+            try_borrow(model, reference, row, size, borrow_by_cases(row[1], size), assumes))
             return reference->is_verbatim = true;
     }
     return false;
 }
 
-/* Where a stride is no multiple of the next: whether 0 <= subscript and (subscript + 1) * next <= stride. */
-static bool fits_loosely(Model *model, const Reference *reference, const Expr *subscript, const Monomial *stride, const Monomial *next)
+/* Where a stride is no multiple of the next: whether 0 <= subscript and (subscript + 1) * next <=
+ * stride. */
+static bool fits_loosely(Model *model, const Reference *reference, const Expr *subscript,
+                         const Monomial *stride, const Monomial *next)
 {
     g_autoptr(Expr) last = subscript_extreme(model, subscript, reference->where, true);
-    if (!last || !rules_out(model, reference, where_it_holds(model, reference, expr_binary(OP_LESS, expr_ref(subscript), expr_number(0))), true))
+    if (!last ||
+        !rules_out(model, reference,
+                   where_it_holds(model, reference,
+                                  expr_binary(OP_LESS, expr_ref(subscript), expr_number(0))),
+                   true))
         return false;
-    Expr *end = typed(expr_binary(OP_MULTIPLY, expr_plus(last, 1), product_expr(next->factors, next->coefficient)), LONG_TYPE);
-    return rules_out(model, reference, where_it_holds(model, reference, expr_binary(OP_GREATER, end, product_expr(stride->factors, stride->coefficient))), true);
+    Expr *end = typed(expr_binary(OP_MULTIPLY, expr_plus(last, 1),
+                                  product_expr(next->factors, next->coefficient)),
+                      LONG_TYPE);
+    return rules_out(
+        model, reference,
+        where_it_holds(
+            model, reference,
+            expr_binary(OP_GREATER, end, product_expr(stride->factors, stride->coefficient))),
+        true);
 }
 
 bool flat_has_row(const Flat *flat, const Reference *reference)
@@ -273,9 +301,13 @@ static bool fit(Model *model, Reference *reference, const Flat *flat, Expr **par
 {
     const Monomial *stride = stride_at(flat, position - 1);
     const Monomial *next = stride_at(flat, position);
-    g_autoptr(GPtrArray) factors = stride->coefficient % next->coefficient == 0 ? product_quotient(stride->factors, next->factors) : NULL;
-    g_autoptr(Expr) size = factors ? product_expr(factors, stride->coefficient / next->coefficient) : NULL;
-    if (size && fit_row(model, reference, parts + position - 1, size, flat->is_written && flat_has_row(flat, reference)))
+    g_autoptr(GPtrArray) factors = stride->coefficient % next->coefficient == 0
+                                       ? product_quotient(stride->factors, next->factors)
+                                       : NULL;
+    g_autoptr(Expr) size =
+        factors ? product_expr(factors, stride->coefficient / next->coefficient) : NULL;
+    if (size && fit_row(model, reference, parts + position - 1, size,
+                        flat->is_written && flat_has_row(flat, reference)))
         return true;
     if ((size && flat->is_written) || !assume_no_negative_strides(model, flat))
         return false;
@@ -298,7 +330,8 @@ static bool find_subscripts(Model *model, Reference *reference, const Flat *flat
     FOR_ITEMS (const Monomial, term, terms) {
         const guint k = dimension_of_term(flat, term);
         g_autoptr(GPtrArray) rest = product_quotient(term->factors, stride_at(flat, k)->factors);
-        g_autoptr(Expr) product = product_expr(rest, term->coefficient / stride_at(flat, k)->coefficient);
+        g_autoptr(Expr) product =
+            product_expr(rest, term->coefficient / stride_at(flat, k)->coefficient);
         parts[k] = expr_binary(OP_ADD, parts[k], model_bounded(model, product, reference->where));
     }
     if (flat->base)
@@ -330,13 +363,15 @@ Expr *flat_row_count(Model *model, const Reference *reference, const Flat *flat)
     const Expr *whole = flat->base ? NULL : first_step(reference);
     const Monomial *widest = stride_at(flat, 0);
     /* Testing may add parameters. */
-    for (guint k = 0; whole && widest->coefficient == 1 && k < model->program->parameters->len; k++) {
+    for (guint k = 0; whole && widest->coefficient == 1 && k < model->program->parameters->len;
+         k++) {
         const Parameter size = g_array_index(model->program->parameters, Parameter, k);
         g_autoptr(GArray) terms = size.formula ? polynomial_of(size.formula) : NULL;
         const Monomial *term = terms && terms->len == 1 ? &g_array_index(terms, Monomial, 0) : NULL;
         g_autoptr(GPtrArray) rest = term ? product_quotient(term->factors, widest->factors) : NULL;
         g_autoptr(Expr) name = expr_name(size.name);
-        if (rest && rest->len == 1 && rules_out(model, reference, subscript_overrun(model, reference, whole, name), false))
+        if (rest && rest->len == 1 &&
+            rules_out(model, reference, subscript_overrun(model, reference, whole, name), false))
             return product_expr(rest, term->coefficient);
     }
     return NULL;

@@ -34,7 +34,8 @@ static void measure(const Model *model, Memory *memory)
     FOR_EACH (const char, dimension, dimensions)
         pointers += same_text(dimension, "*");
     const unsigned count = has_rows(model, memory) ? pointers + 1 : 1;
-    memory->is_measurable = count == 1 || (count == 2 && same_text(dimensions->pdata[1], "*")) || (count == 3 && dimensions->len == 3);
+    memory->is_measurable = count == 1 || (count == 2 && same_text(dimensions->pdata[1], "*")) ||
+                            (count == 3 && dimensions->len == 3);
     FOR_EACH (const Statement, statement, model->program->statements)
         FOR_ITEMS (const Access, access, statement->accesses) {
             if (access->array != memory->array)
@@ -45,7 +46,8 @@ static void measure(const Model *model, Memory *memory)
                     ? isl_map_range(keep_outputs(copy(access->relation), 0, count))
                     : NULL;
             /* The test follows the pointers of an inner table, which must therefore be valid. */
-            memory->is_measurable = rows && holds(isl_set_is_bounded(rows)) && (count < 3 || access->is_certain);
+            memory->is_measurable =
+                rows && holds(isl_set_is_bounded(rows)) && (count < 3 || access->is_certain);
         }
 }
 
@@ -134,7 +136,8 @@ static bool may_point_into(const Model *model, const Memory *pointer, const Memo
 
 static void merge_into(Model *model, const Memory *from, const Memory *to)
 {
-    g_autofree char *assumption = g_strdup_printf("assume disjoint %s %s", from->array->name, to->array->name);
+    g_autofree char *assumption =
+        g_strdup_printf("assume disjoint %s %s", from->array->name, to->array->name);
     FOR_EACH (Statement, statement, model->program->statements) {
         bool reads = false;
         bool writes = false;
@@ -145,7 +148,8 @@ static void merge_into(Model *model, const Memory *from, const Memory *to)
             writes |= is_it && reference->writes;
         }
         if (reads || writes)
-            model_touch_all(model, statement, to->array, reads, writes)->assumption = g_intern_string(assumption);
+            model_touch_all(model, statement, to->array, reads, writes)->assumption =
+                g_intern_string(assumption);
     }
 }
 
@@ -245,11 +249,13 @@ void model_finish_overlaps(Model *model, const GPtrArray *variables)
             review_reliance(model, variables->pdata[k]);
     }
     FOR_ITEMS (const Memory, first, memories) {
-        if (has_rows(model, first) && first->is_written && !first->symbol->owns_elements && !model_assumes(model, REQUEST_DISJOINT, first->symbol, first->symbol))
+        if (has_rows(model, first) && first->is_written && !first->symbol->owns_elements &&
+            !model_assumes(model, REQUEST_DISJOINT, first->symbol, first->symbol))
             separate_rows(model, first);
         for (const Memory *second = first + 1; second != first_end; second++) {
             const bool swaps = !first->is_target || (second->is_target && !second->is_measurable);
-            if ((first->is_written || second->is_written) && !model_assumes(model, REQUEST_DISJOINT, first->symbol, second->symbol) &&
+            if ((first->is_written || second->is_written) &&
+                !model_assumes(model, REQUEST_DISJOINT, first->symbol, second->symbol) &&
                 (may_point_into(model, first, second) || may_point_into(model, second, first)))
                 separate(model, swaps ? second : first, swaps ? first : second);
         }

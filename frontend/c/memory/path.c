@@ -55,7 +55,8 @@ static void path_of_cast(Model *model, const Expr *cast, Path *path)
 {
     path_of_pointer(model, cast->operands[0], path);
     /* As a pointer, a row may be used past its end. */
-    path->is_derived |= !cast->text && cast->operands[0]->type.kind == TYPE_ARRAY && is_access(cast->operands[0]);
+    path->is_derived |=
+        !cast->text && cast->operands[0]->type.kind == TYPE_ARRAY && is_access(cast->operands[0]);
     path->is_volatile |= strstr(cast->type.spelling, "volatile") != NULL;
     if (is_same_type(cast->operands[0]->type.element, cast->type.element))
         return;

@@ -49,14 +49,17 @@ static void add_terms(GArray *sum, const GArray *terms, const Monomial *by)
 
 static bool is_stride_product(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
-    return expr->op == OP_MULTIPLY && subscript_varies(expr) && uncast(expr->operands[0])->kind != EXPR_NUMBER &&
+    return expr->op == OP_MULTIPLY && subscript_varies(expr) &&
+           uncast(expr->operands[0])->kind != EXPR_NUMBER &&
            uncast(expr->operands[1])->kind != EXPR_NUMBER;
 }
 
 static bool is_indicator(const Expr *factor)
 {
-    return factor->kind == EXPR_CHOICE && factor->operands[1]->kind == EXPR_NUMBER && factor->operands[2]->kind == EXPR_NUMBER &&
-           factor->operands[1]->number + factor->operands[2]->number == 1 && factor->operands[1]->number * factor->operands[2]->number == 0;
+    return factor->kind == EXPR_CHOICE && factor->operands[1]->kind == EXPR_NUMBER &&
+           factor->operands[2]->kind == EXPR_NUMBER &&
+           factor->operands[1]->number + factor->operands[2]->number == 1 &&
+           factor->operands[1]->number * factor->operands[2]->number == 0;
 }
 
 /* A sum of parameters that multiplies something stays one factor, as in i * (n + 2). */
@@ -64,8 +67,11 @@ static GArray *expand(const Expr *expr, bool is_factor)
 {
     GArray *sum = monomials_new();
     expr = uncast(expr);
-    const bool is_sum = (expr->op == OP_ADD || expr->op == OP_SUBTRACT) && (subscript_varies(expr) || !is_factor);
-    const bool is_choice = expr->kind == EXPR_CHOICE && (expr_any(expr->operands[1], is_stride_product, NULL) || expr_any(expr->operands[2], is_stride_product, NULL));
+    const bool is_sum =
+        (expr->op == OP_ADD || expr->op == OP_SUBTRACT) && (subscript_varies(expr) || !is_factor);
+    const bool is_choice =
+        expr->kind == EXPR_CHOICE && (expr_any(expr->operands[1], is_stride_product, NULL) ||
+                                      expr_any(expr->operands[2], is_stride_product, NULL));
     if (expr->op == OP_MULTIPLY) {
         g_autoptr(GArray) left = expand(expr->operands[0], true);
         g_autoptr(GArray) right = expand(expr->operands[1], true);
@@ -76,12 +82,14 @@ static GArray *expand(const Expr *expr, bool is_factor)
             g_autoptr(GArray) terms = expand(expr->operands[k], is_factor && !is_sum);
             g_autoptr(GPtrArray) factors = list_of(expr_unref);
             if (is_choice)
-                g_ptr_array_add(factors, expr_choice(expr_ref(expr->operands[0]), expr_number(k == 1), expr_number(k == 2)));
+                g_ptr_array_add(factors, expr_choice(expr_ref(expr->operands[0]),
+                                                     expr_number(k == 1), expr_number(k == 2)));
             const bool is_negative = expr->op == OP_NEGATE || (expr->op == OP_SUBTRACT && k == 1);
             add_terms(sum, terms, &(Monomial){is_negative ? -1 : 1, factors});
         }
     } else {
-        const Monomial single = {expr->kind == EXPR_NUMBER ? MAX(expr->number, -LONG_MAX) : 1, list_of(expr_unref)};
+        const Monomial single = {expr->kind == EXPR_NUMBER ? MAX(expr->number, -LONG_MAX) : 1,
+                                 list_of(expr_unref)};
         if (expr->kind != EXPR_NUMBER)
             g_ptr_array_add(single.factors, expr_ref(expr));
         g_array_append_val(sum, single);
@@ -105,7 +113,8 @@ GPtrArray *product_quotient(const GPtrArray *dividend, const GPtrArray *divisor)
     FOR_EACH (const Expr, factor, divisor) {
         guint k = 0;
         long difference = 0;
-        while (k < rest->len && !(expr_difference(rest->pdata[k], factor, &difference) && difference == 0))
+        while (k < rest->len &&
+               !(expr_difference(rest->pdata[k], factor, &difference) && difference == 0))
             k++;
         if (k == rest->len)
             return NULL;
@@ -127,11 +136,14 @@ Expr *product_expr(const GPtrArray *factors, long coefficient)
     for (int varies = 0; varies < 2; varies++)
         FOR_EACH (const Expr, factor, factors)
             if (!is_indicator(factor) && subscript_varies(factor) == varies)
-                product = product ? typed(expr_binary(OP_MULTIPLY, product, expr_ref(factor)), LONG_TYPE) : expr_ref(factor);
+                product =
+                    product ? typed(expr_binary(OP_MULTIPLY, product, expr_ref(factor)), LONG_TYPE)
+                            : expr_ref(factor);
     product = product ? product : expr_number(1);
     FOR_EACH (const Expr, factor, factors)
         if (is_indicator(factor))
-            product = factor->operands[1]->number ? expr_choice(expr_ref(factor->operands[0]), product, expr_number(0))
-                                                  : expr_choice(expr_ref(factor->operands[0]), expr_number(0), product);
+            product = factor->operands[1]->number
+                          ? expr_choice(expr_ref(factor->operands[0]), product, expr_number(0))
+                          : expr_choice(expr_ref(factor->operands[0]), expr_number(0), product);
     return product;
 }

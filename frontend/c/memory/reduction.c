@@ -1,5 +1,5 @@
-/* Finds the parts of a statement that only accumulate: sums, products, bitwise operations, and least
- * or greatest values with their positions. */
+/* Finds the parts of a statement that only accumulate: sums, products, bitwise operations, and
+ * least or greatest values with their positions. */
 #include "frontend/c/library.h"
 #include "frontend/c/model.h"
 
@@ -10,7 +10,8 @@ static bool is_same(const Expr *first, const Expr *second)
 
 static bool is_widened(const Expr *expr, const Expr *target)
 {
-    return type_is_integer(expr->type) && expr->kind == EXPR_CAST && !expr->text && type_is_integer(target->type);
+    return type_is_integer(expr->type) && expr->kind == EXPR_CAST && !expr->text &&
+           type_is_integer(target->type);
 }
 
 static void add_use(GArray *found, const Expr *use, Accumulation accumulation)
@@ -23,7 +24,9 @@ static void add_use(GArray *found, const Expr *use, Accumulation accumulation)
 static const Expr *plain(const Expr *expr)
 {
     expr = expr_bare(expr);
-    return is_followed(expr) && expr->operands[1]->count == 0 && followed_value(expr) ? plain(followed_value(expr)) : expr;
+    return is_followed(expr) && expr->operands[1]->count == 0 && followed_value(expr)
+               ? plain(followed_value(expr))
+               : expr;
 }
 
 /* Notes each place in the code where the target stands. */
@@ -47,24 +50,29 @@ bool has_clear_sign(const Model *model, const Expr *value)
         return known_has_clear_sign(model, value->number);
     if (value->op == OP_MULTIPLY)
         return expr_equal(value->operands[0], value->operands[1]) ||
-               (has_clear_sign(model, value->operands[0]) && has_clear_sign(model, value->operands[1]));
+               (has_clear_sign(model, value->operands[0]) &&
+                has_clear_sign(model, value->operands[1]));
     if (value->op == OP_ADD)
-        return has_clear_sign(model, value->operands[0]) && has_clear_sign(model, value->operands[1]);
+        return has_clear_sign(model, value->operands[0]) &&
+               has_clear_sign(model, value->operands[1]);
     if (value->kind == EXPR_CHOICE)
-        return has_clear_sign(model, value->operands[1]) && has_clear_sign(model, value->operands[2]);
-    const char *name = value->kind == EXPR_CALL && value->text && !c_callee(model->unit, value) ? library_name(value->text) : "";
+        return has_clear_sign(model, value->operands[1]) &&
+               has_clear_sign(model, value->operands[2]);
+    const char *name = value->kind == EXPR_CALL && value->text && !c_callee(model->unit, value)
+                           ? library_name(value->text)
+                           : "";
     if (g_str_has_prefix(name, "sqrt") && library_kind(name) == LIBRARY_MATH)
         return has_clear_sign(model, value->operands[0]);
     return g_str_has_prefix(name, "fabs") && library_kind(name) == LIBRARY_ARITHMETIC;
 }
 
-/* For a test that compares the target with a value: OP_MAX if it holds where the value is the greater,
- * and OP_MIN where it is the less. */
+/* For a test that compares the target with a value: OP_MAX if it holds where the value is the
+ * greater, and OP_MIN where it is the less. */
 static Operator extreme_of(const Expr *test, const Expr *target, const Expr *value)
 {
     test = expr_bare(test);
-    if (!operator_orders(test->op) || has_side_effects(value) || expr_any(value, is_target, target) ||
-        !type_is_like(expr_bare(value)->type, target->type))
+    if (!operator_orders(test->op) || has_side_effects(value) ||
+        expr_any(value, is_target, target) || !type_is_like(expr_bare(value)->type, target->type))
         return OP_NONE;
     const bool is_greater = test->op == OP_GREATER || test->op == OP_GREATER_EQUAL;
     if (is_same(test->operands[0], value) && is_same(test->operands[1], target))
@@ -77,17 +85,26 @@ static Operator extreme_of(const Expr *test, const Expr *target, const Expr *val
 /* "m = fmax(m, e)" or "m = e > m ? e : m". */
 static Accumulation extreme_in(const Model *model, const Expr *target, const Expr *value)
 {
-    const char *name = value->kind == EXPR_CALL && value->text && value->count == 2 && !c_callee(model->unit, value) ? library_name(value->text) : "";
-    if (library_kind(name) == LIBRARY_ARITHMETIC && (g_str_has_prefix(name, "fmax") || g_str_has_prefix(name, "fmin")))
+    const char *name = value->kind == EXPR_CALL && value->text && value->count == 2 &&
+                               !c_callee(model->unit, value)
+                           ? library_name(value->text)
+                           : "";
+    if (library_kind(name) == LIBRARY_ARITHMETIC &&
+        (g_str_has_prefix(name, "fmax") || g_str_has_prefix(name, "fmin")))
         for (unsigned k = 0; k < 2; k++)
-            if (is_same(value->operands[k], target) && !expr_any(value->operands[1 - k], is_target, target))
+            if (is_same(value->operands[k], target) &&
+                !expr_any(value->operands[1 - k], is_target, target))
                 return (Accumulation){.combiner = g_str_has_prefix(name, "fmax") ? OP_MAX : OP_MIN};
     for (unsigned k = 1; value->kind == EXPR_CHOICE && k < 3; k++) {
-        const Operator op = is_same(value->operands[3 - k], target) ? extreme_of(value->operands[0], target, value->operands[k]) : OP_NONE;
+        const Operator op = is_same(value->operands[3 - k], target)
+                                ? extreme_of(value->operands[0], target, value->operands[k])
+                                : OP_NONE;
         /* Where the value is the second choice, a NaN in it is chosen too. */
         if (op != OP_NONE)
             return (Accumulation){.combiner = (op == OP_MAX) == (k == 1) ? OP_MAX : OP_MIN,
-                                  .is_exact = type_is_integer(target->type) || (k == 1 && has_clear_sign(model, value->operands[k]))};
+                                  .is_exact =
+                                      type_is_integer(target->type) ||
+                                      (k == 1 && has_clear_sign(model, value->operands[k]))};
     }
     return (Accumulation){0};
 }
@@ -110,17 +127,20 @@ static Accumulation arithmetic_in(const Expr *update)
     op = op == OP_SUBTRACT ? OP_ADD : op;
     const bool is_bitwise = op >= OP_BIT_AND && op <= OP_BIT_OR;
     if ((op != OP_ADD && op != OP_MULTIPLY && !is_bitwise) ||
-        (value && (expr_any(value, is_target, target) || (type_is_integer(target->type) && !type_is_integer(expr_bare(value)->type)))))
+        (value && (expr_any(value, is_target, target) ||
+                   (type_is_integer(target->type) && !type_is_integer(expr_bare(value)->type)))))
         return (Accumulation){0};
     /* A signed sum in another order may overflow where this one does not. */
-    const bool wraps = target->type.kind == TYPE_UNSIGNED && target->type.bytes >= sizeof(int) &&
-                       (!value || value->type.kind == TYPE_UNSIGNED || value->type.bytes <= target->type.bytes);
+    const bool wraps =
+        target->type.kind == TYPE_UNSIGNED && target->type.bytes >= sizeof(int) &&
+        (!value || value->type.kind == TYPE_UNSIGNED || value->type.bytes <= target->type.bytes);
     return (Accumulation){.combiner = op, .is_exact = is_bitwise || wraps};
 }
 
 static bool can_accumulate(const Expr *target)
 {
-    return type_is_number(target->type) && target->type.kind != TYPE_BOOL && !has_side_effects(target);
+    return type_is_number(target->type) && target->type.kind != TYPE_BOOL &&
+           !has_side_effects(target);
 }
 
 static void find_update(const Model *model, const Expr *update, GArray *found)
@@ -129,7 +149,8 @@ static void find_update(const Model *model, const Expr *update, GArray *found)
     if (!can_accumulate(target))
         return;
     Accumulation accumulation = arithmetic_in(update);
-    if (!accumulation.combiner && update->op == OP_ASSIGN && type_is_like(plain(update->operands[1])->type, target->type))
+    if (!accumulation.combiner && update->op == OP_ASSIGN &&
+        type_is_like(plain(update->operands[1])->type, target->type))
         accumulation = extreme_in(model, target, plain(update->operands[1]));
     if (accumulation.combiner)
         add_uses(found, update, target, accumulation);
@@ -137,7 +158,8 @@ static void find_update(const Model *model, const Expr *update, GArray *found)
 
 static void add_steps(GPtrArray *steps, const Expr *statement)
 {
-    if (statement->kind == EXPR_BLOCK || statement->kind == EXPR_LABEL || (statement->op == OP_COMMA && !is_followed(statement)))
+    if (statement->kind == EXPR_BLOCK || statement->kind == EXPR_LABEL ||
+        (statement->op == OP_COMMA && !is_followed(statement)))
         for (unsigned k = 0; k < statement->count; k++)
             add_steps(steps, statement->operands[k]);
     else
@@ -153,7 +175,8 @@ bool selection_in(const Model *model, const Expr *test, GArray *found)
     const Expr *leader = NULL;
     Operator op = OP_NONE;
     FOR_EACH (const Expr, step, steps) {
-        if (step->op != OP_ASSIGN || !can_accumulate(step->operands[0]) || has_side_effects(step->operands[1]))
+        if (step->op != OP_ASSIGN || !can_accumulate(step->operands[0]) ||
+            has_side_effects(step->operands[1]))
             return false;
         if (!leader && (op = extreme_of(test->operands[0], step->operands[0], step->operands[1])))
             leader = step;
@@ -168,8 +191,10 @@ bool selection_in(const Model *model, const Expr *test, GArray *found)
                 return false;
     const Expr *target = leader->operands[0];
     const bool keeps_order = steps->len > 1;
-    const Accumulation accumulation = {.combiner = op, .keeps_order = keeps_order,
-        .is_exact = keeps_order || type_is_integer(target->type) || has_clear_sign(model, leader->operands[1])};
+    const Accumulation accumulation = {.combiner = op,
+                                       .keeps_order = keeps_order,
+                                       .is_exact = keeps_order || type_is_integer(target->type) ||
+                                                   has_clear_sign(model, leader->operands[1])};
     add_uses(found, test->operands[0], target, accumulation);
     FOR_EACH (const Expr, step, steps) {
         Accumulation own = accumulation;
@@ -186,11 +211,13 @@ void accumulations_in(const Model *model, const Expr *statement, GArray *found)
     } else if (is_followed(statement)) {
         /* Without its text, the update cannot be sent to a copy. */
     } else if (statement->kind == EXPR_IF) {
-        for (unsigned k = selection_in(model, statement, found) ? statement->count : 1; k < statement->count; k++)
+        for (unsigned k = selection_in(model, statement, found) ? statement->count : 1;
+             k < statement->count; k++)
             accumulations_in(model, statement->operands[k], found);
     } else if (statement->kind == EXPR_FOR) {
         accumulations_in(model, statement->operands[3], found);
-    } else if (statement->kind == EXPR_BLOCK || statement->kind == EXPR_LABEL || statement->op == OP_COMMA) {
+    } else if (statement->kind == EXPR_BLOCK || statement->kind == EXPR_LABEL ||
+               statement->op == OP_COMMA) {
         for (unsigned k = 0; k < statement->count; k++)
             accumulations_in(model, statement->operands[k], found);
     }
@@ -202,11 +229,13 @@ static bool agree(const Accumulation *first, const Accumulation *second)
            first->is_position == second->is_position;
 }
 
-static void clear_accumulations(Model *model, guint first, const Symbol *symbol, bool with_selections)
+static void clear_accumulations(Model *model, guint first, const Symbol *symbol,
+                                bool with_selections)
 {
     for (guint k = first; k < model->references->len; k++) {
         Reference *reference = &g_array_index(model->references, Reference, k);
-        if (reference->path.symbol == symbol || (with_selections && reference->accumulation.keeps_order))
+        if (reference->path.symbol == symbol ||
+            (with_selections && reference->accumulation.keeps_order))
             reference->accumulation = (Accumulation){0};
     }
 }
@@ -226,13 +255,15 @@ void model_review_accumulations(Model *model, guint first)
     const Reference *leader = NULL;
     for (guint k = first; k < references->len; k++) {
         const Reference *one = &g_array_index(references, Reference, k);
-        const bool is_leader = one->accumulation.keeps_order && !one->accumulation.is_position && one->writes;
+        const bool is_leader =
+            one->accumulation.keeps_order && !one->accumulation.is_position && one->writes;
         if ((is_leader && leader) || (one->accumulation.keeps_order && !is_fixed_in_statement(one)))
             clear_accumulations(model, first, NULL, true);
         leader = is_leader ? one : leader;
         for (guint j = first; one->accumulation.combiner && j < references->len; j++) {
             const Reference *other = &g_array_index(references, Reference, j);
-            if (other->path.symbol == one->path.symbol && (!agree(&one->accumulation, &other->accumulation) || other->path.is_volatile))
+            if (other->path.symbol == one->path.symbol &&
+                (!agree(&one->accumulation, &other->accumulation) || other->path.is_volatile))
                 clear_accumulations(model, first, one->path.symbol, one->accumulation.keeps_order);
         }
     }
@@ -245,5 +276,6 @@ void model_review_exactness(Model *model)
         if (reference->accumulation.combiner && !reference->accumulation.is_exact)
             g_hash_table_add(inexact, (gpointer)reference->path.symbol->spelling);
     FOR_ITEMS (Reference, reference, model->references)
-        reference->accumulation.is_exact &= !g_hash_table_contains(inexact, reference->path.symbol->spelling);
+        reference->accumulation.is_exact &=
+            !g_hash_table_contains(inexact, reference->path.symbol->spelling);
 }

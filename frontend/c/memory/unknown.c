@@ -76,13 +76,15 @@ static isl_pw_aff *value_in(Model *model, const Expr *expr, isl_set *where)
     g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(where));
     g_autoptr(isl_pw_aff) value = expr ? model_value(model, expr, &risks, NULL) : NULL;
     g_autoptr(isl_set) within = with_unknowns(model, copy(where), expr);
-    return value && model_assume_not(model, isl_set_intersect(copy(risks), copy(within)), within, LARGE_SIZE)
+    return value && model_assume_not(model, isl_set_intersect(copy(risks), copy(within)), within,
+                                     LARGE_SIZE)
                ? g_steal_pointer(&value)
                : NULL;
 }
 
 /* The bounds are committed, and may be NULL. */
-static Expr *unknown_between(Model *model, const Expr *meaning, Type type, TAKE Expr *least, TAKE Expr *most)
+static Expr *unknown_between(Model *model, const Expr *meaning, Type type, TAKE Expr *least,
+                             TAKE Expr *most)
 {
     g_autofree char *name = g_strdup_printf(UNKNOWN_PREFIX "%u", model->unknowns->len);
     g_autoptr(isl_pw_aff) value = parameter_value(model->program->ctx, name);
@@ -92,10 +94,12 @@ static Expr *unknown_between(Model *model, const Expr *meaning, Type type, TAKE 
         g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(range));
         isl_pw_aff *bound = bounds[side] ? model_value(model, bounds[side], &risks, NULL) : NULL;
         if (bound)
-            range = isl_set_intersect(range, (side ? isl_pw_aff_le_set : isl_pw_aff_ge_set)(copy(value), bound));
+            range = isl_set_intersect(
+                range, (side ? isl_pw_aff_le_set : isl_pw_aff_ge_set)(copy(value), bound));
         expr_unref(bounds[side]);
     }
-    g_array_append_val(model->unknowns, ((Unknown){g_intern_string(name), range, expr_ref(meaning)}));
+    g_array_append_val(model->unknowns,
+                       ((Unknown){g_intern_string(name), range, expr_ref(meaning)}));
     return typed(expr_name(name), type);
 }
 
@@ -105,13 +109,16 @@ Expr *model_unknown_data(Model *model, const Expr *syntax)
     const Expr *root = syntax->kind == EXPR_SUBSCRIPT ? root_of(syntax) : NULL;
     const Symbol *table = root ? c_symbol(model->unit, root->number) : NULL;
     if (table && table->has_range)
-        return unknown_between(model, NULL, type, expr_number(table->least), expr_number(table->most));
+        return unknown_between(model, NULL, type, expr_number(table->least),
+                               expr_number(table->most));
     if (operator_tests(syntax->op) || type.kind == TYPE_BOOL)
         return unknown_between(model, NULL, type, expr_number(0), expr_number(1));
     const long values = type.bytes <= sizeof(short) ? 1L << type.bytes * CHAR_BIT : 0;
     if (type.kind == TYPE_UNSIGNED)
-        return unknown_between(model, NULL, type, expr_number(0), values ? expr_number(values - 1) : NULL);
-    return unknown_between(model, NULL, type, values ? expr_number(-values / 2) : NULL, values ? expr_number(values / 2 - 1) : NULL);
+        return unknown_between(model, NULL, type, expr_number(0),
+                               values ? expr_number(values - 1) : NULL);
+    return unknown_between(model, NULL, type, values ? expr_number(-values / 2) : NULL,
+                           values ? expr_number(values / 2 - 1) : NULL);
 }
 
 Expr *subscript_extreme(Model *model, const Expr *expr, isl_set *where, bool upper)
@@ -124,7 +131,8 @@ Expr *subscript_extreme(Model *model, const Expr *expr, isl_set *where, bool upp
     g_autoptr(isl_set) values = without_iterators(isl_set_intersect_params(
         isl_set_from_pw_aff(value), with_unknowns(model, copy(where), expr)));
     values = isl_set_from_basic_set(isl_set_simple_hull(isl_set_remove_divs(values)));
-    if (!holds((upper ? isl_set_dim_has_upper_bound : isl_set_dim_has_lower_bound)(values, isl_dim_set, 0)))
+    if (!holds((upper ? isl_set_dim_has_upper_bound : isl_set_dim_has_lower_bound)(values,
+                                                                                   isl_dim_set, 0)))
         return NULL;
     g_autoptr(isl_set) reached = isl_set_params(copy(values));
     return expr_from_value((upper ? isl_set_dim_max : isl_set_dim_min)(copy(values), 0), reached);
@@ -141,7 +149,9 @@ bool model_is_at_least(Model *model, const Expr *expr, long least, isl_set *wher
         g_autoptr(isl_set) anything = any_parameters(model->program->ctx);
         return model_assume_not(model, below, anything, LARGE_SIZE);
     }
-    return set_is_empty(isl_set_intersect(isl_set_intersect(below, with_unknowns(model, copy(where), expr)), copy(model->program->context)));
+    return set_is_empty(
+        isl_set_intersect(isl_set_intersect(below, with_unknowns(model, copy(where), expr)),
+                          copy(model->program->context)));
 }
 
 static Expr *in_longs(Operator op, TAKE Expr *left, TAKE Expr *right)
@@ -163,13 +173,20 @@ static Expr *unknown_result(Model *model, const Expr *meaning, const Expr *expr,
     const bool is_fixed = right && !subscript_varies(right);
     Expr *least = NULL;
     Expr *most = NULL;
-    if (op == OP_MULTIPLY && model_is_at_least(model, right, 0, where) && (is_fixed || model_is_at_least(model, left, 0, where))) {
-        least = is_fixed ? in_longs(op, subscript_extreme(model, left, where, false), expr_ref(right)) : expr_number(0);
-        most = in_longs(op, subscript_extreme(model, left, where, true), subscript_extreme(model, right, where, true));
+    if (op == OP_MULTIPLY && model_is_at_least(model, right, 0, where) &&
+        (is_fixed || model_is_at_least(model, left, 0, where))) {
+        least = is_fixed
+                    ? in_longs(op, subscript_extreme(model, left, where, false), expr_ref(right))
+                    : expr_number(0);
+        most = in_longs(op, subscript_extreme(model, left, where, true),
+                        subscript_extreme(model, right, where, true));
     } else if (op == OP_REMAINDER && is_fixed && model_is_at_least(model, right, 1, where)) {
         most = in_longs(OP_SUBTRACT, expr_ref(right), expr_number(1));
-        least = expr->type.kind == TYPE_UNSIGNED || model_is_at_least(model, left, 0, where) ? expr_number(0) : expr_prefix(OP_NEGATE, expr_ref(most));
-    } else if (op == OP_DIVIDE && is_fixed && model_is_at_least(model, right, 1, where) && model_is_at_least(model, left, 0, where)) {
+        least = expr->type.kind == TYPE_UNSIGNED || model_is_at_least(model, left, 0, where)
+                    ? expr_number(0)
+                    : expr_prefix(OP_NEGATE, expr_ref(most));
+    } else if (op == OP_DIVIDE && is_fixed && model_is_at_least(model, right, 1, where) &&
+               model_is_at_least(model, left, 0, where)) {
         least = expr_number(0);
         most = in_longs(op, subscript_extreme(model, left, where, true), expr_ref(right));
     } else if (op == OP_BIT_AND && model_is_at_least(model, right, 0, where)) {
@@ -198,14 +215,16 @@ Expr *model_bounded(Model *model, const Expr *expr, isl_set *where)
     g_autoptr(Expr) result = expr_like(expr);
     for (unsigned k = 0; k < expr->count; k++)
         result->operands[k] = model_bounded(model, expr->operands[k], where);
-    return is_affine(model, result) ? g_steal_pointer(&result) : unknown_result(model, NULL, result, where);
+    return is_affine(model, result) ? g_steal_pointer(&result)
+                                    : unknown_result(model, NULL, result, where);
 }
 
 static Expr *minus_periods(const Expr *remainder, long periods)
 {
     Expr *value = expr_ref(remainder->operands[0]);
     for (; periods > 0; periods--)
-        value = typed(expr_binary(OP_SUBTRACT, value, expr_ref(remainder->operands[1])), remainder->type);
+        value = typed(expr_binary(OP_SUBTRACT, value, expr_ref(remainder->operands[1])),
+                      remainder->type);
     return value;
 }
 
@@ -214,23 +233,28 @@ static bool periods_of(Model *model, const Expr *remainder, long *first, long *l
 {
     const Expr *period = remainder->operands[1];
     g_autoptr(isl_set) where = with_unknowns(model, copy(model->where), remainder);
-    g_autoptr(isl_pw_aff) value = subscript_varies(period) ? NULL : value_in(model, remainder->operands[0], model->where);
+    g_autoptr(isl_pw_aff) value =
+        subscript_varies(period) ? NULL : value_in(model, remainder->operands[0], model->where);
     g_autoptr(isl_pw_aff) length = value ? value_in(model, period, model->where) : NULL;
     if (!length || holds(isl_pw_aff_is_cst(length)))
         return false;
     g_autoptr(isl_set) usual = isl_set_intersect(
-        isl_pw_aff_ge_set(copy(length), constant_on(isl_pw_aff_get_domain_space(length), SHORTEST_PERIOD)),
+        isl_pw_aff_ge_set(copy(length),
+                          constant_on(isl_pw_aff_get_domain_space(length), SHORTEST_PERIOD)),
         isl_set_intersect(copy(where), copy(model->program->context)));
     for (*first = MOST_PERIODS - 1; *first >= 0; --*first)
-        if (set_is_empty(isl_set_intersect(isl_pw_aff_lt_set(copy(value), scaled(copy(length), *first)), copy(usual))))
+        if (set_is_empty(isl_set_intersect(
+                isl_pw_aff_lt_set(copy(value), scaled(copy(length), *first)), copy(usual))))
             break;
     for (*last = MAX(*first, 0); *last < MOST_PERIODS; ++*last)
-        if (set_is_empty(isl_set_intersect(isl_pw_aff_ge_set(copy(value), scaled(copy(length), *last + 1)), copy(usual))))
+        if (set_is_empty(isl_set_intersect(
+                isl_pw_aff_ge_set(copy(value), scaled(copy(length), *last + 1)), copy(usual))))
             break;
     if (*first < 0 || *last == MOST_PERIODS)
         return false;
-    isl_set *outside = isl_set_union(isl_pw_aff_lt_set(copy(value), scaled(copy(length), *first)),
-                                     isl_pw_aff_ge_set(copy(value), scaled(copy(length), *last + 1)));
+    isl_set *outside =
+        isl_set_union(isl_pw_aff_lt_set(copy(value), scaled(copy(length), *first)),
+                      isl_pw_aff_ge_set(copy(value), scaled(copy(length), *last + 1)));
     return model_assume_not(model, isl_set_intersect(outside, copy(where)), where, LARGE_SIZE);
 }
 
@@ -243,8 +267,11 @@ static Expr *by_periods(Model *model, const Expr *remainder)
         return NULL;
     Expr *value = minus_periods(remainder, last);
     for (; last > first; last--) {
-        Expr *test = typed(expr_binary(OP_LESS, minus_periods(remainder, last - 1), expr_ref(remainder->operands[1])), INT_TYPE);
-        value = typed(expr_choice(test, minus_periods(remainder, last - 1), value), remainder->type);
+        Expr *test = typed(expr_binary(OP_LESS, minus_periods(remainder, last - 1),
+                                       expr_ref(remainder->operands[1])),
+                           INT_TYPE);
+        value =
+            typed(expr_choice(test, minus_periods(remainder, last - 1), value), remainder->type);
     }
     return value;
 }
@@ -253,7 +280,8 @@ static Expr *by_periods(Model *model, const Expr *remainder)
 static Expr *tested_unknown(const Model *model, const Expr *expr)
 {
     FOR_ITEMS (const Unknown, unknown, model->unknowns)
-        if (unknown->meaning && expr_equal(unknown->meaning, expr) && has_parameter(model->where, unknown->name))
+        if (unknown->meaning && expr_equal(unknown->meaning, expr) &&
+            has_parameter(model->where, unknown->name))
             return typed(expr_name(unknown->name), expr->type);
     return NULL;
 }
@@ -265,7 +293,8 @@ static Expr *as_polynomial(const Expr *expr, void *data)
     Expr *tested = expr->count ? tested_unknown(model, expr) : NULL;
     if (tested || !subscript_varies(expr))
         return tested ? tested : expr_ref(expr);
-    if (expr->count != 2 || expr->op == OP_ADD || expr->op == OP_SUBTRACT || expr->op == OP_MULTIPLY)
+    if (expr->count != 2 || expr->op == OP_ADD || expr->op == OP_SUBTRACT ||
+        expr->op == OP_MULTIPLY)
         return NULL;
     g_autoptr(Expr) result = expr_like(expr);
     for (unsigned k = 0; k < expr->count; k++) {
@@ -316,7 +345,8 @@ isl_set *model_rough_test(Model *model, const Expr *condition, bool result)
 {
     /* Only the accesses of one statement can have unknowns in their conditions. */
     const guint known = model->unknowns->len;
-    g_autoptr(Expr) expanded = model->is_in_statement ? model_expand_roughly(model, condition) : NULL;
+    g_autoptr(Expr) expanded =
+        model->is_in_statement ? model_expand_roughly(model, condition) : NULL;
     if (!expanded || !subscript_varies(expanded) || model->unknowns->len > known)
         return NULL;
     g_autoptr(Expr) committed = model_commit(model, expanded, ROLE_BOUND);
@@ -326,7 +356,8 @@ isl_set *model_rough_test(Model *model, const Expr *condition, bool result)
     model->where = outer;
     g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(within));
     g_autoptr(isl_set) holding = model_condition(model, test, &risks, NULL);
-    if (!holding || !set_is_empty(isl_set_intersect(isl_set_intersect(copy(risks), copy(within)), copy(model->program->context))))
+    if (!holding || !set_is_empty(isl_set_intersect(isl_set_intersect(copy(risks), copy(within)),
+                                                    copy(model->program->context))))
         return NULL;
     model_note_borders(model, test);
     return (result ? isl_set_intersect : isl_set_subtract)(copy(within), copy(holding));
@@ -335,8 +366,13 @@ isl_set *model_rough_test(Model *model, const Expr *condition, bool result)
 long model_fixed_periods(Model *model, const Expr *syntax)
 {
     g_autoptr(Expr) expanded = model_expand_roughly(model, syntax);
-    g_autoptr(Expr) remainder = expanded && expanded->op == OP_REMAINDER ? model_commit(model, expanded, ROLE_SUBSCRIPT) : NULL;
+    g_autoptr(Expr) remainder = expanded && expanded->op == OP_REMAINDER
+                                    ? model_commit(model, expanded, ROLE_SUBSCRIPT)
+                                    : NULL;
     long first = 0;
     long last = 0;
-    return remainder && subscript_varies(remainder) && periods_of(model, remainder, &first, &last) && first == last ? first : -1;
+    return remainder && subscript_varies(remainder) &&
+                   periods_of(model, remainder, &first, &last) && first == last
+               ? first
+               : -1;
 }

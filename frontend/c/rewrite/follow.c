@@ -5,7 +5,12 @@
 #include "frontend/c/model.h"
 
 /* In nodes of syntax. A larger function, or a deeper nest, is a program in its own right. */
-enum { MOST_NODES = 4000, MOST_NODES_OF_A_NEST = 250, MOST_SUBSTITUTED = 120, MOST_NESTED_CALLS = 6 };
+enum {
+    MOST_NODES = 4000,
+    MOST_NODES_OF_A_NEST = 250,
+    MOST_SUBSTITUTED = 120,
+    MOST_NESTED_CALLS = 6
+};
 
 typedef struct {
     CUnit *unit;
@@ -46,7 +51,8 @@ static bool is_other_variable(const Expr *expr, const void *data)
         const CUnit *unit;
         const Expr *counter;
     } *loop = data;
-    return is_variable(expr, loop->unit) && (!loop->counter || expr->number != loop->counter->number);
+    return is_variable(expr, loop->unit) &&
+           (!loop->counter || expr->number != loop->counter->number);
 }
 
 /* How deeply loops nest whose lengths are no constants. */
@@ -70,7 +76,8 @@ static bool is_redefined_later(const Follower *follower, const char *macro)
     for (guint k = c_first_from(directives, 0); k < directives->len; k++) {
         const Directive *directive = &g_array_index(directives, Directive, k);
         const bool matters = directive_is(directive, "undef ") ||
-                             (directive_is(directive, "define ") && directive->span.start > follower->caller->span.start);
+                             (directive_is(directive, "define ") &&
+                              directive->span.start > follower->caller->span.start);
         const char *name = matters ? strchr(directive->words, ' ') + 1 : NULL;
         if (name && identifier_length(name) == strlen(macro) && g_str_has_prefix(name, macro))
             return true;
@@ -81,7 +88,8 @@ static bool is_redefined_later(const Follower *follower, const char *macro)
 static bool is_hidden_in_caller(const Follower *follower, const Symbol *global)
 {
     FOR_EACH (const Symbol, symbol, follower->unit->symbols)
-        if (symbol->name == global->name && symbol != global && span_holds(follower->caller->span, symbol->position))
+        if (symbol->name == global->name && symbol != global &&
+            span_holds(follower->caller->span, symbol->position))
             return true;
     return false;
 }
@@ -110,8 +118,9 @@ static bool can_follow(const Instance *instance, const Expr *call)
     const CFunction *callee = instance->callee;
     const GPtrArray *active = instance->follower->active;
     const size_t size = syntax_size(callee->body);
-    if (callee->parameters->len != call->count || size > MOST_NODES || active->len >= MOST_NESTED_CALLS ||
-        g_ptr_array_find((GPtrArray *)active, callee, NULL) || c_has_directives(unit, callee) ||
+    if (callee->parameters->len != call->count || size > MOST_NODES ||
+        active->len >= MOST_NESTED_CALLS || g_ptr_array_find((GPtrArray *)active, callee, NULL) ||
+        c_has_directives(unit, callee) ||
         variable_depth(unit, callee->body) > (size > MOST_NODES_OF_A_NEST ? 1 : 2))
         return false;
     for (unsigned k = 0; k < call->count; k++)
@@ -187,9 +196,11 @@ static bool is_stable(const Instance *instance, const Expr *expr)
         while (whole->op == OP_MEMBER)
             whole = whole->operands[0];
         const Symbol *symbol = whole->kind == EXPR_NAME ? c_symbol(unit, whole->number) : NULL;
-        const bool is_private = symbol && !symbol->is_global &&
-                                !expr_any(instance->follower->caller->body, takes_address_of, &symbol->number);
-        const bool is_array = symbol && whole == expr ? symbol->is_array : expr->type.kind == TYPE_ARRAY;
+        const bool is_private =
+            symbol && !symbol->is_global &&
+            !expr_any(instance->follower->caller->body, takes_address_of, &symbol->number);
+        const bool is_array =
+            symbol && whole == expr ? symbol->is_array : expr->type.kind == TYPE_ARRAY;
         if (symbol && symbol->is_volatile)
             return false;
         return has_stable_address(instance, expr) &&
@@ -236,8 +247,11 @@ static const Symbol *new_local(Instance *instance, long variable)
 {
     Follower *follower = instance->follower;
     const Symbol *old = c_symbol(follower->unit, variable);
-    const Symbol *symbol = symbol_like(follower->unit, old,
-        name_for_local(follower->unit, follower->caller, same_text(old->name, "this") ? "self" : old->name, follower->taken), instance->position);
+    const Symbol *symbol = symbol_like(
+        follower->unit, old,
+        name_for_local(follower->unit, follower->caller,
+                       same_text(old->name, "this") ? "self" : old->name, follower->taken),
+        instance->position);
     g_hash_table_insert(instance->values, GSIZE_TO_POINTER(variable), syntax_name(symbol));
     return symbol;
 }
@@ -246,7 +260,8 @@ static const Symbol *new_local(Instance *instance, long variable)
 static Expr *without_detour(TAKE Expr *access)
 {
     const Expr *base = access->operands[0];
-    if (base->op != OP_ADDRESS || access->form || (access->op != OP_DEREFERENCE && access->op != OP_ARROW))
+    if (base->op != OP_ADDRESS || access->form ||
+        (access->op != OP_DEREFERENCE && access->op != OP_ARROW))
         return access;
     g_autoptr(Expr) owned = access;
     if (owned->op == OP_DEREFERENCE)
@@ -263,8 +278,11 @@ static Expr *in_callers_terms(const Expr *expr, void *data)
     Instance *instance = data;
     if (expr->kind == EXPR_DECLARATION)
         new_local(instance, expr->operands[0]->number);
-    const Expr *value = expr->kind == EXPR_NAME ? g_hash_table_lookup(instance->values, GSIZE_TO_POINTER(expr->number)) : NULL;
-    const Symbol *symbol = expr->kind == EXPR_NAME ? c_symbol(instance->follower->unit, expr->number) : NULL;
+    const Expr *value = expr->kind == EXPR_NAME
+                            ? g_hash_table_lookup(instance->values, GSIZE_TO_POINTER(expr->number))
+                            : NULL;
+    const Symbol *symbol =
+        expr->kind == EXPR_NAME ? c_symbol(instance->follower->unit, expr->number) : NULL;
     /* The operand of a `sizeof` may be one of the callee's own variables. */
     if (symbol && !symbol->type_text && strstr(symbol->spelling, "sizeof"))
         return typed(expr_number(symbol->value), expr->type);
@@ -301,7 +319,8 @@ static bool can_substitute(const Instance *instance, const Expr *value)
 /* Takes "int k = e;", "k = e;" or "if (c) k = e;" into what stands for the integer k. */
 static bool absorb(Instance *instance, const Expr *statement, GArray *absorbed)
 {
-    const Expr *test = statement->kind == EXPR_IF && statement->count == 2 ? statement->operands[0] : NULL;
+    const Expr *test =
+        statement->kind == EXPR_IF && statement->count == 2 ? statement->operands[0] : NULL;
     const Expr *inner = test ? statement->operands[1] : statement;
     while (inner->kind == EXPR_BLOCK && inner->count == 1)
         inner = inner->operands[0];
@@ -315,10 +334,12 @@ static bool absorb(Instance *instance, const Expr *statement, GArray *absorbed)
         has_side_effects(inner->operands[1]) || (test && has_side_effects(test)))
         return false;
     g_autoptr(Expr) value = converted(translated(instance, inner->operands[1]));
-    if (operator_of_assignment(inner->op) && (!type_is_like(value->type, name->type) || name->type.bytes < sizeof(int)))
+    if (operator_of_assignment(inner->op) &&
+        (!type_is_like(value->type, name->type) || name->type.bytes < sizeof(int)))
         return false;
     if (operator_of_assignment(inner->op))
-        value = typed(expr_binary(operator_of_assignment(inner->op), expr_ref(old), value), name->type);
+        value =
+            typed(expr_binary(operator_of_assignment(inner->op), expr_ref(old), value), name->type);
     if (test)
         value = typed(expr_choice(translated(instance, test), value, expr_ref(old)), name->type);
     bool is_open = declares;
@@ -366,7 +387,8 @@ static unsigned bind(Instance *instance, const Expr *call)
 static bool always_returns(const Expr *statement)
 {
     if (statement->kind == EXPR_IF)
-        return statement->count == 3 && always_returns(statement->operands[1]) && always_returns(statement->operands[2]);
+        return statement->count == 3 && always_returns(statement->operands[1]) &&
+               always_returns(statement->operands[2]);
     if (statement->kind == EXPR_BLOCK)
         return statement->count > 0 && always_returns(statement->operands[statement->count - 1]);
     return is_return(statement, NULL);
@@ -393,14 +415,17 @@ static Expr *returned_value(Expr *const *statements, size_t count)
     if (!first || first->kind != EXPR_IF)
         return NULL;
     g_autoptr(GPtrArray) then = continued(first->operands[1], NULL, 0);
-    g_autoptr(GPtrArray) otherwise = continued(first->count > 2 ? first->operands[2] : NULL, statements + 1, count - 1);
+    g_autoptr(GPtrArray) otherwise =
+        continued(first->count > 2 ? first->operands[2] : NULL, statements + 1, count - 1);
     g_autoptr(Expr) yes = returned_value((Expr *const *)then->pdata, then->len);
     Expr *no = yes ? returned_value((Expr *const *)otherwise->pdata, otherwise->len) : NULL;
-    return no ? typed(expr_choice(expr_ref(first->operands[0]), expr_ref(yes), no), no->type) : NULL;
+    return no ? typed(expr_choice(expr_ref(first->operands[0]), expr_ref(yes), no), no->type)
+              : NULL;
 }
 
 /* Adds the statements with each `return` as an assignment to the result, which may be NULL. */
-static bool add_without_returns(GPtrArray *into, Expr *const *statements, size_t count, const Symbol *result)
+static bool add_without_returns(GPtrArray *into, Expr *const *statements, size_t count,
+                                const Symbol *result)
 {
     size_t k = 0;
     for (; k < count && !has_return(statements[k]); k++)
@@ -408,17 +433,21 @@ static bool add_without_returns(GPtrArray *into, Expr *const *statements, size_t
     const Expr *next = k < count ? statements[k] : NULL;
     if (!next || is_return(next, NULL)) {
         if (next && next->count == 1)
-            g_ptr_array_add(into, result ? typed(expr_binary(OP_ASSIGN, syntax_name(result), expr_ref(next->operands[0])), result->type)
+            g_ptr_array_add(into, result ? typed(expr_binary(OP_ASSIGN, syntax_name(result),
+                                                             expr_ref(next->operands[0])),
+                                                 result->type)
                                          : expr_ref(next->operands[0]));
         return true;
     }
     const Expr *otherwise = next->kind == EXPR_IF && next->count > 2 ? next->operands[2] : NULL;
-    if (next->kind != EXPR_IF || !(always_returns(next->operands[1]) || (otherwise && always_returns(otherwise))))
+    if (next->kind != EXPR_IF ||
+        !(always_returns(next->operands[1]) || (otherwise && always_returns(otherwise))))
         return false;
     g_autoptr(Expr) test = expr_new(EXPR_IF, NULL, 3);
     test->operands[0] = expr_ref(next->operands[0]);
     for (unsigned side = 1; side < 3; side++) {
-        g_autoptr(GPtrArray) all = continued(side == 1 ? next->operands[1] : otherwise, statements + k + 1, count - k - 1);
+        g_autoptr(GPtrArray) all =
+            continued(side == 1 ? next->operands[1] : otherwise, statements + k + 1, count - k - 1);
         g_autoptr(GPtrArray) plain = list_of(expr_unref);
         if (!add_without_returns(plain, (Expr *const *)all->pdata, all->len, result))
             return false;
@@ -445,8 +474,11 @@ static bool add_body(Instance *instance, const Expr *call, Expr **value)
     if (!is_void && !type_is_number(call->type))
         return false;
     Follower *follower = instance->follower;
-    const Symbol *result = is_void ? NULL : symbol_of_type(follower->unit, call->type,
-        name_for_local(follower->unit, follower->caller, "result", follower->taken), instance->position);
+    const Symbol *result = is_void ? NULL
+                                   : symbol_of_type(follower->unit, call->type,
+                                                    name_for_local(follower->unit, follower->caller,
+                                                                   "result", follower->taken),
+                                                    instance->position);
     if (result) {
         g_ptr_array_add(instance->statements, syntax_declaration(result, NULL));
         *value = syntax_name(result);
@@ -473,9 +505,11 @@ static Expr *followed_node(const Expr *call, const Expr *block, const Expr *valu
 static Expr *follow_memory_call(Follower *follower, const Expr *call)
 {
     const size_t position = call->span.start;
-    if (has_side_effects(call->operands[0]) || has_side_effects(call->operands[1]) || has_side_effects(call->operands[2]))
+    if (has_side_effects(call->operands[0]) || has_side_effects(call->operands[1]) ||
+        has_side_effects(call->operands[2]))
         return NULL;
-    const Symbol *counter = symbol_of_type(follower->unit, LONG_TYPE,
+    const Symbol *counter = symbol_of_type(
+        follower->unit, LONG_TYPE,
         name_for_local(follower->unit, follower->caller, "k", follower->taken), position);
     bool does_the_same = false;
     g_autoptr(Expr) block = memory_call_loop(follower->unit, call, counter, &does_the_same);
@@ -490,7 +524,8 @@ static Expr *follow_call(Follower *follower, const Expr *call)
 {
     g_autoptr(GHashTable) values = pointer_table(expr_unref);
     g_autoptr(GPtrArray) statements = list_of(expr_unref);
-    Instance instance = {follower, call->text ? c_callee(follower->unit, call) : NULL, call->span.start, values, statements};
+    Instance instance = {follower, call->text ? c_callee(follower->unit, call) : NULL,
+                         call->span.start, values, statements};
     if (!instance.callee && call->text && call->number == EFFECT_LIBRARY && call->count == 3 &&
         library_kind(call->text) == LIBRARY_MEMORY)
         return follow_memory_call(follower, call);
@@ -513,7 +548,8 @@ static Expr *followed(const Expr *syntax, void *data)
     Follower *follower = data;
     if (is_followed(syntax))
         return expr_ref(syntax);
-    const bool is_own_list = follower->active->len == 0 && syntax->kind == EXPR_BLOCK && !syntax->text;
+    const bool is_own_list =
+        follower->active->len == 0 && syntax->kind == EXPR_BLOCK && !syntax->text;
     if (syntax->kind != EXPR_CALL && !is_own_list)
         return NULL;
     g_autoptr(Expr) result = expr_like(syntax);

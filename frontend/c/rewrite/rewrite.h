@@ -43,7 +43,8 @@ size_t syntax_size(const Expr *syntax);
 Expr *calls_followed(CUnit *unit, const CFunction *function);
 
 /* bytes.c: the loop over the elements that memcpy, memmove or memset touches, or NULL. */
-Expr *memory_call_loop(const CUnit *unit, const Expr *call, const Symbol *counter, bool *does_the_same);
+Expr *memory_call_loop(const CUnit *unit, const Expr *call, const Symbol *counter,
+                       bool *does_the_same);
 
 /* inline.c: a block in which the statement's followed calls are written out where they can be, or
  * NULL if none can. */

@@ -61,7 +61,8 @@ Symbol *symbol_like(CUnit *unit, const Symbol *model, const char *name, size_t p
     if (symbol.type.kind == TYPE_ARRAY && !symbol.is_array) {
         g_autofree char *text = g_strdup_printf("__typeof__(&(*(%s *)0)[0])", symbol.type_text);
         symbol.type_text = g_intern_string(text);
-        symbol.type = (Type){TYPE_POINTER, sizeof(void *), symbol.type_text, symbol.type.element, 0};
+        symbol.type =
+            (Type){TYPE_POINTER, sizeof(void *), symbol.type_text, symbol.type.element, 0};
     }
     return added(unit, symbol, name, position);
 }
@@ -97,7 +98,9 @@ static bool is_taken(const char *name, bool is_numbered, const void *data)
         if (callee->name == name)
             return true;
     for (guint k = c_first_from(unit->identifiers, scope->function->span.start);
-         k < unit->identifiers->len && g_array_index(unit->identifiers, Span, k).end <= scope->function->span.end; k++)
+         k < unit->identifiers->len &&
+         g_array_index(unit->identifiers, Span, k).end <= scope->function->span.end;
+         k++)
         if (c_span_says(unit, g_array_index(unit->identifiers, Span, k), name))
             return true;
     return false;
@@ -117,8 +120,10 @@ bool is_printable(const Expr *syntax)
         return is_printable(syntax->operands[0]);
     /* The operand of a declared name has the sizes in its type. */
     if (syntax->kind == EXPR_DECLARATION)
-        return syntax->operands[0]->count == 0 && (syntax->count == 1 || is_printable(syntax->operands[1]));
-    if ((syntax->kind == EXPR_OTHER && !syntax->text && !syntax->form) || syntax->kind == EXPR_SWITCH)
+        return syntax->operands[0]->count == 0 &&
+               (syntax->count == 1 || is_printable(syntax->operands[1]));
+    if ((syntax->kind == EXPR_OTHER && !syntax->text && !syntax->form) ||
+        syntax->kind == EXPR_SWITCH)
         return false;
     for (unsigned k = 0; k < syntax->count; k++)
         if (!is_printable(syntax->operands[k]))
@@ -131,7 +136,8 @@ bool has_side_effects(const Expr *syntax)
     if (is_followed(syntax))
         return writes_outside(syntax);
     if (expr_is_assignment(syntax) || expr_is_step(syntax) ||
-        ((syntax->kind == EXPR_CALL || syntax->kind == EXPR_OTHER) && syntax->number > EFFECT_READS))
+        ((syntax->kind == EXPR_CALL || syntax->kind == EXPR_OTHER) &&
+         syntax->number > EFFECT_READS))
         return true;
     for (unsigned k = 0; k < syntax->count; k++)
         if (c_stored_argument(syntax, k) || has_side_effects(syntax->operands[k]))

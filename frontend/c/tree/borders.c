@@ -43,7 +43,8 @@ static Expr *border_of(const Expr *comparison)
     bool has_size = labs(difference.constant) > LARGEST_MARGIN;
     FOR_ITEMS (const Term, term, difference.terms)
         has_size |= !subscript_varies(term->atom);
-    const bool is_start = !has_size || (end->kind == EXPR_NUMBER && labs(end->number) <= LARGEST_MARGIN);
+    const bool is_start =
+        !has_size || (end->kind == EXPR_NUMBER && labs(end->number) <= LARGEST_MARGIN);
     Operator op = is_start ? OP_LESS_EQUAL : OP_GREATER_EQUAL;
     if (operator_orders(plain->op)) {
         const bool is_less = (plain->op == OP_LESS || plain->op == OP_LESS_EQUAL) != swaps;
@@ -60,12 +61,14 @@ static Expr *border_of(const Expr *comparison)
 static bool note_border(const Expr *expr, const void *data)
 {
     Model *model = (Model *)data;
-    g_autoptr(Expr) test = expr_is_comparison(expr) && has_kind(expr, EXPR_ITERATOR) ? border_of(expr) : NULL;
+    g_autoptr(Expr) test =
+        expr_is_comparison(expr) && has_kind(expr, EXPR_ITERATOR) ? border_of(expr) : NULL;
     g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(model->where));
     isl_set *border = test ? model_condition(model, test, &risks, NULL) : NULL;
     if (!border)
         return false;
-    Border noted = {g_ptr_array_new(), 0, isl_set_intersect(border, with_unknowns(model, copy(model->where), test))};
+    Border noted = {g_ptr_array_new(), 0,
+                    isl_set_intersect(border, with_unknowns(model, copy(model->where), test))};
     while (!expr_mentions(test, EXPR_ITERATOR, noted.depth))
         noted.depth++;
     FOR_ITEMS (const Level, level, model->levels)
@@ -85,7 +88,8 @@ static bool is_target(const Model *model, const Expr *loop, guint depth)
 {
     bool is_tested = false;
     FOR_ITEMS (const Border, border, model->borders) {
-        if (depth >= border->loops->len || border->loops->pdata[depth] != loop || border->depth >= border->loops->len)
+        if (depth >= border->loops->len || border->loops->pdata[depth] != loop ||
+            border->depth >= border->loops->len)
             continue;
         if (border->depth > depth)
             return false;
@@ -97,7 +101,8 @@ static bool is_target(const Model *model, const Expr *loop, guint depth)
 static isl_set *without_inner(TAKE isl_set *set, guint depth)
 {
     set = without_unknowns(set);
-    for (int position; (position = isl_set_find_dim_by_name(set, isl_dim_param, iterator_names()[++depth])) >= 0;)
+    for (int position;
+         (position = isl_set_find_dim_by_name(set, isl_dim_param, iterator_names()[++depth])) >= 0;)
         set = isl_set_project_out(set, isl_dim_param, (unsigned)position, 1);
     return isl_set_remove_divs(set);
 }
@@ -110,14 +115,17 @@ static isl_set *narrowed(TAKE isl_set *interior, isl_set *whole, TAKE isl_set *b
     for (int k = 0; k < isl_basic_set_list_size(parts); k++) {
         g_autoptr(isl_basic_set) part = isl_basic_set_list_get_at(parts, k);
         g_autoptr(isl_constraint_list) constraints = isl_basic_set_get_constraint_list(part);
-        /* The opposite of any one constraint excludes the part. The one on the iterators is meant. */
+        /* The opposite of any one constraint excludes the part. The one on the iterators is meant.
+         */
         for (int c = 0; c < isl_constraint_list_size(constraints); c++) {
             isl_constraint *constraint = isl_constraint_list_get_at(constraints, c);
-            g_autoptr(isl_set) half = isl_set_from_basic_set(isl_basic_set_from_constraint(constraint));
+            g_autoptr(isl_set) half =
+                isl_set_from_basic_set(isl_basic_set_from_constraint(constraint));
             g_autoptr(isl_set) sizes = without_iterators(copy(half));
             if (!holds(isl_set_plain_is_universe(sizes)))
                 continue;
-            g_autoptr(isl_set) rest = isl_set_coalesce(isl_set_intersect(isl_set_subtract(copy(interior), copy(half)), copy(whole)));
+            g_autoptr(isl_set) rest = isl_set_coalesce(
+                isl_set_intersect(isl_set_subtract(copy(interior), copy(half)), copy(whole)));
             if (isl_set_n_basic_set(rest) != 1 || !fails(isl_set_is_empty(rest)))
                 continue;
             isl_set_free(interior);
@@ -135,7 +143,9 @@ isl_set *model_interior(Model *model, const Expr *loop, isl_set *whole)
         return NULL;
     g_autoptr(isl_set) interior = copy(whole);
     FOR_ITEMS (const Border, border, model->borders)
-        if (depth < border->loops->len && border->loops->pdata[depth] == loop && border->depth <= depth)
+        if (depth < border->loops->len && border->loops->pdata[depth] == loop &&
+            border->depth <= depth)
             interior = narrowed(interior, whole, without_inner(copy(border->where), depth));
-    return holds(isl_set_is_subset(whole, interior)) ? NULL : isl_set_gist(copy(interior), copy(whole));
+    return holds(isl_set_is_subset(whole, interior)) ? NULL
+                                                     : isl_set_gist(copy(interior), copy(whole));
 }

@@ -1,5 +1,5 @@
-/* Turns the statements of a region into a schedule tree. What cannot be modelled stays whole, as one
- * statement. */
+/* Turns the statements of a region into a schedule tree. What cannot be modelled stays whole, as
+ * one statement. */
 #pragma once
 
 #include "frontend/c/model.h"
@@ -33,8 +33,10 @@ Run run_in(const Expr *block);
 /* The body of a loop or test, which starts after another of its parts. */
 Run run_after(const Model *model, const Expr *parent, unsigned position);
 void add_run(Model *model, GArray *branches, Run run);
-BORROWED Statement *add_statement(Model *model, GArray *branches, const Expr *syntax, Span span, const char *label);
-void add_declaration(Model *model, GArray *branches, const Expr *declaration, bool outlives, const char *label);
+BORROWED Statement *add_statement(Model *model, GArray *branches, const Expr *syntax, Span span,
+                                  const char *label);
+void add_declaration(Model *model, GArray *branches, const Expr *declaration, bool outlives,
+                     const char *label);
 /* Lets a `continue` in the statement lead to its end. */
 void catch_jumps(Statement *statement, bool is_one);
 
@@ -42,7 +44,8 @@ void catch_jumps(Statement *statement, bool is_one);
 bool add_loop(Model *model, GArray *branches, const Expr *loop, const char *label);
 bool add_induced(Model *model, GArray *branches, const Expr *block, const char *label);
 bool add_test(Model *model, GArray *branches, const Expr *test);
-/* For a run that starts with "if (...) continue;". It may take the whole run, and leave it empty. */
+/* For a run that starts with "if (...) continue;". It may take the whole run, and leave it empty.
+ */
 bool add_skip(Model *model, GArray *branches, Run *run);
 void add_where(Model *model, GArray *branches, Run run, TAKE isl_set *where);
 /* Whether the statement is "if (test) JUMP" or "if (test) { ...; JUMP }", with no other such jump.

@@ -23,8 +23,8 @@ static bool is_assignable(const Model *model, const Expr *declaration)
 {
     const Expr *value = declaration->operands[1];
     const bool is_list =
-        value->kind == EXPR_OTHER &&
-        !is_followed(value) && (value->type.kind == TYPE_RECORD || model->unit->source->text[value->span.start] == '{');
+        value->kind == EXPR_OTHER && !is_followed(value) &&
+        (value->type.kind == TYPE_RECORD || model->unit->source->text[value->span.start] == '{');
     return declaration->operands[0]->type.kind != TYPE_ARRAY && !is_list;
 }
 

@@ -23,7 +23,8 @@ static const char *name_of_label(const char *label)
 
 static bool is_label(const Model *model, const char *name)
 {
-    return program_name_use(model->program, name) != NAME_FREE && expr_any(model->function->body, is_label_named, name);
+    return program_name_use(model->program, name) != NAME_FREE &&
+           expr_any(model->function->body, is_label_named, name);
 }
 
 static char *next_candidate(Naming *naming)
@@ -39,14 +40,16 @@ static char *next_candidate(Naming *naming)
 const char *model_next_name(Model *model)
 {
     Naming *naming = &model->naming;
-    const bool takes_stem = naming->stem && !naming->is_stem_taken && !naming->is_minor && !naming->suffix;
+    const bool takes_stem =
+        naming->stem && !naming->is_stem_taken && !naming->is_minor && !naming->suffix;
     naming->is_stem_taken |= takes_stem;
     naming->is_minor = false;
     if (takes_stem)
         return naming->stem;
     for (;;) {
         g_autofree char *name = next_candidate(naming);
-        g_autofree char *own = g_strconcat(name, model->side == SIDE_BORDER ? BORDER_SUFFIX : "", NULL);
+        g_autofree char *own =
+            g_strconcat(name, model->side == SIDE_BORDER ? BORDER_SUFFIX : "", NULL);
         if (!is_label(model, name) && !g_hash_table_contains(model->names, g_intern_string(own)))
             return g_intern_string(name);
     }
@@ -58,7 +61,8 @@ Naming model_start_family(Model *model, const Expr *syntax, const char *label)
     const Expr *inner = label ? NULL : first_label(syntax);
     if (outer.stem && !label)
         return (Naming){.stem = outer.stem, .is_minor = true};
-    const char *stem = label || inner ? name_of_label(inner ? inner->text : label) : model_next_name(model);
+    const char *stem =
+        label || inner ? name_of_label(inner ? inner->text : label) : model_next_name(model);
     model->naming = (Naming){model->naming.unnamed, stem, .is_stem_taken = inner};
     return outer;
 }
@@ -75,7 +79,8 @@ void model_end_family(Model *model, Naming outer)
 static const char *statement_name(Model *model, const Expr *syntax, const char *label)
 {
     const Expr *inner = label ? NULL : first_label(syntax);
-    const char *name = label || inner ? name_of_label(inner ? inner->text : label) : model_next_name(model);
+    const char *name =
+        label || inner ? name_of_label(inner ? inner->text : label) : model_next_name(model);
     model->naming.is_minor = false;
     return name;
 }

@@ -27,7 +27,8 @@ static void add_body(Model *model, GArray *branches, const Expr *loop, size_t sk
     if (!escaping_jump(body, "continue") && !skipped) {
         add_run(model, branches, run_after(model, loop, 3));
     } else if (is_own_block(model, body) && !model_doubts(model, body) &&
-               !obstacle_in(model, body->operands, body->count) && (model->is_synthetic || !text_has_block_pragma(model, body))) {
+               !obstacle_in(model, body->operands, body->count) &&
+               (model->is_synthetic || !text_has_block_pragma(model, body))) {
         Run run = run_in(body);
         run.statements += skipped;
         run.count -= skipped;
@@ -35,8 +36,7 @@ static void add_body(Model *model, GArray *branches, const Expr *loop, size_t sk
         run.loop_body = body;
         add_run(model, branches, run);
     } else {
-        catch_jumps(add_statement(model, branches, body, statement_span(model, body), NULL),
-                    true);
+        catch_jumps(add_statement(model, branches, body, statement_span(model, body), NULL), true);
     }
 }
 
@@ -47,7 +47,8 @@ static void add_bodies(Model *model, GArray *branches, const Expr *loop, size_t 
     g_autoptr(isl_set) whole = copy(model->where);
     if (!interior) {
         add_body(model, branches, loop, skipped);
-        if (g_hash_table_size(model->attempts->interiors) == 0 && (interior = model_interior(model, loop, whole)))
+        if (g_hash_table_size(model->attempts->interiors) == 0 &&
+            (interior = model_interior(model, loop, whole)))
             g_hash_table_insert(model->new_interiors, (gpointer)loop, interior);
         return;
     }
@@ -57,7 +58,9 @@ static void add_bodies(Model *model, GArray *branches, const Expr *loop, size_t 
     for (Side side = SIDE_BORDER; side <= SIDE_INTERIOR; side++) {
         g_autoptr(GArray) inner = branches_new();
         isl_set_free(model->where);
-        model->where = isl_set_coalesce((side == SIDE_BORDER ? isl_set_subtract : isl_set_intersect)(copy(whole), copy(interior)));
+        model->where =
+            isl_set_coalesce((side == SIDE_BORDER ? isl_set_subtract : isl_set_intersect)(
+                copy(whole), copy(interior)));
         known_restore(model, known);
         model->naming = naming;
         model->consumed = consumed;
@@ -106,7 +109,8 @@ static bool add_other_clauses(Model *model, GArray *branches, const Header *head
         } else if (declares) {
             add_declaration(model, branches, clause, false, NULL);
         } else {
-            const Span span = model->is_synthetic ? clause->span : c_widened(model->unit, clause->span);
+            const Span span =
+                model->is_synthetic ? clause->span : c_widened(model->unit, clause->span);
             statement_wrap(add_statement(model, branches, clause, span, NULL), NULL, ";");
         }
     }
@@ -156,12 +160,16 @@ static void note_whole_loop(Model *model, const Expr *loop, const GError *cause)
 static void note_inner_region(Model *model, const Header *header, const GError *cause)
 {
     const Expr *test = header->loop->operands[1];
-    g_autoptr(Expr) start = header->start && cause ? model_expand(model, header->start, NULL) : NULL;
-    g_autoptr(Expr) end = start && test->count == 2 ? model_expand(model, test->operands[1], NULL) : NULL;
+    g_autoptr(Expr) start =
+        header->start && cause ? model_expand(model, header->start, NULL) : NULL;
+    g_autoptr(Expr) end =
+        start && test->count == 2 ? model_expand(model, test->operands[1], NULL) : NULL;
     guint depth = model->levels->len;
-    while (end && depth > 0 && !expr_mentions(start, EXPR_ITERATOR, depth - 1) && !expr_mentions(end, EXPR_ITERATOR, depth - 1))
+    while (end && depth > 0 && !expr_mentions(start, EXPR_ITERATOR, depth - 1) &&
+           !expr_mentions(end, EXPR_ITERATOR, depth - 1))
         depth--;
-    if (end && depth > 0 && (depth < model->levels->len || has_kind(header->loop->operands[3], EXPR_FOR)))
+    if (end && depth > 0 &&
+        (depth < model->levels->len || has_kind(header->loop->operands[3], EXPR_FOR)))
         model->outcome->is_better_inside = true;
 }
 
@@ -235,7 +243,6 @@ bool add_loop(Model *model, GArray *branches, const Expr *loop, const char *labe
     return true;
 }
 
-
 static bool hold_premises(Model *model, const GPtrArray *premises)
 {
     for (guint k = 1; k < premises->len; k++) {
@@ -244,7 +251,8 @@ static bool hold_premises(Model *model, const GPtrArray *premises)
             return false;
     }
     isl_set *counted = model_test(model, premises->pdata[0]);
-    return counted && model_assume_not(model, isl_set_subtract(copy(model->where), counted), model->where, LARGE_SIZE);
+    return counted && model_assume_not(model, isl_set_subtract(copy(model->where), counted),
+                                       model->where, LARGE_SIZE);
 }
 
 /* The last move of a variable that is otherwise left alone comes after all loops. */
@@ -262,7 +270,8 @@ static bool add_final_move(Model *model, const Expr *move)
     g_autoptr(isl_pw_aff) value = model_value(model, committed, &risks, NULL);
     if (!value || !model_assume_not(model, copy(risks), model->where, LARGE_SIZE))
         return false;
-    Expr *update = expr_choice(expr_number(1), expr_name(symbol->spelling), expr_from_value(copy(value), model->where));
+    Expr *update = expr_choice(expr_number(1), expr_name(symbol->spelling),
+                               expr_from_value(copy(value), model->where));
     update->op = OP_ADD_TO;
     g_ptr_array_add(model->program->environment->epilogue, update);
     return true;

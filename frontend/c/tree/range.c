@@ -66,7 +66,8 @@ const Expr *escaping_jump(const Expr *statement, const char *kind)
 static bool has_header_with(const Expr *expr, const void *counter)
 {
     const long variable = ((const Expr *)counter)->number;
-    return expr->kind == EXPR_FOR && (expr_mentions(expr->operands[0], EXPR_NAME, variable) || expr_mentions(expr->operands[1], EXPR_NAME, variable));
+    return expr->kind == EXPR_FOR && (expr_mentions(expr->operands[0], EXPR_NAME, variable) ||
+                                      expr_mentions(expr->operands[1], EXPR_NAME, variable));
 }
 
 /* A loop whose step is a parameter takes steps of 1, and skips the values in between. One that only
@@ -74,9 +75,10 @@ static bool has_header_with(const Expr *expr, const void *counter)
 static bool can_skip(Model *model, const Header *header, const Expr *amount)
 {
     const Type type = header->counter->type;
-    return header->update->op != OP_ASSIGN && type.kind == TYPE_SIGNED && type.bytes >= sizeof(int) &&
-           !subscript_varies(amount) &&
-           (model->is_in_statement || !expr_any(header->loop->operands[3], has_header_with, header->counter)) &&
+    return header->update->op != OP_ASSIGN && type.kind == TYPE_SIGNED &&
+           type.bytes >= sizeof(int) && !subscript_varies(amount) &&
+           (model->is_in_statement ||
+            !expr_any(header->loop->operands[3], has_header_with, header->counter)) &&
            model_is_at_least(model, amount, 1, model->where);
 }
 
@@ -95,7 +97,8 @@ static long step_of(Model *model, const Header *header, isl_pw_aff **stride)
     if (change && update->op == OP_ASSIGN)
         change = isl_pw_aff_sub(
             change, parameter_value(model->program->ctx, iterator_names()[model->levels->len - 1]));
-    if (!change || (update->op != OP_ASSIGN && update->op != OP_ADD_TO && update->op != OP_SUBTRACT_FROM))
+    if (!change ||
+        (update->op != OP_ASSIGN && update->op != OP_ADD_TO && update->op != OP_SUBTRACT_FROM))
         return 0;
     long step = 0;
     if (!function_as_long(copy(change), &step) && can_skip(model, header, amount)) {
@@ -118,11 +121,15 @@ static void add_condition(Model *model, const Header *header, isl_pw_aff *start,
 {
     const guint depth = model->levels->len - 1;
     g_autoptr(isl_set) anything = any_parameters(model->program->ctx);
-    isl_pw_aff *progress = isl_pw_aff_sub(parameter_value(model->program->ctx, iterator_names()[depth]), copy(start));
-    Expr *rest = expr_binary(OP_REMAINDER,
-                             expr_from_value(scaled(progress, g_array_index(model->levels, Level, depth).step), anything),
-                             expr_from_value(copy(stride), anything));
-    model->condition = expr_join(OP_AND, model->condition, expr_binary(OP_EQUAL, rest, expr_number(0)));
+    isl_pw_aff *progress =
+        isl_pw_aff_sub(parameter_value(model->program->ctx, iterator_names()[depth]), copy(start));
+    Expr *rest = expr_binary(
+        OP_REMAINDER,
+        expr_from_value(scaled(progress, g_array_index(model->levels, Level, depth).step),
+                        anything),
+        expr_from_value(copy(stride), anything));
+    model->condition =
+        expr_join(OP_AND, model->condition, expr_binary(OP_EQUAL, rest, expr_number(0)));
     model->strided = header->loop;
 }
 
@@ -164,7 +171,8 @@ static bool assume_no_wrap(Model *model, const Header *header, isl_pw_aff *value
     const bool passes_zero = tests_old_value(header) || ends_by_wrapping(model, header);
     g_autoptr(isl_pw_aff) held = isl_pw_aff_sub(
         copy(value), constant_on(isl_pw_aff_get_domain_space(value), passes_zero ? step : 0));
-    const bool may_wrap = type.kind != TYPE_SIGNED || model->unit->wraps || type.bytes < sizeof(int);
+    const bool may_wrap =
+        type.kind != TYPE_SIGNED || model->unit->wraps || type.bytes < sizeof(int);
     isl_set *wrong = may_wrap ? isl_set_union(copy(risks), outside_type(held, type)) : copy(risks);
     return model_assume_not(model, isl_set_intersect(tested, wrong), model->where, LARGE_SIZE);
 }
@@ -258,7 +266,8 @@ static isl_pw_aff *enter_level(Model *model, const Header *header, const Expr *s
     if (passes && steps_in_test(header))
         first = isl_pw_aff_add(first, constant_on(isl_pw_aff_get_domain_space(first), step));
     if (passes && stride && !is_convex(passes))
-        return fail_at(error, source, test->span.start, "with a step that is a parameter, this must be a plain bound");
+        return fail_at(error, source, test->span.start,
+                       "with a step that is a parameter, this must be a plain bound");
     isl_pw_aff *final = passes ? enter_range(model, header, first, passes, risks, error) : NULL;
     if (final && stride && !model->is_in_statement)
         add_condition(model, header, first, stride);

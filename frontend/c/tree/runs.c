@@ -59,7 +59,7 @@ Span statement_span(const Model *model, const Expr *statement)
 }
 
 Statement *add_statement(Model *model, GArray *branches, const Expr *syntax, Span span,
-                                const char *label)
+                         const char *label)
 {
     const Branch branch = {node_leaf(), g_ptr_array_new()};
     g_ptr_array_add(branch.statements, model_add_statement(model, syntax, span, label));
@@ -84,7 +84,7 @@ void catch_jumps(Statement *statement, bool is_one)
 }
 
 void add_declaration(Model *model, GArray *branches, const Expr *declaration, bool outlives,
-                            const char *label)
+                     const char *label)
 {
     const Expr *name = declaration->operands[0];
     usage_of(model, name->number)->is_hoisted = outlives;
@@ -102,17 +102,21 @@ void add_declaration(Model *model, GArray *branches, const Expr *declaration, bo
     const char *text = model->unit->source->text;
     const bool is_plain = name->count == 0 || model->is_synthetic;
     target->span = is_plain ? name->span : (Span){0};
-    const size_t start = is_plain ? name->span.start : name->span.end + strcspn(text + name->span.end, "=");
-    const Span span = {start, model->is_synthetic ? start : c_widened(model->unit, declaration->span).end};
+    const size_t start =
+        is_plain ? name->span.start : name->span.end + strcspn(text + name->span.end, "=");
+    const Span span = {start,
+                       model->is_synthetic ? start : c_widened(model->unit, declaration->span).end};
     model->naming.is_minor = true;
     Statement *statement = add_statement(model, branches, assignment, span, label);
     g_autofree char *opening = is_plain ? NULL : g_strconcat(name->text, " ", NULL);
     statement_wrap(statement, opening, ";");
     statement->label = NULL;
-    statement->declares = statement->body->kind == EXPR_BINARY && !statement->condition ? local : NULL;
+    statement->declares =
+        statement->body->kind == EXPR_BINARY && !statement->condition ? local : NULL;
 }
 
-static void add_declarations(Model *model, GArray *branches, const Expr *all, bool outlives, const char *label)
+static void add_declarations(Model *model, GArray *branches, const Expr *all, bool outlives,
+                             const char *label)
 {
     for (unsigned k = 0; k < all->count; k++)
         add_declaration(model, branches, all->operands[k], outlives, k == 0 ? label : NULL);
@@ -125,7 +129,7 @@ static void add_declarations(Model *model, GArray *branches, const Expr *all, bo
 bool is_own_block(const Model *model, const Expr *syntax)
 {
     return expr_is(syntax, EXPR_BLOCK, NULL) &&
- (model->is_synthetic || model->unit->source->text[syntax->span.start] != ';') &&
+           (model->is_synthetic || model->unit->source->text[syntax->span.start] != ';') &&
            (syntax->count == 0 || !shares_text(model, syntax, syntax->operands[0]));
 }
 
@@ -162,10 +166,12 @@ static bool add_block(Model *model, GArray *branches, const Expr *block, const c
 {
     const Expr *obstacle = obstacle_in(model, block->operands, block->count);
     if (obstacle && has_kind(block, EXPR_FOR))
-        model_note_closed(model, obstacle->span.start,
-                     "the block around this declaration stays one statement; declaring it outside "
-                     "the region, or without an initializer, would open its loops");
-    if (obstacle || (label && block->count > 1) || (!model->is_synthetic && text_has_block_pragma(model, block)))
+        model_note_closed(
+            model, obstacle->span.start,
+            "the block around this declaration stays one statement; declaring it outside "
+            "the region, or without an initializer, would open its loops");
+    if (obstacle || (label && block->count > 1) ||
+        (!model->is_synthetic && text_has_block_pragma(model, block)))
         return false;
     Run run = run_in(block);
     run.label = label;
@@ -181,7 +187,8 @@ static bool add_construct(Model *model, GArray *branches, const Expr *syntax, co
     /* The statements after one that has gone keep their names. */
     if (expr_is(syntax, EXPR_BLOCK, MOVED) && !label)
         model_next_name(model);
-    if (expr_is(syntax, EXPR_BLOCK, MOVED) || (syntax->kind == EXPR_BLOCK && c_span_says(model->unit, syntax->span, ";")))
+    if (expr_is(syntax, EXPR_BLOCK, MOVED) ||
+        (syntax->kind == EXPR_BLOCK && c_span_says(model->unit, syntax->span, ";")))
         return true;
     if (is_own_block(model, syntax))
         return add_block(model, branches, syntax, label);
@@ -214,12 +221,14 @@ static bool is_followed_call(const Expr *expr, G_GNUC_UNUSED const void *data)
     return is_followed(expr);
 }
 
-/* Loops and blocks are taken apart first, so that only the statements with calls lose their text. */
+/* Loops and blocks are taken apart first, so that only the statements with calls lose their text.
+ */
 static bool add_inlined(Model *model, GArray *branches, const Expr *syntax, const char *label)
 {
     const Span span = statement_span(model, syntax);
-    if (model->is_synthetic || !model_is_asked(model, REQUEST_INLINE, span) || model_doubts(model, syntax) ||
-        !expr_any(syntax, is_followed_call, NULL) || text_has_directives(model, text_with_pragmas(model, span)) ||
+    if (model->is_synthetic || !model_is_asked(model, REQUEST_INLINE, span) ||
+        model_doubts(model, syntax) || !expr_any(syntax, is_followed_call, NULL) ||
+        text_has_directives(model, text_with_pragmas(model, span)) ||
         model_has_induction(model, syntax))
         return false;
     if (!g_hash_table_contains(model->attempts->inlined, syntax))
@@ -252,7 +261,8 @@ static bool outlives_region(const Model *model, const Expr *declarations)
 static void add_syntax(Model *model, GArray *branches, const Expr *syntax, const Run *run)
 {
     const char *label = run->label;
-    for (; syntax->kind == EXPR_LABEL && !shares_text(model, syntax, syntax->operands[0]); syntax = syntax->operands[0])
+    for (; syntax->kind == EXPR_LABEL && !shares_text(model, syntax, syntax->operands[0]);
+         syntax = syntax->operands[0])
         label = syntax->text;
     if (is_declarations(syntax)) {
         const bool outlives = run->is_outermost && outlives_region(model, syntax);
@@ -260,9 +270,11 @@ static void add_syntax(Model *model, GArray *branches, const Expr *syntax, const
             add_declarations(model, branches, syntax, outlives, label);
     } else if (is_exclusive(model, syntax)) {
         add_whole(model, branches, syntax, label);
-    } else if (syntax->kind == EXPR_IF && expr_any(syntax->operands[0], is_followed_call, NULL) && add_inlined(model, branches, syntax, label)) {
+    } else if (syntax->kind == EXPR_IF && expr_any(syntax->operands[0], is_followed_call, NULL) &&
+               add_inlined(model, branches, syntax, label)) {
         return;
-    } else if (!add_construct(model, branches, syntax, label) && !add_inlined(model, branches, syntax, label)) {
+    } else if (!add_construct(model, branches, syntax, label) &&
+               !add_inlined(model, branches, syntax, label)) {
         add_whole(model, branches, syntax, label);
     }
 }
@@ -272,8 +284,10 @@ void add_run(Model *model, GArray *branches, Run run)
     for (;;) {
         if (model->is_synthetic && run.count == 0)
             return;
-        const Passage piece = model->is_synthetic ? (Passage){run.statements[0]->span, 1, false}
-                              : text_next_passage(model, run.statements, run.count, run.room, run.is_braced);
+        const Passage piece =
+            model->is_synthetic
+                ? (Passage){run.statements[0]->span, 1, false}
+                : text_next_passage(model, run.statements, run.count, run.room, run.is_braced);
         if (!model->is_synthetic && piece.span.end == piece.span.start)
             return;
         bool continues = false;

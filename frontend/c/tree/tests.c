@@ -1,9 +1,8 @@
-/* An `if` in the tree. An affine test narrows the domains of the statements under it. A test on data
- * becomes a statement that sets a flag, and each statement under it tests that. */
+/* An `if` in the tree. An affine test narrows the domains of the statements under it. A test on
+ * data becomes a statement that sets a flag, and each statement under it tests that. */
 #include "frontend/c/tree/builder.h"
 
-bool is_guarded_jump(const Model *model, const Expr *statement, const char *kind,
-                            Run *before)
+bool is_guarded_jump(const Model *model, const Expr *statement, const char *kind, Run *before)
 {
     const Expr *body =
         statement->kind == EXPR_IF && statement->count == 2 ? statement->operands[1] : NULL;
@@ -31,7 +30,8 @@ static bool has_own_text(const Model *model, const Expr *test)
 {
     return !shares_text(model, test, test->operands[1]) &&
            (test->count == 2 || model->is_synthetic ||
-            c_statement_span(model->unit, test->operands[1]).end < c_widened(model->unit, test->operands[2]->span).start);
+            c_statement_span(model->unit, test->operands[1]).end <
+                c_widened(model->unit, test->operands[2]->span).start);
 }
 
 /* Whether the code may read a variable before it has set it. `is_set` says so before and after. */
@@ -44,10 +44,12 @@ static bool may_read_unset(const Expr *code, long variable, bool *is_set)
         *is_set |= code->operands[0]->number == variable;
         return reads;
     }
-    const bool is_straight = code->kind == EXPR_BLOCK || code->kind == EXPR_LABEL || (code->op == OP_COMMA && !is_followed(code));
+    const bool is_straight = code->kind == EXPR_BLOCK || code->kind == EXPR_LABEL ||
+                             (code->op == OP_COMMA && !is_followed(code));
     for (unsigned k = 0; k < code->count; k++) {
         bool perhaps = *is_set;
-        if (may_read_unset(code->operands[k], variable, is_straight || (code->kind == EXPR_FOR && k == 0) ? is_set : &perhaps))
+        if (may_read_unset(code->operands[k], variable,
+                           is_straight || (code->kind == EXPR_FOR && k == 0) ? is_set : &perhaps))
             return true;
     }
     *is_set |= certainly_assigns(code, variable);
@@ -58,7 +60,8 @@ static unsigned mentions_in(Expr *const *code, size_t count, long variable)
 {
     unsigned mentions = 0;
     for (size_t k = 0; k < count; k++)
-        mentions += (code[k]->kind == EXPR_NAME && code[k]->number == variable) + mentions_in(code[k]->operands, code[k]->count, variable);
+        mentions += (code[k]->kind == EXPR_NAME && code[k]->number == variable) +
+                    mentions_in(code[k]->operands, code[k]->count, variable);
     return mentions;
 }
 
@@ -67,8 +70,8 @@ typedef struct {
     Model *model;
     const Expr *statement;
     Run sides[2];
-    GHashTable *own;      /* Scalars whose values begin and end within one side. */
-    GPtrArray *replaced;  /* The symbols of those that both sides set anew. */
+    GHashTable *own;     /* Scalars whose values begin and end within one side. */
+    GPtrArray *replaced; /* The symbols of those that both sides set anew. */
     bool sets_others;
 } Fork;
 
@@ -96,7 +99,8 @@ static void note_scalar(const Expr *name, void *data)
         return;
     if (is_set[0] && is_set[1] && !g_ptr_array_find(fork->replaced, symbol, NULL))
         g_ptr_array_add(fork->replaced, (gpointer)symbol);
-    if (mentions == mentions_in((Expr *const *)model->statements->pdata, model->statements->len, name->number))
+    if (mentions ==
+        mentions_in((Expr *const *)model->statements->pdata, model->statements->len, name->number))
         g_hash_table_add(fork->own, (gpointer)symbol);
 }
 
@@ -104,7 +108,9 @@ static size_t simple_statements(Expr *const *code, size_t count)
 {
     size_t total = 0;
     for (size_t k = 0; k < count; k++)
-        total += expr_is(code[k], EXPR_BLOCK, NULL) ? simple_statements(code[k]->operands, code[k]->count) : 1;
+        total += expr_is(code[k], EXPR_BLOCK, NULL)
+                     ? simple_statements(code[k]->operands, code[k]->count)
+                     : 1;
     return total;
 }
 
@@ -137,8 +143,8 @@ static bool is_worth_parting(Fork *fork)
         count += simple_statements(run->statements, run->count);
     }
     g_autoptr(GArray) found = array_of(sizeof(Accumulation), NULL);
-    return !model_doubts(model, statement) && is_printable(statement->operands[0]) && model->levels->len > 0 &&
-           !selection_in(model, statement, found) &&
+    return !model_doubts(model, statement) && is_printable(statement->operands[0]) &&
+           model->levels->len > 0 && !selection_in(model, statement, found) &&
            (has_loops || (count > 1 && (has_labels || (!fork->sets_others && !model->inlined))));
 }
 
@@ -146,7 +152,8 @@ static const Symbol *flag_of(Model *model, const Expr *test)
 {
     const Symbol *flag = g_hash_table_lookup(model->attempts->flags, test);
     if (!flag) {
-        const char *name = name_for_local(model->unit, model->function, "taken", model->attempts->flag_names);
+        const char *name =
+            name_for_local(model->unit, model->function, "taken", model->attempts->flag_names);
         flag = symbol_of_type(model->unit, INT_TYPE, name, test->span.start);
         g_hash_table_insert(model->attempts->flags, (gpointer)test, (gpointer)flag);
     }
@@ -179,7 +186,9 @@ static const Symbol *add_flag(Model *model, GArray *branches, const Fork *fork)
     known_set_value(model, flag->number, NULL);
     FOR_EACH (const Symbol, symbol, fork->replaced)
         if (!outer)
-            model_note_killed(model, model->program->statements->pdata[model->program->statements->len - 1], symbol);
+            model_note_killed(
+                model, model->program->statements->pdata[model->program->statements->len - 1],
+                symbol);
     return flag;
 }
 
@@ -199,7 +208,9 @@ static bool add_fork(Model *model, GArray *branches, const Expr *statement, Run 
     g_autoptr(GHashTable) before = known_copy(model);
     g_autoptr(GHashTable) if_true = NULL;
     for (size_t side = 0; side < 2; side++) {
-        g_autoptr(Expr) test = side == 0 ? syntax_name(flag) : under(outer, typed(expr_prefix(OP_NOT, syntax_name(flag)), INT_TYPE));
+        g_autoptr(Expr) test =
+            side == 0 ? syntax_name(flag)
+                      : under(outer, typed(expr_prefix(OP_NOT, syntax_name(flag)), INT_TYPE));
         g_autoptr(Expr) placed = syntax_at(test, statement->span.start);
         const Guard guard = {statement, placed, own};
         model->guard = &guard;
@@ -224,11 +235,13 @@ bool add_test(Model *model, GArray *branches, const Expr *test)
     if (!has_own_text(model, test))
         return false;
     model_note_reads(model, test);
-    model->seeks_borders = model_is_asked(model, REQUEST_PEEL, test->span) && model->side == SIDE_WHOLE;
+    model->seeks_borders =
+        model_is_asked(model, REQUEST_PEEL, test->span) && model->side == SIDE_WHOLE;
     g_autoptr(isl_set) condition = model_test(model, test->operands[0]);
     model->seeks_borders = false;
     const Run then = run_after(model, test, 1);
-    const Run otherwise = test->count > 2 ? run_after(model, test, 2) : no_statements(test->span.end);
+    const Run otherwise =
+        test->count > 2 ? run_after(model, test, 2) : no_statements(test->span.end);
     if (!condition)
         return !escaping_jump(test, "continue") && add_fork(model, branches, test, then, otherwise);
     g_autoptr(Expr) expanded = model_expand(model, test->operands[0], NULL);
@@ -249,8 +262,8 @@ static bool has_loops(const Run *run)
     return false;
 }
 
-/* An affine "if (...) continue;" only narrows where the rest of the body runs. With one on data, the
- * rest is the other side of the test. */
+/* An affine "if (...) continue;" only narrows where the rest of the body runs. With one on data,
+ * the rest is the other side of the test. */
 bool add_skip(Model *model, GArray *branches, Run *run)
 {
     const Expr *statement = run->statements[0];
@@ -274,4 +287,3 @@ bool add_skip(Model *model, GArray *branches, Run *run)
     model->where = isl_set_coalesce(isl_set_subtract(model->where, copy(condition)));
     return true;
 }
-
