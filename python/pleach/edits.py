@@ -873,6 +873,62 @@ class Edits(ABC):
         """
         return self._edit("expand", [*arrays], at, force, reassociate)
 
+    def inline(
+        self,
+        *,
+        at: str | None = None,
+        force: bool = False,
+        reassociate: bool = False,
+    ) -> Revision:
+        """Write out the calls at the cursor, so that their loops can be edited.
+
+        The pieces of a statement S are called S, S_2 and so on. Edits of the loops around it stay.
+
+        Command: inline
+
+        Example: load helpers.c | inline at Mix | tree
+        """
+        return self._edit("inline", [], at, force, reassociate)
+
+    def peel(
+        self,
+        *,
+        at: str | None = None,
+        force: bool = False,
+        reassociate: bool = False,
+    ) -> Revision:
+        """Split off the iterations in which a subscript is clamped or wraps around.
+
+        The interior keeps the statements' names, and its subscripts are affine. The border gets copies called S_edge,
+        in loops of its own if that is legal.
+
+        Command: peel
+
+        Example: load torus.c | peel at Blur:y | vectorize at Blur:x
+        """
+        return self._edit("peel", [], at, force, reassociate)
+
+    def assume(
+        self,
+        choice: int | str,
+        *names: int | str,
+        at: str | None = None,
+        force: bool = False,
+        reassociate: bool = False,
+    ) -> Revision:
+        """State what pleach cannot prove.
+
+        `disjoint A B`: they share no memory; `disjoint A`: with nothing else. `independent`: the iterations of the loop
+        at the cursor do not depend on one another. `pure F`: the function changes nothing, and reads no memory unless
+        it is given some. `dead A`: nothing reads what the region leaves there. Saved code does not test any of this,
+        and is wrong if it is false.
+
+        Command: assume disjoint|independent|pure|dead [NAME...]
+
+        Example: load gather.c | assume disjoint out in | parallel at Pick:i
+        """
+        return self._edit("assume", [choice, *names], at, force, reassociate)
+
     def gpu(
         self,
         *sizes: int | str,
