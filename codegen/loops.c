@@ -223,8 +223,7 @@ static Expr *negated(const Expr *expr)
 
 static void add_counting_down(GPtrArray *into, Code *code, void *program)
 {
-    g_autoptr(Expr) last = code->kind == CODE_FOR && code->loop && code->start && !code->is_split &&
-                                   code->depth != LANE
+    g_autoptr(Expr) last = code->kind == CODE_FOR && code->loop && code->start && !code->is_split
                                ? code_last_value(code)
                                : NULL;
     if (last && loop_counts_down(program, code->loop)) {

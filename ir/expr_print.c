@@ -180,7 +180,7 @@ static void print_value(GString *out, const Expr *expr)
     case EXPR_VECTOR_AT:
         g_string_append_printf(out, "*(%s%s *)&", expr->number ? "volatile " : "",
                                expr->type.spelling);
-        print_element(out, expr->operands[0]);
+        expr_print(out, expr->operands[0], BINDS_PREFIX);
         break;
     case EXPR_CAST:
         g_string_append_printf(out, "(%s)", expr->text);

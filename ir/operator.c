@@ -55,6 +55,14 @@ static const struct {
     [OP_APART] = {"apart", BINDS_PRIMARY},
     [OP_ROW] = {"row", BINDS_PRIMARY},
     [OP_ROWS_APART] = {"rows_apart", BINDS_PRIMARY},
+    [OP_SELECT] = {"blend", BINDS_PRIMARY},
+    [OP_ANY] = {"any_lane", BINDS_PRIMARY},
+    [OP_SQRT] = {"sqrt", BINDS_PRIMARY},
+    [OP_GATHER] = {"gather", BINDS_PRIMARY},
+    [OP_SCATTER] = {"scatter", BINDS_PRIMARY},
+    [OP_LOAD_IF] = {"load_if", BINDS_PRIMARY},
+    [OP_STORE_IF] = {"store_if", BINDS_PRIMARY},
+    [OP_SCATTER_IF] = {"scatter_if", BINDS_PRIMARY},
 };
 
 const char *operator_text(Operator op)

@@ -57,6 +57,15 @@ typedef enum {
     OP_APART,    /* A number and spans: that many at the start meet no other. */
     OP_ROW,      /* These two do the same for the rows of tables. */
     OP_ROWS_APART,
+    /* On vectors. The first operand names their type, and others may mention the lane. */
+    OP_SELECT, /* A mask, and the values where it holds and where it does not. */
+    OP_ANY,
+    OP_SQRT,
+    OP_GATHER,
+    OP_SCATTER,
+    OP_LOAD_IF, /* These have a mask. The first two are for consecutive elements. */
+    OP_STORE_IF,
+    OP_SCATTER_IF,
     OPERATOR_COUNT,
 } Operator;
 

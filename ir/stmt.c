@@ -49,6 +49,7 @@ void stmt_free(Stmt *stmt)
     expr_unref(stmt->condition);
     expr_unref(stmt->step);
     expr_unref(stmt->syntax);
+    expr_unref(stmt->lane_guard);
     g_clear_pointer(&stmt->body, g_ptr_array_unref);
     g_clear_pointer(&stmt->otherwise, g_ptr_array_unref);
     g_clear_pointer(&stmt->reductions, g_ptr_array_unref);

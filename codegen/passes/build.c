@@ -97,7 +97,7 @@ static void add_outlets(Builder *builder, GPtrArray *into, const Code *call, con
         if (statement->condition)
             store->condition = expr_binary(OP_AND, store->condition, expr_ref(instance->condition));
         store->roles = call->roles;
-        store->source = statement;
+        store->lanes = call->lanes;
         g_ptr_array_add(into, store);
     }
 }
@@ -203,7 +203,7 @@ static void build_loop(Builder *builder, const Code *code, Stmt *stmt)
     stmt->source = module->bound ? NULL : loop;
     if (loop && (loop->vector_bytes || loop->simd) && !code->is_split)
         stmt->concurrency |= BY_LANES;
-    if (loop && loop->parallel) {
+    if (loop && loop->parallel && (!code->is_split || (code->start && !(code->roles & ROLE_REMAINDER)))) {
         stmt->concurrency |= BY_THREADS;
         stmt->is_uneven = body_any(code->body, has_bound_on, (void *)&code->depth);
     }
@@ -279,8 +279,7 @@ static void find_carried(const Builder *builder, const Code *code, Stmt *loop)
 {
     g_autoptr(GHashTable) seen = pointer_table(NULL);
     loop->carried = g_ptr_array_new();
-    if (code->depth != LANE)
-        stmts_any(loop->body, note_carried, &(Carrier){builder, code, loop, seen});
+    stmts_any(loop->body, note_carried, &(Carrier){builder, code, loop, seen});
 }
 
 static void add_built(Builder *builder, GPtrArray *into, const Code *code)

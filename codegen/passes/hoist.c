@@ -65,7 +65,7 @@ static bool fold_into_step(Stmt *loop, const Expr *condition)
                                 ? expr_bare(condition->operands[0])
                                 : NULL;
     long slope = 0;
-    if (loop->kind != STMT_FOR || !loop->value || loop->depth == LANE || !remainder ||
+    if (loop->kind != STMT_FOR || !loop->value || !remainder ||
         remainder->op != OP_REMAINDER || !expr_is_number(loop->step, 1) ||
         expr_mentions(remainder->operands[1], EXPR_COUNTER, loop->depth) ||
         !expr_slope(remainder->operands[0], EXPR_COUNTER, loop->depth, &slope) || labs(slope) != 1)
@@ -167,6 +167,8 @@ static Expr *as_place(const Expr *expr, void *instance)
 static Expr *detach_guard(Stmt *instance)
 {
     const Statement *statement = instance->source;
+    if (instance->lane_guard)
+        return g_steal_pointer(&instance->lane_guard);
     if (!statement->is_guarded || instance->lanes || instance->syntax != statement->body)
         return NULL;
     instance->is_unguarded = true;

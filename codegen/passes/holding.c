@@ -91,16 +91,14 @@ static void survey_stmt(Survey *survey, const Stmt *stmt, GPtrArray *path, bool 
     }
     survey->has_copies |= stmt->is_copy;
     survey->has_doubt |= stmt->kind == STMT_CONSTRUCT;
-    const bool is_lane_loop = stmt->kind == STMT_FOR && stmt->depth == LANE;
-    if (stmt != survey->loop && !is_lane_loop) {
+    if (stmt != survey->loop) {
         survey->has_doubt |= stmt->kind == STMT_STORE || stmt->concurrency & BY_THREADS ||
                              (stmt_declares(stmt, OBJECT_BUFFER) && stmt->object->extents->len > 0);
         survey->has_loops |= stmt->step != NULL;
         is_sure &= is_steady(survey, stmt);
     }
     const guint length = path->len;
-    if (!is_lane_loop)
-        g_ptr_array_add(path, (gpointer)stmt);
+    g_ptr_array_add(path, (gpointer)stmt);
     for (guint k = 0; stmt->body && k < stmt->body->len; k++)
         survey_stmt(survey, stmt->body->pdata[k], path, is_sure);
     /* Nothing is assumed of the condition in the other branch. */
@@ -220,7 +218,7 @@ static bool gather(const Survey *survey, const Touch *touch, Register *result, s
 static bool is_candidate(const Touch *touch, const GArray *held, const GArray *found)
 {
     return touch->is_sure && touch->element->count > 0 && found->len < MOST_REGISTERS &&
-           has_vector_type(touch->element->type) && !touch->element->object->is_private &&
+           has_vector_type(touch->element->type) && !touch->element->object->is_private && !touch->element->object->lanes &&
            !registers_find(held, touch->element, touch->instance->lanes) &&
            !registers_find(found, touch->element, touch->instance->lanes);
 }

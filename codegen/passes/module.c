@@ -92,15 +92,19 @@ Module *module_for_processor(Generator *generator, const Lowered *lowered,
     if (!code)
         return NULL;
     Module *module = module_new(lowered, options->calls);
+    const Object lane = {.kind = OBJECT_COUNTER, .name = module_fresh_name(module, NULL, g_intern_string("lane")), .type = INT_TYPE};
+    module->lane = module_add(module, &lane);
     pass_build(module, code);
     pass_hoist_conditions(module);
+    pass_privates(module);
     pass_threads(module);
     pass_partials(module);
     pass_registers(module);
+    pass_accumulators(module);
     pass_atomics(module);
     pass_team(module);
-    pass_heap(module);
     pass_lanes(module);
+    pass_heap(module);
     pass_hoist_guards(module);
     if (!pass_data_guards(module, error)) {
         module_free(module);

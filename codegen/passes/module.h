@@ -20,6 +20,7 @@ typedef struct {
 
     GPtrArray *body;
     GPtrArray *objects;
+    Object *lane; /* The counter that the macros for vectors declare. */
     GArray *vector_types; /* In the order of their first use. */
 } Module;
 
@@ -39,12 +40,17 @@ Module *module_for_processor(Generator *generator, const Lowered *lowered,
 void pass_build(Module *module, const GPtrArray *code);
 /* Takes the conditions of statements out to the loops that they depend on. In hoist.c. */
 void pass_hoist_conditions(Module *module);
+/* Lays out the variables that vector loops declare. This and the others for vectors are in
+ * codegen/vector. */
+void pass_privates(Module *module);
 /* Keeps the concurrency that OpenMP allows, and gives loops their authors' clauses. */
 void pass_threads(Module *module);
 /* Gives threads their own copies to accumulate in. */
 void pass_partials(Module *module);
 /* Holds elements in variables: across loops, within an iteration, and as partial results. */
 void pass_registers(Module *module);
+/* Gives lanes their own partial results. */
+void pass_accumulators(Module *module);
 /* Makes atomic the updates that threads still share. */
 void pass_atomics(Module *module);
 /* Puts the code outside the threads' loops under the constructs that it needs. */

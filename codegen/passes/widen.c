@@ -232,7 +232,7 @@ static Expr *widened(Widener *widener, const Expr *expr, Range *range)
 {
     expr = expr_bare(expr);
     Expr *result = NULL;
-    switch (expr->kind) {
+    switch (expr->op == OP_ANY ? EXPR_LITERAL : expr->kind) {
     case EXPR_ELEMENT:
     case EXPR_VECTOR:
     case EXPR_VECTOR_AT:
@@ -299,6 +299,11 @@ static bool widen(Stmt *stmt, void *widener)
 {
     if (stmt->step && stmt->value)
         type_counter(widener, stmt);
+    if (stmt->lanes && stmt->kind == STMT_INSTANCE) {
+        Widener *own = widener;
+        own->counters[LANE] = own->module->lane;
+        own->ranges[LANE] = (Range){0, stmt->lanes - 1, false};
+    }
     if (stmt_declares(stmt, OBJECT_BUFFER)) {
         g_autoptr(GPtrArray) extents = stmt->object->extents;
         stmt->object->extents = list_of(expr_unref);

@@ -11,14 +11,7 @@ static bool calls_helper(const Expr *expr, G_GNUC_UNUSED const void *data)
 
 static Expr *with_helper(const Expr *expr, void *data)
 {
-    CPrinter *printer = data;
-    if (!is_helper(expr->op))
-        return NULL;
-    Expr *call = expr_like(expr);
-    call->text = helper_name(printer, expr->op);
-    for (unsigned k = 0; k < expr->count; k++)
-        call->operands[k] = expr_map(expr->operands[k], with_helper, printer);
-    return call;
+    return is_helper(expr->op) ? helper_call(data, expr, with_helper, data) : NULL;
 }
 
 static Expr *value(Printer *printer, const Expr *expr)
@@ -33,8 +26,8 @@ void print_vector_types(CPrinter *printer)
     FOR_ITEMS (const VectorType, vector, printer->module->vector_types)
         print_line(
             &printer->base, 0,
-            "typedef %s %s __attribute__((vector_size(%ld * sizeof(%s)), aligned(sizeof(%s))));",
-            vector->element_text, vector->type->spelling, vector->type->extent,
+            "typedef %s %s\n%s__attribute__((vector_size(%ld * sizeof(%s)), aligned(sizeof(%s))));",
+            vector->element_text, vector->type->spelling, printer->base.step, vector->type->extent,
             vector->element_text, vector->element_text);
     printer->base.flags = 0;
 }
@@ -94,11 +87,11 @@ static void release(Printer *printer, const Stmt *stmt)
 /* Compilers cannot follow the conditions under which a scalar is set, and would warn. */
 static const char *clearing(const CPrinter *printer, const Object *buffer)
 {
-    if (!printer->is_for_file || buffer->extents->len > 0)
+    if (!printer->is_for_file || (buffer->extents->len > 0 && !buffer->is_partly_set))
         return "";
     if (is_cxx(printer))
         return " = {}";
-    return buffer->lanes || buffer->type.kind == TYPE_RECORD ? " = {0}" : " = 0";
+    return buffer->lanes || buffer->extents->len > 0 || buffer->type.kind == TYPE_RECORD ? " = {0}" : " = 0";
 }
 
 static void declare(Printer *base, const Stmt *stmt)
@@ -140,6 +133,7 @@ CPrinter c_printer_new(const Module *module, const CodeOptions *options)
                                  .step = "  ",
                                  .braces = options->braces},
                         .module = module};
+    printer.helpers = array_of(sizeof(Helper), NULL);
     printer.defined = options->helpers;
     return printer;
 }
@@ -147,6 +141,7 @@ CPrinter c_printer_new(const Module *module, const CodeOptions *options)
 void c_printer_clear(CPrinter *printer)
 {
     document_unref(printer->base.out);
+    g_array_unref(printer->helpers);
     g_clear_error(&printer->base.error);
     g_clear_pointer(&printer->instance_counts, g_hash_table_unref);
 }

@@ -4,11 +4,18 @@
 #include "codegen/passes/conditions.h"
 #include "render/code/printer.h"
 
+/* A macro. Some have a variant for each type of vector, or for each number of lanes. */
+typedef struct {
+    Operator op;
+    unsigned lanes, element_bytes;
+    const char *name;
+} Helper;
+
 typedef struct {
     Printer base;
     const Module *module;
     bool is_for_file; /* The code is to compile without warnings, and not only to be read. */
-    const char *helpers[OPERATOR_COUNT]; /* The names of those that have been used. */
+    GArray *helpers; /* Those that have been used. */
     GHashTable *defined;                 /* As CodeOptions.helpers. */
     GHashTable *instance_counts; /* How often each statement occurs, or NULL to drop all labels. */
 } CPrinter;
@@ -25,6 +32,8 @@ const char *unused_attribute(const CPrinter *printer, bool may_be_unused);
 /* c_helpers.c: the operators that are written as macros. */
 bool is_helper(Operator op);
 const char *helper_name(CPrinter *printer, Operator op);
+/* The call with its macro's name, and with its operands mapped. */
+Expr *helper_call(CPrinter *printer, const Expr *call, ExprReplace *replace, void *data);
 /* The definitions of those that have been used, or the lines that undefine them. */
 void append_helpers(GString *out, const CPrinter *printer, bool defining);
 /* c_openmp.c */

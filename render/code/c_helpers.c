@@ -5,7 +5,7 @@
 #include "ir/fresh.h"
 #include "tree/region.h"
 
-/* In these texts, an @ starts a name that has to be new. */
+/* In these texts, an @ starts a name that has to be new, and a $ stands for the lane. */
 static const char DISJOINT[] =
     "(p, p0, p1, q, q0, q1) \\\n"
     "    ((unsigned long)(p) + (p1) * sizeof *(p) <= (unsigned long)(q) + (q0) * sizeof *(q) "
@@ -55,6 +55,41 @@ static const char ROWS_APART[] =
     "        !@met; \\\n"
     "    })";
 
+/* A mask is -1 in the lanes where it holds. */
+static const char SELECT[] = "(T, mask, yes, no) \\\n"
+    "    ((T)(((mask) & (__typeof__(mask))(yes)) | (~(mask) & (__typeof__(mask))(no))))";
+
+static const char ANY[] =
+    "(T, mask) __extension__({ \\\n"
+    "    const union { T @all; long @parts[sizeof(T) / sizeof(long)]; } @mask = {(T)(mask)}; \\\n"
+    "    long @set = 0; \\\n"
+    "    for (unsigned @p = 0; @p < sizeof(T) / sizeof(long); @p++) @set |= @mask.@parts[@p]; \\\n"
+    "    @set != 0; })";
+
+/* Compilers make masked loads and stores of the loops that are not written out. */
+#define EACH_LANE(unrolling) \
+    "    _Pragma(\"GCC unroll " unrolling "\") \\\n" \
+    "    for (int $ = 0; $ < (int)(sizeof @v / sizeof @v[0]); $++)"
+
+static const char GATHER[] =
+    "(T, value) __extension__({ \\\n"
+    "    __typeof__(((T){0})[0]) @v[sizeof(T) / sizeof(((T){0})[0])]; \\\n" EACH_LANE("64") " @v[$] = (value); \\\n";
+
+static const char SCATTER[] = "(T, target, value) do { \\\n"
+    "    const T @v = (value); \\\n" EACH_LANE("64") " (target) = @v[$]; \\\n"
+    "} while (0)";
+
+static const char LOAD_IF[] = "(T, mask, element) __extension__({ \\\n"
+    "    const __typeof__(mask) @on = (mask); \\\n"
+    "    T @v = {0}; \\\n" EACH_LANE("1") " @v[$] = @on[$] ? (element) : 0; \\\n"
+    "    @v; })";
+
+#define STORE_IF(unrolling) \
+    "(T, mask, target, value) do { \\\n" \
+    "    const __typeof__(mask) @on = (mask); \\\n" \
+    "    const T @v = (value); \\\n" EACH_LANE(unrolling) " if (@on[$]) (target) = @v[$]; \\\n" \
+    "} while (0)"
+
 static const char *const HELPERS[OPERATOR_COUNT] = {[OP_MIN] = "(a, b) ((a) < (b) ? (a) : (b))",
                                                     [OP_MAX] = "(a, b) ((a) > (b) ? (a) : (b))",
                                                     [OP_FLOOR_DIVIDE] =
@@ -63,7 +98,15 @@ static const char *const HELPERS[OPERATOR_COUNT] = {[OP_MIN] = "(a, b) ((a) < (b
                                                     [OP_SPAN] = SPAN,
                                                     [OP_APART] = APART,
                                                     [OP_ROW] = ROW,
-                                                    [OP_ROWS_APART] = ROWS_APART};
+                                                    [OP_ROWS_APART] = ROWS_APART,
+    [OP_SELECT] = SELECT,
+    [OP_ANY] = ANY,
+    [OP_SQRT] = "(T, value) __extension__({ T @v = (value); \\\n",
+    [OP_GATHER] = GATHER,
+    [OP_SCATTER] = SCATTER,
+    [OP_LOAD_IF] = LOAD_IF,
+    [OP_STORE_IF] = STORE_IF("1"),
+    [OP_SCATTER_IF] = STORE_IF("64")};
 
 bool is_helper(Operator op)
 {
@@ -82,17 +125,35 @@ static const char *lasting_name(const CPrinter *printer, const char *stem)
                       printer->module->program->region);
 }
 
-const char *helper_name(CPrinter *printer, Operator op)
+static const char *name_of(CPrinter *printer, Helper helper)
 {
     const Module *module = printer->module;
-    if (printer->helpers[op])
-        return printer->helpers[op];
+    FOR_ITEMS (const Helper, known, printer->helpers)
+        if (known->op == helper.op && known->lanes == helper.lanes && known->element_bytes == helper.element_bytes)
+            return known->name;
+    g_autofree char *suffix = g_strdup_printf("%s_x%u", helper.element_bytes == sizeof(float) ? "f" : "", helper.lanes);
+    helper.name = identifier_from(operator_text(helper.op), helper.lanes ? suffix : "");
     if (printer->defined)
-        return printer->helpers[op] = lasting_name(printer, operator_text(op));
-    const bool is_among_names = !module->as_calls && module->program->environment;
-    return printer->helpers[op] = is_among_names
-                                      ? module_fresh_name(module, NULL, operator_text(op))
-                                      : operator_text(op);
+        helper.name = lasting_name(printer, helper.name);
+    else if (!module->as_calls && module->program->environment)
+        helper.name = module_fresh_name(module, NULL, helper.name);
+    g_array_append_val(printer->helpers, helper);
+    return helper.name;
+}
+
+const char *helper_name(CPrinter *printer, Operator op)
+{
+    return name_of(printer, (Helper){.op = op});
+}
+
+Expr *helper_call(CPrinter *printer, const Expr *call, ExprReplace *replace, void *data)
+{
+    const bool has_variants = call->op == OP_SQRT || call->op == OP_GATHER;
+    Expr *named = expr_like(call);
+    named->text = name_of(printer, (Helper){call->op, has_variants ? (unsigned)call->type.extent : 0, call->op == OP_SQRT ? call->type.element->bytes : 0, NULL});
+    for (unsigned k = 0; k < call->count; k++)
+        named->operands[k] = expr_map(call->operands[k], replace, data);
+    return named;
 }
 
 /* A macro's own variables must not hide those in its arguments. */
@@ -104,21 +165,61 @@ static void append_definition(GString *out, const CPrinter *printer, const char 
         if (stem)
             g_string_append(out, fresh_name(identifier_from(stem, "_"), "", is_in_file,
                                             printer->module->program->region));
+        else if (*text == '$')
+            g_string_append(out, printer->module->lane->name);
         else
             g_string_append_c(out, *text);
         text += stem ? strlen(stem) : 0;
     }
 }
 
-void append_helpers(GString *out, const CPrinter *printer, bool defining)
+/* A compiler makes no vector of square roots, since one of them could set errno. The model has made
+ * sure that nothing reads that. */
+static void define_sqrt(GString *out, const Helper *helper)
 {
-    for (Operator op = OP_MIN; op < OPERATOR_COUNT; op++) {
-        const char *name = printer->helpers[op];
-        if (!name || (printer->defined &&
-                      (!defining || !g_hash_table_add(printer->defined, (gpointer)name))))
+    const unsigned bytes = helper->lanes * helper->element_bytes;
+    const bool is_float = helper->element_bytes == sizeof(float);
+    const struct {
+        const char *extension, *prefix, *registers;
+        bool fits;
+    } sets[] = {{"AVX512F", "v", "v", bytes == 64}, {"AVX", "v", "x", bytes == 16 || bytes == 32}, {"SSE2", "", "x", bytes == 16}};
+    bool is_first = true;
+    for (size_t k = 0; k < G_N_ELEMENTS(sets); k++) {
+        if (!sets[k].fits)
             continue;
-        g_string_append_printf(out, "#%s %s", defining ? "define" : "undef", name);
-        append_definition(out, printer, defining ? HELPERS[op] : "");
-        g_string_append_c(out, '\n');
+        g_string_append_printf(out, "#%s defined __%s__\n#define %s%s    __asm__(\"%ssqrtp%c %%0, %%0\" : \"+%s\"(@v)); @v; })\n",
+            is_first ? "if" : "elif", sets[k].extension, helper->name, HELPERS[OP_SQRT], sets[k].prefix, is_float ? 's' : 'd', sets[k].registers);
+        is_first = false;
+    }
+    g_string_append_printf(out, "%s#define %s%s    for (int $ = 0; $ < %u; $++) @v[$] = __builtin_sqrt%s(@v[$]); @v; })%s",
+        is_first ? "" : "#else\n", helper->name, HELPERS[OP_SQRT], helper->lanes, is_float ? "f" : "", is_first ? "" : "\n#endif");
+}
+
+static void define(GString *out, const Helper *helper)
+{
+    enum { PER_LINE = 8 };
+    if (helper->op == OP_SQRT) {
+        define_sqrt(out, helper);
+        return;
+    }
+    g_string_append_printf(out, "#define %s%s", helper->name, HELPERS[helper->op]);
+    for (unsigned lane = 0; lane < helper->lanes; lane++) {
+        const char *gap = lane % PER_LINE ? ", " : ", \\\n        ";
+        g_string_append_printf(out, "%s@v[%u]%s", lane ? gap : "    (T){", lane, lane + 1 == helper->lanes ? "}; })" : "");
     }
 }
+
+void append_helpers(GString *out, const CPrinter *printer, bool defining)
+{
+    FOR_ITEMS (const Helper, helper, printer->helpers) {
+        if (printer->defined && (!defining || !g_hash_table_add(printer->defined, (gpointer)helper->name)))
+            continue;
+        g_autoptr(GString) text = g_string_new("");
+        if (defining)
+            define(text, helper);
+        else
+            g_string_printf(text, "#undef %s", helper->name);
+        append_definition(out, printer, g_string_append_c(text, '\n')->str);
+    }
+}
+

@@ -104,6 +104,10 @@ void print_directive(Printer *printer, const Stmt *stmt)
                                              [CONSTRUCT_ALONE] = "parallel num_threads(1)",
                                              [CONSTRUCT_SINGLE] = "single",
                                              [CONSTRUCT_CRITICAL] = "critical(pleach)"};
+    if (stmt->unrolling) {
+        print_line(printer, stmt->origin, "#pragma GCC unroll %u", stmt->unrolling);
+        return;
+    }
     g_autoptr(GString) words = g_string_new("");
     if (stmt->kind == STMT_FOR)
         append_loop(words, stmt);

@@ -102,6 +102,8 @@ static Expr *rewritten(const Expr *expr, void *data)
         g_autoptr(Expr) value = iterator_value(patcher, expr);
         return value ? spelled(patcher, value) : expr_name(expr->text);
     }
+    if (expr->op >= OP_SELECT)
+        return helper_call(patcher->printer, expr, rewritten, data);
     const Expr *part = NULL;
     const Expr *place = new_place(patcher, expr, &part);
     if (!place || part == expr)

@@ -1,0 +1,220 @@
+/* A vector statement touches, for each of its elements, one in every lane. Inside a loop over the
+ * lanes a statement is scalar again, and takes its lane of each vector. */
+#include "codegen/vector/vector.h"
+
+#include "ir/fresh.h"
+#include "ir/linear.h"
+
+/* The element type as the program's arrays write it. */
+static const char *element_text(const Program *program, Type element)
+{
+    FOR_EACH (const Array, array, program->arrays)
+        if (array->element.spelling == element.spelling && array->element_text)
+            return array->element_text;
+    return element.spelling;
+}
+
+/* clang has no vectors of enums, so those hold the integers. */
+Type vector_type(Module *module, Type element, unsigned lanes)
+{
+    element = type_is_enum(element) ? type_number(element.kind, element.bytes) : element;
+    FOR_ITEMS (const VectorType, known, module->vector_types)
+        if (known->type->extent == lanes && known->type->element->spelling == element.spelling)
+            return *known->type;
+    g_autofree char *suffix = g_strdup_printf("_x%u", lanes);
+    const Type type = {
+        .kind = TYPE_VECTOR,
+        .bytes = element.bytes * lanes,
+        .spelling = module_fresh_name(module, NULL, identifier_from(element.spelling, suffix)),
+        .element = type_intern(element),
+        .extent = lanes};
+    const VectorType added = {type_intern(type), element_text(module->program, element)};
+    g_array_append_val(module->vector_types, added);
+    return type;
+}
+
+static Expr *for_lane(const Expr *expr, void *lane)
+{
+    return expr->kind == EXPR_COUNTER && expr->number == LANE ? expr_number(*(long *)lane) : NULL;
+}
+
+Expr *in_lane(const Expr *expr, long lane)
+{
+    return expr_simplify(expr_map(expr, for_lane, &lane));
+}
+
+Expr *lane_of(const Expr *element)
+{
+    g_autoptr(GPtrArray) subscripts = list_of(expr_unref);
+    for (unsigned k = 0; k < element->count; k++)
+        g_ptr_array_add(subscripts, expr_ref(element->operands[k]));
+    g_ptr_array_add(subscripts, expr_indexed(EXPR_COUNTER, LANE));
+    Expr *lane = element_new(element->object, subscripts);
+    lane->type = element->type;
+    return lane;
+}
+
+Stmt *lane_loop(Module *module, size_t origin, unsigned lanes)
+{
+    Stmt *loop = stmt_block(STMT_FOR, origin);
+    loop->object = module_add(
+        module, &(Object){.kind = OBJECT_COUNTER, .stem = g_intern_string("lane"), .type = INT_TYPE});
+    loop->depth = LANE;
+    loop->value = expr_number(0);
+    loop->condition = expr_binary(OP_LESS, expr_indexed(EXPR_COUNTER, LANE), expr_number(lanes));
+    loop->step = expr_number(1);
+    loop->is_compound = true;
+    return loop;
+}
+
+/* For the loads and stores of registers. */
+static Expr *vector_of(Module *module, const Stmt *stmt, const Expr *element)
+{
+    if (element->object->lanes)
+        return expr_ref(element);
+    const bool is_row = element_is_contiguous(element, LANE);
+    Expr *vector = is_row ? expr_new(EXPR_VECTOR_AT, NULL, 1) : expr_new(EXPR_VECTOR, NULL, stmt->lanes);
+    vector->type = vector_type(module, element->type, stmt->lanes);
+    vector->number = stmt->kind == STMT_DECLARE && stmt->object->is_pinned;
+    for (unsigned lane = 0; lane < vector->count; lane++) {
+        g_autoptr(Expr) chosen = in_lane(element, lane);
+        vector->operands[lane] = element_flattened(chosen);
+    }
+    return vector;
+}
+
+static void declare_vector(Module *module, Stmt *declaration)
+{
+    Object *object = declaration->object;
+    object->type = vector_type(module, object->type, object->lanes);
+    object->type_text = object->type.spelling;
+    g_autoptr(Expr) value = g_steal_pointer(&declaration->value);
+    if (!value || value->kind == EXPR_ELEMENT) {
+        declaration->value = value ? vector_of(module, declaration, value) : NULL;
+        return;
+    }
+    declaration->value = expr_new(EXPR_VECTOR, NULL, expr_is_number(value, 0) ? 1 : object->lanes);
+    declaration->value->type = object->type;
+    for (unsigned lane = 0; lane < declaration->value->count; lane++)
+        declaration->value->operands[lane] = expr_ref(value);
+}
+
+/* Lanes that accumulate in one element take turns. Compilers see through the copies for each lane
+ * only where the loop that sets them is written out. */
+static void choose_directive(Stmt *loop, const Stmt *stmt, bool is_in_simd)
+{
+    loop->concurrency = is_in_simd || !stmt->operands ? 0 : BY_LANES;
+    for (guint k = 0; stmt->operands && k < stmt->operands->len; k++) {
+        const Operand *operand = &g_array_index(stmt->operands, Operand, k);
+        if (operand->writes && operand->place->object->has_lane_copies)
+            loop->unrolling = stmt->lanes;
+        if (loop->unrolling || (operand->writes && operand->reduction))
+            loop->concurrency = 0;
+    }
+}
+
+/* Neighbouring loops over the lanes become one. */
+static void add_by_lane(Module *module, GPtrArray *into, TAKE Stmt *stmt, bool is_in_simd)
+{
+    Stmt *loop = lane_loop(module, stmt->origin, stmt->lanes);
+    Stmt *last = into->len ? into->pdata[into->len - 1] : NULL;
+    choose_directive(loop, stmt, is_in_simd);
+    loop->roles = stmt->roles;
+    if (last && last->kind == STMT_FOR && last->depth == LANE && !last->reductions &&
+        last->concurrency == loop->concurrency && last->unrolling == loop->unrolling &&
+        last->roles == loop->roles && expr_equal(last->condition, loop->condition)) {
+        stmt_free(loop);
+        loop = last;
+    } else {
+        g_ptr_array_add(into, loop);
+    }
+    stmt->lanes = 0;
+    g_ptr_array_add(loop->body, stmt);
+}
+
+/* The last value of a variable is in one lane, if in any. */
+static void add_outlet(Module *module, GPtrArray *into, TAKE Stmt *store)
+{
+    g_autoptr(Expr) value = store->value;
+    g_autoptr(Expr) condition = g_steal_pointer(&store->condition);
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    Stmt *group = stmt_block(STMT_GROUP, store->origin);
+    store->value = value->object->lanes ? lane_of(value) : expr_ref(value);
+    expr_flatten(condition, OP_AND, parts);
+    FOR_EACH (const Expr, part, parts) {
+        Expr **where = has_lanes(part) ? &store->condition : &group->condition;
+        *where = expr_join(OP_AND, *where, expr_ref(part));
+    }
+    group->roles = store->roles;
+    add_by_lane(module, group->body, store, true);
+    g_ptr_array_add(into, group);
+}
+
+static void add_with_lanes(Module *module, GPtrArray *into, TAKE Stmt *stmt, bool is_in_simd)
+{
+    if (stmt->kind == STMT_STORE && stmt->condition) {
+        add_outlet(module, into, stmt);
+        return;
+    }
+    if (stmt->kind == STMT_STORE) {
+        g_autoptr(Expr) target = stmt->target;
+        stmt->target = vector_of(module, stmt, target);
+    }
+    for (guint k = 0; stmt->operands && k < stmt->operands->len; k++) {
+        Operand *operand = &g_array_index(stmt->operands, Operand, k);
+        operand->is_moved |= has_lanes(operand->place);
+    }
+    if (stmt->syntax && !vectorize_instance(module, stmt)) {
+        use_single_lanes(module, stmt);
+        add_by_lane(module, into, stmt, is_in_simd);
+    } else {
+        g_ptr_array_add(into, stmt);
+    }
+}
+
+static GPtrArray *with_lanes(Module *module, TAKE GPtrArray *body, bool is_in_simd)
+{
+    g_autoptr(GPtrArray) old = body;
+    GPtrArray *result = old ? stmts_new() : NULL;
+    for (guint k = 0; old && k < old->len; k++) {
+        Stmt *stmt = g_steal_pointer(&old->pdata[k]);
+        if (stmt->kind == STMT_DECLARE && stmt->object->lanes)
+            declare_vector(module, stmt);
+        stmt->body = with_lanes(module, stmt->body, is_in_simd || stmt->concurrency & BY_LANES);
+        stmt->otherwise = with_lanes(module, stmt->otherwise, is_in_simd);
+        if (stmt->lanes)
+            add_with_lanes(module, result, stmt, is_in_simd);
+        else
+            g_ptr_array_add(result, stmt);
+    }
+    return result;
+}
+
+static Expr *flattened(const Expr *expr, G_GNUC_UNUSED void *data)
+{
+    if (expr->kind == EXPR_VECTOR || expr->kind == EXPR_VECTOR_AT)
+        return expr_ref(expr);
+    return expr->kind == EXPR_ELEMENT ? element_flattened(expr) : NULL;
+}
+
+static bool has_strides(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr->kind == EXPR_ELEMENT && expr->object->strides;
+}
+
+static Expr *all_flattened(const Expr *expr, void *data)
+{
+    return expr_any(expr, has_strides, NULL) ? expr_map(expr, flattened, data) : expr_ref(expr);
+}
+
+static bool fold_strides(Stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    stmt_change(stmt, all_flattened, NULL);
+    return false;
+}
+
+void pass_lanes(Module *module)
+{
+    module->body = with_lanes(module, module->body, false);
+    stmts_any(module->body, fold_strides, NULL);
+}
