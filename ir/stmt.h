@@ -13,6 +13,7 @@ typedef enum {
     OBJECT_REGISTER,
     OBJECT_COUNTER,
     OBJECT_PARAMETER,
+    OBJECT_MEMORY, /* Where a buffer on the heap lies, once it has been needed. */
 } ObjectKind;
 
 typedef enum {
@@ -40,6 +41,7 @@ struct Object {
     bool is_partly_set;   /* In a vector loop, some lanes may leave it as it is. */
     bool has_lane_copies; /* Its first subscript is the lane. */
     bool is_pinned;      /* A compiler must not load it from memory again. */
+    const Object *memory; /* Of a buffer whose memory outlasts it. */
     const Object *outer; /* The last object that is visible where this one is declared. */
     const void *source;  /* What it was lowered from. */
 };

@@ -73,6 +73,8 @@ typedef struct {
 /* Names every object that has no name yet. Without `naming`, it does so as C needs. */
 void pass_names(Module *module, const Naming *naming);
 
+/* Whether it fits on any stack. */
+bool buffer_is_small(const Object *buffer);
 /* Whether every thread of a team runs the module's body. */
 bool module_is_in_team(const Module *module);
 /* A name that is neither in the program nor in the scope, which may be NULL. Interned. */

@@ -332,25 +332,12 @@ static Object *add_rank(Module *module, GPtrArray *into, Stmt *loop)
     return rank;
 }
 
-/* What all threads run. Unless they exist already, it takes over the clauses that are a team's. */
-static Stmt *team_for(Stmt *loop)
-{
-    Stmt *team = loop->is_in_team ? stmt_block(STMT_GROUP, loop->origin)
-                                  : stmt_construct(CONSTRUCT_TEAM, loop->origin);
-    if (!loop->is_in_team) {
-        team->items = g_steal_pointer(&loop->items);
-        team->clauses = g_steal_pointer(&loop->clauses);
-    }
-    loop->nowait = !loop->is_in_team;
-    team->is_in_team = loop->is_in_team = true;
-    loop->concurrency = BY_THREADS;
-    return team;
-}
-
 static Stmt *with_copies(Module *module, TAKE Stmt *loop, const GArray *targets)
 {
     Stmt *whole = stmt_block(STMT_GROUP, loop->origin);
     Stmt *team = team_for(loop);
+    loop->nowait = team->kind == STMT_CONSTRUCT;
+    loop->concurrency = BY_THREADS;
     Stmt *critical = stmt_construct(CONSTRUCT_CRITICAL, loop->origin);
     GPtrArray *outside = whole->body;
     GPtrArray *inside = team->body;

@@ -6,9 +6,9 @@
 #include "ir/fresh.h"
 #include "tree/environment.h"
 
-static bool is_copy(Stmt *stmt, G_GNUC_UNUSED void *data)
+static bool is_prepared(Stmt *stmt, G_GNUC_UNUSED void *data)
 {
-    return stmt->is_copy;
+    return stmt->is_copy || stmt->lanes;
 }
 
 static bool is_in_work_section(const Holding *holding)
@@ -28,7 +28,7 @@ static bool may_hold(const Holding *holding, const Stmt *loop)
     return !loop->is_collapsed &&
            (lowered->tree->reassociated || lowered->packs ||
             (lowered->tree->features & (HAS_COPIES | HAS_CONCURRENT) &&
-             stmts_any(loop->body, is_copy, NULL)));
+             stmts_any(loop->body, is_prepared, NULL)));
 }
 
 static void register_clear(gpointer held)

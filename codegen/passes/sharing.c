@@ -112,3 +112,15 @@ bool sharings_clash(const Sharings *sharings)
     }
     return false;
 }
+
+Stmt *team_for(Stmt *loop)
+{
+    Stmt *team = loop->is_in_team ? stmt_block(STMT_GROUP, loop->origin)
+                                  : stmt_construct(CONSTRUCT_TEAM, loop->origin);
+    if (!loop->is_in_team) {
+        team->items = g_steal_pointer(&loop->items);
+        team->clauses = g_steal_pointer(&loop->clauses);
+    }
+    team->is_in_team = loop->is_in_team = true;
+    return team;
+}

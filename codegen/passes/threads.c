@@ -94,11 +94,34 @@ static void take_clauses(const Module *module, Stmt *loop)
     collapse(loop, merged.count);
 }
 
+static bool has_authors_clauses(Stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt_directive(stmt) && *stmt_directive(stmt)->clauses;
+}
+
+/* The threads that share a large packed panel also fill it together. */
+static void share_packing(const GPtrArray *body)
+{
+    for (guint k = 0; body && k < body->len; k++) {
+        Stmt *stmt = body->pdata[k];
+        if (stmt->kind == STMT_FOR && stmt->roles & ROLE_PACKING && !stmt->concurrency) {
+            stmt->concurrency = BY_THREADS;
+            stmt->carried = g_ptr_array_new();
+        } else if (stmt->kind == STMT_IF) {
+            share_packing(stmt->body);
+            share_packing(stmt->otherwise);
+        }
+    }
+}
+
 /* `around` is the concurrency of the loops around the body. */
 static void settle(const Module *module, const GPtrArray *body, unsigned around)
 {
     for (guint k = 0; body && k < body->len; k++) {
         Stmt *stmt = body->pdata[k];
+        if (!around && stmt_declares(stmt, OBJECT_BUFFER) && !stmt->object->is_local && !buffer_is_small(stmt->object) &&
+            stmts_any(stmt->body, is_thread_loop, NULL) && !stmts_any(stmt->body, has_authors_clauses, NULL))
+            share_packing(stmt->body);
         unsigned wanted = stmt->kind == STMT_FOR ? stmt->concurrency : 0;
         if (wanted == BY_LANES && !(around & BY_THREADS) &&
             stmts_any(stmt->body, is_thread_loop, NULL))

@@ -285,7 +285,7 @@ static bool is_inexact_vector(const Expr *expr, const void *instance)
 void use_single_lanes(Module *module, Stmt *instance)
 {
     instance->object = NULL;
-    if (expr_any(instance->syntax, is_inexact_vector, instance)) {
+    if (expr_any(instance->syntax, is_inexact_vector, instance) || (instance->syntax->op == OP_ASSIGN && instance->syntax->type.kind == TYPE_POINTER && is_value(instance->syntax->operands[1]))) {
         g_autoptr(Expr) old = instance->syntax;
         instance->syntax = lane_view(&(Vectorizer){.module = module, .instance = instance}, old);
         return;

@@ -333,7 +333,9 @@ static Expr *counted(Vectorizer *vectorizer, const Expr *iterator, long slope)
     Expr *offsets = with_type(expr_new(EXPR_VECTOR, NULL, vectorizer->instance->lanes), vectors);
     for (unsigned lane = 0; lane < offsets->count; lane++)
         offsets->operands[lane] = expr_number(lane * labs(slope));
-    Expr *first = expr_cast(*vectors.element, first_lane_view(vectorizer, iterator));
+    Expr *first = first_lane_view(vectorizer, iterator);
+    if (iterator->type.bytes < sizeof(int) || type_is_enum(iterator->type))
+        first = expr_cast(*vectors.element, first);
     return with_type(expr_binary(slope < 0 ? OP_SUBTRACT : OP_ADD, first, offsets), vectors);
 }
 

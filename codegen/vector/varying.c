@@ -55,10 +55,22 @@ Expr *lane_number(Vectorizer *vectorizer)
     return add_argument(vectorizer, expr_indexed(EXPR_COUNTER, LANE), (Type){0});
 }
 
+/* Compilers know that this sum does not overflow, and so see how far apart the lanes are. */
+static Expr *iterator_in_lane(Vectorizer *vectorizer, const Expr *iterator, long slope)
+{
+    Expr *offset = lane_number(vectorizer);
+    if (labs(slope) != 1)
+        offset = expr_binary(OP_MULTIPLY, expr_number(labs(slope)), offset);
+    return expr_binary(slope < 0 ? OP_SUBTRACT : OP_ADD, first_lane_view(vectorizer, iterator), offset);
+}
+
 static Expr *with_lane(const Expr *syntax, void *data)
 {
     Vectorizer *vectorizer = data;
     const Operand *operand = operand_of(vectorizer, syntax);
+    long slope = 0;
+    if (syntax->kind == EXPR_ITERATOR && syntax->type.bytes >= sizeof(int) && lane_slope(vectorizer, syntax, &slope) && slope != 0)
+        return iterator_in_lane(vectorizer, syntax, slope);
     if (operand ? !operand->place->object->lanes : !is_local(vectorizer, syntax))
         return operand && operand->is_exact ? expr_ref(syntax) : NULL;
     Expr *vector = expr_like(syntax);

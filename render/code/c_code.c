@@ -3,6 +3,8 @@
 #include "render/code/c_dialect.h"
 #include "tree/region.h"
 
+enum { SAVED_WIDTH = 120 };
+
 GPtrArray *plain_code(Generator *generator, const Node *tree, GError **error)
 {
     return generator_run(generator, tree, (Extent){0}, error);
@@ -66,11 +68,15 @@ static void print_unused(CPrinter *printer, size_t start)
         print_line(&printer->base, 0, "%s;", unused->str);
 }
 
+/* The user's own lines stay as they are. */
 static void print_lines(Printer *printer, const char *text)
 {
     g_autofree char *trimmed = g_strchomp(g_strdup(text ? text : ""));
+    const size_t width = printer->width;
+    printer->width = 0;
     if (*trimmed)
         print_line(printer, 0, "%s", trimmed);
+    printer->width = width;
 }
 
 /* Labels stay only where the original loops do not. */
@@ -155,6 +161,7 @@ Document *c_region_lines(Generator *generator, const Program *program, const Nod
         return NULL;
     g_auto(CPrinter) printer = c_printer_new(module, options);
     printer.is_for_file = true;
+    printer.base.width = SAVED_WIDTH;
     printer.base.indent = region->indent;
     printer.base.step = region->step;
     g_auto(RunTests) tests = run_tests_of(module, tree);

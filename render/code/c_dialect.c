@@ -45,6 +45,8 @@ bool is_cxx(const CPrinter *printer)
 /* The name of what malloc returns for a buffer. */
 static const char *allocation_of(const CPrinter *printer, const Stmt *declaration)
 {
+    if (declaration->object->memory)
+        return declaration->object->memory->name;
     return module_fresh_name(printer->module, declaration->scope,
                              identifier_from(declaration->object->name, "_memory"));
 }
@@ -61,11 +63,12 @@ static void allocate(CPrinter *printer, const Stmt *stmt)
         print_line(&printer->base, stmt->origin, "char *%s;", memory);
         print_pragma(printer, stmt->origin, "single copyprivate(%s)", memory);
     }
-    print_line(&printer->base, stmt->origin, "%s%s = %s__builtin_malloc(sizeof(%s%s) + %d);",
-               buffer->is_shared ? "" : "char *", memory, is_cxx(printer) ? "(char *)" : "",
-               buffer->type_text, extents, ALIGNMENT);
-    print_line(&printer->base, stmt->origin, "if (!%s)\n%s__builtin_abort();", memory,
-               printer->base.step);
+    g_autofree char *call = g_strdup_printf("%s = %s__builtin_malloc(sizeof(%s%s) + %d)", memory, is_cxx(printer) ? "(char *)" : "", buffer->type_text, extents, ALIGNMENT);
+    if (buffer->memory)
+        print_line(&printer->base, stmt->origin, "if (!%s && !(%s))", memory, call);
+    else
+        print_line(&printer->base, stmt->origin, "%s%s;\nif (!%s)", buffer->is_shared ? "" : "char *", call, memory);
+    print_line(&printer->base, stmt->origin, "%s__builtin_abort();", printer->base.step);
     g_autofree char *pointer = g_strdup_printf(*rows ? "(*%srestrict %s)%s" : "*%srestrict %s%s",
                                                is_cxx(printer) ? "__" : "", buffer->name, rows);
     print_line(&printer->base, stmt->origin, "%s%s %s =\n%s(%s)(%s + (-(unsigned long)%s & %d));",
@@ -79,7 +82,9 @@ static void release(Printer *printer, const Stmt *stmt)
         print_pragma((CPrinter *)printer, stmt->origin, "barrier");
         print_pragma((CPrinter *)printer, stmt->origin, "single nowait");
     }
-    if (stmt->object->space == SPACE_HEAP)
+    if (stmt->object->kind == OBJECT_MEMORY)
+        print_line(printer, stmt->origin, "__builtin_free(%s);", stmt->object->name);
+    else if (stmt->object->space == SPACE_HEAP && !stmt->object->memory)
         print_line(printer, stmt->origin, "__builtin_free(%s);",
                    allocation_of((CPrinter *)printer, stmt));
 }
@@ -99,7 +104,9 @@ static void declare(Printer *base, const Stmt *stmt)
     CPrinter *printer = (CPrinter *)base;
     const Object *object = stmt->object;
     const char *unused = unused_attribute(printer, object->may_be_unused);
-    if (object->space == SPACE_HEAP) {
+    if (object->kind == OBJECT_MEMORY) {
+        print_line(base, stmt->origin, "char *%s = 0;", object->name);
+    } else if (object->space == SPACE_HEAP) {
         allocate(printer, stmt);
     } else if (object->kind == OBJECT_BUFFER) {
         g_autofree char *extents = extents_text(base, object, 0);

@@ -191,7 +191,7 @@ static void define_sqrt(GString *out, const Helper *helper)
             is_first ? "if" : "elif", sets[k].extension, helper->name, HELPERS[OP_SQRT], sets[k].prefix, is_float ? 's' : 'd', sets[k].registers);
         is_first = false;
     }
-    g_string_append_printf(out, "%s#define %s%s    for (int $ = 0; $ < %u; $++) @v[$] = __builtin_sqrt%s(@v[$]); @v; })%s",
+    g_string_append_printf(out, "%s#define %s%s    for (int $ = 0; $ < %u; $++) @v[$] = __builtin_sqrt%s(@v[$]); \\\n    @v; })%s",
         is_first ? "" : "#else\n", helper->name, HELPERS[OP_SQRT], helper->lanes, is_float ? "f" : "", is_first ? "" : "\n#endif");
 }
 

@@ -1,9 +1,21 @@
 #include "render/code/printer.h"
 
+#include "render/code/wrap.h"
+
 /* Past this length, a loop over a kernel's groups has a line for each clause. */
 enum { LONG_CLAUSES = 24 };
 
 static void print_stmt(Printer *printer, const Stmt *stmt, bool may_declare);
+
+static void add_line(Printer *printer, size_t origin, const char *line, bool is_long)
+{
+    g_autofree char *wrapped = is_long ? code_wrapped(line, printer->width) : NULL;
+    g_auto(GStrv) parts = wrapped ? g_strsplit(wrapped, "\n", -1) : NULL;
+    for (size_t k = 0; parts ? parts[k] != NULL : k == 0; k++) {
+        document_line(printer->out, origin, LINE_CODE | printer->flags);
+        document_add(printer->out, STYLE_PLAIN, parts ? parts[k] : line);
+    }
+}
 
 /* A line that a backslash continues is not indented. */
 static void print_text(Printer *printer, size_t origin, const char *text)
@@ -14,9 +26,8 @@ static void print_text(Printer *printer, size_t origin, const char *text)
         g_string_assign(line, continues || length == 0 ? "" : printer->indent);
         for (unsigned k = 0; !continues && length > 0 && k < printer->level; k++)
             g_string_append(line, printer->step);
-        document_line(printer->out, origin, LINE_CODE | printer->flags);
-        document_add(printer->out, STYLE_PLAIN,
-                     g_string_append_len(line, text, (gssize)length)->str);
+        g_string_append_len(line, text, (gssize)length);
+        add_line(printer, origin, line->str, printer->width && line->len > printer->width && !continues);
         continues = length > 0 && text[length - 1] == '\\';
         text += length;
         if (!*text)
@@ -183,7 +194,7 @@ static void print_part(Printer *printer, const Stmt *declaration,
                        void (*part)(Printer *, const Stmt *))
 {
     const unsigned flags = printer->flags;
-    if (declaration->object->kind == OBJECT_BUFFER && !declaration->object->is_local)
+    if (declaration->object->kind == OBJECT_MEMORY || (declaration->object->kind == OBJECT_BUFFER && !declaration->object->is_local))
         printer->flags |= LINE_PACKING;
     if (part)
         part(printer, declaration);
