@@ -48,11 +48,11 @@ class RegisterTiles(Case):
             (Kernel("", GRID + "{ s = 0;" + down("k", "0", "n") + "S: if (a[k][j] > x[i]) s += a[k][j]; b[j][i] = s; }"),
              "vectorize at S:j"))
         for code, vector in zip(typed, ["float_x8", "double_x4", "int_x8", "long_x4"]):
-            self.assertIn(f"*({vector} *)&b[i][j] = *({vector} *)&a[i][j] * 3 - x[i];", code)
-        self.assertIn("(double_x2){a[j][i], a[j + 1][i]}", gathered)
-        self.assertTrue("omp simd" in other and "vector_size" not in other)
-        self.assertEqual(len(re.findall(r"c_r\d+\[lane\] = MIN\(c_r\d+\[lane\], a_r\d+ \+ b_pack_r\d+\[lane\]", lanes)), 4)
-        self.assertIn("s[lane] += a[k][j + lane]", private)
+            self.assertIn(f"*({vector} *)&b[i][j] = *({vector} *)&a[i][j] * 3 - x_r0;", code)
+        self.assertTrue("omp simd" in gathered and "vector_size" not in gathered)
+        self.assertRegex(other, r"sqrt_x4\(double_x4, ")
+        self.assertEqual(len(re.findall(r"c_r\d+ = \w*blend\(int_x8", lanes)), 4)
+        self.assertRegex(private, r"s = \w*blend\(double_x4, mask1, s \+ ")
         check("clang-19", "-O1", "-c", self.folder / "edited.c", "-o", self.folder / "edited.o")
 
     def test_pack(self):
