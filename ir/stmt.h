@@ -36,14 +36,14 @@ struct Object {
     Operator reduction;       /* Of a register that holds a partial result. */
     bool is_local;            /* It stands for a variable that the source declares in the loops. */
     bool is_constant, may_be_unused;
-    bool is_private;     /* A clause of the author's gives threads their own copies somewhere. */
-    bool is_shared;      /* Every thread of a team declares it, and all must get the same memory. */
-    bool is_partly_set;   /* In a vector loop, some lanes may leave it as it is. */
+    bool is_private;    /* A clause of the author's gives threads their own copies somewhere. */
+    bool is_shared;     /* Every thread of a team declares it, and all must get the same memory. */
+    bool is_partly_set; /* In a vector loop, some lanes may leave it as it is. */
     bool has_lane_copies; /* Its first subscript is the lane. */
-    bool is_pinned;      /* A compiler must not load it from memory again. */
+    bool is_pinned;       /* A compiler must not load it from memory again. */
     const Object *memory; /* Of a buffer whose memory outlasts it. */
-    const Object *outer; /* The last object that is visible where this one is declared. */
-    const void *source;  /* What it was lowered from. */
+    const Object *outer;  /* The last object that is visible where this one is declared. */
+    const void *source;   /* What it was lowered from. */
 };
 
 /* What one of a statement's accesses touches. */
@@ -136,7 +136,7 @@ typedef struct {
     /* Instances. Without `syntax`, an instance is written as a call. */
     Expr *syntax;         /* Its iterators and accesses count into the next two. */
     GPtrArray *arguments; /* Of Expr. */
-    Expr *lane_guard; /* Of a vector: that some lane passes its guard, which it counts on. */
+    Expr *lane_guard;     /* Of a vector: that some lane passes its guard, which it counts on. */
     bool is_unguarded;    /* The test on flags that its syntax starts with stands around it. */
     GArray *operands;     /* Of Operand. */
 } Stmt;

@@ -203,7 +203,8 @@ static void build_loop(Builder *builder, const Code *code, Stmt *stmt)
     stmt->source = module->bound ? NULL : loop;
     if (loop && (loop->vector_bytes || loop->simd) && !code->is_split)
         stmt->concurrency |= BY_LANES;
-    if (loop && loop->parallel && (!code->is_split || (code->start && !(code->roles & ROLE_REMAINDER)))) {
+    if (loop && loop->parallel &&
+        (!code->is_split || (code->start && !(code->roles & ROLE_REMAINDER)))) {
         stmt->concurrency |= BY_THREADS;
         stmt->is_uneven = body_any(code->body, has_bound_on, (void *)&code->depth);
     }

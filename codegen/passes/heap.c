@@ -49,7 +49,8 @@ static bool is_counter(const Expr *expr, G_GNUC_UNUSED const void *data)
 
 static bool can_keep_memory(const Stmt *stmt)
 {
-    if (!stmt_declares(stmt, OBJECT_BUFFER) || stmt->object->space != SPACE_HEAP || stmt->object->is_shared || stmt->object->memory)
+    if (!stmt_declares(stmt, OBJECT_BUFFER) || stmt->object->space != SPACE_HEAP ||
+        stmt->object->is_shared || stmt->object->memory)
         return false;
     FOR_EACH (const Expr, extent, stmt->object->extents)
         if (expr_any(extent, is_counter, NULL))
@@ -62,7 +63,8 @@ static void find_repeated(const GPtrArray *body, GPtrArray *buffers)
 {
     for (guint k = 0; body && k < body->len; k++) {
         const Stmt *stmt = body->pdata[k];
-        if (stmt->concurrency || (stmt->kind == STMT_CONSTRUCT && stmt->construct == CONSTRUCT_TEAM))
+        if (stmt->concurrency ||
+            (stmt->kind == STMT_CONSTRUCT && stmt->construct == CONSTRUCT_TEAM))
             continue;
         if (can_keep_memory(stmt))
             g_ptr_array_add(buffers, stmt->object);
@@ -71,17 +73,22 @@ static void find_repeated(const GPtrArray *body, GPtrArray *buffers)
     }
 }
 
-/* Memory that is freed in each iteration may go back to the system, and cost its page faults again. */
+/* Memory that is freed in each iteration may go back to the system, and cost its page faults again.
+ */
 static Stmt *with_lasting_memory(Module *module, TAKE Stmt *loop)
 {
     g_autoptr(GPtrArray) buffers = g_ptr_array_new();
-    if (!(loop->concurrency & BY_LANES) && !loop->is_collapsed && (loop->is_in_team || !loop->has_schedule))
+    if (!(loop->concurrency & BY_LANES) && !loop->is_collapsed &&
+        (loop->is_in_team || !loop->has_schedule))
         find_repeated(loop->body, buffers);
     Stmt *team = buffers->len > 0 && is_thread_loop(loop, NULL) ? team_for(loop) : NULL;
     Stmt *whole = loop;
     FOR_EACH (Object, buffer, buffers) {
         Stmt *declaration = stmt_block(STMT_DECLARE, loop->origin);
-        buffer->memory = declaration->object = module_add(module, &(Object){.kind = OBJECT_MEMORY, .stem = identifier_from(buffer->name ? buffer->name : buffer->stem, "_memory")});
+        buffer->memory = declaration->object = module_add(
+            module, &(Object){.kind = OBJECT_MEMORY,
+                              .stem = identifier_from(buffer->name ? buffer->name : buffer->stem,
+                                                      "_memory")});
         g_ptr_array_add(declaration->body, whole);
         whole = declaration;
     }
@@ -106,4 +113,3 @@ void pass_heap(Module *module)
     place_buffers(module, module->body, module_is_in_team(module));
     keep_memory(module, module->body);
 }
-

@@ -65,8 +65,8 @@ static bool fold_into_step(Stmt *loop, const Expr *condition)
                                 ? expr_bare(condition->operands[0])
                                 : NULL;
     long slope = 0;
-    if (loop->kind != STMT_FOR || !loop->value || !remainder ||
-        remainder->op != OP_REMAINDER || !expr_is_number(loop->step, 1) ||
+    if (loop->kind != STMT_FOR || !loop->value || !remainder || remainder->op != OP_REMAINDER ||
+        !expr_is_number(loop->step, 1) ||
         expr_mentions(remainder->operands[1], EXPR_COUNTER, loop->depth) ||
         !expr_slope(remainder->operands[0], EXPR_COUNTER, loop->depth, &slope) || labs(slope) != 1)
         return false;

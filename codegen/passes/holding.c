@@ -218,7 +218,8 @@ static bool gather(const Survey *survey, const Touch *touch, Register *result, s
 static bool is_candidate(const Touch *touch, const GArray *held, const GArray *found)
 {
     return touch->is_sure && touch->element->count > 0 && found->len < MOST_REGISTERS &&
-           has_vector_type(touch->element->type) && !touch->element->object->is_private && !touch->element->object->lanes &&
+           has_vector_type(touch->element->type) && !touch->element->object->is_private &&
+           !touch->element->object->lanes &&
            !registers_find(held, touch->element, touch->instance->lanes) &&
            !registers_find(found, touch->element, touch->instance->lanes);
 }

@@ -92,7 +92,9 @@ Module *module_for_processor(Generator *generator, const Lowered *lowered,
     if (!code)
         return NULL;
     Module *module = module_new(lowered, options->calls);
-    const Object lane = {.kind = OBJECT_COUNTER, .name = module_fresh_name(module, NULL, g_intern_string("lane")), .type = INT_TYPE};
+    const Object lane = {.kind = OBJECT_COUNTER,
+                         .name = module_fresh_name(module, NULL, g_intern_string("lane")),
+                         .type = INT_TYPE};
     module->lane = module_add(module, &lane);
     pass_build(module, code);
     pass_hoist_conditions(module);

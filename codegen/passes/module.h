@@ -20,7 +20,7 @@ typedef struct {
 
     GPtrArray *body;
     GPtrArray *objects;
-    Object *lane; /* The counter that the macros for vectors declare. */
+    Object *lane;         /* The counter that the macros for vectors declare. */
     GArray *vector_types; /* In the order of their first use. */
 } Module;
 

@@ -25,10 +25,9 @@ static bool may_hold(const Holding *holding, const Stmt *loop)
     const Lowered *lowered = holding->module->lowered;
     if (holding->module->bound)
         return loop->value && is_in_work_section(holding);
-    return !loop->is_collapsed &&
-           (lowered->tree->reassociated || lowered->packs ||
-            (lowered->tree->features & (HAS_COPIES | HAS_CONCURRENT) &&
-             stmts_any(loop->body, is_prepared, NULL)));
+    return !loop->is_collapsed && (lowered->tree->reassociated || lowered->packs ||
+                                   (lowered->tree->features & (HAS_COPIES | HAS_CONCURRENT) &&
+                                    stmts_any(loop->body, is_prepared, NULL)));
 }
 
 static void register_clear(gpointer held)

@@ -24,6 +24,6 @@ bool sharings_clash(const Sharings *sharings);
 BORROWED const ThreadDirective *stmt_directive(const Stmt *stmt);
 /* A test for stmts_any. */
 bool is_thread_loop(Stmt *stmt, void *unused);
-/* An empty block that all the loop's threads run, for the loop to go into. Unless they exist already,
- * it makes them and takes over the loop's clauses, which must not have a schedule. */
+/* An empty block that all the loop's threads run, for the loop to go into. Unless they exist
+ * already, it makes them and takes over the loop's clauses, which must not have a schedule. */
 Stmt *team_for(Stmt *loop);

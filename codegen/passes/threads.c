@@ -119,8 +119,9 @@ static void settle(const Module *module, const GPtrArray *body, unsigned around)
 {
     for (guint k = 0; body && k < body->len; k++) {
         Stmt *stmt = body->pdata[k];
-        if (!around && stmt_declares(stmt, OBJECT_BUFFER) && !stmt->object->is_local && !buffer_is_small(stmt->object) &&
-            stmts_any(stmt->body, is_thread_loop, NULL) && !stmts_any(stmt->body, has_authors_clauses, NULL))
+        if (!around && stmt_declares(stmt, OBJECT_BUFFER) && !stmt->object->is_local &&
+            !buffer_is_small(stmt->object) && stmts_any(stmt->body, is_thread_loop, NULL) &&
+            !stmts_any(stmt->body, has_authors_clauses, NULL))
             share_packing(stmt->body);
         unsigned wanted = stmt->kind == STMT_FOR ? stmt->concurrency : 0;
         if (wanted == BY_LANES && !(around & BY_THREADS) &&

@@ -1,5 +1,5 @@
-/* Where the lanes of a vector accumulate in one element, each gets a partial result of its own. That
- * lasts as long as a loop only accumulates there. */
+/* Where the lanes of a vector accumulate in one element, each gets a partial result of its own.
+ * That lasts as long as a loop only accumulates there. */
 #include "codegen/passes/reduction.h"
 #include "codegen/vector/vector.h"
 
@@ -48,7 +48,8 @@ static void add_total(const Accumulating *accumulating, const Operand *operand, 
     Object *total = add_register(accumulating->module, operand, "_total");
     Stmt *lanes = lane_loop(accumulating->module, origin, vector->lanes);
     g_autoptr(Expr) whole = element_new(vector, NULL);
-    g_ptr_array_add(lanes->body, combining(origin, op, element_new(total, NULL), lane_of(whole), false));
+    g_ptr_array_add(lanes->body,
+                    combining(origin, op, element_new(total, NULL), lane_of(whole), false));
     if (suits_clause(operand)) {
         lanes->concurrency = BY_LANES;
         g_ptr_array_add(lanes->reductions = g_ptr_array_new(), total);
@@ -67,15 +68,16 @@ static bool give_accumulators(Stmt *stmt, void *data)
     for (guint k = 0; stmt->lanes && stmt->operands && k < stmt->operands->len; k++) {
         const Operand *operand = &g_array_index(stmt->operands, Operand, k);
         g_autoptr(Expr) element = expr_ref(operand->place);
-        if (!operand->reduction || !operand->writes || !operand->is_exact || element->object->lanes ||
-            !has_vector_type(element->type) ||
+        if (!operand->reduction || !operand->writes || !operand->is_exact ||
+            element->object->lanes || !has_vector_type(element->type) ||
             expr_any(element, is_counter_from, &accumulating->loop->depth) ||
             stmt_any(accumulating->loop, needs_whole_value, (void *)operand))
             continue;
         Object *vector = add_register(accumulating->module, operand, "_lanes");
         vector->lanes = stmt->lanes;
-        g_ptr_array_add(accumulating->before, stmt_declare(accumulating->loop->origin, vector,
-                                                           identity_of(operand->reduction, vector->type)));
+        g_ptr_array_add(accumulating->before,
+                        stmt_declare(accumulating->loop->origin, vector,
+                                     identity_of(operand->reduction, vector->type)));
         add_total(accumulating, operand, vector);
         FOR_ITEMS (Operand, other, stmt->operands) {
             if (!other->is_exact || !element_is_same(other->place, element))

@@ -1,4 +1,5 @@
-/* A vector also loads the lanes whose test fails. That is safe for elements that are known to exist.
+/* A vector also loads the lanes whose test fails. That is safe for elements that are known to
+ * exist.
  */
 #include "codegen/vector/vector.h"
 
@@ -47,9 +48,9 @@ static isl_map *touched_on_side(const Program *program, const Array *flag, bool 
             if (own && expr_any(statement->body, is_access, &number) &&
                 holds(isl_map_is_single_valued(own)))
                 touched = isl_map_union(
-                    touched,
-                    isl_map_reverse(isl_map_reset_tuple_id(
-                        keep_outputs(isl_map_reverse(copy(own)), 0, flag->private_rank), isl_dim_out)));
+                    touched, isl_map_reverse(isl_map_reset_tuple_id(
+                                 keep_outputs(isl_map_reverse(copy(own)), 0, flag->private_rank),
+                                 isl_dim_out)));
         }
     }
     return touched;
@@ -80,9 +81,9 @@ static isl_set *existing_elements(const Program *program, const Statement *user,
     const Array *flag = flag_of(user, &side);
     if (!flag)
         return existing;
-    return isl_set_union(
-        existing, isl_map_range(isl_map_intersect(touched_on_side(program, flag, false, array, rank),
-                                                  touched_on_side(program, flag, true, array, rank))));
+    return isl_set_union(existing, isl_map_range(isl_map_intersect(
+                                       touched_on_side(program, flag, false, array, rank),
+                                       touched_on_side(program, flag, true, array, rank))));
 }
 
 bool access_can_be_made(const Program *program, const Statement *statement, const Access *access,

@@ -58,7 +58,8 @@ Stmt *lane_loop(Module *module, size_t origin, unsigned lanes)
 {
     Stmt *loop = stmt_block(STMT_FOR, origin);
     loop->object = module_add(
-        module, &(Object){.kind = OBJECT_COUNTER, .stem = g_intern_string("lane"), .type = INT_TYPE});
+        module,
+        &(Object){.kind = OBJECT_COUNTER, .stem = g_intern_string("lane"), .type = INT_TYPE});
     loop->depth = LANE;
     loop->value = expr_number(0);
     loop->condition = expr_binary(OP_LESS, expr_indexed(EXPR_COUNTER, LANE), expr_number(lanes));
@@ -73,7 +74,8 @@ static Expr *vector_of(Module *module, const Stmt *stmt, const Expr *element)
     if (element->object->lanes)
         return expr_ref(element);
     const bool is_row = element_is_contiguous(element, LANE);
-    Expr *vector = is_row ? expr_new(EXPR_VECTOR_AT, NULL, 1) : expr_new(EXPR_VECTOR, NULL, stmt->lanes);
+    Expr *vector =
+        is_row ? expr_new(EXPR_VECTOR_AT, NULL, 1) : expr_new(EXPR_VECTOR, NULL, stmt->lanes);
     vector->type = vector_type(module, element->type, stmt->lanes);
     vector->number = stmt->kind == STMT_DECLARE && stmt->object->is_pinned;
     for (unsigned lane = 0; lane < vector->count; lane++) {

@@ -99,9 +99,9 @@ static Expr *stored(Vectorizer *vectorizer, const Expr *target, TAKE Expr *value
         return expr_binary(OP_ASSIGN, value_as(vectorizer, target, target->type), value);
     if (!mask)
         return vector_call(OP_SCATTER, value->type, lane_view(vectorizer, target), value, NULL);
-    Expr *lanes = is_row ? converted(vectorizer, expr_ref(mask),
-                                     type_number(TYPE_SIGNED, target->type.bytes))
-                         : expr_ref(mask);
+    Expr *lanes =
+        is_row ? converted(vectorizer, expr_ref(mask), type_number(TYPE_SIGNED, target->type.bytes))
+               : expr_ref(mask);
     return vector_call(is_row ? OP_STORE_IF : OP_SCATTER_IF, value->type, lanes,
                        lane_view(vectorizer, target), value, NULL);
 }
@@ -125,10 +125,12 @@ static Expr *assignment(Vectorizer *vectorizer, const Expr *syntax)
     if (vectorizer->mask || !type_is_number(value->type) ||
         !type_is_like(common_type(target->type, value->type), target->type) ||
         !(is_vector_variable(vectorizer, target) || is_contiguous(vectorizer, target)))
-        return stored(vectorizer, target,
-                      converted(vectorizer, arithmetic(vectorizer, op, target, value), target->type));
+        return stored(
+            vectorizer, target,
+            converted(vectorizer, arithmetic(vectorizer, op, target, value), target->type));
     Expr *vector = value_as(vectorizer, target, target->type);
-    return expr_binary(assignment_of_operator(op), vector, value_as(vectorizer, value, target->type));
+    return expr_binary(assignment_of_operator(op), vector,
+                       value_as(vectorizer, value, target->type));
 }
 
 static void add_test(Vectorizer *vectorizer, const Expr *test)
@@ -148,7 +150,8 @@ static void add_test(Vectorizer *vectorizer, const Expr *test)
     for (unsigned k = 1; k < test->count; k++) {
         g_autoptr(Expr) side = mask_within(vectorizer, mask, k == 1);
         vectorizer->mask = side;
-        vectorizer->is_reached = vectorizer->instance->lane_guard && test == vectorizer->instance->syntax;
+        vectorizer->is_reached =
+            vectorizer->instance->lane_guard && test == vectorizer->instance->syntax;
         add_statement(vectorizer, test->operands[k]);
         vectorizer->mask = outer;
     }
@@ -162,7 +165,8 @@ static void add_statement(Vectorizer *vectorizer, const Expr *syntax)
     } else if (syntax->kind == EXPR_DECLARATION) {
         const Expr *name = syntax->operands[0];
         g_autoptr(Expr) zero = expr_number(0);
-        Expr *value = vector_as(vectorizer, syntax->count > 1 ? syntax->operands[1] : zero, name->type);
+        Expr *value =
+            vector_as(vectorizer, syntax->count > 1 ? syntax->operands[1] : zero, name->type);
         g_ptr_array_add(vectorizer->steps, vector_declaration(expr_ref(name), value));
         g_hash_table_add(vectorizer->locals, GSIZE_TO_POINTER(name->number));
         vectorizer->has_changed = true;
@@ -252,7 +256,8 @@ bool vectorize_instance(Module *module, Stmt *instance)
         return false;
     g_autoptr(GHashTable) locals = pointer_table(NULL);
     g_autoptr(GHashTable) views = pointer_table(NULL);
-    Vectorizer vectorizer = {.module = module, .instance = instance, .locals = locals, .views = views};
+    Vectorizer vectorizer = {
+        .module = module, .instance = instance, .locals = locals, .views = views};
     const guint operands = instance->operands->len;
     const guint types = module->vector_types->len;
     instance->lane_guard = lane_guard_of(module, instance);
@@ -285,7 +290,9 @@ static bool is_inexact_vector(const Expr *expr, const void *instance)
 void use_single_lanes(Module *module, Stmt *instance)
 {
     instance->object = NULL;
-    if (expr_any(instance->syntax, is_inexact_vector, instance) || (instance->syntax->op == OP_ASSIGN && instance->syntax->type.kind == TYPE_POINTER && is_value(instance->syntax->operands[1]))) {
+    if (expr_any(instance->syntax, is_inexact_vector, instance) ||
+        (instance->syntax->op == OP_ASSIGN && instance->syntax->type.kind == TYPE_POINTER &&
+         is_value(instance->syntax->operands[1]))) {
         g_autoptr(Expr) old = instance->syntax;
         instance->syntax = lane_view(&(Vectorizer){.module = module, .instance = instance}, old);
         return;

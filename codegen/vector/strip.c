@@ -75,7 +75,8 @@ static bool inspect_syntax(Inspection *inspection, const Expr *syntax)
     if (may_vary && operator_of_assignment(syntax->op))
         inspection->widest = MAX(inspection->widest, sizeof(int));
     inspection->has_obstacles |=
-        may_vary && (syntax->kind == EXPR_CALL || syntax->kind == EXPR_IF || syntax->kind == EXPR_CHOICE);
+        may_vary &&
+        (syntax->kind == EXPR_CALL || syntax->kind == EXPR_IF || syntax->kind == EXPR_CHOICE);
     return may_vary;
 }
 
@@ -143,9 +144,12 @@ static void add_vector(GPtrArray *into, const Code *loop, TAKE Expr *first)
 /* Whether it is the outermost parallel loop. */
 static bool has_threads(const Code *loop, const Lowered *lowered)
 {
-    g_autoptr(Place) band = loop->loop->parallel ? place_at(lowered->edited, code_origin(loop)) : NULL;
+    g_autoptr(Place) band =
+        loop->loop->parallel ? place_at(lowered->edited, code_origin(loop)) : NULL;
     for (unsigned depth = 0; band && depth < loop->depth; depth++)
-        if ((depth < band->depth ? place_loop_at(band, depth) : node_loop(band->node, depth - band->depth))->parallel)
+        if ((depth < band->depth ? place_loop_at(band, depth)
+                                 : node_loop(band->node, depth - band->depth))
+                ->parallel)
             return false;
     return band;
 }

@@ -160,16 +160,16 @@ static Expr *mask_for(Vectorizer *vectorizer, const Expr *mask, Type type)
 Expr *selected(Vectorizer *vectorizer, const Expr *mask, Expr *yes, Expr *no)
 {
     vectorizer->has_changed = true;
-    return vector_call(OP_SELECT, yes->type, mask_for(vectorizer, mask, *yes->type.element), yes, no,
-                       NULL);
+    return vector_call(OP_SELECT, yes->type, mask_for(vectorizer, mask, *yes->type.element), yes,
+                       no, NULL);
 }
 
 static Expr *named(Vectorizer *vectorizer, const char *stem, TAKE Expr *value)
 {
     g_autofree char *numbered = g_strdup_printf("%s%u", stem, ++vectorizer->masks);
-    Expr *name = with_type(
-        expr_name(module_fresh_name(vectorizer->module, NULL, g_intern_string(numbered))),
-        value->type);
+    Expr *name =
+        with_type(expr_name(module_fresh_name(vectorizer->module, NULL, g_intern_string(numbered))),
+                  value->type);
     vectorizer->has_changed = true;
     g_ptr_array_add(vectorizer->steps, vector_declaration(expr_ref(name), value));
     return name;
@@ -238,12 +238,13 @@ Expr *mask_of(Vectorizer *vectorizer, const Expr *test)
     const Type type = compares ? common_type(test->operands[0]->type, test->operands[1]->type)
                                : promoted(test->type);
     if (!has_vector_type(type)) {
-        g_autoptr(Expr) truth =
-            with_type(expr_prefix(OP_NOT, expr_ref(test)), INT_TYPE);
-        return compared(vectorizer, OP_EQUAL, gathered(vectorizer, truth, INT_TYPE), expr_number(0));
+        g_autoptr(Expr) truth = with_type(expr_prefix(OP_NOT, expr_ref(test)), INT_TYPE);
+        return compared(vectorizer, OP_EQUAL, gathered(vectorizer, truth, INT_TYPE),
+                        expr_number(0));
     }
     if (!compares)
-        return compared(vectorizer, OP_NOT_EQUAL, vector_as(vectorizer, test, type), expr_number(0));
+        return compared(vectorizer, OP_NOT_EQUAL, vector_as(vectorizer, test, type),
+                        expr_number(0));
     Expr *left = value_as(vectorizer, test->operands[0], type);
     return compared(vectorizer, test->op, left, value_as(vectorizer, test->operands[1], type));
 }
@@ -267,7 +268,8 @@ Expr *arithmetic(Vectorizer *vectorizer, Operator op, const Expr *left, const Ex
 
 static bool is_named(const char *name, const char *stem)
 {
-    return g_str_has_prefix(name, stem) && (!name[strlen(stem)] || same_text(name + strlen(stem), "f"));
+    return g_str_has_prefix(name, stem) &&
+           (!name[strlen(stem)] || same_text(name + strlen(stem), "f"));
 }
 
 /* The name of the C library's function that the call is to, or "". */
@@ -291,8 +293,9 @@ static Expr *float_extreme(Vectorizer *vectorizer, const Expr *call, Operator wi
     g_autoptr(Expr) second =
         named(vectorizer, "value", vector_as(vectorizer, call->operands[1], call->type));
     g_autoptr(Expr) is_better = compared(vectorizer, wins, expr_ref(first), expr_ref(second));
-    g_autoptr(Expr) mask = joined(vectorizer, OP_BIT_OR, is_better,
-                                  compared(vectorizer, OP_NOT_EQUAL, expr_ref(second), expr_ref(second)));
+    g_autoptr(Expr) mask =
+        joined(vectorizer, OP_BIT_OR, is_better,
+               compared(vectorizer, OP_NOT_EQUAL, expr_ref(second), expr_ref(second)));
     return selected(vectorizer, mask, expr_ref(first), expr_ref(second));
 }
 
@@ -303,8 +306,8 @@ static Expr *magnitude(Vectorizer *vectorizer, const Expr *call)
     if (call->type.kind != TYPE_FLOAT) {
         g_autoptr(Expr) name = named(vectorizer, "value", value);
         g_autoptr(Expr) mask = compared(vectorizer, OP_LESS, expr_ref(name), expr_number(0));
-        return selected(vectorizer, mask, with_type(expr_prefix(OP_NEGATE, expr_ref(name)), vectors),
-                        expr_ref(name));
+        return selected(vectorizer, mask,
+                        with_type(expr_prefix(OP_NEGATE, expr_ref(name)), vectors), expr_ref(name));
     }
     const bool is_float = call->type.bytes == sizeof(float);
     Expr *bits = expr_cast(vectors_of(vectorizer, is_float ? INT_TYPE : LONG_TYPE), value);
@@ -320,7 +323,8 @@ static Expr *called(Vectorizer *vectorizer, const Expr *call)
     if (is_float && call->count == 1 && is_named(name, "sqrt"))
         return vector_call(OP_SQRT, vectors_of(vectorizer, call->type),
                            vector_as(vectorizer, call->operands[0], call->type), NULL);
-    if (call->count == 1 && (is_named(name, "fabs") || is_named(name, "abs") || is_named(name, "labs")))
+    if (call->count == 1 &&
+        (is_named(name, "fabs") || is_named(name, "abs") || is_named(name, "labs")))
         return magnitude(vectorizer, call);
     if (is_float && call->count == 2 && (is_named(name, "fmin") || is_named(name, "fmax")))
         return float_extreme(vectorizer, call, is_named(name, "fmin") ? OP_LESS : OP_GREATER);
@@ -389,7 +393,8 @@ static Expr *vector_of(Vectorizer *vectorizer, const Expr *syntax)
     if (!assignment_of_operator(syntax->op))
         return gathered(vectorizer, syntax, type);
     return converted(vectorizer,
-                     arithmetic(vectorizer, syntax->op, syntax->operands[0], syntax->operands[1]), type);
+                     arithmetic(vectorizer, syntax->op, syntax->operands[0], syntax->operands[1]),
+                     type);
 }
 
 Expr *value_as(Vectorizer *vectorizer, const Expr *syntax, Type type)

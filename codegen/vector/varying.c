@@ -61,7 +61,8 @@ static Expr *iterator_in_lane(Vectorizer *vectorizer, const Expr *iterator, long
     Expr *offset = lane_number(vectorizer);
     if (labs(slope) != 1)
         offset = expr_binary(OP_MULTIPLY, expr_number(labs(slope)), offset);
-    return expr_binary(slope < 0 ? OP_SUBTRACT : OP_ADD, first_lane_view(vectorizer, iterator), offset);
+    return expr_binary(slope < 0 ? OP_SUBTRACT : OP_ADD, first_lane_view(vectorizer, iterator),
+                       offset);
 }
 
 static Expr *with_lane(const Expr *syntax, void *data)
@@ -69,7 +70,8 @@ static Expr *with_lane(const Expr *syntax, void *data)
     Vectorizer *vectorizer = data;
     const Operand *operand = operand_of(vectorizer, syntax);
     long slope = 0;
-    if (syntax->kind == EXPR_ITERATOR && syntax->type.bytes >= sizeof(int) && lane_slope(vectorizer, syntax, &slope) && slope != 0)
+    if (syntax->kind == EXPR_ITERATOR && syntax->type.bytes >= sizeof(int) &&
+        lane_slope(vectorizer, syntax, &slope) && slope != 0)
         return iterator_in_lane(vectorizer, syntax, slope);
     if (operand ? !operand->place->object->lanes : !is_local(vectorizer, syntax))
         return operand && operand->is_exact ? expr_ref(syntax) : NULL;
@@ -166,8 +168,9 @@ Expr *contiguous_view(Vectorizer *vectorizer, const Expr *syntax)
     const Operand *operand = operand_of(vectorizer, syntax);
     const bool is_exact = operand && operand->is_exact;
     g_autoptr(Expr) first = is_exact ? in_lane(operand->place, 0) : NULL;
-    Expr *vector = expr_unary(EXPR_VECTOR_AT, NULL,
-                              first ? element_flattened(first) : first_lane_view(vectorizer, syntax));
+    Expr *vector =
+        expr_unary(EXPR_VECTOR_AT, NULL,
+                   first ? element_flattened(first) : first_lane_view(vectorizer, syntax));
     vector->type = vector_type(vectorizer->module, syntax->type, vectorizer->instance->lanes);
     if (!is_exact)
         return vector;
@@ -211,9 +214,9 @@ bool is_harmless(const Vectorizer *vectorizer, const Expr *syntax)
         return is_harmless_access(vectorizer, syntax) &&
                (operand_of(vectorizer, syntax)->is_exact || syntax->kind == EXPR_NAME ||
                 !expr_any(syntax, is_partly_set, vectorizer));
-    const bool may_trap =
-        operator_divides(syntax->op) && syntax->type.kind != TYPE_FLOAT &&
-        !(expr_bare(syntax->operands[1])->kind == EXPR_NUMBER && expr_bare(syntax->operands[1])->number > 0);
+    const bool may_trap = operator_divides(syntax->op) && syntax->type.kind != TYPE_FLOAT &&
+                          !(expr_bare(syntax->operands[1])->kind == EXPR_NUMBER &&
+                            expr_bare(syntax->operands[1])->number > 0);
     if (may_trap || syntax->op == OP_DEREFERENCE || syntax->kind == EXPR_CALL ||
         syntax->kind == EXPR_SUBSCRIPT || syntax->op == OP_ARROW || syntax->kind >= EXPR_OTHER)
         return false;

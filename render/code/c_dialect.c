@@ -63,11 +63,14 @@ static void allocate(CPrinter *printer, const Stmt *stmt)
         print_line(&printer->base, stmt->origin, "char *%s;", memory);
         print_pragma(printer, stmt->origin, "single copyprivate(%s)", memory);
     }
-    g_autofree char *call = g_strdup_printf("%s = %s__builtin_malloc(sizeof(%s%s) + %d)", memory, is_cxx(printer) ? "(char *)" : "", buffer->type_text, extents, ALIGNMENT);
+    g_autofree char *call =
+        g_strdup_printf("%s = %s__builtin_malloc(sizeof(%s%s) + %d)", memory,
+                        is_cxx(printer) ? "(char *)" : "", buffer->type_text, extents, ALIGNMENT);
     if (buffer->memory)
         print_line(&printer->base, stmt->origin, "if (!%s && !(%s))", memory, call);
     else
-        print_line(&printer->base, stmt->origin, "%s%s;\nif (!%s)", buffer->is_shared ? "" : "char *", call, memory);
+        print_line(&printer->base, stmt->origin, "%s%s;\nif (!%s)",
+                   buffer->is_shared ? "" : "char *", call, memory);
     print_line(&printer->base, stmt->origin, "%s__builtin_abort();", printer->base.step);
     g_autofree char *pointer = g_strdup_printf(*rows ? "(*%srestrict %s)%s" : "*%srestrict %s%s",
                                                is_cxx(printer) ? "__" : "", buffer->name, rows);
@@ -96,7 +99,8 @@ static const char *clearing(const CPrinter *printer, const Object *buffer)
         return "";
     if (is_cxx(printer))
         return " = {}";
-    return buffer->lanes || buffer->extents->len > 0 || buffer->type.kind == TYPE_RECORD ? " = {0}" : " = 0";
+    return buffer->lanes || buffer->extents->len > 0 || buffer->type.kind == TYPE_RECORD ? " = {0}"
+                                                                                         : " = 0";
 }
 
 static void declare(Printer *base, const Stmt *stmt)

@@ -14,9 +14,9 @@ typedef struct {
 typedef struct {
     Printer base;
     const Module *module;
-    bool is_for_file; /* The code is to compile without warnings, and not only to be read. */
-    GArray *helpers; /* Those that have been used. */
-    GHashTable *defined;                 /* As CodeOptions.helpers. */
+    bool is_for_file;    /* The code is to compile without warnings, and not only to be read. */
+    GArray *helpers;     /* Those that have been used. */
+    GHashTable *defined; /* As CodeOptions.helpers. */
     GHashTable *instance_counts; /* How often each statement occurs, or NULL to drop all labels. */
 } CPrinter;
 

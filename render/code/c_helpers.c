@@ -56,7 +56,8 @@ static const char ROWS_APART[] =
     "    })";
 
 /* A mask is -1 in the lanes where it holds. */
-static const char SELECT[] = "(T, mask, yes, no) \\\n"
+static const char SELECT[] =
+    "(T, mask, yes, no) \\\n"
     "    ((T)(((mask) & (__typeof__(mask))(yes)) | (~(mask) & (__typeof__(mask))(no))))";
 
 static const char ANY[] =
@@ -67,38 +68,41 @@ static const char ANY[] =
     "    @set != 0; })";
 
 /* Compilers make masked loads and stores of the loops that are not written out. */
-#define EACH_LANE(unrolling) \
+#define EACH_LANE(unrolling)                         \
     "    _Pragma(\"GCC unroll " unrolling "\") \\\n" \
     "    for (int $ = 0; $ < (int)(sizeof @v / sizeof @v[0]); $++)"
 
 static const char GATHER[] =
     "(T, value) __extension__({ \\\n"
-    "    __typeof__(((T){0})[0]) @v[sizeof(T) / sizeof(((T){0})[0])]; \\\n" EACH_LANE("64") " @v[$] = (value); \\\n";
+    "    __typeof__(((T){0})[0]) @v[sizeof(T) / sizeof(((T){0})[0])]; \\\n" EACH_LANE(
+        "64") " @v[$] = (value); \\\n";
 
-static const char SCATTER[] = "(T, target, value) do { \\\n"
+static const char SCATTER[] =
+    "(T, target, value) do { \\\n"
     "    const T @v = (value); \\\n" EACH_LANE("64") " (target) = @v[$]; \\\n"
-    "} while (0)";
+                                                     "} while (0)";
 
-static const char LOAD_IF[] = "(T, mask, element) __extension__({ \\\n"
+static const char LOAD_IF[] =
+    "(T, mask, element) __extension__({ \\\n"
     "    const __typeof__(mask) @on = (mask); \\\n"
     "    T @v = {0}; \\\n" EACH_LANE("1") " @v[$] = @on[$] ? (element) : 0; \\\n"
-    "    @v; })";
+                                          "    @v; })";
 
-#define STORE_IF(unrolling) \
-    "(T, mask, target, value) do { \\\n" \
-    "    const __typeof__(mask) @on = (mask); \\\n" \
+#define STORE_IF(unrolling)                                                                     \
+    "(T, mask, target, value) do { \\\n"                                                        \
+    "    const __typeof__(mask) @on = (mask); \\\n"                                             \
     "    const T @v = (value); \\\n" EACH_LANE(unrolling) " if (@on[$]) (target) = @v[$]; \\\n" \
-    "} while (0)"
+                                                          "} while (0)"
 
-static const char *const HELPERS[OPERATOR_COUNT] = {[OP_MIN] = "(a, b) ((a) < (b) ? (a) : (b))",
-                                                    [OP_MAX] = "(a, b) ((a) > (b) ? (a) : (b))",
-                                                    [OP_FLOOR_DIVIDE] =
-                                                        "(n, d) ((n) / (d) - ((n) % (d) < 0))",
-                                                    [OP_DISJOINT] = DISJOINT,
-                                                    [OP_SPAN] = SPAN,
-                                                    [OP_APART] = APART,
-                                                    [OP_ROW] = ROW,
-                                                    [OP_ROWS_APART] = ROWS_APART,
+static const char *const HELPERS[OPERATOR_COUNT] = {
+    [OP_MIN] = "(a, b) ((a) < (b) ? (a) : (b))",
+    [OP_MAX] = "(a, b) ((a) > (b) ? (a) : (b))",
+    [OP_FLOOR_DIVIDE] = "(n, d) ((n) / (d) - ((n) % (d) < 0))",
+    [OP_DISJOINT] = DISJOINT,
+    [OP_SPAN] = SPAN,
+    [OP_APART] = APART,
+    [OP_ROW] = ROW,
+    [OP_ROWS_APART] = ROWS_APART,
     [OP_SELECT] = SELECT,
     [OP_ANY] = ANY,
     [OP_SQRT] = "(T, value) __extension__({ T @v = (value); \\\n",
@@ -129,9 +133,11 @@ static const char *name_of(CPrinter *printer, Helper helper)
 {
     const Module *module = printer->module;
     FOR_ITEMS (const Helper, known, printer->helpers)
-        if (known->op == helper.op && known->lanes == helper.lanes && known->element_bytes == helper.element_bytes)
+        if (known->op == helper.op && known->lanes == helper.lanes &&
+            known->element_bytes == helper.element_bytes)
             return known->name;
-    g_autofree char *suffix = g_strdup_printf("%s_x%u", helper.element_bytes == sizeof(float) ? "f" : "", helper.lanes);
+    g_autofree char *suffix =
+        g_strdup_printf("%s_x%u", helper.element_bytes == sizeof(float) ? "f" : "", helper.lanes);
     helper.name = identifier_from(operator_text(helper.op), helper.lanes ? suffix : "");
     if (printer->defined)
         helper.name = lasting_name(printer, helper.name);
@@ -150,7 +156,9 @@ Expr *helper_call(CPrinter *printer, const Expr *call, ExprReplace *replace, voi
 {
     const bool has_variants = call->op == OP_SQRT || call->op == OP_GATHER;
     Expr *named = expr_like(call);
-    named->text = name_of(printer, (Helper){call->op, has_variants ? (unsigned)call->type.extent : 0, call->op == OP_SQRT ? call->type.element->bytes : 0, NULL});
+    named->text =
+        name_of(printer, (Helper){call->op, has_variants ? (unsigned)call->type.extent : 0,
+                                  call->op == OP_SQRT ? call->type.element->bytes : 0, NULL});
     for (unsigned k = 0; k < call->count; k++)
         named->operands[k] = expr_map(call->operands[k], replace, data);
     return named;
@@ -182,17 +190,26 @@ static void define_sqrt(GString *out, const Helper *helper)
     const struct {
         const char *extension, *prefix, *registers;
         bool fits;
-    } sets[] = {{"AVX512F", "v", "v", bytes == 64}, {"AVX", "v", "x", bytes == 16 || bytes == 32}, {"SSE2", "", "x", bytes == 16}};
+    } sets[] = {{"AVX512F", "v", "v", bytes == 64},
+                {"AVX", "v", "x", bytes == 16 || bytes == 32},
+                {"SSE2", "", "x", bytes == 16}};
     bool is_first = true;
     for (size_t k = 0; k < G_N_ELEMENTS(sets); k++) {
         if (!sets[k].fits)
             continue;
-        g_string_append_printf(out, "#%s defined __%s__\n#define %s%s    __asm__(\"%ssqrtp%c %%0, %%0\" : \"+%s\"(@v)); @v; })\n",
-            is_first ? "if" : "elif", sets[k].extension, helper->name, HELPERS[OP_SQRT], sets[k].prefix, is_float ? 's' : 'd', sets[k].registers);
+        g_string_append_printf(out,
+                               "#%s defined __%s__\n#define %s%s    __asm__(\"%ssqrtp%c %%0, %%0\" "
+                               ": \"+%s\"(@v)); @v; })\n",
+                               is_first ? "if" : "elif", sets[k].extension, helper->name,
+                               HELPERS[OP_SQRT], sets[k].prefix, is_float ? 's' : 'd',
+                               sets[k].registers);
         is_first = false;
     }
-    g_string_append_printf(out, "%s#define %s%s    for (int $ = 0; $ < %u; $++) @v[$] = __builtin_sqrt%s(@v[$]); \\\n    @v; })%s",
-        is_first ? "" : "#else\n", helper->name, HELPERS[OP_SQRT], helper->lanes, is_float ? "f" : "", is_first ? "" : "\n#endif");
+    g_string_append_printf(out,
+                           "%s#define %s%s    for (int $ = 0; $ < %u; $++) @v[$] = "
+                           "__builtin_sqrt%s(@v[$]); \\\n    @v; })%s",
+                           is_first ? "" : "#else\n", helper->name, HELPERS[OP_SQRT], helper->lanes,
+                           is_float ? "f" : "", is_first ? "" : "\n#endif");
 }
 
 static void define(GString *out, const Helper *helper)
@@ -205,14 +222,16 @@ static void define(GString *out, const Helper *helper)
     g_string_append_printf(out, "#define %s%s", helper->name, HELPERS[helper->op]);
     for (unsigned lane = 0; lane < helper->lanes; lane++) {
         const char *gap = lane % PER_LINE ? ", " : ", \\\n        ";
-        g_string_append_printf(out, "%s@v[%u]%s", lane ? gap : "    (T){", lane, lane + 1 == helper->lanes ? "}; })" : "");
+        g_string_append_printf(out, "%s@v[%u]%s", lane ? gap : "    (T){", lane,
+                               lane + 1 == helper->lanes ? "}; })" : "");
     }
 }
 
 void append_helpers(GString *out, const CPrinter *printer, bool defining)
 {
     FOR_ITEMS (const Helper, helper, printer->helpers) {
-        if (printer->defined && (!defining || !g_hash_table_add(printer->defined, (gpointer)helper->name)))
+        if (printer->defined &&
+            (!defining || !g_hash_table_add(printer->defined, (gpointer)helper->name)))
             continue;
         g_autoptr(GString) text = g_string_new("");
         if (defining)
@@ -222,4 +241,3 @@ void append_helpers(GString *out, const CPrinter *printer, bool defining)
         append_definition(out, printer, g_string_append_c(text, '\n')->str);
     }
 }
-

@@ -27,7 +27,8 @@ static void print_text(Printer *printer, size_t origin, const char *text)
         for (unsigned k = 0; !continues && length > 0 && k < printer->level; k++)
             g_string_append(line, printer->step);
         g_string_append_len(line, text, (gssize)length);
-        add_line(printer, origin, line->str, printer->width && line->len > printer->width && !continues);
+        add_line(printer, origin, line->str,
+                 printer->width && line->len > printer->width && !continues);
         continues = length > 0 && text[length - 1] == '\\';
         text += length;
         if (!*text)
@@ -194,7 +195,8 @@ static void print_part(Printer *printer, const Stmt *declaration,
                        void (*part)(Printer *, const Stmt *))
 {
     const unsigned flags = printer->flags;
-    if (declaration->object->kind == OBJECT_MEMORY || (declaration->object->kind == OBJECT_BUFFER && !declaration->object->is_local))
+    if (declaration->object->kind == OBJECT_MEMORY ||
+        (declaration->object->kind == OBJECT_BUFFER && !declaration->object->is_local))
         printer->flags |= LINE_PACKING;
     if (part)
         part(printer, declaration);

@@ -33,7 +33,7 @@ struct Printer {
     const char *indent, *step; /* Of every line, and of each level. */
     unsigned level;
     unsigned flags; /* Of the lines that follow. */
-    size_t width; /* Longer lines are broken, unless it is 0. */
+    size_t width;   /* Longer lines are broken, unless it is 0. */
     bool braces;    /* Around every body. */
     GError *error;  /* The first one. Printing goes on, with whatever stands in. */
 };

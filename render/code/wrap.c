@@ -5,7 +5,8 @@ enum { CONTINUATION = 4, LEAST_ROOM = 48 };
 /* Lower is better. A break comes after a separator, or before an operator or after `=`. */
 static int cost_of_break(const char *space)
 {
-    static const char *const operators[] = {"? ", ": ", "|| ", "&& ", "| ", "& ", "< ", "<= ", "> ", ">= ", "+ ", "- ", "* ", "/ "};
+    static const char *const operators[] = {"? ",  ": ", "|| ", "&& ", "| ", "& ", "< ",
+                                            "<= ", "> ", ">= ", "+ ",  "- ", "* ", "/ "};
     static const int costs[] = {2, 2, 3, 4, 5, 5, 6, 6, 6, 6, 7, 7, 8, 8};
     if (space[-1] == ';' || space[-1] == ',')
         return space[-1] == ',';
@@ -45,6 +46,7 @@ char *code_wrapped(const char *line, size_t room)
     line += indent;
     for (size_t at, left = room; strlen(line) > left && (at = best_break(line, left));
          line += at + 1, left = room - CONTINUATION)
-        g_string_append_printf(out, "%.*s\n%.*s%*s", (int)at, line, (int)indent, out->str, CONTINUATION, "");
+        g_string_append_printf(out, "%.*s\n%.*s%*s", (int)at, line, (int)indent, out->str,
+                               CONTINUATION, "");
     return g_string_free(g_string_append(out, line), false);
 }
