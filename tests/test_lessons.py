@@ -3,7 +3,9 @@ import collections
 import csv
 import io
 import json
+import math
 import re
+import sys
 
 from support import ROOT, Case, flags, run
 
@@ -62,6 +64,12 @@ ATTEMPTS = {
                   ("reply flow", "reply reads . writes^-1", "reply writes", "reply { S[i, j] -> S[i + 1, j - 1] }"),
                   ("reply 64", "reply 81", "reply 100"),
                   ("calc T := { S[t, i] -> [i, t] } | reply flow * (T >> T)", "reply { }", "reply deps", "reply schedule << schedule", "reply domain")],
+    "reductions": [("reply zero", "reply 1", "reply 1e20"),
+                   ("filter Count at Sum:i | parallel at Count:i", "parallel --reassociate at Sum:i",
+                    "distribute at Sum:i", "force parallel at Sum:i"),
+                   ("reverse --reassociate at Sum:i | parallel at Sum:i", "force parallel at Sum:i", "tile 4 at Sum:i"),
+                   ("reply No", "reply yes"),
+                   ("parallel at Sum:j", "parallel --reassociate at Sum:k", "parallel at Init:i")],
     "roofline": [("reply 1/4", "reply 4", "reply 0.125"),
                  ("reply 5 gflop/s", "reply 100", "reply 80"),
                  ("interchange at B:i | fuse at A:i", "interchange at B:i", "fuse 2 at A:i"),
@@ -427,6 +435,8 @@ class Claims(LessonCase):
             "scheduler": ["at n = 5", f"reply {len(chains)}"],
             "relations": ["at n = 10", f"reply {self.count('slant', 'wrap deps * { : n = 10 }')}",
                           f"mistake {self.count('slant', 'S * { : n = 10 }')} That is the number of instances"],
+            "reductions": [f"about {round(sys.float_info.mant_dig * math.log10(2))} digits",
+                           f"need {len(str(10**20 + 1))} digits", f"reply {(1e20 + 1) - 1e20:.0f}"],
             "roofline": ["a peak of 100 GFLOP/s", "gives 20 GB/s", "of 8 bytes", f"reply {intensity}",
                          f"reply {20 * intensity:.0f}", f"the two have {misses('mvt', 'plot n=16')} misses",
                          "at most 140 misses at n = 16", f"there are {2 * intensity * 8:.0f} operations for each element",
