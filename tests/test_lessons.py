@@ -352,6 +352,16 @@ class Marking(LessonCase):
         self.assertIn("without `auto`", replies[1]["output"])
         self.assertEqual(self.marks("skewing", (self.folder / "mine.pleach").read_text()), [0, 0])
 
+    def test_an_assumption_counts_only_where_it_is_allowed(self):
+        lesson = "load gather.c\ngoal Use threads.\n{}expect threaded Pick\n"
+        edits = ["assume disjoint out in", "parallel at Pick:i"]
+        self.write("strict.pleach", lesson.format(""))
+        self.write("free.pleach", lesson.format("allow assume\n"))
+        self.assertEqual([self.marks(name, *edits) for name in ("strict.pleach", "free.pleach")], [[0], [1]])
+        self.assertIn("`assume`", self.session("lesson strict.pleach", *edits)[-1]["lesson"]["objection"])
+        self.assertRegex(self.session("lesson free.pleach", *edits, "lesson check", "check")[-1]["output"],
+                         "^legal, assuming .*out")
+
     def test_saving_keeps_a_wrong_reply(self):
         self.session("lesson domains", "reply 16", "save early.pleach")
         self.session("source early.pleach", "reply 10", "reply S[2, 3]", "lesson skip", "reverse j at S:i", "save mine.pleach")

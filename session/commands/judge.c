@@ -3,6 +3,7 @@
 #include "session/command.h"
 #include "session/examples.h"
 #include "session/forecast.h"
+#include "tree/environment.h"
 #include "tree/order.h"
 
 static const char NO_DEPENDENCES[] =
@@ -15,8 +16,9 @@ static char *verdict_text(const Session *session)
     g_autofree char *sentence = verdict->witness ? witness_describe(verdict->witness) : NULL;
     if (sentence)
         return g_strconcat("illegal: ", sentence, NULL);
+    g_autofree char *assumptions = program_assumptions(session_state(session)->program);
     if (verdict->kind == VERDICT_LEGAL)
-        return g_strdup("legal");
+        return assumptions ? g_strconcat("legal, assuming ", assumptions, NULL) : g_strdup("legal");
     return g_strconcat("unknown: the same instances run, but ",
                        program_has_dependences(session->work->program)
                            ? "nothing is known of what the added statements touch"

@@ -204,7 +204,7 @@ const Command LESSON_COMMANDS[] = {
       "and goes on, `check` fails unless every goal was met, and `stop` ends it. `save "
       "FILE.pleach` "
       "then writes the answers, to hand in or to go on from. There, `aided` stands before each "
-      "edit that `auto` or a hint made where the goal did not allow it.",
+      "edit that `auto`, a hint or `assume` made where the goal did not allow it.",
       "prefix | lesson interchange | clue | interchange at B:i", NULL},
      0,
      lesson},
@@ -259,7 +259,8 @@ const Command LESSON_COMMANDS[] = {
       "prefix | mistake 16 That would be the whole square.", NULL},
      TAKES_PROSE | ONLY_LOOKS,
      rule},
-    {{"allow", "auto|hint...", "In a lesson's script, let `auto` or `hint NUMBER` meet the goal",
+    {{"allow", "auto|hint|assume...",
+      "In a lesson's script, let `auto`, `hint NUMBER` or `assume` meet the goal",
       "What the model answer uses is allowed in any case.", "prefix | allow hint", NULL},
      ONLY_LOOKS,
      rule},

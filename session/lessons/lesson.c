@@ -19,7 +19,7 @@ Footing lesson_footing(const Session *session)
     Footing footing = {.goal = session->lesson->goal,
                        .input = g_strdup(session->input),
                        .file = source_ref(session->loaded),
-                       .program = program_ref(session->work->program),
+                       .program = program_ref(loaded_program(session->work)),
                        .states = list_of(state_unref),
                        .commands = list_of(g_free),
                        .cursor = session->work->cursor};
@@ -274,7 +274,7 @@ char *lesson_objection(Session *session)
         return g_strdup("the tree runs statements that the program does not have");
 
     if (rests_on_aid(session))
-        return g_strdup("this goal is to be met without `auto` and hints; `undo` their edits");
+        return g_strdup(NO_AIDS "; `undo` their edits");
     return failed_check(session, goal);
 }
 
@@ -399,7 +399,7 @@ bool lesson_return(Session *session, const Footing *start, GError **error)
 {
     Lesson *lesson = session->lesson;
     const bool is_open = start->work < session->works->len &&
-                         ((Work *)session->works->pdata[start->work])->program == start->program;
+                         loaded_program(session->works->pdata[start->work]) == start->program;
     if (!is_open && !session_open(session, start->input, start->file, NULL, error))
         return false;
     session->work = session->works->pdata[start->work];

@@ -111,7 +111,7 @@ static bool run_step(const Marking *marking, const Step *step, GError **error)
     if (!call)
         return false;
     if (step->kind == STEP_AIDED || call_aid(call) & ~lesson_goal(exam->lesson)->aids)
-        return fail(error, "this goal is to be met without `auto` and hints");
+        return fail(error, NO_AIDS);
     switch (step->kind) {
     case STEP_MOVE:
         return cursor_resolve(session_state(exam)->tree, &exam->work->cursor, call, &call->target,

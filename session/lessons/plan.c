@@ -221,6 +221,8 @@ unsigned call_aid(const Call *call)
 {
     if (same_text(call->name.text, "auto") || same_text(call->name.text, "tune"))
         return AID_AUTO;
+    if (same_text(call->name.text, "assume"))
+        return AID_ASSUME;
     return same_text(call->name.text, "hint") && call_count(call) > 0 ? AID_HINT : 0;
 }
 
@@ -251,9 +253,14 @@ bool goal_take_rule(Goal *goal, const Call *call, GError **error)
     if (same_text(call->name.text, "points"))
         return call_number(call, 0, "the number of points", 0, MOST_POINTS, &goal->points, error);
     for (size_t k = 0; k < call_count(call); k++) {
-        if (!call_says(call, k, "auto") && !call_says(call, k, "hint"))
-            return call_fail(call, k, error, "expected `auto` or `hint`");
-        goal->aids |= call_says(call, k, "auto") ? AID_AUTO : AID_HINT;
+        if (call_says(call, k, "auto"))
+            goal->aids |= AID_AUTO;
+        else if (call_says(call, k, "hint"))
+            goal->aids |= AID_HINT;
+        else if (call_says(call, k, "assume"))
+            goal->aids |= AID_ASSUME;
+        else
+            return call_fail(call, k, error, "expected `auto`, `hint` or `assume`");
     }
     return true;
 }

@@ -15,8 +15,9 @@ typedef struct {
     GString *text;
 } Mistake;
 
-/* Commands that choose edits for the student. */
-typedef enum { AID_AUTO = 1 << 0, AID_HINT = 1 << 1 } Aids;
+/* Commands that choose edits for the student, or make them legal by decree. */
+typedef enum { AID_AUTO = 1 << 0, AID_HINT = 1 << 1, AID_ASSUME = 1 << 2 } Aids;
+#define NO_AIDS "this goal is to be met without `auto`, hints and `assume`"
 
 typedef struct {
     GArray *opening; /* Of Passage. */

@@ -29,7 +29,7 @@ struct Lesson {
     Footing start;
     GString *record;   /* The commands that met the goals so far. */
     char *wrong_reply; /* The first one to the open goal, or NULL. */
-    /* The states that `auto` or a hint made where the goal did not allow it. */
+    /* The states that `auto`, a hint or `assume` made where the goal did not allow it. */
     GHashTable *aided;
     size_t revisions;   /* How many there were before the latest command. */
     bool next_is_aided; /* After `lesson aided`. */
@@ -46,10 +46,16 @@ static inline BORROWED const Goal *lesson_goal(const Lesson *lesson)
     return lesson->goal < lesson->plan->goals->len ? plan_goal(lesson->plan, lesson->goal) : NULL;
 }
 
+/* As it was loaded. Edits such as `inline` give later revisions other programs. */
+static inline BORROWED Program *loaded_program(const Work *work)
+{
+    return ((const Revision *)work->revisions->pdata[0])->state->program;
+}
+
 /* Whether the student has opened something other than the lesson's program. */
 static inline bool lesson_is_paused(const Session *session)
 {
-    return !session->work || session->work->program != session->lesson->start.program;
+    return !session->work || loaded_program(session->work) != session->lesson->start.program;
 }
 
 /* Replaces the session's lesson, and runs up to the first goal. A lesson that is being marked stays
