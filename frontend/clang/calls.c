@@ -190,11 +190,6 @@ static Syntax *own_call(const Visit *visit, Call *call, CXCursor definition, con
     return node->is_reference ? referent_of(visit, node) : node;
 }
 
-static Syntax *as_value(Syntax *value)
-{
-    return with(syntax_new(EXPR_CAST, NULL, 0, value->type, value->span), value_of(value), NULL);
-}
-
 /* The standard library keeps no reference to a number, unless that is what it returns. */
 static Syntax *unknown_call(const Visit *visit, Call *call)
 {
@@ -210,7 +205,7 @@ static Syntax *unknown_call(const Visit *visit, Call *call)
     const bool is_pointer =
         type_of(call->object).kind == CXType_Pointer || clang_Cursor_isNull(call->object);
     if (call->self) {
-        Syntax *object = syntax_copy(is_pointer ? as_value(call->self)
+        Syntax *object = syntax_copy(is_pointer ? as_value(visit->dump, call->self)
                                                 : referent_of(visit, self_for(visit, call)));
         object->span = clang_Cursor_isNull(call->object)
                            ? (Span){visit->span.start, visit->span.start}
@@ -225,7 +220,7 @@ static Syntax *unknown_call(const Visit *visit, Call *call)
             passes_object(call, k) &&
             !(copies && is_number &&
               (clang_isConstQualifiedType(type) || g_str_has_prefix(call->name, "make_")));
-        with(node, is_kept ? exposing(value) : as_value(value), NULL);
+        with(node, is_kept ? exposing(value) : as_value(visit->dump, value), NULL);
     }
     return with_source_form(visit, node);
 }

@@ -152,6 +152,8 @@ Syntax *element_of(const Visit *visit, Syntax *pointer, Syntax *subscript);
 /* The pointer that a reference to the object is. That of an array points at its first element. */
 Syntax *address_of(const Visit *visit, Syntax *object);
 Syntax *referent_of(const Visit *visit, Syntax *pointer);
+/* An operand of an opaque construct that is only read. */
+Syntax *as_value(const Dump *dump, Syntax *object);
 /* The object as it is written where only its value is needed. */
 Syntax *value_of(Syntax *object);
 /* "0 1 2 ...": the nodes from the top, with their texts as positions in `texts`. */

@@ -97,8 +97,7 @@ Syntax *opaque(const Visit *visit)
         if (visit->dump->is_cxx && !is_read)
             operand = exposing(operand);
         if (syntax_is_lvalue(operand) ? is_read : operand->kind == EXPR_BINARY)
-            operand =
-                with(syntax_new(EXPR_CAST, NULL, 0, operand->type, operand->span), operand, NULL);
+            operand = as_value(visit->dump, operand);
         with(node, operand, NULL);
     }
     return with_source_form(visit, node);

@@ -85,7 +85,8 @@ static void dump_tokens(const Dump *dump, json_t *root)
     json_object_set_new(root, "closing", spans_value(closing));
     /* New names have to avoid these. None starts with an underscore, as most of the system's do. */
     FOR_ITEMS (const CXCursor, cursor, dump->top_level)
-        if (cursor->kind == CXCursor_MacroDefinition && (*name_of(*cursor) != '_' || !is_foreign(*cursor)))
+        if (cursor->kind == CXCursor_MacroDefinition &&
+            (*name_of(*cursor) != '_' || !is_foreign(*cursor)))
             json_array_append_new(json_object_get(root, "macros"), json_string(name_of(*cursor)));
 }
 

@@ -246,7 +246,7 @@ static bool add_mention(CXCursor cursor, void *data)
     /* A constant can only be read. */
     if (clang_isConstQualifiedType(type_of(named)) &&
         kind_of_type(use.dump, object->type) < TYPE_POINTER)
-        object = with(made(&use, EXPR_CAST, NULL, object->type), object, NULL);
+        object = as_value(use.dump, object);
     with(mentions->node, object, NULL);
     return false;
 }

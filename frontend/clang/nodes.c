@@ -197,6 +197,14 @@ Syntax *referent_of(const Visit *visit, Syntax *pointer)
     return object;
 }
 
+Syntax *as_value(const Dump *dump, Syntax *object)
+{
+    Syntax *value =
+        syntax_new(EXPR_CAST, spelling_of_type(dump, object->type), 0, object->type, object->span);
+    value->form = g_intern_string("$p0;");
+    return with(value, value_of(object), NULL);
+}
+
 Syntax *value_of(Syntax *object)
 {
     if (!object->value_form)
