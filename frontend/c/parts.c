@@ -16,6 +16,14 @@ static const char *written(const Symbol *owner, const char *form)
     return g_intern_string(text);
 }
 
+const char *c_form_for_object(const char *form)
+{
+    g_autoptr(GString) text = g_string_new(form);
+    g_string_replace(text, "$m0;", "$p0;.", 0);
+    g_string_replace(text, "$o0;", "$p0;", 0);
+    return form ? g_intern_string(text->str) : NULL;
+}
+
 static const char *joined(const char *first, const char *second, const char *third)
 {
     g_autofree char *text = g_strconcat(first, second, third, NULL);

@@ -124,6 +124,8 @@ bool c_call_may_change(const CUnit *unit, const Expr *call, const Symbol *variab
 BORROWED const Expr *c_stored_argument(const Expr *call, unsigned position);
 
 /* parts.c */
+/* The form of a field, or NULL, with the object for an operand instead of a pointer to it. */
+const char *c_form_for_object(const char *form);
 /* Fills in the `prelude` and the `references` of a program's region. */
 void c_note_cxx_surroundings(const CUnit *unit, const Program *program);
 
