@@ -250,7 +250,7 @@ static void consider_vectors(Beam *beam, Layout layout, unsigned loop)
     const double bytes = profile->lengths[loop] * profile->element_bytes;
     const long widest = beam->planner->machine->vector_bytes;
     layout.vector = loop;
-    if (!profile->has_lanes || profile->lengths[loop] < FEWEST_LANES + 2)
+    if (!profile->has_some_lanes || profile->lengths[loop] < FEWEST_LANES + 2)
         return;
     /* A short loop leaves less to the scalar remainder in narrow vectors, and so do gathers. */
     const bool tries_narrow =

@@ -123,6 +123,7 @@ static void add_statement(Profile *profile, Surveyor *surveyor, const Program *p
     profile->size += work->size;
     profile->divides |= is_busy && divides(work);
     profile->has_lanes &= !is_busy || work->has_lanes;
+    profile->has_some_lanes |= work->has_lanes;
 }
 
 static bool is_ragged(isl_set *values, unsigned first, unsigned depth)

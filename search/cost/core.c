@@ -217,6 +217,10 @@ static void count_work(const Version *version, const Stream *stream, double weig
                        Iteration *iteration)
 {
     const unsigned depth = version->body->depth;
+    /* What has no vector form runs lane by lane, on values that are taken out of vectors. */
+    const double turns = stream->work->has_lanes ? 1 : version->lanes;
+    iteration->shuffles +=
+        turns > 1 ? weight * turns * stream->count * all_copies(version, stream) : 0;
     FOR_ITEMS (const Operations, operations, stream->work->operations) {
         uint32_t iterators = operations->iterators;
         for (guint k = 0; k < stream->count; k++) {
@@ -232,7 +236,8 @@ static void count_work(const Version *version, const Stream *stream, double weig
         if (depth > 0 && !level_moves(stream, depth - 1, iterators))
             count /= stream->levels[depth - 1]->trips;
         for (WorkKind kind = 0; kind < WORK_KINDS; kind++)
-            iteration->work[kind] += count * operations->counts[kind];
+            iteration->work[kind] +=
+                count * operations->counts[kind] * (kind == WORK_SCALAR ? 1 : turns);
     }
 }
 

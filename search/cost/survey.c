@@ -425,17 +425,19 @@ static unsigned widest_value(const Survey *survey, const Stream *stream)
 static unsigned lanes_of(const Survey *survey, guint first, guint end, unsigned depth)
 {
     unsigned widest = 1;
+    bool has_lanes = false;
     for (guint position = first; position < end; position++) {
         const Stream *stream = survey_stream(survey, position);
         widest = MAX(widest, widest_value(survey, stream));
         for (unsigned k = depth + 1; k < stream->depth; k++)
             if (stream->levels[k]->bounded_by >> depth & 1)
                 return 1;
-        if (!stream->work->has_lanes ||
-            streams_differ_in(survey_stream(survey, first), stream, depth))
+        if (streams_differ_in(survey_stream(survey, first), stream, depth))
             return 1;
+        has_lanes |= stream->work->has_lanes;
     }
-    return MAX(survey_stream(survey, first)->loops[depth]->vector_bytes / widest, 1);
+    return has_lanes ? MAX(survey_stream(survey, first)->loops[depth]->vector_bytes / widest, 1)
+                     : 1;
 }
 
 static void count_lanes(Survey *survey)

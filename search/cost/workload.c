@@ -66,6 +66,9 @@ static Function function_named(const char *name)
         {"fma", WORK_FLOAT, 1, 4, false},    {"sqrt", WORK_DIVISION, 2, 20, true},
         {"fmin", WORK_FLOAT, 4, 6, true},    {"fmax", WORK_FLOAT, 4, 6, true},
         {"floor", WORK_FLOAT, 1, 6, true},   {"ceil", WORK_FLOAT, 1, 6, true}};
+    static const char *const prefixes[] = {"std::", "::", "__builtin_"};
+    for (size_t k = 0; name && k < G_N_ELEMENTS(prefixes); k++)
+        name += g_str_has_prefix(name, prefixes[k]) ? strlen(prefixes[k]) : 0;
     for (size_t k = 0; name && k < G_N_ELEMENTS(known); k++) {
         g_autofree char *single = g_strconcat(known[k].name, "f", NULL);
         if (same_text(name, known[k].name) || same_text(name, single))
@@ -182,6 +185,14 @@ static bool has_own_work(const Expr *choice, unsigned side)
            !expr_any(choice->operands[0], has_shape, &(uint64_t){shape_of(value)});
 }
 
+/* Statements under the same flags share one test. */
+static double branch_weight(const Counter *counter, const Expr *test)
+{
+    if (counter->statement->is_guarded && test == counter->statement->body)
+        return 0.15;
+    return counter->call_depth ? 0.25 : 1;
+}
+
 static void count_node(const Counter *counter, const Expr *expr, Inputs inputs)
 {
     Workload *work = counter->work;
@@ -197,7 +208,7 @@ static void count_node(const Counter *counter, const Expr *expr, Inputs inputs)
         break;
     case EXPR_IF:
     case EXPR_SWITCH:
-        add_work(counter, inputs, WORK_BRANCH, counter->call_depth ? 0.25 : 1);
+        add_work(counter, inputs, WORK_BRANCH, branch_weight(counter, expr));
         work->compilers_find_lanes = false;
         break;
     case EXPR_FOR:
