@@ -117,6 +117,19 @@ bool delay_updates(Planner *planner, const Profile *profile, Around around);
 /* special.c */
 void specialise(Planner *planner, size_t at);
 
+/* opening.c */
+
+typedef struct {
+    Trial trial;
+    Trial unpeeled; /* What gains are measured from: the model can only guess at a call. */
+    size_t at;
+    GArray *sizes;
+} Opening;
+
+Opening opening_of(const Trial *trial, size_t at, const GArray *sizes);
+void opening_clear(Opening *opening);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Opening, opening_clear)
+
 /* normal.c */
 void normalise(Planner *planner, size_t at);
 

@@ -225,45 +225,61 @@ static int plans_first(gconstpointer first, gconstpointer second)
     return ((const Knob *)second)->is_plan - ((const Knob *)first)->is_plan;
 }
 
+/* Gives whether the plan is worth having. */
+static bool make_plan(Planner *planner, Opening *opening)
+{
+    Trial *trial = planner->trial;
+    const size_t at = opening->at;
+    Planner measurer = *planner;
+    measurer.trial = &opening->unpeeled;
+    const Price before = planner_price(&measurer, at);
+    planner->seconds = planner_price(planner, at).own.seconds;
+    if (before.own.seconds < LEAST_SECONDS)
+        return false;
+    g_autoptr(Place) place = trial_place(trial, at);
+    normalise(planner, at);
+    improve_all(planner, at, (Around){.is_threaded = threads_depth(place) >= 0});
+    specialise(planner, at);
+    g_array_sort(planner->knobs, plans_first);
+    explain_plainly(trial);
+    const double gain = before.all - planner_price(planner, at).all;
+    if (!trial_is_sound(trial) || !state_can_be_lowered(trial->state) ||
+        (!planner->choices && gain < before.own.seconds * (1 - 1 / LEAST_GAIN)))
+        return false;
+    if (!planner->choices)
+        prune(planner, &opening->trial, at);
+    explain_steps(planner, &opening->unpeeled);
+    return true;
+}
+
 GArray *auto_by_model(Trial *trial, size_t at, const GArray *sizes, const GArray *choices)
 {
-    g_autoptr(CostModel) model = cost_model_new(trial->machine, sizes);
+    GArray *knobs = array_of(sizeof(Knob), NULL);
+    if (trial->state->meaning->features & HAS_RENAMING || trial->state->renaming)
+        return knobs;
     g_auto(Memo) memo = memo_new(MOST_EFFORT);
-    g_auto(Trial) attempt = trial_copy(trial);
-    g_autoptr(Place) place = trial_place(trial, at);
+    g_auto(Trial) start = trial_copy(trial);
+    start.memo = &memo;
+    memo.limits_edits = true;
+    g_auto(Opening) opening = opening_of(&start, at, sizes);
+    g_autoptr(CostModel) model = cost_model_new(trial->machine, opening.sizes);
+    g_auto(Trial) attempt = trial_copy(&opening.trial);
     g_autoptr(GHashTable) proposals = pointer_table(node_unref);
-    memo.limits_edits = model->is_wary = true;
-    attempt.memo = &memo;
+    model->is_wary = true;
     Planner planner = {.trial = &attempt,
                        .machine = trial->machine,
                        .model = model,
                        .proposals = proposals,
-                       .sizes = sizes,
+                       .sizes = opening.sizes,
                        .choices = choices && choices->len ? choices : NULL,
-                       .knobs = array_of(sizeof(Knob), NULL),
-                       .patience = USUAL_EFFORT,
-                       .prices_whole = trial->state->meaning->leaves <= MOST_PRICED_LEAVES};
-    if (trial->state->meaning->features & HAS_RENAMING || trial->state->renaming)
-        return planner.knobs;
-    const Price before = planner_price(&planner, at);
-    planner.seconds = before.own.seconds;
-    if (planner.seconds < LEAST_SECONDS)
-        return planner.knobs;
-    normalise(&planner, at);
-    improve_all(&planner, at, (Around){.is_threaded = threads_depth(place) >= 0});
-    specialise(&planner, at);
-    g_array_sort(planner.knobs, plans_first);
-    explain_plainly(&attempt);
-    const double gain = before.all - planner_price(&planner, at).all;
-    if (!trial_is_sound(&attempt) || !state_can_be_lowered(attempt.state) ||
-        (!planner.choices && gain < before.own.seconds * (1 - 1 / LEAST_GAIN)))
-        return planner.knobs;
-    if (!planner.choices)
-        prune(&planner, trial, at);
-    explain_steps(&planner, trial);
-    attempt.memo = trial->memo;
-    trial_adopt(trial, &attempt);
-    return planner.knobs;
+                       .knobs = knobs,
+                       .patience = memo.effort + USUAL_EFFORT,
+                       .prices_whole = attempt.state->meaning->leaves <= MOST_PRICED_LEAVES};
+    if (make_plan(&planner, &opening)) {
+        attempt.memo = trial->memo;
+        trial_adopt(trial, &attempt);
+    }
+    return knobs;
 }
 
 bool auto_would_repeat(const Place *place)
