@@ -66,7 +66,7 @@ static bool determines(TAKE isl_map *given, TAKE isl_map *wanted)
     return holds(isl_map_is_single_valued(relation));
 }
 
-static isl_pw_aff *subscript_of(const Use *use, unsigned position)
+isl_pw_aff *use_subscript(const Use *use, unsigned position)
 {
     isl_map *subscript = keep_outputs(copy(use->access->relation), position, 1);
     g_autoptr(isl_pw_multi_aff) function = isl_pw_multi_aff_from_map(subscript);
@@ -140,12 +140,12 @@ static bool add_axis(GArray *uses, GPtrArray *extents, Axis *axis)
     return true;
 }
 
-static bool add_subscript_axis(GArray *uses, GPtrArray *extents, unsigned depth, unsigned position)
+bool add_subscript_axis(GArray *uses, GPtrArray *extents, unsigned depth, unsigned position)
 {
     g_autoptr(GPtrArray) values = list_of(isl_pw_aff_free);
     g_autoptr(GPtrArray) given = list_of(isl_map_free);
     FOR_ITEMS (const Use, use, uses) {
-        g_ptr_array_add(values, subscript_of(use, position));
+        g_ptr_array_add(values, use_subscript(use, position));
         g_ptr_array_add(given, use_values(use, 0, depth));
     }
     return add_axis(uses, extents, &(Axis){values, given});

@@ -20,6 +20,10 @@ isl_map *use_elements(const Use *use);
 /* From those instances to the values of `count` loops from depth `first`. */
 isl_map *use_values(const Use *use, unsigned first, unsigned count);
 
+isl_pw_aff *use_subscript(const Use *use, unsigned position);
+/* Gives the buffer a dimension for all values of a subscript, unless that has just one. */
+bool add_subscript_axis(GArray *uses, GPtrArray *extents, unsigned depth, unsigned position);
+
 /* These set the uses' indices and give the buffer's extents, as Expr. */
 /* For the dimensions of a local that tell its iterations apart, where more than one is alive. */
 GPtrArray *layout_local(GArray *uses, unsigned depth);

@@ -18,7 +18,7 @@ Element element_of(const Lowered *lowered, const Code *call, const Access *acces
                         expr_simplify(expr_ref(call->extras->pdata[redirect->first + k])));
     element.is_moved =
         redirect && (redirect->count > 0 || element.array->spelling != access->array->spelling);
-    if (access->index && (!redirect || access->array->is_local))
+    if (access->index && (!redirect || (access->array->is_local && !redirect->is_rolling)))
         FOR_EACH (const Expr, subscript, access->index)
             g_ptr_array_add(element.index, call_value(call, subscript));
     return element;

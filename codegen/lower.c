@@ -1,6 +1,7 @@
 #include "codegen/lower.h"
 
 #include "codegen/buffer.h"
+#include "codegen/rolling.h"
 #include "ir/fresh.h"
 #include "tree/analysis/expansion.h"
 #include "tree/analysis/locality.h"
@@ -115,11 +116,12 @@ static isl_pw_aff *with_disjoint_pieces(isl_pw_aff *function)
 }
 
 static const Array *add_buffer(Lowering *lowering, const GArray *uses, const char *spelling,
-                               TAKE GPtrArray *extents)
+                               TAKE GPtrArray *extents, Redirect kind)
 {
     const Array *array = g_array_index(uses, Use, 0).access->array;
     Array *buffer = program_add_array(lowering->result->added, spelling);
-    if (array->is_local)
+    const bool is_local = array->is_local && !kind.is_rolling;
+    if (is_local)
         FOR_EACH (const Expr, extent, array->extents)
             g_ptr_array_add(extents, expr_ref(extent));
     *buffer = (Array){.name = buffer->name,
@@ -128,14 +130,18 @@ static const Array *add_buffer(Lowering *lowering, const GArray *uses, const cha
                       .element = array->element,
                       .element_text = array->element_text,
                       .rank = extents->len,
-                      .is_local = array->is_local,
+                      .is_local = is_local,
                       .extents = extents};
     program_note_name(lowering->result->added, spelling, NAME_USED);
     FOR_ITEMS (const Use, use, uses) {
         GPtrArray *extras = extras_of(lowering, use->strand.leaf);
         const Redirect redirect = {
-            buffer, extras->len, use->index->len,
-            strand_has_outlet(lowering->result->program, &use->strand, use->access)};
+            buffer,
+            extras->len,
+            use->index->len,
+            strand_has_outlet(lowering->result->program, &use->strand, use->access),
+            kind.is_rolling,
+            kind.writes_through && use->access->writes};
         FOR_EACH (isl_pw_aff, index, use->index) {
             Formula *extra =
                 formula_of_value(isl_union_pw_aff_from_pw_aff(with_disjoint_pieces(index)));
@@ -250,8 +256,8 @@ static GPtrArray *place_locals(Lowering *lowering, const Place *place, size_t me
         const char *name = would_hide(program, place, local)
                                ? unused_name(lowering, local->spelling, "_own")
                                : local->spelling;
-        g_ptr_array_add(buffers,
-                        (gpointer)add_buffer(lowering, uses, name, layout_local(uses, depth)));
+        g_ptr_array_add(buffers, (gpointer)add_buffer(lowering, uses, name,
+                                                      layout_local(uses, depth), (Redirect){0}));
     }
     return buffers;
 }
@@ -403,7 +409,7 @@ static bool plan_packing(Lowering *lowering, Packing *packing)
             lowering, group,
             unused_name(lowering, program->language == LANGUAGE_CXX ? array->name : array->spelling,
                         "_pack"),
-            layout_packed(group, place->depth, names));
+            layout_packed(group, place->depth, names), (Redirect){0});
         g_ptr_array_add(packing->buffers, (gpointer)buffer);
         add_copy(lowering, packing, group, buffer, names, false);
         add_copy(lowering, packing, group, buffer, names, true);
@@ -448,6 +454,51 @@ static Node *lower_pack(Lowering *lowering, const Place *place, const GPtrArray 
     return node;
 }
 
+static bool is_read_outside(const Program *program, const Place *place, const Array *array)
+{
+    g_autoptr(Place) root = place_root(place_tree(place));
+    g_autoptr(GArray) uses = uses_below(program, root, array);
+    FOR_ITEMS (const Use, use, uses)
+        if (use->access->reads && use->strand.leaf->index - place->index >= place->node->size)
+            return true;
+    return false;
+}
+
+static Node *lower_contraction(Lowering *lowering, const Place *place, GPtrArray *pending)
+{
+    const Program *program = lowering->result->program;
+    const char *name = place->node->meaning.array;
+    const Array *array = name ? program_array(program, name) : NULL;
+    g_autoptr(GArray) uses = array ? uses_below(program, place, array) : NULL;
+    if (uses && uses->len == 0)
+        return lower_child(lowering, place, 0, pending);
+    const bool is_needed = array && (array->is_live || is_read_outside(program, place, array));
+    bool is_plain = array && type_is_number(array->element) && !array_has_copies(program, array) &&
+                    !(array->is_local && is_needed) && !(place_tree(place)->features & HAS_KERNEL);
+    for (guint k = 0; is_plain && k < uses->len; k++) {
+        const Use *use = &g_array_index(uses, Use, k);
+        const Redirect *earlier = g_hash_table_lookup(
+            lowering->result->redirects, key_of(use->strand.leaf->index, (uintptr_t)use->access));
+        is_plain = (!earlier || earlier->buffer->is_local) && !use->access->is_outlet &&
+                   !(use->access->combiner &&
+                     names_contain(place_tree(place)->reassociated, array->spelling));
+    }
+    if (!is_plain)
+        return fail(
+            lowering->error,
+            "`%s`: only an array of numbers can be contracted, on a processor, and not if it is "
+            "packed, reassociated, private to threads, or declared in the loops and read elsewhere",
+            place->node->mark);
+    GPtrArray *extents = layout_rolling(uses, place, lowering->error);
+    if (!extents)
+        return NULL;
+    g_ptr_array_remove(pending, (gpointer)array);
+    const Array *buffer =
+        add_buffer(lowering, uses, unused_name(lowering, array->name, "_rolling"), extents,
+                   (Redirect){.is_rolling = true, .writes_through = is_needed});
+    return declaring(lowering, buffer, lower_child(lowering, place, 0, pending), place);
+}
+
 /* Lowers the band's loops from `member` on. They are split where a buffer may go. */
 static Node *lower_band(Lowering *lowering, const Place *place, size_t member,
                         const GPtrArray *pending)
@@ -482,6 +533,9 @@ static Node *lower_node(Lowering *lowering, const Place *place, size_t member,
     } else if (node_is_pack(place->node) && !lowering->options->calls &&
                lowering->result->program->environment) {
         node = lower_pack(lowering, place, pending);
+    } else if (place->node->meaning.kind == MARK_CONTRACT && !lowering->options->calls &&
+               lowering->result->program->environment) {
+        node = lower_contraction(lowering, place, pending);
     } else {
         node = node_redraft(place->node);
         for (size_t k = 0; k < node->children->len; k++)

@@ -31,7 +31,9 @@ static inline bool shows_single_values(const CodeOptions *options)
 typedef struct {
     const Array *buffer;
     guint first, count;
-    bool has_outlet; /* Some instance in this leaf also stores to the program's own array. */
+    bool has_outlet;     /* Some instance in this leaf also stores to the program's own array. */
+    bool is_rolling;     /* The extras are all the subscripts, also of a local. */
+    bool writes_through; /* Each value also goes to the array itself. */
 } Redirect;
 
 typedef struct {

@@ -38,7 +38,9 @@ BODIES = {
     "address": "double t = d[i]; *&t *= 2; d[i] = t > 1 ? t : 0;",
 }
 REDUCTIONS = {
-    "conditional_sum": "total += f[i] > 0 ? u[i] : 0;",
+    "greatest": "if (s[i] + k[i] > most) most = s[i] + k[i];",
+    "conditional_sum": "if (f[i] > 0) total += u[i];",
+    "histogram": "if (s[i] > 0) counts[u[i] & 7] += 1;",
 }
 
 KERNEL = """
@@ -130,7 +132,7 @@ class Vectors(Case):
 
     def test_lanes_have_their_own_partial_results(self):
         saved = self.compare(REDUCTIONS, ["vectorize --reassociate 32 at /0"], [("gcc", "-O2", "-fopenmp")])
-        self.assertIn("total_lanes", saved)
+        self.assertIn("most_lanes", saved)
 
 
 if __name__ == "__main__":

@@ -102,6 +102,24 @@ static void add_outlets(Builder *builder, GPtrArray *into, const Code *call, con
     }
 }
 
+/* So does each value in a rolling buffer, if the array is read later. */
+static void add_through_stores(Builder *builder, GPtrArray *into, const Code *call,
+                               const Stmt *instance)
+{
+    FOR_ITEMS (const Access, access, ((const Statement *)instance->source)->accesses) {
+        const Redirect *redirect = lowered_redirect(builder->module->lowered, call->node, access);
+        if (!redirect || !redirect->writes_through)
+            continue;
+        /* A copy of the access has no redirection. */
+        const Access direct = *access;
+        Stmt *store = stmt_store(instance->origin, operand_of(builder, call, &direct).place,
+                                 operand_of(builder, call, access).place);
+        store->roles = call->roles;
+        store->lanes = call->lanes;
+        g_ptr_array_add(into, store);
+    }
+}
+
 /* Whether an `else` may follow the statement's text. */
 static bool is_simple(const Module *module, const Statement *statement)
 {
@@ -144,6 +162,7 @@ static void build_instance(Builder *builder, GPtrArray *into, const Code *call, 
         g_array_append_val(stmt->operands, operand);
     }
     add_outlets(builder, into, call, stmt);
+    add_through_stores(builder, into, call, stmt);
 }
 
 /* For a loop that the tree does not have: the iterator that its first call passes the counter for.

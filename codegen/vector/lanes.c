@@ -134,7 +134,7 @@ static void add_by_lane(Module *module, GPtrArray *into, TAKE Stmt *stmt, bool i
     g_ptr_array_add(loop->body, stmt);
 }
 
-/* The last value of a variable is in one lane, if in any. */
+/* A store to the program's own variable, in the lanes where its condition holds. */
 static void add_outlet(Module *module, GPtrArray *into, TAKE Stmt *store)
 {
     g_autoptr(Expr) value = store->value;
@@ -142,7 +142,8 @@ static void add_outlet(Module *module, GPtrArray *into, TAKE Stmt *store)
     g_autoptr(GPtrArray) parts = g_ptr_array_new();
     Stmt *group = stmt_block(STMT_GROUP, store->origin);
     store->value = value->object->lanes ? lane_of(value) : expr_ref(value);
-    expr_flatten(condition, OP_AND, parts);
+    if (condition)
+        expr_flatten(condition, OP_AND, parts);
     FOR_EACH (const Expr, part, parts) {
         Expr **where = has_lanes(part) ? &store->condition : &group->condition;
         *where = expr_join(OP_AND, *where, expr_ref(part));
@@ -154,13 +155,16 @@ static void add_outlet(Module *module, GPtrArray *into, TAKE Stmt *store)
 
 static void add_with_lanes(Module *module, GPtrArray *into, TAKE Stmt *stmt, bool is_in_simd)
 {
-    if (stmt->kind == STMT_STORE && stmt->condition) {
+    if (stmt->kind == STMT_STORE &&
+        (stmt->condition || !element_is_contiguous(stmt->target, LANE))) {
         add_outlet(module, into, stmt);
         return;
     }
     if (stmt->kind == STMT_STORE) {
         g_autoptr(Expr) target = stmt->target;
+        g_autoptr(Expr) value = stmt->value;
         stmt->target = vector_of(module, stmt, target);
+        stmt->value = vector_of(module, stmt, value);
     }
     for (guint k = 0; stmt->operands && k < stmt->operands->len; k++) {
         Operand *operand = &g_array_index(stmt->operands, Operand, k);
