@@ -180,6 +180,8 @@ static bool read_trait(Loop *loop, const char *trait)
         return (loop->parallel = true);
     if (same_text(trait, "simd"))
         return (loop->simd = true);
+    if (same_text(trait, "collapse"))
+        return (loop->collapses = true);
     if (!equals ||
         !g_ascii_string_to_unsigned(equals + 1, 10, 1, MOST_UNROLLED_COPIES, &number, NULL))
         return false;

@@ -103,6 +103,8 @@ static char *loops_mark(const Node *band)
                                loop->parallel ? ",parallel" : "");
         if (loop->simd)
             g_string_append(mark, ",simd");
+        if (loop->collapses)
+            g_string_append(mark, ",collapse");
         if (loop->vector_bytes)
             g_string_append_printf(mark, ",vector=%u", loop->vector_bytes);
         if (loop->copies)
