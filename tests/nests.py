@@ -259,7 +259,7 @@ class Nest:
         return f"{command} at {label}:{rng.randrange(max(depth - needs_two, 1) + (rng.random() < 0.1))}"
 
 
-def program(nests: list[Nest]) -> str:
+def program(nests: list[Nest], helpers: str = "") -> str:
     sizes = ", ".join(f"{{{n}, {m}}}" for n, m in SIZES)
-    return (PRELUDE + "".join(nest.source() for nest in nests)
+    return (PRELUDE + helpers + "".join(nest.source() for nest in nests)
             + MAIN % (sizes, "".join(nest.calls() for nest in nests)))

@@ -12,6 +12,7 @@ import subprocess
 import threading
 import unittest
 
+from application_nests import HELPERS, ApplicationNest
 from compiled import printed_by
 from nests import Nest, program
 from support import PLEACH, Case
@@ -36,10 +37,10 @@ class RandomC(Case):
         self.assertEqual(process.returncode, 0, said)
         return said
 
-    def check_seed(self, seed):
+    def check_seed(self, seed, kind=Nest, helpers=""):
         rng = random.Random(seed)
-        nests = [Nest(rng, f"nest{k}") for k in range(NESTS_IN_FILE)]
-        source = self.write("source.c", program(nests))
+        nests = [kind(rng, f"nest{k}") for k in range(NESTS_IN_FILE)]
+        source = self.write("source.c", program(nests, helpers))
         commands = ["config time-limit 2"]
         for nest in nests:
             commands += [f"region {nest.name}", *(nest.edit() for _ in range(ATTEMPTS))]
@@ -62,6 +63,15 @@ class RandomC(Case):
         print(f"{(END - FIRST + 1) * NESTS_IN_FILE} nests, {len(accepted)} accepted edits")
         if END - FIRST >= QUICK_SEEDS:
             self.assertLessEqual({"tile", "jam", "pack", "vectorize", "parallel"}, set(accepted))
+
+    def test_edits_of_nests_like_those_of_applications_keep_the_results(self):
+        accepted = []
+        for seed in range(FIRST, END):
+            with self.subTest(seed=seed):
+                accepted += self.check_seed(seed, ApplicationNest, HELPERS)
+        print(f"{(END - FIRST) * NESTS_IN_FILE} nests, {len(accepted)} accepted edits")
+        if END - FIRST >= QUICK_SEEDS:
+            self.assertLessEqual({"inline", "peel", "tile"}, set(accepted))
 
 
 if __name__ == "__main__":

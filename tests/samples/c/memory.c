@@ -305,7 +305,7 @@ static void gather_in_place(int n, const int *where, const double *from, double 
 #pragma endscop
 }
 
-// refuse: reverse at A:i
+// accept: reverse at A:i
 // accept: tile 4 at A:i
 static void walking_pointer(int n, double *a)
 {
