@@ -134,6 +134,17 @@ static Expr *commit(Model *model, const Expr *expr, bool is_subscript, bool need
     return result;
 }
 
+Expr *integer_operation(Operator op, Expr *left, Expr *right)
+{
+    if (expr_is_number(left, 0) && op != OP_SUBTRACT) {
+        expr_unref(right);
+        return left;
+    }
+    Expr *result = typed(expr_binary(op, left, right), LONG_TYPE);
+    result->is_implied = true;
+    return result;
+}
+
 Expr *model_commit(Model *model, const Expr *expanded, Role role)
 {
     return commit(model, expanded, role == ROLE_SUBSCRIPT, role == ROLE_STEP);
@@ -180,18 +191,25 @@ static bool is_beyond_arithmetic(const Expr *expr, G_GNUC_UNUSED const void *dat
              expr->op == OP_MULTIPLY);
 }
 
-static bool assume_positive(Model *model, const Expr *divisor)
+static Expr *in_longs(const Expr *expr, void *program)
 {
+    if (expr->kind == EXPR_CAST)
+        return expr_map(expr->operands[0], in_longs, program);
+    return expr->kind == EXPR_NAME ? expr_cast(LONG_TYPE, as_spelled(expr, program)) : NULL;
+}
+
+/* Saved code may divide where the original would not have, so it first tests the divisor. */
+static bool assume_positive(Model *model, const Expr *quotient)
+{
+    const Expr *divisor = quotient->operands[1];
     if (!model_is_at_least(model, divisor, 1, model->where))
         return false;
     require(model,
-            expr_binary(OP_GREATER, expr_map(divisor, as_spelled, model->program), expr_number(0)));
+            expr_binary(OP_GREATER,
+                        expr_map(expr_bare(divisor), quotient->is_implied ? in_longs : as_spelled,
+                                 model->program),
+                        expr_number(0)));
     return true;
-}
-
-static Expr *in_longs(const Expr *expr, void *program)
-{
-    return expr->kind == EXPR_NAME ? expr_cast(LONG_TYPE, as_spelled(expr, program)) : NULL;
 }
 
 static const char *spelling_of(Program *program, const Expr *expr, ExprReplace *spell)
@@ -226,12 +244,14 @@ static const char *computed_parameter(Model *model, const Expr *expr)
     const char *plain = spelling_of(program, expr, as_spelled);
     g_autoptr(Expr) formula = expr_map(expr, without_casts, NULL);
     const char *wide = spelling_of(program, formula, in_longs);
-    const bool may_overflow = expr->type.kind == TYPE_SIGNED && expr->op == OP_MULTIPLY;
+    const bool may_overflow =
+        expr->is_implied || (expr->type.kind == TYPE_SIGNED && expr->op == OP_MULTIPLY);
     FOR_ITEMS (const Parameter, parameter, program->parameters)
-        if (parameter->spelling == plain ||
+        if ((parameter->spelling == plain && !expr->is_implied) ||
             (may_overflow && (parameter->spelling == wide || is_same_product(parameter, formula))))
             return parameter->name;
-    if (may_overflow && (!model->is_certain_bound || model_doubts(model, plain)))
+    if (may_overflow &&
+        (expr->is_implied || !model->is_certain_bound || model_doubts(model, plain)))
         return add_parameter(model, names[expr->op], wide, LONG_TYPE, expr_ref(formula));
     const char *name = add_parameter(model, names[expr->op], plain, expr->type, expr_ref(formula));
     if (may_overflow)
@@ -256,7 +276,7 @@ static isl_pw_aff *look_up(Affine *affine, const Expr *expr, G_GNUC_UNUSED GErro
     const Expr *right = expr_bare(expr->operands[1]);
     if (multiplies ? !has_kind(expr->operands[0], EXPR_NAME) || !has_kind(right, EXPR_NAME)
                    : !has_kind(right, EXPR_NAME) || expr_any(right, is_product, NULL) ||
-                         !assume_positive(model, right))
+                         !assume_positive(model, expr))
         return NULL;
     return parameter_value(affine->ctx, computed_parameter(model, expr));
 }

@@ -243,6 +243,7 @@ const char *model_next_name(Model *model);
 /* Gives the naming to go back to. */
 Naming model_start_family(Model *model, const Expr *syntax, const char *label);
 void model_end_family(Model *model, Naming outer);
+bool has_induced_loop(const Expr *code);
 /* Whether the removal of a second counter has changed the code. */
 bool model_has_induction(const Model *model, const Expr *code);
 
@@ -371,6 +372,8 @@ Expr *model_expand(Model *model, const Expr *expr, GError **error);
 typedef enum { ROLE_BOUND, ROLE_SUBSCRIPT, ROLE_STEP } Role;
 /* An expanded expression with parameters or numbers for its symbols. */
 Expr *model_commit(Model *model, const Expr *expanded, Role role);
+/* An operation of the model's own on committed expressions, in which nothing wraps around. */
+Expr *integer_operation(Operator op, TAKE Expr *left, TAKE Expr *right);
 const char *model_parameter(Model *model, const Symbol *symbol);
 /* These take committed expressions. They add to `risks` the values at which C's result would
  * differ, because a type is too narrow. */

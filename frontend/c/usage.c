@@ -114,8 +114,12 @@ const Symbol *model_steady(Model *model, const Expr *expr)
     const bool is_element = expr->kind == EXPR_SUBSCRIPT && type_is_integer(expr->type) &&
                             expr->operands[1]->kind == EXPR_NUMBER;
     const Symbol *symbol = expr->kind == EXPR_NAME ? c_symbol(model->unit, expr->number) : NULL;
-    const Symbol *owner =
-        expr->kind == EXPR_MEMBER || is_element ? model_steady(model, expr->operands[0]) : NULL;
+    const Expr *base =
+        expr->kind == EXPR_MEMBER || is_element ? expr_bare(expr->operands[0]) : NULL;
+    /* A reference that a callee gets is the address of the caller's object. */
+    if (base && base->op == OP_ADDRESS && expr->op == OP_ARROW && expr->form)
+        base = base->operands[0];
+    const Symbol *owner = base ? model_steady(model, base) : NULL;
     if (owner && !owner->is_volatile && !owner->shares_memory &&
         !usage_of(model, owner->number)->is_inside)
         symbol = c_part_symbol(model->unit, owner, expr);

@@ -1,5 +1,6 @@
 /* Opening files, choosing among their regions, and running scripts. */
 #include "formats/formats.h"
+#include "session/commands/regions.h"
 #include "session/examples.h"
 #include "session/script.h"
 #include "tree/region.h"
@@ -34,25 +35,6 @@ static bool load(Session *session, const Call *call, Reply *reply, GError **erro
     reply_set(reply, "format", json_string(session->work->program->format));
     reply_set(reply, "statements", json_integer(session->work->program->statements->len));
     return true;
-}
-
-static void list_regions(const Session *session, Reply *reply)
-{
-    json_t *list = json_array();
-    for (guint k = 0; k < session->works->len; k++) {
-        const Work *work = session->works->pdata[k];
-        const Program *program = work->program;
-        const char *title = program->title ? program->title : session->file->name;
-        g_autoptr(GPtrArray) edits = work_path(work);
-        document_print(reply->output, work == session->work ? STYLE_STRONG : STYLE_PLAIN,
-                       "%s %u  %s", work == session->work ? "▸" : " ", k + 1, title);
-        document_addf(reply->output, STYLE_DIM, " · %u statement%s · %u edit%s",
-                      program->statements->len, program->statements->len == 1 ? "" : "s",
-                      edits->len, edits->len == 1 ? "" : "s");
-        json_array_append_new(list, json_pack("{s:o, s:b}", "title", json_text(title), "open",
-                                              work == session->work));
-    }
-    reply_set(reply, "regions", list);
 }
 
 static bool holds_line(const Region *region, size_t line)
@@ -105,8 +87,9 @@ const Command FILE_COMMANDS[] = {
      0,
      load},
     {{"region", "[NUMBER|FUNCTION|line] [NUMBER]",
-      "List the regions or trees of the file, or go to one",
-      "Each has its own history. A target that names a statement of another region also goes "
+      "List the loop nests or trees of the file, or go to one",
+      "The list has the hottest first, and says what keeps a nest closed. Each has its own "
+      "history. A target that names a statement of another region also goes "
       "there.",
       "matmul | region | region 1", NULL},
      NEEDS_PROGRAM,

@@ -277,9 +277,8 @@ static bool fits_loosely(Model *model, const Reference *reference, const Expr *s
                                   expr_binary(OP_LESS, expr_ref(subscript), expr_number(0))),
                    true))
         return false;
-    Expr *end = typed(expr_binary(OP_MULTIPLY, expr_plus(last, 1),
-                                  product_expr(next->factors, next->coefficient)),
-                      LONG_TYPE);
+    Expr *end = integer_operation(OP_MULTIPLY, expr_plus(last, 1),
+                                  product_expr(next->factors, next->coefficient));
     return rules_out(
         model, reference,
         where_it_holds(

@@ -136,9 +136,8 @@ Expr *product_expr(const GPtrArray *factors, long coefficient)
     for (int varies = 0; varies < 2; varies++)
         FOR_EACH (const Expr, factor, factors)
             if (!is_indicator(factor) && subscript_varies(factor) == varies)
-                product =
-                    product ? typed(expr_binary(OP_MULTIPLY, product, expr_ref(factor)), LONG_TYPE)
-                            : expr_ref(factor);
+                product = product ? integer_operation(OP_MULTIPLY, product, expr_ref(factor))
+                                  : expr_ref(factor);
     product = product ? product : expr_number(1);
     FOR_EACH (const Expr, factor, factors)
         if (is_indicator(factor))

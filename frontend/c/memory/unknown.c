@@ -157,7 +157,7 @@ bool model_is_at_least(Model *model, const Expr *expr, long least, isl_set *wher
 static Expr *in_longs(Operator op, TAKE Expr *left, TAKE Expr *right)
 {
     if (left && right)
-        return typed(expr_binary(op, left, right), LONG_TYPE);
+        return integer_operation(op, left, right);
     expr_unref(left);
     expr_unref(right);
     return NULL;

@@ -115,6 +115,11 @@ static bool is_induced(const Expr *expr, G_GNUC_UNUSED const void *data)
     return expr_is(expr, EXPR_BLOCK, INDUCED) || expr_is(expr, EXPR_BLOCK, MOVED);
 }
 
+bool has_induced_loop(const Expr *code)
+{
+    return expr_any(code, is_induced, NULL);
+}
+
 static bool is_changed(const Expr *expr, const void *model)
 {
     return g_hash_table_contains(((const Model *)model)->attempts->inductions.changed, expr);
@@ -132,7 +137,7 @@ static void settle_text(Model *model, Statement *statement, const Expr *syntax)
     const bool has_induction = model_has_induction(model, syntax);
     if (!model->is_synthetic && !has_induction)
         return;
-    const bool can_print = is_printable(syntax) && !expr_any(syntax, is_induced, NULL);
+    const bool can_print = is_printable(syntax) && !has_induced_loop(syntax);
     if (!can_print && model->inlined)
         model_doubt(model, model->inlined, NULL);
     else

@@ -228,8 +228,7 @@ static bool add_inlined(Model *model, GArray *branches, const Expr *syntax, cons
     const Span span = statement_span(model, syntax);
     if (model->is_synthetic || !model_is_asked(model, REQUEST_INLINE, span) ||
         model_doubts(model, syntax) || !expr_any(syntax, is_followed_call, NULL) ||
-        text_has_directives(model, text_with_pragmas(model, span)) ||
-        model_has_induction(model, syntax))
+        text_has_directives(model, text_with_pragmas(model, span)) || has_induced_loop(syntax))
         return false;
     if (!g_hash_table_contains(model->attempts->inlined, syntax))
         g_hash_table_insert(model->attempts->inlined, (gpointer)syntax, statement_inlined(syntax));
