@@ -1,7 +1,9 @@
 #include "codegen/gpu/device.h"
 
 #include "codegen/gpu/arrange.h"
+#include "codegen/gpu/tiles/tiling.h"
 #include "codegen/loops.h"
+#include "tree/analysis/expansion.h"
 
 static void kernel_free(Kernel *kernel)
 {
@@ -38,6 +40,8 @@ void device_code_clear(DeviceCode *code)
     bound_clear(&code->bound);
     g_clear_pointer(&code->lowered, lowered_free);
     node_unref(code->arranged);
+    g_hash_table_unref(code->tilings);
+    g_hash_table_unref(code->twins);
 }
 
 int device_kernel_at(const DeviceCode *code, const Code *mark)
@@ -59,13 +63,14 @@ static void add_with_full_blocks(GPtrArray *into, TAKE Code *code, void *bound)
 static bool generate(DeviceCode *code, Generator *generator, const Program *program,
                      const Node *tree, GError **error)
 {
-    code->arranged = arranged(tree, error);
+    g_autoptr(Node) whole = arranged(tree, error);
+    code->arranged = whole ? tilings_find(code, program_for(program, tree), whole, error) : NULL;
     code->lowered = code->arranged ? lower(program, code->arranged,
                                            &(CodeOptions){.calls = !program->environment}, error)
                                    : NULL;
     if (!code->lowered)
         return false;
-    code->bound = bound_new(code->lowered);
+    code->bound = bound_new(code->lowered, code->tilings);
     if (!code->bound.tree)
         return fail_isl(error, program->ctx, "cannot bind the loops of the kernels");
     /* Parts that were generated apart would have their guards merged across barriers. */
@@ -78,7 +83,7 @@ bool device_code_init(DeviceCode *code, Generator *generator, const Program *pro
                       const Node *tree, DeviceTarget target, GError **error)
 {
     *code = (DeviceCode){.target = target,
-                         .kernels = list_of(kernel_free),
+                         .tilings = pointer_table(tiling_free), .twins = pointer_table(NULL), .kernels = list_of(kernel_free),
                          .fusions = list_of(fusion_free),
                          .storages = list_of(storage_free)};
     if (!generate(code, generator, program, tree, error))
@@ -87,7 +92,7 @@ bool device_code_init(DeviceCode *code, Generator *generator, const Program *pro
     code->module->arranged = code->arranged;
     code->module->bound = &code->bound;
     pass_build(code->module, code->host);
-    if (!pass_kernels(code, error))
+    if (!pass_kernels(code, error) || !pass_tiles(code, error))
         return false;
     pass_registers(code->module);
     pass_bodies(code);
@@ -97,5 +102,8 @@ bool device_code_init(DeviceCode *code, Generator *generator, const Program *pro
     pass_mapping(code);
     pass_arguments(code);
     code->largest_parameter = largest_parameter(code);
+    /* The guards of register tiles add a few such values up. */
+    if (g_hash_table_size(code->tilings) > 0)
+        code->largest_parameter /= 8;
     return pass_fusion(code, error);
 }

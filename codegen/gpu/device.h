@@ -92,6 +92,8 @@ typedef struct {
 typedef struct {
     DeviceTarget target;
     Node *arranged;
+    GHashTable *tilings; /* By the marks that stand for them there. */
+    GHashTable *twins;   /* From the Array of a STORAGE_TWIN to its original. */
     Lowered *lowered;
     Bound bound;
     GPtrArray *host; /* Of Code. */
@@ -121,6 +123,8 @@ void kernel_push(Kernel *kernel, const Push *push);
 
 /* Makes a Kernel of each launch, and finds how many groups it has. */
 bool pass_kernels(DeviceCode *code, GError **error);
+/* tiles/plan.c: writes the bodies of the kernels with register tiles. */
+bool pass_tiles(DeviceCode *code, GError **error);
 /* Puts elements and index expressions into each instance's syntax, which then stands on its own. */
 void pass_bodies(DeviceCode *code);
 /* Decides where each array lives, and addresses its elements there. */

@@ -2,10 +2,12 @@
 
 #include "codegen/gpu/arrange.h"
 #include "codegen/gpu/copies.h"
+#include "codegen/gpu/tiles/tiling.h"
 #include "ir/affine.h"
 
 typedef struct {
     const Lowered *lowered;
+    GHashTable *tilings;
     Bound *bound;
     Grid *grid;                       /* Of the kernel that is being bound. */
     const Formula *group_loops[AXES]; /* Its group loops. */
@@ -292,6 +294,11 @@ static Node *bind_host(Binder *binder, const Place *place)
     Tie tie = tie_at(place);
     visit_loops(place, GPU_GROUP, tie_group, binder, &tie);
     g_autoptr(Place) inside = place_child(place, 0);
+    for (const Node *node = inside->node; node->children->len == 1; node = node_child(node, 0))
+        if ((binder->grid->tiling = g_hash_table_lookup(binder->tilings, node->mark))) {
+            binder->grid->size[0] = binder->grid->tiling->invocations;
+            return with_origin(node_mark(mark, tied(&tie, node_ref(inside->node))), place);
+        }
     const Node *below_groups = inside->node;
     while (counts(below_groups, GPU_GROUP))
         below_groups = node_child(below_groups, 0);
@@ -303,12 +310,12 @@ static Node *bind_host(Binder *binder, const Place *place)
     return with_origin(node_mark(mark, as_section(binder, &tie, inside->node)), place);
 }
 
-Bound bound_new(const Lowered *lowered)
+Bound bound_new(const Lowered *lowered, GHashTable *tilings)
 {
     Bound bound = {NULL, pointer_table(grid_free), pointer_table(g_free),
                    pointer_table(expr_unref)};
     g_autoptr(Place) root = place_root(lowered->tree);
-    bound.tree = bind_host(&(Binder){.lowered = lowered, .bound = &bound}, root);
+    bound.tree = bind_host(&(Binder){.lowered = lowered, .tilings = tilings, .bound = &bound}, root);
     return bound;
 }
 

@@ -7,6 +7,8 @@
 
 #include "codegen/element.h"
 
+typedef struct Tiling Tiling;
+
 /* The work groups of one kernel. Along an axis, a group takes the values of its loop from a
  * multiple of `step` on. */
 typedef struct {
@@ -15,6 +17,7 @@ typedef struct {
     long steps[AXES];
     isl_set *tiles[AXES]; /* The values of the host's loops, and then those multiples in steps. */
     Place *place;         /* Of the kernel's mark, in the lowered tree. */
+    const Tiling *tiling; /* If the kernel has register tiles, isl has only its groups. */
 } Grid;
 
 static inline unsigned grid_invocations(const Grid *grid)
@@ -39,7 +42,8 @@ typedef struct {
 
 /* The interned name of the parameter for a level and an axis. */
 const char *axis_parameter(GpuLevel level, unsigned axis);
-Bound bound_new(const Lowered *lowered);
+/* `tilings` leads from the marks that stand for them to Tiling. */
+Bound bound_new(const Lowered *lowered, GHashTable *tilings);
 void bound_clear(Bound *bound);
 bool mark_starts_grid(const Node *mark);
 /* What a mark of the bound tree stands for, or NULL. */

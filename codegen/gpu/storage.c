@@ -163,6 +163,13 @@ static Expr *origin_of(const Program *program, const Storage *storage)
 static Storage *add_own_array(DeviceCode *code, Object *object)
 {
     const Program *program = code->module->program;
+    const Array *original = g_hash_table_lookup(code->twins, object->source);
+    if (original) {
+        const Storage *first = storage_of(code, original);
+        Storage *twin = device_add_storage(code, STORAGE_TWIN, object, g_ptr_array_ref(first->extents));
+        twin->original = first;
+        return twin;
+    }
     const Array *array = object->source;
     const Variable *variable = environment_variable(program->environment, array->name);
     const guint rank = variable ? variable->dimensions->len : 0;
@@ -247,6 +254,8 @@ static Expr *addressed(const Placer *placer, const Expr *element, bool writes)
         return expr_fault(NULL, "%s has no pointers, and %s is used as one", code->target.language,
                           array->spelling);
     storage->is_written |= writes;
+    if (storage->original)
+        storage_of(code, storage->original->array)->is_written = true;
     if (writes && !g_ptr_array_find(placer->kernel->written, storage, NULL))
         g_ptr_array_add(placer->kernel->written, storage);
     if (storage->kind == STORAGE_PUSHED)

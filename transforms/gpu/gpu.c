@@ -1,13 +1,12 @@
 /* Maps nests to kernels: a mark, tile loops that count work groups, and inside them the loops that
  * count a group's invocations. */
 #include "transforms/gpu/gpu.h"
+#include "transforms/gpu/technique.h"
 #include "transforms/nest.h"
 #include "tree/analysis/locality.h"
 #include "tree/names.h"
 
 #include <math.h>
-
-enum { MOST_ALONG_Z = 64 };
 
 #define MAPPED_ALREADY "this is mapped already; `undo` or `gpu off` takes that back"
 
@@ -333,7 +332,7 @@ static void unmap(Node *draft, G_GNUC_UNUSED void *data)
         loop->axis = loop->group_size = 0;
     }
     for (size_t k = 0; k < draft->children->len; k++)
-        if (node_is_kernel(node_child(draft, k)))
+        if (node_is_kernel(node_child(draft, k)) || technique_at(node_child(draft, k)))
             draft_set_child(draft, k, node_ref(node_child(node_child(draft, k), 0)));
 }
 
@@ -369,10 +368,34 @@ static bool map_regardless(Edit *edit, const Mapper *mapper, GError **error)
     return edit_replace(edit, band, kernel_of(mapper, band, count));
 }
 
+static const struct {
+    const char *word, *arguments;
+    size_t least, most;
+    GpuEdit *apply;
+} FORMS[] = {{"off", "", 0, 0, gpu_off},
+             {"kernel", "", 0, 0, gpu_kernel},
+             {"group", " x|y|z", 1, 1, gpu_group},
+             {"local", " x|y|z SIZE", 2, 2, gpu_local},
+             {"registers", " [POINTS...]", 0, AXES, gpu_registers},
+             {"stage", " TERMS [STAGES]", 1, 2, gpu_stage},
+             {"tensor", " ROWS COLUMNS", 2, 2, gpu_tensor},
+             {"loaders", " INVOCATIONS", 1, 1, gpu_loaders},
+             {"fuse", "", 0, 0, gpu_fuse},
+             {"overlap", " [STEPS [ROWS [COLUMNS [WARPS]]]]", 0, 4, gpu_overlap},
+             {"owners", "", 0, 0, gpu_owners},
+             {"panels", " WIDTH", 1, 1, gpu_panels},
+             {"wavefront", " SIZE SIZE [SIZE]", 2, AXES, gpu_wavefront}};
+
 static bool gpu(Edit *edit, GError **error)
 {
-    if (call_says(edit->call, 0, "off") && call_count(edit->call) == 1)
-        return gpu_off(edit, error);
+    for (size_t k = 0; k < G_N_ELEMENTS(FORMS); k++) {
+        if (!call_says(edit->call, 0, FORMS[k].word))
+            continue;
+        const size_t count = call_count(edit->call) - 1;
+        if (count >= FORMS[k].least && count <= FORMS[k].most)
+            return FORMS[k].apply(edit, error);
+        return call_fail(edit->call, 1 + MIN(count, FORMS[k].most), error, "usage: gpu %s%s", FORMS[k].word, FORMS[k].arguments);
+    }
     Mapper mapper = {0};
     if (!read_sizes(edit->call, &mapper, error))
         return false;
@@ -404,11 +427,17 @@ static bool gpu(Edit *edit, GError **error)
 }
 
 const Transform transform_gpu = {
-    {"gpu", "[SIZE...|off]", "Map parallel loops to the work groups of Vulkan compute shaders",
+    {"gpu", "[SIZE|off|kernel|group|local|registers|stage|tensor|loaders|fuse|overlap|owners|panels|wavefront] [SIZE...]", "Map parallel loops to the work groups of GPU kernels",
      "Up to three loops of each nest at or below the cursor are tiled by the sizes, from the "
      "outermost inwards. The tile loops count work groups and the loops inside them invocations; "
      "without sizes, tiles that a nest has already become its groups. Sequential "
      "loops outside a kernel stay on the host. From the root, a nest without parallel loops is "
-     "rescheduled to get some. `off` makes all loops sequential again.",
+     "rescheduled to get some. `off` makes all loops sequential again. "
+     "It is short for `tile`, `gpu kernel`, `gpu group x` and `gpu local x SIZE`. "
+     "In a kernel, `registers POINTS...` gives each invocation a tile, `stage TERMS STAGES` feeds a "
+     "loop from shared memory, `tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N` adds "
+     "invocations that only copy. On the host, `fuse` makes one launch of many, and `overlap STEPS` "
+     "one of several time steps. `owners`, `panels WIDTH` and `wavefront SIZE...` reorder loops for "
+     "a device.",
      "matmul.c | gpu 16 16", NULL},
     gpu};

@@ -1,9 +1,9 @@
 #include "transforms/gpu/gpu.h"
 
+#include "transforms/gpu/graph.h"
 #include "tree/analysis/expansion.h"
 #include "tree/analysis/scheduler.h"
 #include "tree/names.h"
-#include "tree/tiles.h"
 
 static bool is_sum(const Formula *value)
 {
@@ -17,40 +17,21 @@ static bool is_sum(const Formula *value)
     return false;
 }
 
-/* Whether the loops outside leave the loop more than one value. */
-static bool varies(const Place *band, size_t member)
+/* A loop that sums several iterators is named as a wavefront. */
+static void name_waves(Node *draft, void *program)
 {
-    g_autoptr(Place) inside = place_child(band, 0);
-    g_autoptr(isl_set) values = place_range(inside);
-    const unsigned depth = band->depth + (unsigned)member;
-    return loop_reach(values, depth, depth).count != 1;
-}
-
-/* The scheduler does not know of the loops outside, and finds them again. A loop that sums several
- * iterators is named as a wavefront. */
-static Node *tidied(const Program *program, const Place *place)
-{
-    Node *draft = node_redraft(place->node);
-    for (size_t k = 0; k < draft->children->len; k++) {
-        g_autoptr(Place) child = place_child(place, k);
-        draft_set_child(draft, k, tidied(program, child));
-    }
-    for (size_t k = node_loop_count(draft); k-- > 0;)
-        if (!varies(place, k))
-            g_array_remove_index(draft->loops, (guint)k);
-        else if (is_sum(node_loop(draft, k)->value))
+    for (size_t k = 0; k < node_loop_count(draft); k++)
+        if (is_sum(node_loop(draft, k)->value))
             node_loop(draft, k)->name = name_derived(program, "wave", "");
-    if (draft->kind != NODE_BAND || draft->loops->len > 0)
-        return node_seal(draft);
-    g_autoptr(Node) emptied = draft;
-    return node_ref(node_child(emptied, 0));
 }
 
 Node *gpu_rescheduled(const Program *program, const Place *place)
 {
     g_autoptr(Place) found =
         place_replace(place, scheduler_propose(program, place, SCHEDULE_FOR_DEVICE));
-    return found ? tidied(program, found) : NULL;
+    /* The scheduler does not know of the loops outside, and finds them again. */
+    g_autoptr(Node) varying = found ? without_fixed_loops(found) : NULL;
+    return varying ? node_map(varying, 0, name_waves, (void *)program) : NULL;
 }
 
 static Node *expanding(const Node *tree, const Array *array)

@@ -5,6 +5,8 @@ Expr *kernel_test(KernelPrinter *printer, const Expr *expr)
 {
     if (expr->kind == EXPR_NUMBER)
         return expr_name(expr->number ? "true" : "false");
+    if (expr->kind == EXPR_CALL && expr->op == OP_NONE)
+        return kernel_integer(printer, expr);
     if (expr->kind != EXPR_BINARY || !operator_tests(expr->op))
         return expr_binary(OP_NOT_EQUAL, kernel_integer(printer, expr), expr_number(0));
     Expr *(*part)(KernelPrinter *, const Expr *) =

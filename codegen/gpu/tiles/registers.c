@@ -1,0 +1,349 @@
+/* The loops of a tile's points move inside all of an invocation's other loops, and are unrolled. */
+#include "codegen/gpu/tiles/registers.h"
+
+#include "ir/fresh.h"
+#include "ir/linear.h"
+
+enum { MOST_REGISTERS = 256 };
+
+static void tiler_clear(Tiler *tiler)
+{
+    g_ptr_array_unref(tiler->held);
+    g_hash_table_unref(tiler->holders);
+    g_hash_table_unref(tiler->stagers);
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        expr_unref(tiler->own[axis]);
+        expr_unref(tiler->current[axis]);
+    }
+    expr_unref(tiler->is_worker);
+    isl_set_free(tiler->busy);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tiler, tiler_clear)
+
+static Expr *register_of(const Tiler *tiler, const Held *held)
+{
+    Expr *subscripts[AXES] = {0};
+    for (unsigned axis = 0; axis < AXES; axis++)
+        if (tiler->counts[axis] > 1)
+            subscripts[axis] = expr_ref(tiler->current[axis]);
+    return element_with(held->registers, subscripts[2], subscripts[1], subscripts[0]);
+}
+
+Expr *tiler_place_of(const Member *member, const Access *access, void *data)
+{
+    const Tiler *tiler = data;
+    const Held *held = g_hash_table_lookup(tiler->holders, use_key(member, access));
+    const Staged *staged = g_hash_table_lookup(tiler->stagers, use_key(member, access));
+    if (held)
+        return register_of(tiler, held);
+    return staged ? staged_place(tiler, staged) : NULL;
+}
+
+void tiler_aim(Tiler *tiler, unsigned axis, TAKE Expr *offset)
+{
+    writer_set(tiler->writer, tiler->tiling->axes[axis].point,
+               sum_of(expr_name(axis_parameter(GPU_GROUP, axis)), offset));
+}
+
+/* Opens the loops over an invocation's points. */
+static GPtrArray *write_points(Tiler *tiler, GPtrArray *into)
+{
+    for (unsigned axis = AXES; axis-- > 0;) {
+        const char *name = tiler->tiling->axes[axis].name;
+        if (!name)
+            continue;
+        const long count = tiler->counts[axis];
+        const long run = tiler->runs[axis];
+        expr_unref(tiler->current[axis]);
+        into = write_repeat(tiler->writer, into, identifier_from(name, "r"), count,
+                            &tiler->current[axis]);
+        const Expr *number = tiler->current[axis];
+        tiler_aim(tiler, axis,
+                  sum_of(sum_of(expr_ref(tiler->own[axis]),
+                                multiple_of(digit_of(expr_ref(number), run, count, count),
+                                            tiler->gaps[axis])),
+                         digit_of(expr_ref(number), 1, run, count)));
+    }
+    return into;
+}
+
+static GPtrArray *write_guard(const Tiler *tiler, GPtrArray *into, isl_set *values, isl_set *known)
+{
+    g_autoptr(isl_set) context = isl_set_intersect(
+        isl_set_from_basic_set(isl_set_simple_hull(copy(known))), copy(tiler->writer->tile));
+    g_autoptr(Expr) test = counters_test(tiler->writer, copy(values), context);
+    return write_if(tiler->writer, into, writer_value(tiler->writer, test));
+}
+
+/* The points at which a statement must be right. At the others it may compute what nobody stores,
+ * if it touches only registers and shared memory. */
+static isl_set *demanded(const Tiler *tiler, const Member *member)
+{
+    g_autoptr(isl_set) points = isl_set_empty(isl_set_get_space(member->where));
+    bool is_free = is_harmless(member->statement);
+    FOR_ITEMS (const Access, access, member->statement->accesses) {
+        const Held *held = g_hash_table_lookup(tiler->holders, use_key(member, access));
+        if (held && access->writes)
+            points = isl_set_union(points, copy(held->live));
+        is_free &= held || g_hash_table_contains(tiler->stagers, use_key(member, access)) ||
+                   (!access->writes && access->array->rank == 0);
+    }
+    return is_free ? g_steal_pointer(&points) : isl_set_universe(isl_set_get_space(member->where));
+}
+
+Expr *guards_matter(const Tiler *tiler, const Place *place, isl_set *range, unsigned depth)
+{
+    isl_set *failing = isl_set_empty(isl_set_get_space(range));
+    FOR_ITEMS (const Member, member, tiler->tiling->members) {
+        if (!member_is_below(member, place))
+            continue;
+        isl_set *reached = isl_set_intersect(
+            isl_set_intersect(demanded(tiler, member), copy(range)),
+            isl_set_intersect(copy(tiler->writer->tile), copy(tiler->writer->context)));
+        failing = isl_set_union(failing, isl_set_subtract(reached, copy(member->where)));
+    }
+    failing = isl_set_remove_divs(without_points(tiler->tiling, without_counter(failing, depth)));
+    g_autoptr(Expr) test = counters_test(tiler->writer, failing, tiler->busy);
+    return writer_value(tiler->writer, test);
+}
+
+void write_work(Tiler *tiler, GPtrArray *into, const Place *place, isl_set *known, bool is_guarded)
+{
+    FOR_ITEMS (const Member, member, tiler->tiling->members) {
+        if (!member_is_below(member, place))
+            continue;
+        GPtrArray *body = write_points(tiler, into);
+        if (is_guarded)
+            body = write_guard(tiler, body, member->where, known);
+        write_instance(tiler->writer, body, member, expr_ref(member->statement->body),
+                       tiler_place_of, tiler);
+    }
+}
+
+static bool has_loops_below(const Tiler *tiler, const Place *place, unsigned depth)
+{
+    FOR_ITEMS (const Member, member, tiler->tiling->members)
+        if (member_is_below(member, place) && member->leaf->depth > depth)
+            return true;
+    return false;
+}
+
+/* The values that the loop at `depth` takes for some point of a group's tile. */
+static isl_set *loop_values(const Tiler *tiler, const Place *band, unsigned depth)
+{
+    isl_set *all = isl_set_empty(isl_set_get_space(tiler->writer->tile));
+    FOR_ITEMS (const Member, member, tiler->tiling->members) {
+        if (!member_is_below(member, band))
+            continue;
+        isl_set *own = isl_set_intersect(copy(member->where), copy(tiler->writer->tile));
+        for (unsigned inner = depth + 1; inner < member->leaf->depth; inner++)
+            own = without_counter(own, inner);
+        all = isl_set_union(all, own);
+    }
+    return without_points(tiler->tiling, all);
+}
+
+static bool write_below(Tiler *tiler, GPtrArray *into, const Place *place, size_t member,
+                        GError **error);
+
+static GPtrArray *write_own_loop(Tiler *tiler, GPtrArray *into, const Place *band, size_t member,
+                                 const Expr *first, const Expr *last)
+{
+    Writer *writer = tiler->writer;
+    Expr *counter = NULL;
+    GPtrArray *body = write_loop(writer, into, node_loop(band->node, member)->name,
+                                 writer_value(writer, first), writer_value(writer, last),
+                                 node_loop(band->node, member)->copies, &counter);
+    writer_set(writer, band->depth + (unsigned)member, counter);
+    return body;
+}
+
+static bool write_band(Tiler *tiler, GPtrArray *into, const Place *band, size_t member,
+                       GError **error)
+{
+    const unsigned depth = band->depth + (unsigned)member;
+    g_autoptr(isl_set) values = loop_values(tiler, band, depth);
+    g_autoptr(Expr) first = counter_bound(tiler->writer, values, depth, false);
+    g_autoptr(Expr) last = counter_bound(tiler->writer, values, depth, true);
+    const Technique stage = technique_named(member == 0 ? band->parent->node->mark : NULL);
+    const bool is_innermost = !has_loops_below(tiler, band, depth + 1);
+    if (!first || !last)
+        return fail(error, "the loop %s has no end", node_loop(band->node, member)->name);
+    if (stage.kind == TECHNIQUE_STAGE && !is_innermost)
+        return fail(error, "only an innermost loop can be staged");
+    if (stage.kind == TECHNIQUE_STAGE)
+        return write_staged_loop(tiler, into, band, stage, first, last, error);
+    if (!is_innermost)
+        return write_below(tiler, write_own_loop(tiler, into, band, member, first, last), band,
+                           member + 1, error);
+    g_autoptr(isl_set) range = counters_where(
+        tiler->writer,
+        expr_binary(OP_AND, expr_binary(OP_LESS_EQUAL, expr_ref(first), counter_at(depth)),
+                    expr_binary(OP_LESS_EQUAL, counter_at(depth), expr_ref(last))));
+    GPtrArray *versions[2];
+    write_choice(tiler->writer, write_if(tiler->writer, into, expr_ref(tiler->is_worker)),
+                 guards_matter(tiler, band, range, depth), &versions[1], &versions[0]);
+    for (size_t k = 0; k < G_N_ELEMENTS(versions); k++)
+        write_work(tiler, write_own_loop(tiler, versions[k], band, member, first, last), band, range,
+                   k);
+    return true;
+}
+
+static bool write_below(Tiler *tiler, GPtrArray *into, const Place *place, size_t member,
+                        GError **error)
+{
+    bool is_reached = false;
+    FOR_ITEMS (const Member, each, tiler->tiling->members)
+        is_reached |= member_is_below(each, place);
+    if (is_reached && member < node_loop_count(place->node))
+        return write_band(tiler, into, place, member, error);
+    if (is_reached && place->node->kind == NODE_LEAF) {
+        GPtrArray *versions[2];
+        write_choice(tiler->writer, write_if(tiler->writer, into, expr_ref(tiler->is_worker)),
+                     guards_matter(tiler, place, tiler->busy, place->depth), &versions[1],
+                     &versions[0]);
+        for (size_t k = 0; k < G_N_ELEMENTS(versions); k++)
+            write_work(tiler, versions[k], place, tiler->busy, k);
+    }
+    for (size_t k = 0; is_reached && k < place->node->children->len; k++) {
+        g_autoptr(Place) child = place_child(place, k);
+        if (!write_below(tiler, into, child, 0, error))
+            return false;
+    }
+    return true;
+}
+
+/* Where a staged array's rows run along an axis, an invocation takes runs of one vector there. */
+static bool note_runs(const Place *place, void *data)
+{
+    Tiler *tiler = data;
+    const Technique stage = technique_named(place->parent->node->mark);
+    if (stage.kind != TECHNIQUE_STAGE || place->node->kind != NODE_BAND)
+        return true;
+    g_autoptr(GPtrArray) all = find_staged(tiler, place, stage.values[0]);
+    g_hash_table_remove_all(tiler->stagers);
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        tiler->runs[axis] = tiler->runs[axis] == tiler->counts[axis] && axis ? 1 : tiler->runs[axis];
+        FOR_EACH (const Staged, staged, all) {
+            const long run = 16 / staged->array->element.bytes;
+            if (staged->depths[1] == tiler->tiling->axes[axis].point && tiler->counts[axis] % run == 0)
+                tiler->runs[axis] = run;
+        }
+    }
+    return true;
+}
+
+/* Neighbours along x go to neighbouring invocations. Along y and z one invocation has them, so that
+ * they share their loads. */
+static void lay_out_plain(Tiler *tiler, Expr **starts)
+{
+    const Tiling *tiling = tiler->tiling;
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        const TileAxis *own = &tiling->axes[axis];
+        tiler->counts[axis] = own->name ? own->tile / own->invocations : 1;
+        tiler->runs[axis] = axis ? tiler->counts[axis] : 1;
+    }
+    place_walk(tiling->inside, 0, note_runs, tiler);
+    long below = 1;
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        const long count = MAX(tiling->axes[axis].invocations, 1);
+        tiler->gaps[axis] = count * tiler->runs[axis];
+        starts[axis] = multiple_of(
+            digit_of(expr_grid(GRID_INVOCATION, 0), below, count, tiling->workers), tiler->runs[axis]);
+        below *= count;
+    }
+}
+
+/* As mma has the transposed product, so that a warp touches runs of 8 elements along x. */
+static void lay_out_tensor(Tiler *tiler, Expr **starts)
+{
+    const Tiling *tiling = tiler->tiling;
+    const long *warp = tiling->tensor.values;
+    const long across = tiling->axes[0].tile / warp[1];
+    const long limit = tiling->workers;
+    g_autoptr(Expr) number = expr_grid(GRID_INVOCATION, 0);
+    memcpy(tiler->counts, (long[AXES]){warp[1] / 8, warp[0] / 4, 1}, sizeof tiler->counts);
+    memcpy(tiler->runs, (long[AXES]){1, 2, 1}, sizeof tiler->runs);
+    memcpy(tiler->gaps, (long[AXES]){8, 8, 1}, sizeof tiler->gaps);
+    starts[0] = sum_of(multiple_of(digit_of(expr_ref(number), WARP, across, limit), warp[1]),
+                       digit_of(expr_ref(number), 4, 8, limit));
+    starts[1] = sum_of(multiple_of(digit_of(expr_ref(number), WARP * across, limit, limit), warp[0]),
+                       multiple_of(digit_of(expr_ref(number), 1, 4, limit), 2));
+    starts[2] = expr_number(0);
+}
+
+static void write_layout(Tiler *tiler, GPtrArray *into)
+{
+    const Tiling *tiling = tiler->tiling;
+    Expr *starts[AXES];
+    (tiling->tensor.kind ? lay_out_tensor : lay_out_plain)(tiler, starts);
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        const char *name = tiling->axes[axis].name;
+        tiler->own[axis] = write_constant(tiler->writer, into, name ? identifier_from(name, "_own") : "",
+                                          INT_TYPE, starts[axis]);
+    }
+    if (tiling->invocations > tiling->workers)
+        tiler->is_worker =
+            expr_binary(OP_LESS, expr_grid(GRID_INVOCATION, 0), expr_number(tiling->workers));
+}
+
+static void write_loads(Tiler *tiler, GPtrArray *into)
+{
+    Writer *writer = tiler->writer;
+    long extents[AXES];
+    for (unsigned axis = 0; axis < AXES; axis++)
+        extents[AXES - 1 - axis] = tiler->counts[axis] > 1 ? tiler->counts[axis] : 0;
+    FOR_EACH (Held, held, tiler->held) {
+        held->registers =
+            write_registers(writer, into, held->array->name, "_r", held->array->element, extents);
+        GPtrArray *body = write_points(tiler, into);
+        write_store(writer, body, register_of(tiler, held),
+                    expr_number(0));
+        if (held->array->is_local || set_is_empty(copy(held->loaded)))
+            continue;
+        body = write_guard(tiler, write_if(writer, body, expr_ref(tiler->is_worker)), held->loaded,
+                           tiler->busy);
+        write_store(writer, body, register_of(tiler, held),
+                    writer_element(writer, held->array, held->index));
+    }
+}
+
+static void write_stores(Tiler *tiler, GPtrArray *into)
+{
+    FOR_EACH (const Held, held, tiler->held) {
+        if (held->array->is_local)
+            continue;
+        GPtrArray *body =
+            write_points(tiler, write_if(tiler->writer, into, expr_ref(tiler->is_worker)));
+        body = write_guard(tiler, body, held->stored, tiler->busy);
+        write_store(tiler->writer, body, writer_element(tiler->writer, held->array, held->index),
+                    register_of(tiler, held));
+    }
+}
+
+bool write_register_tiles(Writer *writer, GPtrArray *into, GError **error)
+{
+    const Tiling *tiling = writer->tiling;
+    g_auto(Tiler) tiler = {.writer = writer,
+                           .tiling = tiling,
+                           .held = list_of(held_free),
+                           .holders = pointer_table(NULL),
+                           .stagers = pointer_table(NULL)};
+    if (!find_held(&tiler, error))
+        return false;
+    isl_set *busy = without_counter(loop_values(&tiler, tiling->inside, tiling->inside->depth),
+                                    tiling->inside->depth);
+    tiler.busy = isl_set_from_basic_set(isl_set_simple_hull(isl_set_remove_divs(busy)));
+    g_autoptr(Expr) has_work = counters_test(writer, copy(tiler.busy), NULL);
+    into = write_if(writer, into, writer_value(writer, has_work));
+    write_layout(&tiler, into);
+    const long count = tiler.counts[0] * tiler.counts[1] * tiler.counts[2];
+    if (count > MOST_REGISTERS)
+        return fail(error, "an invocation would have %ld points, and the limit is %d", count,
+                    MOST_REGISTERS);
+    write_loads(&tiler, into);
+    if (!write_below(&tiler, into, tiling->inside, 0, error))
+        return false;
+    write_stores(&tiler, into);
+    return true;
+}

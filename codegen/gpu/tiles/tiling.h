@@ -1,0 +1,137 @@
+/* Kernels that keep tiles in registers. isl would make one version of their loops for each way in
+ * which a tile can meet a border. So their loops are boxes, written here: once without guards,
+ * for where no guard can fail, and once with a guard on each instance. isl finds those conditions.
+ *
+ * Each loop is the counter of its depth: an EXPR_COUNTER in expressions, a parameter in sets. */
+#pragma once
+
+#include "codegen/gpu/device.h"
+#include "transforms/gpu/technique.h"
+
+/* The instances of one statement in one leaf. */
+typedef struct {
+    const Statement *statement;
+    Place *leaf;
+    isl_set *instances;   /* In one launch. */
+    isl_set *where;       /* The values of the counters that stand for an instance. */
+    GPtrArray *iterators; /* Of Expr. */
+} Member;
+
+typedef struct {
+    const char *name; /* NULL if there is no such axis. */
+    unsigned group, point; /* The depths of a tile's origin, and of a point in it. */
+    long tile, invocations;
+    long before, after; /* A group also computes so many points around its tile. */
+} TileAxis;
+
+struct Tiling {
+    const Program *program;
+    Place *top;    /* The mark that asks for it. */
+    Place *inside; /* Below the invocation loops. */
+    unsigned host; /* The number of the host's loops. */
+    TileAxis axes[AXES];
+    Technique tensor, loaders, overlap;
+    unsigned workers, invocations; /* Those that compute, and those with the loaders. */
+    GArray *members;
+};
+
+/* plan.c */
+
+void tiling_free(Tiling *tiling);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tiling, tiling_free)
+/* The arranged tree with only the group loops of such kernels, which gain a Tiling each. */
+Node *tilings_find(DeviceCode *code, const Program *program, const Node *tree, GError **error);
+/* `values` leads from instances to counters. */
+bool tiling_add_member(Tiling *tiling, const Strand *strand, TAKE isl_map *values, GError **error);
+/* What an access touches in one launch. */
+isl_set *member_elements(const Member *member, const Access *access);
+/* Its subscripts, over the counters. */
+GPtrArray *member_index(const Member *member, const Access *access);
+/* The dependences from one member to another within one iteration of `depth` loops. */
+isl_map *member_dependences(const Tiling *tiling, const Member *source, const Member *sink,
+                            unsigned depth);
+/* Whether the body ends, and cannot trap, whatever it reads. */
+bool is_harmless(const Statement *statement);
+
+/* overlap.c */
+Tiling *overlap_plan(const Program *program, const Place *mark, GError **error);
+/* The loop over launches, with a kernel over `inside`. */
+Node *overlap_loops(const Tiling *tiling, TAKE Node *inside);
+
+/* writer.c */
+
+typedef struct {
+    DeviceCode *code;
+    Kernel *kernel;
+    const Tiling *tiling;
+    isl_set *context;             /* What holds of the counters in every group. */
+    isl_set *tile;                /* The points that a group computes. */
+    Expr *symbols[COUNTER_COUNT]; /* What each counter is here; NULL for the host's own. */
+    size_t origin;
+    GPtrArray *dropped; /* Bodies that never run. */
+} Writer;
+
+Writer writer_new(DeviceCode *code, Kernel *kernel);
+void writer_clear(Writer *writer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Writer, writer_clear)
+void writer_set(Writer *writer, unsigned depth, TAKE Expr *value);
+/* An expression over the counters, with what they are here. */
+Expr *writer_value(const Writer *writer, const Expr *expr);
+/* A set of values of the counters as such an expression, where `context` holds. */
+Expr *counters_test(const Writer *writer, TAKE isl_set *values, isl_set *context);
+isl_set *counters_where(const Writer *writer, TAKE Expr *condition);
+isl_set *without_counter(TAKE isl_set *values, unsigned depth);
+isl_set *without_points(const Tiling *tiling, TAKE isl_set *values);
+/* A bound on one counter over the others. */
+Expr *counter_bound(const Writer *writer, isl_set *values, unsigned depth, bool upper);
+
+static inline Expr *counter_at(unsigned depth)
+{
+    return expr_indexed(EXPR_COUNTER, depth);
+}
+
+/* Sums and products, simplified. */
+Expr *sum_of(TAKE Expr *first, TAKE Expr *second);
+Expr *multiple_of(TAKE Expr *value, long factor);
+/* `value / divisor % modulus` of what is at least 0 and less than `limit`. */
+Expr *digit_of(TAKE Expr *value, long divisor, long modulus, long limit);
+Expr *call_of_list(const char *function, TAKE Expr *const *arguments, size_t count);
+#define CALL(function, ...) \
+    call_of_list(function, (Expr *[]){__VA_ARGS__}, sizeof(Expr *[]){__VA_ARGS__} / sizeof(Expr *))
+/* The element with these subscripts, of which any may be NULL. */
+Expr *element_with(Object *object, TAKE Expr *first, TAKE Expr *second, TAKE Expr *third);
+
+/* These append to `into`, and give the body of what has one. Their expressions are final. */
+BORROWED GPtrArray *write_if(const Writer *writer, GPtrArray *into, TAKE Expr *condition);
+/* The two branches. */
+void write_choice(const Writer *writer, GPtrArray *into, TAKE Expr *condition, GPtrArray **yes,
+                  GPtrArray **no);
+BORROWED GPtrArray *write_loop(const Writer *writer, GPtrArray *into, const char *stem,
+                               TAKE Expr *first, TAKE Expr *last, unsigned unrolling,
+                               Expr **counter);
+/* An unrolled loop from 0, or none if it would run once. */
+BORROWED GPtrArray *write_repeat(const Writer *writer, GPtrArray *into, const char *stem,
+                                 long count, Expr **counter);
+/* Gives the constant, as an expression. */
+Expr *write_constant(const Writer *writer, GPtrArray *into, const char *stem, Type type,
+                     TAKE Expr *value);
+/* An array of registers, without the extents that are 0. */
+BORROWED Object *write_registers(const Writer *writer, GPtrArray *into, const char *stem,
+                                 const char *suffix, Type type, const long extents[AXES]);
+BORROWED Object *write_shared(const Writer *writer, GPtrArray *into, const Array *like,
+                              const char *suffix, const long extents[AXES]);
+/* Without a target, the value is a call. */
+void write_store(const Writer *writer, GPtrArray *into, TAKE Expr *target, TAKE Expr *value);
+void write_barrier(const Writer *writer, GPtrArray *into);
+/* An array that nothing else has the name of. */
+BORROWED Array *writer_add_array(const Writer *writer, const Array *like, const char *suffix);
+/* An element in the device's memory. `index` is over the counters. */
+Expr *writer_element(const Writer *writer, const Array *array, const GPtrArray *index);
+/* Gives the place that holds what an access touches, or NULL for its array. */
+typedef Expr *PlaceOf(const Member *member, const Access *access, void *data);
+void write_instance(const Writer *writer, GPtrArray *into, const Member *member, TAKE Expr *syntax,
+                    PlaceOf *place_of, void *data);
+
+/* registers.c and overlap.c: a kernel's body. */
+bool write_register_tiles(Writer *writer, GPtrArray *into, GError **error);
+bool write_overlapped_tiles(Writer *writer, GPtrArray *into, GError **error);
