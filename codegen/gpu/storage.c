@@ -280,7 +280,7 @@ static Expr *with_addresses(const Expr *expr, void *data)
     g_autoptr(Expr) inner = expr_like(expr);
     for (unsigned k = expr->count; k-- > 0;)
         inner->operands[k] = expr_map(expr->operands[k], with_addresses, data);
-    if (expr->kind == EXPR_SUBSCRIPT || expr->object->kind == OBJECT_REGISTER)
+    if (expr->kind == EXPR_SUBSCRIPT || expr->object->kind == OBJECT_REGISTER || expr->object->kind == OBJECT_COUNTER)
         return g_steal_pointer(&inner);
     const Operand *operand = expr->access ? stmt_operand(placer->stmt, expr) : NULL;
     const bool is_exact = !operand || operand->is_exact;
@@ -308,6 +308,8 @@ static void place_body(Placer *placer, const GPtrArray *body, bool is_scope)
         if (stmt_declares(stmt, OBJECT_BUFFER))
             place_buffer(placer, stmt);
         address_all(placer, &stmt->target);
+        if (stmt->kind == STMT_IF && stmt->condition->kind == EXPR_CALL)
+            address_all(placer, &stmt->condition);
         address_all(placer, stmt->syntax ? &stmt->syntax : &stmt->value);
         if (stmt->kind == STMT_LAUNCH)
             placer->kernel = placer->code->kernels->pdata[stmt->number];

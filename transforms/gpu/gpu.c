@@ -383,6 +383,7 @@ static const struct {
              {"fuse", "", 0, 0, gpu_fuse},
              {"overlap", " [STEPS [ROWS [COLUMNS [WARPS]]]]", 0, 4, gpu_overlap},
              {"owners", "", 0, 0, gpu_owners},
+             {"fronts", "", 0, 0, gpu_fronts},
              {"panels", " WIDTH", 1, 1, gpu_panels},
              {"wavefront", " SIZE SIZE [SIZE]", 2, AXES, gpu_wavefront}};
 
@@ -427,7 +428,7 @@ static bool gpu(Edit *edit, GError **error)
 }
 
 const Transform transform_gpu = {
-    {"gpu", "[SIZE|off|kernel|group|local|registers|stage|tensor|loaders|fuse|overlap|owners|panels|wavefront] [SIZE...]", "Map parallel loops to the work groups of GPU kernels",
+    {"gpu", "[SIZE|off|kernel|group|local|registers|stage|tensor|loaders|fuse|overlap|owners|fronts|panels|wavefront] [SIZE...]", "Map parallel loops to the work groups of GPU kernels",
      "Up to three loops of each nest at or below the cursor are tiled by the sizes, from the "
      "outermost inwards. The tile loops count work groups and the loops inside them invocations; "
      "without sizes, tiles that a nest has already become its groups. Sequential "
@@ -437,7 +438,7 @@ const Transform transform_gpu = {
      "In a kernel, `registers POINTS...` gives each invocation a tile, `stage TERMS STAGES` feeds a "
      "loop from shared memory, `tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N` adds "
      "invocations that only copy. On the host, `fuse` makes one launch of many, and `overlap STEPS` "
-     "one of several time steps. `owners`, `panels WIDTH` and `wavefront SIZE...` reorder loops for "
+     "one of several time steps. `owners`, `fronts`, `panels WIDTH` and `wavefront SIZE...` reorder loops for "
      "a device.",
      "matmul.c | gpu 16 16", NULL},
     gpu};

@@ -34,6 +34,17 @@ Node *gpu_rescheduled(const Program *program, const Place *place)
     return varying ? node_map(varying, 0, name_waves, (void *)program) : NULL;
 }
 
+bool gpu_fronts(Edit *edit, GError **error)
+{
+    if (!gpu_start_reordering(edit, error))
+        return false;
+    Node *found = gpu_rescheduled(edit_program(edit), edit->place);
+    g_autoptr(Place) place = found ? place_replace(edit->place, found) : NULL;
+    if (!place)
+        return fail(error, "isl's scheduler found no order in reasonable time");
+    return gpu_finish_reordering(edit, gpu_by_owners(edit_program(edit), place));
+}
+
 static Node *expanding(const Node *tree, const Array *array)
 {
     Node *draft = node_redraft(tree);

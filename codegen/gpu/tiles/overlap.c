@@ -261,7 +261,7 @@ static bool aim_at(Sweeper *sweeper, long number)
     sweeper->at[1] = number / sweeper->counts[0];
     for (unsigned k = 0; k < MOST_RANK && sweeper->tiling->axes[k].name; k++)
         writer_set(sweeper->writer, sweeper->tiling->axes[k].point,
-                   sum_of(expr_name(axis_parameter(GPU_GROUP, k)), expr_plus(sweeper->own[k], sweeper->at[k])));
+                   index_sum(expr_name(axis_parameter(GPU_GROUP, k)), expr_plus(sweeper->own[k], sweeper->at[k])));
     return sweeper->at[1] < sweeper->counts[1];
 }
 
@@ -380,7 +380,7 @@ static bool write_exchange(Sweeper *sweeper, GPtrArray *into, const Member *memb
     const Writer *writer = sweeper->writer;
     g_autoptr(GArray) all = neighbours_of(sweeper, member);
     g_autoptr(GHashTable) edges = pointer_table(NULL);
-    g_autoptr(Expr) number = sum_of(expr_grid(GRID_INVOCATION, 0), expr_number(WARP + 1));
+    g_autoptr(Expr) number = index_sum(expr_grid(GRID_INVOCATION, 0), expr_number(WARP + 1));
     FOR_ITEMS (const Neighbour, neighbour, all) {
         gpointer key = neighbour_key(neighbour->field, neighbour->within[0], neighbour->within[1]);
         if (!neighbour->patches[1] || g_hash_table_contains(edges, key))
@@ -505,15 +505,15 @@ bool write_overlapped_tiles(Writer *writer, GPtrArray *into, GError **error)
     g_autoptr(GHashTable) neighbours = pointer_table(expr_unref);
     Sweeper sweeper = {writer, tiling, fields, .counts = {sizes[COLUMNS], sizes[ROWS]}, .neighbours = neighbours};
     for (unsigned k = 0; k < MOST_RANK; k++) {
-        Expr *patch = digit_of(expr_grid(GRID_INVOCATION, 0), k ? WARP : 1, WARP, tiling->invocations);
+        Expr *patch = index_digit(expr_grid(GRID_INVOCATION, 0), k ? WARP : 1, WARP, tiling->invocations);
         sweeper.own[k] = write_constant(writer, into, k ? "y_own" : "x_own", INT_TYPE,
-                                        sum_of(multiple_of(patch, sweeper.counts[k]), expr_number(-tiling->axes[k].before)));
+                                        index_sum(index_times(patch, sweeper.counts[k]), expr_number(-tiling->axes[k].before)));
     }
     find_fields(&sweeper);
     FOR_ITEMS (Field, field, fields)
         write_loads(&sweeper, into, field);
     write_steps(&sweeper, into, first, last);
-    g_autoptr(Expr) ends = expr_binary(OP_GREATER, sum_of(counter_at(tiling->host - 1), expr_number(sizes[STEPS])), expr_ref(last));
+    g_autoptr(Expr) ends = expr_binary(OP_GREATER, index_sum(counter_at(tiling->host - 1), expr_number(sizes[STEPS])), expr_ref(last));
     g_autoptr(Expr) is_last = writer_value(writer, ends);
     FOR_ITEMS (const Field, field, fields)
         write_stores(&sweeper, into, field, is_last);

@@ -42,7 +42,7 @@ Expr *tiler_place_of(const Member *member, const Access *access, void *data)
 void tiler_aim(Tiler *tiler, unsigned axis, TAKE Expr *offset)
 {
     writer_set(tiler->writer, tiler->tiling->axes[axis].point,
-               sum_of(expr_name(axis_parameter(GPU_GROUP, axis)), offset));
+               index_sum(expr_name(axis_parameter(GPU_GROUP, axis)), offset));
 }
 
 /* Opens the loops over an invocation's points. */
@@ -59,10 +59,10 @@ static GPtrArray *write_points(Tiler *tiler, GPtrArray *into)
                             &tiler->current[axis]);
         const Expr *number = tiler->current[axis];
         tiler_aim(tiler, axis,
-                  sum_of(sum_of(expr_ref(tiler->own[axis]),
-                                multiple_of(digit_of(expr_ref(number), run, count, count),
+                  index_sum(index_sum(expr_ref(tiler->own[axis]),
+                                index_times(index_digit(expr_ref(number), run, count, count),
                                             tiler->gaps[axis])),
-                         digit_of(expr_ref(number), 1, run, count)));
+                         index_digit(expr_ref(number), 1, run, count)));
     }
     return into;
 }
@@ -248,8 +248,8 @@ static void lay_out_plain(Tiler *tiler, Expr **starts)
     for (unsigned axis = 0; axis < AXES; axis++) {
         const long count = MAX(tiling->axes[axis].invocations, 1);
         tiler->gaps[axis] = count * tiler->runs[axis];
-        starts[axis] = multiple_of(
-            digit_of(expr_grid(GRID_INVOCATION, 0), below, count, tiling->workers), tiler->runs[axis]);
+        starts[axis] = index_times(
+            index_digit(expr_grid(GRID_INVOCATION, 0), below, count, tiling->workers), tiler->runs[axis]);
         below *= count;
     }
 }
@@ -265,10 +265,10 @@ static void lay_out_tensor(Tiler *tiler, Expr **starts)
     memcpy(tiler->counts, (long[AXES]){warp[1] / 8, warp[0] / 4, 1}, sizeof tiler->counts);
     memcpy(tiler->runs, (long[AXES]){1, 2, 1}, sizeof tiler->runs);
     memcpy(tiler->gaps, (long[AXES]){8, 8, 1}, sizeof tiler->gaps);
-    starts[0] = sum_of(multiple_of(digit_of(expr_ref(number), WARP, across, limit), warp[1]),
-                       digit_of(expr_ref(number), 4, 8, limit));
-    starts[1] = sum_of(multiple_of(digit_of(expr_ref(number), WARP * across, limit, limit), warp[0]),
-                       multiple_of(digit_of(expr_ref(number), 1, 4, limit), 2));
+    starts[0] = index_sum(index_times(index_digit(expr_ref(number), WARP, across, limit), warp[1]),
+                       index_digit(expr_ref(number), 4, 8, limit));
+    starts[1] = index_sum(index_times(index_digit(expr_ref(number), WARP * across, limit, limit), warp[0]),
+                       index_times(index_digit(expr_ref(number), 1, 4, limit), 2));
     starts[2] = expr_number(0);
 }
 

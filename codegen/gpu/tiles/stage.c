@@ -134,8 +134,8 @@ Expr *staged_place(const Tiler *tiler, const Staged *staged)
         if (staged->sizes[k] && counter == tiler->staged_depth)
             offsets[k] = expr_ref(tiler->term);
         else if (staged->sizes[k])
-            offsets[k] = sum_of(expr_ref(tiler->writer->symbols[counter]),
-                                multiple_of(origin_along(tiler, counter, NULL), -1));
+            offsets[k] = index_sum(expr_ref(tiler->writer->symbols[counter]),
+                                index_times(origin_along(tiler, counter, NULL), -1));
     }
     return element_with(staged->buffer, expr_ref(tiler->slot), offsets[0], offsets[1]);
 }
@@ -166,7 +166,7 @@ static Expr *source_at(const Fetch *fetch, const Expr *row, const Expr *column)
     for (size_t k = 0; k < G_N_ELEMENTS(offsets); k++)
         if (staged->sizes[k])
             writer_set(fetch->tiler->writer, staged->depths[k],
-                       sum_of(origin_along(fetch->tiler, staged->depths[k], fetch->start),
+                       index_sum(origin_along(fetch->tiler, staged->depths[k], fetch->start),
                               expr_ref(offsets[k])));
     return writer_element(fetch->tiler->writer, staged->array, staged->index);
 }
@@ -192,17 +192,17 @@ static void write_copies(const Fetch *fetch, GPtrArray *into, long vector)
     const long rounds = (count + fetch->copiers - 1) / fetch->copiers;
     g_autoptr(Expr) round = NULL;
     into = write_repeat(writer, into, "piece", rounds, &round);
-    g_autoptr(Expr) number = sum_of(expr_ref(fetch->copier), expr_times(round, fetch->copiers));
+    g_autoptr(Expr) number = index_sum(expr_ref(fetch->copier), expr_times(round, fetch->copiers));
     if (count % fetch->copiers != 0)
         into = write_if(writer, into, expr_binary(OP_LESS, expr_ref(number), expr_number(count)));
     /* Where the copiers take whole rows, each keeps its column. */
     const bool is_regular = fetch->copiers % width == 0;
     g_autoptr(Expr) row =
-        is_regular ? sum_of(digit_of(expr_ref(fetch->copier), width, LONG_MAX / width, fetch->copiers),
+        is_regular ? index_sum(index_digit(expr_ref(fetch->copier), width, LONG_MAX / width, fetch->copiers),
                             expr_times(round, fetch->copiers / width))
-                   : digit_of(expr_ref(number), width, count, count);
-    g_autoptr(Expr) column = multiple_of(
-        digit_of(expr_ref(is_regular ? fetch->copier : number), 1, width, is_regular ? fetch->copiers : count), vector);
+                   : index_digit(expr_ref(number), width, count, count);
+    g_autoptr(Expr) column = index_times(
+        index_digit(expr_ref(is_regular ? fetch->copier : number), 1, width, is_regular ? fetch->copiers : count), vector);
     Expr *source = source_at(fetch, row, column);
     Expr *target = element_with(staged->buffer, expr_ref(fetch->slot),
                                 staged->sizes[0] ? expr_ref(row) : NULL, expr_ref(column));
@@ -244,7 +244,7 @@ typedef struct {
 
 static Expr *slot_of(const Pipeline *pipeline, const Expr *strip)
 {
-    return digit_of(sum_of(expr_ref(strip), expr_times(pipeline->first, -1)), 1, pipeline->stages, LONG_MAX);
+    return index_digit(index_sum(expr_ref(strip), expr_times(pipeline->first, -1)), 1, pipeline->stages, LONG_MAX);
 }
 
 static void write_call(const Writer *writer, GPtrArray *into, const char *function)
@@ -258,7 +258,7 @@ static void write_fetches(const Pipeline *pipeline, GPtrArray *into, const Expr 
     Tiler *tiler = pipeline->tiler;
     const Tiling *tiling = tiler->tiling;
     const long copiers = tiling->loaders.kind ? tiling->loaders.values[0] : tiling->invocations;
-    g_autoptr(Expr) copier = sum_of(expr_grid(GRID_INVOCATION, 0), expr_number(copiers - tiling->invocations));
+    g_autoptr(Expr) copier = index_sum(expr_grid(GRID_INVOCATION, 0), expr_number(copiers - tiling->invocations));
     Expr *test = expr_join(
         OP_AND, pipeline->stages > 1 ? expr_binary(OP_LESS_EQUAL, expr_ref(strip), expr_ref(pipeline->last)) : NULL,
         tiling->loaders.kind ? expr_binary(OP_GREATER_EQUAL, expr_ref(copier), expr_number(0)) : NULL);
@@ -287,13 +287,13 @@ static void write_terms(const Pipeline *pipeline, GPtrArray *into, const Expr *s
     Expr *low = expr_number(0);
     Expr *high = expr_number(pipeline->terms - 1);
     if (is_guarded) {
-        low = expr_binary(OP_MAX, low, sum_of(writer_value(tiler->writer, first), expr_ref(back)));
-        high = expr_binary(OP_MIN, high, sum_of(writer_value(tiler->writer, last), expr_ref(back)));
+        low = expr_binary(OP_MAX, low, index_sum(writer_value(tiler->writer, first), expr_ref(back)));
+        high = expr_binary(OP_MIN, high, index_sum(writer_value(tiler->writer, last), expr_ref(back)));
     }
     into = write_loop(tiler->writer, into, node_loop(pipeline->band->node, 0)->name, low, high,
                       (unsigned)unrolling, &term);
     tiler->term = term;
-    writer_set(tiler->writer, tiler->staged_depth, sum_of(expr_ref(start), expr_ref(term)));
+    writer_set(tiler->writer, tiler->staged_depth, index_sum(expr_ref(start), expr_ref(term)));
     write_work(tiler, into, pipeline->band, known, is_guarded);
 }
 
@@ -315,7 +315,7 @@ static bool write_strip(const Pipeline *pipeline, GPtrArray *into, const Expr *s
     /* No loop is inside this one, so the next counter can stand for the start of the strip. */
     writer_set(writer, depth + 1, expr_ref(start));
     g_autoptr(isl_set) whole = between(writer, depth, counter_at(depth + 1),
-                                       sum_of(counter_at(depth + 1), expr_number(pipeline->terms - 1)));
+                                       index_sum(counter_at(depth + 1), expr_number(pipeline->terms - 1)));
     g_autoptr(isl_set) reached = between(writer, depth, expr_ref(first), expr_ref(last));
     GPtrArray *guarded = NULL;
     GPtrArray *full = NULL;
@@ -332,7 +332,7 @@ static Expr *strip_of(const Writer *writer, const Expr *value, long terms)
     Expr *own = writer_value(writer, value);
     if (own->kind != EXPR_NUMBER || own->number < 0)
         return expr_binary(OP_FLOOR_DIVIDE, own, expr_number(terms));
-    return digit_of(own, terms, LONG_MAX / terms, LONG_MAX);
+    return index_digit(own, terms, LONG_MAX / terms, LONG_MAX);
 }
 
 /* The loop starts early, so that its first rounds only fill the stages. */
@@ -375,8 +375,13 @@ bool write_staged_loop(Tiler *tiler, GPtrArray *into, const Place *band, Techniq
                                       (long[AXES]){stage.values[1], staged->sizes[0], pitch_of(tiler, staged)});
     g_autoptr(Expr) low = write_constant(writer, into, "first_strip", INT_TYPE, strip_of(writer, first, terms));
     g_autoptr(Expr) high = write_constant(writer, into, "last_strip", INT_TYPE, strip_of(writer, last, terms));
+    g_autoptr(isl_set) outer = copy(tiler->busy);
+    for (unsigned depth = band->depth; low->kind == EXPR_NUMBER && depth <= band->depth + 1; depth++)
+        tiler->busy = isl_set_intersect(tiler->busy, counters_where(writer, expr_binary(OP_GREATER_EQUAL, counter_at(depth), expr_times(low, terms))));
     const bool is_written = write_pipeline(&(Pipeline){tiler, band, all, terms, stage.values[1], low, high},
                                            into, first, last, error);
     g_hash_table_remove_all(tiler->stagers);
+    isl_set_free(tiler->busy);
+    tiler->busy = g_steal_pointer(&outer);
     return is_written;
 }

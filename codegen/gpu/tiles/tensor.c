@@ -45,9 +45,9 @@ static Object *write_fragments(Tiler *tiler, GPtrArray *into, const Member *memb
     into = write_repeat(writer, into, "part", count, &number);
     Expr *start = expr_ref(tiler->own[axis]);
     if (axis == 1)
-        start = sum_of(sum_of(start, multiple_of(digit_of(expr_grid(GRID_INVOCATION, 0), 1, 4, limit), -2)),
-                       digit_of(expr_grid(GRID_INVOCATION, 0), 4, 8, limit));
-    tiler_aim(tiler, axis, sum_of(start, multiple_of(expr_ref(number), 8)));
+        start = index_sum(index_sum(start, index_times(index_digit(expr_grid(GRID_INVOCATION, 0), 1, 4, limit), -2)),
+                       index_digit(expr_grid(GRID_INVOCATION, 0), 4, 8, limit));
+    tiler_aim(tiler, axis, index_sum(start, index_times(expr_ref(number), 8)));
     tiler_aim(tiler, !axis, expr_ref(tiler->own[!axis]));
     Expr *value = negates ? expr_prefix(OP_NEGATE, expr_ref(factor)) : expr_ref(factor);
     Expr *syntax = expr_binary(OP_ASSIGN, element_with(fragments, expr_ref(number), NULL, NULL), value);
@@ -64,10 +64,10 @@ static void write_products(Tiler *tiler, GPtrArray *into, const Held *sum, Objec
     into = write_repeat(tiler->writer, into, "column", tiler->counts[0] / 2, &column);
     Expr *arguments[7];
     for (long k = 0; k < 4; k++)
-        arguments[k] = element_with(sum->registers, sum_of(multiple_of(expr_ref(row), 2), expr_number(k % 2)),
-                                    sum_of(multiple_of(expr_ref(column), 2), expr_number(k / 2)), NULL);
+        arguments[k] = element_with(sum->registers, index_sum(index_times(expr_ref(row), 2), expr_number(k % 2)),
+                                    index_sum(index_times(expr_ref(column), 2), expr_number(k / 2)), NULL);
     for (long k = 0; k < 2; k++)
-        arguments[4 + k] = element_with(fragments[0], sum_of(multiple_of(expr_ref(column), 2), expr_number(k)), NULL, NULL);
+        arguments[4 + k] = element_with(fragments[0], index_sum(index_times(expr_ref(column), 2), expr_number(k)), NULL, NULL);
     arguments[6] = element_with(fragments[1], expr_ref(row), NULL, NULL);
     write_store(tiler->writer, into, NULL, call_of_list("pleach_mma", arguments, G_N_ELEMENTS(arguments)));
 }
@@ -93,10 +93,10 @@ bool write_tensor_strip(Tiler *tiler, GPtrArray *into, const Place *band, const 
                                      : "tensor cores fuse products with sums, which the source forbids");
     g_autoptr(Expr) four = NULL;
     into = write_repeat(tiler->writer, into, node_loop(band->node, 0)->name, terms / 4, &four);
-    g_autoptr(Expr) term = sum_of(multiple_of(expr_ref(four), 4),
-                                  digit_of(expr_grid(GRID_INVOCATION, 0), 1, 4, tiler->tiling->workers));
+    g_autoptr(Expr) term = index_sum(index_times(expr_ref(four), 4),
+                                  index_digit(expr_grid(GRID_INVOCATION, 0), 1, 4, tiler->tiling->workers));
     tiler->term = term;
-    writer_set(tiler->writer, tiler->staged_depth, sum_of(expr_ref(start), expr_ref(term)));
+    writer_set(tiler->writer, tiler->staged_depth, index_sum(expr_ref(start), expr_ref(term)));
     Object *fragments[2];
     for (unsigned axis = 0; axis < 2; axis++)
         fragments[axis] = write_fragments(tiler, into, member, product.factors[axis != swaps], axis,

@@ -30,7 +30,7 @@ struct Tiling {
     Place *inside; /* Below the invocation loops. */
     unsigned host; /* The number of the host's loops. */
     TileAxis axes[AXES];
-    Technique tensor, loaders, overlap;
+    Technique tensor, loaders, overlap, wavefront, pivots;
     unsigned workers, invocations; /* Those that compute, and those with the loaders. */
     GArray *members;
 };
@@ -91,10 +91,10 @@ static inline Expr *counter_at(unsigned depth)
 }
 
 /* Sums and products, simplified. */
-Expr *sum_of(TAKE Expr *first, TAKE Expr *second);
-Expr *multiple_of(TAKE Expr *value, long factor);
+Expr *index_sum(TAKE Expr *first, TAKE Expr *second);
+Expr *index_times(TAKE Expr *value, long factor);
 /* `value / divisor % modulus` of what is at least 0 and less than `limit`. */
-Expr *digit_of(TAKE Expr *value, long divisor, long modulus, long limit);
+Expr *index_digit(TAKE Expr *value, long divisor, long modulus, long limit);
 Expr *call_of_list(const char *function, TAKE Expr *const *arguments, size_t count);
 #define CALL(function, ...) \
     call_of_list(function, (Expr *[]){__VA_ARGS__}, sizeof(Expr *[]){__VA_ARGS__} / sizeof(Expr *))

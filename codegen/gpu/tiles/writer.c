@@ -36,6 +36,9 @@ Writer writer_new(DeviceCode *code, Kernel *kernel)
         if (!axis->name)
             continue;
         writer_set(&writer, axis->group, expr_name(axis_parameter(GPU_GROUP, k)));
+        if (kernel->first[k]->kind == EXPR_NUMBER && !tiling->wavefront.kind)
+            writer.context = isl_set_intersect(writer.context, counters_where(&writer,
+                expr_binary(OP_GREATER_EQUAL, counter_at(axis->group), expr_times(kernel->first[k], kernel->grid->steps[k]))));
         g_autoptr(Expr) offset =
             expr_binary(OP_SUBTRACT, counter_at(axis->point), counter_at(axis->group));
         inside = expr_binary(
@@ -107,18 +110,18 @@ Expr *counter_bound(const Writer *writer, isl_set *values, unsigned depth, bool 
     return set_bound(own, upper);
 }
 
-Expr *sum_of(TAKE Expr *first, TAKE Expr *second)
+Expr *index_sum(TAKE Expr *first, TAKE Expr *second)
 {
     return expr_simplify(expr_join(OP_ADD, first, second));
 }
 
-Expr *multiple_of(TAKE Expr *value, long factor)
+Expr *index_times(TAKE Expr *value, long factor)
 {
     g_autoptr(Expr) owned = value;
     return expr_times(owned, factor);
 }
 
-Expr *digit_of(TAKE Expr *value, long divisor, long modulus, long limit)
+Expr *index_digit(TAKE Expr *value, long divisor, long modulus, long limit)
 {
     if (modulus == 1 || divisor >= limit || value->kind == EXPR_NUMBER) {
         g_autoptr(Expr) owned = value;

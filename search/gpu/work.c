@@ -1,0 +1,174 @@
+#include "search/gpu/work.h"
+
+#include "tree/analysis/locality.h"
+#include "tree/tiles.h"
+
+#include <math.h>
+
+enum { DIVISION_OPERATIONS = 14, CALL_OPERATIONS = 30, MOST_SAMPLED = 6 };
+
+typedef struct {
+    long least, stride, count;
+} Values;
+
+static Values values_of(isl_set *set, unsigned position)
+{
+    Values values = {0, 1, 0};
+    long most = 0;
+    if (value_as_long(set_least(copy(set), position), &values.least) &&
+        value_as_long(set_greatest(copy(set), position), &most) &&
+        value_as_long(isl_set_get_stride(set, (int)position), &values.stride))
+        values.count = (most - values.least) / MAX(values.stride, 1) + 1;
+    return values;
+}
+
+static isl_set *fixed_at(isl_set *set, unsigned position, Values values, double fraction)
+{
+    const long value = values.least + values.stride * lround(fraction * (double)(values.count - 1));
+    return isl_set_fix_val(copy(set), isl_dim_set, position, isl_val_int_from_si(isl_set_get_ctx(set), value));
+}
+
+/* The values of dimensions `first` to before `end`, by Gauss's rule of two points. */
+static double volume(isl_set *set, unsigned first, unsigned end)
+{
+    static const double points[] = {0.2113, 0.7887};
+    if (first == end)
+        return holds(isl_set_is_empty(set)) ? 0 : 1;
+    const Values values = values_of(set, first);
+    const size_t samples = first + 1 < end && end - first <= MOST_SAMPLED && values.count > 1 ? 2 : 1;
+    double sum = 0;
+    for (size_t k = 0; values.count > 0 && k < samples; k++) {
+        g_autoptr(isl_set) slice = fixed_at(set, first, values, samples == 1 ? 0.5 : points[k]);
+        sum += first + 1 < end ? volume(slice, first + 1, end) : 1;
+    }
+    return (double)values.count * sum / (double)samples;
+}
+
+static isl_set *at_sizes(TAKE isl_set *set, const GArray *sizes)
+{
+    return isl_set_project_out_all_params(set_at(set, sizes));
+}
+
+double iterations_at(const Place *place, const GArray *sizes, unsigned count)
+{
+    g_autoptr(isl_set) range = at_sizes(place_range(place), sizes);
+    return volume(range, 0, count);
+}
+
+/* From a strand's instances to the loops around it, but for those that count groups. */
+static isl_set *loop_values(const Strand *strand, const GArray *sizes)
+{
+    isl_map *values = place_values(strand->leaf, strand->statement);
+    uint64_t groups = 0;
+    for (unsigned depth = 0; depth < strand->leaf->depth; depth++)
+        groups |= (uint64_t)(place_loop_at(strand->leaf, depth)->gpu == GPU_GROUP) << depth;
+    isl_set *set = values ? at_sizes(isl_map_range(place_values_without(strand->leaf, strand->statement, groups)), sizes) : NULL;
+    for (unsigned depth = 0; set && depth < strand->leaf->depth; depth++)
+        set = groups >> depth & 1 ? isl_set_fix_si(set, isl_dim_set, depth, 0) : set;
+    return set;
+}
+
+double instances_at(const Place *place, const GArray *sizes)
+{
+    double sum = 0;
+    g_autoptr(GArray) strands = place_strands(place);
+    FOR_ITEMS (const Strand, strand, strands) {
+        g_autoptr(isl_set) values = loop_values(strand, sizes);
+        sum += values ? volume(values, 0, set_rank(values)) : 0;
+    }
+    return sum;
+}
+
+double bytes_at(const Program *program, const Place *place, const GArray *sizes)
+{
+    return fmax(footprint_bytes(program, place, place->depth, sizes), 0);
+}
+
+/* A product and the sum that takes it count as one. */
+static double operations_in(const Expr *expr, bool is_added)
+{
+    const Operator op = expr_is_assignment(expr) ? operator_of_assignment(expr->op) : expr->op;
+    const bool adds = op == OP_ADD || op == OP_SUBTRACT;
+    if (expr->access)
+        return 0;
+    double count = adds || (op == OP_MULTIPLY && !is_added) || expr->kind == EXPR_CHOICE;
+    if (operator_divides(op) || expr->kind == EXPR_CALL)
+        count = expr->kind == EXPR_CALL ? CALL_OPERATIONS : DIVISION_OPERATIONS;
+    for (unsigned k = 0; k < expr->count; k++)
+        count += operations_in(expr->operands[k], adds || (is_added && (op == OP_MULTIPLY || expr->kind == EXPR_CAST)));
+    return count;
+}
+
+static void add_accesses(DeviceWork *work, const Statement *statement, const Strand *strand,
+                         const unsigned depths[AXES], bool has_loop, double share)
+{
+    work->operations += share * (statement->body ? fmax(operations_in(statement->body, false), 1) : 1);
+    g_autoptr(GPtrArray) seen = g_ptr_array_new();
+    FOR_ITEMS (const Access, access, statement->accesses) {
+        bool is_new = access->array->rank > 0 && !access->array->is_local;
+        FOR_EACH (const Access, other, seen)
+            is_new &= other->array != access->array || !holds(isl_map_is_equal(other->relation, access->relation));
+        g_ptr_array_add(seen, (gpointer)access);
+        if (access->writes) {
+            work->held += share;
+            work->bytes = MAX(work->bytes, access->array->element.bytes);
+            work->is_integer = type_is_integer(access->array->element);
+        }
+        if (!is_new || access->writes)
+            continue;
+        const StepKind along_x = access_step(strand, access, depths[0], NULL);
+        const bool follows_y = depths[1] && access_step(strand, access, depths[1], NULL) != STEP_NONE;
+        const bool follows_loop = has_loop && access_step(strand, access, strand->leaf->depth - 1, NULL) != STEP_NONE;
+        if (has_loop && !follows_loop)
+            continue;
+        if (follows_loop && (along_x == STEP_NONE || !follows_y))
+            work->operands[along_x == STEP_NONE] += share;
+        else
+            work->loads += share;
+        work->scattered += along_x == STEP_FAR || along_x == STEP_UNKNOWN ? share : 0;
+    }
+}
+
+/* At a launch a third of the way through, which is typical of loops that shrink or grow. */
+static void find_extents(DeviceWork *work, isl_set *values, unsigned host, unsigned inside, const unsigned depths[AXES])
+{
+    g_autoptr(isl_set) launch = copy(values);
+    for (unsigned depth = 0; depth < host; depth++) {
+        g_autoptr(isl_set) whole = launch;
+        launch = fixed_at(whole, depth, values_of(whole, depth), 0.4);
+    }
+    double box = 1;
+    for (unsigned axis = 0; axis < AXES; axis++)
+        box *= work->extents[axis] = depths[axis] ? (double)MAX(values_of(launch, depths[axis]).count, 1) : 1;
+    work->density = CLAMP(volume(launch, host, inside) / box, 0.01, 1);
+}
+
+DeviceWork kernel_work(const Program *program, const Place *kernel, const GArray *sizes)
+{
+    DeviceWork work = {.extents = {1, 1, 1}, .density = 1, .terms = 1, .bytes = 4};
+    g_autoptr(GArray) strands = place_strands(kernel);
+    g_autofree double *counts = g_new0(double, strands->len + 1);
+    unsigned depths[AXES] = {0};
+    unsigned inside = kernel->depth;
+    double most = 0;
+    for (guint k = 0; k < strands->len; k++) {
+        const Strand *strand = &g_array_index(strands, Strand, k);
+        g_autoptr(isl_set) values = loop_values(strand, sizes);
+        for (unsigned depth = kernel->depth; depth < strand->leaf->depth; depth++)
+            if (place_loop_at(strand->leaf, depth)->gpu == GPU_INVOCATION)
+                inside = (depths[place_loop_at(strand->leaf, depth)->axis] = depth) + 1;
+        counts[k] = values ? volume(values, 0, set_rank(values)) : 0;
+        if (counts[k] <= most)
+            continue;
+        most = counts[k];
+        find_extents(&work, values, kernel->depth, inside, depths);
+        work.terms = fmax(most / fmax(volume(values, 0, inside), 1), 1);
+    }
+    for (guint k = 0; k < strands->len && most > 0; k++) {
+        const Strand *strand = &g_array_index(strands, Strand, k);
+        add_accesses(&work, program_statement(program, strand->statement), strand, depths,
+                     strand->leaf->depth > inside, counts[k] / most);
+    }
+    work.footprint = bytes_at(program, kernel, sizes);
+    return work;
+}

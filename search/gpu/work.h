@@ -1,0 +1,14 @@
+/* What a subtree asks of a device, at given sizes. */
+#pragma once
+
+#include "search/gpu/model.h"
+#include "tree/program.h"
+
+/* How often the first `count` loops around the statements at a place run, in all. */
+double iterations_at(const Place *place, const GArray *sizes, unsigned count);
+/* The instances below a place. */
+double instances_at(const Place *place, const GArray *sizes);
+/* The bytes of the arrays that they touch. */
+double bytes_at(const Program *program, const Place *place, const GArray *sizes);
+/* Of an average launch of a kernel, whose points are the values of its invocation loops. */
+DeviceWork kernel_work(const Program *program, const Place *kernel, const GArray *sizes);
