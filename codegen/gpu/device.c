@@ -83,7 +83,9 @@ bool device_code_init(DeviceCode *code, Generator *generator, const Program *pro
                       const Node *tree, DeviceTarget target, GError **error)
 {
     *code = (DeviceCode){.target = target,
-                         .tilings = pointer_table(tiling_free), .twins = pointer_table(NULL), .kernels = list_of(kernel_free),
+                         .tilings = pointer_table(tiling_free),
+                         .twins = pointer_table(NULL),
+                         .kernels = list_of(kernel_free),
                          .fusions = list_of(fusion_free),
                          .storages = list_of(storage_free)};
     if (!generate(code, generator, program, tree, error))

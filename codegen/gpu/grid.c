@@ -315,7 +315,8 @@ Bound bound_new(const Lowered *lowered, GHashTable *tilings)
     Bound bound = {NULL, pointer_table(grid_free), pointer_table(g_free),
                    pointer_table(expr_unref)};
     g_autoptr(Place) root = place_root(lowered->tree);
-    bound.tree = bind_host(&(Binder){.lowered = lowered, .tilings = tilings, .bound = &bound}, root);
+    bound.tree =
+        bind_host(&(Binder){.lowered = lowered, .tilings = tilings, .bound = &bound}, root);
     return bound;
 }
 

@@ -2,6 +2,7 @@
 #include "codegen/gpu/device.h"
 
 #include "ir/linear.h"
+#include "tree/reach.h"
 
 /* A larger private array would spill from the registers anyway. */
 enum { MOST_PRIVATE_BYTES = 1 << 10 };
@@ -143,6 +144,13 @@ static bool can_push(const DeviceCode *code, const Array *scalar)
 static Expr *origin_of(const Program *program, const Storage *storage)
 {
     const Array *array = storage->array;
+    if (array->strides) {
+        const Variable *variable = environment_variable(program->environment, array->name);
+        g_autoptr(Expr) reach = variable_reach(program, variable, 0, false);
+        return reach->kind == EXPR_NUMBER && reach->number >= 0
+                   ? NULL
+                   : expr_binary(OP_MIN, expr_ref(reach), expr_number(0));
+    }
     g_autoptr(isl_set) touched = array_touched(program, array);
     g_autoptr(isl_set) rows = isl_set_intersect_params(
         isl_map_range(keep_outputs(isl_map_from_range(copy(touched)), 0, 1)),
@@ -154,9 +162,7 @@ static Expr *origin_of(const Program *program, const Storage *storage)
         return NULL;
     if (first->kind != EXPR_NUMBER)
         first = expr_binary(OP_MIN, first, expr_number(0));
-    Expr *row =
-        array->strides ? expr_ref(array->strides->pdata[0]) : product_from(storage->extents, 1);
-    return expr_simplify(expr_binary(OP_MULTIPLY, first, row));
+    return expr_simplify(expr_binary(OP_MULTIPLY, first, product_from(storage->extents, 1)));
 }
 
 /* NULL if the length of its rows is not known. */
@@ -166,7 +172,8 @@ static Storage *add_own_array(DeviceCode *code, Object *object)
     const Array *original = g_hash_table_lookup(code->twins, object->source);
     if (original) {
         const Storage *first = storage_of(code, original);
-        Storage *twin = device_add_storage(code, STORAGE_TWIN, object, g_ptr_array_ref(first->extents));
+        Storage *twin =
+            device_add_storage(code, STORAGE_TWIN, object, g_ptr_array_ref(first->extents));
         twin->original = first;
         return twin;
     }
@@ -280,7 +287,8 @@ static Expr *with_addresses(const Expr *expr, void *data)
     g_autoptr(Expr) inner = expr_like(expr);
     for (unsigned k = expr->count; k-- > 0;)
         inner->operands[k] = expr_map(expr->operands[k], with_addresses, data);
-    if (expr->kind == EXPR_SUBSCRIPT || expr->object->kind == OBJECT_REGISTER || expr->object->kind == OBJECT_COUNTER)
+    if (expr->kind == EXPR_SUBSCRIPT || expr->object->kind == OBJECT_REGISTER ||
+        expr->object->kind == OBJECT_COUNTER)
         return g_steal_pointer(&inner);
     const Operand *operand = expr->access ? stmt_operand(placer->stmt, expr) : NULL;
     const bool is_exact = !operand || operand->is_exact;

@@ -1,5 +1,5 @@
-/* After `gpu owners`, each nest either starts with parallel loops, and gets the shape that the model
- * likes best, or with a loop for the host. For those, several plans are tried and priced.
+/* After `gpu owners`, each nest either starts with parallel loops, and gets the shape that the
+ * model likes best, or with a loop for the host. For those, several plans are tried and priced.
  *
  * Later siblings go first, since an edit moves only the nodes after it. */
 #include "search/gpu/auto_gpu.h"
@@ -12,6 +12,8 @@
 
 #include <math.h>
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Generator, generator_free)
+
 enum { PANEL_WIDTH = 32, OPERATIONS_FOR_A_PLAN = 30000000 };
 /* One invocation by itself, and a group that takes a step between two barriers. */
 static const double SERIAL_SECONDS = 40e-9, STEP_SECONDS = 80e-9;
@@ -19,7 +21,8 @@ static const double SERIAL_SECONDS = 40e-9, STEP_SECONDS = 80e-9;
 typedef struct {
     const GArray *sizes;
     DeviceKind device;
-    unsigned rank;
+    const GArray *choices;
+    GArray *knobs;
     Generator *generator;
 } Planner;
 
@@ -32,6 +35,24 @@ static const Price REFUSED = {INFINITY, 0};
 static double seconds_of(Price price)
 {
     return fmax(price.seconds, price.launches * LAUNCH_SECONDS);
+}
+
+static unsigned rank_for(const Planner *planner, const Place *place, const char *what)
+{
+    const Tuple *first = place_statements(place)->pdata[0];
+    g_autofree char *name = g_strconcat(first->name, " ", what, NULL);
+    const Setting *choice =
+        planner->choices ? settings_find(planner->choices, g_intern_string(name)) : NULL;
+    Knob knob = {g_intern_string(name), choice ? choice->value : 0, .count = MOST_ALTERNATIVES,
+                 .weight = instances_at(place, planner->sizes)};
+    for (unsigned k = 0; k < knob.count; k++)
+        knob.alternatives[k] = knob.value + (1L << k);
+    bool is_new = true;
+    FOR_ITEMS (const Knob, known, planner->knobs)
+        is_new &= known->name != knob.name;
+    if (is_new)
+        g_array_append_val(planner->knobs, knob);
+    return (unsigned)knob.value;
 }
 
 static bool do_gpu(Trial *trial, size_t at, const char *word, const long *numbers, size_t count)
@@ -48,10 +69,14 @@ static bool generates(const Planner *planner, const Trial *trial, GError **error
     const State *state = trial->state;
     isl_ctx *ctx = state->program->ctx;
     limit_operations(ctx, OPERATIONS_FOR_A_PLAN);
-    g_autoptr(Cuda) cuda = planner->device == DEVICE_CUDA
-        ? cuda_new(planner->generator, state->program, state->meaning, "pleach", error) : NULL;
+    g_autoptr(Cuda) cuda =
+        planner->device == DEVICE_CUDA
+            ? cuda_new(planner->generator, state->program, state->meaning, "pleach", error)
+            : NULL;
     g_autoptr(Shaders) shaders = planner->device != DEVICE_CUDA
-        ? shaders_new(planner->generator, state->program, state->meaning, SHADERS_PLAIN, "kernel", error) : NULL;
+                                     ? shaders_new(planner->generator, state->program,
+                                                   state->meaning, SHADERS_PLAIN, "kernel", error)
+                                     : NULL;
     limit_operations(ctx, 0);
     isl_ctx_reset_error(ctx);
     return cuda || shaders;
@@ -69,7 +94,8 @@ static bool note_innermost(const Place *place, void *found)
     return false;
 }
 
-static bool give_shape(Trial *trial, size_t at, const unsigned *axes, unsigned count, const Priced *priced)
+static bool give_shape(Trial *trial, size_t at, const unsigned *axes, unsigned count,
+                       const Priced *priced)
 {
     const DeviceShape *shape = &priced->shape;
     long sizes[AXES];
@@ -91,7 +117,8 @@ static bool give_shape(Trial *trial, size_t at, const unsigned *axes, unsigned c
     if (shape->terms)
         place_walk(kernel, 0, note_innermost, loops);
     FOR_ITEMS (const size_t, loop, loops) {
-        const size_t moved = trial->state->tree->size - place_tree(kernel)->size - (size_t)(loop - &g_array_index(loops, size_t, 0));
+        const size_t moved = trial->state->tree->size - place_tree(kernel)->size -
+                             (size_t)(loop - &g_array_index(loops, size_t, 0));
         if (!do_gpu(trial, *loop + moved, "stage", (long[]){shape->terms, shape->stages}, 2))
             return false;
     }
@@ -119,11 +146,12 @@ static Price map_parallel(const Planner *planner, Trial *trial, size_t at, unsig
     for (unsigned k = 0; k < count; k++)
         axes[k] = node_loop(groups, k)->axis;
     const DeviceWork work = kernel_work(trial_program(&probe), kernel, planner->sizes);
-    g_autoptr(GArray) shapes = shapes_priced(&work, count, planner->device == DEVICE_CUDA ? 160 << 10 : 32 << 10);
+    g_autoptr(GArray) shapes =
+        shapes_priced(&work, count, planner->device == DEVICE_CUDA ? 160 << 10 : 32 << 10);
     unsigned refused = planner->device == DEVICE_CUDA ? 0 : 1U << SHAPE_TENSOR;
-    unsigned skipped = MIN(planner->rank, shapes->len / 2);
+    unsigned skipped = rank_for(planner, kernel, "shape") % MAX(shapes->len, 1);
     FOR_ITEMS (const Priced, priced, shapes) {
-        if (refused >> priced->kind & 1 || (priced->kind != SHAPE_PLAIN && skipped > 0 && skipped--))
+        if (refused >> priced->kind & 1 || (skipped > 0 && skipped--))
             continue;
         g_auto(Trial) attempt = trial_copy(trial);
         if (give_shape(&attempt, at, axes, count, priced) &&
@@ -152,7 +180,8 @@ static Price plan_inside(const Planner *planner, Trial *trial, size_t at)
 static Price as_serial(const Planner *planner, const Place *place)
 {
     const double launches = iterations_at(place, planner->sizes, place->depth);
-    return (Price){instances_at(place, planner->sizes) * SERIAL_SECONDS + launches * 2e-6, launches};
+    return (Price){instances_at(place, planner->sizes) * SERIAL_SECONDS + launches * 2e-6,
+                   launches};
 }
 
 typedef Price HostPlan(const Planner *planner, Trial *trial, size_t at);
@@ -207,18 +236,22 @@ static Price overlapped(const Planner *planner, Trial *trial, size_t at)
     g_autoptr(GArray) shapes = overlaps_priced(&work, sweeps, 2 * MIN(sweeps, 2));
     /* A stencil that reaches further than assumed needs fewer steps. */
     long most_steps = LONG_MAX;
-    for (guint k = planner->rank, failures = 0; k < shapes->len && failures < 3; k++) {
+    for (guint k = rank_for(planner, place, "overlap"), failures = 0;
+         k < shapes->len && failures < 3; k++) {
         const Priced *priced = &g_array_index(shapes, Priced, k);
         const DeviceShape *shape = &priced->shape;
-        const long values[] = {shape->steps / sweeps, shape->points[1], shape->points[0], shape->invocations[1]};
+        const long values[] = {shape->steps / sweeps, shape->points[1], shape->points[0],
+                               shape->invocations[1]};
         g_auto(Trial) attempt = trial_copy(trial);
         if (values[0] >= most_steps)
             continue;
-        if (do_gpu(&attempt, at, "overlap", values, G_N_ELEMENTS(values)) && generates(planner, &attempt, NULL)) {
+        if (do_gpu(&attempt, at, "overlap", values, G_N_ELEMENTS(values)) &&
+            generates(planner, &attempt, NULL)) {
             trial_explain(&attempt, "a tile stays in registers for several steps");
             trial_adopt(trial, &attempt);
             g_autoptr(Place) inside = place_child(before, 0);
-            return (Price){priced->seconds * (double)sweeps * iterations_at(inside, planner->sizes, 1), 0};
+            return (Price){
+                priced->seconds * (double)sweeps * iterations_at(inside, planner->sizes, 1), 0};
         }
         most_steps = values[0];
         failures++;
@@ -241,7 +274,8 @@ static Price in_waves(const Planner *planner, Trial *trial, size_t at)
     const double instances = instances_at(place, planner->sizes);
     for (size_t k = 0; planner->device == DEVICE_CUDA && k < G_N_ELEMENTS(sizes); k++) {
         g_auto(Trial) attempt = trial_copy(trial);
-        if (!do_gpu(&attempt, at, "wavefront", sizes[k], AXES - k) || !generates(planner, &attempt, NULL))
+        if (!do_gpu(&attempt, at, "wavefront", sizes[k], AXES - k) ||
+            !generates(planner, &attempt, NULL))
             continue;
         trial_explain(&attempt, "no loop is parallel, but the fronts of a wave are");
         trial_adopt(trial, &attempt);
@@ -257,7 +291,8 @@ static Price with_saved_pivots(const Planner *planner, Trial *trial, size_t at)
     g_autoptr(Place) place = trial_place(trial, at);
     if (!do_gpu(trial, at, "pivots", (long[]){PANEL_WIDTH}, 1) || !generates(planner, trial, NULL))
         return REFUSED;
-    trial_explain(trial, "with copies of the pivot's row and column, most of the work becomes a product");
+    trial_explain(trial,
+                  "with copies of the pivot's row and column, most of the work becomes a product");
     return (Price){instances_at(place, planner->sizes) * 2e-13, 0};
 }
 
@@ -291,7 +326,8 @@ static unsigned loops_below(const Place *place)
 
 static Price plan_band(const Planner *planner, Trial *trial, const Place *band)
 {
-    static HostPlan *const plans[] = {in_panels, with_saved_pivots, in_waves, overlapped, on_the_host, rescheduled};
+    static HostPlan *const plans[] = {in_panels,  with_saved_pivots, in_waves,
+                                      overlapped, on_the_host,       rescheduled};
     const size_t at = band->index;
     const unsigned count = parallel_count(trial, at);
     const unsigned loops = loops_below(band);
@@ -299,7 +335,9 @@ static Price plan_band(const Planner *planner, Trial *trial, const Place *band)
     Price least = count > 0 ? map_parallel(planner, &best, at, count) : as_serial(planner, band);
     const bool is_settled = count > 1 || loops < 2 + count || band->depth > 0;
     for (size_t k = 0; k < G_N_ELEMENTS(plans); k++) {
-        const bool is_wanted = plans[k] == on_the_host ? count == 0 : !is_settled && (count == 0 || plans[k] == in_panels);
+        const bool is_wanted = plans[k] == on_the_host
+                                   ? count == 0
+                                   : !is_settled && (count == 0 || plans[k] == in_panels);
         /* It takes long, and is a last resort. */
         if (!is_wanted || (plans[k] == rescheduled && best.steps->len > trial->steps->len))
             continue;
@@ -325,17 +363,22 @@ static Price plan(const Planner *planner, Trial *trial, size_t at)
     }
     if (place->node->kind == NODE_BAND)
         return plan_band(planner, trial, place);
-    return place->node->kind == NODE_LEAF ? as_serial(planner, place) : plan_inside(planner, trial, at);
+    return place->node->kind == NODE_LEAF ? as_serial(planner, place)
+                                          : plan_inside(planner, trial, at);
 }
 
-bool auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device, unsigned rank,
-              DeviceForecast *forecast, GError **error)
+GArray *auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device,
+                 const GArray *choices, DeviceForecast *forecast, GError **error)
 {
     g_autoptr(Place) before = trial_place(trial, at);
-    if (before->node->features & (HAS_KERNEL | HAS_PACK | HAS_ANCHOR | HAS_RENAMING) || !trial_program(trial)->environment)
-        return fail(error, "`auto gpu` starts from the plain loops of a C program, without kernels or packs");
+    if (before->node->features & (HAS_KERNEL | HAS_PACK | HAS_ANCHOR | HAS_RENAMING) ||
+        !trial_program(trial)->environment)
+        return fail(
+            error,
+            "`auto gpu` starts from the plain loops of a C program, without kernels or packs");
     g_autoptr(Generator) generator = generator_new();
-    const Planner planner = {sizes, device, rank, generator};
+    g_autoptr(GArray) knobs = array_of(sizeof(Knob), NULL);
+    const Planner planner = {sizes, device, choices, knobs, generator};
     g_auto(Trial) attempt = trial_copy(trial);
     if (do_gpu(&attempt, at, "owners", NULL, 0))
         trial_explain(&attempt, "each nest gets its parallel loops outermost");
@@ -343,9 +386,11 @@ bool auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device, u
     if (!(attempt.state->tree->features & HAS_KERNEL))
         return fail(error, "no order was found in which these loops have parallel work for a GPU");
     if (!generates(&planner, &attempt, error))
-        return false;
+        return NULL;
     if (forecast)
-        *forecast = (DeviceForecast){seconds_of(price), 1.5 * bytes_at(trial_program(trial), before, sizes) / TRANSFER_BYTES_PER_SECOND};
+        *forecast = (DeviceForecast){seconds_of(price),
+                                     1.5 * bytes_at(trial_program(trial), before, sizes) /
+                                         TRANSFER_BYTES_PER_SECOND};
     trial_adopt(trial, &attempt);
-    return true;
+    return g_steal_pointer(&knobs);
 }

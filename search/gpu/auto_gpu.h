@@ -2,15 +2,15 @@
 #pragma once
 
 #include "run/toolchain.h"
-#include "transforms/trial.h"
+#include "search/auto/auto.h"
 
 typedef struct {
     double launches; /* The seconds from the first launch to the end of the last. */
     double transfers;
 } DeviceForecast;
 
-/* Maps the subtree at node `at`, for these sizes. With a `rank` other than 0, each kernel gets the
- * shape that is so many places behind the model's favourite, which gives `tune` its candidates.
- * `forecast` may be NULL. */
-bool auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device, unsigned rank,
-              DeviceForecast *forecast, GError **error);
+/* Maps the subtree at node `at`, for these sizes. Gives a Knob for each kernel: how many places its
+ * shape is behind the model's favourite. `choices` overrules those, as Setting. It and `forecast`
+ * may be NULL. */
+GArray *auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device,
+                 const GArray *choices, DeviceForecast *forecast, GError **error);

@@ -4,7 +4,13 @@
 #include "search/gpu/model.h"
 
 /* From the most demanding kind to the one that any parallel nest allows. */
-typedef enum { SHAPE_TENSOR, SHAPE_STAGED, SHAPE_REGISTERS, SHAPE_PLAIN, SHAPE_OVERLAPPED } ShapeKind;
+typedef enum {
+    SHAPE_TENSOR,
+    SHAPE_STAGED,
+    SHAPE_REGISTERS,
+    SHAPE_PLAIN,
+    SHAPE_OVERLAPPED
+} ShapeKind;
 
 typedef struct {
     ShapeKind kind;
@@ -14,5 +20,6 @@ typedef struct {
 
 /* Of Priced, the fastest first. `axes` is the number of mapped loops. */
 GArray *shapes_priced(const DeviceWork *work, unsigned axes, double most_shared_bytes);
-/* The same for a time loop with so many sweeps, each like `work`, that spoil `margin` points a step. */
+/* The same for a time loop with so many sweeps, each like `work`, that spoil `margin` points a
+ * step. */
 GArray *overlaps_priced(const DeviceWork *work, long sweeps, long margin);

@@ -25,7 +25,8 @@ static Values values_of(isl_set *set, unsigned position)
 static isl_set *fixed_at(isl_set *set, unsigned position, Values values, double fraction)
 {
     const long value = values.least + values.stride * lround(fraction * (double)(values.count - 1));
-    return isl_set_fix_val(copy(set), isl_dim_set, position, isl_val_int_from_si(isl_set_get_ctx(set), value));
+    return isl_set_fix_val(copy(set), isl_dim_set, position,
+                           isl_val_int_from_si(isl_set_get_ctx(set), value));
 }
 
 /* The values of dimensions `first` to before `end`, by Gauss's rule of two points. */
@@ -35,7 +36,8 @@ static double volume(isl_set *set, unsigned first, unsigned end)
     if (first == end)
         return holds(isl_set_is_empty(set)) ? 0 : 1;
     const Values values = values_of(set, first);
-    const size_t samples = first + 1 < end && end - first <= MOST_SAMPLED && values.count > 1 ? 2 : 1;
+    const size_t samples =
+        first + 1 < end && end - first <= MOST_SAMPLED && values.count > 1 ? 2 : 1;
     double sum = 0;
     for (size_t k = 0; values.count > 0 && k < samples; k++) {
         g_autoptr(isl_set) slice = fixed_at(set, first, values, samples == 1 ? 0.5 : points[k]);
@@ -62,7 +64,11 @@ static isl_set *loop_values(const Strand *strand, const GArray *sizes)
     uint64_t groups = 0;
     for (unsigned depth = 0; depth < strand->leaf->depth; depth++)
         groups |= (uint64_t)(place_loop_at(strand->leaf, depth)->gpu == GPU_GROUP) << depth;
-    isl_set *set = values ? at_sizes(isl_map_range(place_values_without(strand->leaf, strand->statement, groups)), sizes) : NULL;
+    isl_set *set =
+        values
+            ? at_sizes(isl_map_range(place_values_without(strand->leaf, strand->statement, groups)),
+                       sizes)
+            : NULL;
     for (unsigned depth = 0; set && depth < strand->leaf->depth; depth++)
         set = groups >> depth & 1 ? isl_set_fix_si(set, isl_dim_set, depth, 0) : set;
     return set;
@@ -95,19 +101,23 @@ static double operations_in(const Expr *expr, bool is_added)
     if (operator_divides(op) || expr->kind == EXPR_CALL)
         count = expr->kind == EXPR_CALL ? CALL_OPERATIONS : DIVISION_OPERATIONS;
     for (unsigned k = 0; k < expr->count; k++)
-        count += operations_in(expr->operands[k], adds || (is_added && (op == OP_MULTIPLY || expr->kind == EXPR_CAST)));
+        count +=
+            operations_in(expr->operands[k],
+                          adds || (is_added && (op == OP_MULTIPLY || expr->kind == EXPR_CAST)));
     return count;
 }
 
 static void add_accesses(DeviceWork *work, const Statement *statement, const Strand *strand,
                          const unsigned depths[AXES], bool has_loop, double share)
 {
-    work->operations += share * (statement->body ? fmax(operations_in(statement->body, false), 1) : 1);
+    work->operations +=
+        share * (statement->body ? fmax(operations_in(statement->body, false), 1) : 1);
     g_autoptr(GPtrArray) seen = g_ptr_array_new();
     FOR_ITEMS (const Access, access, statement->accesses) {
         bool is_new = access->array->rank > 0 && !access->array->is_local;
         FOR_EACH (const Access, other, seen)
-            is_new &= other->array != access->array || !holds(isl_map_is_equal(other->relation, access->relation));
+            is_new &= other->array != access->array ||
+                      !holds(isl_map_is_equal(other->relation, access->relation));
         g_ptr_array_add(seen, (gpointer)access);
         if (access->writes) {
             work->held += share;
@@ -117,8 +127,10 @@ static void add_accesses(DeviceWork *work, const Statement *statement, const Str
         if (!is_new || access->writes)
             continue;
         const StepKind along_x = access_step(strand, access, depths[0], NULL);
-        const bool follows_y = depths[1] && access_step(strand, access, depths[1], NULL) != STEP_NONE;
-        const bool follows_loop = has_loop && access_step(strand, access, strand->leaf->depth - 1, NULL) != STEP_NONE;
+        const bool follows_y =
+            depths[1] && access_step(strand, access, depths[1], NULL) != STEP_NONE;
+        const bool follows_loop =
+            has_loop && access_step(strand, access, strand->leaf->depth - 1, NULL) != STEP_NONE;
         if (has_loop && !follows_loop)
             continue;
         if (follows_loop && (along_x == STEP_NONE || !follows_y))
@@ -130,7 +142,8 @@ static void add_accesses(DeviceWork *work, const Statement *statement, const Str
 }
 
 /* At a launch a third of the way through, which is typical of loops that shrink or grow. */
-static void find_extents(DeviceWork *work, isl_set *values, unsigned host, unsigned inside, const unsigned depths[AXES])
+static void find_extents(DeviceWork *work, isl_set *values, unsigned host, unsigned inside,
+                         const unsigned depths[AXES])
 {
     g_autoptr(isl_set) launch = copy(values);
     for (unsigned depth = 0; depth < host; depth++) {
@@ -139,7 +152,8 @@ static void find_extents(DeviceWork *work, isl_set *values, unsigned host, unsig
     }
     double box = 1;
     for (unsigned axis = 0; axis < AXES; axis++)
-        box *= work->extents[axis] = depths[axis] ? (double)MAX(values_of(launch, depths[axis]).count, 1) : 1;
+        box *= work->extents[axis] =
+            depths[axis] ? (double)MAX(values_of(launch, depths[axis]).count, 1) : 1;
     work->density = CLAMP(volume(launch, host, inside) / box, 0.01, 1);
 }
 

@@ -395,7 +395,8 @@ static bool gpu(Edit *edit, GError **error)
         const size_t count = call_count(edit->call) - 1;
         if (count >= FORMS[k].least && count <= FORMS[k].most)
             return FORMS[k].apply(edit, error);
-        return call_fail(edit->call, 1 + MIN(count, FORMS[k].most), error, "usage: gpu %s%s", FORMS[k].word, FORMS[k].arguments);
+        return call_fail(edit->call, 1 + MIN(count, FORMS[k].most), error, "usage: gpu %s%s",
+                         FORMS[k].word, FORMS[k].arguments);
     }
     Mapper mapper = {0};
     if (!read_sizes(edit->call, &mapper, error))
@@ -428,17 +429,23 @@ static bool gpu(Edit *edit, GError **error)
 }
 
 const Transform transform_gpu = {
-    {"gpu", "[SIZE|off|kernel|group|local|registers|stage|tensor|loaders|fuse|overlap|owners|fronts|panels|wavefront] [SIZE...]", "Map parallel loops to the work groups of GPU kernels",
+    {"gpu",
+     "[SIZE|off|kernel|group|local|registers|stage|tensor|loaders|fuse|overlap|owners|fronts|"
+     "panels|wavefront] [SIZE...]",
+     "Map parallel loops to the work groups of GPU kernels",
      "Up to three loops of each nest at or below the cursor are tiled by the sizes, from the "
      "outermost inwards. The tile loops count work groups and the loops inside them invocations; "
      "without sizes, tiles that a nest has already become its groups. Sequential "
      "loops outside a kernel stay on the host. From the root, a nest without parallel loops is "
      "rescheduled to get some. `off` makes all loops sequential again. "
      "It is short for `tile`, `gpu kernel`, `gpu group x` and `gpu local x SIZE`. "
-     "In a kernel, `registers POINTS...` gives each invocation a tile, `stage TERMS STAGES` feeds a "
+     "In a kernel, `registers POINTS...` gives each invocation a tile, `stage TERMS STAGES` feeds "
+     "a "
      "loop from shared memory, `tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N` adds "
-     "invocations that only copy. On the host, `fuse` makes one launch of many, and `overlap STEPS` "
-     "one of several time steps. `owners`, `fronts`, `panels WIDTH` and `wavefront SIZE...` reorder loops for "
+     "invocations that only copy. On the host, `fuse` makes one launch of many, and `overlap "
+     "STEPS` "
+     "one of several time steps. `owners`, `fronts`, `panels WIDTH` and `wavefront SIZE...` "
+     "reorder loops for "
      "a device.",
      "matmul.c | gpu 16 16", NULL},
     gpu};

@@ -15,7 +15,8 @@ Graph *graph_new(const Program *program, const Place *place)
     g_autoptr(GHashTable) seen = pointer_table(NULL);
     FOR_ITEMS (const Strand, strand, strands) {
         isl_set *instances = place_instances(place, strand->statement);
-        if (!g_hash_table_add(seen, (gpointer)strand->statement) || !instances || set_is_empty(copy(instances)))
+        if (!g_hash_table_add(seen, (gpointer)strand->statement) || !instances ||
+            set_is_empty(copy(instances)))
             continue;
         if (graph->count == MOST_VERTICES)
             return NULL;
@@ -24,10 +25,12 @@ Graph *graph_new(const Program *program, const Place *place)
     }
     for (unsigned from = 0; from < graph->count; from++)
         for (unsigned to = 0; to < graph->count; to++) {
-            const Pair *pair = program_pair(program, graph->statements[from], graph->statements[to]);
+            const Pair *pair =
+                program_pair(program, graph->statements[from], graph->statements[to]);
             g_autoptr(isl_map) edge =
-                pair ? isl_map_intersect(copy(pair->all), same_image(place_values(place, pair->source->tuple),
-                                                                     place_values(place, pair->sink->tuple)))
+                pair ? isl_map_intersect(copy(pair->all),
+                                         same_image(place_values(place, pair->source->tuple),
+                                                    place_values(place, pair->sink->tuple)))
                      : NULL;
             if (edge && !map_is_empty(copy(edge)))
                 graph->edges[from][to] = g_steal_pointer(&edge);
@@ -46,10 +49,10 @@ void graph_free(Graph *graph)
 
 bool graph_leads(const Graph *graph, Vertices from, Vertices to)
 {
-    FOR_VERTICES (source, from)
-        FOR_VERTICES (sink, to)
-            if (graph->edges[source][sink])
-                return true;
+    FOR_VERTICES(source, from)
+    FOR_VERTICES(sink, to)
+    if (graph->edges[source][sink])
+        return true;
     return false;
 }
 
@@ -66,8 +69,8 @@ GArray *graph_components(const Graph *graph)
     Vertices done = 0;
     for (unsigned next = 0; next < graph->count; next++) {
         Vertices component = 0;
-        FOR_VERTICES (other, before[next])
-            component |= before[other] & vertex(next) ? vertex(other) : 0;
+        FOR_VERTICES(other, before[next])
+        component |= before[other] & vertex(next) ? vertex(other) : 0;
         if (done & vertex(next) || before[next] & ~(done | component))
             continue;
         g_array_append_val(components, component);
@@ -80,8 +83,8 @@ GArray *graph_components(const Graph *graph)
 Node *graph_filter(const Graph *graph, Vertices vertices, TAKE Node *child)
 {
     isl_union_set *all = no_instances(graph->place->ctx);
-    FOR_VERTICES (k, vertices)
-        all = isl_union_set_add_set(all, isl_set_universe(isl_set_get_space(graph->instances[k])));
+    FOR_VERTICES(k, vertices)
+    all = isl_union_set_add_set(all, isl_set_universe(isl_set_get_space(graph->instances[k])));
     return node_over(NODE_FILTER, formula_of_instances(all), child);
 }
 
@@ -98,9 +101,9 @@ const Access *owned_element(const Statement *statement)
 isl_pw_aff *affine_subscript(const Access *access, unsigned position)
 {
     isl_space *space = isl_space_domain(isl_map_get_space(access->relation));
-    isl_pw_aff *value = function_unbind(
-        affine_value(&(Affine){.ctx = isl_space_get_ctx(space)}, access->index->pdata[position], NULL),
-        iterator_names(), map_rank(access->relation, isl_dim_in));
+    isl_pw_aff *value = function_unbind(affine_value(&(Affine){.ctx = isl_space_get_ctx(space)},
+                                                     access->index->pdata[position], NULL),
+                                        iterator_names(), map_rank(access->relation, isl_dim_in));
     value = isl_pw_aff_set_tuple_id(value, isl_dim_in, isl_space_get_tuple_id(space, isl_dim_set));
     isl_space_free(space);
     return value;
@@ -136,12 +139,13 @@ static void seek(Seeker *seeker, Vertices chosen)
         return;
     }
     const unsigned next = (unsigned)__builtin_ctzll(open);
-    FOR_VERTICES (iterator, seeker->varying[next]) {
+    FOR_VERTICES(iterator, seeker->varying[next])
+    {
         seeker->direction.iterators[next] = iterator;
         bool fits = seeker->found->len < MOST_DIRECTIONS && seeker->attempts++ < MOST_ATTEMPTS &&
                     is_kept(seeker, next, next);
-        FOR_VERTICES (other, chosen)
-            fits = fits && is_kept(seeker, other, next) && is_kept(seeker, next, other);
+        FOR_VERTICES(other, chosen)
+        fits = fits && is_kept(seeker, other, next) && is_kept(seeker, next, other);
         if (fits)
             seek(seeker, chosen | vertex(next));
     }
@@ -151,10 +155,12 @@ GArray *graph_directions(const Graph *graph, Vertices vertices, DirectionKind ki
 {
     Seeker seeker = {graph, vertices, kind, .direction.is_reversed = kind == DIRECTION_BACKWARD,
                      .found = array_of(sizeof(Direction), NULL)};
-    FOR_VERTICES (k, vertices) {
+    FOR_VERTICES(k, vertices)
+    {
         g_autoptr(isl_map) instances =
             isl_map_reverse(copy(place_values(graph->place, graph->statements[k]->tuple)));
-        for (unsigned iterator = 0; iterator < MIN(set_rank(graph->instances[k]), MOST_VERTICES); iterator++) {
+        for (unsigned iterator = 0; iterator < MIN(set_rank(graph->instances[k]), MOST_VERTICES);
+             iterator++) {
             g_autoptr(isl_map) values = keep_outputs(copy(instances), iterator, 1);
             seeker.varying[k] |= holds(isl_map_is_single_valued(values)) ? 0 : vertex(iterator);
         }
@@ -166,10 +172,10 @@ GArray *graph_directions(const Graph *graph, Vertices vertices, DirectionKind ki
 Loop direction_loop(const Graph *graph, Vertices vertices, const Direction *direction)
 {
     isl_union_pw_aff *value = no_value(graph->place->ctx);
-    FOR_VERTICES (k, vertices)
-        value = isl_union_pw_aff_add_pw_aff(
-            value, scaled(dimension_of(isl_set_get_space(graph->instances[k]), direction->iterators[k]),
-                          direction->is_reversed ? -1 : 1));
+    FOR_VERTICES(k, vertices)
+    value = isl_union_pw_aff_add_pw_aff(
+        value, scaled(dimension_of(isl_set_get_space(graph->instances[k]), direction->iterators[k]),
+                      direction->is_reversed ? -1 : 1));
     return (Loop){.value = formula_of_value(value)};
 }
 

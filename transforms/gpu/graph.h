@@ -26,8 +26,9 @@ static inline Vertices vertex(unsigned position)
     return UINT64_C(1) << position;
 }
 
-#define FOR_VERTICES(name, vertices) \
-    for (unsigned name = 0; name < MOST_VERTICES; name++) if ((vertices) & vertex(name))
+#define FOR_VERTICES(name, vertices)                      \
+    for (unsigned name = 0; name < MOST_VERTICES; name++) \
+        if ((vertices)&vertex(name))
 
 /* The strongly connected components, of Vertices, in an order that keeps the dependences. */
 GArray *graph_components(const Graph *graph);

@@ -31,9 +31,10 @@ static Owned owned_of(const Graph *graph, Vertices vertices)
         FOR_ITEMS (const Direction, direction, all) {
             bool is_new = true;
             for (unsigned known = 0; known < owned.count; known++)
-                FOR_VERTICES (k, vertices)
-                    is_new &= direction->iterators[k] != owned.directions[known].iterators[k];
-            if (is_new && (!best || subscript_moved(graph, vertices, direction) > subscript_moved(graph, vertices, best)))
+                FOR_VERTICES(k, vertices)
+            is_new &= direction->iterators[k] != owned.directions[known].iterators[k];
+            if (is_new && (!best || subscript_moved(graph, vertices, direction) >
+                                        subscript_moved(graph, vertices, best)))
                 best = direction;
         }
         if (!best)
@@ -50,7 +51,8 @@ static isl_map *element_at_point(const Graph *graph, const Owned *owned, unsigne
     g_autoptr(isl_map) iterators = isl_set_identity(copy(graph->instances[position]));
     isl_map *point = copy(place_values(graph->place, graph->statements[position]->tuple));
     for (unsigned k = 0; k < owned->count; k++)
-        point = isl_map_flat_range_product(point, keep_outputs(copy(iterators), owned->directions[k].iterators[position], 1));
+        point = isl_map_flat_range_product(
+            point, keep_outputs(copy(iterators), owned->directions[k].iterators[position], 1));
     return isl_map_apply_domain(copy(owned_element(graph->statements[position])->relation), point);
 }
 
@@ -67,25 +69,27 @@ static bool touches(const Statement *statement, const Array *array)
 static bool gains_by_joining(const Graph *graph, const Owned *joined, Vertices second)
 {
     bool continues = joined->count == 1;
-    FOR_VERTICES (earlier, joined->vertices & ~second)
-        FOR_VERTICES (later, second) {
-            const Access *first = owned_element(graph->statements[earlier]);
-            const Access *next = owned_element(graph->statements[later]);
-            continues |= first && touches(graph->statements[later], first->array);
-            if (joined->count == 1 || !first || !next || first->array != next->array)
-                continue;
-            g_autoptr(isl_map) both = isl_map_union(element_at_point(graph, joined, earlier),
-                                                    element_at_point(graph, joined, later));
-            if (!holds(isl_map_is_single_valued(both)))
-                return false;
-        }
+    FOR_VERTICES(earlier, joined->vertices & ~second)
+    FOR_VERTICES(later, second)
+    {
+        const Access *first = owned_element(graph->statements[earlier]);
+        const Access *next = owned_element(graph->statements[later]);
+        continues |= first && touches(graph->statements[later], first->array);
+        if (joined->count == 1 || !first || !next || first->array != next->array)
+            continue;
+        g_autoptr(isl_map) both = isl_map_union(element_at_point(graph, joined, earlier),
+                                                element_at_point(graph, joined, later));
+        if (!holds(isl_map_is_single_valued(both)))
+            return false;
+    }
     return continues;
 }
 
 /* What the subtree has for these statements, below `outer`, whose child is a leaf. */
 static Node *part_below(const Graph *graph, const Place *outer, Vertices vertices)
 {
-    g_autoptr(Place) whole = place_replace(outer, graph_filter(graph, vertices, node_ref(graph->place->node)));
+    g_autoptr(Place) whole =
+        place_replace(outer, graph_filter(graph, vertices, node_ref(graph->place->node)));
     g_autoptr(Place) pruned = whole ? place_replace(whole, subtree_pruned(whole)) : NULL;
     g_autoptr(Node) filter = pruned ? without_fixed_loops(pruned) : NULL;
     return filter ? node_ref(node_child(filter, 0)) : NULL;
@@ -106,7 +110,8 @@ static Node *sequence_of(TAKE GPtrArray *filters)
 
 /* The components, each as soon as those before it allow. Independent loops run as one, so that an
  * invocation has several chains of operations at once. */
-static Node *inner_parts(const Graph *graph, const Place *inside, const GArray *components, Vertices left)
+static Node *inner_parts(const Graph *graph, const Place *inside, const GArray *components,
+                         Vertices left)
 {
     GPtrArray *filters = list_of(node_unref);
     while (left) {
@@ -126,14 +131,16 @@ static Node *inner_parts(const Graph *graph, const Place *inside, const GArray *
             }
             looping |= *component;
             loop.name = loop.name ? loop.name : node_loop(part, 0)->name;
-            FOR_VERTICES (k, *component)
-                value = isl_union_pw_aff_add_pw_aff(
-                    value, copy(formula_piece(node_loop(part, 0)->value, graph->statements[k]->tuple)->value));
+            FOR_VERTICES(k, *component)
+            value = isl_union_pw_aff_add_pw_aff(
+                value,
+                copy(formula_piece(node_loop(part, 0)->value, graph->statements[k]->tuple)->value));
             g_ptr_array_add(bodies, graph_filter(graph, *component, node_leaf()));
         }
         g_autoptr(Formula) formula = loop.value = formula_of_value(value);
         if (looping)
-            g_ptr_array_add(filters, graph_filter(graph, looping, node_band(&loop, 1, sequence_of(bodies))));
+            g_ptr_array_add(filters,
+                            graph_filter(graph, looping, node_band(&loop, 1, sequence_of(bodies))));
         else
             g_ptr_array_unref(bodies);
         left &= ~ready;
@@ -149,9 +156,12 @@ static Node *parallel_part(const Graph *graph, const GArray *components, const O
         g_array_append_val(loops, loop);
     }
     g_autoptr(Node) band = node_band(&g_array_index(loops, Loop, 0), loops->len, node_leaf());
-    g_autoptr(Place) filter = place_replace(graph->place, graph_filter(graph, owned->vertices, node_ref(band)));
+    g_autoptr(Place) filter =
+        place_replace(graph->place, graph_filter(graph, owned->vertices, node_ref(band)));
     g_autoptr(Place) inside = filter ? place_descend(filter, filter->index + 2) : NULL;
-    return inside ? node_with_child(band, 0, inner_parts(graph, inside, components, owned->vertices)) : NULL;
+    return inside
+               ? node_with_child(band, 0, inner_parts(graph, inside, components, owned->vertices))
+               : NULL;
 }
 
 /* Its first loop stays on the host. */
@@ -160,8 +170,10 @@ static Node *serial_part(const Graph *graph, Vertices vertices)
     g_autoptr(Node) part = part_below(graph, graph->place, vertices);
     if (!part || part->kind != NODE_BAND)
         return g_steal_pointer(&part);
-    g_autoptr(Node) band = node_slice(part, 0, 1, node_slice(part, 1, node_loop_count(part) - 1, node_ref(node_child(part, 0))));
-    g_autoptr(Place) filter = place_replace(graph->place, graph_filter(graph, vertices, node_ref(band)));
+    g_autoptr(Node) band = node_slice(
+        part, 0, 1, node_slice(part, 1, node_loop_count(part) - 1, node_ref(node_child(part, 0))));
+    g_autoptr(Place) filter =
+        place_replace(graph->place, graph_filter(graph, vertices, node_ref(band)));
     g_autoptr(Place) inside = filter ? place_descend(filter, filter->index + 2) : NULL;
     return inside ? node_with_child(band, 0, gpu_by_owners(graph->program, inside)) : NULL;
 }
@@ -179,7 +191,8 @@ Node *gpu_by_owners(const Program *program, const Place *place)
         const Owned joined = last && own.count > 0 && last->count == own.count
                                  ? owned_of(graph, last->vertices | *component)
                                  : (Owned){0};
-        if (joined.count > 0 && joined.count == own.count && gains_by_joining(graph, &joined, *component))
+        if (joined.count > 0 && joined.count == own.count &&
+            gains_by_joining(graph, &joined, *component))
             *last = joined;
         else
             g_array_append_val(parts, own);
@@ -197,7 +210,8 @@ bool gpu_start_reordering(Edit *edit, GError **error)
     edit_to_gap(edit);
     if (place_is_in_kernel(edit->place) ||
         edit->place->node->features & (HAS_KERNEL | HAS_PACK | HAS_ANCHOR | HAS_RENAMING))
-        return fail(error, "this reorders plain loops, without kernels, packs, guards or extensions");
+        return fail(error,
+                    "this reorders plain loops, without kernels, packs, guards or extensions");
     return edit->program->has_accesses || fail(error, "this needs to know the accesses");
 }
 

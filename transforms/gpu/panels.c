@@ -1,7 +1,7 @@
 /* `gpu panels`: a factorization or solve in blocked form. Each element gets its updates in the
  * order of a pivot, which is tiled on the host. Within a tile of pivots, the elements whose
- * subscripts lie in it form panels, and a group takes each through the pivots in shared memory. What
- * is left depends only on finished panels, so it is a product. */
+ * subscripts lie in it form panels, and a group takes each through the pivots in shared memory.
+ * What is left depends only on finished panels, so it is a product. */
 #include "transforms/gpu/gpu.h"
 #include "transforms/gpu/graph.h"
 #include "transforms/gpu/technique.h"
@@ -33,9 +33,12 @@ static bool moves_in(const Graph *graph, const Formula *value)
         for (unsigned to = 0; to < graph->count; to++) {
             if (!graph->edges[from][to])
                 continue;
-            g_autoptr(isl_map) source = isl_map_from_pw_aff(copy(formula_piece(value, graph->statements[from]->tuple)->value));
-            g_autoptr(isl_map) sink = isl_map_from_pw_aff(copy(formula_piece(value, graph->statements[to]->tuple)->value));
-            if (!map_is_empty(isl_map_subtract(copy(graph->edges[from][to]), same_image(source, sink))))
+            g_autoptr(isl_map) source = isl_map_from_pw_aff(
+                copy(formula_piece(value, graph->statements[from]->tuple)->value));
+            g_autoptr(isl_map) sink = isl_map_from_pw_aff(
+                copy(formula_piece(value, graph->statements[to]->tuple)->value));
+            if (!map_is_empty(
+                    isl_map_subtract(copy(graph->edges[from][to]), same_image(source, sink))))
                 return true;
         }
     return false;
@@ -75,18 +78,21 @@ static isl_union_set *part_of(const Blocker *blocker, unsigned inside, bool is_r
 {
     isl_union_set *part = place_all_instances(blocker->graph->place);
     isl_union_pw_aff *pivot = formula_value(blocker->pivot);
-    g_autoptr(Formula) upwards = formula_of_value(is_reversed ? isl_union_pw_aff_neg(pivot) : pivot);
+    g_autoptr(Formula) upwards =
+        formula_of_value(is_reversed ? isl_union_pw_aff_neg(pivot) : pivot);
     g_autoptr(Formula) tile = value_rounded(upwards, blocker->size, 0);
     for (unsigned k = 0; k < blocker->rank; k++) {
         if (!(blocker->pivoted >> k & 1))
             continue;
         isl_union_set *within = no_instances(tile->ctx);
         FOR_ITEMS (const Piece, piece, tile->pieces) {
-            isl_pw_aff *offset = isl_pw_aff_sub(
-                copy(formula_piece(blocker->subscripts[k], piece->statement)->value), copy(piece->value));
+            isl_pw_aff *offset =
+                isl_pw_aff_sub(copy(formula_piece(blocker->subscripts[k], piece->statement)->value),
+                               copy(piece->value));
             isl_pw_aff *size = constant_on(isl_pw_aff_get_domain_space(offset), blocker->size);
             isl_set *from_start = isl_pw_aff_nonneg_set(copy(offset));
-            within = isl_union_set_add_set(within, isl_set_intersect(from_start, isl_pw_aff_lt_set(offset, size)));
+            within = isl_union_set_add_set(
+                within, isl_set_intersect(from_start, isl_pw_aff_lt_set(offset, size)));
         }
         part = (inside >> k & 1 ? isl_union_set_intersect : isl_union_set_subtract)(part, within);
     }
@@ -103,7 +109,9 @@ static Place *inside_of(const Place *place, TAKE Node *node)
 static unsigned group_size_of(const Blocker *blocker, unsigned position)
 {
     const long columns = MIN(blocker->size, PANEL_INVOCATIONS);
-    return (unsigned)(position + 1 == blocker->rank ? columns : CLAMP(PANEL_INVOCATIONS / columns, 1, blocker->size));
+    return (unsigned)(position + 1 == blocker->rank
+                          ? columns
+                          : CLAMP(PANEL_INVOCATIONS / columns, 1, blocker->size));
 }
 
 /* At each pivot the statements take turns, and each runs on all invocations. */
@@ -116,13 +124,16 @@ static Node *pivot_steps(const Blocker *blocker, const Place *place)
         return NULL;
     Loop points[MOST_RANK];
     for (unsigned k = 0; k < blocker->rank; k++)
-        points[k] = (Loop){.value = blocker->subscripts[k], .gpu = GPU_INVOCATION,
-                           .axis = blocker->rank - 1 - k, .group_size = group_size_of(blocker, k)};
+        points[k] = (Loop){.value = blocker->subscripts[k],
+                           .gpu = GPU_INVOCATION,
+                           .axis = blocker->rank - 1 - k,
+                           .group_size = group_size_of(blocker, k)};
     g_autoptr(GArray) components = graph_components(graph);
     GPtrArray *filters = list_of(node_unref);
     FOR_ITEMS (const Vertices, component, components)
-        FOR_VERTICES (k, *component)
-            g_ptr_array_add(filters, graph_filter(graph, vertex(k), node_band(points, blocker->rank, node_leaf())));
+        FOR_VERTICES(k, *component)
+    g_ptr_array_add(filters,
+                    graph_filter(graph, vertex(k), node_band(points, blocker->rank, node_leaf())));
     return node_band(&pivots, 1, node_list(NODE_SEQUENCE, filters));
 }
 
@@ -150,13 +161,16 @@ static Node *panel_kernel(const Blocker *blocker, const Place *place, unsigned i
         const unsigned size = group_size_of(blocker, k);
         const Loop group = {.name = name_derived(blocker->graph->program, "panel", ""),
                             .value = value_rounded(blocker->subscripts[k], size, 0),
-                            .gpu = GPU_GROUP, .axis = blocker->rank - 1 - k, .group_size = size};
+                            .gpu = GPU_GROUP,
+                            .axis = blocker->rank - 1 - k,
+                            .group_size = size};
         g_array_append_val(groups, group);
     }
     const Loop *loops = groups->len ? &g_array_index(groups, Loop, 0) : NULL;
     g_autoptr(Place) below = inside_of(place, node_band(loops, groups->len, node_leaf()));
     return below ? node_mark(KERNEL_MARK, node_band(loops, groups->len,
-                             with_packs(place, pivot_steps(blocker, below), blocker->graph->program)))
+                                                    with_packs(place, pivot_steps(blocker, below),
+                                                               blocker->graph->program)))
                  : NULL;
 }
 
@@ -165,7 +179,8 @@ static Node *part_at(const Blocker *blocker, const Place *place, unsigned inside
     g_autoptr(isl_union_set) instances = part_of(blocker, inside, is_reversed);
     if (holds(isl_union_set_is_empty(instances)))
         return NULL;
-    g_autoptr(Node) filter = node_over(NODE_FILTER, filter_for(place, copy(instances)), node_leaf());
+    g_autoptr(Node) filter =
+        node_over(NODE_FILTER, filter_for(place, copy(instances)), node_leaf());
     g_autoptr(Place) below = filter ? inside_of(place, node_ref(filter)) : NULL;
     if (!below || inside)
         return below ? node_with_child(filter, 0, panel_kernel(blocker, below, inside)) : NULL;
@@ -181,7 +196,9 @@ static Node *blocked(const Blocker *blocker, bool is_reversed, bool rest_first)
     g_autoptr(Place) inside = inside_of(blocker->graph->place, node_band(&host, 1, node_leaf()));
     GPtrArray *parts = list_of(node_unref);
     for (unsigned subscripts = 0; inside && subscripts <= blocker->pivoted; subscripts++) {
-        Node *part = subscripts & ~blocker->pivoted ? NULL : part_at(blocker, inside, subscripts, is_reversed);
+        Node *part = subscripts & ~blocker->pivoted
+                         ? NULL
+                         : part_at(blocker, inside, subscripts, is_reversed);
         if (part)
             g_ptr_array_insert(parts, rest_first ? -1 : 0, part);
     }
@@ -191,10 +208,13 @@ static Node *blocked(const Blocker *blocker, bool is_reversed, bool rest_first)
     GPtrArray *panels = list_of(node_unref);
     g_ptr_array_add(panels, g_ptr_array_steal_index(parts, 1));
     g_ptr_array_add(panels, g_ptr_array_steal_index(parts, 1));
-    isl_union_set *both = isl_union_set_union(formula_instances(((Node *)panels->pdata[0])->formula),
-                                              formula_instances(((Node *)panels->pdata[1])->formula));
-    g_ptr_array_insert(parts, 1, node_over(NODE_FILTER, formula_of_instances(both),
-        technique_mark((Technique){TECHNIQUE_FUSE, {0}}, node_list(NODE_SEQUENCE, panels))));
+    isl_union_set *both =
+        isl_union_set_union(formula_instances(((Node *)panels->pdata[0])->formula),
+                            formula_instances(((Node *)panels->pdata[1])->formula));
+    g_ptr_array_insert(parts, 1,
+                       node_over(NODE_FILTER, formula_of_instances(both),
+                                 technique_mark((Technique){TECHNIQUE_FUSE, {0}},
+                                                node_list(NODE_SEQUENCE, panels))));
     return node_band(&host, 1, node_list(NODE_SEQUENCE, parts));
 }
 
@@ -204,7 +224,8 @@ static bool sums_over(const Graph *graph, const Direction *direction)
     bool sums = false;
     for (unsigned k = 0; k < graph->count; k++) {
         const GPtrArray *index = owned_element(graph->statements[k])->index;
-        for (unsigned iterator = graph->place->depth; iterator < set_rank(graph->instances[k]); iterator++) {
+        for (unsigned iterator = graph->place->depth; iterator < set_rank(graph->instances[k]);
+             iterator++) {
             bool is_free = true;
             FOR_EACH (const Expr, subscript, index)
                 is_free &= !expr_mentions(subscript, EXPR_ITERATOR, iterator);
@@ -222,10 +243,12 @@ static Node *blocked_along(Blocker *blocker, const Direction *direction)
     g_autoptr(Formula) pivot = direction_loop(blocker->graph, blocker->all, direction).value;
     blocker->pivot = pivot;
     for (int rest_first = 0; pivot && rest_first < 2; rest_first++) {
-        g_autoptr(Place) result = place_replace(place, blocked(blocker, direction->is_reversed, rest_first));
+        g_autoptr(Place) result =
+            place_replace(place, blocked(blocker, direction->is_reversed, rest_first));
         if (!result)
             continue;
-        g_auto(Verdict) verdict = verdict_of(blocker->graph->program, place_tree(place), place_tree(result));
+        g_auto(Verdict) verdict =
+            verdict_of(blocker->graph->program, place_tree(place), place_tree(result));
         if (verdict.kind == VERDICT_LEGAL)
             return node_ref(result->node);
     }
@@ -241,8 +264,9 @@ bool gpu_panels(Edit *edit, GError **error)
     g_autoptr(Graph) graph = graph_new(edit_program(edit), edit->place);
     blocker.graph = graph;
     if (!graph || !find_subscripts(&blocker))
-        return fail(error, "panels need statements that each set one element of a vector, or each one "
-                           "of a matrix, from others of its elements");
+        return fail(error,
+                    "panels need statements that each set one element of a vector, or each one "
+                    "of a matrix, from others of its elements");
     for (DirectionKind kind = DIRECTION_FORWARD; kind <= DIRECTION_BACKWARD; kind++) {
         g_autoptr(GArray) directions = graph_directions(graph, blocker.all, kind);
         FOR_ITEMS (const Direction, direction, directions) {

@@ -26,7 +26,8 @@ static bool bind_loop(Edit *edit, GpuLevel level, GError **error)
         return false;
     if (!place_is_in_kernel(edit->place))
         return fail(error, "this loop is in no kernel; `gpu kernel` starts one");
-    for (unsigned depth = 0; level == GPU_INVOCATION && depth < edit->place->depth + edit->member; depth++) {
+    for (unsigned depth = 0; level == GPU_INVOCATION && depth < edit->place->depth + edit->member;
+         depth++) {
         const bool is_outside = depth < edit->place->depth;
         const Place *band = is_outside ? place_band_at(edit->place, depth) : edit->place;
         const Loop *outer = node_loop(band->node, depth - band->depth);
@@ -83,8 +84,9 @@ static Node *with_technique(const Node *node, Technique technique)
     const TechniqueKind kind = technique_at(node);
     if (kind == TECHNIQUE_NONE)
         return technique_mark(technique, node_ref(node));
-    return kind == technique.kind ? technique_mark(technique, node_ref(node_child(node, 0)))
-                                  : node_with_child(node, 0, with_technique(node_child(node, 0), technique));
+    return kind == technique.kind
+               ? technique_mark(technique, node_ref(node_child(node, 0)))
+               : node_with_child(node, 0, with_technique(node_child(node, 0), technique));
 }
 
 /* Every technique of a kernel needs register tiles, if only of one point. */
@@ -93,14 +95,18 @@ static bool mark_kernel(Edit *edit, Technique technique, GError **error)
     if (!move_to_groups(edit, error))
         return false;
     const Node *groups = edit->place->node;
-    g_autoptr(Node) tiled = with_technique(node_child(groups, 0), (Technique){TECHNIQUE_REGISTERS, {0}});
-    return edit_replace(edit, edit->place, node_with_child(groups, 0, with_technique(tiled, technique)));
+    g_autoptr(Node) tiled =
+        with_technique(node_child(groups, 0), (Technique){TECHNIQUE_REGISTERS, {0}});
+    return edit_replace(edit, edit->place,
+                        node_with_child(groups, 0, with_technique(tiled, technique)));
 }
 
-static bool read_technique(const Edit *edit, const char *const *what, Technique *technique, GError **error)
+static bool read_technique(const Edit *edit, const char *const *what, Technique *technique,
+                           GError **error)
 {
     for (size_t k = 1; k < call_count(edit->call); k++)
-        if (!call_number(edit->call, k, what[k - 1], 1, MOST_INVOCATIONS, &technique->values[k - 1], error))
+        if (!call_number(edit->call, k, what[k - 1], 1, MOST_INVOCATIONS, &technique->values[k - 1],
+                         error))
             return false;
     return true;
 }
@@ -121,28 +127,32 @@ bool gpu_registers(Edit *edit, GError **error)
             Loop *group = nest_loop(&nest, outer);
             if (group->gpu != GPU_GROUP || group->axis != point->axis)
                 continue;
-            loop_set_value(group, value_rounded(point->value, point->group_size * counts.values[given++], 0));
+            loop_set_value(
+                group, value_rounded(point->value, point->group_size * counts.values[given++], 0));
             first = MIN(first, outer);
             last = MAX(last, outer);
             break;
         }
     }
     if (given + 1 < call_count(edit->call))
-        return call_fail(edit->call, given + 1, error, "this kernel's nest has only %zu mapped loops", given);
+        return call_fail(edit->call, given + 1, error,
+                         "this kernel's nest has only %zu mapped loops", given);
     return given == 0 || nest_commit(edit, &nest, first, last, FLAGS_HOLD);
 }
 
 bool gpu_tensor(Edit *edit, GError **error)
 {
     Technique tensor = {TECHNIQUE_TENSOR, {0}};
-    return read_technique(edit, (const char *const[]){"a warp's rows", "a warp's columns"}, &tensor, error) &&
+    return read_technique(edit, (const char *const[]){"a warp's rows", "a warp's columns"}, &tensor,
+                          error) &&
            mark_kernel(edit, tensor, error);
 }
 
 bool gpu_loaders(Edit *edit, GError **error)
 {
     Technique loaders = {TECHNIQUE_LOADERS, {0}};
-    return read_technique(edit, (const char *const[]){"a number of invocations"}, &loaders, error) &&
+    return read_technique(edit, (const char *const[]){"a number of invocations"}, &loaders,
+                          error) &&
            mark_kernel(edit, loaders, error);
 }
 
@@ -158,10 +168,12 @@ static bool mark_here(Edit *edit, Technique technique)
 bool gpu_stage(Edit *edit, GError **error)
 {
     Technique stage = {TECHNIQUE_STAGE, {0, 2}};
-    if (!read_technique(edit, (const char *const[]){"a number of terms", "a number of stages"}, &stage, error) ||
+    if (!read_technique(edit, (const char *const[]){"a number of terms", "a number of stages"},
+                        &stage, error) ||
         !edit_to_band(edit, error))
         return false;
-    if (!place_is_in_kernel(edit->place) || node_has_loops_of(edit->place->node, edit->member, GPU_INVOCATION))
+    if (!place_is_in_kernel(edit->place) ||
+        node_has_loops_of(edit->place->node, edit->member, GPU_INVOCATION))
         return fail(error, "this works on a loop that each invocation of a kernel runs by itself");
     if (!mark_here(edit, stage))
         return false;
@@ -177,8 +189,10 @@ static bool check_on_host(const Edit *edit, GError **error)
 {
     const Place *place = edit->place;
     if (!(place->node->features & HAS_KERNEL) || node_is_kernel(place->node))
-        return fail(error, "this works on the host's loops and sequences, which have kernels inside");
-    return program_has_dependences(edit->program) || fail(error, "this needs to know the dependences");
+        return fail(error,
+                    "this works on the host's loops and sequences, which have kernels inside");
+    return program_has_dependences(edit->program) ||
+           fail(error, "this needs to know the dependences");
 }
 
 bool gpu_fuse(Edit *edit, GError **error)
@@ -188,7 +202,8 @@ bool gpu_fuse(Edit *edit, GError **error)
 
 bool gpu_overlap(Edit *edit, GError **error)
 {
-    const char *const what[] = {"a number of steps", "a patch's rows", "a patch's columns", "a number of warps"};
+    const char *const what[] = {"a number of steps", "a patch's rows", "a patch's columns",
+                                "a number of warps"};
     Technique overlap = {TECHNIQUE_OVERLAP, {4, 8, 2, 8}};
     return read_technique(edit, what, &overlap, error) && edit_to_band(edit, error) &&
            check_on_host(edit, error) && mark_here(edit, overlap);

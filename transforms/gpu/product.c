@@ -31,7 +31,8 @@ Product product_of(const Statement *statement)
     if (body->op == OP_ASSIGN && (term->op == OP_ADD || term->op == OP_SUBTRACT)) {
         const bool swaps =
             term->op == OP_ADD && is_same_element(statement, target, expr_bare(term->operands[1]));
-        op = is_same_element(statement, target, expr_bare(term->operands[swaps])) ? term->op : OP_NONE;
+        op = is_same_element(statement, target, expr_bare(term->operands[swaps])) ? term->op
+                                                                                  : OP_NONE;
         term = expr_bare(term->operands[!swaps]);
     }
     if ((op != OP_ADD && op != OP_SUBTRACT) || term->op != OP_MULTIPLY || !is_double(target) ||

@@ -1,10 +1,8 @@
-/* `gpu wavefront`: tiles of a permutable band run in waves, and so do the points of each tile.
- *
- * The band's last loop gives way to the sum w of all. No dependence goes back in w either, and
- * those at equal w have equal values in the others. So an invocation has a point at each w of its
- * tile, where tiling the band itself would leave a ramp at both ends. */
+/* `gpu wavefront`: the last loop of a permutable band gives way to the sum of all, which runs on
+ * the host around the others. Its mark asks for tiles of all these loops, which run in waves. */
 #include "transforms/gpu/gpu.h"
 #include "transforms/gpu/graph.h"
+#include "transforms/gpu/technique.h"
 #include "transforms/nest.h"
 #include "tree/analysis/scheduler.h"
 #include "tree/names.h"
@@ -39,30 +37,26 @@ static Node *in_waves(const Program *program, const Place *band, const long *siz
         sum = sum ? isl_union_pw_aff_add(sum, value) : value;
     }
     g_autoptr(Formula) front = formula_of_value(sum);
-    isl_union_pw_aff *tiles = NULL;
-    for (size_t k = 0; front && k < count; k++) {
+    for (size_t k = 0; k + 1 < count; k++) {
         const Loop *own = nest_loop(&nest, nest.cursor + k);
-        Formula *value = k + 1 < count ? own->value : front;
-        isl_union_pw_aff *number = isl_union_pw_aff_floor(
-            isl_union_pw_aff_scale_down_val(formula_value(value), isl_val_int_from_si(band->ctx, sizes[k])));
-        tiles = tiles ? isl_union_pw_aff_add(tiles, number) : number;
-        if (k + 1 == count)
-            break;
-        points[k] = (Loop){.name = own->name, .value = value, .gpu = GPU_INVOCATION,
-                           .axis = (unsigned)(count - 2 - k), .group_size = (unsigned)sizes[k]};
+        points[k] = (Loop){.name = own->name,
+                           .value = own->value,
+                           .gpu = GPU_INVOCATION,
+                           .axis = (unsigned)(count - 2 - k),
+                           .group_size = (unsigned)sizes[k]};
         Loop group = points[k];
         group.name = own->name ? name_derived(program, own->name, "t") : NULL;
-        group.value = value_rounded(value, sizes[k], 0);
+        group.value = value_rounded(own->value, sizes[k], 0);
         group.gpu = GPU_GROUP;
         g_array_append_val(groups, group);
     }
-    g_autoptr(Formula) wave = formula_of_value(tiles);
-    if (!wave)
-        return NULL;
     Node *node = node_band(points, count - 1, below_loops(band->node, count));
-    node = node_band(&(Loop){.name = name_derived(program, "front", ""), .value = front}, 1, node);
     node = node_mark(KERNEL_MARK, node_band(&g_array_index(groups, Loop, 0), groups->len, node));
-    return node_band(&(Loop){.name = name_derived(program, "wave", ""), .value = wave}, 1, node);
+    const Technique tiles = {TECHNIQUE_WAVEFRONT,
+                             {count == AXES ? sizes[0] : 1, sizes[count - 2], sizes[count - 1]}};
+    return technique_mark(
+        tiles,
+        node_band(&(Loop){.name = name_derived(program, "front", ""), .value = front}, 1, node));
 }
 
 bool gpu_wavefront(Edit *edit, GError **error)
@@ -73,20 +67,23 @@ bool gpu_wavefront(Edit *edit, GError **error)
         if (!call_number(edit->call, k + 1, "a tile size", 1, MOST_INVOCATIONS, &sizes[k], error))
             return false;
     if (count == AXES && sizes[0] * sizes[1] > MOST_INVOCATIONS)
-        return call_fail(edit->call, 2, error, "a group would have %ld invocations, and the limit is %d",
+        return call_fail(edit->call, 2, error,
+                         "a group would have %ld invocations, and the limit is %d",
                          sizes[0] * sizes[1], MOST_INVOCATIONS);
     if (!gpu_start_reordering(edit, error))
         return false;
     const Program *program = edit_program(edit);
     g_autoptr(Place) band = place_ref(edit->place);
     if (!is_permutable(program, band, count)) {
-        place_move(&band, place_replace(edit->place, scheduler_propose(program, edit->place, SCHEDULE_DEEP_BAND)));
+        place_move(&band, place_replace(edit->place, scheduler_propose(program, edit->place,
+                                                                       SCHEDULE_DEEP_BAND)));
         if (band)
             place_move(&band, place_replace(band, without_fixed_loops(band)));
         if (band)
             place_move(&band, place_replace(band, names_settle(band, program)));
     }
     if (!is_permutable(program, band, count))
-        return fail(error, "no order was found in which %zu loops here can be tiled together", count);
+        return fail(error, "no order was found in which %zu loops here can be tiled together",
+                    count);
     return gpu_finish_reordering(edit, in_waves(program, band, sizes, count));
 }

@@ -33,9 +33,9 @@ static bool is_same_element(const Tiler *tiler, const Held *held, const Member *
     for (guint k = 0; is_same && k < index->len; k++) {
         if (expr_equal(index->pdata[k], held->index->pdata[k]))
             continue;
-        isl_set *differing = counters_where(
-            tiler->writer,
-            expr_binary(OP_NOT_EQUAL, expr_ref(index->pdata[k]), expr_ref(held->index->pdata[k])));
+        isl_set *differing =
+            counters_where(tiler->writer, expr_binary(OP_NOT_EQUAL, expr_ref(index->pdata[k]),
+                                                      expr_ref(held->index->pdata[k])));
         is_same = differing && set_is_empty(isl_set_intersect(differing, copy(member->where)));
     }
     return is_same;
@@ -88,7 +88,8 @@ static void hold(Tiler *tiler, TAKE Held *held)
         if (is_first && sets_first(tiler, held, member))
             set_first = points_of(tiler, member);
     }
-    held->loaded = set_first ? isl_set_subtract(copy(held->live), copy(set_first)) : copy(held->live);
+    held->loaded =
+        set_first ? isl_set_subtract(copy(held->live), copy(set_first)) : copy(held->live);
 }
 
 /* A scalar of which each point of each launch has one copy, which no other kernel touches. */
@@ -104,8 +105,8 @@ static bool is_private(const Tiler *tiler, const Array *local)
             FOR_ITEMS (const Member, member, tiling->members) {
                 if (member->statement != statement)
                     continue;
-                isl_map *points = keep_outputs(copy(place_values(member->leaf, statement->tuple)), 0,
-                                               tiling->inside->depth);
+                isl_map *points = keep_outputs(copy(place_values(member->leaf, statement->tuple)),
+                                               0, tiling->inside->depth);
                 elsewhere = isl_map_subtract_domain(elsewhere, isl_map_domain(copy(points)));
                 isl_map *own = isl_map_apply_domain(copy(access->relation), points);
                 owners = owners ? isl_map_union(owners, own) : own;
@@ -124,10 +125,13 @@ bool find_held(Tiler *tiler, GError **error)
             if (g_hash_table_contains(tiler->holders, use_key(member, access)))
                 continue;
             if (array->is_local && !(type_is_number(array->element) && is_private(tiler, array)))
-                return fail(error, "register tiles need %s to be a number of which each point of "
-                                   "this kernel has one", array->spelling);
+                return fail(error,
+                            "register tiles need %s to be a number of which each point of "
+                            "this kernel has one",
+                            array->spelling);
             if (!array->is_local &&
-                !(access->writes && access->index && type_is_number(array->element) && array->element.bytes >= sizeof(int)))
+                !(access->writes && access->index && type_is_number(array->element) &&
+                  array->element.bytes >= sizeof(int)))
                 continue;
             Held *held = g_new0(Held, 1);
             *held = (Held){.array = array, .index = member_index(member, access)};

@@ -1,7 +1,8 @@
 /* Overlapped time tiles. A group takes its tile of a stencil through several time steps in
  * registers, together with as many points around it as those steps reach. Each invocation has a
- * patch, and gets the neighbours to its sides from the warp and those above and below through shared
- * memory. Other groups still read what a group changes, so that goes to a twin of the array. */
+ * patch, and gets the neighbours to its sides from the warp and those above and below through
+ * shared memory. Other groups still read what a group changes, so that goes to a twin of the array.
+ */
 #include "codegen/gpu/tiles/tiling.h"
 
 #include "ir/affine.h"
@@ -34,12 +35,14 @@ static bool is_swept(const Tiling *tiling, const Array *array)
     return false;
 }
 
-/* From the element that is written to the one that is touched, along x and y, if that is constant. */
+/* From the element that is written to the one that is touched, along x and y, if that is constant.
+ */
 static bool offsets_of(const Member *member, const Access *access, long offsets[MOST_RANK])
 {
     const Access *write = only_write(member->statement);
     isl_map *steps = isl_map_apply_domain(
-        isl_map_intersect_domain(copy(access->relation), copy(member->instances)), copy(write->relation));
+        isl_map_intersect_domain(copy(access->relation), copy(member->instances)),
+        copy(write->relation));
     g_autoptr(isl_set) deltas = isl_map_deltas(
         isl_map_reset_tuple_id(isl_map_reset_tuple_id(steps, isl_dim_in), isl_dim_out));
     const unsigned rank = set_rank(deltas);
@@ -60,24 +63,30 @@ static bool add_sweep(Tiling *tiling, const Strand *strand, unsigned *rank, GErr
     isl_map *loops = place_values(strand->leaf, strand->statement);
     if (!loops)
         return true;
-    if (!write || !is_harmless(statement) || write->array->rank == 0 || write->array->rank > MOST_RANK ||
-        (*rank && *rank != write->array->rank))
-        return fail(error, "overlapped tiles need statements that each set one element of arrays of "
-                           "one or of two dimensions, and %s does not", statement->tuple->name);
+    if (!write || !is_harmless(statement) || write->array->rank == 0 ||
+        write->array->rank > MOST_RANK || (*rank && *rank != write->array->rank))
+        return fail(error,
+                    "overlapped tiles need statements that each set one element of arrays of "
+                    "one or of two dimensions, and %s does not",
+                    statement->tuple->name);
     *rank = write->array->rank;
     isl_map *values = isl_map_insert_dims(keep_outputs(copy(loops), 0, tiling->host), isl_dim_out,
                                           tiling->host - 1, 1 + TIME_AT);
-    return tiling_add_member(tiling, strand, isl_map_flat_range_product(values, copy(write->relation)), error);
+    return tiling_add_member(tiling, strand,
+                             isl_map_flat_range_product(values, copy(write->relation)), error);
 }
 
 /* Within a step, each statement must run as a whole after those before it. */
 static bool check_sweeps(const Tiling *tiling, GError **error)
 {
     FOR_ITEMS (const Member, source, tiling->members)
-        for (const Member *sink = &g_array_index(tiling->members, Member, 0); sink <= source; sink++)
+        for (const Member *sink = &g_array_index(tiling->members, Member, 0); sink <= source;
+             sink++)
             if (!map_is_empty(member_dependences(tiling, source, sink, tiling->host)))
-                return fail(error, "within one time step, %s depends on %s; overlapped tiles need "
-                                   "parallel sweeps", sink->statement->tuple->name, source->statement->tuple->name);
+                return fail(error,
+                            "within one time step, %s depends on %s; overlapped tiles need "
+                            "parallel sweeps",
+                            sink->statement->tuple->name, source->statement->tuple->name);
     return true;
 }
 
@@ -93,8 +102,9 @@ static bool add_margins(Tiling *tiling, const Member *member, GError **error)
             continue;
         if (access->array->is_local || !offsets_of(member, access, offsets) ||
             labs(offsets[0]) > sizes[COLUMNS] || labs(offsets[1]) > sizes[ROWS])
-            return fail(error, "%s reads %s further from what it writes than an invocation's patch is wide",
-                        member->statement->tuple->name, access->array->spelling);
+            return fail(
+                error, "%s reads %s further from what it writes than an invocation's patch is wide",
+                member->statement->tuple->name, access->array->spelling);
         for (unsigned k = 0; k < MOST_RANK; k++) {
             before[k] = MAX(before[k], -offsets[k]);
             after[k] = MAX(after[k], offsets[k]);
@@ -123,7 +133,8 @@ static bool find_tiles(Tiling *tiling, unsigned rank, GError **error)
         axis->invocations = k ? sizes[WARPS] : WARP;
         axis->tile = axis->invocations * sizes[k ? ROWS : COLUMNS] - axis->before - axis->after;
         if (axis->tile < 1)
-            return fail(error, "so many steps leave nothing of a tile; take fewer, or larger patches");
+            return fail(error,
+                        "so many steps leave nothing of a tile; take fewer, or larger patches");
     }
     tiling->workers = tiling->invocations = (unsigned)(WARP * sizes[WARPS]);
     return (tiling->invocations <= MOST_INVOCATIONS && sizes[ROWS] * sizes[COLUMNS] <= 64) ||
@@ -147,7 +158,8 @@ Tiling *overlap_plan(const Program *program, const Place *mark, GError **error)
             return NULL;
     if (!tiling->members)
         return fail(error, "this loop never runs");
-    return check_sweeps(tiling, error) && find_tiles(tiling, rank, error) ? g_steal_pointer(&tiling) : NULL;
+    return check_sweeps(tiling, error) && find_tiles(tiling, rank, error) ? g_steal_pointer(&tiling)
+                                                                          : NULL;
 }
 
 static Formula *rounded(TAKE isl_union_pw_aff *value, long size)
@@ -178,7 +190,8 @@ Node *overlap_loops(const Tiling *tiling, TAKE Node *inside)
                 continue;
             g_autoptr(isl_pw_multi_aff) element = isl_pw_multi_aff_from_map(copy(write->relation));
             points = isl_union_pw_aff_add_pw_aff(
-                points, isl_pw_aff_gist(isl_pw_multi_aff_get_at(element, (int)groups->len), copy(instances)));
+                points, isl_pw_aff_gist(isl_pw_multi_aff_get_at(element, (int)groups->len),
+                                        copy(instances)));
         }
         const Loop group = {.name = name_derived(tiling->program, tiling->axes[axis].name, "t"),
                             .value = rounded(points, tiling->axes[axis].tile),
@@ -215,9 +228,9 @@ typedef struct {
     Writer *writer;
     const Tiling *tiling;
     GArray *fields;
-    Expr *own[MOST_RANK];  /* Where the patch starts, from the tile's origin. */
+    Expr *own[MOST_RANK]; /* Where the patch starts, from the tile's origin. */
     long counts[MOST_RANK];
-    long at[MOST_RANK];    /* The point of the patch that is being written about. */
+    long at[MOST_RANK];     /* The point of the patch that is being written about. */
     GHashTable *neighbours; /* From neighbour_key to an Expr, in the current sweep. */
 } Sweeper;
 
@@ -261,7 +274,8 @@ static bool aim_at(Sweeper *sweeper, long number)
     sweeper->at[1] = number / sweeper->counts[0];
     for (unsigned k = 0; k < MOST_RANK && sweeper->tiling->axes[k].name; k++)
         writer_set(sweeper->writer, sweeper->tiling->axes[k].point,
-                   index_sum(expr_name(axis_parameter(GPU_GROUP, k)), expr_plus(sweeper->own[k], sweeper->at[k])));
+                   index_sum(expr_name(axis_parameter(GPU_GROUP, k)),
+                             expr_plus(sweeper->own[k], sweeper->at[k])));
     return sweeper->at[1] < sweeper->counts[1];
 }
 
@@ -288,10 +302,13 @@ static isl_set *box_of(const Sweeper *sweeper, const Array *array)
         FOR_ITEMS (const Member, member, sweeper->tiling->members)
             FOR_ITEMS (const Access, access, member->statement->accesses)
                 if (access->array == array)
-                    values = isl_set_union(values, isl_set_reset_tuple_id(isl_map_range(keep_outputs(
-                                               isl_map_from_range(member_elements(member, access)), k, 1))));
-        box = isl_set_intersect(box, isl_set_params(set_bind(
-                  isl_set_coalesce(values), counter_names() + sweeper->tiling->host + POINTS_AT + k, 1)));
+                    values = isl_set_union(
+                        values, isl_set_reset_tuple_id(isl_map_range(keep_outputs(
+                                    isl_map_from_range(member_elements(member, access)), k, 1))));
+        box = isl_set_intersect(
+            box,
+            isl_set_params(set_bind(isl_set_coalesce(values),
+                                    counter_names() + sweeper->tiling->host + POINTS_AT + k, 1)));
     }
     return box;
 }
@@ -305,11 +322,14 @@ static void write_loads(Sweeper *sweeper, GPtrArray *into, Field *field)
     Expr *test = counters_test(writer, box_of(sweeper, field->array), NULL);
     g_autoptr(Expr) needed =
         field->is_transient
-            ? expr_binary(OP_AND, test, expr_binary(OP_EQUAL, counters_test(writer, copy(field->written), NULL), expr_number(0)))
+            ? expr_binary(OP_AND, test,
+                          expr_binary(OP_EQUAL, counters_test(writer, copy(field->written), NULL),
+                                      expr_number(0)))
             : test;
     for (long k = 0; aim_at(sweeper, k); k++)
         write_store(writer, into, in_patch(field, sweeper->at[0], sweeper->at[1]),
-                    expr_choice(writer_value(writer, needed), in_array(sweeper, field->array), expr_number(0)));
+                    expr_choice(writer_value(writer, needed), in_array(sweeper, field->array),
+                                expr_number(0)));
 }
 
 static void write_stores(Sweeper *sweeper, GPtrArray *into, const Field *field, const Expr *is_last)
@@ -327,14 +347,18 @@ static void write_stores(Sweeper *sweeper, GPtrArray *into, const Field *field, 
     Expr *test = counters_test(writer, copy(field->written), NULL);
     for (unsigned k = 0; k < MOST_RANK && sweeper->tiling->axes[k].name; k++) {
         const TileAxis *axis = &sweeper->tiling->axes[k];
-        g_autoptr(Expr) offset = expr_binary(OP_SUBTRACT, counter_at(axis->point), counter_at(axis->group));
-        test = expr_binary(OP_AND, expr_binary(OP_AND, test, expr_binary(OP_GREATER_EQUAL, expr_ref(offset), expr_number(0))),
-                           expr_binary(OP_LESS, expr_ref(offset), expr_number(axis->tile)));
+        g_autoptr(Expr) offset =
+            expr_binary(OP_SUBTRACT, counter_at(axis->point), counter_at(axis->group));
+        test = expr_binary(
+            OP_AND,
+            expr_binary(OP_AND, test,
+                        expr_binary(OP_GREATER_EQUAL, expr_ref(offset), expr_number(0))),
+            expr_binary(OP_LESS, expr_ref(offset), expr_number(axis->tile)));
     }
     g_autoptr(Expr) is_own = test;
     for (long k = 0; aim_at(sweeper, k); k++)
-        write_store(writer, write_if(writer, into, writer_value(writer, is_own)), in_array(sweeper, target),
-                    in_patch(field, sweeper->at[0], sweeper->at[1]));
+        write_store(writer, write_if(writer, into, writer_value(writer, is_own)),
+                    in_array(sweeper, target), in_patch(field, sweeper->at[0], sweeper->at[1]));
 }
 
 static gpointer neighbour_key(const Field *field, long x, long y)
@@ -363,7 +387,8 @@ static GArray *neighbours_of(Sweeper *sweeper, const Member *member)
             Neighbour neighbour = {.field = field};
             for (unsigned k = 0; k < MOST_RANK; k++) {
                 neighbour.at[k] = sweeper->at[k] + offsets[k];
-                neighbour.patches[k] = (neighbour.at[k] + sweeper->counts[k]) / sweeper->counts[k] - 1;
+                neighbour.patches[k] =
+                    (neighbour.at[k] + sweeper->counts[k]) / sweeper->counts[k] - 1;
                 neighbour.within[k] = neighbour.at[k] - neighbour.patches[k] * sweeper->counts[k];
             }
             if ((neighbour.patches[0] || neighbour.patches[1]) &&
@@ -396,14 +421,20 @@ static bool write_exchange(Sweeper *sweeper, GPtrArray *into, const Member *memb
     g_hash_table_remove_all(sweeper->neighbours);
     FOR_ITEMS (const Neighbour, neighbour, all) {
         const Field *field = neighbour->field;
-        Object *edge = g_hash_table_lookup(edges, neighbour_key(field, neighbour->within[0], neighbour->within[1]));
-        Expr *value = neighbour->patches[1]
-            ? element_with(edge, expr_plus(number, WARP * neighbour->patches[1] + neighbour->patches[0]), NULL, NULL)
-            : CALL("pleach_from_lane", in_patch(field, neighbour->within[0], neighbour->within[1]),
-                   expr_number(neighbour->patches[0]));
-        g_hash_table_insert(sweeper->neighbours, neighbour_key(field, neighbour->at[0], neighbour->at[1]),
-                            write_constant(writer, into, identifier_from(field->array->name, "_near"),
-                                           field->array->element, value));
+        Object *edge = g_hash_table_lookup(
+            edges, neighbour_key(field, neighbour->within[0], neighbour->within[1]));
+        Expr *value =
+            neighbour->patches[1]
+                ? element_with(
+                      edge, expr_plus(number, WARP * neighbour->patches[1] + neighbour->patches[0]),
+                      NULL, NULL)
+                : CALL("pleach_from_lane",
+                       in_patch(field, neighbour->within[0], neighbour->within[1]),
+                       expr_number(neighbour->patches[0]));
+        g_hash_table_insert(
+            sweeper->neighbours, neighbour_key(field, neighbour->at[0], neighbour->at[1]),
+            write_constant(writer, into, identifier_from(field->array->name, "_near"),
+                           field->array->element, value));
     }
     return g_hash_table_size(edges) > 0;
 }
@@ -420,7 +451,8 @@ static Expr *place_in_patch(const Member *member, const Access *access, void *da
     const long *offsets = stencil->offsets[access - statement_access(member->statement, 0)];
     const long x = stencil->sweeper->at[0] + offsets[0];
     const long y = stencil->sweeper->at[1] + offsets[1];
-    const Expr *neighbour = g_hash_table_lookup(stencil->sweeper->neighbours, neighbour_key(field, x, y));
+    const Expr *neighbour =
+        g_hash_table_lookup(stencil->sweeper->neighbours, neighbour_key(field, x, y));
     return neighbour || !field ? expr_ref(neighbour) : in_patch(field, x, y);
 }
 
@@ -433,7 +465,9 @@ static void write_sweep(Sweeper *sweeper, GPtrArray *into, const Member *member,
     for (guint k = 0; k < accesses->len; k++)
         if (field_of(sweeper, statement_access(member->statement, k)->array))
             offsets_of(member, statement_access(member->statement, k), stencil.offsets[k]);
-    g_autoptr(Expr) guard = is_guarded ? counters_test(writer, space_of(sweeper->tiling, member), NULL) : expr_number(1);
+    g_autoptr(Expr) guard = is_guarded
+                                ? counters_test(writer, space_of(sweeper->tiling, member), NULL)
+                                : expr_number(1);
     for (long k = 0; aim_at(sweeper, k); k++)
         write_instance(writer, write_if(writer, into, writer_value(writer, guard)), member,
                        expr_ref(member->statement->body), place_in_patch, &stencil);
@@ -442,7 +476,8 @@ static void write_sweep(Sweeper *sweeper, GPtrArray *into, const Member *member,
 /* A statement that fills no tile, such as one on a border, always has its guard. */
 static isl_set *border_tiles(const Sweeper *sweeper, const Member *member)
 {
-    isl_set *outside = isl_set_subtract(copy(sweeper->writer->tile), space_of(sweeper->tiling, member));
+    isl_set *outside =
+        isl_set_subtract(copy(sweeper->writer->tile), space_of(sweeper->tiling, member));
     g_autoptr(isl_set) border = isl_set_remove_divs(without_points(sweeper->tiling, outside));
     return set_is_empty(isl_set_complement(copy(border))) ? NULL : g_steal_pointer(&border);
 }
@@ -453,10 +488,11 @@ static void write_steps(Sweeper *sweeper, GPtrArray *into, const Expr *first, co
     const Tiling *tiling = sweeper->tiling;
     g_autoptr(Expr) launch = counter_at(tiling->host - 1);
     g_autoptr(Expr) low = expr_binary(OP_MAX, expr_ref(first), expr_ref(launch));
-    g_autoptr(Expr) high = expr_binary(OP_MIN, expr_ref(last), expr_plus(launch, tiling->overlap.values[STEPS] - 1));
+    g_autoptr(Expr) high =
+        expr_binary(OP_MIN, expr_ref(last), expr_plus(launch, tiling->overlap.values[STEPS] - 1));
     Expr *time = NULL;
-    into = write_loop(writer, into, node_loop(tiling->inside->node, 0)->name, writer_value(writer, low),
-                      writer_value(writer, high), 1, &time);
+    into = write_loop(writer, into, node_loop(tiling->inside->node, 0)->name,
+                      writer_value(writer, low), writer_value(writer, high), 1, &time);
     writer_set(writer, tiling->host + TIME_AT, time);
     unsigned barriers = 0;
     FOR_ITEMS (const Member, member, tiling->members) {
@@ -478,17 +514,26 @@ static bool find_times(const Writer *writer, Expr **first, Expr **last, GError *
 {
     const Tiling *tiling = writer->tiling;
     const unsigned depth = tiling->host + TIME_AT;
-    g_autoptr(isl_set) times = without_points(tiling, copy(g_array_index(tiling->members, Member, 0).where));
+    g_autoptr(isl_set) times =
+        without_points(tiling, copy(g_array_index(tiling->members, Member, 0).where));
     *first = counter_bound(writer, times, depth, false);
     *last = counter_bound(writer, times, depth, true);
-    g_autoptr(isl_set) range = *first && *last ? counters_where(writer, expr_binary(OP_AND,
-        expr_binary(OP_LESS_EQUAL, expr_ref(*first), counter_at(depth)),
-        expr_binary(OP_LESS_EQUAL, counter_at(depth), expr_ref(*last)))) : NULL;
+    g_autoptr(isl_set) range =
+        *first && *last
+            ? counters_where(
+                  writer,
+                  expr_binary(OP_AND,
+                              expr_binary(OP_LESS_EQUAL, expr_ref(*first), counter_at(depth)),
+                              expr_binary(OP_LESS_EQUAL, counter_at(depth), expr_ref(*last))))
+            : NULL;
     FOR_ITEMS (const Member, member, tiling->members) {
-        g_autoptr(isl_set) all = range ? isl_set_intersect(space_of(tiling, member), copy(range)) : NULL;
+        g_autoptr(isl_set) all =
+            range ? isl_set_intersect(space_of(tiling, member), copy(range)) : NULL;
         if (!all || !holds(isl_set_is_equal(all, member->where)))
-            return fail(error, "overlapped tiles need sweeps over the same points at each of the same "
-                               "consecutive steps, and %s differs", member->statement->tuple->name);
+            return fail(error,
+                        "overlapped tiles need sweeps over the same points at each of the same "
+                        "consecutive steps, and %s differs",
+                        member->statement->tuple->name);
     }
     return true;
 }
@@ -503,17 +548,22 @@ bool write_overlapped_tiles(Writer *writer, GPtrArray *into, GError **error)
         return false;
     g_autoptr(GArray) fields = array_of(sizeof(Field), field_clear);
     g_autoptr(GHashTable) neighbours = pointer_table(expr_unref);
-    Sweeper sweeper = {writer, tiling, fields, .counts = {sizes[COLUMNS], sizes[ROWS]}, .neighbours = neighbours};
+    Sweeper sweeper = {writer, tiling, fields, .counts = {sizes[COLUMNS], sizes[ROWS]},
+                       .neighbours = neighbours};
     for (unsigned k = 0; k < MOST_RANK; k++) {
-        Expr *patch = index_digit(expr_grid(GRID_INVOCATION, 0), k ? WARP : 1, WARP, tiling->invocations);
-        sweeper.own[k] = write_constant(writer, into, k ? "y_own" : "x_own", INT_TYPE,
-                                        index_sum(index_times(patch, sweeper.counts[k]), expr_number(-tiling->axes[k].before)));
+        Expr *patch =
+            index_digit(expr_grid(GRID_INVOCATION, 0), k ? WARP : 1, WARP, tiling->invocations);
+        sweeper.own[k] = write_constant(
+            writer, into, k ? "y_own" : "x_own", INT_TYPE,
+            index_sum(index_times(patch, sweeper.counts[k]), expr_number(-tiling->axes[k].before)));
     }
     find_fields(&sweeper);
     FOR_ITEMS (Field, field, fields)
         write_loads(&sweeper, into, field);
     write_steps(&sweeper, into, first, last);
-    g_autoptr(Expr) ends = expr_binary(OP_GREATER, index_sum(counter_at(tiling->host - 1), expr_number(sizes[STEPS])), expr_ref(last));
+    g_autoptr(Expr) ends =
+        expr_binary(OP_GREATER, index_sum(counter_at(tiling->host - 1), expr_number(sizes[STEPS])),
+                    expr_ref(last));
     g_autoptr(Expr) is_last = writer_value(writer, ends);
     FOR_ITEMS (const Field, field, fields)
         write_stores(&sweeper, into, field, is_last);

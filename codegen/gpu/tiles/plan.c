@@ -30,9 +30,10 @@ GPtrArray *member_index(const Member *member, const Access *access)
 {
     GPtrArray *index = list_of(expr_unref);
     for (guint k = 0; access->index && k < access->index->len; k++)
-        g_ptr_array_add(index, expr_simplify(expr_substitute(
-                                   access->index->pdata[k], EXPR_ITERATOR,
-                                   (Expr *const *)member->iterators->pdata, member->iterators->len)));
+        g_ptr_array_add(index,
+                        expr_simplify(expr_substitute(access->index->pdata[k], EXPR_ITERATOR,
+                                                      (Expr *const *)member->iterators->pdata,
+                                                      member->iterators->len)));
     return index;
 }
 
@@ -54,7 +55,8 @@ isl_map *member_dependences(const Tiling *tiling, const Member *source, const Me
 
 static bool may_harm(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
-    const bool divides = operator_divides(expr->op) || operator_divides(operator_of_assignment(expr->op));
+    const bool divides =
+        operator_divides(expr->op) || operator_divides(operator_of_assignment(expr->op));
     if (divides && type_is_integer(expr->type))
         return expr_bare(expr->operands[1])->kind != EXPR_NUMBER;
     return expr->kind == EXPR_FOR || expr->kind == EXPR_WHILE || expr->kind == EXPR_DO ||
@@ -71,7 +73,8 @@ bool is_harmless(const Statement *statement)
 static bool check_statement(const Statement *statement, GError **error)
 {
     if (statement->condition)
-        return fail(error, "%s has a step that is not a constant, so it cannot run in register tiles",
+        return fail(error,
+                    "%s has a step that is not a constant, so it cannot run in register tiles",
                     statement->tuple->name);
     FOR_ITEMS (const Access, access, statement->accesses)
         if (access->outlet)
@@ -89,8 +92,9 @@ bool tiling_add_member(Tiling *tiling, const Strand *strand, TAKE isl_map *value
     if (!check_statement(statement, error))
         return false;
     const unsigned count = map_rank(values, isl_dim_out);
-    g_autoptr(isl_set) bound = isl_map_domain(map_bind(
-        isl_map_from_basic_map(isl_map_affine_hull(copy(values))), isl_dim_out, counter_names(), count));
+    g_autoptr(isl_set) bound =
+        isl_map_domain(map_bind(isl_map_from_basic_map(isl_map_affine_hull(copy(values))),
+                                isl_dim_out, counter_names(), count));
     if (!holds(isl_set_is_singleton(bound)))
         return fail(error, "the loops around %s do not tell its instances apart",
                     statement->tuple->name);
@@ -149,8 +153,8 @@ static bool find_axes(Tiling *tiling, const Place *groups, const Place *points, 
         if (tile == 0 || tile % point->group_size != 0)
             return fail(error, "register tiles need groups that take a multiple of %u values of %s",
                         point->group_size, point->name);
-        *axis = (TileAxis){point->name, axis->group, points->depth + (unsigned)k, tile,
-                           point->group_size, 0, 0};
+        *axis = (TileAxis){
+            point->name, axis->group, points->depth + (unsigned)k, tile, point->group_size, 0, 0};
         tiling->workers *= point->group_size;
     }
     return true;
@@ -182,7 +186,8 @@ static bool check_independent(const Tiling *tiling, GError **error)
     FOR_ITEMS (const Member, source, tiling->members)
         FOR_ITEMS (const Member, sink, tiling->members) {
             g_autoptr(isl_map) all = member_dependences(tiling, source, sink, tiling->host);
-            g_autoptr(isl_map) own = member_dependences(tiling, source, sink, tiling->inside->depth);
+            g_autoptr(isl_map) own =
+                member_dependences(tiling, source, sink, tiling->inside->depth);
             if (!holds(isl_map_is_subset(all, own)))
                 return fail(error, "%s depends on an instance of %s at another point of the kernel",
                             sink->statement->tuple->name, source->statement->tuple->name);
@@ -200,7 +205,8 @@ static bool add_members(Tiling *tiling, GError **error)
     FOR_ITEMS (const Strand, strand, strands)
         if (place_values(strand->leaf, strand->statement) &&
             !tiling_add_member(tiling, strand,
-                               place_values_without(strand->leaf, strand->statement, origins), error))
+                               place_values_without(strand->leaf, strand->statement, origins),
+                               error))
             return false;
     return tiling->members || fail(error, "this kernel never runs");
 }

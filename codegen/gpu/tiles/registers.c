@@ -60,9 +60,9 @@ static GPtrArray *write_points(Tiler *tiler, GPtrArray *into)
         const Expr *number = tiler->current[axis];
         tiler_aim(tiler, axis,
                   index_sum(index_sum(expr_ref(tiler->own[axis]),
-                                index_times(index_digit(expr_ref(number), run, count, count),
-                                            tiler->gaps[axis])),
-                         index_digit(expr_ref(number), 1, run, count)));
+                                      index_times(index_digit(expr_ref(number), run, count, count),
+                                                  tiler->gaps[axis])),
+                            index_digit(expr_ref(number), 1, run, count)));
     }
     return into;
 }
@@ -151,9 +151,9 @@ static GPtrArray *write_own_loop(Tiler *tiler, GPtrArray *into, const Place *ban
 {
     Writer *writer = tiler->writer;
     Expr *counter = NULL;
-    GPtrArray *body = write_loop(writer, into, node_loop(band->node, member)->name,
-                                 writer_value(writer, first), writer_value(writer, last),
-                                 node_loop(band->node, member)->copies, &counter);
+    GPtrArray *body =
+        write_loop(writer, into, node_loop(band->node, member)->name, writer_value(writer, first),
+                   writer_value(writer, last), node_loop(band->node, member)->copies, &counter);
     writer_set(writer, band->depth + (unsigned)member, counter);
     return body;
 }
@@ -184,8 +184,8 @@ static bool write_band(Tiler *tiler, GPtrArray *into, const Place *band, size_t 
     write_choice(tiler->writer, write_if(tiler->writer, into, expr_ref(tiler->is_worker)),
                  guards_matter(tiler, band, range, depth), &versions[1], &versions[0]);
     for (size_t k = 0; k < G_N_ELEMENTS(versions); k++)
-        write_work(tiler, write_own_loop(tiler, versions[k], band, member, first, last), band, range,
-                   k);
+        write_work(tiler, write_own_loop(tiler, versions[k], band, member, first, last), band,
+                   range, k);
     return true;
 }
 
@@ -223,10 +223,12 @@ static bool note_runs(const Place *place, void *data)
     g_autoptr(GPtrArray) all = find_staged(tiler, place, stage.values[0]);
     g_hash_table_remove_all(tiler->stagers);
     for (unsigned axis = 0; axis < AXES; axis++) {
-        tiler->runs[axis] = tiler->runs[axis] == tiler->counts[axis] && axis ? 1 : tiler->runs[axis];
+        tiler->runs[axis] =
+            tiler->runs[axis] == tiler->counts[axis] && axis ? 1 : tiler->runs[axis];
         FOR_EACH (const Staged, staged, all) {
             const long run = 16 / staged->array->element.bytes;
-            if (staged->depths[1] == tiler->tiling->axes[axis].point && tiler->counts[axis] % run == 0)
+            if (staged->depths[1] == tiler->tiling->axes[axis].point &&
+                tiler->counts[axis] % run == 0)
                 tiler->runs[axis] = run;
         }
     }
@@ -248,8 +250,9 @@ static void lay_out_plain(Tiler *tiler, Expr **starts)
     for (unsigned axis = 0; axis < AXES; axis++) {
         const long count = MAX(tiling->axes[axis].invocations, 1);
         tiler->gaps[axis] = count * tiler->runs[axis];
-        starts[axis] = index_times(
-            index_digit(expr_grid(GRID_INVOCATION, 0), below, count, tiling->workers), tiler->runs[axis]);
+        starts[axis] =
+            index_times(index_digit(expr_grid(GRID_INVOCATION, 0), below, count, tiling->workers),
+                        tiler->runs[axis]);
         below *= count;
     }
 }
@@ -266,9 +269,10 @@ static void lay_out_tensor(Tiler *tiler, Expr **starts)
     memcpy(tiler->runs, (long[AXES]){1, 2, 1}, sizeof tiler->runs);
     memcpy(tiler->gaps, (long[AXES]){8, 8, 1}, sizeof tiler->gaps);
     starts[0] = index_sum(index_times(index_digit(expr_ref(number), WARP, across, limit), warp[1]),
-                       index_digit(expr_ref(number), 4, 8, limit));
-    starts[1] = index_sum(index_times(index_digit(expr_ref(number), WARP * across, limit, limit), warp[0]),
-                       index_times(index_digit(expr_ref(number), 1, 4, limit), 2));
+                          index_digit(expr_ref(number), 4, 8, limit));
+    starts[1] =
+        index_sum(index_times(index_digit(expr_ref(number), WARP * across, limit, limit), warp[0]),
+                  index_times(index_digit(expr_ref(number), 1, 4, limit), 2));
     starts[2] = expr_number(0);
 }
 
@@ -279,8 +283,8 @@ static void write_layout(Tiler *tiler, GPtrArray *into)
     (tiling->tensor.kind ? lay_out_tensor : lay_out_plain)(tiler, starts);
     for (unsigned axis = 0; axis < AXES; axis++) {
         const char *name = tiling->axes[axis].name;
-        tiler->own[axis] = write_constant(tiler->writer, into, name ? identifier_from(name, "_own") : "",
-                                          INT_TYPE, starts[axis]);
+        tiler->own[axis] = write_constant(
+            tiler->writer, into, name ? identifier_from(name, "_own") : "", INT_TYPE, starts[axis]);
     }
     if (tiling->invocations > tiling->workers)
         tiler->is_worker =
@@ -297,8 +301,7 @@ static void write_loads(Tiler *tiler, GPtrArray *into)
         held->registers =
             write_registers(writer, into, held->array->name, "_r", held->array->element, extents);
         GPtrArray *body = write_points(tiler, into);
-        write_store(writer, body, register_of(tiler, held),
-                    expr_number(0));
+        write_store(writer, body, register_of(tiler, held), expr_number(0));
         if (held->array->is_local || set_is_empty(copy(held->loaded)))
             continue;
         body = write_guard(tiler, write_if(writer, body, expr_ref(tiler->is_worker)), held->loaded,

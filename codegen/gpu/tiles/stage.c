@@ -35,18 +35,25 @@ static bool find_shape(const Tiling *tiling, Staged *staged, unsigned depth, lon
             long slope = 0;
             if (span == 1 || !expr_mentions(staged->index->pdata[k], EXPR_COUNTER, counter))
                 continue;
-            if (followed++ || staged->sizes[0] || (staged->sizes[1] && staged->depths[1] == counter))
+            if (followed++ || staged->sizes[0] ||
+                (staged->sizes[1] && staged->depths[1] == counter))
                 return false;
             const bool is_contiguous =
                 k + 1 == staged->index->len &&
                 expr_slope(staged->index->pdata[k], EXPR_COUNTER, counter, &slope) && slope == 1 &&
                 (!staged->array->strides || expr_is_number(staged->array->strides->pdata[k], 1));
             const long vector = VECTOR_BYTES / staged->array->element.bytes;
-            *staged = (Staged){staged->array, staged->index, NULL, {staged->depths[1], counter},
-                               {staged->sizes[1], span}, is_contiguous && span % vector == 0 ? vector : 1, NULL};
+            *staged = (Staged){staged->array,
+                               staged->index,
+                               NULL,
+                               {staged->depths[1], counter},
+                               {staged->sizes[1], span},
+                               is_contiguous && span % vector == 0 ? vector : 1,
+                               NULL};
         }
     }
-    return staged->sizes[1] && (staged->depths[1] == depth || (staged->sizes[0] && staged->depths[0] == depth));
+    return staged->sizes[1] &&
+           (staged->depths[1] == depth || (staged->sizes[0] && staged->depths[0] == depth));
 }
 
 /* False if the kernel writes what the access reads. A vector may reach further, so there is none
@@ -93,8 +100,8 @@ GPtrArray *find_staged(Tiler *tiler, const Place *band, long terms)
         FOR_ITEMS (const Access, access, member->statement->accesses) {
             const Type type = access->array->element;
             if (!member_is_below(member, band) || access->writes || !access->index ||
-                access->array->is_local || !type_is_number(type) || (type.bytes != 4 && type.bytes != 8) ||
-                !access_is_sure(member->statement, access))
+                access->array->is_local || !type_is_number(type) ||
+                (type.bytes != 4 && type.bytes != 8) || !access_is_sure(member->statement, access))
                 continue;
             Staged *staged = g_new0(Staged, 1);
             *staged = (Staged){.array = access->array, .index = member_index(member, access)};
@@ -110,7 +117,8 @@ GPtrArray *find_staged(Tiler *tiler, const Place *band, long terms)
             g_ptr_array_add(all, staged);
             Staged *first = all->pdata[like];
             if (first != staged) {
-                first->needed = isl_set_coalesce(isl_set_union(first->needed, copy(staged->needed)));
+                first->needed =
+                    isl_set_coalesce(isl_set_union(first->needed, copy(staged->needed)));
                 g_ptr_array_remove_index(all, all->len - 1);
             }
             g_hash_table_insert(tiler->stagers, use_key(member, access), first);
@@ -135,7 +143,7 @@ Expr *staged_place(const Tiler *tiler, const Staged *staged)
             offsets[k] = expr_ref(tiler->term);
         else if (staged->sizes[k])
             offsets[k] = index_sum(expr_ref(tiler->writer->symbols[counter]),
-                                index_times(origin_along(tiler, counter, NULL), -1));
+                                   index_times(origin_along(tiler, counter, NULL), -1));
     }
     return element_with(staged->buffer, expr_ref(tiler->slot), offsets[0], offsets[1]);
 }
@@ -147,7 +155,8 @@ static long pitch_of(const Tiler *tiler, const Staged *staged)
     const long vectors = (staged->sizes[1] + vector - 1) / vector;
     if (staged->sizes[0] && tiler->tiling->tensor.kind)
         return (staged->sizes[1] + 7) / 8 * 8 + 4;
-    return vector * (staged->sizes[0] && staged->depths[1] == tiler->staged_depth ? vectors | 1 : vectors);
+    return vector *
+           (staged->sizes[0] && staged->depths[1] == tiler->staged_depth ? vectors | 1 : vectors);
 }
 
 /* One strip on its way to one stage. */
@@ -167,7 +176,7 @@ static Expr *source_at(const Fetch *fetch, const Expr *row, const Expr *column)
         if (staged->sizes[k])
             writer_set(fetch->tiler->writer, staged->depths[k],
                        index_sum(origin_along(fetch->tiler, staged->depths[k], fetch->start),
-                              expr_ref(offsets[k])));
+                                 expr_ref(offsets[k])));
     return writer_element(fetch->tiler->writer, staged->array, staged->index);
 }
 
@@ -178,7 +187,8 @@ static Expr *vector_test(const Fetch *fetch, long vector)
     g_autofree char *text = g_strdup_printf("{ [x] -> [y] : x - %ld < y <= x }", vector);
     isl_set *columns = set_unbind(copy(fetch->staged->needed), name, 1);
     isl_map *starts = isl_map_read_from_str(isl_set_get_ctx(columns), text);
-    g_autoptr(isl_set) known = isl_set_intersect(copy(fetch->tiler->busy), copy(fetch->tiler->writer->tile));
+    g_autoptr(isl_set) known =
+        isl_set_intersect(copy(fetch->tiler->busy), copy(fetch->tiler->writer->tile));
     return counters_test(fetch->tiler->writer,
                          isl_set_params(set_bind(isl_set_apply(columns, starts), name, 1)), known);
 }
@@ -197,12 +207,13 @@ static void write_copies(const Fetch *fetch, GPtrArray *into, long vector)
         into = write_if(writer, into, expr_binary(OP_LESS, expr_ref(number), expr_number(count)));
     /* Where the copiers take whole rows, each keeps its column. */
     const bool is_regular = fetch->copiers % width == 0;
-    g_autoptr(Expr) row =
-        is_regular ? index_sum(index_digit(expr_ref(fetch->copier), width, LONG_MAX / width, fetch->copiers),
-                            expr_times(round, fetch->copiers / width))
-                   : index_digit(expr_ref(number), width, count, count);
-    g_autoptr(Expr) column = index_times(
-        index_digit(expr_ref(is_regular ? fetch->copier : number), 1, width, is_regular ? fetch->copiers : count), vector);
+    g_autoptr(Expr) row = is_regular ? index_sum(index_digit(expr_ref(fetch->copier), width,
+                                                             LONG_MAX / width, fetch->copiers),
+                                                 expr_times(round, fetch->copiers / width))
+                                     : index_digit(expr_ref(number), width, count, count);
+    g_autoptr(Expr) column = index_times(index_digit(expr_ref(is_regular ? fetch->copier : number),
+                                                     1, width, is_regular ? fetch->copiers : count),
+                                         vector);
     Expr *source = source_at(fetch, row, column);
     Expr *target = element_with(staged->buffer, expr_ref(fetch->slot),
                                 staged->sizes[0] ? expr_ref(row) : NULL, expr_ref(column));
@@ -210,7 +221,8 @@ static void write_copies(const Fetch *fetch, GPtrArray *into, long vector)
     into = write_if(writer, into, writer_value(writer, test));
     if (writer->code->target.has_extras)
         write_store(writer, into, NULL,
-                    CALL("pleach_fetch", expr_prefix(OP_ADDRESS, target), expr_prefix(OP_ADDRESS, source),
+                    CALL("pleach_fetch", expr_prefix(OP_ADDRESS, target),
+                         expr_prefix(OP_ADDRESS, source),
                          expr_number(vector * staged->array->element.bytes)));
     else
         write_store(writer, into, target, source);
@@ -244,7 +256,8 @@ typedef struct {
 
 static Expr *slot_of(const Pipeline *pipeline, const Expr *strip)
 {
-    return index_digit(index_sum(expr_ref(strip), expr_times(pipeline->first, -1)), 1, pipeline->stages, LONG_MAX);
+    return index_digit(index_sum(expr_ref(strip), expr_times(pipeline->first, -1)), 1,
+                       pipeline->stages, LONG_MAX);
 }
 
 static void write_call(const Writer *writer, GPtrArray *into, const char *function)
@@ -258,13 +271,18 @@ static void write_fetches(const Pipeline *pipeline, GPtrArray *into, const Expr 
     Tiler *tiler = pipeline->tiler;
     const Tiling *tiling = tiler->tiling;
     const long copiers = tiling->loaders.kind ? tiling->loaders.values[0] : tiling->invocations;
-    g_autoptr(Expr) copier = index_sum(expr_grid(GRID_INVOCATION, 0), expr_number(copiers - tiling->invocations));
+    g_autoptr(Expr) copier =
+        index_sum(expr_grid(GRID_INVOCATION, 0), expr_number(copiers - tiling->invocations));
     Expr *test = expr_join(
-        OP_AND, pipeline->stages > 1 ? expr_binary(OP_LESS_EQUAL, expr_ref(strip), expr_ref(pipeline->last)) : NULL,
-        tiling->loaders.kind ? expr_binary(OP_GREATER_EQUAL, expr_ref(copier), expr_number(0)) : NULL);
+        OP_AND,
+        pipeline->stages > 1 ? expr_binary(OP_LESS_EQUAL, expr_ref(strip), expr_ref(pipeline->last))
+                             : NULL,
+        tiling->loaders.kind ? expr_binary(OP_GREATER_EQUAL, expr_ref(copier), expr_number(0))
+                             : NULL);
     GPtrArray *body = write_if(tiler->writer, into, test);
     g_autoptr(Expr) start = expr_times(strip, pipeline->terms);
-    g_autoptr(Expr) slot = write_constant(tiler->writer, body, "filled", INT_TYPE, slot_of(pipeline, strip));
+    g_autoptr(Expr) slot =
+        write_constant(tiler->writer, body, "filled", INT_TYPE, slot_of(pipeline, strip));
     for (unsigned axis = 0; axis < AXES; axis++)
         if (tiling->axes[axis].name)
             tiler_aim(tiler, axis, expr_number(0));
@@ -273,8 +291,8 @@ static void write_fetches(const Pipeline *pipeline, GPtrArray *into, const Expr 
     write_call(tiler->writer, into, "pleach_commit");
 }
 
-static void write_terms(const Pipeline *pipeline, GPtrArray *into, const Expr *start, isl_set *known,
-                        const Expr *first, const Expr *last)
+static void write_terms(const Pipeline *pipeline, GPtrArray *into, const Expr *start,
+                        isl_set *known, const Expr *first, const Expr *last)
 {
     Tiler *tiler = pipeline->tiler;
     const long points = tiler->counts[0] * tiler->counts[1] * tiler->counts[2];
@@ -287,8 +305,10 @@ static void write_terms(const Pipeline *pipeline, GPtrArray *into, const Expr *s
     Expr *low = expr_number(0);
     Expr *high = expr_number(pipeline->terms - 1);
     if (is_guarded) {
-        low = expr_binary(OP_MAX, low, index_sum(writer_value(tiler->writer, first), expr_ref(back)));
-        high = expr_binary(OP_MIN, high, index_sum(writer_value(tiler->writer, last), expr_ref(back)));
+        low =
+            expr_binary(OP_MAX, low, index_sum(writer_value(tiler->writer, first), expr_ref(back)));
+        high =
+            expr_binary(OP_MIN, high, index_sum(writer_value(tiler->writer, last), expr_ref(back)));
     }
     into = write_loop(tiler->writer, into, node_loop(pipeline->band->node, 0)->name, low, high,
                       (unsigned)unrolling, &term);
@@ -299,8 +319,9 @@ static void write_terms(const Pipeline *pipeline, GPtrArray *into, const Expr *s
 
 static isl_set *between(const Writer *writer, unsigned depth, TAKE Expr *first, TAKE Expr *last)
 {
-    return counters_where(writer, expr_binary(OP_AND, expr_binary(OP_LESS_EQUAL, first, counter_at(depth)),
-                                              expr_binary(OP_LESS_EQUAL, counter_at(depth), last)));
+    return counters_where(writer,
+                          expr_binary(OP_AND, expr_binary(OP_LESS_EQUAL, first, counter_at(depth)),
+                                      expr_binary(OP_LESS_EQUAL, counter_at(depth), last)));
 }
 
 static bool write_strip(const Pipeline *pipeline, GPtrArray *into, const Expr *strip,
@@ -310,12 +331,14 @@ static bool write_strip(const Pipeline *pipeline, GPtrArray *into, const Expr *s
     Writer *writer = tiler->writer;
     const unsigned depth = tiler->staged_depth;
     g_autoptr(Expr) start = expr_times(strip, pipeline->terms);
-    g_autoptr(Expr) slot = write_constant(writer, into, "stage", INT_TYPE, slot_of(pipeline, strip));
+    g_autoptr(Expr) slot =
+        write_constant(writer, into, "stage", INT_TYPE, slot_of(pipeline, strip));
     tiler->slot = slot;
     /* No loop is inside this one, so the next counter can stand for the start of the strip. */
     writer_set(writer, depth + 1, expr_ref(start));
-    g_autoptr(isl_set) whole = between(writer, depth, counter_at(depth + 1),
-                                       index_sum(counter_at(depth + 1), expr_number(pipeline->terms - 1)));
+    g_autoptr(isl_set) whole =
+        between(writer, depth, counter_at(depth + 1),
+                index_sum(counter_at(depth + 1), expr_number(pipeline->terms - 1)));
     g_autoptr(isl_set) reached = between(writer, depth, expr_ref(first), expr_ref(last));
     GPtrArray *guarded = NULL;
     GPtrArray *full = NULL;
@@ -343,8 +366,9 @@ static bool write_pipeline(const Pipeline *pipeline, GPtrArray *into, const Expr
     const long ahead = pipeline->stages - 1;
     g_autoptr(Expr) strip = NULL;
     g_autofree char *await = g_strdup_printf("pleach_await<%ld>", MAX(ahead - 1, 0));
-    GPtrArray *body = write_loop(writer, into, identifier_from(node_loop(pipeline->band->node, 0)->name, "_strip"),
-                                 expr_plus(pipeline->first, -ahead), expr_ref(pipeline->last), 1, &strip);
+    GPtrArray *body = write_loop(
+        writer, into, identifier_from(node_loop(pipeline->band->node, 0)->name, "_strip"),
+        expr_plus(pipeline->first, -ahead), expr_ref(pipeline->last), 1, &strip);
     g_autoptr(Expr) fetched = expr_plus(strip, ahead);
     if (!ahead)
         write_fetches(pipeline, body, fetched);
@@ -352,9 +376,12 @@ static bool write_pipeline(const Pipeline *pipeline, GPtrArray *into, const Expr
     write_barrier(writer, body);
     if (ahead)
         write_fetches(pipeline, body, fetched);
-    Expr *works = expr_join(OP_AND, ahead ? expr_binary(OP_GREATER_EQUAL, expr_ref(strip), expr_ref(pipeline->first)) : NULL,
-                            expr_ref(pipeline->tiler->is_worker));
-    const bool is_written = write_strip(pipeline, write_if(writer, body, works), strip, first, last, error);
+    Expr *works = expr_join(
+        OP_AND,
+        ahead ? expr_binary(OP_GREATER_EQUAL, expr_ref(strip), expr_ref(pipeline->first)) : NULL,
+        expr_ref(pipeline->tiler->is_worker));
+    const bool is_written =
+        write_strip(pipeline, write_if(writer, body, works), strip, first, last, error);
     write_barrier(writer, ahead ? into : body);
     return is_written;
 }
@@ -366,20 +393,27 @@ bool write_staged_loop(Tiler *tiler, GPtrArray *into, const Place *band, Techniq
     const long terms = stage.values[0];
     g_autoptr(GPtrArray) all = find_staged(tiler, band, terms);
     if (all->len == 0)
-        return fail(error, "the loop %s reads nothing that can be staged: that takes an array which "
-                           "the kernel does not change there, with subscripts that follow one loop each",
+        return fail(error,
+                    "the loop %s reads nothing that can be staged: that takes an array which "
+                    "the kernel does not change there, with subscripts that follow one loop each",
                     node_loop(band->node, 0)->name);
     tiler->staged_depth = band->depth;
     FOR_EACH (Staged, staged, all)
-        staged->buffer = write_shared(writer, into, staged->array, "_stage",
-                                      (long[AXES]){stage.values[1], staged->sizes[0], pitch_of(tiler, staged)});
-    g_autoptr(Expr) low = write_constant(writer, into, "first_strip", INT_TYPE, strip_of(writer, first, terms));
-    g_autoptr(Expr) high = write_constant(writer, into, "last_strip", INT_TYPE, strip_of(writer, last, terms));
+        staged->buffer =
+            write_shared(writer, into, staged->array, "_stage",
+                         (long[AXES]){stage.values[1], staged->sizes[0], pitch_of(tiler, staged)});
+    g_autoptr(Expr) low =
+        write_constant(writer, into, "first_strip", INT_TYPE, strip_of(writer, first, terms));
+    g_autoptr(Expr) high =
+        write_constant(writer, into, "last_strip", INT_TYPE, strip_of(writer, last, terms));
     g_autoptr(isl_set) outer = copy(tiler->busy);
-    for (unsigned depth = band->depth; low->kind == EXPR_NUMBER && depth <= band->depth + 1; depth++)
-        tiler->busy = isl_set_intersect(tiler->busy, counters_where(writer, expr_binary(OP_GREATER_EQUAL, counter_at(depth), expr_times(low, terms))));
-    const bool is_written = write_pipeline(&(Pipeline){tiler, band, all, terms, stage.values[1], low, high},
-                                           into, first, last, error);
+    for (unsigned depth = band->depth; low->kind == EXPR_NUMBER && depth <= band->depth + 1;
+         depth++)
+        tiler->busy = isl_set_intersect(
+            tiler->busy, counters_where(writer, expr_binary(OP_GREATER_EQUAL, counter_at(depth),
+                                                            expr_times(low, terms))));
+    const bool is_written = write_pipeline(
+        &(Pipeline){tiler, band, all, terms, stage.values[1], low, high}, into, first, last, error);
     g_hash_table_remove_all(tiler->stagers);
     isl_set_free(tiler->busy);
     tiler->busy = g_steal_pointer(&outer);

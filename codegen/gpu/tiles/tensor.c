@@ -27,7 +27,8 @@ static bool follows(const Expr *expr, const void *data)
     return mentions;
 }
 
-static bool varies_along(const Tiler *tiler, const Member *member, const Expr *factor, unsigned axis)
+static bool varies_along(const Tiler *tiler, const Member *member, const Expr *factor,
+                         unsigned axis)
 {
     return expr_any(factor, follows, &(Question){tiler, member, tiler->tiling->axes[axis].point});
 }
@@ -45,12 +46,15 @@ static Object *write_fragments(Tiler *tiler, GPtrArray *into, const Member *memb
     into = write_repeat(writer, into, "part", count, &number);
     Expr *start = expr_ref(tiler->own[axis]);
     if (axis == 1)
-        start = index_sum(index_sum(start, index_times(index_digit(expr_grid(GRID_INVOCATION, 0), 1, 4, limit), -2)),
-                       index_digit(expr_grid(GRID_INVOCATION, 0), 4, 8, limit));
+        start = index_sum(
+            index_sum(start,
+                      index_times(index_digit(expr_grid(GRID_INVOCATION, 0), 1, 4, limit), -2)),
+            index_digit(expr_grid(GRID_INVOCATION, 0), 4, 8, limit));
     tiler_aim(tiler, axis, index_sum(start, index_times(expr_ref(number), 8)));
     tiler_aim(tiler, !axis, expr_ref(tiler->own[!axis]));
     Expr *value = negates ? expr_prefix(OP_NEGATE, expr_ref(factor)) : expr_ref(factor);
-    Expr *syntax = expr_binary(OP_ASSIGN, element_with(fragments, expr_ref(number), NULL, NULL), value);
+    Expr *syntax =
+        expr_binary(OP_ASSIGN, element_with(fragments, expr_ref(number), NULL, NULL), value);
     syntax->type = value->type = factor->type;
     write_instance(writer, into, member, syntax, tiler_place_of, tiler);
     return fragments;
@@ -64,12 +68,15 @@ static void write_products(Tiler *tiler, GPtrArray *into, const Held *sum, Objec
     into = write_repeat(tiler->writer, into, "column", tiler->counts[0] / 2, &column);
     Expr *arguments[7];
     for (long k = 0; k < 4; k++)
-        arguments[k] = element_with(sum->registers, index_sum(index_times(expr_ref(row), 2), expr_number(k % 2)),
-                                    index_sum(index_times(expr_ref(column), 2), expr_number(k / 2)), NULL);
+        arguments[k] = element_with(
+            sum->registers, index_sum(index_times(expr_ref(row), 2), expr_number(k % 2)),
+            index_sum(index_times(expr_ref(column), 2), expr_number(k / 2)), NULL);
     for (long k = 0; k < 2; k++)
-        arguments[4 + k] = element_with(fragments[0], index_sum(index_times(expr_ref(column), 2), expr_number(k)), NULL, NULL);
+        arguments[4 + k] = element_with(
+            fragments[0], index_sum(index_times(expr_ref(column), 2), expr_number(k)), NULL, NULL);
     arguments[6] = element_with(fragments[1], expr_ref(row), NULL, NULL);
-    write_store(tiler->writer, into, NULL, call_of_list("pleach_mma", arguments, G_N_ELEMENTS(arguments)));
+    write_store(tiler->writer, into, NULL,
+                call_of_list("pleach_mma", arguments, G_N_ELEMENTS(arguments)));
 }
 
 bool write_tensor_strip(Tiler *tiler, GPtrArray *into, const Place *band, const Expr *start,
@@ -81,20 +88,24 @@ bool write_tensor_strip(Tiler *tiler, GPtrArray *into, const Place *band, const 
         if (member_is_below(each, band) && count++ == 0)
             member = each;
     const Product product = count == 1 ? product_of(member->statement) : (Product){0};
-    const Held *sum = product.sum ? g_hash_table_lookup(tiler->holders, use_key(member, product.sum)) : NULL;
+    const Held *sum =
+        product.sum ? g_hash_table_lookup(tiler->holders, use_key(member, product.sum)) : NULL;
     const bool swaps = sum && (varies_along(tiler, member, product.factors[0], 1) ||
                                varies_along(tiler, member, product.factors[1], 0));
     if (!sum || varies_along(tiler, member, product.factors[swaps], 1) ||
         varies_along(tiler, member, product.factors[!swaps], 0))
-        return fail(error, "tensor cores need a loop of one statement that adds a product of doubles, "
-                           "with one factor that is the same along x and one along y");
+        return fail(error,
+                    "tensor cores need a loop of one statement that adds a product of doubles, "
+                    "with one factor that is the same along x and one along y");
     if (terms % 4 != 0 || !tiler->writer->code->target.contracts)
-        return fail(error, terms % 4 ? "tensor cores take the terms of a stage in fours"
-                                     : "tensor cores fuse products with sums, which the source forbids");
+        return fail(error, terms % 4
+                               ? "tensor cores take the terms of a stage in fours"
+                               : "tensor cores fuse products with sums, which the source forbids");
     g_autoptr(Expr) four = NULL;
     into = write_repeat(tiler->writer, into, node_loop(band->node, 0)->name, terms / 4, &four);
-    g_autoptr(Expr) term = index_sum(index_times(expr_ref(four), 4),
-                                  index_digit(expr_grid(GRID_INVOCATION, 0), 1, 4, tiler->tiling->workers));
+    g_autoptr(Expr) term =
+        index_sum(index_times(expr_ref(four), 4),
+                  index_digit(expr_grid(GRID_INVOCATION, 0), 1, 4, tiler->tiling->workers));
     tiler->term = term;
     writer_set(tiler->writer, tiler->staged_depth, index_sum(expr_ref(start), expr_ref(term)));
     Object *fragments[2];

@@ -18,7 +18,7 @@ typedef struct {
 } Member;
 
 typedef struct {
-    const char *name; /* NULL if there is no such axis. */
+    const char *name;      /* NULL if there is no such axis. */
     unsigned group, point; /* The depths of a tile's origin, and of a point in it. */
     long tile, invocations;
     long before, after; /* A group also computes so many points around its tile. */

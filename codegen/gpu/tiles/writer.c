@@ -37,15 +37,18 @@ Writer writer_new(DeviceCode *code, Kernel *kernel)
             continue;
         writer_set(&writer, axis->group, expr_name(axis_parameter(GPU_GROUP, k)));
         if (kernel->first[k]->kind == EXPR_NUMBER && !tiling->wavefront.kind)
-            writer.context = isl_set_intersect(writer.context, counters_where(&writer,
-                expr_binary(OP_GREATER_EQUAL, counter_at(axis->group), expr_times(kernel->first[k], kernel->grid->steps[k]))));
+            writer.context = isl_set_intersect(
+                writer.context,
+                counters_where(&writer,
+                               expr_binary(OP_GREATER_EQUAL, counter_at(axis->group),
+                                           expr_times(kernel->first[k], kernel->grid->steps[k]))));
         g_autoptr(Expr) offset =
             expr_binary(OP_SUBTRACT, counter_at(axis->point), counter_at(axis->group));
         inside = expr_binary(
             OP_AND, inside,
-            expr_binary(OP_AND,
-                        expr_binary(OP_GREATER_EQUAL, expr_ref(offset), expr_number(-axis->before)),
-                        expr_binary(OP_LESS, expr_ref(offset), expr_number(axis->tile + axis->after))));
+            expr_binary(
+                OP_AND, expr_binary(OP_GREATER_EQUAL, expr_ref(offset), expr_number(-axis->before)),
+                expr_binary(OP_LESS, expr_ref(offset), expr_number(axis->tile + axis->after))));
     }
     writer.tile = counters_where(&writer, inside);
     return writer;
@@ -91,7 +94,8 @@ isl_set *counters_where(const Writer *writer, TAKE Expr *condition)
 isl_set *without_counter(TAKE isl_set *values, unsigned depth)
 {
     const int position = isl_set_find_dim_by_name(values, isl_dim_param, counter_names()[depth]);
-    return position < 0 ? values : isl_set_project_out(values, isl_dim_param, (unsigned)position, 1);
+    return position < 0 ? values
+                        : isl_set_project_out(values, isl_dim_param, (unsigned)position, 1);
 }
 
 isl_set *without_points(const Tiling *tiling, TAKE isl_set *values)
@@ -232,9 +236,9 @@ static GPtrArray *extents_from(const long extents[AXES])
 Object *write_registers(const Writer *writer, GPtrArray *into, const char *stem, const char *suffix,
                         Type type, const long extents[AXES])
 {
-    Object *object = module_add(writer->code->module, &(Object){.kind = OBJECT_REGISTER,
-                                                                .stem = identifier_from(stem, suffix),
-                                                                .type = type});
+    Object *object = module_add(
+        writer->code->module,
+        &(Object){.kind = OBJECT_REGISTER, .stem = identifier_from(stem, suffix), .type = type});
     object->extents = extents_from(extents);
     g_ptr_array_add(into, stmt_declare(writer->origin, object, NULL));
     return object;
@@ -312,7 +316,8 @@ void write_instance(const Writer *writer, GPtrArray *into, const Member *member,
     FOR_ITEMS (const Access, access, statement->accesses) {
         g_autoptr(GPtrArray) index = member_index(member, access);
         Expr *place = place_of(member, access, data);
-        const Operand operand = {.place = place ? place : writer_element(writer, access->array, index),
+        const Operand operand = {.place =
+                                     place ? place : writer_element(writer, access->array, index),
                                  .reads = access->reads,
                                  .writes = access->writes,
                                  .is_certain = access->is_certain,
