@@ -63,7 +63,7 @@ static bool add_sweep(Tiling *tiling, const Strand *strand, unsigned *rank, GErr
     isl_map *loops = place_values(strand->leaf, strand->statement);
     if (!loops)
         return true;
-    if (!write || !is_harmless(statement) || write->array->rank == 0 ||
+    if (!write || !can_run_on_anything(statement) || write->array->rank == 0 ||
         write->array->rank > MOST_RANK || (*rank && *rank != write->array->rank))
         return fail(error,
                     "overlapped tiles need statements that each set one element of arrays of "

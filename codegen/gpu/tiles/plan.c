@@ -65,7 +65,7 @@ static bool may_harm(const Expr *expr, G_GNUC_UNUSED const void *data)
             expr->type.kind != TYPE_POINTER);
 }
 
-bool is_harmless(const Statement *statement)
+bool can_run_on_anything(const Statement *statement)
 {
     return !expr_any(statement->body, may_harm, NULL);
 }

@@ -80,7 +80,7 @@ static GPtrArray *write_guard(const Tiler *tiler, GPtrArray *into, isl_set *valu
 static isl_set *demanded(const Tiler *tiler, const Member *member)
 {
     g_autoptr(isl_set) points = isl_set_empty(isl_set_get_space(member->where));
-    bool is_free = is_harmless(member->statement);
+    bool is_free = can_run_on_anything(member->statement);
     FOR_ITEMS (const Access, access, member->statement->accesses) {
         const Held *held = g_hash_table_lookup(tiler->holders, use_key(member, access));
         if (held && access->writes)

@@ -51,7 +51,7 @@ GPtrArray *member_index(const Member *member, const Access *access);
 isl_map *member_dependences(const Tiling *tiling, const Member *source, const Member *sink,
                             unsigned depth);
 /* Whether the body ends, and cannot trap, whatever it reads. */
-bool is_harmless(const Statement *statement);
+bool can_run_on_anything(const Statement *statement);
 
 /* overlap.c */
 Tiling *overlap_plan(const Program *program, const Place *mark, GError **error);
