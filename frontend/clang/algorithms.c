@@ -40,7 +40,11 @@ static Position position_of_iterator(const Visit *visit, CXCursor source)
         inner.kind == CXCursor_CallExpr && is_foreign(function) ? name_of(function) : "";
     const int count = clang_Cursor_getNumArguments(inner);
     g_autoptr(GArray) parts = parts_of(inner);
-    if (inner.kind == CXCursor_CallExpr && count == 1 && parts->len == 1)
+    const bool is_copy =
+        inner.kind == CXCursor_CallExpr && count == 1 && parts->len == 1 &&
+        name_of(clang_getTypeDeclaration(type_of(inner))) ==
+            name_of(clang_getTypeDeclaration(type_of(stripped(g_array_index(parts, CXCursor, 0)))));
+    if (is_copy)
         return position_of_iterator(visit, clang_Cursor_getArgument(inner, 0));
     const bool is_end = same_text(name, "end") || same_text(name, "cend");
     if (is_end || same_text(name, "begin") || same_text(name, "cbegin")) {
@@ -180,6 +184,12 @@ static Syntax *swap_body(const Maker *maker)
                 assignment(maker, first, second), assignment(maker, second, kept), NULL);
 }
 
+static bool is_number(const Visit *visit, TypeId type)
+{
+    return kind_of_type(visit->dump, type) != TYPE_UNKNOWN &&
+           kind_of_type(visit->dump, type) < TYPE_POINTER;
+}
+
 /* NULL if an operand is. */
 static Syntax *call_of(const Visit *visit, const char *name, const char *form,
                        Syntax *(*body)(const Maker *), Syntax *const *operands, size_t count)
@@ -199,6 +209,7 @@ static Syntax *call_of(const Visit *visit, const char *name, const char *form,
         with(node, operands[k], NULL);
     }
     node->form = g_intern_string(form);
+    node->type = is_number(visit, node->type) ? node->type : void_type(dump);
     if ((node->callee = g_hash_table_lookup(dump->callees_by_key, key->str)))
         return node;
     Maker maker = {.visit = {.dump = dump, .scope = visit->scope},
@@ -215,12 +226,6 @@ static Syntax *call_of(const Visit *visit, const char *name, const char *form,
 static bool leads_to(const Visit *visit, const Syntax *pointer, TypeId type)
 {
     return pointer && element_type(visit->dump, pointer->type) == type;
-}
-
-static bool is_number(const Visit *visit, TypeId type)
-{
-    return kind_of_type(visit->dump, type) != TYPE_UNKNOWN &&
-           kind_of_type(visit->dump, type) < TYPE_POINTER;
 }
 
 static Syntax *fill(const Visit *visit, Syntax *pointer, Syntax *count, Syntax *value)

@@ -162,6 +162,7 @@ void syntax_write(const Syntax *syntax, GString *out, json_t *texts, GHashTable 
 /* types.c */
 TypeId dump_type(Dump *dump, CXType type);
 TypeId pointer_to(Dump *dump, TypeId element);
+TypeId void_type(Dump *dump);
 TypeId int_type(Dump *dump);
 TypeId long_type(Dump *dump, TypeKind kind);
 TypeKind kind_of_type(const Dump *dump, TypeId type);

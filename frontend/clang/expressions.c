@@ -159,11 +159,13 @@ static bool is_plain_target(const Visit *visit, const Syntax *target)
     return !visit->dump->is_cxx || syntax_is_lvalue(target) || target->kind == EXPR_OTHER;
 }
 
-static Syntax *made_opaque(const Syntax *node)
+static Syntax *made_opaque(const Visit *visit, const Syntax *node)
 {
     Syntax *other = syntax_new(EXPR_OTHER, NULL, EFFECT_ANY, node->type, node->span);
     other->operands = node->operands;
     other->operands->pdata[0] = exposing(operand_of(node, 0));
+    if (node->operands->len > 1)
+        other->operands->pdata[1] = as_value(visit->dump, operand_of(node, 1));
     return other;
 }
 
@@ -191,7 +193,7 @@ static Syntax *unary(const Visit *visit)
     const bool is_decayed = visit->dump->is_cxx &&
                             kind_of(type_of(child_of(visit, 0))) == TYPE_ARRAY &&
                             kind_of_type(visit->dump, operand->type) != TYPE_ARRAY;
-    return is_decayed || !is_plain_target(visit, operand) ? made_opaque(node) : node;
+    return is_decayed || !is_plain_target(visit, operand) ? made_opaque(visit, node) : node;
 }
 
 static Syntax *binary(const Visit *visit)
@@ -201,8 +203,9 @@ static Syntax *binary(const Visit *visit)
     if (binary_operator_named(text) == OP_NONE || visit->children->len != 2)
         return opaque(visit);
     Syntax *node = with_children(visit, node_of(visit, EXPR_BINARY, text, 0), 0);
-    return syntax_assigns(node) && !is_plain_target(visit, operand_of(node, 0)) ? made_opaque(node)
-                                                                                : node;
+    return syntax_assigns(node) && !is_plain_target(visit, operand_of(node, 0))
+               ? made_opaque(visit, node)
+               : node;
 }
 
 static Syntax *subscript(const Visit *visit)

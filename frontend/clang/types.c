@@ -142,6 +142,11 @@ TypeId pointer_to(Dump *dump, TypeId element)
                     0);
 }
 
+TypeId void_type(Dump *dump)
+{
+    return add_type(dump, TYPE_UNKNOWN, 0, "void", -1, 0);
+}
+
 TypeId int_type(Dump *dump)
 {
     return add_type(dump, TYPE_SIGNED, sizeof(int), "int", -1, 0);

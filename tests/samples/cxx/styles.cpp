@@ -232,6 +232,7 @@ static void complex_numbers(std::vector<std::complex<double>> &z, const Row &ang
 }
 
 // accept: tile 2 at A:i
+// accept: inline at A:i | unroll 2 at A:i
 // refuse: reverse at A:i
 static void algorithms(int n, int m, Row &a, Row &scratch)
 {
@@ -241,6 +242,37 @@ static void algorithms(int n, int m, Row &a, Row &scratch)
         std::swap(scratch[0], scratch[m]);
         A: a[i * m] += std::accumulate(scratch.begin(), scratch.end(), 0.0) / 16;
     }
+}
+
+class Table {
+    int width_;
+    Row cells_;
+
+public:
+    Table(int height, int width) : width_(width), cells_(filled(height * width + 1, 7)) {}
+    void add(int i, int j, const double &amount) { cells_[i * width_ + j] += amount; }
+    void print() const { show("helpers", cells_); }
+};
+
+static void split(double x, double &whole, double &rest)
+{
+    whole = std::floor(x);
+    rest = x - whole;
+}
+
+// accept: interchange at A:j | parallel at A:i
+// accept: inline at A:j | interchange at A:j
+// accept: inline at A:j | tile 4 4 at A:j
+static void helpers(int n, int m, Table &table)
+{
+    for (int j = 0; j < m; j++)
+        for (int i = 0; i < n; i++) {
+            double whole, rest;
+            split(i * 0.3 + j, whole, rest);
+            table.add(i, j, whole * 2);
+            A: rest = std::sqrt(rest);
+            table.add(i, j, rest);
+        }
 }
 
 struct Shape {
@@ -324,6 +356,9 @@ static void run_containers(int n, int m)
     arrays(cells, {1, 2, 3, 4, 5, 6, 7, 8, 9});
     arrays(cells, cells[2]);
     show("arrays", &cells, sizeof cells);
+    Table counts(n, m);
+    helpers(n, m, counts);
+    counts.print();
     physics::Solver solver{{n, filled(n, 1)}, m, filled(n, 2)};
     solver.base_class();
     show("base_class", solver.next);
