@@ -198,7 +198,7 @@ static bool is_scratch_array(const Model *model, const Array *array)
 {
     const Symbol *symbol = array->variable ? c_symbol(model->unit, array->variable) : NULL;
     const Variable *variable = environment_variable(model->program->environment, array->name);
-    return symbol && symbol->is_array && !symbol->is_global && variable && variable->is_written;
+    return symbol && symbol->is_array && array->rank > 0 && variable && variable->is_written;
 }
 
 static bool is_exposed_within(isl_union_map *exposed, isl_set *context)
