@@ -185,6 +185,12 @@ class Premises(Case):
                "        b[i] = i;\n}\n"
         self.assertRegex(self.saved(text, "tile 8"), r"(?s)sizeof b.*\+= 8")
 
+    def test_the_length_of_an_array_counts_where_code_is_made_for_it(self):
+        before = "#ifndef BINS\n#define BINS 64\n#endif\nint counts[BINS];\ntypedef double Row[BINS];"
+        self.assertIn("(BINS) == 64", self.saved(kernel(before, "counts[(int)a[i]]++;"), "unroll 2"))
+        self.assertIn("(BINS) == 64", self.saved(kernel(before, "{ Row t; t[n] = i; a[i] = t[n]; }")))
+        self.assertNotIn("BINS", self.saved(kernel(before, "counts[i] = a[i];")))
+
     def test_text_that_would_not_compile_is_not_saved(self):
         text = kernel("#define FROM(i) (i)\n#define long +", "a[i] = a[FROM(i)] + 1;")
         message = self.failure(1, self.write("source.c", text), "tile 8", "save saved.c")

@@ -9,11 +9,26 @@ static void add_premise(GArray *premises, Premise premise)
     g_array_append_val(premises, premise);
 }
 
+/* Generated code takes an array's length from its type where it declares the array itself, and
+ * where the accesses do not show which elements exist. */
+static bool may_use_lengths(const Program *program)
+{
+    FOR_EACH (const Statement, statement, program->statements)
+        FOR_ITEMS (const Access, access, statement->accesses) {
+            const Array *array = access->array;
+            const Variable *variable = environment_variable(program->environment, array->name);
+            if (array->is_local ? array->extents && array->extents->len > 0
+                                : variable && variable->is_array && (!access->is_certain || statement->condition))
+                return true;
+        }
+    return false;
+}
+
 /* A conditional around the region takes the region with it, and one inside it stays in its text. */
-static void add_premises(const CUnit *unit, Region *region)
+static void add_premises(const CUnit *unit, Region *region, bool with_lengths)
 {
     FOR_ITEMS (const Reliance, reliance, unit->reliances)
-        if (reliance->span.start < region->span.end && reliance->span.end > region->span.start &&
+        if ((with_lengths || !reliance->is_size) && reliance->span.start < region->span.end && reliance->span.end > region->span.start &&
             !(reliance->conditional.start < region->span.end &&
               reliance->conditional.end > region->span.start))
             add_premise(region->premises, reliance->premise);
@@ -68,7 +83,7 @@ static bool is_whole(const CUnit *unit, const Statement *statement)
 void c_finish_region(const CUnit *unit, const Program *program)
 {
     Region *region = program->region;
-    add_premises(unit, region);
+    add_premises(unit, region, may_use_lengths(program));
     if (unit->language == LANGUAGE_CXX)
         c_note_cxx_surroundings(unit, program);
     int depth = 0;

@@ -240,7 +240,7 @@ static GArray *reliances_from(const json_t *array, const json_t *premises)
             span_from(entry),
             {g_intern_string(json_string_value(json_array_get(premise, 0))),
              (PremiseKind)integer_at(premise, 1)},
-            {(size_t)integer_at(premise, 2), (size_t)integer_at(premise, 3)}};
+            {(size_t)integer_at(premise, 2), (size_t)integer_at(premise, 3)}, json_is_true(json_array_get(entry, 3))};
         g_array_append_val(reliances, reliance);
     }
     return reliances;

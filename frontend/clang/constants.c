@@ -160,6 +160,12 @@ bool is_followed(const Dump *dump, const File *file, const Use *use, const Macro
     return g_hash_table_contains(dump->followed, key);
 }
 
+bool has_plain_enumerators(CXCursor type)
+{
+    const CXCursor owner = clang_getCursorSemanticParent(type);
+    return !clang_EnumDecl_isScoped(type) && !is_class(owner) && owner.kind != CXCursor_Namespace;
+}
+
 static Syntax *enumerator(const Visit *visit)
 {
     const CXCursor named = clang_getCursorReferenced(visit->cursor);
@@ -167,9 +173,7 @@ static Syntax *enumerator(const Visit *visit)
     long value = 0;
     if (named.kind != CXCursor_EnumConstantDecl || !as_integer(visit->cursor, &value))
         return NULL;
-    const CXCursor owner = clang_getCursorSemanticParent(type);
-    if (visit->dump->is_cxx &&
-        (clang_EnumDecl_isScoped(type) || is_class(owner) || owner.kind == CXCursor_Namespace))
+    if (!has_plain_enumerators(type))
         return node_of(visit, EXPR_NUMBER, NULL, value);
     return constant_node(visit, name_of(named), name_of(named), value,
                          position_of(visit->dump, named));

@@ -229,6 +229,8 @@ void note_macro_starts(Dump *dump);
 void note_split_macros(const Visit *visit);
 /* NULL unless the expression is a macro or enumerator that stands for an integer. */
 Syntax *named_constant(const Visit *visit);
+/* Whether their bare names are integers anywhere after the enum, as in C. */
+bool has_plain_enumerators(CXCursor type);
 /* For sizeof, _Alignof and offsetof. */
 Syntax *measure(const Visit *visit);
 /* The number of elements of an array object. */
@@ -257,7 +259,7 @@ Syntax *c_call(const Visit *visit);
 CXCursor body_of(CXCursor function);
 
 /* premises.c */
-/* Adds "premises" to the root, and gives [start, end, position] for each place that rests on one.
+/* Adds "premises" to the root, and gives [start, end, position, is_size] for each place that rests on one.
  */
 json_t *dump_premises(Dump *dump, json_t *root);
 

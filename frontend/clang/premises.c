@@ -9,6 +9,7 @@ typedef struct {
     Macro *macro;
     const char *test;
     const CXCursor *field; /* If the test is needed only where this cannot be named. */
+    bool is_size; /* The macro only gives the length of an array. */
 } Ground;
 
 /* What the text of a declaration rests on by itself, and the declarations that it names. */
@@ -36,7 +37,7 @@ static void add_ground(Survey *survey, GPtrArray *grounds, Ground ground)
 {
     gconstpointer key = ground.test;
     if (!key)
-        key = ground.macro ? (gconstpointer)ground.macro : ground.conditional;
+        key = ground.macro ? (gconstpointer)((const char *)ground.macro + ground.is_size) : ground.conditional;
     if (!g_hash_table_contains(survey->grounds, key))
         g_hash_table_insert(survey->grounds, (gpointer)key, g_memdup2(&ground, sizeof ground));
     gpointer known = g_hash_table_lookup(survey->grounds, key);
@@ -91,8 +92,9 @@ static bool is_covered(const Survey *survey, const File *file, const Use *use, g
     return false;
 }
 
-/* What a stretch of text is. Only in code does the model take the numbers from macros. */
-typedef enum { TEXT_DECLARATION, TEXT_CODE } TextKind;
+/* What a stretch of text is. The model takes the numbers from macros in code, and at times from
+ * those in the type of an array. */
+typedef enum { TEXT_DECLARATION, TEXT_ARRAY, TEXT_CODE } TextKind;
 
 static void add_use(Survey *survey, GPtrArray *grounds, const File *file, const Use *use,
                     TextKind kind)
@@ -103,10 +105,10 @@ static void add_use(Survey *survey, GPtrArray *grounds, const File *file, const 
         if (macro->is_foreign && same_text(macro->name, "assert") &&
             macro_at(text, g_intern_string("NDEBUG"), use->moment))
             add_ground(survey, grounds, (Ground){.test = g_intern_string("defined(NDEBUG)")});
-        if (macro->is_foreign || is_covered(survey, file, use, k) ||
-            (kind == TEXT_DECLARATION && is_numeric(text, macro, use->moment, 0)))
+        const bool is_size = kind != TEXT_CODE && is_numeric(text, macro, use->moment, 0);
+        if (macro->is_foreign || is_covered(survey, file, use, k) || (is_size && kind == TEXT_DECLARATION))
             continue;
-        add_ground(survey, grounds, (Ground){.macro = macro});
+        add_ground(survey, grounds, (Ground){.macro = macro, .is_size = is_size});
         FOR_ITEMS (const Token, token, macro->body)
             if (token->is_name && !macro_at(text, token->text, use->moment))
                 add_rivals(survey, grounds, token->text);
@@ -200,6 +202,16 @@ static void add_layout(Survey *survey, Footing *footing, CXCursor field)
                         .field = g_memdup2(&field, sizeof field)});
 }
 
+static TextKind kind_of_text(Named named)
+{
+    const CXCursor declaration = named.declaration;
+    const CXCursor type = clang_getCursorSemanticParent(declaration);
+    /* C++ has enumerators that are no named constants. */
+    if (named.is_measured || (declaration.kind == CXCursor_EnumConstantDecl && !has_plain_enumerators(type)))
+        return TEXT_CODE;
+    return declaration.kind != CXCursor_ParmDecl && kind_of(type_of(declaration)) == TYPE_ARRAY ? TEXT_ARRAY : TEXT_DECLARATION;
+}
+
 static Footing *footing_of(Survey *survey, Named named)
 {
     const CXCursor declaration = named.declaration;
@@ -244,7 +256,7 @@ static Footing *footing_of(Survey *survey, Named named)
     if (!clang_Cursor_isNull(body) && is_value_used && file_of(survey, body, &code) != file)
         code = (Span){span.end, span.end};
     add_text(survey, footing->grounds, file, (Span){span.start, code.start},
-             named.is_measured ? TEXT_CODE : TEXT_DECLARATION);
+             kind_of_text(named));
     add_text(survey, footing->grounds, file, (Span){code.start, span.end}, TEXT_CODE);
     add_conditionals(survey, footing->grounds, conditionals_within(text, file, span));
     g_autoptr(GArray) children = children_of(declaration);
@@ -351,10 +363,9 @@ static const GArray *premises_of(Survey *survey, const Ground *ground, size_t of
     return positions;
 }
 
-static void add_reliance(const Survey *survey, Span span, size_t position)
+static void add_reliance(const Survey *survey, Span span, size_t position, bool is_size)
 {
-    json_array_append_new(survey->reliances, json_pack("[III]", (json_int_t)span.start,
-                                                       (json_int_t)span.end, (json_int_t)position));
+    json_array_append_new(survey->reliances, json_pack("[IIIb]", (json_int_t)span.start, (json_int_t)span.end, (json_int_t)position, is_size));
 }
 
 static void rely_on(Survey *survey, const GPtrArray *grounds, size_t offset)
@@ -364,7 +375,7 @@ static void rely_on(Survey *survey, const GPtrArray *grounds, size_t offset)
             continue;
         const GArray *positions = premises_of(survey, ground, offset);
         FOR_ITEMS (const size_t, position, positions)
-            add_reliance(survey, (Span){offset, offset + 1}, *position);
+            add_reliance(survey, (Span){offset, offset + 1}, *position, ground->is_size);
     }
 }
 
@@ -403,7 +414,7 @@ static void survey_function(Survey *survey, const Function *function)
     }
     const char *instance = survey->dump->is_cxx ? instantiation_test(function->outermost) : NULL;
     if (instance) {
-        add_reliance(survey, function->span, json_array_size(survey->table));
+        add_reliance(survey, function->span, json_array_size(survey->table), false);
         json_array_append_new(survey->table,
                               premise_value(survey, instance, PREMISE_INSTANCE, NULL));
     }
