@@ -186,9 +186,10 @@ class Premises(Case):
         self.assertRegex(self.saved(text, "tile 8"), r"(?s)sizeof b.*\+= 8")
 
     def test_the_length_of_an_array_counts_where_code_is_made_for_it(self):
-        before = "#ifndef BINS\n#define BINS 64\n#endif\nint counts[BINS];\ntypedef double Row[BINS];"
+        before = "#ifndef BINS\n#define BINS 64\n#endif\nenum { N = BINS };\nint counts[N];\ntypedef double Row[BINS];"
         self.assertIn("(BINS) == 64", self.saved(kernel(before, "counts[(int)a[i]]++;"), "unroll 2"))
-        self.assertIn("(BINS) == 64", self.saved(kernel(before, "{ Row t; t[n] = i; a[i] = t[n]; }")))
+        local = kernel(before, "{ Row t; t[n] = i; a[i] = t[n]; }").replace("A: ", "")
+        self.assertIn("(BINS) == 64", self.saved(local))
         self.assertNotIn("BINS", self.saved(kernel(before, "counts[i] = a[i];")))
 
     def test_text_that_would_not_compile_is_not_saved(self):

@@ -22,12 +22,13 @@ typedef struct {
 typedef struct {
     CXCursor declaration;
     bool is_measured; /* Its size counts, and so the numbers in its type. */
+    bool is_length; /* Its value may be the length of an array. */
 } Named;
 
 typedef struct {
     Dump *dump;
     GHashTable *grounds;  /* By their conditional, macro or test. */
-    GHashTable *footings; /* By declaration, plus one if it is measured. */
+    GHashTable *footings; /* By declaration, with how it is named in the low bits. */
     GHashTable *premises; /* From a ground and a stretch between directives to a position. */
     json_t *table, *reliances;
     const Function *function;
@@ -133,7 +134,7 @@ static void add_text(Survey *survey, GPtrArray *grounds, File *file, Span span, 
 typedef struct {
     Survey *survey;
     GArray *named;
-    bool is_measured;
+    bool is_measured, is_length;
 } Naming;
 
 static void add_named(const Naming *naming, CXCursor cursor)
@@ -145,7 +146,7 @@ static void add_named(const Naming *naming, CXCursor cursor)
     const CXCursor referenced = clang_getCursorReferenced(cursor);
     const CXCursor definition = clang_getCursorDefinition(referenced);
     const Named named = {clang_Cursor_isNull(definition) ? referenced : definition,
-                         naming->is_measured};
+                         naming->is_measured, naming->is_length};
     if (clang_isDeclaration(referenced.kind) && referenced.kind != CXCursor_Namespace &&
         !is_foreign(named.declaration))
         g_array_append_val(naming->named, named);
@@ -162,7 +163,7 @@ static enum CXChildVisitResult collect_named(CXCursor cursor, G_GNUC_UNUSED CXCu
 {
     const Naming *naming = data;
     Naming inner = {naming->survey, naming->named,
-                    naming->is_measured || is_measured(naming->survey, cursor)};
+                    naming->is_measured || is_measured(naming->survey, cursor), naming->is_length};
     add_named(&inner, cursor);
     if (inner.is_measured == naming->is_measured)
         return CXChildVisit_Recurse;
@@ -209,13 +210,13 @@ static TextKind kind_of_text(Named named)
     /* C++ has enumerators that are no named constants. */
     if (named.is_measured || (declaration.kind == CXCursor_EnumConstantDecl && !has_plain_enumerators(type)))
         return TEXT_CODE;
-    return declaration.kind != CXCursor_ParmDecl && kind_of(type_of(declaration)) == TYPE_ARRAY ? TEXT_ARRAY : TEXT_DECLARATION;
+    return named.is_length || (declaration.kind != CXCursor_ParmDecl && kind_of(type_of(declaration)) == TYPE_ARRAY) ? TEXT_ARRAY : TEXT_DECLARATION;
 }
 
 static Footing *footing_of(Survey *survey, Named named)
 {
     const CXCursor declaration = named.declaration;
-    gpointer key = (char *)declaration.data[0] + named.is_measured;
+    gpointer key = (char *)declaration.data[0] + (named.is_measured ? 2 : named.is_length);
     Footing *footing = g_hash_table_lookup(survey->footings, key);
     if (footing)
         return footing;
@@ -240,7 +241,8 @@ static Footing *footing_of(Survey *survey, Named named)
     if (!is_whole && !named.is_measured)
         return footing;
     const CXCursor initializer = clang_Cursor_getVarDeclInitializer(declaration);
-    const bool is_value_used = clang_Cursor_isNull(initializer) || named.is_measured ||
+    const bool gives_length = named.is_length && clang_isConstQualifiedType(type_of(declaration));
+    const bool is_value_used = clang_Cursor_isNull(initializer) || named.is_measured || gives_length ||
                                is_reference_type(type_of(declaration)) ||
                                (kind_of(type_of(declaration)) == TYPE_ARRAY &&
                                 clang_isConstQualifiedType(type_of(declaration))) ||
@@ -257,10 +259,10 @@ static Footing *footing_of(Survey *survey, Named named)
         code = (Span){span.end, span.end};
     add_text(survey, footing->grounds, file, (Span){span.start, code.start},
              kind_of_text(named));
-    add_text(survey, footing->grounds, file, (Span){code.start, span.end}, TEXT_CODE);
+    add_text(survey, footing->grounds, file, (Span){code.start, span.end}, gives_length && !named.is_measured ? TEXT_ARRAY : TEXT_CODE);
     add_conditionals(survey, footing->grounds, conditionals_within(text, file, span));
     g_autoptr(GArray) children = children_of(declaration);
-    Naming naming = {survey, footing->named, named.is_measured};
+    Naming naming = {survey, footing->named, named.is_measured, kind_of_text(named) == TEXT_ARRAY};
     FOR_ITEMS (const CXCursor, child, children)
         if ((is_value_used || child->data[1] != initializer.data[1] ||
              !clang_isExpression(child->kind)) &&
@@ -384,7 +386,7 @@ static enum CXChildVisitResult survey_cursor(CXCursor cursor, G_GNUC_UNUSED CXCu
 {
     const Naming *outer = data;
     Naming naming = {outer->survey, outer->named,
-                     outer->is_measured || is_measured(outer->survey, cursor)};
+                     outer->is_measured || is_measured(outer->survey, cursor), false};
     g_array_set_size(naming.named, 0);
     add_named(&naming, cursor);
     if (naming.named->len > 0) {
@@ -404,7 +406,7 @@ static void survey_function(Survey *survey, const Function *function)
     g_autoptr(GArray) named = array_of(sizeof(Named), NULL);
     g_autoptr(GPtrArray) grounds = g_ptr_array_new();
     clang_visitChildren(body_of(function->definition), survey_cursor,
-                        &(Naming){survey, named, false});
+                        &(Naming){survey, named, false, false});
     for (guint k = first_from(file->code, offsetof(Token, span), function->span.start);
          k < file->code->len && token_at(file->code, k)->span.start < function->span.end; k++) {
         g_ptr_array_set_size(grounds, 0);
