@@ -84,7 +84,8 @@ def function(loops, signature="int n, double *a", marked=True):
 
 class Reading(Case):
     def titles(self, file):
-        return [region["title"] for region in self.replies(file, "region")[-1]["regions"]]
+        regions = [region for region in self.replies(file, "region")[-1]["regions"] if region.get("number")]
+        return [region["title"] for region in sorted(regions, key=lambda region: region["number"])]
 
     def test_a_benchmark_suite_opens_in_each_configuration(self):
         (self.folder / "include").mkdir()

@@ -18,7 +18,8 @@ static bool may_use_lengths(const Program *program)
             const Array *array = access->array;
             const Variable *variable = environment_variable(program->environment, array->name);
             if (array->is_local ? array->extents && array->extents->len > 0
-                                : variable && variable->is_array && (!access->is_certain || statement->condition))
+                                : variable && variable->is_array &&
+                                      (!access->is_certain || statement->condition))
                 return true;
         }
     return false;
@@ -28,7 +29,8 @@ static bool may_use_lengths(const Program *program)
 static void add_premises(const CUnit *unit, Region *region, bool with_lengths)
 {
     FOR_ITEMS (const Reliance, reliance, unit->reliances)
-        if ((with_lengths || !reliance->is_size) && reliance->span.start < region->span.end && reliance->span.end > region->span.start &&
+        if ((with_lengths || !reliance->is_size) && reliance->span.start < region->span.end &&
+            reliance->span.end > region->span.start &&
             !(reliance->conditional.start < region->span.end &&
               reliance->conditional.end > region->span.start))
             add_premise(region->premises, reliance->premise);

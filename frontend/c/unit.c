@@ -236,11 +236,11 @@ static GArray *reliances_from(const json_t *array, const json_t *premises)
     for (size_t k = 0; k < json_array_size(array); k++) {
         const json_t *entry = json_array_get(array, k);
         const json_t *premise = json_array_get(premises, (size_t)integer_at(entry, 2));
-        const Reliance reliance = {
-            span_from(entry),
-            {g_intern_string(json_string_value(json_array_get(premise, 0))),
-             (PremiseKind)integer_at(premise, 1)},
-            {(size_t)integer_at(premise, 2), (size_t)integer_at(premise, 3)}, json_is_true(json_array_get(entry, 3))};
+        const Reliance reliance = {span_from(entry),
+                                   {g_intern_string(json_string_value(json_array_get(premise, 0))),
+                                    (PremiseKind)integer_at(premise, 1)},
+                                   {(size_t)integer_at(premise, 2), (size_t)integer_at(premise, 3)},
+                                   json_is_true(json_array_get(entry, 3))};
         g_array_append_val(reliances, reliance);
     }
     return reliances;

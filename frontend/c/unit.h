@@ -78,7 +78,7 @@ typedef struct {
     Span span;
     Premise premise;
     Span conditional; /* From its #if to its #endif, if that is in this file. */
-    bool is_size; /* Only the declared length of an array rests on it. */
+    bool is_size;     /* Only the declared length of an array rests on it. */
 } Reliance;
 
 typedef struct {

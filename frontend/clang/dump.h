@@ -259,7 +259,8 @@ Syntax *c_call(const Visit *visit);
 CXCursor body_of(CXCursor function);
 
 /* premises.c */
-/* Adds "premises" to the root, and gives [start, end, position, is_size] for each place that rests on one.
+/* Adds "premises" to the root, and gives [start, end, position, is_size] for each place that rests
+ * on one.
  */
 json_t *dump_premises(Dump *dump, json_t *root);
 

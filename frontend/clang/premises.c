@@ -9,7 +9,7 @@ typedef struct {
     Macro *macro;
     const char *test;
     const CXCursor *field; /* If the test is needed only where this cannot be named. */
-    bool is_size; /* The macro only gives the length of an array. */
+    bool is_size;          /* The macro only gives the length of an array. */
 } Ground;
 
 /* What the text of a declaration rests on by itself, and the declarations that it names. */
@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     CXCursor declaration;
     bool is_measured; /* Its size counts, and so the numbers in its type. */
-    bool is_length; /* Its value may be the length of an array. */
+    bool is_length;   /* Its value may be the length of an array. */
 } Named;
 
 typedef struct {
@@ -38,7 +38,8 @@ static void add_ground(Survey *survey, GPtrArray *grounds, Ground ground)
 {
     gconstpointer key = ground.test;
     if (!key)
-        key = ground.macro ? (gconstpointer)((const char *)ground.macro + ground.is_size) : ground.conditional;
+        key = ground.macro ? (gconstpointer)((const char *)ground.macro + ground.is_size)
+                           : ground.conditional;
     if (!g_hash_table_contains(survey->grounds, key))
         g_hash_table_insert(survey->grounds, (gpointer)key, g_memdup2(&ground, sizeof ground));
     gpointer known = g_hash_table_lookup(survey->grounds, key);
@@ -107,7 +108,8 @@ static void add_use(Survey *survey, GPtrArray *grounds, const File *file, const 
             macro_at(text, g_intern_string("NDEBUG"), use->moment))
             add_ground(survey, grounds, (Ground){.test = g_intern_string("defined(NDEBUG)")});
         const bool is_size = kind != TEXT_CODE && is_numeric(text, macro, use->moment, 0);
-        if (macro->is_foreign || is_covered(survey, file, use, k) || (is_size && kind == TEXT_DECLARATION))
+        if (macro->is_foreign || is_covered(survey, file, use, k) ||
+            (is_size && kind == TEXT_DECLARATION))
             continue;
         add_ground(survey, grounds, (Ground){.macro = macro, .is_size = is_size});
         FOR_ITEMS (const Token, token, macro->body)
@@ -208,9 +210,13 @@ static TextKind kind_of_text(Named named)
     const CXCursor declaration = named.declaration;
     const CXCursor type = clang_getCursorSemanticParent(declaration);
     /* C++ has enumerators that are no named constants. */
-    if (named.is_measured || (declaration.kind == CXCursor_EnumConstantDecl && !has_plain_enumerators(type)))
+    if (named.is_measured ||
+        (declaration.kind == CXCursor_EnumConstantDecl && !has_plain_enumerators(type)))
         return TEXT_CODE;
-    return named.is_length || (declaration.kind != CXCursor_ParmDecl && kind_of(type_of(declaration)) == TYPE_ARRAY) ? TEXT_ARRAY : TEXT_DECLARATION;
+    return named.is_length || (declaration.kind != CXCursor_ParmDecl &&
+                               kind_of(type_of(declaration)) == TYPE_ARRAY)
+               ? TEXT_ARRAY
+               : TEXT_DECLARATION;
 }
 
 static Footing *footing_of(Survey *survey, Named named)
@@ -242,8 +248,8 @@ static Footing *footing_of(Survey *survey, Named named)
         return footing;
     const CXCursor initializer = clang_Cursor_getVarDeclInitializer(declaration);
     const bool gives_length = named.is_length && clang_isConstQualifiedType(type_of(declaration));
-    const bool is_value_used = clang_Cursor_isNull(initializer) || named.is_measured || gives_length ||
-                               is_reference_type(type_of(declaration)) ||
+    const bool is_value_used = clang_Cursor_isNull(initializer) || named.is_measured ||
+                               gives_length || is_reference_type(type_of(declaration)) ||
                                (kind_of(type_of(declaration)) == TYPE_ARRAY &&
                                 clang_isConstQualifiedType(type_of(declaration))) ||
                                (clang_isConstQualifiedType(type_of(declaration)) &&
@@ -257,9 +263,9 @@ static Footing *footing_of(Survey *survey, Named named)
     Span code = {span.end, span.end};
     if (!clang_Cursor_isNull(body) && is_value_used && file_of(survey, body, &code) != file)
         code = (Span){span.end, span.end};
-    add_text(survey, footing->grounds, file, (Span){span.start, code.start},
-             kind_of_text(named));
-    add_text(survey, footing->grounds, file, (Span){code.start, span.end}, gives_length && !named.is_measured ? TEXT_ARRAY : TEXT_CODE);
+    add_text(survey, footing->grounds, file, (Span){span.start, code.start}, kind_of_text(named));
+    add_text(survey, footing->grounds, file, (Span){code.start, span.end},
+             gives_length && !named.is_measured ? TEXT_ARRAY : TEXT_CODE);
     add_conditionals(survey, footing->grounds, conditionals_within(text, file, span));
     g_autoptr(GArray) children = children_of(declaration);
     Naming naming = {survey, footing->named, named.is_measured, kind_of_text(named) == TEXT_ARRAY};
@@ -367,7 +373,9 @@ static const GArray *premises_of(Survey *survey, const Ground *ground, size_t of
 
 static void add_reliance(const Survey *survey, Span span, size_t position, bool is_size)
 {
-    json_array_append_new(survey->reliances, json_pack("[IIIb]", (json_int_t)span.start, (json_int_t)span.end, (json_int_t)position, is_size));
+    json_array_append_new(survey->reliances,
+                          json_pack("[IIIb]", (json_int_t)span.start, (json_int_t)span.end,
+                                    (json_int_t)position, is_size));
 }
 
 static void rely_on(Survey *survey, const GPtrArray *grounds, size_t offset)
