@@ -4,15 +4,18 @@
 #include <math.h>
 
 /* The original's results are held in memory until the version has run on so many bytes. */
-enum { BATCH_BYTES = 48 << 20, MIXED_SIZES = 2 };
+enum { BATCH_BYTES = 48 << 20, MIXED_SIZES = 2, FIRST_SIZE_FACTOR = 32 };
+/* Seconds, and instances a second. */
+static const double SPARE_SECONDS = 5, SLOWEST_RATE = 2e6;
 /* How far the order in which threads add up a reduction may move a result. */
 static const double THREADS_TOLERANCE = 1e-4;
 
 /* Why a size told nothing. */
-typedef enum { GAP_CRASH, GAP_RACE, GAP_FALLBACK, GAP_CUT, GAP_MEMORY, GAP_COUNT } Gap;
+typedef enum { GAP_CRASH, GAP_ENDLESS, GAP_RACE, GAP_FALLBACK, GAP_CUT, GAP_MEMORY, GAP_COUNT } Gap;
 
 static const char *const GAPS[GAP_COUNT] = {
-    [GAP_CRASH] = "the original crashes or leaves its arrays",
+    [GAP_CRASH] = "the original crashes, exits or leaves its arrays",
+[GAP_ENDLESS] = "the original takes too long",
     [GAP_RACE] = "the original's own threads race",
     [GAP_FALLBACK] = "a run-time test chooses the original loops",
     [GAP_CUT] = "the loops are too long for this device",
@@ -129,15 +132,30 @@ static bool run_batch(Verifier *verifier, GError **error)
     return true;
 }
 
+/* A loop on made-up data may never end, so the original gets no more time than its size explains. */
+static Comparison *run_original(const Verifier *verifier, const RunRequest *request, GError **error)
+{
+    const Experiment *experiment = verifier->version.experiment;
+    Harness *harness = verifier->version.harness;
+    if (request->is_mixed || request->parameters->len > experiment->given->len || request->parameters->len == 0)
+        harness->toolchain.seconds =
+            fmin(experiment->toolchain.seconds,
+                 SPARE_SECONDS + original_work(experiment, request->parameters, false) / SLOWEST_RATE);
+    Comparison *comparison = comparison_new(harness, request, error);
+    harness->toolchain.seconds = experiment->toolchain.seconds;
+    return comparison;
+}
+
 /* Runs the original. Made-up inputs may be more than it can take, as when it divides by one. */
 static bool add_to_batch(Verifier *verifier, const RunRequest *request, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Comparison) comparison = comparison_new(verifier->version.harness, request, &failure);
+    g_autoptr(Comparison) comparison = run_original(verifier, request, &failure);
     if (error_code(failure) == ERROR_TOO_LARGE)
         return note_gap(verifier, request, GAP_MEMORY);
-    if (error_code(failure) == ERROR_PROGRAM_CRASHED ||
-        (failure && request->is_mixed && !was_interrupted()))
+    if (error_code(failure) == ERROR_PROGRAM_TIMED_OUT)
+        return note_gap(verifier, request, GAP_ENDLESS);
+    if (error_code(failure) == ERROR_PROGRAM_CRASHED || error_code(failure) == ERROR_PROGRAM_FAILED)
         return note_gap(verifier, request, GAP_CRASH);
     if (failure) {
         fail_as(error, error_code(failure), "the original: %s", failure->message);
@@ -156,18 +174,13 @@ static bool compare_at(Verifier *verifier, const GPtrArray *sizes, GError **erro
 {
     const Experiment *experiment = verifier->version.experiment;
     bool has_work = false;
-    for (guint k = 0; k < sizes->len; k++) {
+    for (guint k = 0; k < sizes->len && verifier->gaps[GAP_ENDLESS] == 0; k++) {
         const GArray *parameters = sizes->pdata[k];
-        const bool is_limited = has_work && parameters->len > experiment->given->len;
-        const RunRequest request = {parameters,
-                                    .most_bytes = verifier->version.backend->most_bytes *
-                                                  (is_limited ? 1 : 32)};
+        RunRequest request = {.parameters = parameters};
+        if (parameters->len > experiment->given->len)
+            request.most_bytes = verifier->version.backend->most_bytes * (has_work ? 1 : FIRST_SIZE_FACTOR);
         experiment_report(experiment, "comparing at size %u of %u", k + 1, sizes->len);
-        if (!add_to_batch(verifier,
-                          parameters->len > experiment->given->len
-                              ? &request
-                              : &(RunRequest){.parameters = parameters},
-                          error))
+        if (!add_to_batch(verifier, &request, error))
             return false;
         FOR_EACH (const Comparison, comparison, verifier->batch)
             has_work |= comparison->expected.changed_inputs;
@@ -177,22 +190,16 @@ static bool compare_at(Verifier *verifier, const GPtrArray *sizes, GError **erro
 }
 
 /* Zeros and negative numbers take the branches that plain inputs never do. They also cancel, which
- * no tolerance survives, and may keep a loop on data from ending. */
+ * no tolerance survives. */
 static bool compare_mixed(Verifier *verifier, GError **error)
 {
     const GPtrArray *sizes = verifier->compared;
     if (version_tolerance(&verifier->version) > 0 && verifier->saw_effect)
         return true;
-    Toolchain *toolchain = &verifier->version.harness->toolchain;
-    const double seconds = toolchain->seconds;
-    for (guint k = sizes->len - MIN(sizes->len, MIXED_SIZES); k < sizes->len; k++) {
-        toolchain->seconds = fmin(seconds, 3);
-        const bool is_added =
-            add_to_batch(verifier, &(RunRequest){sizes->pdata[k], .is_mixed = true}, error);
-        toolchain->seconds = seconds;
-        if (!is_added)
+    const double most_bytes = verifier->version.backend->most_bytes * FIRST_SIZE_FACTOR;
+    for (guint k = sizes->len - MIN(sizes->len, MIXED_SIZES); k < sizes->len; k++)
+        if (!add_to_batch(verifier, &(RunRequest){sizes->pdata[k], .is_mixed = true, .most_bytes = most_bytes}, error))
             return false;
-    }
     return run_batch(verifier, error);
 }
 
@@ -266,6 +273,6 @@ bool verify(const Experiment *experiment, const Node *tree, Verification *result
         return false;
     *result = (Verification){
         summary_of(&verifier, was_traced), verifier.compared->len, verifier.tolerance,
-        verifier.gaps[GAP_CRASH] + verifier.gaps[GAP_RACE] > verifier.compared->len};
+        verifier.gaps[GAP_ENDLESS] > 0 || verifier.gaps[GAP_CRASH] + verifier.gaps[GAP_RACE] > verifier.compared->len};
     return true;
 }
