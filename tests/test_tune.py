@@ -97,11 +97,12 @@ class Tune(Case):
         self.assertEqual(reply["commands"], ["tile 3 at Sum:i"])
 
     def test_the_search_around_the_model_goes_on_until_it_is_interrupted(self):
-        self.launcher({"b_pack": takes(0.5), "vector_size": takes(0.25)})
+        self.launcher({"b_pack": takes(0.5), "vector_size": "touch found; " + takes(0.25)})
+        launcher = self.folder / "launcher"
+        launcher.write_text(launcher.read_text().replace("launched\n", "launched\n[ -e found ] && touch waits && sleep 60\n"))
         arguments = [PLEACH, "--json", "matmul.c", *flags(*QUICK, "config vector-bytes 16", "tune n=300 budget 1000")]
         with subprocess.Popen(arguments, cwd=self.folder, stdout=subprocess.PIPE, text=True) as process:
-            launched = self.folder / "launched"
-            while process.poll() is None and not (launched.exists() and len(set(launched.read_text().split())) > 13):
+            while process.poll() is None and not (self.folder / "waits").exists():
                 time.sleep(0.05)
             process.send_signal(signal.SIGINT)
             reply = json.loads(process.communicate(timeout=120)[0].splitlines()[-1])
