@@ -15,7 +15,7 @@ typedef enum { GAP_CRASH, GAP_ENDLESS, GAP_RACE, GAP_FALLBACK, GAP_CUT, GAP_MEMO
 
 static const char *const GAPS[GAP_COUNT] = {
     [GAP_CRASH] = "the original crashes, exits or leaves its arrays",
-[GAP_ENDLESS] = "the original takes too long",
+    [GAP_ENDLESS] = "the original takes too long",
     [GAP_RACE] = "the original's own threads race",
     [GAP_FALLBACK] = "a run-time test chooses the original loops",
     [GAP_CUT] = "the loops are too long for this device",
@@ -132,15 +132,17 @@ static bool run_batch(Verifier *verifier, GError **error)
     return true;
 }
 
-/* A loop on made-up data may never end, so the original gets no more time than its size explains. */
+/* A loop on made-up data may never end, so the original gets no more time than its size explains.
+ */
 static Comparison *run_original(const Verifier *verifier, const RunRequest *request, GError **error)
 {
     const Experiment *experiment = verifier->version.experiment;
     Harness *harness = verifier->version.harness;
-    if (request->is_mixed || request->parameters->len > experiment->given->len || request->parameters->len == 0)
-        harness->toolchain.seconds =
-            fmin(experiment->toolchain.seconds,
-                 SPARE_SECONDS + original_work(experiment, request->parameters, false) / SLOWEST_RATE);
+    if (request->is_mixed || request->parameters->len > experiment->given->len ||
+        request->parameters->len == 0)
+        harness->toolchain.seconds = fmin(
+            experiment->toolchain.seconds,
+            SPARE_SECONDS + original_work(experiment, request->parameters, false) / SLOWEST_RATE);
     Comparison *comparison = comparison_new(harness, request, error);
     harness->toolchain.seconds = experiment->toolchain.seconds;
     return comparison;
@@ -178,7 +180,8 @@ static bool compare_at(Verifier *verifier, const GPtrArray *sizes, GError **erro
         const GArray *parameters = sizes->pdata[k];
         RunRequest request = {.parameters = parameters};
         if (parameters->len > experiment->given->len)
-            request.most_bytes = verifier->version.backend->most_bytes * (has_work ? 1 : FIRST_SIZE_FACTOR);
+            request.most_bytes =
+                verifier->version.backend->most_bytes * (has_work ? 1 : FIRST_SIZE_FACTOR);
         experiment_report(experiment, "comparing at size %u of %u", k + 1, sizes->len);
         if (!add_to_batch(verifier, &request, error))
             return false;
@@ -198,7 +201,9 @@ static bool compare_mixed(Verifier *verifier, GError **error)
         return true;
     const double most_bytes = verifier->version.backend->most_bytes * FIRST_SIZE_FACTOR;
     for (guint k = sizes->len - MIN(sizes->len, MIXED_SIZES); k < sizes->len; k++)
-        if (!add_to_batch(verifier, &(RunRequest){sizes->pdata[k], .is_mixed = true, .most_bytes = most_bytes}, error))
+        if (!add_to_batch(
+                verifier,
+                &(RunRequest){sizes->pdata[k], .is_mixed = true, .most_bytes = most_bytes}, error))
             return false;
     return run_batch(verifier, error);
 }
@@ -273,6 +278,7 @@ bool verify(const Experiment *experiment, const Node *tree, Verification *result
         return false;
     *result = (Verification){
         summary_of(&verifier, was_traced), verifier.compared->len, verifier.tolerance,
-        verifier.gaps[GAP_ENDLESS] > 0 || verifier.gaps[GAP_CRASH] + verifier.gaps[GAP_RACE] > verifier.compared->len};
+        verifier.gaps[GAP_ENDLESS] > 0 ||
+            verifier.gaps[GAP_CRASH] + verifier.gaps[GAP_RACE] > verifier.compared->len};
     return true;
 }

@@ -1,6 +1,8 @@
 /* Hill climbing over the model's knobs: one knob at a time, and then several at once. */
 #include "search/tune/tune.h"
 
+#include "search/gpu/auto_gpu.h"
+
 #include <math.h>
 
 enum { MOST_BLANKS = 200 };
@@ -30,6 +32,14 @@ static bool make(const Tuner *tuner, Candidate *candidate, Trial *trial, GError 
     const Climb *climb = tuner->data;
     if (candidate == climb->own)
         return trial_replay(trial, tuner->cursor, climb->rival, error);
+    if (tuner->for_device) {
+        g_autoptr(GArray) knobs =
+            auto_gpu(trial, tuner->cursor.node, tuner->sizes, tuner->experiment->toolchain.device,
+                     candidate->choices, NULL, error);
+        if (knobs)
+            g_array_append_vals(candidate->knobs, knobs->data, knobs->len);
+        return knobs;
+    }
     Machine machine = *tuner->machine;
     machine.threads = candidate == climb->serial ? 1 : machine.threads;
     trial->machine = &machine;

@@ -32,7 +32,7 @@ struct Tuner {
     const State *start;
     Cursor cursor;
     double budget; /* Seconds. */
-    bool reassociates;
+    bool for_device, reassociates;
     /* Adds a candidate's commands to a trial from the start. It runs in a copy of the process. */
     bool (*make)(const Tuner *tuner, Candidate *candidate, Trial *trial, GError **error);
     const void *data;

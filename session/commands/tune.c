@@ -1,5 +1,6 @@
 /* `auto` and `tune`, which choose edits for the user. */
 #include "session/commands/choosing.h"
+#include "session/commands/choosing_gpu.h"
 #include "session/commands/tune_report.h"
 #include "session/script.h"
 #include "session/view.h"
@@ -91,7 +92,8 @@ static bool run_auto(Session *session, const Call *call, Reply *reply, GError **
                improve_all(session, &(WholeRequest){.reassociates = call->reassociates}, reply,
                            error);
     const bool only_isl = call_says(call, 0, "isl");
-    const bool by_isl = only_isl || !session->work->program->has_accesses;
+    const bool for_device = call_says(call, 0, "gpu");
+    const bool by_isl = !for_device && (only_isl || !session->work->program->has_accesses);
     if (by_isl && call_count(call) > only_isl)
         return call_fail(call, only_isl, error, "isl's scheduler takes no sizes");
     Revision *start = starting_revision(session, call);
@@ -99,8 +101,15 @@ static bool run_auto(Session *session, const Call *call, Reply *reply, GError **
         return fail(error, "the tree is illegal; `undo` what was forced first");
     g_auto(Trial) trial = trial_new(start->state, &session->config.machine);
     trial.reassociates = call->reassociates;
-    if (!(by_isl ? auto_by_isl(&trial, subject_of(session, call), !only_isl, error)
-                 : choose_by_model(session, call, &trial, reply, error)))
+    bool is_chosen = false;
+    if (for_device)
+        is_chosen =
+            choose_for_device(session, call, subject_of(session, call), &trial, reply, error);
+    else if (by_isl)
+        is_chosen = auto_by_isl(&trial, subject_of(session, call), !only_isl, error);
+    else
+        is_chosen = choose_by_model(session, call, &trial, reply, error);
+    if (!is_chosen)
         return false;
     g_autoptr(Document) code =
         view_code(session, trial.state, &session->config.print, (Extent){0}, error);
@@ -174,7 +183,7 @@ static GPtrArray *lines_to_sweep(const Session *session, const Call *call, size_
 typedef struct {
     GArray *given;
     double budget;
-    bool takes_all;
+    bool takes_all, for_device;
     Revision *start;
     Cursor cursor;
     bool reassociates;
@@ -192,7 +201,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 static bool read_request(const Session *session, const Call *call, Request *request, GError **error)
 {
     request->takes_all = call_says(call, 0, "all");
-    size_t word = request->takes_all;
+    request->for_device =
+        call_says(call, 0, "gpu") || session_state(session)->tree->features & HAS_KERNEL;
+    size_t word = request->takes_all || call_says(call, 0, "gpu");
     for (; word < call_count(call); word++) {
         const Word *next = call_word(call, word);
         if (call_says(call, word, "budget")) {
@@ -244,7 +255,8 @@ static bool search(Session *session, const Request *request, Reply *reply, GErro
                            .start = request->start->state,
                            .cursor = request->cursor,
                            .budget = request->budget,
-                           .reassociates = request->reassociates};
+                           .reassociates = request->reassociates,
+                           .for_device = request->for_device};
     g_autoptr(GPtrArray) own = commands_since(session->work, request->start);
     const bool has_rival = session->work->current->parent;
     g_auto(Trial) trial = trial_new(tuner.start, tuner.machine);
@@ -280,8 +292,8 @@ static bool tune_one(Session *session, const Request *request, Reply *reply, GEr
     g_autoptr(GError) failure = NULL;
     if (search(session, request, reply, &failure))
         return true;
-    if (error_code(failure) != ERROR_NOT_APPLICABLE || request->lines || request->given->len > 0 ||
-        !project_can_run(session)) {
+    if (error_code(failure) != ERROR_NOT_APPLICABLE || request->lines || request->for_device ||
+        request->given->len > 0 || !project_can_run(session)) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
@@ -307,16 +319,17 @@ static bool run_tune(Session *session, const Call *call, Reply *reply, GError **
 }
 
 const Command TUNE_COMMANDS[] = {
-    {{"auto", "[all|isl|NAME=VALUE...]", "Choose a schedule by a model of this machine",
+    {{"auto", "[all|isl|gpu|NAME=VALUE...]", "Choose a schedule by a model of this machine",
       "It adds ordinary edits to the history, for the whole program or below a target. Sizes tell "
       "it what to plan for. For an input that is not C it tiles what isl's scheduler finds; `auto "
       "isl` gives that schedule as it is. `auto all` takes every region that matters, and keeps "
-      "what makes the whole program faster and leaves its output the same. With --reassociate, "
+      "what makes the whole program faster and leaves its output the same. `auto gpu` maps the "
+      "loops to the device of `config device`. With --reassociate, "
       "sums may change their order.",
       "matmul.c | auto n=500 | history", NULL},
      NEEDS_PROGRAM | TAKES_REASSOCIATE,
      run_auto},
-    {{"tune", "[all|NAME=VALUE...] [budget SECONDS] [FILE|COMMAND]",
+    {{"tune", "[all|gpu|NAME=VALUE...] [budget SECONDS] [FILE|COMMAND]",
       "Search for a fast schedule by measuring",
       "It varies what `auto` chooses, or else the numbers that edits leave open, as in `tile "
       "{16,32} {64..512}`: in the history, in a script, or in commands with ` | ` between them. "
