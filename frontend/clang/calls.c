@@ -249,6 +249,10 @@ static Syntax *construction(const Visit *visit, Call *call)
         clang_equalTypes(
             clang_getUnqualifiedType(type),
             clang_getUnqualifiedType(type_of(stripped(g_array_index(call->sources, CXCursor, 0)))));
+    Syntax *span =
+        standard_of(type) == STANDARD_SPAN && !copies ? span_construction(visit, call) : NULL;
+    if (span)
+        return span;
     if (kind_of(type) == TYPE_ARRAY || !is_plain(type))
         return unknown_call(visit, call);
     if (copies && (clang_Cursor_isNull(call->function) || standard_of(type) == STANDARD_COMPLEX ||

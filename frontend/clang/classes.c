@@ -205,6 +205,8 @@ static unsigned traits_of(CXType type)
     if (array_element(type).kind != CXType_Invalid)
         return traits_of(array_element(type));
     const Standard standard = standard_of(type);
+    if (standard == STANDARD_SPAN)
+        return HAS_CONSTRUCTORS | HAS_START | HAS_HIDDEN_START;
     if (standard != STANDARD_NONE)
         return HAS_CONSTRUCTORS | HAS_START | (standard == STANDARD_COMPLEX ? 0 : HAS_LIFE);
     if (type.kind != CXType_Record)
@@ -252,7 +254,8 @@ bool is_pure_constructor(CXCursor constructor)
         is_hidden |=
             (member->kind == CXCursor_FieldDecl || member->kind == CXCursor_CXXBaseSpecifier) &&
             member_traits(*member) & HAS_HIDDEN_START;
-    return !is_hidden && is_plain(type_of(owner)) && only_sets_fields(constructor);
+    return !is_hidden && standard_of(type_of(owner)) == STANDARD_NONE && is_plain(type_of(owner)) &&
+           only_sets_fields(constructor);
 }
 
 static bool add_inner_name(CXCursor cursor, void *names)

@@ -103,6 +103,8 @@ Syntax *pure_call(const Visit *visit, Call *call, const char *name);
 
 /* standard.c */
 bool is_math_function(const char *name);
+/* NULL unless it is made of a pointer and a size, or of a container. */
+Syntax *span_construction(const Visit *visit, Call *call);
 Syntax *call_object(const Visit *visit, const Call *call);
 /* NULL unless the call is one of the standard library's that are understood. */
 Syntax *standard_call(const Visit *visit, Call *call);

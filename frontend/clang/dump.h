@@ -26,6 +26,7 @@ typedef struct {
     Function *callee; /* Whose name becomes the text. */
     bool is_part;     /* An EXPR_OTHER for a lane or a complex part of its operand. */
     bool is_row;      /* A vector in a vector, as the pointer to its elements. */
+    bool is_span;     /* A std::span that is made of its two operands, a pointer and a size. */
     bool is_unseen;   /* A variable that the text reaches through a function or a reference. */
     bool is_volatile;
     bool is_repeatable; /* A call that may be made twice, or not at all. */

@@ -76,6 +76,51 @@ static Syntax *reference_declaration(const Visit *visit, Syntax *node, CXCursor 
                 NULL);
 }
 
+typedef struct {
+    gpointer variable;
+    int changing; /* Its uses, less those that see it as a constant. */
+} Uses;
+
+static bool count_use(CXCursor cursor, void *data)
+{
+    Uses *uses = data;
+    g_autoptr(GArray) parts =
+        cursor.kind == CXCursor_CXXForRangeStmt || cursor.kind == CXCursor_UnexposedExpr
+            ? parts_of(cursor)
+            : NULL;
+    const bool only_reads =
+        cursor.kind == CXCursor_CXXForRangeStmt || clang_isConstQualifiedType(type_of(cursor));
+    if (cursor.kind == CXCursor_DeclRefExpr)
+        uses->changing += declaration_key(clang_getCursorReferenced(cursor)) == uses->variable;
+    for (guint k = 0; parts && only_reads && k < parts->len; k++) {
+        const CXCursor part = g_array_index(parts, CXCursor, k);
+        uses->changing -= part.kind == CXCursor_DeclRefExpr &&
+                          declaration_key(clang_getCursorReferenced(part)) == uses->variable;
+    }
+    return false;
+}
+
+/* A span in a loop that never changes names its elements as a reference does. */
+static bool replace_span(const Visit *visit, Syntax *span)
+{
+    Uses uses = {declaration_key(visit->cursor), 0};
+    if (!span->is_span || visit->loops == 0 || !has_own_text(visit->dump, visit->span) ||
+        clang_Cursor_hasVarDeclGlobalStorage(visit->cursor) == 1 ||
+        g_hash_table_contains(visit->dump->kept_references, uses.variable))
+        return false;
+    cursor_any(visit->scope->function->definition, count_use, &uses);
+    if (uses.changing > 0 && !clang_isConstQualifiedType(type_of(visit->cursor)))
+        return false;
+    Syntax *marked = syntax_copy(span);
+    for (guint k = 0; k < marked->operands->len; k++) {
+        marked->operands->pdata[k] = syntax_copy(operand_of(span, k));
+        operand_of(marked, k)->is_implied = true;
+    }
+    add_alias(visit, uses.variable, marked, (Span){visit->span.end, visit->block_end});
+    bind(visit, visit->cursor, marked, true);
+    return true;
+}
+
 Syntax *cxx_declaration(const Visit *visit, Syntax *node, CXCursor initializer)
 {
     const CXType type = type_of(visit->cursor);
@@ -96,6 +141,8 @@ Syntax *cxx_declaration(const Visit *visit, Syntax *node, CXCursor initializer)
         given.end == own.end)
         return node;
     Syntax *value = syntax_copy(lower(visit, initializer));
+    if (replace_span(visit, value))
+        return NULL;
     /* A constructor may keep the address of its object, and a destructor may do anything. */
     if (!is_plain(type) ||
         (value->kind == EXPR_OTHER && value->number == EFFECT_ANY && type.kind == CXType_Record))
@@ -289,7 +336,7 @@ Syntax *cxx_range_for(const Visit *visit)
     const CXCursor variable = child_of(visit, 0);
     const CXCursor source = child_of(visit, 1);
     Syntax *range = lower(visit, source);
-    Syntax *data = names_object(source) && can_be_copied(range) &&
+    Syntax *data = (names_object(source) || range->is_span) && can_be_copied(range) &&
                            has_own_text(dump, span_in(visit, source)) &&
                            !g_hash_table_contains(dump->kept_references, declaration_key(variable))
                        ? range_data(visit, range, type_of(source))

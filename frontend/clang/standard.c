@@ -112,6 +112,8 @@ static bool is_container(CXType type)
 
 Syntax *range_data(const Visit *visit, Syntax *object, CXType type)
 {
+    if (object->is_span)
+        return operand_of(object, 0);
     if (object->is_row || kind_of(type) == TYPE_ARRAY)
         return type.kind == CXType_IncompleteArray || type.kind == CXType_VariableArray ? NULL
                                                                                         : object;
@@ -148,6 +150,8 @@ static Syntax *row_size(const Visit *visit, Syntax *row, CXType type)
 
 Syntax *range_size(const Visit *visit, CXCursor source, Syntax *object, CXType type)
 {
+    if (object->is_span)
+        return operand_of(object, 1);
     if (kind_of(type) == TYPE_ARRAY)
         return array_length(visit, source, object);
     return object->is_row ? row_size(visit, object, type) : part_of(visit, object, type, "size");
@@ -184,6 +188,46 @@ Syntax *call_object(const Visit *visit, const Call *call)
     return is_array ? call->self : referent_of(visit, call->self);
 }
 
+static Syntax *span_of(const Visit *visit, Syntax *pointer, Syntax *size)
+{
+    const char *type = type_text(visit->dump, type_of(visit->cursor));
+    Syntax *node = with(node_of(visit, EXPR_CALL, type, EFFECT_NONE), pointer,
+                        converted(visit, size, long_type(visit->dump, TYPE_UNSIGNED)), NULL);
+    node->form = interned_printf("%s($v0;, $v1;)", type);
+    node->is_span = true;
+    return can_be_copied(node) ? node : NULL;
+}
+
+static bool is_integer(const Visit *visit, const Syntax *value)
+{
+    const TypeKind kind = kind_of_type(visit->dump, value->type);
+    return kind == TYPE_SIGNED || kind == TYPE_UNSIGNED;
+}
+
+Syntax *span_construction(const Visit *visit, Call *call)
+{
+    const GPtrArray *arguments = cxx_arguments(visit, call);
+    Syntax *first = arguments->len > 0 ? arguments->pdata[0] : NULL;
+    if (arguments->len == 2)
+        return kind_of_type(visit->dump, first->type) == TYPE_POINTER &&
+                       is_integer(visit, arguments->pdata[1])
+                   ? span_of(visit, value_of(first), arguments->pdata[1])
+                   : NULL;
+    const CXCursor source =
+        first ? stripped(g_array_index(call->sources, CXCursor, 0)) : clang_getNullCursor();
+    const CXType type = type_of(source);
+    Syntax *data = first && !has_rows(type) ? range_data(visit, first, type) : NULL;
+    return data ? span_of(visit, range_pointer(visit, data, type),
+                          range_size(visit, source, first, type))
+                : NULL;
+}
+
+/* As a count, that means all the rest. */
+static bool names_dynamic_extent(CXCursor cursor, G_GNUC_UNUSED void *data)
+{
+    return cursor.kind == CXCursor_DeclRefExpr && same_text(name_of(cursor), "dynamic_extent");
+}
+
 static Syntax *container_call(const Visit *visit, Call *call)
 {
     const CXType type = call->object_type;
@@ -204,6 +248,12 @@ static Syntax *container_call(const Visit *visit, Call *call)
             kind_of_type(visit->dump, operand_of(subscript, 0)->type) != TYPE_UNKNOWN;
         return range_element(visit, data, type, is_widened ? operand_of(subscript, 0) : subscript);
     }
+    if (standard_of(type) == STANDARD_SPAN && same_text(name, "subspan") &&
+        call->sources->len == 2 &&
+        !clang_Range_isNull(clang_getCursorExtent(g_array_index(call->sources, CXCursor, 1))) &&
+        !cursor_any(g_array_index(call->sources, CXCursor, 1), names_dynamic_extent, NULL))
+        return span_of(visit, made_binary(visit, "+", data, cxx_arguments(visit, call)->pdata[0]),
+                       cxx_arguments(visit, call)->pdata[1]);
     if (call->sources->len > 0 || !syntax_is_pure(object))
         return NULL;
     data = as_c_array(visit, data);

@@ -275,6 +275,29 @@ static void helpers(int n, int m, Table &table)
         }
 }
 
+struct Rows {
+    std::size_t height, width;
+    Row cells;
+    std::span<double> operator[](std::size_t i) { return {cells.data() + i * width, width}; }
+    std::span<const double> view(std::size_t i) const { return std::span(cells).subspan(i * width, width); }
+};
+
+// accept: parallel at A:j
+// accept: parallel at B:i | vectorize at B:j
+// refuse: reverse at A:i
+static void row_spans(Rows &a, const Rows &b)
+{
+    for (std::size_t j = 0; j < a.width; j++)
+        for (std::size_t i = 1; i < a.height; i++)
+            A: a[i][j] += a[i - 1][j];
+    for (std::size_t i = 0; i < a.height; i++) {
+        auto row = a[i];
+        const auto other = b.view(i);
+        for (std::size_t j = 0; j < row.size(); j++)
+            B: row[j] *= other[j];
+    }
+}
+
 struct Shape {
     virtual ~Shape() = default;
     virtual double area(int i) { return i; }
@@ -356,6 +379,10 @@ static void run_containers(int n, int m)
     arrays(cells, {1, 2, 3, 4, 5, 6, 7, 8, 9});
     arrays(cells, cells[2]);
     show("arrays", &cells, sizeof cells);
+    Rows rows{std::size_t(n), std::size_t(m), filled(n * m, 1)};
+    row_spans(rows, Rows{rows.height, rows.width, filled(n * m, 2)});
+    row_spans(rows, rows);
+    show("row_spans", rows.cells);
     Table counts(n, m);
     helpers(n, m, counts);
     counts.print();
