@@ -287,7 +287,11 @@ static void vary_copies(Beam *beam, const Entry *entry)
 {
     static const long factors[] = {2, 4, 8};
     const Profile *profile = beam->profile;
-    double copies = 1;
+        double copies = 1;
+    /* Compilers no longer see that the copies load neighbouring bytes. */
+    if (profile->has_narrow_numbers && entry->layout.vector != NO_LOOP)
+        return;
+
     for (unsigned loop = 0; loop < beam->count; loop++)
         copies *= (double)MAX(entry->layout.jams[loop], 1);
     for (unsigned k = 0; k < beam->count; k++) {

@@ -7,8 +7,7 @@
 
 enum { MOST_CLOSED_LEAVES = 80, MOST_OPEN_LEAVES = 120 };
 
-/* The same sizes, and sensible ones for further parameters. NULL if the program excludes them. */
-static GArray *sizes_for(const Program *program, const GArray *sizes)
+GArray *sizes_for(const Program *program, const GArray *sizes)
 {
     g_autoptr(GArray) given = settings_new();
     FOR_ITEMS (const Setting, size, sizes) {

@@ -115,6 +115,10 @@ bool share_outermost(Planner *planner, const Profile *profile, Around around);
 bool delay_updates(Planner *planner, const Profile *profile, Around around);
 
 /* special.c */
+
+/* Makes the version before the plan, where it changes what is best. Gives NULL if it has not, and
+ * otherwise sizes at which the general version runs, or none. */
+GArray *specialise_first(Planner *planner, size_t at);
 void specialise(Planner *planner, size_t at);
 
 /* opening.c */
@@ -126,6 +130,8 @@ typedef struct {
     GArray *sizes;
 } Opening;
 
+/* The same sizes, and sensible ones for further parameters. NULL if the program excludes them. */
+GArray *sizes_for(const Program *program, const GArray *sizes);
 Opening opening_of(const Trial *trial, size_t at, const GArray *sizes);
 void opening_clear(Opening *opening);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Opening, opening_clear)

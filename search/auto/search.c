@@ -10,7 +10,7 @@
 /* Nests with less than this share of the time, or fewer instances in a run, are left alone. */
 static const double LEAST_SHARE = 2e-4, LEAST_WORK = 24, LEAST_SECONDS = 4e-6;
 /* The model errs, so a plan has to beat the nest as it is, or an earlier plan, by this much. */
-static const double LEAST_GAIN = 1.06, RIVAL_GAIN = 1.15;
+static const double LEAST_GAIN = 1.06, RIVAL_GAIN = 1.15, GUESSED_GAIN = 1.25;
 /* A plan that reaches this share of the peak has no rival worth looking for. */
 static const double GOOD_ENOUGH = 0.45;
 /* Effort, as the trials count it: after the first, only one plan is made for each nest. */
@@ -117,11 +117,11 @@ static int by_seconds(gconstpointer first, gconstpointer second)
 }
 
 /* Puts the winner first, and the others after it by their time. */
-static void rank(GArray *plans)
+static void rank(GArray *plans, double least_gain)
 {
     Plan *winner = &g_array_index(plans, Plan, 0);
     FOR_ITEMS (Plan, plan, plans)
-        if (plan->seconds * (winner->source ? RIVAL_GAIN : LEAST_GAIN) < winner->seconds)
+        if (plan->seconds * (winner->source ? RIVAL_GAIN : least_gain) < winner->seconds)
             winner = plan;
     winner->seconds = 0;
     g_array_sort(plans, by_seconds);
@@ -133,7 +133,7 @@ bool planner_choose(Planner *planner, Recipe *const *sources, const Profile *pro
     if (before.own.seconds < LEAST_SHARE * planner->seconds)
         return false;
     g_autoptr(GArray) plans = plans_for(planner, sources, profile, around, &before);
-    rank(plans);
+    rank(plans, profile->has_guesses ? GUESSED_GAIN : LEAST_GAIN);
     const Plan *plan = &g_array_index(plans, Plan, planner_plan(planner, profile, plans->len));
     /* The choices for knobs do not decide among the plans, so the winner is made again. */
     if (planner->choices && plan->source) {
@@ -225,6 +225,27 @@ static int plans_first(gconstpointer first, gconstpointer second)
     return ((const Knob *)second)->is_plan - ((const Knob *)first)->is_plan;
 }
 
+/* Plans the general version, which does not run at the sizes that the rest was planned for. */
+static void improve_at_sizes(const Planner *planner, size_t at, Around around, const GArray *sizes)
+{
+    g_autoptr(CostModel) model = cost_model_new(planner->machine, sizes);
+    g_autoptr(GArray) knobs = array_of(sizeof(Knob), NULL);
+    g_auto(Trial) trial = trial_copy(planner->trial);
+    Planner general = *planner;
+    model->is_wary = true;
+    general.trial = &trial;
+    general.model = model;
+    general.sizes = sizes;
+    general.choices = NULL;
+    general.knobs = knobs;
+    general.patience = trial.memo->effort;
+    trial.memo->most = trial.memo->effort + USUAL_EFFORT;
+    improve(&general, at, around);
+    explain_plainly(&trial);
+    if (trial_is_sound(&trial) && state_can_be_lowered(trial.state))
+        trial_adopt(planner->trial, &trial);
+}
+
 /* Gives whether the plan is worth having. */
 static bool make_plan(Planner *planner, Opening *opening)
 {
@@ -237,9 +258,13 @@ static bool make_plan(Planner *planner, Opening *opening)
     if (before.own.seconds < LEAST_SECONDS)
         return false;
     g_autoptr(Place) place = trial_place(trial, at);
+        const Around around = {.is_threaded = threads_depth(place) >= 0};
     normalise(planner, at);
-    improve_all(planner, at, (Around){.is_threaded = threads_depth(place) >= 0});
-    specialise(planner, at);
+    g_autoptr(GArray) others = specialise_first(planner, at);
+    improve_all(planner, at, around);
+    if (!others)
+        specialise(planner, at);
+
     g_array_sort(planner->knobs, plans_first);
     explain_plainly(trial);
     const double gain = before.all - planner_price(planner, at).all;
@@ -248,6 +273,8 @@ static bool make_plan(Planner *planner, Opening *opening)
         return false;
     if (!planner->choices)
         prune(planner, &opening->trial, at);
+        if (others && others->len > 0)
+        improve_at_sizes(planner, at, around, others);
     explain_steps(planner, &opening->unpeeled);
     return true;
 }

@@ -4,7 +4,7 @@
 
 enum { LARGEST_SPECIAL = 12, MOST_SPECIAL = 6, MOST_LEAVES = 40 };
 
-static const double SPECIAL_GAIN = 1.2;
+static const double SPECIAL_GAIN = 1.2, EARLY_GAIN = 2;
 
 static bool bounds_some_loop(const Place *place, const char *parameter)
 {
@@ -32,6 +32,9 @@ static bool multiplies_by(const Expr *expr, const void *name)
 /* Compilers find vectors along a short stride only if they know it. */
 static bool is_some_stride(const Program *program, const Place *place, const char *parameter)
 {
+    FOR_ITEMS (const Parameter, product, program->parameters)
+        if (product->formula && expr_any(product->formula, multiplies_by, parameter))
+            return true;
     FOR_EACH (const Tuple, tuple, place_statements(place)) {
         const Statement *statement = program_statement(program, tuple);
         for (guint k = 0; statement && k < statement->accesses->len; k++) {
@@ -74,41 +77,77 @@ static double sketch_version(const Planner *planner, size_t at, const GArray *se
     return add_version(&sketcher, at, settings, mask);
 }
 
-/* The model does not tell known strides from others, so those are in every version. */
-static unsigned useful_settings(const Planner *planner, size_t at, const GArray *small,
-                                unsigned strides)
-{
-    unsigned mask = (1U << small->len) - 1;
-    const double seconds = sketch_version(planner, at, small, mask);
-    if (seconds > planner_price(planner, at).own.seconds / SPECIAL_GAIN)
-        return strides;
-    for (guint k = 0; k < small->len; k++)
-        if (sketch_version(planner, at, small, mask & ~(1U << k)) < 1.02 * seconds)
-            mask &= ~(1U << k);
-    return mask | strides;
-}
-
-void specialise(Planner *planner, size_t at)
+/* The small sizes of a subtree. `strides` gets a bit for each that is one. */
+static GArray *small_settings(const Planner *planner, size_t at, unsigned *strides)
 {
     const Program *program = planner->trial->state->program;
     g_autoptr(Place) place = trial_place(planner->trial, at);
-    g_autoptr(GArray) small = settings_new();
-    unsigned strides = 0;
+    GArray *small = settings_new();
+    *strides = 0;
+    if (place->node->leaves > MOST_LEAVES || !program->environment)
+        return small;
     FOR_ITEMS (const Setting, size, planner->sizes) {
         const Parameter *parameter = program_parameter(program, size->name);
         if (!parameter || parameter->formula || size->value < 1 || size->value > LARGEST_SPECIAL ||
             small->len == MOST_SPECIAL)
             continue;
-        strides |= (unsigned)is_some_stride(program, place, size->name) << small->len;
-        if (strides >> small->len || bounds_some_loop(place, size->name))
+        *strides |= (unsigned)is_some_stride(program, place, size->name) << small->len;
+        if (*strides >> small->len || bounds_some_loop(place, size->name))
             g_array_append_vals(small, size, 1);
     }
-    if (small->len == 0 || place->node->leaves > MOST_LEAVES || !program->environment)
-        return;
-    const unsigned mask = useful_settings(planner, at, small, strides);
-    if (!planner_first_switch(planner, "versions", mask != 0))
-        return;
+    return small;
+}
+
+/* Those that a version needs in order to gain this much, or none. */
+static unsigned useful_settings(const Planner *planner, size_t at, const GArray *small, double gain)
+{
+    unsigned mask = (1U << small->len) - 1;
+    const double seconds = sketch_version(planner, at, small, mask);
+    if (seconds > planner_price(planner, at).own.seconds / gain)
+        return 0;
+    for (guint k = 0; k < small->len; k++)
+        if (sketch_version(planner, at, small, mask & ~(1U << k)) < 1.02 * seconds)
+            mask &= ~(1U << k);
+    return mask;
+}
+
+static bool make_version(Planner *planner, size_t at, const GArray *small, unsigned mask)
+{
     explain_plainly(planner->trial);
-    add_version(planner, at, small, mask ? mask : (1U << small->len) - 1);
+    const bool is_made = add_version(planner, at, small, mask) < G_MAXDOUBLE;
     trial_explain(planner->trial, "compilers make more of short loops and strides that they know");
+    return is_made;
+}
+
+static GArray *other_sizes(const Planner *planner, const GArray *small, unsigned mask)
+{
+    const Setting *first = &g_array_index(small, Setting, __builtin_ctz(mask));
+    g_autoptr(GArray) sizes = g_array_copy((GArray *)planner->sizes);
+    settings_put(sizes, first->name, first->value + 1);
+    GArray *others = sizes_for(planner->trial->state->program, sizes);
+    return others ? others : settings_new();
+}
+
+/* The model does not tell known strides from others, so those are in every version. */
+GArray *specialise_first(Planner *planner, size_t at)
+{
+    unsigned strides = 0;
+    g_autoptr(GArray) small = small_settings(planner, at, &strides);
+    if (small->len == 0)
+        return NULL;
+    const unsigned useful = useful_settings(planner, at, small, EARLY_GAIN);
+    const unsigned mask = useful && !strides ? useful : (1U << small->len) - 1;
+    return planner_first_switch(planner, "version first", useful || strides) &&
+                   make_version(planner, at, small, mask)
+               ? other_sizes(planner, small, mask)
+               : NULL;
+}
+
+void specialise(Planner *planner, size_t at)
+{
+    unsigned strides = 0;
+    g_autoptr(GArray) small = small_settings(planner, at, &strides);
+    const unsigned mask = small->len ? useful_settings(planner, at, small, SPECIAL_GAIN) : 0;
+    if (mask)
+        make_version(planner, at, small, mask);
 }

@@ -2,7 +2,7 @@
 #include "search/cost/rates.h"
 #include "search/cost/survey.h"
 
-#include "tree/analysis/locality.h"
+#include "codegen/vector/vector.h"
 #include "tree/environment.h"
 
 #include <math.h>
@@ -185,6 +185,20 @@ static bool has_own_work(const Expr *choice, unsigned side)
            !expr_any(choice->operands[0], has_shape, &(uint64_t){shape_of(value)});
 }
 
+/* A test that only chooses the next value of some variables needs no branch. */
+static bool is_selection(const Counter *counter, const Expr *test)
+{
+    if (test->kind != EXPR_IF || counter->call_depth || counter->statement->is_guarded)
+        return false;
+    FOR_ITEMS (const Access, access, counter->statement->accesses)
+        if (access->writes && access->array->rank > access->array->private_rank)
+            return false;
+    for (unsigned k = 1; k < test->count; k++)
+        if (expr_any(test->operands[k], computes_floats, NULL))
+            return false;
+    return true;
+}
+
 /* Statements under the same flags share one test. */
 static double branch_weight(const Counter *counter, const Expr *test)
 {
@@ -206,8 +220,13 @@ static void count_node(const Counter *counter, const Expr *expr, Inputs inputs)
         if (has_own_work(expr, 1) || has_own_work(expr, 2))
             add_work(counter, inputs, WORK_BRANCH, 1);
         break;
-    case EXPR_IF:
+        case EXPR_IF:
     case EXPR_SWITCH:
+        if (is_selection(counter, expr)) {
+            add_work(counter, inputs, WORK_INTEGER, 1);
+            break;
+        }
+
         add_work(counter, inputs, WORK_BRANCH, branch_weight(counter, expr));
         work->compilers_find_lanes = false;
         break;
@@ -299,7 +318,7 @@ Workload *workload_of(const Program *program, const Statement *statement)
     const Counter counter = {program, statement, work, counted, 1, 0};
     if (statement && statement->body && program->language != LANGUAGE_NONE) {
         count_expr(&counter, statement->body, 0);
-        work->has_lanes &= has_lane_form(statement->body);
+        work->has_lanes &= has_vector_shape(statement->body);
     } else if (statement && !statement->is_bookkeeping) {
         count_accesses(&counter);
     }

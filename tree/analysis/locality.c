@@ -25,31 +25,6 @@ bool has_vector_type(Type type)
     return type_is_number(type) && type.kind != TYPE_BOOL && type.bytes <= sizeof(double);
 }
 
-static bool needs_memory(const Expr *expr, G_GNUC_UNUSED const void *data)
-{
-    return expr->op == OP_ADDRESS ||
-           (expr->kind >= EXPR_OTHER && expr->kind != EXPR_IF && expr->kind != EXPR_BLOCK);
-}
-
-bool has_lane_form(const Expr *body)
-{
-    return !expr_any(body, needs_memory, NULL);
-}
-
-bool has_vector_form(const Expr *expr, Type type)
-{
-    if (!has_vector_type(type) || type.bytes < sizeof(int))
-        return false;
-    const Operator op = operator_assigns(expr->op) ? operator_of_assignment(expr->op) : expr->op;
-    if (op == OP_SHIFT_LEFT || op == OP_SHIFT_RIGHT)
-        return false;
-    if (operator_assigns(expr->op))
-        return true;
-    return expr->type.spelling == type.spelling &&
-           (assignment_of_operator(op) != OP_NONE || op == OP_NEGATE ||
-            (expr->kind == EXPR_CAST && !expr->text));
-}
-
 bool access_is_sure(const Statement *statement, const Access *access)
 {
     FOR_ITEMS (const Access, other, statement->accesses)

@@ -21,10 +21,6 @@ double footprint_bytes(const Program *program, const Place *place, unsigned dept
 bool loop_is_tile(const Strand *strand, unsigned depth);
 
 bool has_vector_type(Type type);
-/* Whether a statement still means the same with lanes of vectors for its variables. */
-bool has_lane_form(const Expr *body);
-/* Whether C's vector types have this operation or assignment, on numbers of this type. */
-bool has_vector_form(const Expr *expr, Type type);
 
 /* Whether the statement touches those elements in any case, as it does `a[i]` in MIN(a[i], b). */
 bool access_is_sure(const Statement *statement, const Access *access);
