@@ -287,10 +287,7 @@ static void vary_copies(Beam *beam, const Entry *entry)
 {
     static const long factors[] = {2, 4, 8};
     const Profile *profile = beam->profile;
-        double copies = 1;
-    /* Compilers no longer see that the copies load neighbouring bytes. */
-    if (profile->has_narrow_numbers && entry->layout.vector != NO_LOOP)
-        return;
+    double copies = 1;
 
     for (unsigned loop = 0; loop < beam->count; loop++)
         copies *= (double)MAX(entry->layout.jams[loop], 1);

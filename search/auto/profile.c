@@ -112,7 +112,7 @@ static void add_statement(Profile *profile, Surveyor *surveyor, const Program *p
         profile->has_branches |= !access_is_sure(statement, access);
         profile->has_outlets |= strand_has_outlet(program, member->strand, access);
         const unsigned bytes = access->array->element.bytes;
-                profile->has_narrow_numbers |= bytes > 0 && bytes < sizeof(int) && reference.is_known;
+
         profile->has_guesses |= !reference.is_known;
         if (access->writes)
             profile->element_bytes = MAX(profile->element_bytes, bytes ? bytes : sizeof(double));

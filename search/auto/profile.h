@@ -34,11 +34,11 @@ typedef struct {
     double size; /* The operations and accesses of one instance of each statement. */
     bool has_sums;
 
-    bool has_temporaries;      /* Values go from one statement of the body to another. */
-    bool has_lanes;            /* The busy statements can run in vectors. */
-    bool has_some_lanes;       /* Any statement can. */
-        bool has_narrow_numbers;
-    bool has_guesses; /* Some of their addresses are not known. */
+    bool has_temporaries; /* Values go from one statement of the body to another. */
+    bool has_lanes;       /* The busy statements can run in vectors. */
+    bool has_some_lanes;  /* Any statement can. */
+
+    bool has_guesses;          /* Some of their addresses are not known. */
     bool divides, has_factors; /* Factors are scalars from outside, such as alpha. */
     bool has_branches;         /* They touch some elements only if the data say so. */
     bool has_outlets; /* Some of their instances also keep the last value of a temporary. */

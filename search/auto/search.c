@@ -242,8 +242,10 @@ static void improve_at_sizes(const Planner *planner, size_t at, Around around, c
     trial.memo->most = trial.memo->effort + USUAL_EFFORT;
     improve(&general, at, around);
     explain_plainly(&trial);
-    if (trial_is_sound(&trial) && state_can_be_lowered(trial.state))
-        trial_adopt(planner->trial, &trial);
+    if (!trial_is_sound(&trial) || !state_can_be_lowered(trial.state))
+        return;
+    prune(&general, planner->trial, at);
+    trial_adopt(planner->trial, &trial);
 }
 
 /* Gives whether the plan is worth having. */
@@ -258,7 +260,7 @@ static bool make_plan(Planner *planner, Opening *opening)
     if (before.own.seconds < LEAST_SECONDS)
         return false;
     g_autoptr(Place) place = trial_place(trial, at);
-        const Around around = {.is_threaded = threads_depth(place) >= 0};
+    const Around around = {.is_threaded = threads_depth(place) >= 0};
     normalise(planner, at);
     g_autoptr(GArray) others = specialise_first(planner, at);
     improve_all(planner, at, around);
@@ -273,7 +275,7 @@ static bool make_plan(Planner *planner, Opening *opening)
         return false;
     if (!planner->choices)
         prune(planner, &opening->trial, at);
-        if (others && others->len > 0)
+    if (others && others->len > 0)
         improve_at_sizes(planner, at, around, others);
     explain_steps(planner, &opening->unpeeled);
     return true;

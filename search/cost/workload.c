@@ -220,7 +220,7 @@ static void count_node(const Counter *counter, const Expr *expr, Inputs inputs)
         if (has_own_work(expr, 1) || has_own_work(expr, 2))
             add_work(counter, inputs, WORK_BRANCH, 1);
         break;
-        case EXPR_IF:
+    case EXPR_IF:
     case EXPR_SWITCH:
         if (is_selection(counter, expr)) {
             add_work(counter, inputs, WORK_INTEGER, 1);
