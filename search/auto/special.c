@@ -2,7 +2,7 @@
  * version of itself for the small sizes that it was made for; other sizes run the general one. */
 #include "search/auto/planner.h"
 
-enum { LARGEST_SPECIAL = 12, MOST_SPECIAL = 6, MOST_LEAVES = 40 };
+enum { MOST_SPECIAL = 6, MOST_LEAVES = 40 };
 
 static const double SPECIAL_GAIN = 1.2, EARLY_GAIN = 2;
 
@@ -19,35 +19,14 @@ static bool bounds_some_loop(const Place *place, const char *parameter)
     return false;
 }
 
-static bool has_name(const Expr *expr, const void *name)
-{
-    return expr->kind == EXPR_NAME && expr->text == name;
-}
-
-static bool multiplies_by(const Expr *expr, const void *name)
-{
-    return expr->op == OP_MULTIPLY && expr_any(expr, has_name, name);
-}
-
-/* Compilers find vectors along a short stride only if they know it. */
 static bool is_some_stride(const Program *program, const Place *place, const char *parameter)
 {
     FOR_ITEMS (const Parameter, product, program->parameters)
-        if (product->formula && expr_any(product->formula, multiplies_by, parameter))
+        if (product->formula && has_factor(product->formula, parameter))
             return true;
-    FOR_EACH (const Tuple, tuple, place_statements(place)) {
-        const Statement *statement = program_statement(program, tuple);
-        for (guint k = 0; statement && k < statement->accesses->len; k++) {
-            const Access *access = statement_access(statement, k);
-            const GPtrArray *strides = access->array->strides;
-            for (guint position = 0; strides && position < strides->len; position++)
-                if (has_name(expr_bare(strides->pdata[position]), parameter))
-                    return true;
-            for (guint position = 0; access->index && position < access->index->len; position++)
-                if (expr_any(access->index->pdata[position], multiplies_by, parameter))
-                    return true;
-        }
-    }
+    FOR_EACH (const Tuple, tuple, place_statements(place))
+        if (has_stride(program_statement(program, tuple), parameter))
+            return true;
     return false;
 }
 
@@ -88,8 +67,8 @@ static GArray *small_settings(const Planner *planner, size_t at, unsigned *strid
         return small;
     FOR_ITEMS (const Setting, size, planner->sizes) {
         const Parameter *parameter = program_parameter(program, size->name);
-        if (!parameter || parameter->formula || size->value < 1 || size->value > LARGEST_SPECIAL ||
-            small->len == MOST_SPECIAL)
+        if (!parameter || parameter->formula || size->value < 1 ||
+            size->value > LARGEST_SMALL_SIZE || small->len == MOST_SPECIAL)
             continue;
         *strides |= (unsigned)is_some_stride(program, place, size->name) << small->len;
         if (*strides >> small->len || bounds_some_loop(place, size->name))
@@ -128,7 +107,7 @@ static GArray *other_sizes(const Planner *planner, const GArray *small, unsigned
     return others ? others : settings_new();
 }
 
-/* The model does not tell known strides from others, so those are in every version. */
+/* The model knows little of what a known stride gains, so those are in every version. */
 GArray *specialise_first(Planner *planner, size_t at)
 {
     unsigned strides = 0;

@@ -284,6 +284,45 @@ static void add_subscript(Footing *footing, const Subscript *subscript, double s
     }
 }
 
+static bool is_name(const Expr *expr, const void *name)
+{
+    return expr->kind == EXPR_NAME && expr->text == name;
+}
+
+static bool multiplies_by(const Expr *expr, const void *name)
+{
+    return expr->op == OP_MULTIPLY && expr_any(expr, is_name, name);
+}
+
+bool has_factor(const Expr *expr, const char *parameter)
+{
+    return expr_any(expr, multiplies_by, parameter);
+}
+
+bool has_stride(const Statement *statement, const char *parameter)
+{
+    for (guint k = 0; statement && k < statement->accesses->len; k++) {
+        const Access *access = statement_access(statement, k);
+        const GPtrArray *strides = access->array->strides;
+        for (guint position = 0; strides && position < strides->len; position++)
+            if (is_name(expr_bare(strides->pdata[position]), parameter))
+                return true;
+        for (guint position = 0; access->index && position < access->index->len; position++)
+            if (has_factor(access->index->pdata[position], parameter))
+                return true;
+    }
+    return false;
+}
+
+/* An element may be a struct, of which the access takes a number. */
+static double value_bytes(const Statement *statement, unsigned access)
+{
+    const Array *array = statement_access(statement, access)->array;
+    const Expr *expr =
+        type_is_number(array->element) ? NULL : expr_of_access(statement->body, access);
+    return expr && type_is_number(expr->type) ? expr->type.bytes : element_bytes(array);
+}
+
 Footing footing_of(Surveyor *surveyor, const Program *program, const Statement *statement,
                    unsigned access, const Geometry *geometry)
 {
@@ -293,8 +332,8 @@ Footing footing_of(Surveyor *surveyor, const Program *program, const Statement *
     Footing footing = {.array = array,
                        .storage = (uintptr_t)array,
                        .access = access,
-                       .bytes = element_bytes(array),
-                       .element_bytes = element_bytes(array),
+                       .bytes = value_bytes(statement, access),
+                       .element_bytes = value_bytes(statement, access),
                        .capacity = layout->capacity,
                        .reads = own->reads,
                        .writes = own->writes,

@@ -48,7 +48,8 @@ unsigned found_lanes(const Program *program, const Version *scalar)
     FOR_ITEMS (const guint, position, scalar->body->streams) {
         const Stream *stream = survey_stream(scalar->survey, *position);
         widest = MAX(widest, stream->work->widest ? stream->work->widest : sizeof(double));
-        if (!stream->work->compilers_find_lanes || stream->vector < stream->depth ||
+        if (!stream->work->compilers_find_lanes || stream->has_open_strides ||
+            stream->vector < stream->depth ||
             (scalar->model->is_wary && stream->depth > 0 &&
              stream->loops[stream->depth - 1]->copies) ||
             (scalar->body->depth > 0 &&

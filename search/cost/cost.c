@@ -130,7 +130,8 @@ static uint64_t body_hash(const Survey *survey, const Body *body)
     uint64_t hash = body->depth;
     FOR_ITEMS (const guint, position, body->streams) {
         const Stream *stream = survey_stream(survey, *position);
-        hash = hash_mix(hash_mix(hash, (uintptr_t)stream->work), stream->lanes);
+        hash = hash_mix(hash_mix(hash, (uintptr_t)stream->work),
+                        2 * stream->lanes + stream->has_open_strides);
         for (unsigned k = 0; k < stream->depth; k++) {
             const Loop *loop = stream->loops[k];
             hash = hash_mix(hash_mix(hash, (uintptr_t)stream->levels[k]),

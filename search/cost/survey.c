@@ -106,6 +106,23 @@ static void find_concurrent_loops(Stream *stream)
     }
 }
 
+static bool has_open_strides(const Visit *visit, const Strand *strand, const Statement *statement)
+{
+    FOR_ITEMS (const Setting, size, visit->surveyor->sizes) {
+        if (size->value > LARGEST_SMALL_SIZE || !has_stride(statement, size->name))
+            continue;
+        isl_set *instances = place_instances(strand->leaf, strand->statement);
+        const int position = isl_set_find_dim_by_name(instances, isl_dim_param, size->name);
+        if (position < 0)
+            return true;
+        g_autoptr(isl_val) value =
+            isl_set_plain_get_val_if_fixed(instances, isl_dim_param, (unsigned)position);
+        if (!holds(isl_val_is_int(value)))
+            return true;
+    }
+    return false;
+}
+
 static void add_stream(const Visit *visit, const Strand *strand, const Geometry *geometry)
 {
     Survey *survey = visit->survey;
@@ -117,6 +134,7 @@ static void add_stream(const Visit *visit, const Strand *strand, const Geometry 
                      .instances = geometry->instances,
                      .depth = geometry->depth,
                      .lanes = 1,
+                     .has_open_strides = has_open_strides(visit, strand, statement),
                      .first = survey->footings->len};
     for (unsigned k = 0; k < stream.depth; k++) {
         const bool is_own = k < strand->leaf->depth;
@@ -417,7 +435,7 @@ static unsigned widest_value(const Survey *survey, const Stream *stream)
     for (guint k = 0; k < stream->count; k++)
         if (stream_footing(survey, stream, k)->writes)
             widest = MAX(widest, (unsigned)stream_footing(survey, stream, k)->element_bytes);
-    return widest;
+    return MIN(widest, sizeof(double));
 }
 
 /* The lanes of the vector loop around some streams. They have to take the same way through the

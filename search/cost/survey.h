@@ -68,6 +68,7 @@ typedef struct {
     double runs[MOST_LEVELS + 1];   /* Of each loop, and then the instances. */
     unsigned threaded, vector;      /* The depths of those loops, or `depth`. */
     unsigned lanes;                 /* Of the vector loop, or 1. */
+    bool has_open_strides;          /* Short ones, which the compiler does not know. */
     guint first, count;             /* Its footings. */
 } Stream;
 
@@ -128,6 +129,11 @@ typedef struct {
 
 Subscript subscript_of(Surveyor *surveyor, const Access *access, unsigned position,
                        const Geometry *geometry);
+enum { LARGEST_SMALL_SIZE = 12 };
+
+/* Whether the expression multiplies something by the parameter. */
+bool has_factor(const Expr *expr, const char *parameter);
+bool has_stride(const Statement *statement, const char *parameter);
 /* Where an access of a part of a statement goes. */
 Footing footing_of(Surveyor *surveyor, const Program *program, const Statement *statement,
                    unsigned access, const Geometry *geometry);
