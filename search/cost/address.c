@@ -82,6 +82,51 @@ static double declared_extent(const Surveyor *surveyor, const Program *program, 
     return evaluated(size, surveyor->sizes, NULL);
 }
 
+static const Expr *expr_of_access(const Expr *expr, unsigned access)
+{
+    const Expr *found = expr && expr->access == access + 1 ? expr : NULL;
+    for (unsigned k = 0; expr && !found && k < expr->count; k++)
+        found = expr_of_access(expr->operands[k], access);
+    return found;
+}
+
+bool is_handle(const Statement *statement, unsigned access)
+{
+    const Access *own = statement_access(statement, access);
+    if (own->writes || type_is_number(own->array->element) || !statement->body)
+        return false;
+    const Expr *expr = expr_of_access(statement->body, access);
+    return !expr || !type_is_number(expr->type);
+}
+
+/* The syntax of some number inside an array's structs, or NULL. */
+static const Expr *field_of(const Program *program, const Array *array)
+{
+    FOR_EACH (const Statement, statement, program->statements)
+        for (guint k = 0; k < statement->accesses->len; k++) {
+            const Expr *expr = statement_access(statement, k)->array == array
+                                   ? expr_of_access(statement->body, k)
+                                   : NULL;
+            if (expr && type_is_number(expr->type))
+                return expr;
+        }
+    return NULL;
+}
+
+/* The last subscripts of an array of structs select within one. Gives how many others there are. */
+static unsigned lay_out_fields(Layout *layout, const Program *program, const Array *array)
+{
+    unsigned rank = MIN(array->rank, MOST_SUBSCRIPTS);
+    const Expr *part = type_is_number(array->element) ? NULL : field_of(program, array);
+    for (; part && rank > array->private_rank && part->type.bytes < array->element.bytes &&
+           (part->kind == EXPR_SUBSCRIPT || part->kind == EXPR_MEMBER);
+         part = expr_bare(part->operands[0])) {
+        layout->strides[--rank] = part->type.bytes;
+        layout->extents[rank] = 1;
+    }
+    return rank;
+}
+
 static const Layout *layout_of(Surveyor *surveyor, const Program *program, const Array *array)
 {
     Layout *layout = g_hash_table_lookup(surveyor->layouts, array);
@@ -90,7 +135,7 @@ static const Layout *layout_of(Surveyor *surveyor, const Program *program, const
     g_hash_table_insert(surveyor->layouts, (gpointer)array, layout = g_new0(Layout, 1));
     double stride = element_bytes(array);
     layout->capacity = array->is_local ? INFINITY : stride;
-    for (unsigned k = MIN(array->rank, MOST_SUBSCRIPTS); k-- > 0;) {
+    for (unsigned k = lay_out_fields(layout, program, array); k-- > 0;) {
         const double given = array->strides && k < array->strides->len
                                  ? evaluated(array->strides->pdata[k], surveyor->sizes, NULL)
                                  : NAN;
@@ -235,14 +280,6 @@ static uint32_t iterators_in(const Statement *statement, const Expr *expr)
     for (unsigned k = 0; k < expr->count; k++)
         iterators |= iterators_in(statement, expr->operands[k]);
     return iterators;
-}
-
-static const Expr *expr_of_access(const Expr *expr, unsigned access)
-{
-    const Expr *found = expr && expr->access == access + 1 ? expr : NULL;
-    for (unsigned k = 0; expr && !found && k < expr->count; k++)
-        found = expr_of_access(expr->operands[k], access);
-    return found;
 }
 
 /* An unknown subscript is taken to walk through memory in the order in which it was written. */

@@ -149,9 +149,7 @@ static void add_stream(const Visit *visit, const Strand *strand, const Geometry 
     const char *free_sums = place_tree(strand->leaf)->reassociated;
     for (guint k = 0; statement && k < statement->accesses->len; k++) {
         const Access *access = statement_access(statement, k);
-        if (is_outlet(statement, access) ||
-            (access->array->rank == 0 && !type_is_number(access->array->element) &&
-             !access->writes))
+        if (is_outlet(statement, access) || is_handle(statement, k))
             continue;
         Footing footing = footing_of(visit->surveyor, visit->program, statement, k, geometry);
         footing.is_free_sum =

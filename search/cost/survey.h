@@ -129,6 +129,9 @@ typedef struct {
 
 Subscript subscript_of(Surveyor *surveyor, const Access *access, unsigned position,
                        const Geometry *geometry);
+/* Whether the access only reads where other data are, as from a pointer or a container. */
+bool is_handle(const Statement *statement, unsigned access);
+
 enum { LARGEST_SMALL_SIZE = 12 };
 
 /* Whether the expression multiplies something by the parameter. */
