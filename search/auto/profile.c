@@ -101,7 +101,7 @@ static void add_statement(Profile *profile, Surveyor *surveyor, const Program *p
     FOR_ITEMS (const Access, access, statement->accesses) {
         const unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, access->array)) + 1;
         g_hash_table_insert(numbers, (gpointer)access->array, GUINT_TO_POINTER(number));
-                if (is_handle(statement, (unsigned)(access - statement_access(statement, 0))))
+        if (is_handle(statement, (unsigned)(access - statement_access(statement, 0))))
             continue;
         const bool is_factor = access->array->rank == 0 && !access->writes;
         profile->has_factors |=

@@ -90,13 +90,19 @@ static const Expr *expr_of_access(const Expr *expr, unsigned access)
     return found;
 }
 
+static bool is_subscript(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr->kind == EXPR_SUBSCRIPT || expr->kind == EXPR_ITERATOR ||
+           expr->op == OP_DEREFERENCE;
+}
+
 bool is_handle(const Statement *statement, unsigned access)
 {
     const Access *own = statement_access(statement, access);
     if (own->writes || type_is_number(own->array->element) || !statement->body)
         return false;
     const Expr *expr = expr_of_access(statement->body, access);
-    return !expr || !type_is_number(expr->type);
+    return !expr || !type_is_number(expr->type) || !expr_any(expr, is_subscript, NULL);
 }
 
 /* The syntax of some number inside an array's structs, or NULL. */
