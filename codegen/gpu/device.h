@@ -110,6 +110,7 @@ bool device_code_init(DeviceCode *code, Generator *generator, const Program *pro
 void device_code_clear(DeviceCode *code);
 /* The position of the kernel that a mark in the host's code starts, or -1. */
 int device_kernel_at(const DeviceCode *code, const Code *mark);
+BORROWED Kernel *device_add_kernel(DeviceCode *code, const Code *mark);
 BORROWED Storage *device_add_storage(DeviceCode *code, StorageKind kind, Object *object,
                                      TAKE GPtrArray *extents);
 unsigned device_next_binding(const DeviceCode *code);

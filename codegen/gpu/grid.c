@@ -121,6 +121,14 @@ static const char *add_marked(GHashTable *table, const char *kind, TAKE void *it
     return g_intern_string(text);
 }
 
+const Grid *bound_add_grid(Bound *bound, const Place *place, unsigned invocations)
+{
+    Grid *grid =
+        g_memdup2(&(Grid){.size = {invocations, 1, 1}, .place = place_ref(place)}, sizeof(Grid));
+    add_marked(bound->grids, "grid", grid);
+    return grid;
+}
+
 /* Visits the loops of a level in the bands and marks from `place` down. Lowering may have put
  * buffers between them. */
 static void visit_loops(const Place *top, GpuLevel level,

@@ -45,6 +45,8 @@ const char *axis_parameter(GpuLevel level, unsigned axis);
 /* `tilings` leads from the marks that stand for them to Tiling. */
 Bound bound_new(const Lowered *lowered, GHashTable *tilings);
 void bound_clear(Bound *bound);
+/* For a kernel that no mark stands for. It has no group loops. */
+BORROWED const Grid *bound_add_grid(Bound *bound, const Place *place, unsigned invocations);
 bool mark_starts_grid(const Node *mark);
 /* What a mark of the bound tree stands for, or NULL. */
 BORROWED const Grid *bound_grid(const Bound *bound, const Node *mark);

@@ -64,20 +64,26 @@ static void remove_guard(isl_ctx *ctx, const Kernel *kernel, Stmt *launch)
     launch->body = inner;
 }
 
-static bool add_kernel(const Host *host, Stmt *launch)
+Kernel *device_add_kernel(DeviceCode *code, const Code *mark)
 {
-    const Code *mark = launch->source;
     Kernel *kernel = g_new(Kernel, 1);
     *kernel = (Kernel){.mark = mark,
-                       .launch = launch,
-                       .grid = bound_grid(&host->code->bound, mark->node),
                        .pushes = array_of(sizeof(Push), NULL),
                        .storages = g_ptr_array_new(),
                        .written = g_ptr_array_new()};
+    g_ptr_array_add(code->kernels, kernel);
+    return kernel;
+}
+
+static bool add_kernel(const Host *host, Stmt *launch)
+{
+    const Code *mark = launch->source;
+    launch->number = host->code->kernels->len;
+    Kernel *kernel = device_add_kernel(host->code, mark);
+    kernel->launch = launch;
+    kernel->grid = bound_grid(&host->code->bound, mark->node);
     for (unsigned depth = 0; depth < mark->depth; depth++)
         kernel->counted |= (uint64_t)host->has_counter[depth] << depth;
-    launch->number = host->code->kernels->len;
-    g_ptr_array_add(host->code->kernels, kernel);
     launch->arguments = list_of(expr_unref);
     for (unsigned axis = 0; axis < AXES; axis++) {
         if (kernel->grid->loops[axis] && !find_groups(host, kernel, axis))

@@ -265,6 +265,17 @@ void pleach_fetch(void *to, const void *from, int bytes)
     current->fetches[current->fetch_count++] = (Fetch){to, from, bytes, current->batch};
 }
 
+/* What another block may be writing counts as unknown, so using it spoils the results. */
+void pleach_fetch_spare(void *to, const void *from, int bytes)
+{
+    const Buffer *buffer = buffer_at(from, (size_t)bytes);
+    const Stamp *write =
+        &buffer->cells[(size_t)((const char *)from - buffer->start) / buffer->grain].write;
+    note(to, (size_t)bytes, true);
+    if (write->phase != phase || write->block == current->block->rank)
+        memcpy(to, from, (size_t)bytes);
+}
+
 void pleach_commit(void)
 {
     current->batch++;

@@ -22,6 +22,7 @@ void pleach_emulate(void (*kernel)(void *), void *data, const dim3 *grid, const 
 void pleach_barrier(int threads);
 void pleach_all_blocks_meet(void);
 void pleach_fetch(void *to, const void *from, int bytes);
+void pleach_fetch_spare(void *to, const void *from, int bytes);
 void pleach_commit(void);
 void pleach_await_batches(int latest);
 void pleach_warp_exchange(void *value, size_t bytes, int offset);

@@ -23,6 +23,7 @@ typedef struct {
     DeviceKind device;
     const GArray *choices;
     GArray *knobs;
+    GHashTable *generated; /* The hashes of the trees that are known to. */
     Generator *generator;
 } Planner;
 
@@ -68,6 +69,8 @@ static bool generates(const Planner *planner, const Trial *trial, GError **error
 {
     const State *state = trial->state;
     isl_ctx *ctx = state->program->ctx;
+    if (g_hash_table_contains(planner->generated, hash_key(state->meaning->hash)))
+        return true;
     limit_operations(ctx, OPERATIONS_FOR_A_PLAN);
     g_autoptr(Cuda) cuda =
         planner->device == DEVICE_CUDA
@@ -79,7 +82,8 @@ static bool generates(const Planner *planner, const Trial *trial, GError **error
                                      : NULL;
     limit_operations(ctx, 0);
     isl_ctx_reset_error(ctx);
-    return cuda || shaders;
+    return (cuda || shaders) &&
+           g_hash_table_add(planner->generated, hash_key(state->meaning->hash));
 }
 
 static bool note_innermost(const Place *place, void *found)
@@ -210,10 +214,39 @@ static bool note_kernel(const Place *place, void *kernels)
     return !node_is_kernel(place->node);
 }
 
+static unsigned parallel_count(const Trial *trial, size_t at)
+{
+    const size_t most = MIN(trial_nest_length(trial, (Cursor){at, 0}), AXES);
+    const uint64_t parallel = trial_facts(trial, (Cursor){at, 0}, most).parallel;
+    unsigned count = 0;
+    while (count < most && parallel >> count & 1)
+        count++;
+    return count;
+}
+
+static unsigned loops_below(const Place *place)
+{
+    unsigned most = 0;
+    g_autoptr(GArray) strands = place_strands(place);
+    FOR_ITEMS (const Strand, strand, strands)
+        most = MAX(most, strand->leaf->depth - place->depth);
+    return most;
+}
+
+/* Whether the first nest at or after a node does. */
+static bool starts_parallel(const Trial *trial, size_t at)
+{
+    const Node *node = node_descend(trial->state->tree, at);
+    if (node->kind == NODE_BAND)
+        return parallel_count(trial, at) > 0;
+    return node->children->len > 0 && starts_parallel(trial, at + 1);
+}
+
 static Price overlapped(const Planner *planner, Trial *trial, size_t at)
 {
     g_autoptr(Place) before = trial_place(trial, at);
     if (planner->device != DEVICE_CUDA || before->depth > 0 || node_loop_count(before->node) > 1 ||
+        loops_below(before) > AXES || !starts_parallel(trial, at + 1) ||
         !do_gpu(trial, at + 1, NULL, NULL, 0))
         return REFUSED;
     trial_explain(trial, "the sweeps are parallel");
@@ -305,41 +338,24 @@ static Price rescheduled(const Planner *planner, Trial *trial, size_t at)
     return on_the_host(planner, trial, at);
 }
 
-static unsigned parallel_count(const Trial *trial, size_t at)
-{
-    const size_t most = MIN(trial_nest_length(trial, (Cursor){at, 0}), AXES);
-    const uint64_t parallel = trial_facts(trial, (Cursor){at, 0}, most).parallel;
-    unsigned count = 0;
-    while (count < most && parallel >> count & 1)
-        count++;
-    return count;
-}
-
-static unsigned loops_below(const Place *place)
-{
-    unsigned most = 0;
-    g_autoptr(GArray) strands = place_strands(place);
-    FOR_ITEMS (const Strand, strand, strands)
-        most = MAX(most, strand->leaf->depth - place->depth);
-    return most;
-}
-
 static Price plan_band(const Planner *planner, Trial *trial, const Place *band)
 {
-    static HostPlan *const plans[] = {in_panels,  with_saved_pivots, in_waves,
-                                      overlapped, on_the_host,       rescheduled};
+    static HostPlan *const plans[] = {with_saved_pivots, in_panels, overlapped,
+                                      on_the_host,       in_waves,  rescheduled};
     const size_t at = band->index;
     const unsigned count = parallel_count(trial, at);
     const unsigned loops = loops_below(band);
     g_auto(Trial) best = trial_copy(trial);
     Price least = count > 0 ? map_parallel(planner, &best, at, count) : as_serial(planner, band);
+    /* isl's scheduler is asked only where the host's loops leave the device nearly idle. */
+    const double good_enough = instances_at(band, planner->sizes) * 2e-11;
     const bool is_settled = count > 1 || loops < 2 + count || band->depth > 0;
     for (size_t k = 0; k < G_N_ELEMENTS(plans); k++) {
         const bool is_wanted = plans[k] == on_the_host
                                    ? count == 0
                                    : !is_settled && (count == 0 || plans[k] == in_panels);
-        /* It takes long, and is a last resort. */
-        if (!is_wanted || (plans[k] == rescheduled && best.steps->len > trial->steps->len))
+        const bool is_last_resort = plans[k] == in_waves || plans[k] == rescheduled;
+        if (!is_wanted || (is_last_resort && least.seconds < good_enough))
             continue;
         g_auto(Trial) attempt = trial_copy(trial);
         const Price price = plans[k](planner, &attempt, at);
@@ -347,7 +363,7 @@ static Price plan_band(const Planner *planner, Trial *trial, const Place *band)
             continue;
         least = price;
         trial_adopt(&best, &attempt);
-        if (plans[k] == in_panels || plans[k] == with_saved_pivots)
+        if (plans[k] != on_the_host)
             break;
     }
     trial_adopt(trial, &best);
@@ -378,7 +394,8 @@ GArray *auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device
             "`auto gpu` starts from the plain loops of a C program, without kernels or packs");
     g_autoptr(Generator) generator = generator_new();
     g_autoptr(GArray) knobs = array_of(sizeof(Knob), NULL);
-    const Planner planner = {sizes, device, choices, knobs, generator};
+    g_autoptr(GHashTable) generated = pointer_table(NULL);
+    const Planner planner = {sizes, device, choices, knobs, generated, generator};
     g_auto(Trial) attempt = trial_copy(trial);
     if (do_gpu(&attempt, at, "owners", NULL, 0))
         trial_explain(&attempt, "each nest gets its parallel loops outermost");

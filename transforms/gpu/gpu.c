@@ -1,6 +1,7 @@
 /* Maps nests to kernels: a mark, tile loops that count work groups, and inside them the loops that
  * count a group's invocations. */
 #include "transforms/gpu/gpu.h"
+#include "transforms/gpu/pivots.h"
 #include "transforms/gpu/technique.h"
 #include "transforms/nest.h"
 #include "tree/analysis/locality.h"
@@ -275,7 +276,8 @@ static Node *mapped_inside(const Mapper *mapper, const Place *place)
 
 static Place *mapped_anew(const Mapper *mapper, const Place *band)
 {
-    Node *schedule = gpu_rescheduled(mapper->program, band);
+    Node *schedule = split_at_pivot(mapper->program, band);
+    schedule = schedule ? schedule : gpu_rescheduled(mapper->program, band);
     g_autoptr(Place) place = schedule ? place_replace(band, schedule) : NULL;
     if (place)
         place_move(&place, place_replace(place, names_settle(place, mapper->program)));
@@ -368,6 +370,22 @@ static bool map_regardless(Edit *edit, const Mapper *mapper, GError **error)
     return edit_replace(edit, band, kernel_of(mapper, band, count));
 }
 
+static bool gpu_pivots(Edit *edit, GError **error)
+{
+    Technique pivots = {TECHNIQUE_PIVOTS, {0}};
+    if (!call_number(edit->call, 1, "a number of pivots", 1, MOST_INVOCATIONS, &pivots.values[0],
+                     error) ||
+        !gpu_start_reordering(edit, error))
+        return false;
+    const Mapper mapper = {.program = edit_program(edit), .most = AXES};
+    Node *split = split_at_pivot(mapper.program, edit->place);
+    if (!split)
+        return fail(error, "this works on a loop k around one statement that sets x[i][j] from "
+                           "itself, x[i][k] and x[k][j]");
+    return edit_replace(edit, edit->place, split) &&
+           edit_replace(edit, edit->place, technique_mark(pivots, mapped(&mapper, edit->place)));
+}
+
 static const struct {
     const char *word, *arguments;
     size_t least, most;
@@ -385,6 +403,7 @@ static const struct {
              {"owners", "", 0, 0, gpu_owners},
              {"fronts", "", 0, 0, gpu_fronts},
              {"panels", " WIDTH", 1, 1, gpu_panels},
+             {"pivots", " WIDTH", 1, 1, gpu_pivots},
              {"wavefront", " SIZE SIZE [SIZE]", 2, AXES, gpu_wavefront}};
 
 static bool gpu(Edit *edit, GError **error)
@@ -431,7 +450,7 @@ static bool gpu(Edit *edit, GError **error)
 const Transform transform_gpu = {
     {"gpu",
      "[SIZE|off|kernel|group|local|registers|stage|tensor|loaders|fuse|overlap|owners|fronts|"
-     "panels|wavefront] [SIZE...]",
+     "panels|pivots|wavefront] [SIZE...]",
      "Map parallel loops to the work groups of GPU kernels",
      "Up to three loops of each nest at or below the cursor are tiled by the sizes, from the "
      "outermost inwards. The tile loops count work groups and the loops inside them invocations; "
@@ -444,7 +463,8 @@ const Transform transform_gpu = {
      "loop from shared memory, `tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N` adds "
      "invocations that only copy. On the host, `fuse` makes one launch of many, and `overlap "
      "STEPS` "
-     "one of several time steps. `owners`, `fronts`, `panels WIDTH` and `wavefront SIZE...` "
+     "one of several time steps. `owners`, `fronts`, `panels WIDTH`, `pivots WIDTH` and `wavefront "
+     "SIZE...` "
      "reorder loops for "
      "a device.",
      "matmul.c | gpu 16 16", NULL},

@@ -218,7 +218,8 @@ static Node *blocked(const Blocker *blocker, bool is_reversed, bool rest_first)
     return node_band(&host, 1, node_list(NODE_SEQUENCE, parts));
 }
 
-/* A pivot is an iterator that the element does not depend on, wherever a statement has such. */
+/* A pivot is an iterator that the element does not depend on, wherever a statement has such, and
+ * that picks other elements of the same array. */
 static bool sums_over(const Graph *graph, const Direction *direction)
 {
     bool sums = false;
@@ -231,7 +232,11 @@ static bool sums_over(const Graph *graph, const Direction *direction)
                 is_free &= !expr_mentions(subscript, EXPR_ITERATOR, iterator);
             if (is_free && direction->iterators[k] != iterator)
                 return false;
-            sums |= is_free;
+            FOR_ITEMS (const Access, access, graph->statements[k]->accesses)
+                for (guint position = 0; is_free && access->index && position < access->index->len;
+                     position++)
+                    sums |= access->array == owned_element(graph->statements[k])->array &&
+                            expr_mentions(access->index->pdata[position], EXPR_ITERATOR, iterator);
         }
     }
     return sums;

@@ -12,7 +12,7 @@ typedef enum {
     TECHNIQUE_FUSE,      /* Above kernels. */
     /* Above a time loop: the steps in a launch, an invocation's rows and columns, and the warps. */
     TECHNIQUE_OVERLAP,
-    TECHNIQUE_WAVEFRONT, /* Above a loop over fronts: the sizes of its tiles along y, x and itself.
+    TECHNIQUE_WAVEFRONT, /* Above a loop over fronts: how many a tile has.
                           */
     TECHNIQUE_PIVOTS,    /* Above a loop over pivots: how many a launch takes. */
     TECHNIQUE_COUNT,

@@ -52,8 +52,7 @@ static Node *in_waves(const Program *program, const Place *band, const long *siz
     }
     Node *node = node_band(points, count - 1, below_loops(band->node, count));
     node = node_mark(KERNEL_MARK, node_band(&g_array_index(groups, Loop, 0), groups->len, node));
-    const Technique tiles = {TECHNIQUE_WAVEFRONT,
-                             {count == AXES ? sizes[0] : 1, sizes[count - 2], sizes[count - 1]}};
+    const Technique tiles = {TECHNIQUE_WAVEFRONT, {sizes[count - 1]}};
     return technique_mark(
         tiles,
         node_band(&(Loop){.name = name_derived(program, "front", ""), .value = front}, 1, node));

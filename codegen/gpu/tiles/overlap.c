@@ -293,33 +293,14 @@ static Expr *in_array(const Sweeper *sweeper, const Array *array)
     return writer_element(sweeper->writer, array, index);
 }
 
-/* The box around what the sweeps touch of an array. The device's buffer covers that. */
-static isl_set *box_of(const Sweeper *sweeper, const Array *array)
-{
-    isl_set *box = copy(sweeper->writer->context);
-    for (unsigned k = 0; k < array->rank; k++) {
-        isl_set *values = isl_set_empty(isl_space_set_alloc(isl_set_get_ctx(box), 0, 1));
-        FOR_ITEMS (const Member, member, sweeper->tiling->members)
-            FOR_ITEMS (const Access, access, member->statement->accesses)
-                if (access->array == array)
-                    values = isl_set_union(
-                        values, isl_set_reset_tuple_id(isl_map_range(keep_outputs(
-                                    isl_map_from_range(member_elements(member, access)), k, 1))));
-        box = isl_set_intersect(
-            box,
-            isl_set_params(set_bind(isl_set_coalesce(values),
-                                    counter_names() + sweeper->tiling->host + POINTS_AT + k, 1)));
-    }
-    return box;
-}
-
 static void write_loads(Sweeper *sweeper, GPtrArray *into, Field *field)
 {
     const Writer *writer = sweeper->writer;
     const Type type = field->array->element;
     field->patch = write_registers(writer, into, field->array->name, "_r", type,
                                    (long[AXES]){sweeper->counts[1], sweeper->counts[0]});
-    Expr *test = counters_test(writer, box_of(sweeper, field->array), NULL);
+    Expr *test = counters_test(
+        writer, touched_box(writer, field->array, sweeper->tiling->host + POINTS_AT), NULL);
     g_autoptr(Expr) needed =
         field->is_transient
             ? expr_binary(OP_AND, test,
@@ -519,13 +500,7 @@ static bool find_times(const Writer *writer, Expr **first, Expr **last, GError *
     *first = counter_bound(writer, times, depth, false);
     *last = counter_bound(writer, times, depth, true);
     g_autoptr(isl_set) range =
-        *first && *last
-            ? counters_where(
-                  writer,
-                  expr_binary(OP_AND,
-                              expr_binary(OP_LESS_EQUAL, expr_ref(*first), counter_at(depth)),
-                              expr_binary(OP_LESS_EQUAL, counter_at(depth), expr_ref(*last))))
-            : NULL;
+        *first && *last ? counters_between(writer, depth, expr_ref(*first), expr_ref(*last)) : NULL;
     FOR_ITEMS (const Member, member, tiling->members) {
         g_autoptr(isl_set) all =
             range ? isl_set_intersect(space_of(tiling, member), copy(range)) : NULL;

@@ -133,7 +133,7 @@ static long tile_of(const Place *place, const Loop *group, const Loop *point)
     return holds(isl_union_set_is_subset(instances, agreeing)) ? tile : 0;
 }
 
-static bool find_axes(Tiling *tiling, const Place *groups, const Place *points, GError **error)
+bool tiling_find_axes(Tiling *tiling, const Place *groups, const Place *points, GError **error)
 {
     for (size_t k = 0; k < node_loop_count(groups->node); k++) {
         const Loop *group = node_loop(groups->node, k);
@@ -195,7 +195,7 @@ static bool check_independent(const Tiling *tiling, GError **error)
     return true;
 }
 
-static bool add_members(Tiling *tiling, GError **error)
+bool tiling_add_members(Tiling *tiling, GError **error)
 {
     uint64_t origins = 0;
     for (unsigned k = 0; k < AXES; k++)
@@ -230,8 +230,8 @@ static Tiling *register_plan(const DeviceCode *code, const Program *program, con
     if (points->node->kind != NODE_BAND || node_loop(points->node, 0)->gpu != GPU_INVOCATION)
         return fail(error, "register tiles need the invocation loops right inside the group loops");
     tiling->inside = place_child(points, 0);
-    return find_axes(tiling, groups, points, error) && count_invocations(tiling, error) &&
-                   add_members(tiling, error) && check_independent(tiling, error)
+    return tiling_find_axes(tiling, groups, points, error) && count_invocations(tiling, error) &&
+                   tiling_add_members(tiling, error) && check_independent(tiling, error)
                ? g_steal_pointer(&tiling)
                : NULL;
 }
@@ -257,6 +257,15 @@ static Node *hollowed(DeviceCode *code, const Program *program, const Place *pla
     if (technique_at(node) == TECHNIQUE_OVERLAP && code->target.has_extras) {
         Tiling *tiling = overlap_plan(program, place, error);
         return tiling ? overlap_loops(tiling, standing_for(code, tiling)) : NULL;
+    }
+    const TechniqueKind kind = code->target.has_extras ? technique_at(node) : TECHNIQUE_NONE;
+    if (kind == TECHNIQUE_WAVEFRONT || kind == TECHNIQUE_PIVOTS) {
+        Tiling *tiling =
+            (kind == TECHNIQUE_PIVOTS ? pivots_plan : wavefront_plan)(program, place, error);
+        Node *kernel = tiling ? node_mark(KERNEL_MARK, standing_for(code, tiling)) : NULL;
+        if (kernel)
+            kernel->origin = node->origin;
+        return kernel;
     }
     Node *draft = node_redraft(node);
     if (node->kind == NODE_BAND && node_is_kernel(place->parent->node) &&
@@ -286,17 +295,27 @@ Node *tilings_find(DeviceCode *code, const Program *program, const Node *tree, G
     return result ? result : fail_isl(error, program->ctx, "cannot tile the kernels");
 }
 
+static bool write_tiles(Writer *writer, GError **error)
+{
+    GPtrArray *body = writer->kernel->launch->body;
+    g_ptr_array_set_size(body, 0);
+    writer->kernel->is_blocked = true;
+    if (writer->tiling->wavefront.kind)
+        return write_wavefront_tiles(writer, error);
+    if (writer->tiling->pivots.kind)
+        return write_pivot_tiles(writer, error);
+    return (writer->tiling->overlap.kind ? write_overlapped_tiles
+                                         : write_register_tiles)(writer, body, error);
+}
+
 bool pass_tiles(DeviceCode *code, GError **error)
 {
-    FOR_EACH (Kernel, kernel, code->kernels) {
+    for (guint k = 0; k < code->kernels->len; k++) {
+        Kernel *kernel = code->kernels->pdata[k];
         if (!kernel->grid->tiling)
             continue;
         g_auto(Writer) writer = writer_new(code, kernel);
-        GPtrArray *body = kernel->launch->body;
-        g_ptr_array_set_size(body, 0);
-        kernel->is_blocked = true;
-        if (!(kernel->grid->tiling->overlap.kind ? write_overlapped_tiles
-                                                 : write_register_tiles)(&writer, body, error))
+        if (!write_tiles(&writer, error))
             return false;
     }
     return true;

@@ -176,10 +176,8 @@ static bool write_band(Tiler *tiler, GPtrArray *into, const Place *band, size_t 
     if (!is_innermost)
         return write_below(tiler, write_own_loop(tiler, into, band, member, first, last), band,
                            member + 1, error);
-    g_autoptr(isl_set) range = counters_where(
-        tiler->writer,
-        expr_binary(OP_AND, expr_binary(OP_LESS_EQUAL, expr_ref(first), counter_at(depth)),
-                    expr_binary(OP_LESS_EQUAL, counter_at(depth), expr_ref(last))));
+    g_autoptr(isl_set) range =
+        counters_between(tiler->writer, depth, expr_ref(first), expr_ref(last));
     GPtrArray *versions[2];
     write_choice(tiler->writer, write_if(tiler->writer, into, expr_ref(tiler->is_worker)),
                  guards_matter(tiler, band, range, depth), &versions[1], &versions[0]);

@@ -317,13 +317,6 @@ static void write_terms(const Pipeline *pipeline, GPtrArray *into, const Expr *s
     write_work(tiler, into, pipeline->band, known, is_guarded);
 }
 
-static isl_set *between(const Writer *writer, unsigned depth, TAKE Expr *first, TAKE Expr *last)
-{
-    return counters_where(writer,
-                          expr_binary(OP_AND, expr_binary(OP_LESS_EQUAL, first, counter_at(depth)),
-                                      expr_binary(OP_LESS_EQUAL, counter_at(depth), last)));
-}
-
 static bool write_strip(const Pipeline *pipeline, GPtrArray *into, const Expr *strip,
                         const Expr *first, const Expr *last, GError **error)
 {
@@ -337,9 +330,9 @@ static bool write_strip(const Pipeline *pipeline, GPtrArray *into, const Expr *s
     /* No loop is inside this one, so the next counter can stand for the start of the strip. */
     writer_set(writer, depth + 1, expr_ref(start));
     g_autoptr(isl_set) whole =
-        between(writer, depth, counter_at(depth + 1),
-                index_sum(counter_at(depth + 1), expr_number(pipeline->terms - 1)));
-    g_autoptr(isl_set) reached = between(writer, depth, expr_ref(first), expr_ref(last));
+        counters_between(writer, depth, counter_at(depth + 1),
+                         index_sum(counter_at(depth + 1), expr_number(pipeline->terms - 1)));
+    g_autoptr(isl_set) reached = counters_between(writer, depth, expr_ref(first), expr_ref(last));
     GPtrArray *guarded = NULL;
     GPtrArray *full = NULL;
     write_choice(writer, into, guards_matter(tiler, pipeline->band, whole, depth), &guarded, &full);

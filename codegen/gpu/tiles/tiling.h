@@ -43,6 +43,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tiling, tiling_free)
 Node *tilings_find(DeviceCode *code, const Program *program, const Node *tree, GError **error);
 /* `values` leads from instances to counters. */
 bool tiling_add_member(Tiling *tiling, const Strand *strand, TAKE isl_map *values, GError **error);
+bool tiling_find_axes(Tiling *tiling, const Place *groups, const Place *points, GError **error);
+/* The strands below `inside`, with the tree's loops as their counters. */
+bool tiling_add_members(Tiling *tiling, GError **error);
 /* What an access touches in one launch. */
 isl_set *member_elements(const Member *member, const Access *access);
 /* Its subscripts, over the counters. */
@@ -57,6 +60,10 @@ bool can_run_on_anything(const Statement *statement);
 Tiling *overlap_plan(const Program *program, const Place *mark, GError **error);
 /* The loop over launches, with a kernel over `inside`. */
 Node *overlap_loops(const Tiling *tiling, TAKE Node *inside);
+
+/* wavefront.c and pivots.c */
+Tiling *wavefront_plan(const Program *program, const Place *mark, GError **error);
+Tiling *pivots_plan(const Program *program, const Place *mark, GError **error);
 
 /* writer.c */
 
@@ -80,6 +87,10 @@ Expr *writer_value(const Writer *writer, const Expr *expr);
 /* A set of values of the counters as such an expression, where `context` holds. */
 Expr *counters_test(const Writer *writer, TAKE isl_set *values, isl_set *context);
 isl_set *counters_where(const Writer *writer, TAKE Expr *condition);
+isl_set *counters_between(const Writer *writer, unsigned depth, TAKE Expr *first, TAKE Expr *last);
+/* The box around what the members touch of an array, which the device's buffer covers. Its
+ * subscripts are the counters from `depth` on. */
+isl_set *touched_box(const Writer *writer, const Array *array, unsigned depth);
 isl_set *without_counter(TAKE isl_set *values, unsigned depth);
 isl_set *without_points(const Tiling *tiling, TAKE isl_set *values);
 /* A bound on one counter over the others. */
@@ -135,3 +146,21 @@ void write_instance(const Writer *writer, GPtrArray *into, const Member *member,
 /* registers.c and overlap.c: a kernel's body. */
 bool write_register_tiles(Writer *writer, GPtrArray *into, GError **error);
 bool write_overlapped_tiles(Writer *writer, GPtrArray *into, GError **error);
+/* wavefront.c and pivots.c: the host's loop, with its kernels. */
+bool write_wavefront_tiles(Writer *writer, GError **error);
+bool write_pivot_tiles(Writer *writer, GError **error);
+
+/* launches.c */
+
+/* The body that takes the place of the one launch that isl made. */
+BORROWED GPtrArray *write_host(Writer *writer);
+/* Starts a kernel that gets the host's counter. `down` may be NULL. */
+BORROWED GPtrArray *write_launch(Writer *writer, GPtrArray *into, unsigned invocations,
+                                 const Expr *counter, TAKE Expr *across, TAKE Expr *down);
+/* A loop that the groups along an axis share. */
+BORROWED GPtrArray *write_groups(const Writer *writer, GPtrArray *into, const char *stem,
+                                 unsigned axis, const Expr *first, const Expr *last,
+                                 Expr **counter);
+/* The number of the first or last tile of a counter, over the parameters; NULL if there is none. */
+Expr *tile_bound(const Writer *writer, unsigned depth, long size, bool upper);
+Expr *count_between(const Expr *first, const Expr *last);

@@ -36,7 +36,7 @@ Writer writer_new(DeviceCode *code, Kernel *kernel)
         if (!axis->name)
             continue;
         writer_set(&writer, axis->group, expr_name(axis_parameter(GPU_GROUP, k)));
-        if (kernel->first[k]->kind == EXPR_NUMBER && !tiling->wavefront.kind)
+        if (kernel->first[k] && kernel->first[k]->kind == EXPR_NUMBER)
             writer.context = isl_set_intersect(
                 writer.context,
                 counters_where(&writer,
@@ -89,6 +89,30 @@ isl_set *counters_where(const Writer *writer, TAKE Expr *condition)
 {
     g_autoptr(Expr) owned = condition;
     return affine_condition(&(Affine){.ctx = writer->tiling->program->ctx}, owned, NULL);
+}
+
+isl_set *counters_between(const Writer *writer, unsigned depth, TAKE Expr *first, TAKE Expr *last)
+{
+    return counters_where(writer,
+                          expr_binary(OP_AND, expr_binary(OP_LESS_EQUAL, first, counter_at(depth)),
+                                      expr_binary(OP_LESS_EQUAL, counter_at(depth), last)));
+}
+
+isl_set *touched_box(const Writer *writer, const Array *array, unsigned depth)
+{
+    isl_set *box = copy(writer->context);
+    for (unsigned k = 0; k < array->rank; k++) {
+        isl_set *values = isl_set_empty(isl_space_set_alloc(isl_set_get_ctx(box), 0, 1));
+        FOR_ITEMS (const Member, member, writer->tiling->members)
+            FOR_ITEMS (const Access, access, member->statement->accesses)
+                if (access->array == array)
+                    values = isl_set_union(
+                        values, isl_set_reset_tuple_id(isl_map_range(keep_outputs(
+                                    isl_map_from_range(member_elements(member, access)), k, 1))));
+        box = isl_set_intersect(box, isl_set_params(set_bind(isl_set_coalesce(values),
+                                                             counter_names() + depth + k, 1)));
+    }
+    return box;
 }
 
 isl_set *without_counter(TAKE isl_set *values, unsigned depth)

@@ -160,6 +160,9 @@ __device__ __forceinline__ void pleach_fetch(void *to, const void *from, int byt
 #endif
 }
 
+// The same for an element that may not be needed, and that another block may then be writing.
+__device__ __forceinline__ void pleach_fetch_spare(void *to, const void *from, int bytes) { pleach_fetch(to, from, bytes); }
+
 // Ends a batch of such copies.
 __device__ inline void pleach_commit()
 {

@@ -1,0 +1,66 @@
+/* For tilings that write the host's loop themselves. isl sees one kernel without any loop. */
+#include "codegen/gpu/tiles/tiling.h"
+
+#include "ir/linear.h"
+
+GPtrArray *write_host(Writer *writer)
+{
+    Stmt *launch = (Stmt *)writer->kernel->launch;
+    launch->kind = STMT_GROUP;
+    launch->is_braced = true;
+    g_clear_pointer(&launch->arguments, g_ptr_array_unref);
+    return launch->body;
+}
+
+GPtrArray *write_launch(Writer *writer, GPtrArray *into, unsigned invocations, const Expr *counter,
+                        TAKE Expr *across, TAKE Expr *down)
+{
+    Stmt *launch = stmt_new(STMT_LAUNCH, writer->origin);
+    g_ptr_array_add(into, launch);
+    launch->number = writer->kernel->launch->number;
+    if (writer->kernel->launch->kind == STMT_LAUNCH) {
+        launch->number = writer->code->kernels->len;
+        writer->kernel = device_add_kernel(writer->code, writer->kernel->mark);
+        writer->kernel->is_blocked = true;
+    }
+    writer->kernel->launch = launch;
+    writer->kernel->grid = bound_add_grid(&writer->code->bound, writer->tiling->top, invocations);
+    kernel_push(writer->kernel, &(Push){PUSH_COUNTER, counter->object, .bytes = sizeof(int)});
+    launch->arguments = list_of(expr_unref);
+    g_ptr_array_add(launch->arguments, across);
+    g_ptr_array_add(launch->arguments, down ? down : expr_number(1));
+    g_ptr_array_add(launch->arguments, expr_number(1));
+    return launch->body = stmts_new();
+}
+
+GPtrArray *write_groups(const Writer *writer, GPtrArray *into, const char *stem, unsigned axis,
+                        const Expr *first, const Expr *last, Expr **counter)
+{
+    GPtrArray *body =
+        write_loop(writer, into, stem, index_sum(expr_ref(first), expr_grid(GRID_GROUP, axis)),
+                   expr_ref(last), 0, counter);
+    Stmt *loop = into->pdata[into->len - 1];
+    expr_unref(loop->step);
+    loop->step = expr_grid(GRID_GROUP_COUNT, axis);
+    return body;
+}
+
+Expr *tile_bound(const Writer *writer, unsigned depth, long size, bool upper)
+{
+    g_autoptr(isl_set) all = isl_set_empty(isl_set_get_space(writer->tile));
+    FOR_ITEMS (const Member, member, writer->tiling->members)
+        all = isl_set_union(all, copy(member->where));
+    for (unsigned other = 0; other < writer->tiling->inside->depth + AXES; other++)
+        all = other == depth ? all : without_counter(all, other);
+    Expr *bound = counter_bound(writer, all, depth, upper);
+    if (!bound || size == 1)
+        return bound;
+    return bound->kind == EXPR_NUMBER && bound->number >= 0
+               ? index_digit(bound, size, LONG_MAX / size, LONG_MAX)
+               : expr_binary(OP_FLOOR_DIVIDE, bound, expr_number(size));
+}
+
+Expr *count_between(const Expr *first, const Expr *last)
+{
+    return index_sum(expr_plus(last, 1), expr_times(first, -1));
+}
