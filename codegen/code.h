@@ -36,6 +36,7 @@ typedef struct {
     unsigned lanes;    /* The call stands for this many values of LANE, or 0. */
     unsigned roles;    /* As in ir/stmt.h. */
     bool is_copy;      /* The call is one of several that unrolling made. */
+    bool overlaps;     /* Its last step is shorter, so that its last vector ends with the loop. */
     bool is_split;     /* The loop has been split into vector and scalar parts. */
 } Code;
 

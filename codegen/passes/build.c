@@ -207,6 +207,13 @@ static bool has_bound_on(const Code *code, void *depth)
             expr_mentions(code->condition, EXPR_COUNTER, *(unsigned *)depth));
 }
 
+/* What is left, if that is less than a step and not nothing. */
+static Expr *overlapping_step(const Code *loop)
+{
+    g_autoptr(Expr) left = expr_simplify(expr_binary(OP_SUBTRACT, code_last_value(loop), expr_indexed(EXPR_COUNTER, loop->depth)));
+    return expr_choice(expr_binary(OP_GREATER, expr_ref(left), expr_number(0)), expr_binary(OP_MIN, expr_ref(left), expr_number(loop->step)), expr_number(loop->step));
+}
+
 static void build_loop(Builder *builder, const Code *code, Stmt *stmt)
 {
     Module *module = builder->module;
@@ -217,7 +224,7 @@ static void build_loop(Builder *builder, const Code *code, Stmt *stmt)
     stmt->object = builder->counters[code->depth];
     stmt->depth = code->depth;
     stmt->value = expr_ref(code->start);
-    stmt->step = expr_number(code->step);
+    stmt->step = code->overlaps ? overlapping_step(code) : expr_number(code->step);
     stmt->is_selectable = code->loop && !module->bound;
     stmt->source = module->bound ? NULL : loop;
     if (loop && (loop->vector_bytes || loop->simd) && !code->is_split)

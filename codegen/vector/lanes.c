@@ -95,10 +95,9 @@ static void declare_vector(Module *module, Stmt *declaration)
         declaration->value = value ? vector_of(module, declaration, value) : NULL;
         return;
     }
-    declaration->value = expr_new(EXPR_VECTOR, NULL, expr_is_number(value, 0) ? 1 : object->lanes);
-    declaration->value->type = object->type;
-    for (unsigned lane = 0; lane < declaration->value->count; lane++)
-        declaration->value->operands[lane] = expr_ref(value);
+    Expr *zeros = expr_unary(EXPR_VECTOR, NULL, expr_number(0));
+    zeros->type = object->type;
+    declaration->value = expr_is_number(value, 0) ? zeros : expr_binary(OP_SUBTRACT, expr_ref(value), zeros);
 }
 
 /* Lanes that accumulate in one element take turns. Compilers see through the copies for each lane

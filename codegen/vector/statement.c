@@ -139,19 +139,23 @@ static void add_test(Vectorizer *vectorizer, const Expr *test)
     if (!varies(vectorizer, condition) && is_harmless(vectorizer, condition)) {
         Expr *same = expr_like(test);
         same->operands[0] = expr_ref(condition);
-        for (unsigned k = 1; k < test->count; k++)
+        const guint loaded = vectorizer->loaded->len;
+        for (unsigned k = 1; k < test->count; k++) {
             same->operands[k] = new_block(vectorizer, test->operands[k]);
+            g_ptr_array_set_size(vectorizer->loaded, (gint)loaded);
+        }
         g_ptr_array_add(vectorizer->steps, same);
         return;
     }
     const Expr *outer = vectorizer->mask;
     const bool was_reached = vectorizer->is_reached;
-    g_autoptr(Expr) mask = named_mask(vectorizer, condition);
+    const bool is_guard = vectorizer->instance->lane_guard && test == vectorizer->instance->syntax;
+    /* The statement does not change its flags. */
+    g_autoptr(Expr) mask = is_guard && condition->op != OP_AND ? mask_of(vectorizer, condition) : named_mask(vectorizer, condition);
     for (unsigned k = 1; k < test->count; k++) {
         g_autoptr(Expr) side = mask_within(vectorizer, mask, k == 1);
         vectorizer->mask = side;
-        vectorizer->is_reached =
-            vectorizer->instance->lane_guard && test == vectorizer->instance->syntax;
+        vectorizer->is_reached = is_guard;
         add_statement(vectorizer, test->operands[k]);
         vectorizer->mask = outer;
     }
@@ -256,7 +260,8 @@ bool vectorize_instance(Module *module, Stmt *instance)
         return false;
     g_autoptr(GHashTable) locals = pointer_table(NULL);
     g_autoptr(GHashTable) views = pointer_table(NULL);
-    Vectorizer vectorizer = {
+    g_autoptr(GPtrArray) loaded = g_ptr_array_new();
+    Vectorizer vectorizer = {.loaded = loaded,
         .module = module, .instance = instance, .locals = locals, .views = views};
     const guint operands = instance->operands->len;
     const guint types = module->vector_types->len;

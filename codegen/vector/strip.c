@@ -13,6 +13,7 @@ typedef struct {
     unsigned depth;
     GPtrArray *privates; /* The buffers that are declared inside the loop. */
     unsigned widest;     /* The size of the largest number that is computed in vectors. */
+    GHashTable *read, *written; /* The other arrays. */
     bool has_loops;
     bool has_sums;       /* Several lanes accumulate in one element. */
     bool has_other_code; /* Some statement has to run lane by lane. */
@@ -96,6 +97,10 @@ static bool inspect_call(Inspection *inspection, const Code *call)
     for (unsigned number = 1; number <= statement->accesses->len; number++) {
         const Access *access = statement_access(statement, number - 1);
         g_auto(Element) element = element_of(inspection->lowered, call, access);
+        if (!is_private(inspection, &element) && access->reads)
+            g_hash_table_add(inspection->read, (gpointer)access->array);
+        if (!is_private(inspection, &element) && access->writes)
+            g_hash_table_add(inspection->written, (gpointer)access->array);
         if (is_private(inspection, &element) && !expr_any(statement->body, is_access, &number) &&
             !(access->is_certain && !access->reads && statement->body->kind != EXPR_OTHER &&
               !expr_mentions(statement->body, EXPR_NAME, access->array->variable)))
@@ -154,15 +159,24 @@ static bool has_threads(const Code *loop, const Lowered *lowered)
     return band;
 }
 
-/* The lanes of a loop's vectors, or 0 if it has to stay a loop for the compiler. */
-static unsigned lanes_of(const Code *loop, const Lowered *lowered)
+static gboolean is_in(gpointer array, G_GNUC_UNUSED gpointer value, gpointer table)
+{
+    return g_hash_table_contains(table, array);
+}
+
+/* The lanes of a loop's vectors, or 0 if it has to stay a loop for the compiler. Where running an
+ * iteration twice changes nothing, and the remainder would be slow, the last vector `overlaps`. */
+static unsigned lanes_of(const Code *loop, const Lowered *lowered, bool *overlaps)
 {
     g_autoptr(GPtrArray) privates = g_ptr_array_new();
-    Inspection inspection = {
+    g_autoptr(GHashTable) read = pointer_table(NULL);
+    g_autoptr(GHashTable) written = pointer_table(NULL);
+    Inspection inspection = {.read = read, .written = written,
         .lowered = lowered, .depth = loop->depth, .privates = privates, .widest = 1};
     if (body_any(loop->body, prevents_vectors, &inspection) ||
         (has_threads(loop, lowered) && (inspection.has_sums || !loop->start)))
         return 0;
+    *overlaps = (inspection.has_loops || inspection.has_obstacles) && !g_hash_table_find(written, is_in, read);
     /* A compiler that sees the whole loop has better ways to gather and to sum. */
     const bool is_whole =
         !inspection.has_loops && !loop->is_split && !(loop->loop->copies && code_trip_count(loop));
@@ -197,7 +211,8 @@ static void add_vectorized(GPtrArray *into, Code *code, void *lowered)
         code->kind == CODE_FOR && code->loop && code->loop->vector_bytes && code->step == 1
             ? code_last_value(code)
             : NULL;
-    unsigned lanes = last ? lanes_of(code, lowered) : 0;
+    bool overlaps = false;
+    unsigned lanes = last ? lanes_of(code, lowered, &overlaps) : 0;
     const long count = lanes > 1 ? code_trip_count(code) : 0;
     if (lanes < 2 || (count > 0 && count < lanes)) {
         add_unrolled(into, code, NULL);
@@ -227,6 +242,7 @@ static void add_vectorized(GPtrArray *into, Code *code, void *lowered)
         add_for_threads(into, code, vectors, rest);
         return;
     }
+    vectors->overlaps = overlaps && has_rest;
     code_open_split(code);
     GPtrArray *parts = code->start ? code->body : into;
     g_ptr_array_add(parts, vectors);

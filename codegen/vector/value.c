@@ -401,6 +401,8 @@ Expr *value_as(Vectorizer *vectorizer, const Expr *syntax, Type type)
 {
     if (!varies(vectorizer, syntax))
         return scalar_as(vectorizer, syntax, type);
+    if (syntax->access && !vectorizer->mask)
+        g_ptr_array_add(vectorizer->loaded, (gpointer)syntax);
     if (operator_tests(syntax->op)) {
         Expr *mask = mask_of(vectorizer, syntax);
         return converted(vectorizer, with_type(expr_prefix(OP_NEGATE, mask), mask->type), type);

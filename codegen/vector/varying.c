@@ -194,6 +194,9 @@ static bool is_harmless_access(const Vectorizer *vectorizer, const Expr *syntax)
     const Operand *operand = operand_of(vectorizer, syntax);
     if (operand->place->object->kind == OBJECT_REGISTER)
         return true;
+    FOR_EACH (const Expr, loaded, vectorizer->loaded)
+        if (expr_equal(loaded, syntax) && expr_equal(operand_of(vectorizer, loaded)->place, operand->place))
+            return true;
     return access_can_be_made(vectorizer->module->program, statement,
                               statement_access(statement, syntax->access - 1),
                               vectorizer->is_reached);
