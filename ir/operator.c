@@ -57,6 +57,7 @@ static const struct {
     [OP_ROWS_APART] = {"rows_apart", BINDS_PRIMARY},
     [OP_SELECT] = {"blend", BINDS_PRIMARY},
     [OP_ANY] = {"any_lane", BINDS_PRIMARY},
+    [OP_WIDEN] = {"widen", BINDS_PRIMARY},
     [OP_SQRT] = {"sqrt", BINDS_PRIMARY},
     [OP_GATHER] = {"gather", BINDS_PRIMARY},
     [OP_SCATTER] = {"scatter", BINDS_PRIMARY},

@@ -61,6 +61,7 @@ typedef enum {
     OP_SELECT, /* A mask, and the values where it holds and where it does not. */
     OP_ANY,
     OP_SQRT,
+    OP_WIDEN, /* From narrow integers to ints. */
     OP_GATHER,
     OP_SCATTER,
     OP_LOAD_IF, /* These have a mask. The first two are for consecutive elements. */

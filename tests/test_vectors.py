@@ -120,7 +120,7 @@ class Vectors(Case):
 
     def test_wide_vectors(self):
         saved = self.compare(BODIES, ["vectorize 64 at /0"],
-                             [("gcc", "-O2", "-march=native", "-fopenmp"), ("clang-19", "-O0")])
+                             [("gcc", "-O2", "-march=native", "-fopenmp"), ("clang-19", "-O1", "-march=native")])
         for helper in ("blend(", "store_if(", "load_if(", "sqrt_x8(", "scatter_if(", "gather_x16("):
             self.assertIn(helper, saved)
 
@@ -128,7 +128,7 @@ class Vectors(Case):
         self.compare(BODIES, ["vectorize 16 at /0"], [("gcc", *SANITIZERS)])
 
     def test_vectors_on_threads_in_cxx(self):
-        self.compare(BODIES, ["vectorize 32 at /0", "parallel at /0"], [("g++", "-fopenmp")], suffix=".cpp")
+        self.compare(BODIES, ["vectorize 32 at /0", "parallel at /0"], [("g++", "-fopenmp", "-march=native")], suffix=".cpp")
 
     def test_lanes_have_their_own_partial_results(self):
         saved = self.compare(REDUCTIONS, ["vectorize --reassociate 32 at /0"], [("gcc", "-O2", "-fopenmp")])

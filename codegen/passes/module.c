@@ -106,6 +106,7 @@ Module *module_for_processor(Generator *generator, const Lowered *lowered,
     pass_atomics(module);
     pass_team(module);
     pass_lanes(module);
+    pass_offsets(module);
     pass_heap(module);
     pass_hoist_guards(module);
     if (!pass_data_guards(module, error)) {

@@ -59,6 +59,8 @@ void pass_team(Module *module);
 void pass_heap(Module *module);
 /* Turns elements that depend on the lane into vectors, and folds strides into subscripts. */
 void pass_lanes(Module *module);
+/* Names the products that the subscripts in a vector loop have in common. */
+void pass_offsets(Module *module);
 /* Puts neighbours with one guard under one test, as far out as it can go. In hoist.c. */
 void pass_hoist_guards(Module *module);
 /* Makes counters int where that is safe, and widens arithmetic to long wherever it is not. */

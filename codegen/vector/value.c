@@ -5,7 +5,7 @@
 #include "tree/analysis/locality.h"
 #include "tree/environment.h"
 
-enum { AVX512_BYTES = 64 };
+enum { AVX_BYTES = 32, AVX512_BYTES = 64 };
 
 static Type vectors_of(const Vectorizer *vectorizer, Type element)
 {
@@ -78,10 +78,20 @@ static Expr *converted_at_once(Vectorizer *vectorizer, TAKE Expr *vector, Type t
         vectors);
 }
 
+/* One instruction of AVX2 or AVX-512 does that. */
+static bool widens_at_once(const Vectorizer *vectorizer, Type from)
+{
+    const size_t bytes = vectorizer->instance->lanes * sizeof(int);
+    return type_is_integer(from) && from.bytes < sizeof(int) && (bytes == AVX_BYTES || bytes == AVX512_BYTES);
+}
+
 /* gcc has good code only for the steps that double or halve a size. */
 Expr *converted(Vectorizer *vectorizer, Expr *vector, Type type)
 {
     const Type from = *vector->type.element;
+    vectorizer->has_changed |= from.bytes != type.bytes;
+    if (widens_at_once(vectorizer, from) && type.bytes >= sizeof(int))
+        return converted(vectorizer, vector_call(OP_WIDEN, vectors_of(vectorizer, INT_TYPE), vector, NULL), type);
     Type step = {0};
     if (type_is_integer(from) && type.kind == TYPE_FLOAT && from.bytes < sizeof(int))
         step = INT_TYPE;
@@ -409,9 +419,9 @@ Expr *value_as(Vectorizer *vectorizer, const Expr *syntax, Type type)
     }
     if (!has_vector_type(syntax->type))
         return gathered(vectorizer, syntax, type);
-    /* Compilers turn this into one widening load. */
+    /* Each lane is widened as it is loaded. */
     if (syntax->access && syntax->type.bytes < MIN(type.bytes, sizeof(int)) &&
-        !is_vector_variable(vectorizer, syntax) && is_harmless(vectorizer, syntax))
+        !(widens_at_once(vectorizer, syntax->type) && is_contiguous(vectorizer, syntax)) && !is_vector_variable(vectorizer, syntax) && is_harmless(vectorizer, syntax))
         return converted(vectorizer, gathered(vectorizer, syntax, INT_TYPE), type);
     return converted(vectorizer, vector_of(vectorizer, syntax), type);
 }

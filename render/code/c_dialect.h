@@ -8,6 +8,7 @@
 typedef struct {
     Operator op;
     unsigned lanes, element_bytes;
+    bool is_signed;
     const char *name;
 } Helper;
 

@@ -106,6 +106,7 @@ static const char *const HELPERS[OPERATOR_COUNT] = {
     [OP_SELECT] = SELECT,
     [OP_ANY] = ANY,
     [OP_SQRT] = "(T, value) __extension__({ T @v = (value); \\\n",
+    [OP_WIDEN] = "(T, value)",
     [OP_GATHER] = GATHER,
     [OP_SCATTER] = SCATTER,
     [OP_LOAD_IF] = LOAD_IF,
@@ -134,10 +135,10 @@ static const char *name_of(CPrinter *printer, Helper helper)
     const Module *module = printer->module;
     FOR_ITEMS (const Helper, known, printer->helpers)
         if (known->op == helper.op && known->lanes == helper.lanes &&
-            known->element_bytes == helper.element_bytes)
+            known->element_bytes == helper.element_bytes && known->is_signed == helper.is_signed)
             return known->name;
-    g_autofree char *suffix =
-        g_strdup_printf("%s_x%u", helper.element_bytes == sizeof(float) ? "f" : "", helper.lanes);
+    g_autofree char *suffix = helper.op == OP_WIDEN ? g_strdup_printf("_%c%u_x%u", helper.is_signed ? 'i' : 'u', helper.element_bytes * CHAR_BIT, helper.lanes)
+        : g_strdup_printf("%s_x%u", helper.element_bytes == sizeof(float) ? "f" : "", helper.lanes);
     helper.name = identifier_from(operator_text(helper.op), helper.lanes ? suffix : "");
     if (printer->defined)
         helper.name = lasting_name(printer, helper.name);
@@ -154,11 +155,15 @@ const char *helper_name(CPrinter *printer, Operator op)
 
 Expr *helper_call(CPrinter *printer, const Expr *call, ExprReplace *replace, void *data)
 {
-    const bool has_variants = call->op == OP_SQRT || call->op == OP_GATHER;
+    Helper helper = {.op = call->op};
+    if (call->op == OP_SQRT || call->op == OP_WIDEN) {
+        helper.element_bytes = call->operands[1]->type.element->bytes;
+        helper.is_signed = call->operands[1]->type.element->kind == TYPE_SIGNED;
+    }
+    if (helper.element_bytes || call->op == OP_GATHER)
+        helper.lanes = (unsigned)call->type.extent;
     Expr *named = expr_like(call);
-    named->text =
-        name_of(printer, (Helper){call->op, has_variants ? (unsigned)call->type.extent : 0,
-                                  call->op == OP_SQRT ? call->type.element->bytes : 0, NULL});
+    named->text = name_of(printer, helper);
     for (unsigned k = 0; k < call->count; k++)
         named->operands[k] = expr_map(call->operands[k], replace, data);
     return named;
@@ -212,11 +217,22 @@ static void define_sqrt(GString *out, const Helper *helper)
                            is_float ? "f" : "", is_first ? "" : "\n#endif");
 }
 
+/* gcc would convert half a vector at a time, or else each lane by itself. */
+static void define_widening(GString *out, const Helper *helper)
+{
+    const bool is_wide = helper->lanes * sizeof(int) == 64;
+    g_string_append_printf(out, "#ifdef __%s__\n#define %s%s __extension__({ T @v; \\\n"
+        "    __asm__(\"vpmov%cx%cd {%%1, %%0|%%0, %%1}\" : \"=%c\"(@v) : \"%cm\"(value)); @v; })\n"
+        "#else\n#define %s%s __builtin_convertvector(value, T)\n#endif",
+        is_wide ? "AVX512F" : "AVX2", helper->name, HELPERS[OP_WIDEN], helper->is_signed ? 's' : 'z', helper->element_bytes == 1 ? 'b' : 'w',
+        is_wide ? 'v' : 'x', is_wide ? 'v' : 'x', helper->name, HELPERS[OP_WIDEN]);
+}
+
 static void define(GString *out, const Helper *helper)
 {
     enum { PER_LINE = 8 };
-    if (helper->op == OP_SQRT) {
-        define_sqrt(out, helper);
+    if (helper->op == OP_SQRT || helper->op == OP_WIDEN) {
+        (helper->op == OP_SQRT ? define_sqrt : define_widening)(out, helper);
         return;
     }
     g_string_append_printf(out, "#define %s%s", helper->name, HELPERS[helper->op]);
