@@ -61,13 +61,13 @@ static bool is_access(const Expr *syntax, const void *number)
     return syntax->access == *(const unsigned *)number;
 }
 
-/* Collects the places that are printed. */
+/* Collects the operands whose places are printed. */
 static bool add_places(Stmt *stmt, void *places)
 {
     for (unsigned number = 1; stmt->lanes && stmt->operands && number <= stmt->operands->len; number++) {
         Operand *operand = &g_array_index(stmt->operands, Operand, number - 1);
         if (operand->is_moved && operand->is_exact && expr_any(stmt->syntax, is_access, &number))
-            g_ptr_array_add(places, &operand->place);
+            g_ptr_array_add(places, operand);
     }
     return false;
 }
@@ -79,8 +79,8 @@ static Stmt *with_offsets(Module *module, TAKE Stmt *loop)
     Offsets offsets = {loop, found};
     Stmt *group = NULL;
     stmts_any(loop->body, add_places, places);
-    FOR_EACH (Expr *, place, places)
-        count_products(&offsets, *place);
+    FOR_EACH (Operand, operand, places)
+        count_products(&offsets, operand->place);
     FOR_ITEMS (Offset, offset, found) {
         if (offset->uses < FEWEST_USES)
             continue;
@@ -90,9 +90,9 @@ static Stmt *with_offsets(Module *module, TAKE Stmt *loop)
     }
     if (!group)
         return loop;
-    FOR_EACH (Expr *, place, places) {
-        g_autoptr(Expr) old = *place;
-        *place = expr_map(old, as_name, &offsets);
+    FOR_EACH (Operand, operand, places) {
+        g_autoptr(Expr) old = operand->place;
+        operand->place = expr_map(old, as_name, &offsets);
     }
     group->roles = loop->roles;
     g_ptr_array_add(group->body, loop);
