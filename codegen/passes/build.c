@@ -210,8 +210,11 @@ static bool has_bound_on(const Code *code, void *depth)
 /* What is left, if that is less than a step and not nothing. */
 static Expr *overlapping_step(const Code *loop)
 {
-    g_autoptr(Expr) left = expr_simplify(expr_binary(OP_SUBTRACT, code_last_value(loop), expr_indexed(EXPR_COUNTER, loop->depth)));
-    return expr_choice(expr_binary(OP_GREATER, expr_ref(left), expr_number(0)), expr_binary(OP_MIN, expr_ref(left), expr_number(loop->step)), expr_number(loop->step));
+    g_autoptr(Expr) left = expr_simplify(
+        expr_binary(OP_SUBTRACT, code_last_value(loop), expr_indexed(EXPR_COUNTER, loop->depth)));
+    return expr_choice(expr_binary(OP_GREATER, expr_ref(left), expr_number(0)),
+                       expr_binary(OP_MIN, expr_ref(left), expr_number(loop->step)),
+                       expr_number(loop->step));
 }
 
 static void build_loop(Builder *builder, const Code *code, Stmt *stmt)

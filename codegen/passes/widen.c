@@ -232,7 +232,8 @@ static Expr *widened(Widener *widener, const Expr *expr, Range *range)
 {
     expr = expr_bare(expr);
     Expr *result = NULL;
-    const bool is_final = expr->op == OP_ANY || (expr->op == OP_SUBTRACT && expr->operands[1]->kind == EXPR_VECTOR);
+    const bool is_final =
+        expr->op == OP_ANY || (expr->op == OP_SUBTRACT && expr->operands[1]->kind == EXPR_VECTOR);
     switch (is_final ? EXPR_LITERAL : expr->kind) {
     case EXPR_ELEMENT:
     case EXPR_VECTOR:

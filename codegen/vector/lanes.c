@@ -97,7 +97,8 @@ static void declare_vector(Module *module, Stmt *declaration)
     }
     Expr *zeros = expr_unary(EXPR_VECTOR, NULL, expr_number(0));
     zeros->type = object->type;
-    declaration->value = expr_is_number(value, 0) ? zeros : expr_binary(OP_SUBTRACT, expr_ref(value), zeros);
+    declaration->value =
+        expr_is_number(value, 0) ? zeros : expr_binary(OP_SUBTRACT, expr_ref(value), zeros);
 }
 
 /* Lanes that accumulate in one element take turns. Compilers see through the copies for each lane

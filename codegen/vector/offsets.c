@@ -1,5 +1,5 @@
-/* Vector code writes each access out, so a[i * n + j] would repeat its product many times. That gets
- * a name before the loop. */
+/* Vector code writes each access out, so a[i * n + j] would repeat its product many times. That
+ * gets a name before the loop. */
 #include "codegen/vector/vector.h"
 
 enum { FEWEST_USES = 4 };
@@ -64,7 +64,8 @@ static bool is_access(const Expr *syntax, const void *number)
 /* Collects the operands whose places are printed. */
 static bool add_places(Stmt *stmt, void *places)
 {
-    for (unsigned number = 1; stmt->lanes && stmt->operands && number <= stmt->operands->len; number++) {
+    for (unsigned number = 1; stmt->lanes && stmt->operands && number <= stmt->operands->len;
+         number++) {
         Operand *operand = &g_array_index(stmt->operands, Operand, number - 1);
         if (operand->is_moved && operand->is_exact && expr_any(stmt->syntax, is_access, &number))
             g_ptr_array_add(places, operand);
@@ -84,9 +85,14 @@ static Stmt *with_offsets(Module *module, TAKE Stmt *loop)
     FOR_ITEMS (Offset, offset, found) {
         if (offset->uses < FEWEST_USES)
             continue;
-        offset->object = module_add(module, &(Object){.kind = OBJECT_REGISTER, .stem = g_intern_string("offset"), .type = LONG_TYPE, .type_text = LONG_TYPE.spelling, .is_constant = true});
+        offset->object = module_add(module, &(Object){.kind = OBJECT_REGISTER,
+                                                      .stem = g_intern_string("offset"),
+                                                      .type = LONG_TYPE,
+                                                      .type_text = LONG_TYPE.spelling,
+                                                      .is_constant = true});
         group = group ? group : stmt_block(STMT_GROUP, loop->origin);
-        g_ptr_array_add(group->body, stmt_declare(loop->origin, offset->object, expr_ref(offset->product)));
+        g_ptr_array_add(group->body,
+                        stmt_declare(loop->origin, offset->object, expr_ref(offset->product)));
     }
     if (!group)
         return loop;

@@ -136,6 +136,15 @@ static Expr *assignment(Vectorizer *vectorizer, const Expr *syntax)
 static void add_test(Vectorizer *vectorizer, const Expr *test)
 {
     const Expr *condition = test->operands[0];
+    if (condition->op == OP_AND && test->count == 2 && !vectorizer->instance->lane_guard &&
+        varies(vectorizer, condition) && !varies(vectorizer, condition->operands[0])) {
+        Expr *inner =
+            expr_pair(EXPR_IF, NULL, expr_ref(condition->operands[1]), expr_ref(test->operands[1]));
+        g_autoptr(Expr) outer = expr_pair(EXPR_IF, NULL, expr_ref(condition->operands[0]), inner);
+        vectorizer->has_changed = true;
+        add_test(vectorizer, outer);
+        return;
+    }
     if (!varies(vectorizer, condition) && is_harmless(vectorizer, condition)) {
         Expr *same = expr_like(test);
         same->operands[0] = expr_ref(condition);
@@ -151,7 +160,8 @@ static void add_test(Vectorizer *vectorizer, const Expr *test)
     const bool was_reached = vectorizer->is_reached;
     const bool is_guard = vectorizer->instance->lane_guard && test == vectorizer->instance->syntax;
     /* The statement does not change its flags. */
-    g_autoptr(Expr) mask = is_guard && condition->op != OP_AND ? mask_of(vectorizer, condition) : named_mask(vectorizer, condition);
+    g_autoptr(Expr) mask = is_guard && condition->op != OP_AND ? mask_of(vectorizer, condition)
+                                                               : named_mask(vectorizer, condition);
     for (unsigned k = 1; k < test->count; k++) {
         g_autoptr(Expr) side = mask_within(vectorizer, mask, k == 1);
         vectorizer->mask = side;
@@ -261,8 +271,8 @@ bool vectorize_instance(Module *module, Stmt *instance)
     g_autoptr(GHashTable) locals = pointer_table(NULL);
     g_autoptr(GHashTable) views = pointer_table(NULL);
     g_autoptr(GPtrArray) loaded = g_ptr_array_new();
-    Vectorizer vectorizer = {.loaded = loaded,
-        .module = module, .instance = instance, .locals = locals, .views = views};
+    Vectorizer vectorizer = {
+        .loaded = loaded, .module = module, .instance = instance, .locals = locals, .views = views};
     const guint operands = instance->operands->len;
     const guint types = module->vector_types->len;
     instance->lane_guard = lane_guard_of(module, instance);

@@ -11,8 +11,8 @@ enum { MOST_LANES = 64 };
 typedef struct {
     const Lowered *lowered;
     unsigned depth;
-    GPtrArray *privates; /* The buffers that are declared inside the loop. */
-    unsigned widest;     /* The size of the largest number that is computed in vectors. */
+    GPtrArray *privates;        /* The buffers that are declared inside the loop. */
+    unsigned widest;            /* The size of the largest number that is computed in vectors. */
     GHashTable *read, *written; /* The other arrays. */
     bool has_loops;
     bool has_sums;       /* Several lanes accumulate in one element. */
@@ -171,12 +171,17 @@ static unsigned lanes_of(const Code *loop, const Lowered *lowered, bool *overlap
     g_autoptr(GPtrArray) privates = g_ptr_array_new();
     g_autoptr(GHashTable) read = pointer_table(NULL);
     g_autoptr(GHashTable) written = pointer_table(NULL);
-    Inspection inspection = {.read = read, .written = written,
-        .lowered = lowered, .depth = loop->depth, .privates = privates, .widest = 1};
+    Inspection inspection = {.read = read,
+                             .written = written,
+                             .lowered = lowered,
+                             .depth = loop->depth,
+                             .privates = privates,
+                             .widest = 1};
     if (body_any(loop->body, prevents_vectors, &inspection) ||
         (has_threads(loop, lowered) && (inspection.has_sums || !loop->start)))
         return 0;
-    *overlaps = (inspection.has_loops || inspection.has_obstacles) && !g_hash_table_find(written, is_in, read);
+    *overlaps = (inspection.has_loops || inspection.has_obstacles) &&
+                !g_hash_table_find(written, is_in, read);
     /* A compiler that sees the whole loop has better ways to gather and to sum. */
     const bool is_whole =
         !inspection.has_loops && !loop->is_split && !(loop->loop->copies && code_trip_count(loop));

@@ -82,7 +82,8 @@ static Expr *converted_at_once(Vectorizer *vectorizer, TAKE Expr *vector, Type t
 static bool widens_at_once(const Vectorizer *vectorizer, Type from)
 {
     const size_t bytes = vectorizer->instance->lanes * sizeof(int);
-    return type_is_integer(from) && from.bytes < sizeof(int) && (bytes == AVX_BYTES || bytes == AVX512_BYTES);
+    return type_is_integer(from) && from.bytes < sizeof(int) &&
+           (bytes == AVX_BYTES || bytes == AVX512_BYTES);
 }
 
 /* gcc has good code only for the steps that double or halve a size. */
@@ -91,7 +92,9 @@ Expr *converted(Vectorizer *vectorizer, Expr *vector, Type type)
     const Type from = *vector->type.element;
     vectorizer->has_changed |= from.bytes != type.bytes;
     if (widens_at_once(vectorizer, from) && type.bytes >= sizeof(int))
-        return converted(vectorizer, vector_call(OP_WIDEN, vectors_of(vectorizer, INT_TYPE), vector, NULL), type);
+        return converted(vectorizer,
+                         vector_call(OP_WIDEN, vectors_of(vectorizer, INT_TYPE), vector, NULL),
+                         type);
     Type step = {0};
     if (type_is_integer(from) && type.kind == TYPE_FLOAT && from.bytes < sizeof(int))
         step = INT_TYPE;
@@ -421,7 +424,8 @@ Expr *value_as(Vectorizer *vectorizer, const Expr *syntax, Type type)
         return gathered(vectorizer, syntax, type);
     /* Each lane is widened as it is loaded. */
     if (syntax->access && syntax->type.bytes < MIN(type.bytes, sizeof(int)) &&
-        !(widens_at_once(vectorizer, syntax->type) && is_contiguous(vectorizer, syntax)) && !is_vector_variable(vectorizer, syntax) && is_harmless(vectorizer, syntax))
+        !(widens_at_once(vectorizer, syntax->type) && is_contiguous(vectorizer, syntax)) &&
+        !is_vector_variable(vectorizer, syntax) && is_harmless(vectorizer, syntax))
         return converted(vectorizer, gathered(vectorizer, syntax, INT_TYPE), type);
     return converted(vectorizer, vector_of(vectorizer, syntax), type);
 }

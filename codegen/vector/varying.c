@@ -195,7 +195,8 @@ static bool is_harmless_access(const Vectorizer *vectorizer, const Expr *syntax)
     if (operand->place->object->kind == OBJECT_REGISTER)
         return true;
     FOR_EACH (const Expr, loaded, vectorizer->loaded)
-        if (expr_equal(loaded, syntax) && expr_equal(operand_of(vectorizer, loaded)->place, operand->place))
+        if (expr_equal(loaded, syntax) &&
+            expr_equal(operand_of(vectorizer, loaded)->place, operand->place))
             return true;
     return access_can_be_made(vectorizer->module->program, statement,
                               statement_access(statement, syntax->access - 1),

@@ -30,7 +30,7 @@ typedef struct {
     GPtrArray *steps;   /* The statements so far of the block that is being written. */
     GHashTable *locals; /* The variables that the statement declares, which are vectors. */
     GHashTable *views;  /* From an access to the one that is added for its vector. */
-    GPtrArray *loaded; /* The syntax that all lanes have read by now. */
+    GPtrArray *loaded;  /* The syntax that all lanes have read by now. */
     const Expr *mask;   /* The lanes in which the syntax at hand runs, or NULL for all. */
     bool is_reached;    /* There is such a lane. */
     unsigned masks;     /* How many have been named. */

@@ -42,6 +42,14 @@ static bool count_instance(Stmt *stmt, void *counts)
     return false;
 }
 
+static bool is_array(const Module *module, const char *spelling)
+{
+    FOR_ITEMS (const Variable, variable, module->program->environment->variables)
+        if (variable->spelling == spelling)
+            return variable->is_array;
+    return false;
+}
+
 /* Whether the new code may set a variable and never read it. */
 static bool may_be_only_set(const Module *module, const char *spelling)
 {
@@ -63,7 +71,8 @@ static void print_unused(CPrinter *printer, size_t start)
     FOR_EACH (const char, name, printer->module->program->region->names)
         if (may_be_only_set(printer->module, name) ||
             !text_has_word(printer->base.out->text->str + start, name))
-            g_string_append_printf(unused, "%s(void)%s", unused->len ? ", " : "", name);
+            g_string_append_printf(unused, "%s(void)%s%s", unused->len ? ", " : "",
+                                   is_array(printer->module, name) ? "&" : "", name);
     if (unused->len > 0)
         print_line(&printer->base, 0, "%s;", unused->str);
 }

@@ -137,8 +137,12 @@ static const char *name_of(CPrinter *printer, Helper helper)
         if (known->op == helper.op && known->lanes == helper.lanes &&
             known->element_bytes == helper.element_bytes && known->is_signed == helper.is_signed)
             return known->name;
-    g_autofree char *suffix = helper.op == OP_WIDEN ? g_strdup_printf("_%c%u_x%u", helper.is_signed ? 'i' : 'u', helper.element_bytes * CHAR_BIT, helper.lanes)
-        : g_strdup_printf("%s_x%u", helper.element_bytes == sizeof(float) ? "f" : "", helper.lanes);
+    g_autofree char *suffix =
+        helper.op == OP_WIDEN
+            ? g_strdup_printf("_%c%u_x%u", helper.is_signed ? 'i' : 'u',
+                              helper.element_bytes * CHAR_BIT, helper.lanes)
+            : g_strdup_printf("%s_x%u", helper.element_bytes == sizeof(float) ? "f" : "",
+                              helper.lanes);
     helper.name = identifier_from(operator_text(helper.op), helper.lanes ? suffix : "");
     if (printer->defined)
         helper.name = lasting_name(printer, helper.name);
@@ -221,11 +225,14 @@ static void define_sqrt(GString *out, const Helper *helper)
 static void define_widening(GString *out, const Helper *helper)
 {
     const bool is_wide = helper->lanes * sizeof(int) == 64;
-    g_string_append_printf(out, "#ifdef __%s__\n#define %s%s __extension__({ T @v; \\\n"
+    g_string_append_printf(
+        out,
+        "#ifdef __%s__\n#define %s%s __extension__({ T @v; \\\n"
         "    __asm__(\"vpmov%cx%cd {%%1, %%0|%%0, %%1}\" : \"=%c\"(@v) : \"%cm\"(value)); @v; })\n"
         "#else\n#define %s%s __builtin_convertvector(value, T)\n#endif",
-        is_wide ? "AVX512F" : "AVX2", helper->name, HELPERS[OP_WIDEN], helper->is_signed ? 's' : 'z', helper->element_bytes == 1 ? 'b' : 'w',
-        is_wide ? 'v' : 'x', is_wide ? 'v' : 'x', helper->name, HELPERS[OP_WIDEN]);
+        is_wide ? "AVX512F" : "AVX2", helper->name, HELPERS[OP_WIDEN],
+        helper->is_signed ? 's' : 'z', helper->element_bytes == 1 ? 'b' : 'w', is_wide ? 'v' : 'x',
+        is_wide ? 'v' : 'x', helper->name, HELPERS[OP_WIDEN]);
 }
 
 static void define(GString *out, const Helper *helper)
