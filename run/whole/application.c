@@ -108,8 +108,8 @@ static Process *start_compiling(const Application *application, const Applicatio
         add_exact_flags(arguments);
     arguments_add(arguments, "-w", "-c", "-x", file->is_cxx ? "c++" : "c", source, "-o", object,
                   NULL);
-    return toolchain_start_compiler(&application->toolchain, arguments, application->scratch, 0,
-                                    error);
+    return toolchain_start_compiler(&application->toolchain, arguments, application->scratch,
+                                    application->build_seconds, error);
 }
 
 static bool finish_oldest(const Application *application, GArray *running, GError **error)

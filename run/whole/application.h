@@ -31,10 +31,11 @@ typedef struct {
     const GPtrArray *libraries; /* Flags, of which those for linking count. */
     Scratch *scratch;
     char *report;
-    GHashTable *objects; /* From a hash of what was compiled to the object file. */
-    unsigned editions;   /* How many have been numbered. */
-    unsigned built;      /* The one that the user's build has last made, or 0. */
-    bool has_built;      /* The user's build command has run. */
+    GHashTable *objects;  /* From a hash of what was compiled to the object file. */
+    unsigned editions;    /* How many have been numbered. */
+    unsigned built;       /* The one that the user's build has last made, or 0. */
+    double build_seconds; /* For one of pleach's own compilations, or 0 for the usual limit. */
+    bool has_built;       /* The user's build command has run. */
 } Application;
 
 /* Whether there is a `main` to build, or a command is set. */

@@ -6,6 +6,7 @@
 #include <math.h>
 
 enum { ROUNDS_ASIDE = 3, MOST_BLANKS = 4, PROGRESS_ROWS = 8 };
+enum { MOST_CODE_BYTES = 80 << 10, MOST_GROWTH = 30 };
 /* A region's candidate has to be this much faster. The whole program may seem this much slower by
  * chance. */
 static const double MARGIN = 0.95, NOISE = 1.02;
@@ -40,6 +41,14 @@ bool prospect_has_changed(const Prospect *prospect)
     return !prospect->kept_text && prospect->tuner.best != original_of(prospect);
 }
 
+/* It would hold up every build, now and for ever after. */
+static bool is_too_long(const Candidate *candidate)
+{
+    const Span span = candidate->tuner->experiment->program->region->span;
+    return candidate->text && !climb_is_rival(candidate) &&
+           strlen(candidate->text) > MOST_CODE_BYTES + MOST_GROWTH * (span.end - span.start);
+}
+
 static void generate_all(const GPtrArray *candidates)
 {
     stage_run(&GENERATING, (Candidate *const *)candidates->pdata, candidates->len,
@@ -47,6 +56,8 @@ static void generate_all(const GPtrArray *candidates)
     FOR_EACH (Candidate, candidate, candidates)
         if (candidate->has_kernels)
             candidate_fail(candidate, "kernels cannot be run inside the whole program");
+        else if (is_too_long(candidate))
+            candidate_fail(candidate, "its code would take %zu KB", strlen(candidate->text) >> 10);
 }
 
 void prospects_plan(const GPtrArray *prospects)
@@ -399,10 +410,12 @@ static bool run_original(Search *search, GError **error)
     search->base = lineup_of(&search->roster, originals, false);
     g_auto(Observation) second = {0};
     show_progress(search, "running the original");
+    const gint64 moment = g_get_monotonic_time();
     if (!lineup_run(&search->roster, search->base, NULL, error) ||
         !lineup_run(&search->roster, search->base, &second, error) ||
         !check_steady(campaign->application, &search->base->best, &second, error))
         return false;
+    campaign->application->build_seconds = 30 + 10 * seconds_since(moment);
     campaign->prints_nothing = !*second.output;
     /* What takes much longer than the original has lost. */
     search->roster.run_limit =
