@@ -107,7 +107,7 @@ static const Expr *cleared_bits(const Expr *expr)
 static Expr *expand_integer(Model *model, const Expr *expr, GError **error)
 {
     const Source *source = model->unit->source;
-    if (expr->kind == EXPR_NAME || expr->kind == EXPR_MEMBER || expr->kind == EXPR_SUBSCRIPT)
+    if (expr->kind == EXPR_NAME || is_access(expr))
         return expand_variable(model, expr, error);
     if (expr->kind == EXPR_OTHER && expr->text && g_ascii_isdigit(*expr->text))
         return like(expr_number(strtol(expr->text, NULL, 10)), expr);

@@ -10,6 +10,7 @@ typedef struct {
     Path target;             /* Of a pointer; without steps if it is unknown. */
     const Statement *setter; /* The last statement that has certainly set it. */
     bool has_clear_sign;
+    bool is_stored; /* A statement, and no loop, has given it its value. */
 } Known;
 
 static void known_clear(gpointer data)
@@ -73,7 +74,7 @@ static bool can_follow(const Model *model, const Symbol *symbol)
 void known_assign(Model *model, const Expr *name, const Expr *value, const Statement *setter)
 {
     const Symbol *symbol = c_symbol(model->unit, name->number);
-    Known known = {.setter = setter};
+    Known known = {.setter = setter, .is_stored = setter};
     if (value && can_follow(model, symbol) && type_is_integer(symbol->type))
         known.value = model_expand_roughly(model, value);
     known.has_clear_sign = value && can_follow(model, symbol) && symbol->type.kind == TYPE_FLOAT &&
@@ -115,7 +116,7 @@ void known_merge(Model *model, GHashTable *if_true, const Expr *test)
         const Known *no = entry;
         if (yes == no)
             continue;
-        Known both = {.setter = yes->setter == no->setter ? no->setter : NULL};
+        Known both = {.setter = yes->setter == no->setter ? no->setter : NULL, .is_stored = yes->is_stored && no->is_stored};
         if (test && yes->value && no->value) {
             both.value = expr_choice(expr_ref(test), expr_ref(yes->value), expr_ref(no->value));
             both.value->type = no->value->type;
@@ -133,6 +134,11 @@ const Path *known_target(const Model *model, long variable)
 {
     const Path *target = &find(model->known, variable)->target;
     return target->steps ? target : NULL;
+}
+
+bool known_is_stored(const Model *model, long variable)
+{
+    return find(model->known, variable)->is_stored;
 }
 
 bool known_has_clear_sign(const Model *model, long variable)

@@ -82,15 +82,15 @@ static bool may_be_skipped(const CUnit *unit, const Expr *code, size_t end)
     return false;
 }
 
-static void add_covers(const Survey *survey, const Expr *parent, unsigned position)
+static void add_covers(const Survey *survey, const Expr *parent, unsigned position, bool is_straight)
 {
     const CUnit *unit = survey->model->unit;
     const Expr *code = parent->operands[position];
     const bool is_header = parent->kind == EXPR_FOR && position == 0;
-    const bool is_step = parent->kind == EXPR_BLOCK && position + 1 < parent->count &&
+    const bool is_step = is_straight && position + 1 < parent->count &&
                          !has_directives(unit, code) &&
                          !may_be_skipped(unit, code, parent->span.end);
-    if (is_header || (is_step && !survey->has_goto && !escaping_jump(parent, "case")))
+    if (is_header || is_step)
         visit_assigned(code, add_cover, &(Covering){survey, code});
 }
 
@@ -103,6 +103,7 @@ static void note_later_uses(const Survey *survey, const Expr *expr, size_t from)
     const bool holds_region = span.start < survey->region.start && span.end > survey->region.start;
     const bool sets = expr->kind == EXPR_DECLARATION ||
                       (expr->op == OP_ASSIGN && expr->operands[0]->kind == EXPR_NAME);
+    const bool is_straight = expr->kind == EXPR_BLOCK && expr->count > 1 && !survey->has_goto && !escaping_jump(expr, "case");
     const guint covers = survey->covers->len;
     /* A loop around the region brings its reads round again, past what was set before it. */
     g_autoptr(GArray) inner = holds_region ? array_of(sizeof(Cover), NULL) : NULL;
@@ -116,7 +117,7 @@ static void note_later_uses(const Survey *survey, const Expr *expr, size_t from)
             note_later_uses(&own, sets && k == 0 ? operand->operands[0] : operand,
                             holds_region ? MIN(from, span.start) : from);
         if (!holds_region && operand->span.end >= MIN(from, survey->region.start))
-            add_covers(&own, expr, k);
+            add_covers(&own, expr, k, is_straight);
     }
     g_array_set_size(survey->covers, covers);
 }

@@ -57,6 +57,7 @@ static void model_clear(Model *model)
     g_hash_table_unref(model->openmp.unsafe_simd);
     g_clear_error(&model->openmp.refusal);
     g_hash_table_unref(model->names);
+ g_hash_table_unref(model->fitting);
     expr_unref(model->condition);
     g_array_unref(model->unknowns);
     g_array_unref(model->borders);
@@ -107,7 +108,7 @@ static Model model_new(const Candidate *candidate, isl_ctx *ctx, const GArray *r
                    .hoisted = g_ptr_array_new(),
                    .serial_finals = pointer_table(g_ptr_array_unref),
                    .evaluations = evaluations_new(),
-                   .names = pointer_table(NULL),
+                   .names = pointer_table(NULL), .fitting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                    .unknowns = unknowns_new(),
                    .borders = borders_new(),
                    .new_interiors = pointer_table(isl_set_free),
@@ -166,14 +167,14 @@ static bool check_region(Model *model, const GPtrArray *statements, GError **err
     return true;
 }
 
-/* A counter that statements also use as a variable must really be kept in that variable. */
+/* A counter whose values reach statements outside its loops must really be kept in its variable. */
 static void review_counters(Model *model)
 {
     FOR_ITEMS (const Reference, reference, model->references) {
         const Symbol *symbol = reference->path.symbol;
         const Usage *usage = usage_of(model, symbol->number);
         if (usage->is_counter &&
-            (reference->reads || usage->is_read_later || is_exposed(model, symbol)))
+            ((reference->reads && !reference->is_stored) || usage->is_read_later || is_exposed(model, symbol)))
             model_doubt(model, symbol, NULL);
     }
 }
@@ -194,11 +195,21 @@ static const char *scratch_variables(const Model *model)
     return names;
 }
 
+/* With more, finding out whether the assumption helps costs more than making it. */
+enum { MOST_WRITES_EXAMINED = 2 };
+
 static bool is_scratch_array(const Model *model, const Array *array)
 {
     const Symbol *symbol = array->variable ? c_symbol(model->unit, array->variable) : NULL;
     const Variable *variable = environment_variable(model->program->environment, array->name);
-    return symbol && symbol->is_array && array->rank > 0 && variable && variable->is_written;
+    if (!symbol || !symbol->is_array || !variable || !variable->is_written)
+        return false;
+    /* All iterations of the outermost loop use the same elements. */
+    FOR_ITEMS (const Reference, reference, model->references)
+        FOR_EACH (const Expr, step, reference->path.steps)
+            if (reference->path.symbol == symbol && expr_mentions(step, EXPR_ITERATOR, 0))
+                return false;
+    return true;
 }
 
 static bool is_exposed_within(isl_union_map *exposed, isl_set *context)
@@ -216,15 +227,19 @@ static void assume_scratch_is_set(Model *model)
         if (!is_scratch_array(model, array))
             continue;
         g_autoptr(isl_set) filled = copy(program->context);
+ unsigned writes = 0;
         FOR_EACH (const Statement, statement, program->statements)
             FOR_ITEMS (const Access, access, statement->accesses)
-                if (access->array == array && access->writes)
+                if (access->array == array && access->writes) {
                     filled = isl_set_intersect(filled, isl_map_params(copy(access->relation)));
+                    writes++;
+                }
         if (holds(isl_set_is_subset(program->context, filled)))
             continue;
         g_autoptr(isl_union_map) exposed = NULL;
-        isl_union_map_free(array_flow(program, array, &exposed));
-        if (is_exposed_within(exposed, program->context) && !is_exposed_within(exposed, filled))
+        if (writes <= MOST_WRITES_EXAMINED)
+            isl_union_map_free(array_flow(program, array, &exposed));
+        if (!exposed || (is_exposed_within(exposed, program->context) && !is_exposed_within(exposed, filled)))
             model_assume_not(model,
                              isl_set_complement(isl_set_gist(copy(filled), copy(program->context))),
                              model->where, LARGE_SIZE);

@@ -28,6 +28,7 @@ typedef struct {
     bool is_in_subscript, is_in_bound; /* For a named constant. */
     bool has_rows;                     /* The region follows the pointers in this table. */
     bool is_punned;                    /* Its memory is also touched as another type. */
+    bool calls_are_examined, calls_may_change;
     bool is_thread_own; /* Each thread of the team that runs the region has its own. */
     Array *array;
     const char *parameter;
@@ -38,7 +39,8 @@ typedef struct {
     long variable;
     long step;
     long serial;           /* Its place among all loops, in the order of the text. */
-    const Expr *open_loop; /* Its syntax, unless it is inside a statement. */
+    unsigned divisions; /* In its bounds. */
+ const Expr *open_loop; /* Its syntax, unless it is inside a statement. */
 } Level;
 
 /* The way from a variable to one of its elements. Each step is a subscript over iterators and
@@ -67,7 +69,8 @@ typedef struct {
     Path path;
     isl_set *where; /* The iterators, as parameters, for which it may happen. */
     bool reads, writes, is_certain, is_pointer;
-    bool is_verbatim; /* Its text has to stay as it is. */
+    bool is_stored; /* It reads what a statement has assigned. */
+ bool is_verbatim; /* Its text has to stay as it is. */
     Accumulation accumulation;
     Array *local; /* A peeled loop declares one variable twice, as two arrays. */
 } Reference;
@@ -178,6 +181,7 @@ typedef struct {
     Expr *condition;     /* For Statement. It comes from the loop `strided`. */
     const Expr *strided;
 
+    GHashTable *fitting; /* The subscripts that are known to stay in their rows. */
     GArray *unknowns; /* See unknown.c. */
     bool is_rough;    /* An integer that depends on data expands to an unknown. */
 
@@ -246,6 +250,9 @@ void model_end_family(Model *model, Naming outer);
 bool has_induced_loop(const Expr *code);
 /* Whether the removal of a second counter has changed the code. */
 bool model_has_induction(const Model *model, const Expr *code);
+
+/* tree/bounds.c */
+Expr *bound_in_plain_form(TAKE Expr *bound);
 
 /* tree/borders.c */
 GArray *borders_new(void);
@@ -361,6 +368,8 @@ void known_forget(Model *model, const Expr *code);
 void known_merge(Model *model, GHashTable *if_true, const Expr *test);
 BORROWED const Expr *known_value(const Model *model, long variable);
 BORROWED const Path *known_target(const Model *model, long variable);
+/* Whether a statement, and no loop, has given the variable its value. */
+bool known_is_stored(const Model *model, long variable);
 bool known_has_clear_sign(const Model *model, long variable);
 BORROWED const Statement *known_setter(const Model *model, long variable);
 

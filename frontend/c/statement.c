@@ -74,6 +74,21 @@ static void note_accumulation(const Walk *walk, Reference *reference, const Expr
             reference->accumulation = g_array_index(walk->accumulations, Accumulation, k);
 }
 
+/* A callee may touch a few elements hundreds of times. */
+static bool is_repeated(const Reference *earlier, const Reference *later)
+{
+    const Path *first = &earlier->path;
+    const Path *second = &later->path;
+    if (earlier->node || !earlier->is_verbatim || first->symbol != second->symbol || earlier->where != later->where ||
+        earlier->reads != later->reads || earlier->writes != later->writes || earlier->is_stored != later->is_stored ||
+        first->is_open != second->is_open || first->is_derived != second->is_derived || first->steps->len != second->steps->len)
+        return false;
+    for (guint k = 0; k < first->steps->len; k++)
+        if (!first->steps->pdata[k] || !second->steps->pdata[k] || !expr_equal(first->steps->pdata[k], second->steps->pdata[k]))
+            return false;
+    return true;
+}
+
 static Reference *add_reference(Walk *walk, TAKE Path path, Expr *node, Mode mode)
 {
     Model *model = walk->model;
@@ -97,7 +112,7 @@ static Reference *add_reference(Walk *walk, TAKE Path path, Expr *node, Mode mod
     const Reference reference = {.statement = walk->statement,
                                  .node = walk->call ? NULL : node,
                                  .is_pointer = node && node->type.kind == TYPE_POINTER,
-                                 .local = usage->array,
+                                 .is_stored = known_is_stored(model, path.symbol->number), .local = usage->array,
                                  .path = path,
                                  .where = copy(model->where),
                                  .reads = mode & MODE_READ,
@@ -108,6 +123,15 @@ static Reference *add_reference(Walk *walk, TAKE Path path, Expr *node, Mode mod
     /* Generated code may give a local another name or shape, which the callee would not see. */
     if (walk->call && usage->array && usage->array->is_local)
         doubt_declarations(model, path.symbol);
+    for (guint k = model->references->len; walk->call && k-- > 0;) {
+        Reference *earlier = &g_array_index(model->references, Reference, k);
+        if (earlier->statement != walk->statement)
+            break;
+        if (is_repeated(earlier, &reference)) {
+            reference_clear((gpointer)&reference);
+            return earlier;
+        }
+    }
     g_array_append_val(model->references, reference);
     return &g_array_index(model->references, Reference, model->references->len - 1);
 }

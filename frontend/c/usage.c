@@ -84,10 +84,11 @@ bool calls_may_change(const Model *model, const Symbol *symbol)
         return false;
     if (usage_of(model, symbol->number)->has_address)
         return true;
-    FOR_EACH (const Expr, call, model->open_calls)
-        if (symbol->owner || c_call_may_change(model->unit, call, symbol))
-            return true;
-    return false;
+    Usage *usage = usage_of(model, symbol->number);
+    for (guint k = 0; !usage->calls_are_examined && !usage->calls_may_change && k < model->open_calls->len; k++)
+        usage->calls_may_change = c_call_may_change(model->unit, model->open_calls->pdata[k], symbol);
+    usage->calls_are_examined = true;
+    return usage->calls_may_change;
 }
 
 bool is_named_constant(const Model *model, const Symbol *symbol)
@@ -111,6 +112,10 @@ const Symbol *model_steady(Model *model, const Expr *expr)
     expr = expr_bare(expr);
     if (is_followed(expr) && followed_value(expr) && expr->operands[1]->count == 0)
         return model_steady(model, followed_value(expr));
+    if (expr->op == OP_DEREFERENCE && type_is_integer(expr->type) && !expr->form) {
+        g_autoptr(Expr) first = typed(expr_pair(EXPR_SUBSCRIPT, NULL, expr_ref(expr->operands[0]), expr_number(0)), expr->type);
+        return model_steady(model, first);
+    }
     const bool is_element = expr->kind == EXPR_SUBSCRIPT && type_is_integer(expr->type) &&
                             expr->operands[1]->kind == EXPR_NUMBER;
     const Symbol *symbol = expr->kind == EXPR_NAME ? c_symbol(model->unit, expr->number) : NULL;

@@ -101,6 +101,27 @@ static bool ends_in_field_rows(const Path *path)
     return path->has_fields && subscripts > 1;
 }
 
+static bool stays_in_row(Model *model, const Reference *reference, const Expr *step, const char *dimension)
+{
+    const bool must_show = reference->path.is_derived;
+    if (!step)
+        return !must_show;
+    /* The references of a loop nest ask the same again and again. */
+    g_autofree char *text = expr_format(step);
+    g_autofree char *question = g_strdup_printf("%p %d %s %s", (void *)reference->where, must_show, dimension, text);
+    if (g_hash_table_contains(model->fitting, question))
+        return true;
+    g_autoptr(Expr) size = dimension_size(model->program, dimension);
+    bool stays = size && size->kind == EXPR_NUMBER && step->kind == EXPR_NUMBER && step->number >= 0 && step->number < size->number;
+    g_autoptr(isl_set) bad = size && !stays ? subscript_overrun(model, reference, step, size) : NULL;
+    if (bad)
+        stays = must_show ? model_assume_not(model, copy(bad), reference->where, SMALL_SIZE) : model_can_avoid(model, bad, reference->where, SMALL_SIZE);
+    stays |= !bad && !must_show;
+    if (stays)
+        g_hash_table_add(model->fitting, g_steal_pointer(&question));
+    return stays;
+}
+
 /* Whether each inner subscript stays in its row. C demands that of a[i][j], so that is trusted
  * unless it cannot be true. Arithmetic on a pointer often runs on, so there it must be shown. */
 static bool stays_in_rows(Model *model, const Reference *reference)
@@ -114,13 +135,7 @@ static bool stays_in_rows(Model *model, const Reference *reference)
     for (guint k = 1; k < MIN(path->steps->len, dimensions->len); k++) {
         if (same_text(dimensions->pdata[k], "*"))
             continue;
-        g_autoptr(Expr) size = dimension_size(model->program, dimensions->pdata[k]);
-        const Expr *step = path->steps->pdata[k];
-        g_autoptr(isl_set) bad =
-            size && step ? subscript_overrun(model, reference, step, size) : NULL;
-        if (path->is_derived
-                ? !bad || !model_assume_not(model, copy(bad), reference->where, SMALL_SIZE)
-                : bad && !model_can_avoid(model, bad, reference->where, SMALL_SIZE))
+        if (!stays_in_row(model, reference, path->steps->pdata[k], dimensions->pdata[k]))
             return false;
     }
     return true;
@@ -145,6 +160,20 @@ static isl_map *within_rows(Model *model, TAKE isl_map *relation, const Referenc
     return isl_map_intersect_range(relation, isl_set_lower_bound_si(below, isl_dim_set, 0, 0));
 }
 
+/* What a callee touches of an array needs only one access for each way of touching it. */
+static bool joins_earlier(const Reference *reference, const Array *array, isl_map *relation, bool is_exact)
+{
+    FOR_ITEMS (Access, access, reference->statement->accesses)
+        if (access->is_hidden && access->array == array && access->reads == reference->reads && access->writes == reference->writes &&
+            access->is_guess == !is_exact && access->is_certain == (reference->is_certain && is_exact) &&
+            map_rank(access->relation, isl_dim_out) == map_rank(relation, isl_dim_out)) {
+            if (!holds(isl_map_plain_is_equal(access->relation, relation)))
+                access->relation = isl_map_coalesce(isl_map_union(access->relation, copy(relation)));
+            return true;
+        }
+    return false;
+}
+
 static void add_access(Model *model, Reference *reference, const Array *array, const Flat *flat)
 {
     const GPtrArray *strides = array->strides;
@@ -160,7 +189,13 @@ static void add_access(Model *model, Reference *reference, const Array *array, c
     isl_map *relation = with_owner(relation_of(model, reference, subscripts, &is_exact), array);
     if (strides && !subscripts->pdata[0])
         relation = within_rows(model, relation, reference, flat);
+    const bool is_hidden = !reference->node && reference->is_verbatim && !array->is_local;
+    if (is_hidden && joins_earlier(reference, array, relation, is_exact)) {
+        isl_map_free(relation);
+        return;
+    }
     Access *access = program_add_access(model->program, reference->statement, relation);
+    access->is_hidden = is_hidden;
     access->reads = reference->reads;
     access->writes = reference->writes;
     access->is_certain = reference->is_certain && is_exact;

@@ -71,7 +71,7 @@ static void note_reads(Model *model, const Expr *expr, const Symbol *non_null)
     const Symbol *subject = NULL;
     if (expr->op == OP_ARROW)
         subject = model_steady(model, expr->operands[0]);
-    else if (expr->kind == EXPR_SUBSCRIPT)
+    else if (expr->kind == EXPR_SUBSCRIPT || expr->op == OP_DEREFERENCE)
         subject = model_steady(model, expr);
     unsigned certain = expr->count;
     if (expr->op == OP_AND || expr->op == OP_OR || expr->kind == EXPR_CHOICE ||

@@ -60,7 +60,8 @@ static void add_stride(GArray *strides, const Monomial *term)
     g_autoptr(GPtrArray) fixed = list_of(expr_unref);
     long depth = LONG_MAX;
     FOR_EACH (const Expr, factor, term->factors) {
-        depth = MIN(depth, outermost_iterator(factor));
+        const long own = outermost_iterator(factor);
+ depth = MIN(depth, own);
         if (!subscript_varies(factor))
             g_ptr_array_add(fixed, expr_ref(factor));
     }

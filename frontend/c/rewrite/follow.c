@@ -6,7 +6,7 @@
 
 /* In nodes of syntax. A larger function, or a deeper nest, is a program in its own right. */
 enum {
-    MOST_NODES = 4000,
+    MOST_NODES = 12000,
     MOST_NODES_OF_A_NEST = 250,
     MOST_SUBSTITUTED = 120,
     MOST_NESTED_CALLS = 6
@@ -59,8 +59,10 @@ static bool is_other_variable(const Expr *expr, const void *data)
 static unsigned variable_depth(const CUnit *unit, const Expr *syntax)
 {
     unsigned depth = 0;
-    for (unsigned k = 0; k < syntax->count; k++)
-        depth = MAX(depth, variable_depth(unit, syntax->operands[k]));
+    for (unsigned k = 0; k < syntax->count; k++) {
+        const unsigned inner = variable_depth(unit, syntax->operands[k]);
+        depth = MAX(depth, inner);
+    }
     if (syntax->kind != EXPR_FOR)
         return depth;
     const struct {

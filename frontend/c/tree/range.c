@@ -2,6 +2,8 @@
 #include "base/limits.h"
 #include "frontend/c/model.h"
 
+enum { MOST_DIVISIONS = 4 };
+
 static void add_clauses(GPtrArray *clauses, const Expr *expr)
 {
     if (expr->op != OP_COMMA || is_followed(expr)) {
@@ -199,9 +201,10 @@ static isl_pw_aff *enter_range(Model *model, const Header *header, isl_pw_aff *s
                           LARGE_SIZE))
         return fail_at(error, model->unit->source, place, "this test may never end the loop");
     g_autoptr(isl_set) inside = isl_set_intersect(copy(reached), copy(test));
-    g_autoptr(isl_set) over =
-        isl_set_intersect(copy(inside), step < 0 ? isl_pw_aff_le_set(copy(value), copy(final))
-                                                 : isl_pw_aff_ge_set(copy(value), copy(final)));
+    /* A test that only bounds the counter from above never holds again once it has failed. */
+    g_autoptr(isl_set) passing = as_dimension(model, copy(test), step);
+    g_autoptr(isl_set) over = fails(isl_set_dim_has_any_lower_bound(passing, isl_dim_set, 0)) ? isl_set_empty(isl_set_get_space(inside))
+        : isl_set_intersect(copy(inside), (step < 0 ? isl_pw_aff_le_set : isl_pw_aff_ge_set)(copy(value), copy(final)));
     if (!holds(isl_set_is_subset(model->where, ends)))
         inside = isl_set_intersect(inside, copy(ends));
     if (!set_is_empty(isl_set_intersect(copy(over), copy(model->where))))
@@ -232,6 +235,30 @@ static Expr *as_tested(const Expr *expr, void *data)
     return old;
 }
 
+static bool add_division(const Expr *expr, const void *divisions)
+{
+    if (!operator_divides(expr->op))
+        return false;
+    FOR_EACH (const Expr, known, (const GPtrArray *)divisions)
+        if (expr_equal(known->operands[0], expr->operands[0]) && expr_equal(known->operands[1], expr->operands[1]))
+            return false;
+    g_ptr_array_add((GPtrArray *)divisions, (gpointer)expr);
+    return false;
+}
+
+/* Each division in a bound multiplies the cases that isl has to tell apart. */
+static bool is_too_intricate(Model *model, const Expr *start, const Expr *test)
+{
+    g_autoptr(GPtrArray) divisions = g_ptr_array_new();
+    expr_any(start, add_division, divisions);
+    expr_any(test, add_division, divisions);
+    g_array_index(model->levels, Level, model->levels->len - 1).divisions = divisions->len;
+    unsigned total = 0;
+    FOR_ITEMS (const Level, level, model->levels)
+        total += level->divisions;
+    return total > MOST_DIVISIONS;
+}
+
 static isl_pw_aff *enter_level(Model *model, const Header *header, const Expr *start,
                                const Expr *test, GError **error)
 {
@@ -248,8 +275,10 @@ static isl_pw_aff *enter_level(Model *model, const Header *header, const Expr *s
     g_autoptr(Expr) expanded = model_expand(model, plain, error);
     if (!expanded)
         return NULL;
-    g_autoptr(Expr) from = model_commit(model, start, ROLE_BOUND);
-    g_autoptr(Expr) condition = model_commit(model, expanded, ROLE_BOUND);
+    if (is_too_intricate(model, start, expanded))
+        return fail_at(error, source, header->loop->span.start, "with those around it, its bounds have more than %d divisions", MOST_DIVISIONS);
+    g_autoptr(Expr) from = bound_in_plain_form(model_commit(model, start, ROLE_BOUND));
+    g_autoptr(Expr) condition = bound_in_plain_form(model_commit(model, expanded, ROLE_BOUND));
     g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(model->where));
     /* The greatest value then counts as -1, also as the start. */
     const bool wraps = ends_by_wrapping(model, header);
@@ -291,7 +320,7 @@ isl_pw_aff *model_enter_loop(Model *model, const Header *header, const Expr *sta
     if (model->levels->len >= MOST_LOOP_DEPTH / 2)
         return fail_at(error, source, header->loop->span.start,
                        "loops are nested deeper than the limit of %d", MOST_LOOP_DEPTH / 2);
-    g_array_append_val(model->levels, ((Level){counter->number, 0, model->loops_seen++, NULL}));
+    g_array_append_val(model->levels, ((Level){.variable = counter->number, .serial = model->loops_seen++}));
     isl_pw_aff *final = enter_level(model, header, start, test, error);
     if (!final)
         g_array_set_size(model->levels, model->levels->len - 1);
