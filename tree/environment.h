@@ -115,10 +115,11 @@ static inline bool program_has_directives(const Program *program)
 
 /* What a test for overlap knows of the memory that the region touches through a variable. */
 typedef enum {
-    COVERAGE_VARIABLE, /* It is the variable itself. */
-    COVERAGE_POINTER,  /* It is in the object that the variable points into. */
-    COVERAGE_ELEMENTS, /* The first subscripts of the accesses bound it. */
-    COVERAGE_ROWS,     /* The first two do, in a table of pointers. */
+    COVERAGE_VARIABLE,  /* It is the variable itself. */
+    COVERAGE_POINTER,   /* It is in the object that the variable points into. */
+    COVERAGE_ELEMENTS,  /* The first subscripts of the accesses bound it. */
+    COVERAGE_ROWS,      /* The first two do, in a table of pointers. */
+    COVERAGE_CONTAINER, /* It is among the elements of a C++ container. */
 } Coverage;
 
 /* Two variables whose memory may overlap, as positions in `variables`. A table may overlap itself.

@@ -30,7 +30,7 @@ typedef struct {
     bool reads, writes;
     bool is_certain; /* Every instance touches every element of its image. */
     bool is_guess;   /* The relation has more elements than it touches, for want of knowing. */
-    bool is_hidden; /* A callee makes it, so the body has no node for it. */
+    bool is_hidden;  /* A callee makes it, so the body has no node for it. */
     const char *assumption; /* The `assume` command that would spare that guess, or NULL. */
     GPtrArray *index;       /* The affine subscripts over the iterators, if there are such. */
     /* If the statement only accumulates here: OP_ADD, OP_MULTIPLY, a bitwise one, OP_MIN, OP_MAX.

@@ -64,6 +64,10 @@ static Stretch stretch_of(const Module *module, const Variable *variable, Covera
         return (Stretch){.pointer = expr_prefix(OP_ADDRESS, name),
                          .first = expr_number(0),
                          .end = expr_number(1)};
+    if (coverage == COVERAGE_CONTAINER) {
+        g_autofree char *size = g_strconcat(variable->place, ".size()", NULL);
+        return (Stretch){.pointer = name, .first = expr_number(0), .end = expr_name(size)};
+    }
     if (coverage == COVERAGE_POINTER)
         return (Stretch){
             .pointer = expr_cast(bytes, name), .first = expr_number(-1), .end = expr_number(1)};

@@ -188,9 +188,10 @@ static bool may_store_through(const Search *search, const Expr *argument)
     const Expr *pointer = argument;
     while (pointer->kind == EXPR_CAST && is_address(pointer->operands[0]->type))
         pointer = pointer->operands[0];
-    return is_address(pointer->type) && pointer->kind != EXPR_LITERAL && !type_is_stream(pointer->type) &&
-           !g_str_has_prefix(argument->type.spelling, "const ") &&
-           (!pointer->type.element || types_may_overlap(search->unit, *pointer->type.element, search->type));
+    return is_address(pointer->type) && pointer->kind != EXPR_LITERAL &&
+           !type_is_stream(pointer->type) && !g_str_has_prefix(argument->type.spelling, "const ") &&
+           (!pointer->type.element ||
+            types_may_overlap(search->unit, *pointer->type.element, search->type));
 }
 
 static bool may_change(const Expr *expr, const void *data)
@@ -201,7 +202,8 @@ static bool may_change(const Expr *expr, const void *data)
         return g_hash_table_add(search->visited, (gpointer)callee) &&
                expr_any(callee->body, may_change, data);
     }
-    for (unsigned k = 0; expr->kind == EXPR_CALL && expr->number == EFFECT_LIBRARY && k < expr->count; k++)
+    for (unsigned k = 0;
+         expr->kind == EXPR_CALL && expr->number == EFFECT_LIBRARY && k < expr->count; k++)
         if (may_store_through(search, expr->operands[k]))
             return true;
     if (expr->kind == EXPR_CALL || expr->kind == EXPR_OTHER)
@@ -213,7 +215,8 @@ static bool may_change(const Expr *expr, const void *data)
            (target->kind == EXPR_SUBSCRIPT && target->operands[0]->type.kind == TYPE_ARRAY))
         target = target->operands[0];
     const Symbol *named = target->kind == EXPR_NAME ? c_symbol(search->unit, target->number) : NULL;
-    if (named && !(target != expr->operands[0] && symbol_is_pointer(named)) && (search->whole || !named->is_global))
+    if (named && !(target != expr->operands[0] && symbol_is_pointer(named)) &&
+        (search->whole || !named->is_global))
         return named == search->whole;
     return types_may_overlap(search->unit, expr->operands[0]->type, search->type);
 }
@@ -223,6 +226,7 @@ bool c_call_may_change(const CUnit *unit, const Expr *call, const Symbol *variab
     g_autoptr(GHashTable) visited = pointer_table(NULL);
     const Symbol *whole = variable;
     while (whole && whole->owner)
-        whole = symbol_is_pointer(c_symbol(unit, whole->owner)) ? NULL : c_symbol(unit, whole->owner);
+        whole =
+            symbol_is_pointer(c_symbol(unit, whole->owner)) ? NULL : c_symbol(unit, whole->owner);
     return may_change(call, &(Search){unit, whole, variable->type, visited});
 }

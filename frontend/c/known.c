@@ -116,7 +116,8 @@ void known_merge(Model *model, GHashTable *if_true, const Expr *test)
         const Known *no = entry;
         if (yes == no)
             continue;
-        Known both = {.setter = yes->setter == no->setter ? no->setter : NULL, .is_stored = yes->is_stored && no->is_stored};
+        Known both = {.setter = yes->setter == no->setter ? no->setter : NULL,
+                      .is_stored = yes->is_stored && no->is_stored};
         if (test && yes->value && no->value) {
             both.value = expr_choice(expr_ref(test), expr_ref(yes->value), expr_ref(no->value));
             both.value->type = no->value->type;

@@ -82,7 +82,8 @@ static bool may_be_skipped(const CUnit *unit, const Expr *code, size_t end)
     return false;
 }
 
-static void add_covers(const Survey *survey, const Expr *parent, unsigned position, bool is_straight)
+static void add_covers(const Survey *survey, const Expr *parent, unsigned position,
+                       bool is_straight)
 {
     const CUnit *unit = survey->model->unit;
     const Expr *code = parent->operands[position];
@@ -103,7 +104,8 @@ static void note_later_uses(const Survey *survey, const Expr *expr, size_t from)
     const bool holds_region = span.start < survey->region.start && span.end > survey->region.start;
     const bool sets = expr->kind == EXPR_DECLARATION ||
                       (expr->op == OP_ASSIGN && expr->operands[0]->kind == EXPR_NAME);
-    const bool is_straight = expr->kind == EXPR_BLOCK && expr->count > 1 && !survey->has_goto && !escaping_jump(expr, "case");
+    const bool is_straight = expr->kind == EXPR_BLOCK && expr->count > 1 && !survey->has_goto &&
+                             !escaping_jump(expr, "case");
     const guint covers = survey->covers->len;
     /* A loop around the region brings its reads round again, past what was set before it. */
     g_autoptr(GArray) inner = holds_region ? array_of(sizeof(Cover), NULL) : NULL;

@@ -57,7 +57,7 @@ static void model_clear(Model *model)
     g_hash_table_unref(model->openmp.unsafe_simd);
     g_clear_error(&model->openmp.refusal);
     g_hash_table_unref(model->names);
- g_hash_table_unref(model->fitting);
+    g_hash_table_unref(model->fitting);
     expr_unref(model->condition);
     g_array_unref(model->unknowns);
     g_array_unref(model->borders);
@@ -108,7 +108,8 @@ static Model model_new(const Candidate *candidate, isl_ctx *ctx, const GArray *r
                    .hoisted = g_ptr_array_new(),
                    .serial_finals = pointer_table(g_ptr_array_unref),
                    .evaluations = evaluations_new(),
-                   .names = pointer_table(NULL), .fitting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                   .names = pointer_table(NULL),
+                   .fitting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                    .unknowns = unknowns_new(),
                    .borders = borders_new(),
                    .new_interiors = pointer_table(isl_set_free),
@@ -173,8 +174,8 @@ static void review_counters(Model *model)
     FOR_ITEMS (const Reference, reference, model->references) {
         const Symbol *symbol = reference->path.symbol;
         const Usage *usage = usage_of(model, symbol->number);
-        if (usage->is_counter &&
-            ((reference->reads && !reference->is_stored) || usage->is_read_later || is_exposed(model, symbol)))
+        if (usage->is_counter && ((reference->reads && !reference->is_stored) ||
+                                  usage->is_read_later || is_exposed(model, symbol)))
             model_doubt(model, symbol, NULL);
     }
 }
@@ -227,7 +228,7 @@ static void assume_scratch_is_set(Model *model)
         if (!is_scratch_array(model, array))
             continue;
         g_autoptr(isl_set) filled = copy(program->context);
- unsigned writes = 0;
+        unsigned writes = 0;
         FOR_EACH (const Statement, statement, program->statements)
             FOR_ITEMS (const Access, access, statement->accesses)
                 if (access->array == array && access->writes) {
@@ -239,10 +240,11 @@ static void assume_scratch_is_set(Model *model)
         g_autoptr(isl_union_map) exposed = NULL;
         if (writes <= MOST_WRITES_EXAMINED)
             isl_union_map_free(array_flow(program, array, &exposed));
-        if (!exposed || (is_exposed_within(exposed, program->context) && !is_exposed_within(exposed, filled)))
+        if (!exposed ||
+            (is_exposed_within(exposed, program->context) && !is_exposed_within(exposed, filled)))
             model_assume_not(model,
                              isl_set_complement(isl_set_gist(copy(filled), copy(program->context))),
-                             model->where, LARGE_SIZE);
+                             model->where, 3 * SMALL_SIZE);
     }
 }
 

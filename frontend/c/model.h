@@ -39,8 +39,8 @@ typedef struct {
     long variable;
     long step;
     long serial;           /* Its place among all loops, in the order of the text. */
-    unsigned divisions; /* In its bounds. */
- const Expr *open_loop; /* Its syntax, unless it is inside a statement. */
+    unsigned divisions;    /* In its bounds. */
+    const Expr *open_loop; /* Its syntax, unless it is inside a statement. */
 } Level;
 
 /* The way from a variable to one of its elements. Each step is a subscript over iterators and
@@ -69,8 +69,8 @@ typedef struct {
     Path path;
     isl_set *where; /* The iterators, as parameters, for which it may happen. */
     bool reads, writes, is_certain, is_pointer;
-    bool is_stored; /* It reads what a statement has assigned. */
- bool is_verbatim; /* Its text has to stay as it is. */
+    bool is_stored;   /* It reads what a statement has assigned. */
+    bool is_verbatim; /* Its text has to stay as it is. */
     Accumulation accumulation;
     Array *local; /* A peeled loop declares one variable twice, as two arrays. */
 } Reference;
@@ -182,8 +182,8 @@ typedef struct {
     const Expr *strided;
 
     GHashTable *fitting; /* The subscripts that are known to stay in their rows. */
-    GArray *unknowns; /* See unknown.c. */
-    bool is_rough;    /* An integer that depends on data expands to an unknown. */
+    GArray *unknowns;    /* See unknown.c. */
+    bool is_rough;       /* An integer that depends on data expands to an unknown. */
 
     GArray *borders; /* See borders.c. */
     GHashTable *new_interiors;

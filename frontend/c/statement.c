@@ -79,12 +79,15 @@ static bool is_repeated(const Reference *earlier, const Reference *later)
 {
     const Path *first = &earlier->path;
     const Path *second = &later->path;
-    if (earlier->node || !earlier->is_verbatim || first->symbol != second->symbol || earlier->where != later->where ||
-        earlier->reads != later->reads || earlier->writes != later->writes || earlier->is_stored != later->is_stored ||
-        first->is_open != second->is_open || first->is_derived != second->is_derived || first->steps->len != second->steps->len)
+    if (earlier->node || !earlier->is_verbatim || first->symbol != second->symbol ||
+        earlier->where != later->where || earlier->reads != later->reads ||
+        earlier->writes != later->writes || earlier->is_stored != later->is_stored ||
+        first->is_open != second->is_open || first->is_derived != second->is_derived ||
+        first->steps->len != second->steps->len)
         return false;
     for (guint k = 0; k < first->steps->len; k++)
-        if (!first->steps->pdata[k] || !second->steps->pdata[k] || !expr_equal(first->steps->pdata[k], second->steps->pdata[k]))
+        if (!first->steps->pdata[k] || !second->steps->pdata[k] ||
+            !expr_equal(first->steps->pdata[k], second->steps->pdata[k]))
             return false;
     return true;
 }
@@ -112,7 +115,8 @@ static Reference *add_reference(Walk *walk, TAKE Path path, Expr *node, Mode mod
     const Reference reference = {.statement = walk->statement,
                                  .node = walk->call ? NULL : node,
                                  .is_pointer = node && node->type.kind == TYPE_POINTER,
-                                 .is_stored = known_is_stored(model, path.symbol->number), .local = usage->array,
+                                 .is_stored = known_is_stored(model, path.symbol->number),
+                                 .local = usage->array,
                                  .path = path,
                                  .where = copy(model->where),
                                  .reads = mode & MODE_READ,

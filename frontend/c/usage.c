@@ -85,8 +85,10 @@ bool calls_may_change(const Model *model, const Symbol *symbol)
     if (usage_of(model, symbol->number)->has_address)
         return true;
     Usage *usage = usage_of(model, symbol->number);
-    for (guint k = 0; !usage->calls_are_examined && !usage->calls_may_change && k < model->open_calls->len; k++)
-        usage->calls_may_change = c_call_may_change(model->unit, model->open_calls->pdata[k], symbol);
+    for (guint k = 0;
+         !usage->calls_are_examined && !usage->calls_may_change && k < model->open_calls->len; k++)
+        usage->calls_may_change =
+            c_call_may_change(model->unit, model->open_calls->pdata[k], symbol);
     usage->calls_are_examined = true;
     return usage->calls_may_change;
 }
@@ -113,7 +115,9 @@ const Symbol *model_steady(Model *model, const Expr *expr)
     if (is_followed(expr) && followed_value(expr) && expr->operands[1]->count == 0)
         return model_steady(model, followed_value(expr));
     if (expr->op == OP_DEREFERENCE && type_is_integer(expr->type) && !expr->form) {
-        g_autoptr(Expr) first = typed(expr_pair(EXPR_SUBSCRIPT, NULL, expr_ref(expr->operands[0]), expr_number(0)), expr->type);
+        g_autoptr(Expr) first =
+            typed(expr_pair(EXPR_SUBSCRIPT, NULL, expr_ref(expr->operands[0]), expr_number(0)),
+                  expr->type);
         return model_steady(model, first);
     }
     const bool is_element = expr->kind == EXPR_SUBSCRIPT && type_is_integer(expr->type) &&
@@ -121,9 +125,6 @@ const Symbol *model_steady(Model *model, const Expr *expr)
     const Symbol *symbol = expr->kind == EXPR_NAME ? c_symbol(model->unit, expr->number) : NULL;
     const Expr *base =
         expr->kind == EXPR_MEMBER || is_element ? expr_bare(expr->operands[0]) : NULL;
-    /* A reference that a callee gets is the address of the caller's object. */
-    if (base && base->op == OP_ADDRESS && expr->op == OP_ARROW && expr->form)
-        base = base->operands[0];
     const Symbol *owner = base ? model_steady(model, base) : NULL;
     if (owner && !owner->is_volatile && !owner->shares_memory &&
         !usage_of(model, owner->number)->is_inside)

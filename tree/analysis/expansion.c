@@ -123,6 +123,7 @@ static GArray *private_webs(const Program *program, const Array *array)
     g_autoptr(isl_union_map) exposed = NULL;
     g_autoptr(isl_union_map) flow = flow_through(program, array, &exposed);
     exposed = isl_union_map_intersect_params(exposed, copy(program->context));
+    flow = isl_union_map_intersect_params(flow, copy(program->context));
     g_autoptr(GPtrArray) flows = maps_in_order(flow, isl_dim_in);
     g_autoptr(GHashTable) seen = pointer_table(NULL);
     FOR_EACH (const Statement, statement, program->statements) {

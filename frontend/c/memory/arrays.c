@@ -101,21 +101,26 @@ static bool ends_in_field_rows(const Path *path)
     return path->has_fields && subscripts > 1;
 }
 
-static bool stays_in_row(Model *model, const Reference *reference, const Expr *step, const char *dimension)
+static bool stays_in_row(Model *model, const Reference *reference, const Expr *step,
+                         const char *dimension)
 {
     const bool must_show = reference->path.is_derived;
     if (!step)
         return !must_show;
     /* The references of a loop nest ask the same again and again. */
     g_autofree char *text = expr_format(step);
-    g_autofree char *question = g_strdup_printf("%p %d %s %s", (void *)reference->where, must_show, dimension, text);
+    g_autofree char *question =
+        g_strdup_printf("%p %d %s %s", (void *)reference->where, must_show, dimension, text);
     if (g_hash_table_contains(model->fitting, question))
         return true;
     g_autoptr(Expr) size = dimension_size(model->program, dimension);
-    bool stays = size && size->kind == EXPR_NUMBER && step->kind == EXPR_NUMBER && step->number >= 0 && step->number < size->number;
-    g_autoptr(isl_set) bad = size && !stays ? subscript_overrun(model, reference, step, size) : NULL;
+    bool stays = size && size->kind == EXPR_NUMBER && step->kind == EXPR_NUMBER &&
+                 step->number >= 0 && step->number < size->number;
+    g_autoptr(isl_set) bad =
+        size && !stays ? subscript_overrun(model, reference, step, size) : NULL;
     if (bad)
-        stays = must_show ? model_assume_not(model, copy(bad), reference->where, SMALL_SIZE) : model_can_avoid(model, bad, reference->where, SMALL_SIZE);
+        stays = must_show ? model_assume_not(model, copy(bad), reference->where, SMALL_SIZE)
+                          : model_can_avoid(model, bad, reference->where, SMALL_SIZE);
     stays |= !bad && !must_show;
     if (stays)
         g_hash_table_add(model->fitting, g_steal_pointer(&question));
@@ -161,14 +166,17 @@ static isl_map *within_rows(Model *model, TAKE isl_map *relation, const Referenc
 }
 
 /* What a callee touches of an array needs only one access for each way of touching it. */
-static bool joins_earlier(const Reference *reference, const Array *array, isl_map *relation, bool is_exact)
+static bool joins_earlier(const Reference *reference, const Array *array, isl_map *relation,
+                          bool is_exact)
 {
     FOR_ITEMS (Access, access, reference->statement->accesses)
-        if (access->is_hidden && access->array == array && access->reads == reference->reads && access->writes == reference->writes &&
-            access->is_guess == !is_exact && access->is_certain == (reference->is_certain && is_exact) &&
+        if (access->is_hidden && access->array == array && access->reads == reference->reads &&
+            access->writes == reference->writes && access->is_guess == !is_exact &&
+            access->is_certain == (reference->is_certain && is_exact) &&
             map_rank(access->relation, isl_dim_out) == map_rank(relation, isl_dim_out)) {
             if (!holds(isl_map_plain_is_equal(access->relation, relation)))
-                access->relation = isl_map_coalesce(isl_map_union(access->relation, copy(relation)));
+                access->relation =
+                    isl_map_coalesce(isl_map_union(access->relation, copy(relation)));
             return true;
         }
     return false;

@@ -61,7 +61,7 @@ static void add_stride(GArray *strides, const Monomial *term)
     long depth = LONG_MAX;
     FOR_EACH (const Expr, factor, term->factors) {
         const long own = outermost_iterator(factor);
- depth = MIN(depth, own);
+        depth = MIN(depth, own);
         if (!subscript_varies(factor))
             g_ptr_array_add(fixed, expr_ref(factor));
     }

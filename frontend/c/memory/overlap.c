@@ -153,8 +153,18 @@ static void merge_into(Model *model, const Memory *from, const Memory *to)
     }
 }
 
+/* Whatever its subscripts are, a C++ container's size bounds them. */
+static bool is_sized(const Model *model, const Memory *memory)
+{
+    const char *container = memory->symbol->cxx.container;
+    return memory->is_target && container && !same_text(container, "unique_ptr") &&
+           !has_rows(model, memory);
+}
+
 static Coverage coverage_of(const Model *model, const Memory *memory)
 {
+    if (!memory->is_measurable && is_sized(model, memory))
+        return COVERAGE_CONTAINER;
     if (memory->is_measurable)
         return has_rows(model, memory) ? COVERAGE_ROWS : COVERAGE_ELEMENTS;
     return memory->is_target ? COVERAGE_POINTER : COVERAGE_VARIABLE;
@@ -181,7 +191,8 @@ static void separate(Model *model, const Memory *first, const Memory *second)
     Overlap overlap = {first->variable, second->variable, coverage_of(model, first),
                        coverage_of(model, second)};
     const bool are_measured =
-        first->is_measurable && (second->is_measurable || is_whole_object(second));
+        (first->is_measurable || is_sized(model, first)) &&
+        (second->is_measurable || is_sized(model, second) || is_whole_object(second));
     if (!(first->is_measurable && second->is_measurable) &&
         !types_may_overlap(model->unit, first->element, second->element))
         return;

@@ -262,16 +262,19 @@ static const Symbol *new_local(Instance *instance, long variable)
 static Expr *without_detour(TAKE Expr *access)
 {
     const Expr *base = access->operands[0];
-    if (base->op != OP_ADDRESS || access->form ||
-        (access->op != OP_DEREFERENCE && access->op != OP_ARROW))
+    const bool is_referent = access->kind == EXPR_SUBSCRIPT && access->form;
+    if (base->op != OP_ADDRESS ||
+        (access->op != OP_DEREFERENCE && access->op != OP_ARROW && !is_referent))
         return access;
     g_autoptr(Expr) owned = access;
-    if (owned->op == OP_DEREFERENCE)
+    if (owned->op == OP_DEREFERENCE || is_referent)
         return expr_ref(base->operands[0]);
     g_autofree char *text = g_strconcat(".", owned->text + strlen("->"), NULL);
     Expr *member = typed(expr_unary(EXPR_MEMBER, text, expr_ref(base->operands[0])), owned->type);
     member->op = OP_MEMBER;
     member->number = owned->number;
+    member->form = c_form_for_object(owned->form);
+    member->is_reference = owned->is_reference;
     return member;
 }
 
@@ -283,11 +286,6 @@ static Expr *in_callers_terms(const Expr *expr, void *data)
     const Expr *value = expr->kind == EXPR_NAME
                             ? g_hash_table_lookup(instance->values, GSIZE_TO_POINTER(expr->number))
                             : NULL;
-    const Symbol *symbol =
-        expr->kind == EXPR_NAME ? c_symbol(instance->follower->unit, expr->number) : NULL;
-    /* The operand of a `sizeof` may be one of the callee's own variables. */
-    if (symbol && !symbol->type_text && strstr(symbol->spelling, "sizeof"))
-        return typed(expr_number(symbol->value), expr->type);
     if (value && expr->count == 0)
         return expr_ref(value);
     if (!value && !is_access(expr))

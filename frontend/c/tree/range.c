@@ -203,8 +203,11 @@ static isl_pw_aff *enter_range(Model *model, const Header *header, isl_pw_aff *s
     g_autoptr(isl_set) inside = isl_set_intersect(copy(reached), copy(test));
     /* A test that only bounds the counter from above never holds again once it has failed. */
     g_autoptr(isl_set) passing = as_dimension(model, copy(test), step);
-    g_autoptr(isl_set) over = fails(isl_set_dim_has_any_lower_bound(passing, isl_dim_set, 0)) ? isl_set_empty(isl_set_get_space(inside))
-        : isl_set_intersect(copy(inside), (step < 0 ? isl_pw_aff_le_set : isl_pw_aff_ge_set)(copy(value), copy(final)));
+    g_autoptr(isl_set) over =
+        fails(isl_set_dim_has_any_lower_bound(passing, isl_dim_set, 0))
+            ? isl_set_empty(isl_set_get_space(inside))
+            : isl_set_intersect(copy(inside), (step < 0 ? isl_pw_aff_le_set : isl_pw_aff_ge_set)(
+                                                  copy(value), copy(final)));
     if (!holds(isl_set_is_subset(model->where, ends)))
         inside = isl_set_intersect(inside, copy(ends));
     if (!set_is_empty(isl_set_intersect(copy(over), copy(model->where))))
@@ -240,7 +243,8 @@ static bool add_division(const Expr *expr, const void *divisions)
     if (!operator_divides(expr->op))
         return false;
     FOR_EACH (const Expr, known, (const GPtrArray *)divisions)
-        if (expr_equal(known->operands[0], expr->operands[0]) && expr_equal(known->operands[1], expr->operands[1]))
+        if (expr_equal(known->operands[0], expr->operands[0]) &&
+            expr_equal(known->operands[1], expr->operands[1]))
             return false;
     g_ptr_array_add((GPtrArray *)divisions, (gpointer)expr);
     return false;
@@ -276,7 +280,9 @@ static isl_pw_aff *enter_level(Model *model, const Header *header, const Expr *s
     if (!expanded)
         return NULL;
     if (is_too_intricate(model, start, expanded))
-        return fail_at(error, source, header->loop->span.start, "with those around it, its bounds have more than %d divisions", MOST_DIVISIONS);
+        return fail_at(error, source, header->loop->span.start,
+                       "with those around it, its bounds have more than %d divisions",
+                       MOST_DIVISIONS);
     g_autoptr(Expr) from = bound_in_plain_form(model_commit(model, start, ROLE_BOUND));
     g_autoptr(Expr) condition = bound_in_plain_form(model_commit(model, expanded, ROLE_BOUND));
     g_autoptr(isl_set) risks = isl_set_empty(isl_set_get_space(model->where));
@@ -320,7 +326,8 @@ isl_pw_aff *model_enter_loop(Model *model, const Header *header, const Expr *sta
     if (model->levels->len >= MOST_LOOP_DEPTH / 2)
         return fail_at(error, source, header->loop->span.start,
                        "loops are nested deeper than the limit of %d", MOST_LOOP_DEPTH / 2);
-    g_array_append_val(model->levels, ((Level){.variable = counter->number, .serial = model->loops_seen++}));
+    g_array_append_val(model->levels,
+                       ((Level){.variable = counter->number, .serial = model->loops_seen++}));
     isl_pw_aff *final = enter_level(model, header, start, test, error);
     if (!final)
         g_array_set_size(model->levels, model->levels->len - 1);
