@@ -97,7 +97,8 @@ class Files(Case):
         self.output(source, "interchange at Rows:j", "parallel at Rows:i", "expand total at Last:i",
                     "reverse at Last:i", "reverse at Start:i", "save saved.cpp")
         self.assertEqual(printed_by(self.folder / "saved.cpp"), printed_by(source))
-        self.assertIn("both edited", self.failure(1, source, "reverse at Rows:j", "unroll at Round:round", "save x.cpp"))
+        message = self.failure(1, source, "reverse at Rows:j", "unroll at Round:round", "save x.cpp")
+        self.assertIn("both edited", message)
 
     def test_verify_needs_no_main_and_finds_a_wrong_edit(self):
         source = self.write("heat.cpp", HEAT)
