@@ -63,9 +63,12 @@ static void judge(State *state, const Node *sound)
         state->meaning = tree_pullback(state->tree, function);
     }
     state->meaning = state->meaning ? state->meaning : node_ref(state->tree);
-    state->verdict =
-        repeated ? (Verdict){VERDICT_ILLEGAL, repeated, NULL}
-                 : verdict_of(program_for(state->program, state->meaning), sound, state->meaning);
+    /* The original is compared with nothing, so its expansions are not needed yet. */
+    const bool is_original = state->meaning == state->program->original && sound == state->meaning;
+    const Program *program =
+        is_original ? state->program : program_for(state->program, state->meaning);
+    state->verdict = repeated ? (Verdict){VERDICT_ILLEGAL, repeated, NULL}
+                              : verdict_of(program, sound, state->meaning);
     state->sound = node_ref(state->verdict.kind == VERDICT_ILLEGAL ? sound : state->meaning);
 }
 

@@ -288,6 +288,8 @@ static void vary_copies(Beam *beam, const Entry *entry)
     static const long factors[] = {2, 4, 8};
     const Profile *profile = beam->profile;
     double copies = 1;
+    if (!profile_suits_copies(profile))
+        return;
 
     for (unsigned loop = 0; loop < beam->count; loop++)
         copies *= (double)MAX(entry->layout.jams[loop], 1);

@@ -39,6 +39,21 @@ static void open_by(Opening *opening, TAKE Call *call, const char *reason)
     opening->at = opening->at > 1 ? trial.state->cursor.node : opening->at;
 }
 
+static bool is_test(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr_is_comparison(expr) || expr->op == OP_REMAINDER || expr->op == OP_BIT_AND ||
+           expr->kind == EXPR_CALL;
+}
+
+/* Reading a long region again takes seconds. */
+static bool may_have_borders(const Program *program)
+{
+    FOR_EACH (const Statement, statement, program->statements)
+        if (expr_any(statement->body, is_test, NULL))
+            return true;
+    return false;
+}
+
 Opening opening_of(const Trial *trial, size_t at, const GArray *sizes)
 {
     const Environment *environment = trial->state->program->environment;
@@ -49,7 +64,7 @@ Opening opening_of(const Trial *trial, size_t at, const GArray *sizes)
     if (may_open)
         open_by(&opening, EDIT(inline), "what is inside the calls can then be planned too");
     opening.unpeeled = trial_copy(&opening.trial);
-    if (may_open)
+    if (may_open && may_have_borders(opening.trial.state->program))
         open_by(&opening, EDIT(peel), "away from the borders, the subscripts need no tests");
     if (at > 1)
         trial_adopt(&opening.unpeeled, &opening.trial);

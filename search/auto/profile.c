@@ -115,7 +115,7 @@ static void add_statement(Profile *profile, Surveyor *surveyor, const Program *p
         profile->has_outlets |= strand_has_outlet(program, member->strand, access);
         const unsigned bytes = access->array->element.bytes;
 
-        profile->has_guesses |= !reference.is_known;
+        profile->has_guesses |= !reference.is_known || is_inexact(program, access);
         if (access->writes)
             profile->element_bytes = MAX(profile->element_bytes, bytes ? bytes : sizeof(double));
         if (is_temporary(&reference, profile))
@@ -127,6 +127,7 @@ static void add_statement(Profile *profile, Surveyor *surveyor, const Program *p
     profile->size += work->size;
     profile->divides |= is_busy && divides(work);
     profile->has_lanes &= !is_busy || work->has_lanes;
+    profile->is_border |= is_busy && statement->interior;
     profile->has_some_lanes |= work->has_lanes;
 }
 

@@ -6,7 +6,7 @@
 #include "transforms/trial.h"
 #include "tree/analysis/locality.h"
 
-enum { MOST_NEST = 10, MOST_RANK = 10 };
+enum { MOST_NEST = 10, MOST_RANK = 10, MOST_SMALL_BODY = 12 };
 
 /* The accesses to one array that differ only by constants. */
 typedef struct {
@@ -38,6 +38,7 @@ typedef struct {
     bool has_lanes;       /* The busy statements can run in vectors. */
     bool has_some_lanes;  /* Any statement can. */
 
+    bool is_border;            /* They are copies that `peel` has made. */
     bool has_guesses;          /* Some of their addresses are not known. */
     bool divides, has_factors; /* Factors are scalars from outside, such as alpha. */
     bool has_branches;         /* They touch some elements only if the data say so. */
@@ -62,6 +63,12 @@ BORROWED const AccessGroup *profile_target(const Profile *profile);
 static inline bool has_bit(uint64_t bits, unsigned position)
 {
     return bits >> position & 1;
+}
+
+/* Copies of a large body take long to compile, and those of computed addresses share nothing. */
+static inline bool profile_suits_copies(const Profile *profile)
+{
+    return profile->strands <= MOST_SMALL_BODY && !profile->has_guesses;
 }
 
 static inline bool profile_is_perfect(const Profile *profile)

@@ -8,11 +8,13 @@
 #include <math.h>
 
 /* Nests with less than this share of the time, or fewer instances in a run, are left alone. */
-static const double LEAST_SHARE = 2e-4, LEAST_WORK = 24, LEAST_SECONDS = 4e-6;
+static const double LEAST_SHARE = 2e-4, LEAST_BORDER = 0.1, LEAST_WORK = 24, LEAST_SECONDS = 4e-6;
 /* The model errs, so a plan has to beat the nest as it is, or an earlier plan, by this much. */
 static const double LEAST_GAIN = 1.06, RIVAL_GAIN = 1.15, GUESSED_GAIN = 1.25;
 /* A plan that reaches this share of the peak has no rival worth looking for. */
 static const double GOOD_ENOUGH = 0.45;
+/* Nor has one that gains this much for a large body, where each rival takes long. */
+static const double LARGE_GAIN = 2;
 /* Effort, as the trials count it: after the first, only one plan is made for each nest. */
 static const double USUAL_EFFORT = 9000, MOST_EFFORT = 40000;
 /* Beyond this many leaves, a nest is priced without the rest of the tree. */
@@ -102,8 +104,11 @@ static GArray *plans_for(const Planner *planner, Recipe *const *sources, const P
         g_array_append_val(plans, plan);
         best = fmin(best, plan.seconds);
         const double peak = peak_flops(planner->machine, price.own.value_bytes);
+        const bool is_settled =
+            profile->strands > MOST_SMALL_BODY && best * LARGE_GAIN < before->own.seconds;
         if (best * LEAST_GAIN < before->own.seconds &&
-            (planner_is_tired(planner) || price.own.flops > GOOD_ENOUGH * peak * plan.seconds))
+            (is_settled || planner_is_tired(planner) ||
+             price.own.flops > GOOD_ENOUGH * peak * plan.seconds))
             break;
     }
     return plans;
@@ -130,7 +135,7 @@ static void rank(GArray *plans, double least_gain)
 bool planner_choose(Planner *planner, Recipe *const *sources, const Profile *profile, Around around)
 {
     const Price before = planner_price(planner, profile->at);
-    if (before.own.seconds < LEAST_SHARE * planner->seconds)
+    if (before.own.seconds < (profile->is_border ? LEAST_BORDER : LEAST_SHARE) * planner->seconds)
         return false;
     g_autoptr(GArray) plans = plans_for(planner, sources, profile, around, &before);
     rank(plans, profile->has_guesses ? GUESSED_GAIN : LEAST_GAIN);
@@ -155,9 +160,10 @@ static void improve_nest(Planner *planner, size_t at, Around around)
         distribute_nest,  share_outermost,  block_permutable, block_diamonds,
         delay_updates,    untangle,         sweep_permutable, search_layouts,
         descend,          split_off_serial, tile_outer_band,  NULL};
+    static Recipe *const for_borders[] = {search_layouts, NULL};
     g_auto(Profile) profile = planner_profile(planner, at);
     if (profile.count > 0 && profile.work >= LEAST_WORK && !peel_outlets(planner, &profile, around))
-        planner_choose(planner, sources, &profile, around);
+        planner_choose(planner, profile.is_border ? for_borders : sources, &profile, around);
 }
 
 void improve_inside(Planner *planner, size_t at, const char *loop, Around around)

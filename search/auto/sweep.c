@@ -253,7 +253,7 @@ static long rows_to_jam(const Planner *planner, const Profile *profile, bool is_
                         Around around)
 {
     const unsigned inner = profile->wide - 1;
-    if (profile_any_step(profile, inner, STEP_UNKNOWN) ||
+    if (!profile_suits_copies(profile) || profile_any_step(profile, inner, STEP_UNKNOWN) ||
         (is_serial &&
          (profile->has_branches || (!around.block && streams_short_sums(planner, profile)))))
         return 1;

@@ -380,6 +380,7 @@ Footing footing_of(Surveyor *surveyor, const Program *program, const Statement *
                        .capacity = layout->capacity,
                        .reads = own->reads,
                        .writes = own->writes,
+                       .is_inexact = is_inexact(program, own),
                        .is_scalar = array->rank == array->private_rank,
                        .is_aligned = array->is_local};
     unsigned unknown = MOST_SUBSCRIPTS;

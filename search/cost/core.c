@@ -176,7 +176,8 @@ static void add_transfers(const Version *version, const Footing *footing, double
     const double vector_bytes = lanes * footing->element_bytes;
     if (version->lanes == 1 || (step == 0 && !footing->is_scattered)) {
         *transfers += count * fmax(footing->bytes / fmax(footing->element_bytes, 16), 1);
-    } else if ((step == 1 || (step == -1 && version->is_found)) && !footing->is_scattered) {
+    } else if ((step == 1 || (step == -1 && version->is_found)) && !footing->is_scattered &&
+               (version->is_found || !footing->is_inexact)) {
         /* A vector that lies across two lines takes two turns. */
         *transfers += count * (1 + (footing->is_aligned ? 0 : vector_bytes / LINE_BYTES));
         iteration->work[WORK_INTEGER] += footing->has_fixed_shape ? 0 : count / 4;

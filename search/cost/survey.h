@@ -48,6 +48,7 @@ typedef struct {
     unsigned home;               /* The loops before this one all use the same buffer. */
     bool reads, writes;
     bool is_scattered; /* Data or a border decide on its address, so the strides are a guess. */
+    bool is_inexact;   /* Explicit vectors have to gather it. */
     bool is_scalar;    /* A variable, or one for each iteration. */
     bool is_aligned;
     bool has_fixed_shape; /* It is in a buffer whose strides the compiler knows. */
@@ -131,6 +132,12 @@ Subscript subscript_of(Surveyor *surveyor, const Access *access, unsigned positi
                        const Geometry *geometry);
 /* Whether the access only reads where other data are, as from a pointer or a container. */
 bool is_handle(const Statement *statement, unsigned access);
+
+/* Whether generated code has only the statement's own text for the address. */
+static inline bool is_inexact(const Program *program, const Access *access)
+{
+    return program->environment && !access->index && !access->is_certain;
+}
 
 enum { LARGEST_SMALL_SIZE = 12 };
 
