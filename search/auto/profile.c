@@ -128,6 +128,7 @@ static void add_statement(Profile *profile, Surveyor *surveyor, const Program *p
     profile->divides |= is_busy && divides(work);
     profile->has_lanes &= !is_busy || work->has_lanes;
     profile->is_border |= is_busy && statement->interior;
+    profile->has_flops |= work->flops > 0;
     profile->has_some_lanes |= work->has_lanes;
 }
 
@@ -201,6 +202,10 @@ Profile profile_of(const Trial *trial, size_t at, Surveyor *surveyor)
         if (member->geometry)
             add_statement(&profile, surveyor, program, member, band->depth, numbers,
                           member->instances >= BUSY_SHARE * busiest->instances);
+    /* Gathering from computed addresses pays only if there is arithmetic to do on the values. */
+    if (profile.has_guesses && !profile.has_flops)
+        profile.has_lanes = profile.has_some_lanes = false;
+
     return profile;
 }
 

@@ -38,6 +38,7 @@ typedef struct {
     bool has_lanes;       /* The busy statements can run in vectors. */
     bool has_some_lanes;  /* Any statement can. */
 
+    bool has_flops;
     bool is_border;            /* They are copies that `peel` has made. */
     bool has_guesses;          /* Some of their addresses are not known. */
     bool divides, has_factors; /* Factors are scalars from outside, such as alpha. */

@@ -10,7 +10,7 @@
 /* Nests with less than this share of the time, or fewer instances in a run, are left alone. */
 static const double LEAST_SHARE = 2e-4, LEAST_BORDER = 0.1, LEAST_WORK = 24, LEAST_SECONDS = 4e-6;
 /* The model errs, so a plan has to beat the nest as it is, or an earlier plan, by this much. */
-static const double LEAST_GAIN = 1.06, RIVAL_GAIN = 1.15, GUESSED_GAIN = 1.25;
+static const double LEAST_GAIN = 1.06, RIVAL_GAIN = 1.15, GUESSED_GAIN = 1.25, SURE_GAIN = 1.5;
 /* A plan that reaches this share of the peak has no rival worth looking for. */
 static const double GOOD_ENOUGH = 0.45;
 /* Nor has one that gains this much for a large body, where each rival takes long. */
@@ -121,12 +121,25 @@ static int by_seconds(gconstpointer first, gconstpointer second)
     return (left > right) - (left < right);
 }
 
+static bool has_register_tiles(const Plan *plan)
+{
+    return plan->source == tile_contraction || plan->source == share_panels ||
+           plan->source == share_panel_rows;
+}
+
+/* Register tiles on packed panels keep their speed at other sizes, and other plans seldom do. */
+static double margin_over(const Plan *winner, const Plan *plan)
+{
+    return has_register_tiles(winner) && !has_register_tiles(plan) ? SURE_GAIN : RIVAL_GAIN;
+}
+
 /* Puts the winner first, and the others after it by their time. */
 static void rank(GArray *plans, double least_gain)
 {
     Plan *winner = &g_array_index(plans, Plan, 0);
     FOR_ITEMS (Plan, plan, plans)
-        if (plan->seconds * (winner->source ? RIVAL_GAIN : least_gain) < winner->seconds)
+        if (plan->seconds * (winner->source ? margin_over(winner, plan) : least_gain) <
+            winner->seconds)
             winner = plan;
     winner->seconds = 0;
     g_array_sort(plans, by_seconds);
