@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Fitted by `test_gpu_model --fit` to every other size and shape of tests/samples/gpu/h100.tsv. */
+/* Fitted by `test_gpu_model --fit` to every other point of tests/samples/gpu/h100.inc. */
 const DeviceRates H100_RATES = {{.arithmetic = 1.1,
                                  .tensor = 1.1,
                                  .shared = 1,

@@ -1,0 +1,187 @@
+"""CUDA: kernels on the emulator, saved programs, and what nvcc makes of them."""
+import os
+import re
+import shutil
+import subprocess
+import unittest
+from unittest import mock
+
+from device import KERNELS, DeviceCase, ShaderCase
+from support import ROOT, SAMPLES
+
+CUDA = "config device cuda"
+NVCC = shutil.which("nvcc")
+MATRIX = "int n, double a[restrict n][n]"
+PRODUCT = ("int m, int n, int p, double s, double c[restrict m][n], double a[restrict m][p], double b[restrict p][n]",
+           """for (int i = 0; i < m; i++) {
+                  for (int j = 0; j < n; j++) c[i][j] *= s;
+                  for (int k = 0; k < p; k++) for (int j = 0; j < n; j++) S: c[i][j] -= s * a[i][k] * b[k][j];
+              }""")
+TRIANGLE = ("int n, float *restrict c, const float *restrict a",
+            """for (int i = 0; i < n; i++) for (int j = 0; j <= i; j++) {
+                   float sum = 0;
+                   for (int k = j; k < n; k++) S: sum += a[i * n + k] * a[k * n + j];
+                   c[i * n + j] = sum;
+               }""")
+SUMS = (MATRIX + ", double x[restrict n], double y[restrict n], double z[restrict n]",
+        """for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) {
+               S: x[i] += a[i][j] * z[j];
+               y[j] += a[i][j] * z[i];
+           }""")
+FIELDS = ("int steps, " + MATRIX + ", double b[restrict n][n], double edge[restrict steps]",
+          """for (int t = 1; t < steps; t++) {
+                 for (int j = 0; j < n; j++) a[0][j] = edge[t];
+                 for (int i = 1; i < n - 1; i++) for (int j = 2; j < n - 1; j++)
+                     S: b[i][j] = 0.3 * (a[i - 1][j + 1] + a[i][j - 2] + a[i + 1][j]);
+                 for (int i = 1; i < n; i++) for (int j = 0; j < n - 1; j++)
+                     a[i][j] -= 0.25 * (b[i - 1][j] - b[i][j + 1]);
+             }""")
+ROWS = (MATRIX, """for (int i = 0; i < n; i++) {
+                       for (int j = 0; j < i; j++) {
+                           for (int k = 0; k < j; k++) a[i][j] -= a[i][k] * a[k][j];
+                           a[i][j] /= a[j][j];
+                       }
+                       for (int j = i; j < n; j++) for (int k = 0; k < i; k++) a[i][j] -= a[i][k] * a[k][j];
+                   }""")
+BACKWARDS = (MATRIX + ", double x[restrict n]",
+             """for (int i = n - 1; i >= 0; i--) {
+                    for (int j = n - 1; j > i; j--) x[i] -= a[i][j] * x[j];
+                    x[i] /= a[i][i];
+                }""")
+# No law of min and + excuses reading a pivot's row or column too late here.
+PIVOTS = ("int n, unsigned a[restrict n][n]",
+          """for (int k = 1; k < n; k++) for (int i = 1; i < n; i++) for (int j = 1; j < n; j++)
+                 a[i][j] = a[i][j] * 3 + a[i][k] * 5 - a[k][j] + i - j * k;""")
+SWEEP = ("int steps, " + MATRIX,
+         """for (int t = 0; t < steps; t++) for (int i = 1; i < n - 1; i++) for (int j = 1; j < n - 1; j++)
+                a[i][j] = (a[i - 1][j + 1] + a[i][j - 1] + a[i][j] + a[i][j + 1] + a[i + 1][j - 1]) / 5;""")
+TABLE = ("int m, int n, int d[restrict m][n], int s[restrict m]",
+         """for (int i = 1; i < m; i++) for (int j = 1; j < n; j++)
+                d[i][j] = (d[i - 1][j] ^ d[i][j - 1]) + (d[i - 1][j - 1] & s[i]);""")
+
+
+@unittest.skipUnless(shutil.which("g++"), "the emulator needs a compiler for C++")
+class Emulated(ShaderCase):
+    def setUp(self):
+        super().setUp()
+        patch = mock.patch.dict(os.environ, PLEACH_DEVICE="emulator")
+        patch.start()
+        self.addCleanup(patch.stop)
+
+    def verified(self, file, *commands):
+        output = self.output(file, CUDA, *commands)
+        self.assertRegex(output, "bit for bit.*no race.*not on a GPU")
+        return output
+
+    def test_bodies_keep_their_meaning(self):
+        for name in "integers", "control", "records", "functions":
+            with self.subTest(name):
+                self.verified(SAMPLES / "gpu" / f"{name}.c", "gpu 8", "verify n=37")
+
+    def test_names_that_cuda_reserves(self):
+        file = self.function("int new, double class[restrict new], double threadIdx, double NAN",
+                             "for (int this = 0; this < new; this++) class[this] *= threadIdx + NAN;")
+        self.verified(file, "gpu", "verify new=9")
+
+    def test_gpu_is_short_for_ordinary_edits(self):
+        file = self.function(MATRIX, "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) S: a[i][j] += i;")
+        parts = ["tile 4 8 at S:i", "gpu kernel", "gpu group y at S:it", "gpu group x at S:jt",
+                 "gpu local y 4 at S:i", "gpu local x 8 at S:j"]
+        self.assertEqual(self.output(file, *parts, "code"), self.output(file, "gpu 4 8", "code"))
+
+    def test_tensor_cores_at_even_and_odd_sizes(self):
+        output = self.verified(self.function(*PRODUCT), "gpu owners", "gpu 8 8", "gpu registers 2 4",
+                               "gpu stage 8 3 at S:k", "gpu tensor 8 16", "code", "verify m=35 n=38 p=42",
+                               "verify m=17 n=33 p=21")
+        self.assertIn("pleach_mma(", output)
+
+    def test_register_tiles_of_a_triangle_in_flat_arrays(self):
+        self.verified(self.function(*TRIANGLE), "gpu owners", "gpu 4 4", "gpu registers 2 4", "gpu stage 8 1 at S:k",
+                      "verify n=52")
+
+    def test_auto_picks_a_plan_for_each_kind_of_nest(self):
+        for nest, planned, sizes, word in [
+                (PRODUCT, "m=1000 n=1100 p=1200", "m=99 n=98 p=35", "tensor"), (SUMS, "n=2000", "n=150", "loaders"),
+                (FIELDS, "steps=500 n=1300", "steps=12 n=150", "overlap"), (ROWS, "n=2000", "n=75", "panels"),
+                (BACKWARDS, "n=2000", "n=75", "panels"), (PIVOTS, "n=2000", "n=101", "pivots"),
+                (SWEEP, "steps=500 n=2000", "steps=19 n=45", "wavefront"),
+                (TABLE, "m=9000 n=9000", "m=150 n=131", "wavefront")]:
+            with self.subTest(nest[1]):
+                self.assertIn(f"gpu {word}", self.verified(self.function(*nest), f"auto gpu {planned}", "history",
+                                                           f"verify {sizes}"))
+
+    def test_fused_launches_meet_at_barriers(self):
+        output = self.verified(KERNELS / "diffusion.c", "gpu 4 8", "gpu fuse at S1:t", "code", "verify n=21 steps=3")
+        self.assertEqual(output.count("pleach_grid_barrier("), 2)
+
+    def test_a_race_is_found_even_where_the_results_are_right(self):
+        file = self.function("int n, int a[restrict n]", "for (int i = 0; i < n; i++) a[0] = 7;")
+        self.assertIn("a race", self.failure(1, file, CUDA, "force gpu 4", "verify n=9"))
+
+    def test_techniques_say_what_they_need(self):
+        start = [CUDA, "gpu owners", "gpu 4 4", "gpu registers 2 4", "gpu stage 8 at S:k"]
+        self.assertIn("product of doubles", self.failure(1, self.function(*TRIANGLE), *start, "gpu tensor 8 16"))
+        self.assertIn("parallel sweeps", self.failure(1, self.function(*SWEEP), CUDA, "gpu", "gpu overlap at /0"))
+        self.assertIn("pivot", self.failure(1, self.function(*SWEEP), CUDA, "gpu panels 32"))
+        gather = self.function("int n, int *restrict at, double *restrict x, double *restrict y",
+                               "for (int i = 0; i < n; i++) y[i] = x[at[i]];")
+        self.assertIn("how much of x", self.failure(1, gather, CUDA, "gpu"))
+
+    def test_a_saved_program_chooses_its_processor_and_stores_only_what_the_original_does(self):
+        self.write("f.c", """
+            #include <stdio.h>
+            #include <sys/mman.h>
+            void f(int n, double a[n][1024], double *b) {
+            #pragma scop
+                for (int i = 0; i < n; i++) for (int j = 0; j < 100; j++) a[i][j] = b[j] + i;
+            #pragma endscop
+            }
+            int main(void) {
+                double (*a)[1024] = mmap(0, 3 * 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                double b[100] = {[99] = 5};
+                mprotect(&a[0][512], 4096, PROT_READ);
+                f(3, a, b);
+                f(2, a, a[2]);
+                f(2, a, a[0] + 99);
+                printf("%g %g %g", a[0][0], a[1][0], a[2][99]);
+            }""")
+        self.output("f.c", "gpu", "save k.cu")
+        driver = ROOT / "run" / "driver"
+        subprocess.run(["g++", "-std=c++17", "-c", "-x", "c++", f'-DPLEACH_EMULATOR="{driver}/emulator.cuh"', "k.cu"],
+                       cwd=self.folder, check=True)
+        subprocess.run(["cc", "-Wall", "-Wextra", "-Werror", "-Wno-unknown-pragmas", "k.host.c", "k.o",
+                        driver / "emulator.c", "-lstdc++", "-o", "k"], cwd=self.folder, check=True)
+        for wish in "always", "never", "":
+            self.assertEqual(subprocess.check_output([self.folder / "k"], env={"PLEACH_OFFLOAD": wish}), b"7 8 7")
+
+
+class Shaders(DeviceCase):
+    def test_register_tiles_and_stages(self):
+        self.assertIn("bit for bit", self.output(self.function(*PRODUCT), "gpu owners", "gpu 4 4", "gpu registers 2 2",
+                                                 "gpu stage 8 at S:k", "verify m=19 n=21 p=20"))
+
+    def test_a_loop_over_pivots_takes_nine_dispatches_a_step(self):
+        output = self.output(self.function(*PIVOTS), "gpu", "code", "verify n=19")
+        self.assertEqual(output.count('dispatch("'), 9)
+        self.assertEqual(output.split("floord rounds down")[1].count("for ("), 1)
+
+
+@unittest.skipUnless(NVCC, "nvcc is missing")
+class Compiled(ShaderCase):
+    def test_the_choices_of_auto_compile_without_spills_and_run_without_a_device(self):
+        nests = [(PRODUCT, "m=1000 n=1100 p=1200"), (SUMS, "n=2000"), (FIELDS, "steps=500 n=1300"),
+                 (BACKWARDS, "n=2000"), (PIVOTS, "n=2000"), (SWEEP, "steps=500 n=2000")]
+        self.write("all.c", "".join(f"void f{k}({nest[0]}) {{\n#pragma scop\n{nest[1]}\n#pragma endscop\n}}\n"
+                                    for k, (nest, _) in enumerate(nests)) +
+                   "int main(void) { double c = 2, a = 3, b = 4; f0(1, 1, 1, 1, (void *)&c, (void *)&a, (void *)&b);"
+                   " return c != -10; }\n")
+        edits = [line for k, (_, sizes) in enumerate(nests) for line in (f"region {k + 1}", f"auto gpu {sizes}")]
+        self.output("all.c", CUDA, *edits, "save all.cu")
+        report = subprocess.run([NVCC, "-O3", "-arch=sm_90", "-Xptxas", "-v", "all.cu", "all.host.c", "-o", "all"],
+                                cwd=self.folder, capture_output=True, text=True)
+        self.assertEqual(report.returncode, 0, report.stderr)
+        self.assertNotIn("warning", report.stderr)
+        spills = re.findall(r"(\d+) bytes spill stores", report.stderr)
+        self.assertGreaterEqual(len(spills), len(nests))
+        self.assertEqual(set(spills), {"0"})
+        subprocess.run([self.folder / "all"], env={"PLEACH_OFFLOAD": "always"}, check=True)
