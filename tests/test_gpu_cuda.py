@@ -110,6 +110,15 @@ class Emulated(ShaderCase):
                 self.assertIn(f"gpu {word}", self.verified(self.function(*nest), f"auto gpu {planned}", "history",
                                                            f"verify {sizes}"))
 
+    def test_sums_are_split_only_where_their_order_is_free(self):
+        start = [CUDA, "gpu owners", "gpu 4"]
+        self.assertIn("--reassociate", self.failure(1, self.function(*SUMS), *start, "gpu split 8 at S:j"))
+        self.assertRegex(self.output(self.function(*SUMS), *start, "gpu split 8 at S:j --reassociate", "verify n=37"),
+                         "to a relative.*no race")
+        greatest = self.function("int n, int a[restrict n][n], int x[restrict n]", """
+            for (int i = 0; i < n; i++) for (int j = i; j < n; j++) S: x[i] = a[i][j] > x[i] ? a[i][j] : x[i];""")
+        self.verified(greatest, "gpu 4", "gpu split 8 at S:j", "verify n=37")
+
     def test_fused_launches_meet_at_barriers(self):
         output = self.verified(KERNELS / "diffusion.c", "gpu 4 8", "gpu fuse at S1:t", "code", "verify n=21 steps=3")
         self.assertEqual(output.count("pleach_grid_barrier("), 2)
@@ -121,7 +130,7 @@ class Emulated(ShaderCase):
     def test_techniques_say_what_they_need(self):
         start = [CUDA, "gpu owners", "gpu 4 4", "gpu registers 2 4", "gpu stage 8 at S:k"]
         self.assertIn("product of doubles", self.failure(1, self.function(*TRIANGLE), *start, "gpu tensor 8 16"))
-        self.assertIn("parallel sweeps", self.failure(1, self.function(*SWEEP), CUDA, "gpu", "gpu overlap at /0"))
+        self.assertIn("over the same points", self.failure(1, self.function(*SWEEP), CUDA, "gpu", "gpu overlap at /0"))
         self.assertIn("pivot", self.failure(1, self.function(*SWEEP), CUDA, "gpu panels 32"))
         gather = self.function("int n, int *restrict at, double *restrict x, double *restrict y",
                                "for (int i = 0; i < n; i++) y[i] = x[at[i]];")
@@ -152,7 +161,7 @@ class Emulated(ShaderCase):
         subprocess.run(["cc", "-Wall", "-Wextra", "-Werror", "-Wno-unknown-pragmas", "k.host.c", "k.o",
                         driver / "emulator.c", "-lstdc++", "-o", "k"], cwd=self.folder, check=True)
         for wish in "always", "never", "":
-            self.assertEqual(subprocess.check_output([self.folder / "k"], env={"PLEACH_OFFLOAD": wish}), b"7 8 7")
+            self.assertEqual(subprocess.check_output([self.folder / "k"], env={"PLEACH_OFFLOAD": wish}), b"7 1 7")
 
 
 class Shaders(DeviceCase):

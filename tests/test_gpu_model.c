@@ -26,34 +26,66 @@ static Measured product(const char *kind, const double *sizes, const char *shape
     const bool is_tensor = field(shape, "WM");
     const long rows = is_tensor ? 1 : field(shape, "TM");
     const long columns = is_tensor ? 1 : field(shape, "TN");
-    return (Measured){
-        {{sizes[1], sizes[0], 1}, 1, sizes[2], 1, bytes, false, 1, {1, 1}, 0, 0,
-         bytes * (sizes[0] * sizes[1] + sizes[2] * (sizes[0] + sizes[1]))},
-        {{field(shape, "BN") / columns, field(shape, "BM") / rows, 1}, {columns, rows, 1},
-         {field(shape, "WM"), field(shape, "WN")}, field(shape, "BK"),
-         is_tensor ? field(shape, "STAGES") : field(shape, "BUFFERS") + 1, 0, 0, 0},
-        .launches = 1};
+    return (Measured){{{sizes[1], sizes[0], 1},
+                       1,
+                       sizes[2],
+                       1,
+                       bytes,
+                       false,
+                       1,
+                       {1, 1},
+                       0,
+                       0,
+                       bytes * (sizes[0] * sizes[1] + sizes[2] * (sizes[0] + sizes[1]))},
+                      {{field(shape, "BN") / columns, field(shape, "BM") / rows, 1},
+                       {columns, rows, 1},
+                       {field(shape, "WM"), field(shape, "WN")},
+                       field(shape, "BK"),
+                       is_tensor ? field(shape, "STAGES") : field(shape, "BUFFERS") + 1,
+                       0,
+                       0,
+                       0},
+                      .launches = 1};
 }
 
 static Measured sums(const double *sizes, const char *shape)
 {
-    return (Measured){{{sizes[0], 1, 1}, 1, sizes[1], 1, 8, false, 1, {1, 1}, 0, 0, 8 * sizes[0] * sizes[1]},
-                      {{field(shape, "SUMS"), 1, 1}, {1, 1, 1}, {0}, field(shape, "CHUNK"), field(shape, "STAGES"),
-                       field(shape, "COPIERS"), 0, 0},
-                      .launches = 1};
+    return (Measured){
+        {{sizes[0], 1, 1}, 1, sizes[1], 1, 8, false, 1, {1, 1}, 0, 0, 8 * sizes[0] * sizes[1]},
+        {{field(shape, "SUMS"), 1, 1},
+         {1, 1, 1},
+         {0},
+         field(shape, "CHUNK"),
+         field(shape, "STAGES"),
+         field(shape, "COPIERS"),
+         0,
+         0},
+        .launches = 1};
 }
 
 static Measured stencil(bool is_cube, double side, double sweeps, const char *shape)
 {
     const double depth = is_cube ? side : 1;
-    Measured point = {{{side, side, depth}, 1, 1, is_cube ? 9 : 5, 8, false, 1, {0}, is_cube ? 7 : 5, 0, 16 * side * side * depth},
+    Measured point = {{{side, side, depth},
+                       1,
+                       1,
+                       is_cube ? 9 : 5,
+                       8,
+                       false,
+                       1,
+                       {0},
+                       is_cube ? 7 : 5,
+                       0,
+                       16 * side * side * depth},
                       {.invocations = {field(shape, "BX"), field(shape, "BY"), 1},
                        .points = {1, MAX(field(shape, "ROWS"), 1), MAX(field(shape, "PLANES"), 1)}},
                       .launches = sweeps};
     const long steps = 2 * field(shape, "TT");
     if (steps) {
-        point.shape = (DeviceShape){{32, field(shape, "WARPS"), 1}, {field(shape, "RX"), field(shape, "RY"), 1},
-                                    .steps = steps, .margin = 2 * steps};
+        point.shape = (DeviceShape){{32, field(shape, "WARPS"), 1},
+                                    {field(shape, "RX"), field(shape, "RY"), 1},
+                                    .steps = steps,
+                                    .margin = 2 * steps};
         point.launches = sweeps / (double)steps;
     }
     return point;
@@ -73,7 +105,8 @@ static GArray *read_points(void)
             sizes[k] = (double)strtol(next, &next, 10);
             next += *next == 'x';
         }
-        Measured point = stencil(g_str_has_prefix(columns[0], "heat"), sizes[0], 2.0 * (double)field(columns[1], "steps"), columns[2]);
+        Measured point = stencil(g_str_has_prefix(columns[0], "heat"), sizes[0],
+                                 2.0 * (double)field(columns[1], "steps"), columns[2]);
         if (g_str_has_prefix(columns[0], "product"))
             point = product(columns[0], sizes, columns[2]);
         else if (g_str_has_prefix(columns[0], "matvec"))
@@ -88,10 +121,12 @@ static GArray *read_points(void)
 
 static double predicted(const DeviceRates *rates, const Measured *point)
 {
-    return point->launches * fmax(launch_seconds(rates, &point->work, &point->shape), LAUNCH_SECONDS);
+    return point->launches *
+           fmax(launch_seconds(rates, &point->work, &point->shape), LAUNCH_SECONDS);
 }
 
-/* The geometric mean of the factors by which it is off, over the points at even or odd positions. */
+/* The geometric mean of the factors by which it is off, over the points at even or odd positions.
+ */
 static double error_of(const DeviceRates *rates, const GArray *points, guint parity)
 {
     double sum = 0;
@@ -111,9 +146,12 @@ static double regret_of(const GArray *points)
     for (guint k = 1; k < points->len; problems++) {
         const Measured *favourite = &g_array_index(points, Measured, k);
         double best = INFINITY;
-        for (; k < points->len && g_array_index(points, Measured, k).problem == favourite->problem; k += 2) {
+        for (; k < points->len && g_array_index(points, Measured, k).problem == favourite->problem;
+             k += 2) {
             const Measured *point = &g_array_index(points, Measured, k);
-            favourite = predicted(&H100_RATES, point) < predicted(&H100_RATES, favourite) ? point : favourite;
+            favourite = predicted(&H100_RATES, point) < predicted(&H100_RATES, favourite)
+                            ? point
+                            : favourite;
             best = fmin(best, point->seconds);
         }
         sum += log(favourite->seconds / best);
@@ -141,9 +179,10 @@ static void fit(void)
 static void test_unseen_points(void)
 {
     g_autoptr(GArray) points = read_points();
-    g_test_message("off by %.3f; its favourites take %.3f of the best", error_of(&H100_RATES, points, 1), regret_of(points));
+    g_test_message("off by %.3f; its favourites take %.3f of the best",
+                   error_of(&H100_RATES, points, 1), regret_of(points));
     g_assert_cmpuint(points->len, >, 300);
-    g_assert_cmpfloat(error_of(&H100_RATES, points, 1), <, 1.25);
+    g_assert_cmpfloat(error_of(&H100_RATES, points, 1), <, 1.1);
     g_assert_cmpfloat(regret_of(points), <, 1.15);
 }
 

@@ -61,6 +61,7 @@ static bool do_gpu(Trial *trial, size_t at, const char *word, const long *number
     Call *call = word ? EDIT(gpu, arg_name(word)) : edit_call(&transform_gpu, NULL, 0);
     for (size_t k = 0; k < count; k++)
         call_add(call, arg_number(numbers[k]));
+    call->reassociates = trial->reassociates && same_text(word, "split");
     return trial_do(trial, (Cursor){at, 0}, call);
 }
 
@@ -113,27 +114,31 @@ static bool give_shape(Trial *trial, size_t at, const unsigned *axes, unsigned c
     trial_explain(trial, "neighbours in memory go to neighbouring invocations");
     if (priced->kind == SHAPE_PLAIN)
         return true;
-    if (!shape->loaders && !do_gpu(trial, at, "registers", points, count))
+    if (count > 1 && !do_gpu(trial, at, "registers", points, count))
         return false;
     trial_explain(trial, "an invocation uses each value that it loads for several points");
     g_autoptr(GArray) loops = array_of(sizeof(size_t), NULL);
     g_autoptr(Place) kernel = trial_place(trial, at);
-    if (shape->terms)
+    if (shape->terms || priced->kind == SHAPE_SPLIT)
         place_walk(kernel, 0, note_innermost, loops);
     FOR_ITEMS (const size_t, loop, loops) {
         const size_t moved = trial->state->tree->size - place_tree(kernel)->size -
                              (size_t)(loop - &g_array_index(loops, size_t, 0));
-        if (!do_gpu(trial, *loop + moved, "stage", (long[]){shape->terms, shape->stages}, 2))
+        if (!(shape->terms
+                  ? do_gpu(trial, *loop + moved, "stage", (long[]){shape->terms, shape->stages}, 2)
+                  : do_gpu(trial, *loop + moved, "split", (long[]){SPLIT_WAYS}, 1)))
             return false;
     }
-    trial_explain(trial, "the group loads each value once, while it works on earlier ones");
+    trial_explain(trial, shape->terms
+                             ? "the group loads each value once, while it works on earlier ones"
+                             : "there are too few sums for a device, and their order is free");
     if (shape->loaders && !do_gpu(trial, at, "loaders", &shape->loaders, 1))
         return false;
     trial_explain(trial, "there are too few sums to keep enough loads in flight");
     if (shape->warp[0] && !do_gpu(trial, at, "tensor", shape->warp, 2))
         return false;
     trial_explain(trial, "tensor cores add the same terms in the same order, twice as fast");
-    return !shape->terms || loops->len > 0;
+    return priced->kind == SHAPE_REGISTERS || loops->len > 0;
 }
 
 static Price map_parallel(const Planner *planner, Trial *trial, size_t at, unsigned count)

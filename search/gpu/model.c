@@ -3,20 +3,20 @@
 #include <math.h>
 
 /* Fitted by `test_gpu_model --fit` to every other point of tests/samples/gpu/h100.inc. */
-const DeviceRates H100_RATES = {{.arithmetic = 1.1,
-                                 .tensor = 1.1,
-                                 .shared = 1,
-                                 .cache = 1,
+const DeviceRates H100_RATES = {{.arithmetic = 1.47,
+                                 .tensor = 1.233,
+                                 .shared = 1.102,
+                                 .cache = 0.9295,
                                  .direct = 1,
-                                 .start = 2500,
-                                 .strip = 60,
-                                 .fetch = 300,
-                                 .chain = 8,
-                                 .lone_warp = 1.2,
-                                 .sharpness = 3,
-                                 .launch = 2000,
-                                 .exchange = 1,
-                                 .spill = 2}};
+                                 .start = 949,
+                                 .strip = 263,
+                                 .fetch = 647.2,
+                                 .chain = 7.029,
+                                 .lone_warp = 1.509,
+                                 .sharpness = 3.17,
+                                 .launch = 5315,
+                                 .exchange = 0.6807,
+                                 .spill = 1.224}};
 
 static const double CYCLES_PER_SECOND = 1.98e9, MEMORY_BYTES_PER_SECOND = 2.9e12,
                     CACHE_BYTES = 36 << 20;

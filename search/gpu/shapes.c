@@ -72,6 +72,19 @@ static void offer_sums(const Offers *offers)
                         .loaders = 256});
 }
 
+/* As if each way were a point, with so many fewer terms. */
+static void offer_split(const Offers *offers)
+{
+    DeviceWork shared = *offers->work;
+    shared.extents[1] = SPLIT_WAYS;
+    shared.terms = ceil(shared.terms / SPLIT_WAYS);
+    shared.loads += shared.operands[0] + shared.operands[1];
+    shared.operands[0] = shared.operands[1] = shared.scattered = 0;
+    if (shared.terms > 1)
+        offer(&(Offers){&shared, offers->most_shared_bytes, offers->all}, SHAPE_SPLIT,
+              (DeviceShape){.invocations = {8, SPLIT_WAYS, 1}, .points = {1, 1, 1}});
+}
+
 static void offer_direct(const Offers *offers, unsigned axes)
 {
     FOR_VALUES(width, 32, 64, 128, 256)
@@ -97,6 +110,8 @@ GArray *shapes_priced(const DeviceWork *work, unsigned axes, double most_shared_
     const Offers offers = {work, most_shared_bytes, array_of(sizeof(Priced), NULL)};
     if (work->terms >= 8 && work->operands[0] + work->operands[1] > 0)
         (axes == 1 ? offer_sums : offer_products)(&offers);
+    if (axes == 1)
+        offer_split(&offers);
     offer_direct(&offers, axes);
     g_array_sort(offers.all, fastest_first);
     return offers.all;

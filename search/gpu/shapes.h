@@ -9,8 +9,11 @@ typedef enum {
     SHAPE_STAGED,
     SHAPE_REGISTERS,
     SHAPE_PLAIN,
+    SHAPE_SPLIT,
     SHAPE_OVERLAPPED
 } ShapeKind;
+
+enum { SPLIT_WAYS = 64 };
 
 typedef struct {
     ShapeKind kind;

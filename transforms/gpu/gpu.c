@@ -398,6 +398,7 @@ static const struct {
              {"stage", " TERMS [STAGES]", 1, 2, gpu_stage},
              {"tensor", " ROWS COLUMNS", 2, 2, gpu_tensor},
              {"loaders", " INVOCATIONS", 1, 1, gpu_loaders},
+             {"split", " WAYS", 1, 1, gpu_split},
              {"fuse", "", 0, 0, gpu_fuse},
              {"overlap", " [STEPS [ROWS [COLUMNS [WARPS]]]]", 0, 4, gpu_overlap},
              {"owners", "", 0, 0, gpu_owners},
@@ -449,7 +450,7 @@ static bool gpu(Edit *edit, GError **error)
 
 const Transform transform_gpu = {
     {"gpu",
-     "[SIZE|off|kernel|group|local|registers|stage|tensor|loaders|fuse|overlap|owners|fronts|"
+     "[SIZE|off|kernel|group|local|registers|stage|tensor|loaders|split|fuse|overlap|owners|fronts|"
      "panels|pivots|wavefront] [SIZE...]",
      "Map parallel loops to the work groups of GPU kernels",
      "Up to three loops of each nest at or below the cursor are tiled by the sizes, from the "
@@ -461,7 +462,8 @@ const Transform transform_gpu = {
      "In a kernel, `registers POINTS...` gives each invocation a tile, `stage TERMS STAGES` feeds "
      "a "
      "loop from shared memory, `tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N` adds "
-     "invocations that only copy. On the host, `fuse` makes one launch of many, and `overlap "
+     "invocations that only copy. `split WAYS` shares a sum among invocations. On the host, `fuse` "
+     "makes one launch of many, and `overlap "
      "STEPS` "
      "one of several time steps. `owners`, `fronts`, `panels WIDTH`, `pivots WIDTH` and `wavefront "
      "SIZE...` "

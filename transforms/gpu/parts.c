@@ -165,17 +165,12 @@ static bool mark_here(Edit *edit, Technique technique)
     return edit_replace(edit, place, with_technique(place->node, technique));
 }
 
-bool gpu_stage(Edit *edit, GError **error)
+static bool mark_own_loop(Edit *edit, Technique technique, GError **error)
 {
-    Technique stage = {TECHNIQUE_STAGE, {0, 2}};
-    if (!read_technique(edit, (const char *const[]){"a number of terms", "a number of stages"},
-                        &stage, error) ||
-        !edit_to_band(edit, error))
-        return false;
     if (!place_is_in_kernel(edit->place) ||
         node_has_loops_of(edit->place->node, edit->member, GPU_INVOCATION))
         return fail(error, "this works on a loop that each invocation of a kernel runs by itself");
-    if (!mark_here(edit, stage))
+    if (!mark_here(edit, technique))
         return false;
     const size_t from_end = place_tree(edit->place)->size - edit->place->index;
     if (!mark_kernel(edit, (Technique){TECHNIQUE_REGISTERS, {0}}, error))
@@ -183,6 +178,31 @@ bool gpu_stage(Edit *edit, GError **error)
     const Node *tree = place_tree(edit->place);
     edit_move(edit, place_at(tree, tree->size - from_end + 1), 0);
     return true;
+}
+
+bool gpu_stage(Edit *edit, GError **error)
+{
+    Technique stage = {TECHNIQUE_STAGE, {0, 2}};
+    return read_technique(edit, (const char *const[]){"a number of terms", "a number of stages"},
+                          &stage, error) &&
+           edit_to_band(edit, error) && mark_own_loop(edit, stage, error);
+}
+
+bool gpu_split(Edit *edit, GError **error)
+{
+    Technique split = {TECHNIQUE_SPLIT, {0}};
+    if (!read_technique(edit, (const char *const[]){"a number of ways"}, &split, error) ||
+        !edit_to_band(edit, error))
+        return false;
+    FOR_EACH (const Tuple, tuple, place_statements(edit->place))
+        FOR_ITEMS (const Access, access, program_statement(edit_program(edit), tuple)->accesses)
+            if (access->combiner && !access->is_exact_reduction &&
+                !names_contain(place_tree(edit->place)->reassociated, access->array->spelling))
+                return fail(
+                    error,
+                    "this changes the order in which %s is accumulated; --reassociate allows that",
+                    access->array->spelling);
+    return mark_own_loop(edit, split, error);
 }
 
 static bool check_on_host(const Edit *edit, GError **error)

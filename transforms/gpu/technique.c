@@ -6,8 +6,9 @@ static const struct {
 } MARKS[TECHNIQUE_COUNT] = {
     [TECHNIQUE_REGISTERS] = {"registers", 0}, [TECHNIQUE_TENSOR] = {"tensor", 2},
     [TECHNIQUE_LOADERS] = {"loaders", 1},     [TECHNIQUE_STAGE] = {"stage", 2},
-    [TECHNIQUE_FUSE] = {"fuse", 0},           [TECHNIQUE_OVERLAP] = {"overlap", 4},
-    [TECHNIQUE_WAVEFRONT] = {"wavefront", 1}, [TECHNIQUE_PIVOTS] = {"pivots", 1}};
+    [TECHNIQUE_SPLIT] = {"split", 1},         [TECHNIQUE_FUSE] = {"fuse", 0},
+    [TECHNIQUE_OVERLAP] = {"overlap", 4},     [TECHNIQUE_WAVEFRONT] = {"wavefront", 1},
+    [TECHNIQUE_PIVOTS] = {"pivots", 1}};
 
 Technique technique_named(const char *name)
 {

@@ -9,6 +9,7 @@ typedef enum {
     TECHNIQUE_TENSOR,    /* Beside that: the rows and columns of a warp's tile. */
     TECHNIQUE_LOADERS,   /* Beside that: how many further invocations only copy. */
     TECHNIQUE_STAGE,     /* Above an invocation's loop: its values in a stage, and the stages. */
+    TECHNIQUE_SPLIT,     /* Above such a loop: how many invocations share it. */
     TECHNIQUE_FUSE,      /* Above kernels. */
     /* Above a time loop: the steps in a launch, an invocation's rows and columns, and the warps. */
     TECHNIQUE_OVERLAP,

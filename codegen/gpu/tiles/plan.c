@@ -160,6 +160,15 @@ bool tiling_find_axes(Tiling *tiling, const Place *groups, const Place *points, 
     return true;
 }
 
+static long most_ways(const Node *node)
+{
+    const Technique technique = technique_named(node->mark);
+    long ways = technique.kind == TECHNIQUE_SPLIT ? technique.values[0] : 1;
+    FOR_EACH (const Node, child, node->children)
+        ways = MAX(ways, most_ways(child));
+    return ways;
+}
+
 static bool count_invocations(Tiling *tiling, GError **error)
 {
     const long *warp = tiling->tensor.values;
@@ -171,7 +180,7 @@ static bool count_invocations(Tiling *tiling, GError **error)
         tiling->workers =
             (unsigned)(tiling->axes[1].tile / warp[0] * (tiling->axes[0].tile / warp[1]) * WARP);
     }
-    tiling->invocations = tiling->workers;
+    tiling->invocations = tiling->workers * (unsigned)most_ways(tiling->inside->node);
     if (tiling->loaders.kind)
         tiling->invocations =
             (tiling->workers + WARP - 1) / WARP * WARP + (unsigned)tiling->loaders.values[0];

@@ -169,8 +169,10 @@ static bool write_band(Tiler *tiler, GPtrArray *into, const Place *band, size_t 
     const bool is_innermost = !has_loops_below(tiler, band, depth + 1);
     if (!first || !last)
         return fail(error, "the loop %s has no end", node_loop(band->node, member)->name);
-    if (stage.kind == TECHNIQUE_STAGE && !is_innermost)
-        return fail(error, "only an innermost loop can be staged");
+    if ((stage.kind == TECHNIQUE_STAGE || stage.kind == TECHNIQUE_SPLIT) && !is_innermost)
+        return fail(error, "only an innermost loop can be staged or split");
+    if (stage.kind == TECHNIQUE_SPLIT)
+        return write_split_loop(tiler, into, band, first, last, error);
     if (stage.kind == TECHNIQUE_STAGE)
         return write_staged_loop(tiler, into, band, stage, first, last, error);
     if (!is_innermost)
@@ -248,9 +250,9 @@ static void lay_out_plain(Tiler *tiler, Expr **starts)
     for (unsigned axis = 0; axis < AXES; axis++) {
         const long count = MAX(tiling->axes[axis].invocations, 1);
         tiler->gaps[axis] = count * tiler->runs[axis];
-        starts[axis] =
-            index_times(index_digit(expr_grid(GRID_INVOCATION, 0), below, count, tiling->workers),
-                        tiler->runs[axis]);
+        starts[axis] = index_times(
+            index_digit(expr_grid(GRID_INVOCATION, 0), below, count, tiling->invocations),
+            tiler->runs[axis]);
         below *= count;
     }
 }

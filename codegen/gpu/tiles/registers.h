@@ -69,6 +69,10 @@ bool write_staged_loop(Tiler *tiler, GPtrArray *into, const Place *band, Techniq
                        const Expr *first, const Expr *last, GError **error);
 Expr *staged_place(const Tiler *tiler, const Staged *staged);
 
+/* split.c */
+bool write_split_loop(Tiler *tiler, GPtrArray *into, const Place *band, const Expr *first,
+                      const Expr *last, GError **error);
+
 /* tensor.c: a full strip. */
 bool write_tensor_strip(Tiler *tiler, GPtrArray *into, const Place *band, const Expr *start,
                         long terms, GError **error);
