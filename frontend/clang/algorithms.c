@@ -13,9 +13,9 @@ static Syntax *sum(const Visit *visit, const char *sign, Syntax *left, Syntax *r
     if (!right)
         return left;
     if (!left && same_text(sign, "+"))
-        return converted(visit, right, type);
+        return written_out(visit->dump, converted(visit, right, type));
     return made_binary(visit, sign, left ? left : made_number(visit, 0, type),
-                       converted(visit, right, type));
+                       written_out(visit->dump, converted(visit, right, type)));
 }
 
 static Position end_of_range(const Visit *visit, CXCursor source, bool is_end)

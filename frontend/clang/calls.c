@@ -59,7 +59,8 @@ static bool bind_declared(const Visit *inner, CXCursor statement)
         Syntax *value = lower(inner, initializer);
         if (!can_be_copied(value))
             return false;
-        g_hash_table_insert(inner->scope->bindings, declaration_key(*declaration), value);
+        g_hash_table_insert(inner->scope->bindings, declaration_key(*declaration),
+                            written_out(inner->dump, value));
     }
     return true;
 }
@@ -86,7 +87,9 @@ static Syntax *returned_by(const Visit *inner, CXCursor body)
     }
     g_autoptr(GArray) parts = parts_of(g_array_index(statements, CXCursor, statements->len - 1));
     Syntax *value = parts->len == 1 ? lower(inner, g_array_index(parts, CXCursor, 0)) : NULL;
-    return value && can_be_copied(value) && !syntax_any(value, is_address, NULL) ? value : NULL;
+    return value && can_be_copied(value) && !syntax_any(value, is_address, NULL)
+               ? written_out(inner->dump, value)
+               : NULL;
 }
 
 static void copy_binding(gpointer key, gpointer value, gpointer table)
@@ -114,7 +117,7 @@ static Syntax *inlined(const Visit *visit, Call *call, CXCursor definition, bool
         if (!can_be_copied(arguments->pdata[k]) || !is_plain(parameter_type(call, k)))
             return NULL;
         g_hash_table_insert(bindings, declaration_key(clang_Cursor_getArgument(definition, k)),
-                            arguments->pdata[k]);
+                            written_out(visit->dump, arguments->pdata[k]));
     }
     Visit inner = *visit;
     inner.scope = &scope;
@@ -426,6 +429,10 @@ Syntax *cxx_call(const Visit *visit)
     }
     if (is_member)
         call.self = cxx_object_pointer(visit, call.object, &call.object_type);
+    /* A copy that an accessor returns must not be taken for the original. */
+    if (is_member && !clang_Cursor_isNull(call.object) && !clang_CXXMethod_isConst(function) &&
+        type_of(call.object).kind == CXType_Record && !names_object(call.object))
+        return opaque(visit);
     if (is_member && clang_CXXMethod_isStatic(function) &&
         (!call.self || syntax_is_pure(call.self)))
         call.self = NULL;

@@ -153,6 +153,8 @@ Syntax *element_of(const Visit *visit, Syntax *pointer, Syntax *subscript);
 /* The pointer that a reference to the object is. That of an array points at its first element. */
 Syntax *address_of(const Visit *visit, Syntax *object);
 Syntax *referent_of(const Visit *visit, Syntax *pointer);
+/* An implicit conversion of a number is not printed, so one that moves has to be written. */
+Syntax *written_out(const Dump *dump, Syntax *value);
 /* An operand of an opaque construct that is only read. */
 Syntax *as_value(const Dump *dump, Syntax *object);
 /* The object as it is written where only its value is needed. */

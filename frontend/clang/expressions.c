@@ -363,10 +363,12 @@ static Syntax *initializer_list(const Visit *visit)
     Syntax *node = node_of(visit, EXPR_OTHER, NULL, EFFECT_NONE);
     const TypeKind kind = kind_of(type);
     if (visit->dump->is_cxx && kind != TYPE_UNKNOWN && kind != TYPE_ARRAY && kind != TYPE_RECORD)
-        return converted(visit,
-                         visit->children->len ? lower_child(visit, 0)
-                                              : made_number(visit, 0, int_type(visit->dump)),
-                         node->type);
+        return written_out(visit->dump,
+                           converted(visit,
+                                     visit->children->len
+                                         ? lower_child(visit, 0)
+                                         : made_number(visit, 0, int_type(visit->dump)),
+                                     node->type));
     FOR_ITEMS (const CXCursor, child, visit->children) {
         /* A designator, as in ".x = 1", has no type. */
         const bool is_designated =

@@ -197,6 +197,17 @@ Syntax *referent_of(const Visit *visit, Syntax *pointer)
     return object;
 }
 
+Syntax *written_out(const Dump *dump, Syntax *value)
+{
+    const TypeKind kind = kind_of_type(dump, value->type);
+    if (value->kind != EXPR_CAST || value->text || kind == TYPE_UNKNOWN || kind >= TYPE_POINTER ||
+        operand_of(value, 0)->type == value->type)
+        return value;
+    Syntax *cast = syntax_copy(value);
+    cast->text = g_intern_string(spelling_of_type(dump, value->type));
+    return cast;
+}
+
 Syntax *as_value(const Dump *dump, Syntax *object)
 {
     Syntax *value =

@@ -191,8 +191,10 @@ Syntax *call_object(const Visit *visit, const Call *call)
 static Syntax *span_of(const Visit *visit, Syntax *pointer, Syntax *size)
 {
     const char *type = type_text(visit->dump, type_of(visit->cursor));
-    Syntax *node = with(node_of(visit, EXPR_CALL, type, EFFECT_NONE), pointer,
-                        converted(visit, size, long_type(visit->dump, TYPE_UNSIGNED)), NULL);
+    Syntax *node = with(
+        node_of(visit, EXPR_CALL, type, EFFECT_NONE), pointer,
+        written_out(visit->dump, converted(visit, size, long_type(visit->dump, TYPE_UNSIGNED))),
+        NULL);
     node->form = interned_printf("%s($v0;, $v1;)", type);
     node->is_span = true;
     return can_be_copied(node) ? node : NULL;
@@ -318,10 +320,10 @@ static Syntax *extreme(const Visit *visit, Call *call)
             return pure_call(visit, call,
                              interned_printf("std::%s<%s>", call->name,
                                              type_text(visit->dump, type_of(visit->cursor))));
-    Syntax *first = value_of(arguments->pdata[0]);
-    Syntax *second = value_of(arguments->pdata[1]);
+    Syntax *first = written_out(visit->dump, value_of(arguments->pdata[0]));
+    Syntax *second = written_out(visit->dump, value_of(arguments->pdata[1]));
     if (clamps) {
-        Syntax *high = value_of(arguments->pdata[2]);
+        Syntax *high = written_out(visit->dump, value_of(arguments->pdata[2]));
         return chosen(visit, first, second, second, chosen(visit, high, first, high, first));
     }
     return same_text(call->name, "min") ? chosen(visit, second, first, second, first)

@@ -1,4 +1,5 @@
 // Loops in which more changes than their text shows, and syntax that only looks like C's.
+#include <algorithm>
 #include <cstdio>
 #include <utility>
 #include <vector>
@@ -176,6 +177,26 @@ static void inheriting(int n, Row &a)
     Derived().protected_fields(n, a);
 }
 
+static float squared(float x)
+{
+    return x * x;
+}
+
+static int whole(const Row &a, int i)
+{
+    return a[i];
+}
+
+// The reference makes pleach write the statement out, with its accessors.
+// accept: reverse at A:i
+static void conversions(int n, Row &a)
+{
+    for (int i = 0; i < n; i++) {
+        double &cell = a[i];
+        A: cell = squared(cell) + whole(a, i) / 2 + std::max<int>(cell, 1.5) / 3.0;
+    }
+}
+
 struct Point {
     double x, y;
 };
@@ -200,7 +221,8 @@ int main()
     for (int n : {1, 7, 12})
         for (auto kernel : {assigned_choice, choice_by_reference, mutable_lambda, copied_capture, anonymous_union,
                             bound_temporary, bound_element, moved_subscript, declarations_in_conditions,
-                            swapped_vectors, captured_variables, catching, inheriting, structured_bindings}) {
+                            swapped_vectors, captured_variables, catching, inheriting, conversions,
+                            structured_bindings}) {
             Row a(n + 1);
             double sum = 0;
             for (int i = 0; i <= n; i++)
