@@ -815,6 +815,26 @@ class Edits(ABC):
         """
         return self._edit("parallel", ["off" if off else None], at, force, reassociate)
 
+    def collapse(
+        self,
+        count: int | str | None = None,
+        *,
+        at: str | None = None,
+        force: bool = False,
+        reassociate: bool = False,
+    ) -> Revision:
+        """Share the threads among several nested loops, by default 2.
+
+        This helps where the outer loop has too few iterations. Each loop is judged as by `parallel`. OpenMP can
+        collapse only loops whose bounds do not depend on each other; from the first that does, or that is in vectors,
+        they run within one thread.
+
+        Command: collapse [COUNT|off]
+
+        Example: load matmul | collapse at Sum:i
+        """
+        return self._edit("collapse", [count], at, force, reassociate)
+
     def vectorize(
         self,
         bytes: int | str | None = None,
@@ -872,6 +892,26 @@ class Edits(ABC):
         Example: load temporary.c | expand t | distribute at Square:i
         """
         return self._edit("expand", [*arrays], at, force, reassociate)
+
+    def contract(
+        self,
+        array: int | str,
+        *,
+        at: str | None = None,
+        force: bool = False,
+        reassociate: bool = False,
+    ) -> Revision:
+        """Fold a temporary array into a rolling buffer.
+
+        For C, where the subtree writes each value that it reads of the array, as after `fuse`. The buffer holds only
+        what is alive at one time, also after later edits. The array itself still gets its values, unless nothing else
+        reads it or `assume dead` says so.
+
+        Command: contract ARRAY
+
+        Example: load matmul.c | fuse 2 at Init:i | contract c at Init:j
+        """
+        return self._edit("contract", [array], at, force, reassociate)
 
     def inline(
         self,
@@ -931,20 +971,28 @@ class Edits(ABC):
 
     def gpu(
         self,
-        *sizes: int | str,
+        size: int | str | None = None,
+        *sizes: int,
         at: str | None = None,
         force: bool = False,
         reassociate: bool = False,
     ) -> Revision:
-        """Map parallel loops to the work groups of Vulkan compute shaders.
+        """Map parallel loops to the work groups of GPU kernels.
 
         Up to three loops of each nest at or below the cursor are tiled by the sizes, from the outermost inwards. The
         tile loops count work groups and the loops inside them invocations; without sizes, tiles that a nest has already
         become its groups. Sequential loops outside a kernel stay on the host. From the root, a nest without parallel
-        loops is rescheduled to get some. `off` makes all loops sequential again.
+        loops is rescheduled to get some. `off` makes all loops sequential again. It is short for `tile`, `gpu kernel`,
+        `gpu group x` and `gpu local x SIZE`. In a kernel, `registers POINTS...` gives each invocation a tile, `stage
+        TERMS STAGES` feeds a loop from shared memory, `tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N`
+        adds invocations that only copy. On the host, `fuse` makes one launch of many, and `overlap STEPS` one of
+        several time steps. `owners`, `fronts`, `panels WIDTH`, `pivots WIDTH` and `wavefront SIZE...` reorder loops for
+        a device.
 
-        Command: gpu [SIZE...|off]
+        Command: gpu
+        [SIZE|off|kernel|group|local|registers|stage|tensor|loaders|fuse|overlap|owners|fronts|panels|pivots|wavefront]
+        [SIZE...]
 
         Example: load matmul.c | gpu 16 16
         """
-        return self._edit("gpu", [*sizes], at, force, reassociate)
+        return self._edit("gpu", [size, *sizes], at, force, reassociate)
