@@ -167,11 +167,28 @@ static void find_prelude(const CUnit *unit, const Program *program, const Expr *
     }
 }
 
+/* Saved code mentions the functions that it no longer calls, so that they draw no warning. That
+ * cannot be done with a member, an overload or a template. */
+static void review_function_names(const CUnit *unit, Region *region, const char *text)
+{
+    FOR_ITEMS (const CFunction, callee, unit->callees)
+        g_ptr_array_remove(region->names, (gpointer)callee->name);
+    FOR_EACH (const char, name, unit->plain_functions)
+        for (const char *at = text; (at = strstr(at, name)); at++) {
+            const size_t offset = region->span.start + (size_t)(at - text);
+            const Span *word = c_item_at(unit->identifiers, offset);
+            if (word && c_span_says(unit, *word, name) && !c_item_at(unit->skipped, offset) &&
+                !g_ptr_array_find(region->names, name, NULL))
+                g_ptr_array_add(region->names, (gpointer)name);
+        }
+}
+
 void c_note_cxx_surroundings(const CUnit *unit, const Program *program)
 {
     Region *region = program->region;
     g_autoptr(GString) text = g_string_new_len(unit->source->text + region->span.start,
                                                (gssize)(region->span.end - region->span.start));
+    review_function_names(unit, region, text->str);
     FOR_ITEMS (const CFunction, function, unit->functions)
         if (span_holds(function->span, region->span.start))
             find_prelude(unit, program, function->body, text);

@@ -366,6 +366,7 @@ CUnit *c_unit_read(const Reading *reading, const Source *source, GError **error)
                     .flags = g_ptr_array_new(),
                     .symbols = list_of(symbol_free),
                     .parts = text_table(NULL),
+                    .plain_functions = texts_from(json_object_get(root, "plain_functions")),
                     .expansions = spans_from(json_object_get(root, "expansions")),
                     .comments = spans_from(json_object_get(root, "comments")),
                     .identifiers = spans_from(json_object_get(root, "identifiers")),
@@ -417,6 +418,7 @@ void c_unit_free(CUnit *unit)
     g_array_unref(unit->closing_expansions);
     g_array_unref(unit->reliances);
     g_hash_table_unref(unit->parts);
+    g_ptr_array_unref(unit->plain_functions);
     source_unref(unit->source);
     g_ptr_array_unref(unit->flags);
     g_ptr_array_unref(unit->symbols);

@@ -93,7 +93,8 @@ typedef struct {
     GArray *directives, *fragile; /* In order. */
     GArray *closing_expansions;   /* Those that end in a semicolon or a brace. */
     GArray *reliances;
-    GHashTable *parts; /* The symbols that c_part_symbol has made. */
+    GPtrArray *plain_functions; /* In C++: the names of static functions that have no overloads. */
+    GHashTable *parts;          /* The symbols that c_part_symbol has made. */
     Language language;
     bool strict_aliasing, rounding_math;
     bool wraps; /* Signed overflow is defined, by -fwrapv. */

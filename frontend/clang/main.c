@@ -109,6 +109,30 @@ static json_t *functions_value(const GPtrArray *functions, json_t *texts, GHashT
     return entries;
 }
 
+/* The file's static functions that a bare name tells from all others. */
+static json_t *plain_functions(const Dump *dump)
+{
+    json_t *names = json_array();
+    g_autoptr(GHashTable) owners = pointer_table(NULL);
+    g_autoptr(GHashTable) shared = pointer_table(NULL);
+    for (int pass = 0; dump->is_cxx && pass < 2; pass++)
+        FOR_ITEMS (const CXCursor, cursor, dump->top_level) {
+            if (cursor->kind != CXCursor_FunctionDecl && cursor->kind != CXCursor_FunctionTemplate)
+                continue;
+            gpointer name = (gpointer)name_of(*cursor);
+            gpointer owner = g_hash_table_lookup(owners, name);
+            if (owner && owner != declaration_key(*cursor))
+                g_hash_table_add(shared, name);
+            g_hash_table_insert(owners, name, declaration_key(*cursor));
+            if (pass == 1 && !g_hash_table_contains(shared, name) &&
+                clang_Cursor_getStorageClass(*cursor) == CX_SC_Static &&
+                clang_getCursorSemanticParent(*cursor).kind == CXCursor_TranslationUnit &&
+                is_in_file(dump, clang_getCursorLocation(*cursor)))
+                json_array_append_new(names, json_string(name));
+        }
+    return names;
+}
+
 static json_t *dump_file(Dump *dump)
 {
     json_t *root =
@@ -123,6 +147,7 @@ static json_t *dump_file(Dump *dump)
     json_object_set_new(root, "functions", functions_value(dump->functions, texts, positions));
     json_object_set_new(root, "callees", functions_value(dump->callees, texts, positions));
     json_object_set_new(root, "reliances", dump_premises(dump, root));
+    json_object_set_new(root, "plain_functions", plain_functions(dump));
     json_object_set_new(root, "too_deep", json_boolean(dump->too_deep));
     return root;
 }

@@ -163,12 +163,18 @@ protected:
 };
 
 struct Derived : Base {
+    void put(Row &a, int i)
+    {
+        a[i] = cells[count - i];
+    }
+
+// accept: inline at A:i | reverse at A:i
 // accept: reverse at A:i
     void protected_fields(int n, Row &a)
     {
         count = n, cells = a;
         for (int i = 0; i < count; i++)
-            A: a[i] = cells[count - i];
+            A: put(a, i);
     }
 };
 
