@@ -20,7 +20,10 @@ PRODUCT = ("int m, int n, int p, double s, double c[restrict m][n], double a[res
 TRIANGLE = ("int n, float *restrict c, const float *restrict a",
             """for (int i = 0; i < n; i++) for (int j = 0; j <= i; j++) {
                    float sum = 0;
-                   for (int k = j; k < n; k++) S: sum += a[i * n + k] * a[k * n + j];
+                   for (int k = j; k < n; k++) {
+                       float apart = a[i * n + k] - a[k * n + j];
+                       S: sum += apart * apart;
+                   }
                    c[i * n + j] = sum;
                }""")
 SUMS = (MATRIX + ", double x[restrict n], double y[restrict n], double z[restrict n]",

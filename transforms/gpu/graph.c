@@ -56,12 +56,27 @@ bool graph_leads(const Graph *graph, Vertices from, Vertices to)
     return false;
 }
 
-GArray *graph_components(const Graph *graph)
+/* To part them would take a copy of the variable for each of their instances. */
+static bool share_temporary(const Statement *first, const Statement *second)
+{
+    FOR_ITEMS (const Access, one, first->accesses)
+        FOR_ITEMS (const Access, other, second->accesses)
+            if (one->array == other->array && one->array->is_local &&
+                one->array->private_rank >= MAX(first->tuple->rank, second->tuple->rank))
+                return true;
+    return false;
+}
+
+GArray *graph_components(const Graph *graph, bool keeps_temporaries)
 {
     Vertices before[MOST_VERTICES] = {0};
     for (unsigned to = 0; to < graph->count; to++)
         for (unsigned from = 0; from < graph->count; from++)
-            before[to] |= from == to || graph->edges[from][to] ? vertex(from) : 0;
+            before[to] |= from == to || graph->edges[from][to] ||
+                                  (keeps_temporaries &&
+                                   share_temporary(graph->statements[from], graph->statements[to]))
+                              ? vertex(from)
+                              : 0;
     for (unsigned via = 0; via < graph->count; via++)
         for (unsigned to = 0; to < graph->count; to++)
             before[to] |= before[to] & vertex(via) ? before[via] : 0;

@@ -30,8 +30,9 @@ static inline Vertices vertex(unsigned position)
     for (unsigned name = 0; name < MOST_VERTICES; name++) \
         if ((vertices)&vertex(name))
 
-/* The strongly connected components, of Vertices, in an order that keeps the dependences. */
-GArray *graph_components(const Graph *graph);
+/* The strongly connected components, of Vertices, in an order that keeps the dependences. With
+ * `keeps_temporaries`, statements that pass a value through one are in the same component. */
+GArray *graph_components(const Graph *graph, bool keeps_temporaries);
 bool graph_leads(const Graph *graph, Vertices from, Vertices to);
 /* A filter for these statements, over a subtree. */
 Node *graph_filter(const Graph *graph, Vertices vertices, TAKE Node *child);

@@ -21,6 +21,25 @@ static int subscript_moved(const Graph *graph, Vertices vertices, const Directio
     return (int)direction->iterators[first];
 }
 
+/* From a statement's instances to the values of the loops outside, and of the parallel ones. */
+static isl_map *points_of(const Graph *graph, const Owned *owned, unsigned position)
+{
+    g_autoptr(isl_map) iterators = isl_set_identity(copy(graph->instances[position]));
+    isl_map *points = copy(place_values(graph->place, graph->statements[position]->tuple));
+    for (unsigned k = 0; k < owned->count; k++)
+        points = isl_map_flat_range_product(
+            points, keep_outputs(copy(iterators), owned->directions[k].iterators[position], 1));
+    return points;
+}
+
+/* Whether an iterator has several values at a point. */
+static bool is_free(const Graph *graph, const Owned *owned, unsigned position, unsigned iterator)
+{
+    g_autoptr(isl_map) values =
+        keep_outputs(isl_map_reverse(points_of(graph, owned, position)), iterator, 1);
+    return fails(isl_map_is_single_valued(values));
+}
+
 /* Up to three parallel directions, in the order of the subscripts, of which the last ones count. */
 static Owned owned_of(const Graph *graph, Vertices vertices)
 {
@@ -30,9 +49,8 @@ static Owned owned_of(const Graph *graph, Vertices vertices)
         const Direction *best = NULL;
         FOR_ITEMS (const Direction, direction, all) {
             bool is_new = true;
-            for (unsigned known = 0; known < owned.count; known++)
-                FOR_VERTICES(k, vertices)
-            is_new &= direction->iterators[k] != owned.directions[known].iterators[k];
+            FOR_VERTICES(k, vertices)
+            is_new = is_new && is_free(graph, &owned, k, direction->iterators[k]);
             if (is_new && (!best || subscript_moved(graph, vertices, direction) >
                                         subscript_moved(graph, vertices, best)))
                 best = direction;
@@ -45,15 +63,11 @@ static Owned owned_of(const Graph *graph, Vertices vertices)
     return owned;
 }
 
-/* From the values of the parallel loops to the element that a statement writes. */
+/* From a point to the element that a statement writes there. */
 static isl_map *element_at_point(const Graph *graph, const Owned *owned, unsigned position)
 {
-    g_autoptr(isl_map) iterators = isl_set_identity(copy(graph->instances[position]));
-    isl_map *point = copy(place_values(graph->place, graph->statements[position]->tuple));
-    for (unsigned k = 0; k < owned->count; k++)
-        point = isl_map_flat_range_product(
-            point, keep_outputs(copy(iterators), owned->directions[k].iterators[position], 1));
-    return isl_map_apply_domain(copy(owned_element(graph->statements[position])->relation), point);
+    return isl_map_apply_domain(copy(owned_element(graph->statements[position])->relation),
+                                points_of(graph, owned, position));
 }
 
 static bool touches(const Statement *statement, const Array *array)
@@ -183,7 +197,7 @@ Node *gpu_by_owners(const Program *program, const Place *place)
     g_autoptr(Graph) graph = graph_new(program, place);
     if (!graph || graph->count == 0)
         return node_ref(place->node);
-    g_autoptr(GArray) components = graph_components(graph);
+    g_autoptr(GArray) components = graph_components(graph, true);
     g_autoptr(GArray) parts = array_of(sizeof(Owned), NULL);
     FOR_ITEMS (const Vertices, component, components) {
         const Owned own = owned_of(graph, *component);

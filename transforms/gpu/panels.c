@@ -128,7 +128,7 @@ static Node *pivot_steps(const Blocker *blocker, const Place *place)
                            .gpu = GPU_INVOCATION,
                            .axis = blocker->rank - 1 - k,
                            .group_size = group_size_of(blocker, k)};
-    g_autoptr(GArray) components = graph_components(graph);
+    g_autoptr(GArray) components = graph_components(graph, false);
     GPtrArray *filters = list_of(node_unref);
     FOR_ITEMS (const Vertices, component, components)
         FOR_VERTICES(k, *component)

@@ -92,10 +92,16 @@ static void hold(Tiler *tiler, TAKE Held *held)
         set_first ? isl_set_subtract(copy(held->live), copy(set_first)) : copy(held->live);
 }
 
-/* A scalar of which each point of each launch has one copy, which no other kernel touches. */
+/* A scalar with one copy for each iteration of the loops around all its uses, which no other
+ * kernel touches. */
 static bool is_private(const Tiler *tiler, const Array *local)
 {
     const Tiling *tiling = tiler->tiling;
+    const Place *common = NULL;
+    FOR_ITEMS (const Member, member, tiling->members)
+        FOR_ITEMS (const Access, access, member->statement->accesses)
+            if (access->array == local)
+                common = common ? place_common(common, member->leaf) : member->leaf;
     g_autoptr(isl_map) owners = NULL;
     FOR_EACH (const Statement, statement, tiling->program->statements)
         FOR_ITEMS (const Access, access, statement->accesses) {
@@ -106,7 +112,7 @@ static bool is_private(const Tiler *tiler, const Array *local)
                 if (member->statement != statement)
                     continue;
                 isl_map *points = keep_outputs(copy(place_values(member->leaf, statement->tuple)),
-                                               0, tiling->inside->depth);
+                                               0, common->depth);
                 elsewhere = isl_map_subtract_domain(elsewhere, isl_map_domain(copy(points)));
                 isl_map *own = isl_map_apply_domain(copy(access->relation), points);
                 owners = owners ? isl_map_union(owners, own) : own;
