@@ -25,6 +25,8 @@ typedef struct {
     unsigned hoisted; /* The one tiled loop, if its tile loop goes outside all others. */
     unsigned vector, threaded;
     long vector_bytes;
+    bool collapses; /* The threads also share the loop after `threaded`. */
+
     uint64_t packed; /* The references that get buffers. */
 } Layout;
 
@@ -152,7 +154,7 @@ static bool make(Planner *planner, const Beam *beam, const Layout *layout)
         return false;
     if (layout->threaded != NO_LOOP &&
         !planner_concurrent(planner, planner_loop(planner, at, heads[layout->threaded]),
-                            EDIT(parallel)))
+                            layout->collapses ? EDIT(collapse) : EDIT(parallel)))
         return false;
     if (layout->vector != NO_LOOP &&
         !planner_concurrent(
@@ -371,6 +373,18 @@ static bool wants_threads_back(const Beam *beam)
     return beam->around.had_threads && !beam->around.is_threaded;
 }
 
+/* Whether a loop is too short for the threads, and the next one can make up for that. */
+static bool may_collapse(const Beam *beam, const Layout *layout, unsigned position)
+{
+    const unsigned loop = layout->order[position];
+    if (position + 1 >= beam->count || has_tiles(beam, layout) || beam->profile->ragged ||
+        beam->profile->extents[loop] >= 4.0 * beam->planner->machine->threads)
+        return false;
+    const unsigned next = layout->order[position + 1];
+    return loop != layout->vector && next != layout->vector && !layout->jams[loop] &&
+           !layout->jams[next] && is_concurrent(beam, layout, next);
+}
+
 /* A vector loop gets no threads itself, but its tile loop can. */
 static void vary_threads(Beam *beam, const Entry *entry)
 {
@@ -386,6 +400,11 @@ static void vary_threads(Beam *beam, const Entry *entry)
         const double to_beat = wants_threads_back(beam) ? INFINITY : entry->seconds;
         if (has_own_steps)
             consider(beam, &layout, to_beat);
+        if (may_collapse(beam, &layout, k)) {
+            Layout joined = layout;
+            joined.collapses = true;
+            consider(beam, &joined, to_beat);
+        }
         if (has_tiles(beam, &layout) || (k == 0 && has_own_steps) ||
             (k > 0 && !has_bit(profile->facts.coincident, loop)))
             continue;

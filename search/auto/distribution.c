@@ -204,6 +204,10 @@ bool separate_busiest(Planner *planner, const Profile *profile, Around around)
     if (first->len == 0 || first->len + 2 > place_statements(place)->len)
         return false;
     const bool wants_threads = planner_wants_threads(planner, profile, around);
+    /* The threads do best on whole strips, which may need the serial parts out of the way. */
+    if (wants_threads && planner->machine->threads > 1 &&
+        split_off_serial(planner, profile, around))
+        return true;
     const unsigned sharers = wants_threads ? planner->machine->threads : 1;
     const long rows = around.is_blocked ? 0 : rows_for_temporaries(planner, profile, sharers);
     if (rows > 0)

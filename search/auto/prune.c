@@ -96,6 +96,7 @@ static const char *purpose_of(const Call *call)
         {&transform_tile, "what a tile uses again stays in a cache"},
         {&transform_vectorize, "the loop's iterations are independent, and run in vectors"},
         {&transform_jam, "the copies share loads, and do not wait for one another"},
+        {&transform_collapse, "one loop alone has too few iterations for the threads"},
         {&transform_pack, "the copy is aligned, and read in order"},
         {&transform_parallel, "this is the outermost loop with enough independent work"},
         {&transform_wavefront, "the tiles of a front do not depend on one another"},

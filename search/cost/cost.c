@@ -87,6 +87,11 @@ static double team_of(const CostModel *model, const Stream *stream)
     if (stream->threaded == stream->depth || threads == 1)
         return 1;
     const Level *level = stream->levels[stream->threaded];
+    double collapsed = level->trips;
+    for (unsigned k = stream->threaded + 1; k < stream->depth && stream->loops[k]->collapses; k++)
+        collapsed *= stream->levels[k]->trips;
+    if (collapsed > level->trips)
+        return collapsed / ceil(collapsed / threads) * (1 - TEAM_LOSS);
     double work = 0;
     for (unsigned k = 0; k < level->bin_count; k++)
         work += level->bins[k].share * level->bins[k].trips;
