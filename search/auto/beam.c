@@ -18,6 +18,9 @@ enum {
 /* A layout that does more has to be this much faster. */
 static const double STEP_GAIN = 1.03, COPY_GAIN = 1.1;
 
+/* Vectors across an outer loop count as this many more edits. */
+static const double ACROSS_EDITS = 8;
+
 /* Loops are known by their positions in the profile. */
 typedef struct {
     unsigned order[MOST_NEST];
@@ -191,7 +194,10 @@ static void consider(Beam *beam, const Layout *layout, double to_beat)
         return;
     const Price price = planner_price(&sketcher, beam->profile->at);
     /* Of layouts that are as fast, the one with the fewest edits wins. */
-    const double edits = sketch.steps->len - beam->planner->trial->steps->len;
+    const bool is_across =
+        layout->vector != NO_LOOP && layout->vector != layout->order[beam->count - 1];
+    const double edits =
+        sketch.steps->len - beam->planner->trial->steps->len + (is_across ? ACROSS_EDITS : 0);
     const Entry entry = {
         *layout, fmax(price.all - beam->elsewhere, price.own.seconds / 2) * (1 + edits / 200),
         price.own};

@@ -1,10 +1,13 @@
 /* Nests that each stream through arrays that no near cache holds can do so together. */
 #include "search/auto/planner.h"
 
+#include "search/lowering.h"
+
 enum { MOST_FUSED_LEAVES = 40 };
 
 /* Fusion is tried where the caches and the memory take this share of a sequence's time. */
 static const double FETCHING_SHARE = 0.3;
+static const double CONTRACTION_GAIN = 1.1;
 
 /* The band that a list's child starts with, or 0. */
 static size_t band_of_child(const Planner *planner, size_t at, size_t position)
@@ -67,6 +70,37 @@ static bool fuse_pair(Planner *planner, size_t at, size_t position, Fusion fusio
     return is_fused;
 }
 
+static void try_contraction(Planner *planner, size_t at, const Array *array)
+{
+    g_auto(Trial) before = trial_copy(planner->trial);
+    const double seconds = planner_price(planner, at).own.seconds;
+    explain_plainly(planner->trial);
+    if (trial_do(planner->trial, (Cursor){at, 0}, EDIT(contract, arg_name(array->name))) &&
+        planner_price(planner, at).own.seconds * CONTRACTION_GAIN < seconds &&
+        state_can_be_lowered(planner->trial->state))
+        trial_explain(planner->trial, "only a few of its rows are alive at a time");
+    else
+        trial_adopt(planner->trial, &before);
+}
+
+/* What nothing reads after the fused nests need not reach memory. */
+static void contract_temporaries(Planner *planner, size_t at)
+{
+    g_autoptr(Place) place = trial_place(planner->trial, at);
+    const Program *program = planner->trial->state->program;
+    g_autoptr(GHashTable) tried = pointer_table(NULL);
+    FOR_EACH (const Tuple, tuple, place_statements(place)) {
+        const Statement *statement =
+            program->environment ? program_statement(program, tuple) : NULL;
+        for (guint k = 0; statement && k < statement->accesses->len; k++) {
+            const Access *access = statement_access(statement, k);
+            if (access->writes && access->array->rank > 0 && !access->array->is_live &&
+                !access->array->is_local && g_hash_table_add(tried, (gpointer)access->array))
+                try_contraction(planner, at, access->array);
+        }
+    }
+}
+
 static bool fuse_neighbours(Planner *planner, size_t at, Around around, Fusion fusion)
 {
     const guint before = planner->trial->steps->len;
@@ -79,6 +113,7 @@ static bool fuse_neighbours(Planner *planner, size_t at, Around around, Fusion f
         return false;
     around.is_split = around.is_fused = true;
     improve(planner, at, around);
+    contract_temporaries(planner, at);
     return true;
 }
 

@@ -134,14 +134,18 @@ static double margin_over(const Plan *winner, const Plan *plan)
 }
 
 /* Puts the winner first, and the others after it by their time. */
-static void rank(GArray *plans, double least_gain)
+static void rank(GArray *plans, double least_gain, bool is_changed)
 {
     Plan *winner = &g_array_index(plans, Plan, 0);
     FOR_ITEMS (Plan, plan, plans)
         if (plan->seconds * (winner->source ? margin_over(winner, plan) : least_gain) <
             winner->seconds)
             winner = plan;
+    /* No edit at all is worth measuring only beside an earlier one that changes the code. */
+    if (!is_changed)
+        g_array_index(plans, Plan, 0).seconds = INFINITY;
     winner->seconds = 0;
+
     g_array_sort(plans, by_seconds);
 }
 
@@ -151,8 +155,12 @@ bool planner_choose(Planner *planner, Recipe *const *sources, const Profile *pro
     if (before.own.seconds < (profile->is_border ? LEAST_BORDER : LEAST_SHARE) * planner->seconds)
         return false;
     g_autoptr(GArray) plans = plans_for(planner, sources, profile, around, &before);
-    rank(plans, profile->has_guesses ? GUESSED_GAIN : LEAST_GAIN);
-    const Plan *plan = &g_array_index(plans, Plan, planner_plan(planner, profile, plans->len));
+    rank(plans, profile->has_guesses ? GUESSED_GAIN : LEAST_GAIN,
+         trial_has(planner->trial, 0, &transform_peel) ||
+             trial_has(planner->trial, 0, &transform_guard));
+    const guint count =
+        plans->len - (g_array_index(plans, Plan, plans->len - 1).seconds == INFINITY);
+    const Plan *plan = &g_array_index(plans, Plan, planner_plan(planner, profile, count));
     /* The choices for knobs do not decide among the plans, so the winner is made again. */
     if (planner->choices && plan->source) {
         g_auto(Trial) start = trial_copy(planner->trial);

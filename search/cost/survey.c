@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { LARGEST_STACK_BUFFER = 32 << 10 };
+enum { LARGEST_STACK_BUFFER = 32 << 10, ROLLING_ROWS = 3 };
 
 static const Loop NAMELESS_LOOP = {0};
 
@@ -418,6 +418,19 @@ static void apply_pack(const Visit *visit, const Place *mark)
         allocation->stream += allocation->stream >= start ? copyings->len : 0;
 }
 
+/* A rolling buffer is taken to hold what one iteration of the first loop below its mark touches. */
+static void apply_contraction(Survey *survey, const Place *mark)
+{
+    FOR_ITEMS (const Stream, stream, survey->streams)
+        for (guint k = 0; is_below(stream->leaf, mark) && k < stream->count; k++) {
+            Footing *footing = stream_footing(survey, stream, k);
+            if (footing->array->name == mark->node->meaning.array && !footing->array->is_live &&
+                mark->depth < stream->depth)
+                footing->capacity =
+                    fmin(footing->capacity, ROLLING_ROWS * fabs(footing->strides[mark->depth]));
+        }
+}
+
 static void apply_packs(const Visit *visit)
 {
     g_autoptr(GHashTable) done = pointer_table(NULL);
@@ -425,6 +438,8 @@ static void apply_packs(const Visit *visit)
         for (const Place *above = strand->leaf; above; above = above->parent)
             if (node_is_pack(above->node) && g_hash_table_add(done, GSIZE_TO_POINTER(above->index)))
                 apply_pack(visit, above);
+            else if (above->node->meaning.kind == MARK_CONTRACT)
+                apply_contraction(visit->survey, above);
 }
 
 static unsigned widest_value(const Survey *survey, const Stream *stream)
