@@ -238,6 +238,79 @@ class Search(Priced):
         self.assertLess(self.cost(file, "guard m == 3 at /", sizes="n=5000 m=3")["seconds"], general)
 
 
+class Programs(Priced):
+    BLUR = """#include <stdio.h>
+static int peek(const unsigned char *row, int n, int x) { return row[x < 0 ? 0 : x >= n ? n - 1 : x]; }
+static void blur(int n, int r, unsigned char *restrict out, const unsigned char *restrict in)
+{
+#pragma scop
+    for (int y = 0; y < n; y++)
+        for (int x = 0; x < n; x++) {
+            int sum = 0;
+            for (int d = -r; d <= r; d++)
+                sum += peek(in + y * n, n, x + d);
+            out[y * n + x] = sum >> 3;
+        }
+#pragma endscop
+}
+int main(void)
+{
+    static unsigned char in[70 * 70], out[70 * 70];
+    for (int k = 0; k < 70 * 70; k++)
+        in[k] = k * k % 251;
+    for (int n = 1; n < 70; n += 17)
+        for (int r = 0; r < 5; r++) {
+            unsigned hash = 0;
+            blur(n, r, out, in);
+            for (int k = 0; k < n * n; k++)
+                hash = hash * 31 + out[k];
+            printf("%u\\n", hash);
+        }
+}
+"""
+
+    def edits(self, file, *commands):
+        return [command.split()[0] for command in self.chosen(file, *commands)]
+
+    def test_helpers_and_borders_are_opened_and_other_sizes_stay_right(self):
+        file = self.write("blur.c", self.BLUR)
+        self.assertEqual(self.edits(file, *ONE, "auto n=1000 r=3")[:3], ["inline", "peel", "guard"])
+        self.output(file, *ONE, "auto n=1000 r=3", "save fast.c")
+        self.assertEqual(printed_by(self.folder / "fast.c"), printed_by(file))
+
+    def test_distances_are_a_product_before_the_nearest_is_chosen(self):
+        file = self.source(
+            loops("i")
+            + "{ double least = 1e300;"
+            + loops("j", end="m")
+            + "{ double sum = 0;"
+            + loops("k", end="m")
+            + "sum += (a[i][k] - b[j][k]) * (a[i][k] - b[j][k]);"
+            + "if (sum < least) { least = sum; at[i] = j; } } }",
+            "int n, int m, double a[restrict n][m], double b[restrict m][m], int *restrict at",
+        )
+        self.assertLessEqual({"vectorize", "jam", "pack"}, set(self.edits(file, *ONE, "auto n=20000 m=48")))
+
+    def test_a_dead_temporary_is_contracted(self):
+        file = self.source(
+            loops(*"ij")
+            + "b[i][j] = 2 * a[i][j];"
+            + loops("i", end="n - 1")
+            + loops("j")
+            + "c[i][j] = b[i][j] + b[i + 1][j];"
+        )
+        self.assertNotIn("contract", self.edits(file, *ONE, "auto n=2000"))
+        self.assertIn("contract", self.edits(file, *ONE, "assume dead b", "auto n=2000"))
+
+    def test_collapsed_loops_keep_more_threads_busy(self):
+        file = self.source(loops("i", end="3") + loops(*"jk") + "S: c[i * n + j][k] = a[j][k] / b[j][k];")
+        seconds = [
+            self.cost(file, "config threads 16", f"{edit} at S:i", sizes="n=300")["seconds"]
+            for edit in ("parallel", "collapse")
+        ]
+        self.assertLess(2 * seconds[1], seconds[0])
+
+
 class Diamonds(Priced):
     def test_tiles_keep_every_bit(self):
         for name, sizes, edit in [
