@@ -464,6 +464,15 @@ static bool is_read_outside(const Program *program, const Place *place, const Ar
     return false;
 }
 
+/* The variable of an array, unlike that of a pointer, tells whether its elements are read later. */
+static bool is_read_later(const Program *program, const Array *array)
+{
+    const Variable *variable = environment_variable(program->environment, array->name);
+    return array->is_live &&
+           !(variable && variable->is_array &&
+             type_innermost(variable->type).kind != TYPE_POINTER && !variable->is_live);
+}
+
 static Node *lower_contraction(Lowering *lowering, const Place *place, GPtrArray *pending)
 {
     const Program *program = lowering->result->program;
@@ -472,7 +481,8 @@ static Node *lower_contraction(Lowering *lowering, const Place *place, GPtrArray
     g_autoptr(GArray) uses = array ? uses_below(program, place, array) : NULL;
     if (uses && uses->len == 0)
         return lower_child(lowering, place, 0, pending);
-    const bool is_needed = array && (array->is_live || is_read_outside(program, place, array));
+    const bool is_needed =
+        array && (is_read_later(program, array) || is_read_outside(program, place, array));
     bool is_plain = array && type_is_number(array->element) && !array_has_copies(program, array) &&
                     !(array->is_local && is_needed) && !(place_tree(place)->features & HAS_KERNEL);
     for (guint k = 0; is_plain && k < uses->len; k++) {
@@ -493,6 +503,7 @@ static Node *lower_contraction(Lowering *lowering, const Place *place, GPtrArray
     if (!extents)
         return NULL;
     g_ptr_array_remove(pending, (gpointer)array);
+    lowering->result->contracted = names_with(lowering->result->contracted, array->name);
     const Array *buffer =
         add_buffer(lowering, uses, unused_name(lowering, array->name, "_rolling"), extents,
                    (Redirect){.is_rolling = true, .writes_through = is_needed});
@@ -560,6 +571,7 @@ Lowered *lower(const Program *program, const Node *tree, const CodeOptions *opti
                          pointer_table(g_free),
                          pointer_table(NULL),
                          tree->features & HAS_PACK,
+                         NULL,
                          node_ref(tree)};
     g_autoptr(GPtrArray) locals = g_ptr_array_new();
     FOR_EACH (Array, array, program->arrays)

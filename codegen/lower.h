@@ -43,7 +43,8 @@ typedef struct {
     GHashTable *redirects;
     GHashTable *buffers; /* By the interned names of the marks that declare them. */
     bool packs;
-    Node *edited; /* The user's tree. */
+    const char *contracted; /* A list of names, as at a tree's root. */
+    Node *edited;           /* The user's tree. */
 } Lowered;
 
 Lowered *lower(const Program *program, const Node *tree, const CodeOptions *options,

@@ -61,7 +61,8 @@ struct Expr {
      * the object that it points at, "$m2;" that object with `.` or `->`, and "$$" is a dollar. */
     const char *form;
     bool is_reference; /* A pointer that C++ writes as the object which it points at. */
-    bool is_implied;   /* The source has no text for it, so its statement is printed from syntax. */
+    /* In an index expression, it marks the minimum that gives spare lanes the last iteration. */
+    bool is_implied; /* The source has no text for it, so its statement is printed from syntax. */
     long number;
     Object *object;
     Type type;

@@ -76,8 +76,8 @@ FUSED = ("shift 1 at B:i", "fuse at A:i")
 
 class Storage(Threads):
     def test_a_dead_temporary_becomes_three_rows(self):
-        text = self.saved(kernel("double t[N][N];", STENCIL % ("t", "t", "t")), *FUSED, "contract t at A:i",
-                          builds=ONCE)
+        text = self.saved(kernel("double t[N][N];", STENCIL % ("t", "t", "t")), *FUSED,
+                          "contract t at A:i", builds=ONCE)
         self.assertIn("% 3]", text)
         self.assertNotIn(" t[i]", text)
 

@@ -33,6 +33,8 @@ BODIES = {
     "guarded_loops": "if (k[i] > 0) { for (int q = 0; q < 3; q++) d[i] += table[q] * f[i]; }"
                      "else { for (int q = 0; q < 2; q++) f[i] -= d[i]; }",
     "uniform_local": "for (int q = 0; q < 3; q++) { int row = q * q; f[i] += table[row] * row; }",
+    "spare_lanes": "for (int q = 1; q < 3; q++) { last = r[i].y * q; r[i].x += last; r[i].y -= r[i].x; }",
+    "overlap": "float t = 0; for (int q = 0; q < 3; q++) t += table[q] * u[i]; f[i] = t;",
     "while_loop": "int t = k[i]; while (t > 1) t /= 2; d[i] = d[i] > 0 ? t : 0;",
     "last_value": "last = d[i] > 0 ? d[i] : 2; f[i] = last;",
     "address": "double t = d[i]; *&t *= 2; d[i] = t > 1 ? t : 0;",
@@ -51,7 +53,7 @@ static double %s(PARAMETERS)
     int most = -1000, counts[8] = {0};
     USE_ALL;
 #pragma scop
-    for (int i = 0; i < n; i++) { %s }
+    for (int i = 0; i < %s; i++) { %s }
 #pragma endscop
     return last + total + most + counts[1] + 3 * counts[6];
 }
@@ -108,8 +110,8 @@ class Vectors(Case):
         check(compiler, "-ffp-contract=off", *WARNINGS, *flags, source, "-o", self.folder / "run", "-lm")
         return check(self.folder / "run").splitlines()
 
-    def compare(self, bodies, edits, builds, suffix=".c"):
-        kernels = "".join(KERNEL % item for item in bodies.items())
+    def compare(self, bodies, edits, builds, suffix=".c", bound="n"):
+        kernels = "".join(KERNEL % (name, bound, body) for name, body in bodies.items())
         source = self.write("source" + suffix, PROGRAM % (kernels, "".join(f'check("{x}", {x});' for x in bodies)))
         self.output(source, *(step for name in bodies for step in (f"region {name}", *edits)), f"save saved{suffix}")
         saved = self.folder / f"saved{suffix}"
@@ -128,7 +130,14 @@ class Vectors(Case):
         self.compare(BODIES, ["vectorize 16 at /0"], [("gcc", *SANITIZERS)])
 
     def test_vectors_on_threads_in_cxx(self):
-        self.compare(BODIES, ["vectorize 32 at /0", "parallel at /0"], [("g++", "-fopenmp", "-march=native")], suffix=".cpp")
+        self.compare(BODIES, ["vectorize 32 at /0", "parallel at /0"],
+                     [("g++", "-fopenmp", "-march=native")], suffix=".cpp")
+
+    def test_each_lane_packs_its_own_elements(self):
+        body = "for (int q = 0; q < 3; q++) A: d[3 * i + q] += d[3 * i + 2 - q] * f[i];"
+        saved = self.compare({"packed": body}, ["vectorize 32 at /0", "pack d at A:q"],
+                             [("gcc", *SANITIZERS)], bound="n / 3")
+        self.assertIn("double_x4 d_pack[3]", saved)
 
     def test_lanes_have_their_own_partial_results(self):
         saved = self.compare(REDUCTIONS, ["vectorize --reassociate 32 at /0"], [("gcc", "-O2", "-fopenmp")])

@@ -5,6 +5,8 @@
 #include "ir/fresh.h"
 #include "ir/linear.h"
 
+enum { MOST_COPIES = 32, MOST_UNROLLED = 256 };
+
 /* The element type as the program's arrays write it. */
 static const char *element_text(const Program *program, Type element)
 {
@@ -134,6 +136,43 @@ static void add_by_lane(Module *module, GPtrArray *into, TAKE Stmt *stmt, bool i
     g_ptr_array_add(loop->body, stmt);
 }
 
+static Expr *without_spare_lanes(const Expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->op == OP_MIN && has_lanes(expr->operands[0]) && !has_lanes(expr->operands[1]) &&
+                   expr->is_implied
+               ? expr_ref(expr->operands[0])
+               : NULL;
+}
+
+/* Solves a conjunct such as `i + lane + 1 == n` for the lane, or gives NULL. With spare lanes, as
+ * in min(i + lane, n - 1), the first that has the last value is as good as the others. */
+static Expr *only_lane(const GPtrArray *parts)
+{
+    FOR_EACH (const Expr, part, parts) {
+        g_autoptr(Expr) gap =
+            part->op == OP_EQUAL
+                ? expr_binary(OP_SUBTRACT, expr_ref(part->operands[0]), expr_ref(part->operands[1]))
+                : NULL;
+        g_autoptr(Expr) plain = expr_map(gap, without_spare_lanes, NULL);
+        long slope = 0;
+        if (plain && expr_slope(plain, EXPR_COUNTER, LANE, &slope) && labs(slope) == 1) {
+            g_autoptr(Expr) first = in_lane(plain, 0);
+            return expr_times(first, -slope);
+        }
+    }
+    return NULL;
+}
+
+static Expr *for_given_lane(const Expr *expr, void *lane)
+{
+    return expr->kind == EXPR_COUNTER && expr->number == LANE ? expr_ref(lane) : NULL;
+}
+
+static Expr *in_given_lane(const Expr *expr, void *lane)
+{
+    return expr_simplify(expr_map(expr, for_given_lane, lane));
+}
+
 /* A store to the program's own variable, in the lanes where its condition holds. */
 static void add_outlet(Module *module, GPtrArray *into, TAKE Stmt *store)
 {
@@ -149,7 +188,23 @@ static void add_outlet(Module *module, GPtrArray *into, TAKE Stmt *store)
         *where = expr_join(OP_AND, *where, expr_ref(part));
     }
     group->roles = store->roles;
-    add_by_lane(module, group->body, store, true);
+    g_autoptr(Expr) lane = only_lane(parts);
+    if (lane) {
+        Expr *is_here =
+            expr_binary(OP_AND, expr_binary(OP_GREATER_EQUAL, expr_ref(lane), expr_number(0)),
+                        expr_binary(OP_LESS, expr_ref(lane), expr_number(store->lanes)));
+        stmt_change(store, in_given_lane, lane);
+        long gap = 0;
+        if (store->condition->op == OP_EQUAL &&
+            expr_difference(store->condition->operands[0], store->condition->operands[1], &gap) &&
+            gap == 0)
+            g_clear_pointer(&store->condition, expr_unref);
+        group->condition = expr_join(OP_AND, group->condition, is_here);
+        store->lanes = 0;
+        g_ptr_array_add(group->body, store);
+    } else {
+        add_by_lane(module, group->body, store, true);
+    }
     g_ptr_array_add(into, group);
 }
 
@@ -175,6 +230,55 @@ static void add_with_lanes(Module *module, GPtrArray *into, TAKE Stmt *stmt, boo
         add_by_lane(module, into, stmt, is_in_simd);
     } else {
         g_ptr_array_add(into, stmt);
+    }
+}
+
+static bool indexes_by_lane(Stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    for (guint k = 0; stmt->lanes && stmt->operands && k < stmt->operands->len; k++) {
+        const Expr *place = g_array_index(stmt->operands, Operand, k).place;
+        if (place->object->lanes
+                ? place->count > 0
+                : place->object->has_lane_copies || place->object->type.kind == TYPE_RECORD)
+            return true;
+    }
+    return false;
+}
+
+/* How many statements a body comes to once its loops are written out, or MOST_UNROLLED if more. */
+static long unrolled_size(const GPtrArray *body)
+{
+    long size = 0;
+    for (guint k = 0; body && k < body->len && size < MOST_UNROLLED; k++) {
+        const Stmt *stmt = body->pdata[k];
+        const long inside =
+            stmt->body ? unrolled_size(stmt->body) + unrolled_size(stmt->otherwise) : 1;
+        size += stmt->kind == STMT_FOR && !stmt->unrolling ? MOST_UNROLLED
+                                                           : inside * MAX(stmt->unrolling, 1);
+    }
+    return MIN(size, MOST_UNROLLED);
+}
+
+/* Only with constant subscripts can small arrays of vectors stay in registers, and equal gathers be
+ * seen as equal. Compilers take the loops around those for too large to write out. */
+static void ask_for_unrolling(const GPtrArray *body)
+{
+    for (guint k = 0; body && k < body->len; k++) {
+        Stmt *stmt = body->pdata[k];
+        ask_for_unrolling(stmt->body);
+        ask_for_unrolling(stmt->otherwise);
+        g_autoptr(Expr) last =
+            stmt->kind == STMT_FOR && stmt->value && !stmt->concurrency && !stmt->is_collapsed
+                ? expr_last_value(stmt->condition, stmt->depth)
+                : NULL;
+        long length = 0;
+        if (last && expr_is_number(stmt->step, 1) && stmt->value->kind == EXPR_NUMBER &&
+            expr_difference(last, stmt->value, &length) && length > 0 && length < MOST_COPIES &&
+            (length + 1) * unrolled_size(stmt->body) < MOST_UNROLLED &&
+            stmts_any(stmt->body, indexes_by_lane, NULL)) {
+            stmt->unrolling = (unsigned)length + 1;
+            stmt->is_compound = true;
+        }
     }
 }
 
@@ -221,6 +325,7 @@ static bool fold_strides(Stmt *stmt, G_GNUC_UNUSED void *data)
 
 void pass_lanes(Module *module)
 {
+    ask_for_unrolling(module->body);
     module->body = with_lanes(module, module->body, false);
     stmts_any(module->body, fold_strides, NULL);
 }

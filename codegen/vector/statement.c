@@ -39,7 +39,8 @@ bool has_vector_shape(const Expr *syntax)
     Expr *const *parts = syntax->operands;
     if (expr_is_assignment(syntax) || expr_is_step(syntax))
         return has_vector_type(parts[0]->type) && is_value(parts[0]) &&
-               (syntax->count == 1 || is_value(parts[1]));
+               (syntax->count == 1 || (is_value(parts[1]) && (syntax->op == OP_ASSIGN ||
+                                                              has_vector_type(parts[1]->type))));
     if (syntax->kind == EXPR_DECLARATION)
         return parts[0]->kind == EXPR_NAME && !parts[0]->access && !syntax->form &&
                has_vector_type(parts[0]->type) && (syntax->count == 1 || is_value(parts[1]));
@@ -201,18 +202,17 @@ static bool assigns_access(const Expr *expr, const void *number)
 }
 
 /* A call may write too, and a vector has no address for one lane to pass. */
-static bool shows_all_writes(const Stmt *instance)
+bool is_vector_statement(const Statement *statement)
 {
-    const Statement *statement = instance->source;
+    const Expr *body = statement->body;
     for (unsigned number = 1; number <= statement->accesses->len; number++) {
         const Access *access = statement_access(statement, number - 1);
-        if (access->writes && !access->is_outlet &&
-            !expr_any(instance->syntax, assigns_access, &number) &&
-            expr_any(instance->syntax, is_call, NULL))
+        if (access->writes && !access->is_outlet && !expr_any(body, assigns_access, &number) &&
+            expr_any(body, is_call, NULL))
             return false;
     }
-    return !expr_any(instance->syntax, declares, NULL) ||
-           !expr_any(instance->syntax, is_address, NULL);
+    return has_vector_shape(body) &&
+           (!expr_any(body, declares, NULL) || !expr_any(body, is_address, NULL));
 }
 
 static Expr *as_place(const Expr *expr, void *instance)
@@ -266,7 +266,7 @@ static void use_views(const Vectorizer *vectorizer)
 
 bool vectorize_instance(Module *module, Stmt *instance)
 {
-    if (instance->is_atomic || !has_vector_shape(instance->syntax) || !shows_all_writes(instance))
+    if (instance->is_atomic || !is_vector_statement(instance->source))
         return false;
     g_autoptr(GHashTable) locals = pointer_table(NULL);
     g_autoptr(GHashTable) views = pointer_table(NULL);

@@ -2,6 +2,7 @@
  * it must be the same in every lane. */
 #include "codegen/element.h"
 #include "codegen/loops.h"
+#include "codegen/passes/reduction.h"
 #include "codegen/vector/vector.h"
 #include "ir/linear.h"
 #include "tree/analysis/locality.h"
@@ -15,9 +16,10 @@ typedef struct {
     unsigned widest;            /* The size of the largest number that is computed in vectors. */
     GHashTable *read, *written; /* The other arrays. */
     bool has_loops;
-    bool has_sums;       /* Several lanes accumulate in one element. */
-    bool has_other_code; /* Some statement has to run lane by lane. */
-    bool has_gathers;
+    bool has_sums;              /* Several lanes accumulate in one element. */
+    bool has_other_code;        /* Some statement has to run lane by lane. */
+    bool has_gathers, has_rows; /* Accesses that are not consecutive, and those that are. */
+    bool may_repeat;    /* Two lanes for one iteration might run a statement one after the other. */
     bool has_obstacles; /* Tests and calls, which compilers seldom turn into vectors. */
     const Code *call;
     const Statement *statement;
@@ -50,18 +52,22 @@ static bool inspect_access(Inspection *inspection, const Expr *syntax)
         return true;
     if (!element.is_exact) {
         inspection->has_gathers = true;
+        inspection->has_rows |=
+            syntax->kind != EXPR_MEMBER && element.array->element.kind != TYPE_RECORD;
         return true;
     }
     if (!element_mentions(&element, inspection->depth)) {
         inspection->has_sums |= access->writes;
         return access->writes;
     }
+    bool is_row = true;
     for (guint k = 0; k < element.index->len; k++) {
         long slope = 0;
-        inspection->has_gathers |=
-            !expr_slope(element.index->pdata[k], EXPR_COUNTER, inspection->depth, &slope) ||
-            slope != (k + 1 == element.index->len);
+        is_row &= expr_slope(element.index->pdata[k], EXPR_COUNTER, inspection->depth, &slope) &&
+                  slope == (k + 1 == element.index->len);
     }
+    inspection->has_gathers |= !is_row;
+    inspection->has_rows |= is_row;
     return true;
 }
 
@@ -97,7 +103,13 @@ static bool inspect_call(Inspection *inspection, const Code *call)
     for (unsigned number = 1; number <= statement->accesses->len; number++) {
         const Access *access = statement_access(statement, number - 1);
         g_auto(Element) element = element_of(inspection->lowered, call, access);
-        if (!is_private(inspection, &element) && access->reads)
+        const bool is_free =
+            access->combiner &&
+            names_contain(inspection->lowered->tree->reassociated, access->array->spelling);
+        inspection->may_repeat |= is_free && !is_private(inspection, &element);
+        /* A least or greatest value is not changed by meeting the same one again. */
+        if (!is_private(inspection, &element) && access->reads &&
+            !(is_free && operator_selects(access->combiner)))
             g_hash_table_add(inspection->read, (gpointer)access->array);
         if (!is_private(inspection, &element) && access->writes)
             g_hash_table_add(inspection->written, (gpointer)access->array);
@@ -107,7 +119,8 @@ static bool inspect_call(Inspection *inspection, const Code *call)
             return false;
     }
     inspect_syntax(inspection, statement->body);
-    inspection->has_other_code |= !has_vector_shape(statement->body);
+    inspection->has_other_code |= !is_vector_statement(statement);
+    inspection->may_repeat |= inspection->has_other_code;
     return !expr_any(statement->condition, is_moving_iterator, inspection);
 }
 
@@ -121,8 +134,7 @@ static bool prevents_vectors(const Code *code, void *data)
         FOR_EACH (const Expr, extent, buffer->extents)
             if (expr_mentions(extent, EXPR_COUNTER, inspection->depth))
                 return true;
-        return !buffer->is_local ||
-               (lowered->program->language == LANGUAGE_CXX && !type_is_number(buffer->element));
+        return lowered->program->language == LANGUAGE_CXX && !type_is_number(buffer->element);
     }
     if (code->kind == CODE_CALL)
         return !inspect_call(inspection, code);
@@ -164,9 +176,28 @@ static gboolean is_in(gpointer array, G_GNUC_UNUSED gpointer value, gpointer tab
     return g_hash_table_contains(table, array);
 }
 
-/* The lanes of a loop's vectors, or 0 if it has to stay a loop for the compiler. Where running an
- * iteration twice changes nothing, and the remainder would be slow, the last vector `overlaps`. */
-static unsigned lanes_of(const Code *loop, const Lowered *lowered, bool *overlaps)
+/* What becomes of the iterations that fill no whole vector. */
+typedef enum {
+    REST_SCALAR,
+    REST_OVERLAPS, /* The last vector starts early. That needs iterations that can run twice. */
+    REST_REPEATS,  /* Spare lanes do what the last one does. That turns every access into a gather.
+                    */
+} Rest;
+
+static Rest rest_for(const Inspection *inspection)
+{
+    if (!inspection->has_loops && !inspection->has_obstacles)
+        return REST_SCALAR;
+    if (!g_hash_table_find(inspection->written, is_in, inspection->read))
+        return REST_OVERLAPS;
+    return inspection->has_loops && inspection->has_gathers && !inspection->has_rows &&
+                   !inspection->may_repeat && !inspection->has_sums
+               ? REST_REPEATS
+               : REST_SCALAR;
+}
+
+/* The lanes of a loop's vectors, or 0 if it has to stay a loop for the compiler. */
+static unsigned lanes_of(const Code *loop, const Lowered *lowered, Rest *rest)
 {
     g_autoptr(GPtrArray) privates = g_ptr_array_new();
     g_autoptr(GHashTable) read = pointer_table(NULL);
@@ -180,8 +211,7 @@ static unsigned lanes_of(const Code *loop, const Lowered *lowered, bool *overlap
     if (body_any(loop->body, prevents_vectors, &inspection) ||
         (has_threads(loop, lowered) && (inspection.has_sums || !loop->start)))
         return 0;
-    *overlaps = (inspection.has_loops || inspection.has_obstacles) &&
-                !g_hash_table_find(written, is_in, read);
+    *rest = rest_for(&inspection);
     /* A compiler that sees the whole loop has better ways to gather and to sum. */
     const bool is_whole =
         !inspection.has_loops && !loop->is_split && !(loop->loop->copies && code_trip_count(loop));
@@ -210,14 +240,29 @@ static void add_for_threads(GPtrArray *into, TAKE Code *loop, TAKE Code *vectors
     code_free(loop);
 }
 
+static void add_with_spare_lanes(GPtrArray *into, TAKE Code *loop, unsigned lanes)
+{
+    g_autoptr(GPtrArray) body = loop->body;
+    g_autoptr(Expr) value = expr_binary(OP_MIN,
+                                        expr_binary(OP_ADD, expr_indexed(EXPR_COUNTER, loop->depth),
+                                                    expr_indexed(EXPR_COUNTER, LANE)),
+                                        code_last_value(loop));
+    value->is_implied = true;
+    body_any(body, give_lanes, &lanes);
+    body_add_with(loop->body = body_new(), body, loop->depth, value);
+    loop->step = lanes;
+    loop->is_split = true;
+    g_ptr_array_add(into, loop);
+}
+
 static void add_vectorized(GPtrArray *into, Code *code, void *lowered)
 {
     g_autoptr(Expr) last =
         code->kind == CODE_FOR && code->loop && code->loop->vector_bytes && code->step == 1
             ? code_last_value(code)
             : NULL;
-    bool overlaps = false;
-    unsigned lanes = last ? lanes_of(code, lowered, &overlaps) : 0;
+    Rest way = REST_SCALAR;
+    unsigned lanes = last ? lanes_of(code, lowered, &way) : 0;
     const long count = lanes > 1 ? code_trip_count(code) : 0;
     if (lanes < 2 || (count > 0 && count < lanes)) {
         add_unrolled(into, code, NULL);
@@ -225,6 +270,10 @@ static void add_vectorized(GPtrArray *into, Code *code, void *lowered)
     }
     const bool has_rest = count == 0 || count % lanes != 0;
     const bool is_threaded = has_threads(code, lowered);
+    if (has_rest && way == REST_REPEATS) {
+        add_with_spare_lanes(into, code, lanes);
+        return;
+    }
     g_autoptr(GPtrArray) scalar = has_rest ? body_copy(code->body, NULL, NULL) : NULL;
     body_any(code->body, give_lanes, &lanes);
     if (!has_rest && !is_threaded && (count <= code->loop->copies || count == lanes)) {
@@ -247,7 +296,7 @@ static void add_vectorized(GPtrArray *into, Code *code, void *lowered)
         add_for_threads(into, code, vectors, rest);
         return;
     }
-    vectors->overlaps = overlaps && has_rest;
+    vectors->overlaps = way == REST_OVERLAPS && has_rest;
     code_open_split(code);
     GPtrArray *parts = code->start ? code->body : into;
     g_ptr_array_add(parts, vectors);

@@ -82,5 +82,7 @@ Expr *vector_declaration(TAKE Expr *name, TAKE Expr *value);
 /* False, with the instance unchanged, if it has to run lane by lane. */
 bool vectorize_instance(Module *module, Stmt *instance);
 void use_single_lanes(Module *module, Stmt *instance);
-/* Whether the syntax consists only of assignments and tests. */
+/* Whether the statement has a form with vectors. */
+bool is_vector_statement(const Statement *statement);
+/* Whether syntax consists only of assignments and tests, as that needs. */
 bool has_vector_shape(const Expr *syntax);

@@ -42,20 +42,13 @@ static bool count_instance(Stmt *stmt, void *counts)
     return false;
 }
 
-static bool is_array(const Module *module, const char *spelling)
-{
-    FOR_ITEMS (const Variable, variable, module->program->environment->variables)
-        if (variable->spelling == spelling)
-            return variable->is_array;
-    return false;
-}
-
 /* Whether the new code may set a variable and never read it. */
 static bool may_be_only_set(const Module *module, const char *spelling)
 {
     FOR_ITEMS (const Variable, variable, module->program->environment->variables)
         if (variable->spelling == spelling)
             return variable->is_counter ||
+                   names_contain(module->lowered->contracted, variable->name) ||
                    names_contain(module->lowered->tree->expanded, variable->name) ||
                    (variable->is_written && !variable->is_live &&
                     variable->type.kind != TYPE_FLOAT &&
@@ -71,8 +64,7 @@ static void print_unused(CPrinter *printer, size_t start)
     FOR_EACH (const char, name, printer->module->program->region->names)
         if (may_be_only_set(printer->module, name) ||
             !text_has_word(printer->base.out->text->str + start, name))
-            g_string_append_printf(unused, "%s(void)%s%s", unused->len ? ", " : "",
-                                   is_array(printer->module, name) ? "&" : "", name);
+            g_string_append_printf(unused, "%s(void)%s", unused->len ? ", " : "", name);
     if (unused->len > 0)
         print_line(&printer->base, 0, "%s;", unused->str);
 }
