@@ -5,6 +5,7 @@ from nests import LARGEST, Nest, Value
 HELPERS = """
 #define CLAMP(x, last) ((x) < 0 ? 0 : (x) > (last) ? (last) : (x))
 #define FEATURE 1
+#define HELPER __attribute__((unused)) static
 
 typedef struct {
     long width;
@@ -13,33 +14,33 @@ typedef struct {
 
 static double level = 1;
 
-static inline double get(Grid g, long row, long column) { return g.cells[row * g.width + column]; }
-static inline void put(const Grid *g, long row, long column, double x) { g->cells[row * g->width + column] = x; }
-static inline double *place(double *base, long k) { return &base[k]; }
-static inline void raise_level(double by) { level = level * 0.5 + by * 0.25; }
-static inline double levelled(double x) { return x * 0.5 + level * 0.25; }
+HELPER double get(Grid g, long row, long column) { return g.cells[row * g.width + column]; }
+HELPER void put(const Grid *g, long row, long column, double x) { g->cells[row * g->width + column] = x; }
+HELPER double *place(double *base, long k) { return &base[k]; }
+HELPER void raise_level(double by) { level = level * 0.5 + by * 0.25; }
+HELPER double levelled(double x) { return x * 0.5 + level * 0.25; }
 
-static inline long wrapped(long k, long size)
+HELPER long wrapped(long k, long size)
 {
     if (k >= size)
         k -= size;
     return k < 0 ? 0 : k;
 }
 
-static inline void rotate(double *x, double *y)
+HELPER void rotate(double *x, double *y)
 {
     double old = *x;
     *x = 0.5 * old + 0.25 * *y;
     *y = 0.25 * old + 0.5 * *y;
 }
 
-static inline void blend(double *to, const double *from, int count)
+HELPER void blend(double *to, const double *from, int count)
 {
     for (int i = 0; i < count; i++)
         to[i] = 0.5 * to[i] + 0.25 * from[i];
 }
 
-static inline double mean(const double *from, int count)
+HELPER double mean(const double *from, int count)
 {
     double sum = 0;
     if (count == 0)
@@ -51,7 +52,7 @@ static inline double mean(const double *from, int count)
     return sum / 4;
 }
 
-static inline double limited(double x)
+HELPER double limited(double x)
 {
     if (x > 1.25)
         return 1.25;

@@ -154,12 +154,13 @@ Expr *model_commit(Model *model, const Expr *expanded, Role role)
 void model_review_constants(Model *model)
 {
     bool needs_numbers = false;
-    FOR_EACH (const Symbol, symbol, model->unit->symbols) {
+    g_autoptr(GPtrArray) symbols = usage_symbols(model);
+    FOR_EACH (const Symbol, symbol, symbols) {
         const Usage *usage = symbol->has_value ? usage_of(model, symbol->number) : NULL;
         needs_numbers |= usage && usage->is_in_subscript && !is_small(symbol) &&
                          (model_doubts(model, symbol) || !usage->is_in_bound);
     }
-    FOR_EACH (const Symbol, symbol, model->unit->symbols)
+    FOR_EACH (const Symbol, symbol, symbols)
         if (needs_numbers && symbol->has_value && usage_of(model, symbol->number)->parameter)
             model_doubt(model, symbol, NULL);
 }

@@ -157,8 +157,8 @@ static void note_unseen_name(Model *model, Span word, bool is_in_function)
     const Span region = model->program->region->span;
     g_autofree char *name = g_strndup(unit->source->text + word.start, word.end - word.start);
     const char *interned = g_intern_string(name);
-    FOR_EACH (const Symbol, symbol, unit->symbols) {
-        if (symbol->name != interned || symbol->owner || !usage_is_known(model, symbol->number))
+    FOR_EACH (const Symbol, symbol, c_symbols_named(unit, interned)) {
+        if (symbol->owner || !usage_is_known(model, symbol->number))
             continue;
         Usage *usage = usage_of(model, symbol->number);
         const bool is_inside = span_holds(region, word.start);

@@ -302,6 +302,8 @@ bool has_clear_sign(const Model *model, const Expr *value);
 /* usage.c */
 BORROWED Usage *usage_of(const Model *model, long variable);
 bool usage_is_known(const Model *model, long variable);
+/* The symbols that have a usage so far, in order. */
+GPtrArray *usage_symbols(const Model *model);
 void usage_survey(Model *model, const GPtrArray *statements);
 /* Calls `visit` with the name of each variable that the code assigns or declares. */
 void visit_assigned(const Expr *code, void (*visit)(const Expr *name, void *data), void *data);

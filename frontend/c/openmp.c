@@ -36,12 +36,11 @@ static bool keep_names(Model *model, const char *text)
     for (size_t length; *text; text += MAX(length, 1)) {
         g_autofree char *word = g_strndup(text, length = identifier_length(text));
         const char *name = g_intern_string(word);
-        FOR_EACH (const Symbol, symbol, model->unit->symbols) {
-            const Usage *usage = symbol->name == name ? usage_of(model, symbol->number) : NULL;
-            if (usage && (usage->is_assigned || usage->is_inside))
+        FOR_EACH (const Symbol, symbol, c_symbols_named(model->unit, name)) {
+            Usage *usage = usage_of(model, symbol->number);
+            if (usage->is_assigned || usage->is_inside)
                 return false;
-            if (usage && usage->is_in_scope)
-                usage_of(model, symbol->number)->is_mentioned = true;
+            usage->is_mentioned |= usage->is_in_scope;
         }
         if (length > 0)
             program_note_name(model->program, name, NAME_USED);
@@ -252,7 +251,8 @@ static void survey_team(Model *model)
     ThreadDirective *team = directive_new();
     g_autoptr(GArray) clauses = block ? pragma_clauses(pragma) : NULL;
     const bool is_known = block && !take_clauses(model, block, team, clauses);
-    FOR_EACH (const Symbol, symbol, model->unit->symbols)
+    g_autoptr(GPtrArray) symbols = usage_symbols(model);
+    FOR_EACH (const Symbol, symbol, symbols)
         if (usage_is_known(model, symbol->number) && !symbol->owner && !symbol->has_value)
             usage_of(model, symbol->number)->is_thread_own =
                 directive_copy_of(team, symbol->number) ||

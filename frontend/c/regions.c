@@ -28,6 +28,9 @@ typedef struct {
 static void read_sizes(const CUnit *unit, Program *program)
 {
     FOR_ITEMS (const Span, comment, unit->comments) {
+        const char *start = unit->source->text + comment->start + 2;
+        if (!g_str_has_prefix(start + strspn(start, " \t\r\n"), "tune"))
+            continue;
         g_autofree char *text =
             g_strndup(unit->source->text + comment->start + 2, comment->end - comment->start - 2);
         g_auto(GStrv) words = g_strsplit_set(g_strstrip(text), " \t=", -1);
@@ -124,9 +127,9 @@ static Span lines_of(const CUnit *unit, Expr *const *statements, size_t count, s
                                        ? macro->start
                                        : span.start)
                      .start;
-    FOR_ITEMS (const Span, comment, unit->comments)
-        if (comment->start == span.end + strspn(text + span.end, " \t"))
-            span.end = comment->end;
+    const size_t next = span.end + strspn(text + span.end, " \t");
+    const Span *comment = c_item_at(unit->comments, next);
+    span.end = comment && comment->start == next ? comment->end : span.end;
     const size_t line = source_line_start(unit->source, span.start);
     const size_t after = span.end + strspn(text + span.end, " \t\r");
     return (Span){line + strspn(text + line, " \t") == span.start ? line : span.start,
@@ -425,6 +428,7 @@ bool read_c(const Reading *reading, const Source *source, GPtrArray *programs, G
     g_auto(Finder) finder = {.file = g_rc_box_new(File), .unit = unit, .programs = programs};
     *finder.file = (File){unit, reading->ctx, closed_nests_new()};
     g_autoptr(GPtrArray) refusals = list_of(g_error_free);
+    c_index_symbols(unit);
     FOR_ITEMS (CFunction, function, unit->functions) {
         g_autoptr(Expr) body = function->body;
         function->body = calls_followed(

@@ -419,6 +419,9 @@ void c_unit_free(CUnit *unit)
     g_array_unref(unit->reliances);
     g_hash_table_unref(unit->parts);
     g_ptr_array_unref(unit->plain_functions);
+    g_clear_pointer(&unit->by_name, g_hash_table_unref);
+    g_clear_pointer(&unit->constants, g_array_unref);
+    g_clear_pointer(&unit->offsets, g_array_unref);
     source_unref(unit->source);
     g_ptr_array_unref(unit->flags);
     g_ptr_array_unref(unit->symbols);

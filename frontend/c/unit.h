@@ -94,7 +94,9 @@ typedef struct {
     GArray *closing_expansions;   /* Those that end in a semicolon or a brace. */
     GArray *reliances;
     GPtrArray *plain_functions; /* In C++: the names of static functions that have no overloads. */
-    GHashTable *parts;          /* The symbols that c_part_symbol has made. */
+    GHashTable *by_name;         /* See c_symbols_named. */
+    GArray *constants, *offsets; /* As an Environment has them. */
+    GHashTable *parts;           /* The symbols that c_part_symbol has made. */
     Language language;
     bool strict_aliasing, rounding_math;
     bool wraps; /* Signed overflow is defined, by -fwrapv. */
@@ -115,6 +117,11 @@ static inline BORROWED Symbol *c_symbol(const CUnit *unit, long number)
 /* The symbol for a field of a variable, or for an element at a constant subscript. It is made when
  * it is first asked for. */
 BORROWED Symbol *c_part_symbol(CUnit *unit, const Symbol *owner, const Expr *access);
+
+/* index.c */
+void c_index_symbols(CUnit *unit);
+/* The symbols that the file itself has with an interned name, in order. */
+BORROWED const GPtrArray *c_symbols_named(const CUnit *unit, const char *name);
 
 /* calls.c */
 /* Gives each call the least effect that the math library or the callee's body proves. */

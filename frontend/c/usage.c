@@ -14,6 +14,25 @@ Usage *usage_of(const Model *model, long variable)
     return usage;
 }
 
+static int by_number(gconstpointer first, gconstpointer second)
+{
+    const long left = (*(const Symbol *const *)first)->number;
+    const long right = (*(const Symbol *const *)second)->number;
+    return (left > right) - (left < right);
+}
+
+GPtrArray *usage_symbols(const Model *model)
+{
+    GPtrArray *symbols = g_ptr_array_new();
+    GHashTableIter next;
+    gpointer number = NULL;
+    for (g_hash_table_iter_init(&next, model->usages);
+         g_hash_table_iter_next(&next, &number, NULL);)
+        g_ptr_array_add(symbols, c_symbol(model->unit, (long)GPOINTER_TO_SIZE(number)));
+    g_ptr_array_sort(symbols, by_number);
+    return symbols;
+}
+
 bool usage_is_known(const Model *model, long variable)
 {
     return g_hash_table_contains(model->usages, GSIZE_TO_POINTER(variable));

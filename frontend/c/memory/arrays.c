@@ -240,12 +240,21 @@ static bool is_named_in(const char *name, const GPtrArray *texts)
     return false;
 }
 
+static bool has_named_size(const Symbol *array)
+{
+    FOR_EACH (const char, dimension, array->dimensions)
+        if (dimension[strspn(dimension, "0123456789*")])
+            return true;
+    return false;
+}
+
 /* The variables in the sizes of arrays become parameters, so that `verify` can choose them. */
 static void add_sizes(Model *model, const Symbol *array)
 {
     g_autoptr(GHashTable) seen = pointer_table(NULL);
-    for (guint k = model->unit->symbols->len; array->dimensions->len > 0 && k-- > 0;) {
-        const Symbol *symbol = model->unit->symbols->pdata[k];
+    g_autoptr(GPtrArray) symbols = has_named_size(array) ? usage_symbols(model) : g_ptr_array_new();
+    for (guint k = symbols->len; k-- > 0;) {
+        const Symbol *symbol = symbols->pdata[k];
         const bool is_before = !symbol->owner && symbol->position < array->position;
         if (is_before && type_is_integer(symbol->type) && !symbol->has_value &&
             is_named_in(symbol->name, array->dimensions) &&
@@ -288,7 +297,8 @@ static void add_all_accesses(Model *model)
         }
         g_ptr_array_add(g_hash_table_lookup(by_symbol, symbol), reference);
     }
-    FOR_EACH (const Symbol, symbol, model->unit->symbols)
+    g_autoptr(GPtrArray) symbols = usage_symbols(model);
+    FOR_EACH (const Symbol, symbol, symbols)
         if (g_hash_table_contains(by_symbol, symbol))
             add_accesses(model, symbol, g_hash_table_lookup(by_symbol, symbol));
 }
@@ -338,7 +348,8 @@ static void account_for_effects(Model *model)
         const char *assumption = purity_of(statement);
         model_touch_all(model, statement, outside, true, effects >= 1 << EFFECT_LIBRARY)
             ->assumption = assumption;
-        FOR_EACH (const Symbol, symbol, model->unit->symbols) {
+        g_autoptr(GPtrArray) symbols = usage_symbols(model);
+        FOR_EACH (const Symbol, symbol, symbols) {
             const bool is_touched = reads && usage_is_known(model, symbol->number);
             const Array *array = is_touched ? usage_of(model, symbol->number)->array : NULL;
             if (array && !array->is_local && is_reachable(model, symbol))
@@ -384,8 +395,13 @@ static void add_variable(Model *model, const Symbol *symbol)
 void model_finish_memory(Model *model)
 {
     Environment *environment = model->program->environment;
+    g_array_unref(environment->constants);
+    g_array_unref(environment->offsets);
+    environment->constants = g_array_ref(model->unit->constants);
+    environment->offsets = g_array_ref(model->unit->offsets);
     add_all_accesses(model);
-    FOR_EACH (const Symbol, symbol, model->unit->symbols) {
+    g_autoptr(GPtrArray) symbols = usage_symbols(model);
+    FOR_EACH (const Symbol, symbol, symbols) {
         if (is_needed(model, symbol) && !usage_of(model, symbol->number)->is_inside)
             add_sizes(model, symbol);
         for (long owner = is_needed(model, symbol) ? symbol->owner : 0; owner;
@@ -393,11 +409,9 @@ void model_finish_memory(Model *model)
             usage_of(model, owner)->is_mentioned = true;
     }
     g_autoptr(GPtrArray) variables = g_ptr_array_new();
-    FOR_EACH (Symbol, symbol, model->unit->symbols) {
-        if (is_named_constant(model, symbol))
-            g_array_append_val(environment->constants, ((Constant){symbol->number, symbol->value}));
-        else if (!symbol->owner && symbol->type_text)
-            g_array_append_val(environment->offsets, ((Constant){symbol->number, symbol->offset}));
+    g_autoptr(GPtrArray) all_symbols = usage_symbols(model);
+    FOR_EACH (Symbol, symbol, all_symbols) {
+
         if (!is_needed(model, symbol) || is_named_constant(model, symbol) ||
             (symbol->is_global && type_is_stream(symbol->type)))
             continue;

@@ -156,7 +156,8 @@ static bool needs_helper(const Expr *expr, G_GNUC_UNUSED const void *data)
 
 static void doubt_subject(Model *model, const void *subject)
 {
-    FOR_EACH (const Symbol, symbol, model->unit->symbols)
+    g_autoptr(GPtrArray) symbols = usage_symbols(model);
+    FOR_EACH (const Symbol, symbol, symbols)
         if (symbol->owner && (symbol == subject || c_symbol(model->unit, symbol->owner) == subject))
             model_doubt(model, symbol, NULL);
     FOR_ITEMS (const Parameter, parameter, model->program->parameters)
@@ -167,7 +168,8 @@ static void doubt_subject(Model *model, const void *subject)
 void model_finish_evaluations(Model *model)
 {
     Program *program = model->program;
-    FOR_EACH (const Symbol, symbol, model->unit->symbols)
+    g_autoptr(GPtrArray) symbols = usage_symbols(model);
+    FOR_EACH (const Symbol, symbol, symbols)
         if (symbol->owner && usage_is_known(model, symbol->number) && is_tested(model, symbol) &&
             !require_readable(model, symbol))
             model_doubt(model, symbol, NULL);

@@ -249,14 +249,24 @@ static bool try_borrow(Model *model, const Reference *reference, Expr **row, con
     return true;
 }
 
+static bool has_negative_term(const Expr *expr)
+{
+    g_auto(Linear) sum = linear_of(expr);
+    FOR_ITEMS (const Term, term, sum.terms)
+        if (term->factor < 0)
+            return true;
+    return sum.constant < 0;
+}
+
 /* `row` has a subscript and the next, which is to be less than `size`. */
 static bool fit_row(Model *model, Reference *reference, Expr **row, const Expr *size,
                     bool may_assume)
 {
     static const long borrows[] = {0, 1, -1};
     const bool has_cases = has_kind(row[1], EXPR_CHOICE);
+    const size_t tries = may_assume || has_negative_term(row[1]) ? G_N_ELEMENTS(borrows) : 1;
     for (int assumes = 0; assumes <= may_assume; assumes++) {
-        for (size_t k = 0; k < G_N_ELEMENTS(borrows); k++)
+        for (size_t k = 0; k < tries; k++)
             if (try_borrow(model, reference, row, size, expr_number(borrows[k]), assumes))
                 return true;
         if (may_assume && (has_cases || assumes) &&

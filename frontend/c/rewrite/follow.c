@@ -89,9 +89,8 @@ static bool is_redefined_later(const Follower *follower, const char *macro)
 
 static bool is_hidden_in_caller(const Follower *follower, const Symbol *global)
 {
-    FOR_EACH (const Symbol, symbol, follower->unit->symbols)
-        if (symbol->name == global->name && symbol != global &&
-            span_holds(follower->caller->span, symbol->position))
+    FOR_EACH (const Symbol, symbol, c_symbols_named(follower->unit, global->name))
+        if (symbol != global && span_holds(follower->caller->span, symbol->position))
             return true;
     return false;
 }

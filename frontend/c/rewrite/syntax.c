@@ -91,8 +91,8 @@ static bool is_taken(const char *name, bool is_numbered, const void *data)
     if (g_hash_table_contains(scope->taken, name) || g_ptr_array_find(unit->macros, name, NULL) ||
         (is_numbered && g_ptr_array_find(unit->names, name, NULL)))
         return true;
-    FOR_EACH (const Symbol, symbol, unit->symbols)
-        if (symbol->name == name && symbol->is_global)
+    FOR_EACH (const Symbol, symbol, c_symbols_named(unit, name))
+        if (symbol->is_global)
             return true;
     FOR_ITEMS (const CFunction, callee, unit->callees)
         if (callee->name == name)

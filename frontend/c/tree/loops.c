@@ -184,8 +184,13 @@ static void note_final(Model *model, const Header *header, isl_pw_aff *final)
         /* Whether it runs, and so what it leaves in its counter, depends on data. */
         if (model->guard)
             model_doubt(model, model->guard->statement, NULL);
-        if (model->condition)
-            model_doubt(model, model->strided, NULL);
+        g_autoptr(GError) reason = NULL;
+        if (model->condition) {
+            fail_at(
+                &reason, model->unit->source, counter->span.start,
+                "with a step that is a parameter, the value left in this counter is not affine");
+            model_doubt(model, model->strided, reason);
+        }
     }
     /* A remainder loop goes on from there. */
     if (model->has_resumed_loops && header->update == header->loop->operands[2] &&

@@ -407,7 +407,8 @@ static void finish_counter(Model *model, GPtrArray *epilogue, const Symbol *symb
 void model_finish_counters(Model *model)
 {
     const Environment *environment = model->program->environment;
-    FOR_EACH (const Symbol, symbol, model->unit->symbols) {
+    g_autoptr(GPtrArray) symbols = usage_symbols(model);
+    FOR_EACH (const Symbol, symbol, symbols) {
         gpointer key = GSIZE_TO_POINTER(symbol->number);
         const GPtrArray *visible = g_hash_table_lookup(model->finals, key);
         const GPtrArray *all = g_hash_table_lookup(model->serial_finals, key);
