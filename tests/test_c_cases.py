@@ -54,6 +54,9 @@ class Cases(Case):
     def test_scalars_declarations_and_calls(self):
         self.check("variables.c")
 
+    def test_helpers_borders_conditions_and_selections(self):
+        self.check("applications.c")
+
     def test_macros_also_with_other_definitions(self):
         self.check("macros.c", ("-DWIDE", "-DTRACING"))
 

@@ -40,6 +40,7 @@ class RandomC(Case):
     def check_seed(self, seed, kind=Nest, helpers=""):
         rng = random.Random(seed)
         nests = [kind(rng, f"nest{k}") for k in range(NESTS_IN_FILE)]
+        (self.folder / "saved.c").unlink(missing_ok=True)
         source = self.write("source.c", program(nests, helpers))
         commands = ["config time-limit 2"]
         for nest in nests:

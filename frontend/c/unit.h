@@ -93,7 +93,7 @@ typedef struct {
     GArray *directives, *fragile; /* In order. */
     GArray *closing_expansions;   /* Those that end in a semicolon or a brace. */
     GArray *reliances;
-    GPtrArray *plain_functions; /* In C++: the names of static functions that have no overloads. */
+    GPtrArray *plain_functions;  /* In C++: the names of static functions that have no overloads. */
     GHashTable *by_name;         /* See c_symbols_named. */
     GArray *constants, *offsets; /* As an Environment has them. */
     GHashTable *parts;           /* The symbols that c_part_symbol has made. */

@@ -985,13 +985,12 @@ class Edits(ABC):
         loops is rescheduled to get some. `off` makes all loops sequential again. It is short for `tile`, `gpu kernel`,
         `gpu group x` and `gpu local x SIZE`. In a kernel, `registers POINTS...` gives each invocation a tile, `stage
         TERMS STAGES` feeds a loop from shared memory, `tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N`
-        adds invocations that only copy. On the host, `fuse` makes one launch of many, and `overlap STEPS` one of
-        several time steps. `owners`, `fronts`, `panels WIDTH`, `pivots WIDTH` and `wavefront SIZE...` reorder loops for
-        a device.
+        adds invocations that only copy. `split WAYS` shares a sum among invocations. On the host, `fuse` makes one
+        launch of many, and `overlap STEPS` one of several time steps. `owners`, `fronts`, `panels WIDTH`, `pivots
+        WIDTH` and `wavefront SIZE...` reorder loops for a device.
 
-        Command: gpu
-        [SIZE|off|kernel|group|local|registers|stage|tensor|loaders|fuse|overlap|owners|fronts|panels|pivots|wavefront]
-        [SIZE...]
+        Command: gpu [SIZE|off|kernel|group|local|registers|stage|tensor|loaders|split|fuse|overlap|owners|fronts|panels
+        |pivots|wavefront] [SIZE...]
 
         Example: load matmul.c | gpu 16 16
         """

@@ -6,9 +6,11 @@ static char *usage_of(const Syntax *syntax)
     return g_strconcat(syntax->name, *syntax->arguments ? " " : "", syntax->arguments, NULL);
 }
 
-/* The example as the lines that one would type. */
+/* The example as the lines that one would type. A command that needs nothing is its own. */
 static char *example_of(const Syntax *syntax, const char *line_end)
 {
+    if (!syntax->example)
+        return g_strdup(syntax->name);
     GString *out = g_string_append(g_string_new("load "), syntax->example);
     g_string_replace(out, " | ", line_end, 0);
     return g_string_free(out, false);
