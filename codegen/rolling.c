@@ -1,6 +1,6 @@
 /* An element is alive from its first access to its last. If the differences between elements that
  * are alive together, and agree in the subscripts before, are below m in one subscript, then that
- * subscript can be taken modulo m (Lefebvre and Feautrier, 1998). */
+ * subscript can be taken modulo m. */
 #include "codegen/rolling.h"
 
 #include "base/sets.h"

@@ -51,7 +51,6 @@ static Operand operand_of(Builder *builder, const Code *call, const Access *acce
     Object *object = g_hash_table_lookup(builder->objects, element.array);
     if (!object)
         object = add_object(builder, element.array, OBJECT_OUTER);
-    /* An integer or a pointer may have served only subscripts that are now written without it. */
     if (access->reads && !access->writes && (!object->is_local || object->type.kind == TYPE_FLOAT))
         object->may_be_unused = false;
     const bool is_free =
@@ -120,6 +119,16 @@ static void add_through_stores(Builder *builder, GPtrArray *into, const Code *ca
     }
 }
 
+/* An integer or a pointer may have served only subscripts that are now written without it. */
+static void note_uses(const Stmt *instance, const Expr *syntax)
+{
+    const Operand *operand = syntax->access ? stmt_operand(instance, syntax) : NULL;
+    if (operand && operand->reads && !operand->writes)
+        operand->place->object->may_be_unused = false;
+    for (unsigned k = 0; k < syntax->count && !(operand && operand->is_exact); k++)
+        note_uses(instance, syntax->operands[k]);
+}
+
 /* Whether an `else` may follow the statement's text. */
 static bool is_simple(const Module *module, const Statement *statement)
 {
@@ -161,6 +170,7 @@ static void build_instance(Builder *builder, GPtrArray *into, const Code *call, 
         const Operand operand = operand_of(builder, call, access);
         g_array_append_val(stmt->operands, operand);
     }
+    note_uses(stmt, stmt->syntax);
     add_outlets(builder, into, call, stmt);
     add_through_stores(builder, into, call, stmt);
 }
@@ -270,7 +280,8 @@ static void join_declaration(Stmt *declaration)
     Stmt *first = declaration->body->len ? declaration->body->pdata[0] : NULL;
     const Statement *statement = first && first->syntax ? first->source : NULL;
     if (statement && statement->declares && statement->declares->variable == buffer->variable &&
-        buffer->rank == 0 &&
+        buffer->rank == 0 && statement->body->operands[0]->access &&
+        stmt_operand(first, statement->body->operands[0])->place->object == declaration->object &&
         !expr_mentions(statement->body->operands[1], EXPR_NAME, buffer->variable))
         first->object = declaration->object;
 }

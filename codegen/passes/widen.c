@@ -297,14 +297,13 @@ static void type_counter(Widener *widener, const Stmt *loop)
     widener->counters[loop->depth] = loop->object;
 }
 
-static bool widen(Stmt *stmt, void *widener)
+static void widen(Stmt *stmt, Widener *widener)
 {
     if (stmt->step && stmt->value)
         type_counter(widener, stmt);
     if (stmt->lanes && stmt->kind == STMT_INSTANCE) {
-        Widener *own = widener;
-        own->counters[LANE] = own->module->lane;
-        own->ranges[LANE] = (Range){0, stmt->lanes - 1, false};
+        widener->counters[LANE] = widener->module->lane;
+        widener->ranges[LANE] = (Range){0, stmt->lanes - 1, false};
     }
     if (stmt_declares(stmt, OBJECT_BUFFER)) {
         g_autoptr(GPtrArray) extents = stmt->object->extents;
@@ -313,15 +312,72 @@ static bool widen(Stmt *stmt, void *widener)
             g_ptr_array_add(stmt->object->extents, widened_whole(extent, widener));
     }
     stmt_change(stmt, widened_whole, widener);
-    return false;
+}
+
+/* The range that a parameter had before a test narrowed it. */
+typedef struct {
+    Range *range;
+    Range before;
+} Narrowing;
+
+/* Where an inequality holds, it bounds each parameter in it by the range of the rest. */
+static void narrow_by(Widener *widener, const Expr *test, GArray *undo)
+{
+    const bool is_upper_bound = test->op == OP_LESS || test->op == OP_LESS_EQUAL;
+    for (unsigned k = 0; k < 2 && test->op == OP_AND; k++)
+        narrow_by(widener, test->operands[k], undo);
+    if (is_upper_bound && test->operands[1]->op == OP_MIN)
+        for (unsigned k = 0; k < 2; k++) {
+            g_autoptr(Expr) part = expr_binary(test->op, expr_ref(test->operands[0]),
+                                               expr_ref(test->operands[1]->operands[k]));
+            narrow_by(widener, part, undo);
+        }
+    g_autoptr(Expr) slack = expr_slack(test);
+    if (!slack)
+        return;
+    g_auto(Linear) sum = linear_of(slack);
+    FOR_ITEMS (const Term, term, sum.terms) {
+        const Parameter *parameter =
+            term->atom->kind == EXPR_NAME && term->factor == 1
+                ? program_parameter(widener->module->program, term->atom->text)
+                : NULL;
+        if (!parameter || !parameter->type.bytes)
+            continue;
+        g_autoptr(Expr) least =
+            expr_simplify(expr_binary(OP_SUBTRACT, expr_ref(term->atom), expr_ref(slack)));
+        const double low = range_of(widener, least).low;
+        const Range before = range_of_parameter(widener, parameter);
+        Range *range = g_hash_table_lookup(widener->parameters, parameter->name);
+        g_array_append_val(undo, ((Narrowing){range, before}));
+        range->low = low <= before.high ? fmax(before.low, low) : before.low;
+    }
+}
+
+/* Inside `for (i = 0; i < n; ...)`, n - 1 cannot overflow. */
+static void widen_body(Widener *widener, const GPtrArray *body)
+{
+    for (guint k = 0; body && k < body->len; k++) {
+        Stmt *stmt = body->pdata[k];
+        const bool narrows = stmt->body && stmt->kind != STMT_DECLARE &&
+                             widener->module->program->environment && !widener->module->bound;
+        g_autoptr(Expr) test = narrows ? expr_ref(stmt->condition) : NULL;
+        g_autoptr(GArray) undo = test ? array_of(sizeof(Narrowing), NULL) : NULL;
+        widen(stmt, widener);
+        if (test && !stmt->collapsed && !stmt->is_collapsed)
+            narrow_by(widener, test, undo);
+        widen_body(widener, stmt->body);
+        for (guint n = undo ? undo->len : 0; n-- > 0;)
+            *g_array_index(undo, Narrowing, n).range = g_array_index(undo, Narrowing, n).before;
+        widen_body(widener, stmt->otherwise);
+    }
 }
 
 void pass_widen(Module *module)
 {
     g_autoptr(GHashTable) parameters = pointer_table(g_free);
-    stmts_any(
-        module->body, widen,
-        &(Widener){.module = module, .facts = module->program->context, .parameters = parameters});
+    widen_body(
+        &(Widener){.module = module, .facts = module->program->context, .parameters = parameters},
+        module->body);
 }
 
 Expr *module_widened(const Module *module, isl_set *facts, Expr *expr)

@@ -25,10 +25,11 @@ static void append_stretch(GString *out, CPrinter *printer, const Stretch *stret
         g_string_append_printf(out, "; %s++)", range->counter);
         g_string_append_printf(row, "[%s]", range->counter);
         g_string_append(indent, "    ");
-        append_value(count, printer, k ? " * (" : "(", range->end, BINDS_SUM);
-        if (!expr_is_number(range->first, 0))
-            append_value(count, printer, " - ", range->first, BINDS_SUM + 1);
-        g_string_append_c(count, ')');
+        g_autoptr(Expr) length =
+            expr_is_number(range->first, 0)
+                ? expr_ref(range->end)
+                : expr_binary(OP_SUBTRACT, expr_ref(range->end), expr_ref(range->first));
+        append_value(count, printer, k ? " * " : "", length, BINDS_PREFIX);
     }
     if (stretch->condition) {
         append_value(g_string_append(out, indent->str), printer, "if (", stretch->condition, 0);
