@@ -16,7 +16,7 @@ enum {
 };
 
 /* A layout that does more has to be this much faster. */
-static const double STEP_GAIN = 1.03, COPY_GAIN = 1.1;
+static const double STEP_GAIN = 1.03, COPY_GAIN = 1.1, STREAM_GAIN = 1.25;
 
 /* Vectors across an outer loop count as this many more edits. */
 static const double ACROSS_EDITS = 8;
@@ -306,7 +306,9 @@ static void vary_copies(Beam *beam, const Entry *entry)
         const bool is_innermost = k + 1 == profile->count;
         const bool is_free =
             is_concurrent(beam, &entry->layout, loop) || (beam->permutable == profile->count);
-        if (entry->layout.jams[loop] || !is_free || is_innermost)
+        /* In a triangle, each copy would test which of the statements it has to run. */
+        const bool needs_tests = profile->strands > 1 && has_bit(profile->ragged, loop);
+        if (entry->layout.jams[loop] || !is_free || is_innermost || needs_tests)
             continue;
         for (size_t f = 0; f < G_N_ELEMENTS(factors); f++) {
             Layout layout = entry->layout;
@@ -346,6 +348,9 @@ static void vary_tiles(Beam *beam, const Entry *entry)
     if (beam->around.is_blocked || beam->count < 2 ||
         parts[LIMIT_L2] + parts[LIMIT_L3] + parts[LIMIT_MEMORY] < 0.1 * entry->cost.seconds)
         return;
+    /* Tiles cut the runs that prefetchers follow, which costs more than the model sees. */
+    const double to_beat =
+        entry->seconds / (nest_limit(&entry->cost) == LIMIT_MEMORY ? STREAM_GAIN : 1);
     const unsigned wide = MIN(beam->count, beam->profile->wide);
     for (size_t k = 0; beam->permutable >= beam->count && wide > 1 && k < G_N_ELEMENTS(sides);
          k++) {
@@ -353,7 +358,7 @@ static void vary_tiles(Beam *beam, const Entry *entry)
         for (unsigned position = 0; position < wide; position++)
             layout.tiles[order[position]] =
                 tile_size(beam, &layout, order[position], sides[k][position + 1 == wide]);
-        consider(beam, &layout, entry->seconds);
+        consider(beam, &layout, to_beat);
     }
     for (unsigned position = 1; position < beam->count; position++)
         for (size_t k = 0; k < G_N_ELEMENTS(strips); k++) {
@@ -362,7 +367,7 @@ static void vary_tiles(Beam *beam, const Entry *entry)
             layout.tiles[loop] = tile_size(beam, &layout, loop, strips[k]);
             if (has_bit(beam->profile->facts.coincident, loop) &&
                 beam->profile->extents[loop] > 2 * strips[k])
-                consider(beam, &layout, entry->seconds);
+                consider(beam, &layout, to_beat);
         }
 }
 
