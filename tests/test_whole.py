@@ -104,6 +104,7 @@ class Profile(Whole):
         self.write("app.profile", "\ufeff" + saved.replace("\n", "\r\n"))
         self.assertEqual(self.last("attach app.profile", "auto")["parameters"], {"n": 800, "m": 900})
         for text, cause in [
+            ("", "no sound profile"),
             (saved[:200], "no sound profile"),
             (saved.replace('"calls"', '"x"'), "calls"),
             (saved.replace("800", '"800"'), "whole number"),

@@ -166,8 +166,9 @@ char *profile_write(const Profile *profile)
 bool is_profile(const Source *file)
 {
     g_autoptr(Source) clean = source_clean(file);
-    return clean->text[strspn(clean->text, " \t\n")] == '{' &&
-           strstr(clean->text, "\"" FORMAT_KEY "\"");
+    return g_str_has_suffix(file->name, ".profile") ||
+           (clean->text[strspn(clean->text, " \t\n")] == '{' &&
+            strstr(clean->text, "\"" FORMAT_KEY "\""));
 }
 
 static bool read_region(Profile *profile, json_t *entry, json_error_t *complaint)
