@@ -142,6 +142,9 @@ void normalise(Planner *planner, size_t at);
 /* beam.c: order, vectors, copies, tiles and threads for the loops that a whole nest shares. */
 bool search_layouts(Planner *planner, const Profile *profile, Around around);
 
+/* lanes.c: adds buffers inside the named vector loop. */
+void pack_lanes(Planner *planner, size_t at, const char *vector);
+
 /* tangle.c, for nests that are imperfect or not permutable. */
 
 /* Skews the nest until it is permutable, and then blocks it. */

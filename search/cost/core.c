@@ -14,8 +14,8 @@ static const double WINDOW = 120;
 static const double DIVISION = 4.5, MULTIPLY_ADD = 4, FORWARDING = 7, FAILED_FORWARDING = 14,
                     BRANCH = 2.5;
 /* Compilers keep narrow numbers narrow, and load a few interleaved rows with shuffles. Explicit
- * vectors spend these operations to widen each load, or to narrow a store, and more in copies. */
-static const double WIDENING = 8, LONGEST_INTERLEAVED = 4;
+ * vectors spend these operations to widen each load, or to narrow a store. */
+static const double WIDENING = 5, LONGEST_INTERLEAVED = 4;
 /* What vectors lose where the compiler has to find them, and tests for overlap first. */
 static const double FOUND_VECTORS = 1.15, FOUND_IN_TILES = 1.5, FOUND_START = 3;
 
@@ -120,12 +120,12 @@ bool is_variable(const Version *version, const Footing *footing)
             !footing->is_scattered);
 }
 
-/* The elements from one lane to the next. In a local of a vector loop they are neighbours. */
+/* The elements from one lane to the next. In a buffer inside a vector loop they are neighbours. */
 static double lane_step(const Version *version, const Footing *footing)
 {
     if (version->lanes == 1)
         return 0;
-    if (footing->array->is_local && footing->home > version->vector)
+    if (footing->home > version->vector)
         return 1;
     return footing->strides[version->vector] / footing->element_bytes;
 }
@@ -159,14 +159,6 @@ static double reload_share(const Version *version, const Stream *stream, const F
     return stream->runs[level] / stream->runs[version->body->depth];
 }
 
-static bool has_copies(const Version *version)
-{
-    for (unsigned level = 0; version->jams && level < version->leader->depth; level++)
-        if (version->leader->loops[level]->copies)
-            return true;
-    return false;
-}
-
 static void add_transfers(const Version *version, const Footing *footing, double count,
                           bool is_store, Iteration *iteration)
 {
@@ -183,7 +175,7 @@ static void add_transfers(const Version *version, const Footing *footing, double
         iteration->work[WORK_INTEGER] += footing->has_fixed_shape ? 0 : count / 4;
         iteration->shuffles += step < 0 ? count : 0;
         if (!version->is_found && footing->element_bytes < sizeof(int))
-            iteration->shuffles += count * WIDENING * (has_copies(version) ? 2 : 1);
+            iteration->shuffles += count * WIDENING ;
     } else if (version->is_found && step > 0 && step <= LONGEST_INTERLEAVED &&
                !footing->is_scattered) {
         *transfers += 2 * count;
