@@ -481,7 +481,7 @@ static bool confirm_best(Beam *beam)
         if (wants_threads_back(beam) && entry->layout.threaded == NO_LOOP)
             continue;
         const Layout layout = with_knobs(beam, entry->layout);
-                if (make(planner, beam, &layout)) {
+        if (make(planner, beam, &layout)) {
             if (layout.vector != NO_LOOP)
                 pack_lanes(planner, beam->profile->at, beam->profile->names[layout.vector]);
             return true;

@@ -175,7 +175,7 @@ static void add_transfers(const Version *version, const Footing *footing, double
         iteration->work[WORK_INTEGER] += footing->has_fixed_shape ? 0 : count / 4;
         iteration->shuffles += step < 0 ? count : 0;
         if (!version->is_found && footing->element_bytes < sizeof(int))
-            iteration->shuffles += count * WIDENING ;
+            iteration->shuffles += count * WIDENING;
     } else if (version->is_found && step > 0 && step <= LONGEST_INTERLEAVED &&
                !footing->is_scattered) {
         *transfers += 2 * count;

@@ -266,12 +266,10 @@ static void add_allocations(const Pricing *pricing, const Body *body, NestCost *
         FOR_ITEMS (const guint, position, body->streams) {
             if (*position != allocation->stream)
                 continue;
-            /* Small buffers come back from the allocator with their pages in place. */
-            const double fresh = allocation->bytes > LARGEST_RECYCLED ? allocation->runs : 0.5;
-            const double cycles = allocation->runs * ALLOCATION +
-                                  fresh * floor(allocation->bytes / 4096) * PAGE_FAULT;
-            nest->parts[LIMIT_LOOPS] +=
-                cycles * pricing->model->rates->cycle / (allocation->runs > 1 ? nest->threads : 1);
+            /* Each thread allocates once. Small buffers often come with their pages in place. */
+            const double fresh = allocation->bytes > LARGEST_RECYCLED ? 1 : 0.5;
+            const double cycles = ALLOCATION + fresh * floor(allocation->bytes / 4096) * PAGE_FAULT;
+            nest->parts[LIMIT_LOOPS] += cycles * pricing->model->rates->cycle;
         }
 }
 

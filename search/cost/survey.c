@@ -227,10 +227,9 @@ static double lay_out(Footing *footing, const Stream *stream, bool by_loops, boo
     }
 }
 
-static void add_allocation(Survey *survey, guint position, unsigned home, double bytes,
-                           bool is_constant)
+static void add_allocation(Survey *survey, guint position, double bytes, bool is_constant)
 {
-    const Allocation allocation = {position, survey_stream(survey, position)->runs[home], bytes};
+    const Allocation allocation = {position, bytes};
     if (!is_constant || bytes > LARGEST_STACK_BUFFER)
         g_array_append_val(survey->allocations, allocation);
 }
@@ -252,7 +251,7 @@ static void declare_local(Survey *survey, const Users *users, unsigned home)
             largest = fmax(largest, lay_out(&dense, stream, false, &is_constant));
         }
     }
-    add_allocation(survey, *users->first, home, largest, is_constant);
+    add_allocation(survey, *users->first, largest, is_constant);
 }
 
 /* A local is declared inside the loops that confine it. Where the instances of its first user are
@@ -370,7 +369,9 @@ static const Footing *numbered_footing(const Survey *survey, const Place *mark,
 static Footing packed(const Footing *from, const Stream *stream, const Place *mark, double *bytes)
 {
     Footing to = *from;
-    to.storage = hash_mix(strides_hash(from, stream), mark->index);
+    /* The lanes of a vector loop have one box for all uses. */
+    to.storage =
+        hash_mix(stream->vector < mark->depth ? 0 : strides_hash(from, stream), mark->index);
     to.home = mark->depth;
     to.base = 0;
     to.is_aligned = to.has_fixed_shape = true;
@@ -408,7 +409,7 @@ static void apply_pack(const Visit *visit, const Place *mark)
                 continue;
             const Stream copying = copying_for(visit, stream, &from, &to, mark);
             g_array_append_val(copyings, copying);
-            add_allocation(survey, position, mark->depth, bytes, to.has_fixed_shape);
+            add_allocation(survey, position, bytes, to.has_fixed_shape);
         }
     }
     if (copyings->len == 0)

@@ -76,7 +76,7 @@ typedef struct {
 /* A buffer that is allocated on the heap. */
 typedef struct {
     guint stream;
-    double runs, bytes;
+    double bytes;
 } Allocation;
 
 typedef struct {
