@@ -36,7 +36,7 @@ static Measured product(const char *kind, const double *sizes, const char *shape
                        {1, 1},
                        0,
                        0,
-                       bytes * (sizes[0] * sizes[1] + sizes[2] * (sizes[0] + sizes[1]))},
+                       bytes * (sizes[0] * sizes[1] + sizes[2] * (sizes[0] + sizes[1])), {0}},
                       {{field(shape, "BN") / columns, field(shape, "BM") / rows, 1},
                        {columns, rows, 1},
                        {field(shape, "WM"), field(shape, "WN")},
@@ -51,7 +51,7 @@ static Measured product(const char *kind, const double *sizes, const char *shape
 static Measured sums(const double *sizes, const char *shape)
 {
     return (Measured){
-        {{sizes[0], 1, 1}, 1, sizes[1], 1, 8, false, 1, {1, 1}, 0, 0, 8 * sizes[0] * sizes[1]},
+        {{sizes[0], 1, 1}, 1, sizes[1], 1, 8, false, 1, {1, 1}, 0, 0, 8 * sizes[0] * sizes[1], {0}},
         {{field(shape, "SUMS"), 1, 1},
          {1, 1, 1},
          {0},
@@ -76,7 +76,7 @@ static Measured stencil(bool is_cube, double side, double sweeps, const char *sh
                        {0},
                        is_cube ? 7 : 5,
                        0,
-                       16 * side * side * depth},
+                       16 * side * side * depth, {0}},
                       {.invocations = {field(shape, "BX"), field(shape, "BY"), 1},
                        .points = {1, MAX(field(shape, "ROWS"), 1), MAX(field(shape, "PLANES"), 1)}},
                       .launches = sweeps};

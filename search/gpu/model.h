@@ -18,6 +18,7 @@ typedef struct {
     double loads;       /* What else it reads. */
     double scattered;   /* The reads of either kind in which neighbours along x are far apart. */
     double footprint;   /* In bytes. */
+    bool shrinks[AXES]; /* The extent changes from launch to launch. */
 } DeviceWork;
 
 typedef struct {

@@ -12,6 +12,21 @@ typedef struct {
     GArray *all;
 } Offers;
 
+/* A shape that fills the device exactly at one launch may not at the next. */
+static double average_seconds(const DeviceWork *work, const DeviceShape *shape)
+{
+    enum { SAMPLES = 8 };
+    double sum = 0;
+    for (int k = 0; k < SAMPLES; k++) {
+        DeviceWork sample = *work;
+        for (unsigned axis = 0; axis < AXES; axis++)
+            if (work->shrinks[axis])
+                sample.extents[axis] = ceil(work->extents[axis] * (2 * k + 1) / SAMPLES);
+        sum += launch_seconds(&H100_RATES, &sample, shape);
+    }
+    return sum / SAMPLES;
+}
+
 /* The model's count of registers is rough, and a spill is ruinous. */
 static void offer(const Offers *offers, ShapeKind kind, DeviceShape shape)
 {
@@ -21,7 +36,7 @@ static void offer(const Offers *offers, ShapeKind kind, DeviceShape shape)
                   (shape.warp[0] * shape.warp[1]) * 32
             : shape.invocations[0] * shape.invocations[1] * shape.invocations[2] + shape.loaders;
     const Priced priced = {kind, shape,
-                           launch_seconds(&H100_RATES, offers->work, &shape) /
+                           average_seconds(offers->work, &shape) /
                                (double)MAX(shape.steps, 1)};
     if (isfinite(priced.seconds) &&
         shape_shared_bytes(offers->work, &shape) <= offers->most_shared_bytes &&
@@ -125,7 +140,7 @@ GArray *overlaps_priced(const DeviceWork *work, long sweeps, long margin)
     FOR_VALUES(rows, 1, 4, 6, 8)
     FOR_VALUES(columns, 2, 3, 4, 8)
     FOR_VALUES(warps, 1, 8, 16)
-    if (is_line == (rows == 1) && is_line == (warps == 1))
+    if (is_line == (rows == 1) && is_line == (warps == 1) && rows * columns <= 30)
         offer(&offers, SHAPE_OVERLAPPED,
               (DeviceShape){.invocations = {32, warps, 1},
                             .points = {columns, rows, 1},

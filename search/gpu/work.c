@@ -141,20 +141,28 @@ static void add_accesses(DeviceWork *work, const Statement *statement, const Str
     }
 }
 
-/* At a launch a third of the way through, which is typical of loops that shrink or grow. */
-static void find_extents(DeviceWork *work, isl_set *values, unsigned host, unsigned inside,
-                         const unsigned depths[AXES])
+static isl_set *launch_at(isl_set *values, unsigned host, double fraction)
 {
-    g_autoptr(isl_set) launch = copy(values);
+    isl_set *launch = copy(values);
     for (unsigned depth = 0; depth < host; depth++) {
         g_autoptr(isl_set) whole = launch;
-        launch = fixed_at(whole, depth, values_of(whole, depth), 0.4);
+        launch = fixed_at(whole, depth, values_of(whole, depth), fraction);
     }
+    return launch;
+}
+
+/* At the launch in the middle. */
+static void find_extents(DeviceWork *work, isl_set *values, unsigned host, unsigned inside, const unsigned depths[AXES])
+{
+    g_autoptr(isl_set) middle = launch_at(values, host, 0.5);
+    g_autoptr(isl_set) early = launch_at(values, host, 0.1);
     double box = 1;
-    for (unsigned axis = 0; axis < AXES; axis++)
-        box *= work->extents[axis] =
-            depths[axis] ? (double)MAX(values_of(launch, depths[axis]).count, 1) : 1;
-    work->density = CLAMP(volume(launch, host, inside) / box, 0.01, 1);
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        const long count = depths[axis] ? values_of(middle, depths[axis]).count : 1;
+        box *= work->extents[axis] = (double)MAX(count, 1);
+        work->shrinks[axis] = depths[axis] && values_of(early, depths[axis]).count != count;
+    }
+    work->density = CLAMP(volume(middle, host, inside) / box, 0.01, 1);
 }
 
 DeviceWork kernel_work(const Program *program, const Place *kernel, const GArray *sizes)

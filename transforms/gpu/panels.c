@@ -114,20 +114,32 @@ static unsigned group_size_of(const Blocker *blocker, unsigned position)
                           : CLAMP(PANEL_INVOCATIONS / columns, 1, blocker->size));
 }
 
+static bool sets_column(const Blocker *blocker, const Graph *graph, unsigned position)
+{
+    const Tuple *tuple = graph->statements[position]->tuple;
+    g_autoptr(isl_map) columns = isl_map_apply_domain(
+        isl_map_from_pw_aff(copy(formula_piece(blocker->subscripts[blocker->rank - 1], tuple)->value)),
+        copy(place_values(graph->place, tuple)));
+    return holds(isl_map_is_single_valued(columns));
+}
+
 /* At each pivot the statements take turns, and each runs on all invocations. */
-static Node *pivot_steps(const Blocker *blocker, const Place *place)
+static Node *pivot_steps(const Blocker *blocker, const Place *place, bool has_groups)
 {
     const Loop pivots = {.value = (Formula *)blocker->pivot};
     g_autoptr(Place) inside = inside_of(place, node_band(&pivots, 1, node_leaf()));
     g_autoptr(Graph) graph = inside ? graph_new(blocker->graph->program, inside) : NULL;
     if (!graph)
         return NULL;
-    Loop points[MOST_RANK];
+    Loop points[MOST_RANK] = {0};
     for (unsigned k = 0; k < blocker->rank; k++)
         points[k] = (Loop){.value = blocker->subscripts[k],
                            .gpu = GPU_INVOCATION,
                            .axis = blocker->rank - 1 - k,
                            .group_size = group_size_of(blocker, k)};
+    /* One warp takes a whole column, and not one invocation of each. */
+    Loop column = points[blocker->rank - 1];
+    column.value = blocker->subscripts[0];
     g_autoptr(GArray) components = graph_components(graph, false);
     GPtrArray *filters = list_of(node_unref);
     FOR_ITEMS (const Vertices, component, components)
@@ -169,7 +181,7 @@ static Node *panel_kernel(const Blocker *blocker, const Place *place, unsigned i
     const Loop *loops = groups->len ? &g_array_index(groups, Loop, 0) : NULL;
     g_autoptr(Place) below = inside_of(place, node_band(loops, groups->len, node_leaf()));
     return below ? node_mark(KERNEL_MARK, node_band(loops, groups->len,
-                                                    with_packs(place, pivot_steps(blocker, below),
+                                                    with_packs(place, pivot_steps(blocker, below, groups->len > 0),
                                                                blocker->graph->program)))
                  : NULL;
 }

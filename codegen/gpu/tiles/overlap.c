@@ -12,6 +12,7 @@
 
 /* The counters after the host's own: the launches, the groups, the time, and the points. */
 enum { GROUPS_AT = 0, TIME_AT = 2, POINTS_AT = 3, MOST_RANK = 2 };
+enum { MOST_POINTS = 30 }; /* An int has a bit for each. */
 enum { STEPS, ROWS, COLUMNS, WARPS };
 
 static const Access *only_write(const Statement *statement)
@@ -137,8 +138,8 @@ static bool find_tiles(Tiling *tiling, unsigned rank, GError **error)
                         "so many steps leave nothing of a tile; take fewer, or larger patches");
     }
     tiling->workers = tiling->invocations = (unsigned)(WARP * sizes[WARPS]);
-    return (tiling->invocations <= MOST_INVOCATIONS && sizes[ROWS] * sizes[COLUMNS] <= 64) ||
-           fail(error, "overlapped tiles have at most 32 warps, and 64 points in a patch");
+    return (tiling->invocations <= MOST_INVOCATIONS && sizes[ROWS] * sizes[COLUMNS] <= MOST_POINTS) ||
+           fail(error, "overlapped tiles have at most 32 warps, and %d points in a patch", MOST_POINTS);
 }
 
 Tiling *overlap_plan(const Program *program, const Place *mark, GError **error)
@@ -353,71 +354,76 @@ typedef struct {
     long at[MOST_RANK];     /* From the start of this patch. */
     long within[MOST_RANK]; /* From the start of its own. */
     long patches[MOST_RANK];
+    long first_use; /* The number of a point of this patch. */
 } Neighbour;
 
 static GArray *neighbours_of(Sweeper *sweeper, const Member *member)
 {
     GArray *all = array_of(sizeof(Neighbour), NULL);
-    g_autoptr(GHashTable) seen = pointer_table(NULL);
     FOR_ITEMS (const Access, access, member->statement->accesses) {
         const Field *field = field_of(sweeper, access->array);
         long offsets[MOST_RANK];
         if (!field || !offsets_of(member, access, offsets))
             continue;
         for (long number = 0; aim_at(sweeper, number); number++) {
-            Neighbour neighbour = {.field = field};
+            Neighbour neighbour = {.field = field, .first_use = number};
             for (unsigned k = 0; k < MOST_RANK; k++) {
                 neighbour.at[k] = sweeper->at[k] + offsets[k];
                 neighbour.patches[k] =
                     (neighbour.at[k] + sweeper->counts[k]) / sweeper->counts[k] - 1;
                 neighbour.within[k] = neighbour.at[k] - neighbour.patches[k] * sweeper->counts[k];
             }
-            if ((neighbour.patches[0] || neighbour.patches[1]) &&
-                g_hash_table_add(seen, neighbour_key(field, neighbour.at[0], neighbour.at[1])))
+            bool is_new = neighbour.patches[0] || neighbour.patches[1];
+            FOR_ITEMS (Neighbour, known, all)
+                if (known->field == field && memcmp(known->at, neighbour.at, sizeof known->at) == 0) {
+                    known->first_use = MIN(known->first_use, number);
+                    is_new = false;
+                }
+            if (is_new)
                 g_array_append_val(all, neighbour);
         }
     }
     return all;
 }
 
-/* Makes each neighbour a constant, and says whether that took a barrier. */
-static bool write_exchange(Sweeper *sweeper, GPtrArray *into, const Member *member)
+static Expr *in_edge(Object *edge, long invocations_away)
+{
+    return element_with(edge, index_sum(expr_grid(GRID_INVOCATION, 0), expr_number(WARP + 1 + invocations_away)), NULL, NULL);
+}
+
+/* Puts the points that other warps read in shared memory, and gives their buffers. */
+static GHashTable *write_edges(const Sweeper *sweeper, GPtrArray *into, const GArray *neighbours)
 {
     const Writer *writer = sweeper->writer;
-    g_autoptr(GArray) all = neighbours_of(sweeper, member);
-    g_autoptr(GHashTable) edges = pointer_table(NULL);
-    g_autoptr(Expr) number = index_sum(expr_grid(GRID_INVOCATION, 0), expr_number(WARP + 1));
-    FOR_ITEMS (const Neighbour, neighbour, all) {
+    GHashTable *edges = pointer_table(NULL);
+    FOR_ITEMS (const Neighbour, neighbour, neighbours) {
         gpointer key = neighbour_key(neighbour->field, neighbour->within[0], neighbour->within[1]);
         if (!neighbour->patches[1] || g_hash_table_contains(edges, key))
             continue;
         Object *edge = write_shared(writer, into, neighbour->field->array, "_edge",
                                     (long[AXES]){sweeper->tiling->invocations + 2 * (WARP + 1)});
         g_hash_table_insert(edges, key, edge);
-        write_store(writer, into, element_with(edge, expr_ref(number), NULL, NULL),
-                    in_patch(neighbour->field, neighbour->within[0], neighbour->within[1]));
+        write_store(writer, into, in_edge(edge, 0), in_patch(neighbour->field, neighbour->within[0], neighbour->within[1]));
     }
     if (g_hash_table_size(edges) > 0)
         write_barrier(writer, into);
-    g_hash_table_remove_all(sweeper->neighbours);
-    FOR_ITEMS (const Neighbour, neighbour, all) {
+    return edges;
+}
+
+/* Fetches what the current point is the first to need, so that few are in registers at once. */
+static void write_neighbours(Sweeper *sweeper, GPtrArray *into, const GArray *neighbours, GHashTable *edges, long point)
+{
+    FOR_ITEMS (const Neighbour, neighbour, neighbours) {
         const Field *field = neighbour->field;
-        Object *edge = g_hash_table_lookup(
-            edges, neighbour_key(field, neighbour->within[0], neighbour->within[1]));
-        Expr *value =
-            neighbour->patches[1]
-                ? element_with(
-                      edge, expr_plus(number, WARP * neighbour->patches[1] + neighbour->patches[0]),
-                      NULL, NULL)
-                : CALL("pleach_from_lane",
-                       in_patch(field, neighbour->within[0], neighbour->within[1]),
-                       expr_number(neighbour->patches[0]));
-        g_hash_table_insert(
-            sweeper->neighbours, neighbour_key(field, neighbour->at[0], neighbour->at[1]),
-            write_constant(writer, into, identifier_from(field->array->name, "_near"),
-                           field->array->element, value));
+        const long *within = neighbour->within;
+        if (neighbour->first_use != point)
+            continue;
+        Expr *value = neighbour->patches[1]
+            ? in_edge(g_hash_table_lookup(edges, neighbour_key(field, within[0], within[1])), WARP * neighbour->patches[1] + neighbour->patches[0])
+            : CALL("pleach_from_lane", in_patch(field, within[0], within[1]), expr_number(neighbour->patches[0]));
+        g_hash_table_insert(sweeper->neighbours, neighbour_key(field, neighbour->at[0], neighbour->at[1]),
+                            write_constant(sweeper->writer, into, identifier_from(field->array->name, "_near"), field->array->element, value));
     }
-    return g_hash_table_size(edges) > 0;
 }
 
 typedef struct {
@@ -437,7 +443,7 @@ static Expr *place_in_patch(const Member *member, const Access *access, void *da
     return neighbour || !field ? expr_ref(neighbour) : in_patch(field, x, y);
 }
 
-static void write_sweep(Sweeper *sweeper, GPtrArray *into, const Member *member, bool is_guarded)
+static void write_sweep(Sweeper *sweeper, GPtrArray *into, const Member *member, const GArray *neighbours, GHashTable *edges, const Expr *mask)
 {
     const Writer *writer = sweeper->writer;
     const GArray *accesses = member->statement->accesses;
@@ -446,12 +452,38 @@ static void write_sweep(Sweeper *sweeper, GPtrArray *into, const Member *member,
     for (guint k = 0; k < accesses->len; k++)
         if (field_of(sweeper, statement_access(member->statement, k)->array))
             offsets_of(member, statement_access(member->statement, k), stencil.offsets[k]);
-    g_autoptr(Expr) guard = is_guarded
-                                ? counters_test(writer, space_of(sweeper->tiling, member), NULL)
-                                : expr_number(1);
-    for (long k = 0; aim_at(sweeper, k); k++)
-        write_instance(writer, write_if(writer, into, writer_value(writer, guard)), member,
-                       expr_ref(member->statement->body), place_in_patch, &stencil);
+    g_hash_table_remove_all(sweeper->neighbours);
+    for (long k = 0; aim_at(sweeper, k); k++) {
+        write_neighbours(sweeper, into, neighbours, edges, k);
+        Expr *guard = mask ? expr_binary(OP_BIT_AND, expr_ref(mask), expr_number(1L << k)) : NULL;
+        write_instance(writer, write_if(writer, into, guard), member, expr_ref(member->statement->body), place_in_patch, &stencil);
+    }
+}
+
+/* A bit for each point of the patch that the sweep has. Sweeps over the same points share one. */
+static GPtrArray *write_masks(Sweeper *sweeper, GPtrArray *into)
+{
+    const Writer *writer = sweeper->writer;
+    GPtrArray *masks = list_of(expr_unref);
+    g_autoptr(GPtrArray) guards = list_of(expr_unref);
+    FOR_ITEMS (const Member, member, sweeper->tiling->members) {
+        Expr *guard = counters_test(writer, space_of(sweeper->tiling, member), NULL);
+        guint like = 0;
+        g_ptr_array_add(guards, guard);
+        while (!expr_equal(guards->pdata[like], guard))
+            like++;
+        if (like < masks->len) {
+            g_ptr_array_add(masks, expr_ref(masks->pdata[like]));
+            continue;
+        }
+        Expr *mask = element_with(write_registers(writer, into, "points", "", INT_TYPE, (long[AXES]){0}), NULL, NULL, NULL);
+        g_ptr_array_add(masks, mask);
+        write_store(writer, into, expr_ref(mask), expr_number(0));
+        for (long k = 0; aim_at(sweeper, k); k++)
+            write_store(writer, write_if(writer, into, writer_value(writer, guard)), expr_ref(mask),
+                        expr_binary(OP_BIT_OR, expr_ref(mask), expr_number(1L << k)));
+    }
+    return masks;
 }
 
 /* A statement that fills no tile, such as one on a border, always has its guard. */
@@ -471,19 +503,23 @@ static void write_steps(Sweeper *sweeper, GPtrArray *into, const Expr *first, co
     g_autoptr(Expr) low = expr_binary(OP_MAX, expr_ref(first), expr_ref(launch));
     g_autoptr(Expr) high =
         expr_binary(OP_MIN, expr_ref(last), expr_plus(launch, tiling->overlap.values[STEPS] - 1));
+    g_autoptr(GPtrArray) masks = write_masks(sweeper, into);
     Expr *time = NULL;
     into = write_loop(writer, into, node_loop(tiling->inside->node, 0)->name,
                       writer_value(writer, low), writer_value(writer, high), 1, &time);
     writer_set(writer, tiling->host + TIME_AT, time);
     unsigned barriers = 0;
     FOR_ITEMS (const Member, member, tiling->members) {
-        barriers += write_exchange(sweeper, into, member);
+        g_autoptr(GArray) neighbours = neighbours_of(sweeper, member);
+        g_autoptr(GHashTable) edges = write_edges(sweeper, into, neighbours);
+        const Expr *mask = masks->pdata[member - &g_array_index(tiling->members, Member, 0)];
+        barriers += g_hash_table_size(edges) > 0;
         isl_set *border = border_tiles(sweeper, member);
         g_autoptr(Expr) test = border ? counters_test(writer, border, NULL) : expr_number(1);
         GPtrArray *versions[2];
         write_choice(writer, into, writer_value(writer, test), &versions[1], &versions[0]);
         for (size_t k = 0; k < G_N_ELEMENTS(versions); k++)
-            write_sweep(sweeper, versions[k], member, k);
+            write_sweep(sweeper, versions[k], member, neighbours, edges, k ? mask : NULL);
     }
     /* With two, each keeps the other's edges from being overwritten too early. */
     if (barriers == 1)
@@ -540,6 +576,8 @@ bool write_overlapped_tiles(Writer *writer, GPtrArray *into, GError **error)
         expr_binary(OP_GREATER, index_sum(counter_at(tiling->host - 1), expr_number(sizes[STEPS])),
                     expr_ref(last));
     g_autoptr(Expr) is_last = writer_value(writer, ends);
+    for (unsigned k = 0; k < MOST_RANK; k++)
+        sweeper.own[k] = write_constant(writer, into, k ? "y_own" : "x_own", INT_TYPE, CALL("pleach_anew", sweeper.own[k]));
     FOR_ITEMS (const Field, field, fields)
         write_stores(&sweeper, into, field, is_last);
     for (unsigned k = 0; k < MOST_RANK; k++)

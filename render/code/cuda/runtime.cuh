@@ -226,6 +226,13 @@ template <class T> __device__ inline T pleach_from_lane(T value, int offset)
   return offset < 0 ? __shfl_up_sync(~0u, value, -offset) : __shfl_down_sync(~0u, value, offset);
 }
 
+// The same value, from which addresses are computed anew and not kept in registers until here.
+// A whole warp calls it.
+__device__ __forceinline__ int pleach_anew(int value)
+{
+  return __shfl_sync(~0u, value, threadIdx.x % 32);
+}
+
 // A product that is rounded before anything is added to it.
 __device__ inline float pleach_product(float x, float y) { return __fmul_rn(x, y); }
 __device__ inline double pleach_product(double x, double y) { return __dmul_rn(x, y); }
