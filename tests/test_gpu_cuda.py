@@ -168,6 +168,13 @@ class Emulated(ShaderCase):
 
 
 class Shaders(DeviceCase):
+    def test_columns_that_leave_their_rows(self):
+        file = self.function("int n, double *restrict a, const double *restrict b", """
+            for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)
+                a[i * n + j] = b[i * n + j - 2] + b[i * n + j + 3];""")
+        for device in "vulkan", "cuda":
+            self.assertIn("bit for bit", self.output(file, f"config device {device}", "gpu", "verify n=9"))
+
     def test_register_tiles_and_stages(self):
         self.assertIn("bit for bit", self.output(self.function(*PRODUCT), "gpu owners", "gpu 4 4", "gpu registers 2 2",
                                                  "gpu stage 8 at S:k", "verify m=19 n=21 p=20"))

@@ -145,4 +145,4 @@ Expr *kernel_group_test(const Kernel *kernel, unsigned axis);
 Expr *device_function_body(const DeviceCode *code, const CFunction *function);
 /* magnitude.c: a power of two up to which parameters make no int overflow, or 0 if one always may.
  */
-long largest_parameter(const DeviceCode *code);
+long largest_parameter(const DeviceCode *device);

@@ -3,7 +3,20 @@
 #include <math.h>
 
 /* Fitted by `test_gpu_model --fit` to every other point of tests/samples/gpu/h100.inc. */
-const DeviceRates H100_RATES = {{.arithmetic = 1.47, .tensor = 1.322, .shared = 1.102, .cache = 0.8236, .direct = 2.259, .start = 462.8, .strip = 340.1, .fetch = 449.1, .chain = 7.029, .lone_warp = 1.509, .sharpness = 3.17, .launch = 5315, .exchange = 0.7297, .spill = 1.142}};
+const DeviceRates H100_RATES = {{.arithmetic = 1.47,
+                                 .tensor = 1.322,
+                                 .shared = 1.102,
+                                 .cache = 0.8236,
+                                 .direct = 2.259,
+                                 .start = 462.8,
+                                 .strip = 340.1,
+                                 .fetch = 449.1,
+                                 .chain = 7.029,
+                                 .lone_warp = 1.509,
+                                 .sharpness = 3.17,
+                                 .launch = 5315,
+                                 .exchange = 0.7297,
+                                 .spill = 1.142}};
 
 static const double CYCLES_PER_SECOND = 1.98e9, MEMORY_BYTES_PER_SECOND = 2.9e12,
                     CACHE_BYTES = 36 << 20;
@@ -102,7 +115,8 @@ static GroupCycles staged_cycles(const DeviceRates *rates, const DeviceWork *wor
     const double chain = shape->warp[0] ? 0 : terms * rates->chain * work->bytes / 8;
     const double fetches = strips * rates->fetch / fmax((double)shape->stages - 1, 0.5);
     /* A group can do nothing else while it loads and stores what it holds. */
-    const double ends = rates->cache * 2 * work->held * tile_points(shape) * work->bytes / CACHE_RATE;
+    const double ends =
+        rates->cache * 2 * work->held * tile_points(shape) * work->bytes / CACHE_RATE;
     return (GroupCycles){busy, ends + strips * rates->strip + together(rates, chain, fetches)};
 }
 

@@ -36,8 +36,7 @@ static void offer(const Offers *offers, ShapeKind kind, DeviceShape shape)
                   (shape.warp[0] * shape.warp[1]) * 32
             : shape.invocations[0] * shape.invocations[1] * shape.invocations[2] + shape.loaders;
     const Priced priced = {kind, shape,
-                           average_seconds(offers->work, &shape) /
-                               (double)MAX(shape.steps, 1)};
+                           average_seconds(offers->work, &shape) / (double)MAX(shape.steps, 1)};
     if (isfinite(priced.seconds) &&
         shape_shared_bytes(offers->work, &shape) <= offers->most_shared_bytes &&
         shape_registers(offers->work, &shape) <= fmin(200, 58000.0 / (double)threads))

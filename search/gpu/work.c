@@ -152,7 +152,8 @@ static isl_set *launch_at(isl_set *values, unsigned host, double fraction)
 }
 
 /* At the launch in the middle. */
-static void find_extents(DeviceWork *work, isl_set *values, unsigned host, unsigned inside, const unsigned depths[AXES])
+static void find_extents(DeviceWork *work, isl_set *values, unsigned host, unsigned inside,
+                         const unsigned depths[AXES])
 {
     g_autoptr(isl_set) middle = launch_at(values, host, 0.5);
     g_autoptr(isl_set) early = launch_at(values, host, 0.1);

@@ -151,7 +151,8 @@ static Node *inner_parts(const Graph *graph, const Place *inside, const GArray *
                 copy(formula_piece(node_loop(part, 0)->value, graph->statements[k]->tuple)->value));
             g_ptr_array_add(bodies, graph_filter(graph, *component, node_leaf()));
         }
-        g_autoptr(Formula) formula = loop.value = formula_of_value(value);
+        g_autoptr(Formula) formula = formula_of_value(value);
+        loop.value = formula;
         if (looping)
             g_ptr_array_add(filters,
                             graph_filter(graph, looping, node_band(&loop, 1, sequence_of(bodies))));

@@ -118,7 +118,8 @@ static bool sets_column(const Blocker *blocker, const Graph *graph, unsigned pos
 {
     const Tuple *tuple = graph->statements[position]->tuple;
     g_autoptr(isl_map) columns = isl_map_apply_domain(
-        isl_map_from_pw_aff(copy(formula_piece(blocker->subscripts[blocker->rank - 1], tuple)->value)),
+        isl_map_from_pw_aff(
+            copy(formula_piece(blocker->subscripts[blocker->rank - 1], tuple)->value)),
         copy(place_values(graph->place, tuple)));
     return holds(isl_map_is_single_valued(columns));
 }
@@ -144,8 +145,13 @@ static Node *pivot_steps(const Blocker *blocker, const Place *place, bool has_gr
     GPtrArray *filters = list_of(node_unref);
     FOR_ITEMS (const Vertices, component, components)
         FOR_VERTICES(k, *component)
-    g_ptr_array_add(filters,
-                    graph_filter(graph, vertex(k), node_band(points, blocker->rank, node_leaf())));
+        {
+            const bool turns = !has_groups && sets_column(blocker, graph, k);
+            g_ptr_array_add(filters,
+                            graph_filter(graph, vertex(k),
+                                         node_band(turns ? &column : points,
+                                                   turns ? 1 : blocker->rank, node_leaf())));
+        }
     return node_band(&pivots, 1, node_list(NODE_SEQUENCE, filters));
 }
 
@@ -180,10 +186,12 @@ static Node *panel_kernel(const Blocker *blocker, const Place *place, unsigned i
     }
     const Loop *loops = groups->len ? &g_array_index(groups, Loop, 0) : NULL;
     g_autoptr(Place) below = inside_of(place, node_band(loops, groups->len, node_leaf()));
-    return below ? node_mark(KERNEL_MARK, node_band(loops, groups->len,
-                                                    with_packs(place, pivot_steps(blocker, below, groups->len > 0),
-                                                               blocker->graph->program)))
-                 : NULL;
+    return below
+               ? node_mark(KERNEL_MARK,
+                           node_band(loops, groups->len,
+                                     with_packs(place, pivot_steps(blocker, below, groups->len > 0),
+                                                blocker->graph->program)))
+               : NULL;
 }
 
 static Node *part_at(const Blocker *blocker, const Place *place, unsigned inside, bool is_reversed)

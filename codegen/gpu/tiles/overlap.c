@@ -138,8 +138,10 @@ static bool find_tiles(Tiling *tiling, unsigned rank, GError **error)
                         "so many steps leave nothing of a tile; take fewer, or larger patches");
     }
     tiling->workers = tiling->invocations = (unsigned)(WARP * sizes[WARPS]);
-    return (tiling->invocations <= MOST_INVOCATIONS && sizes[ROWS] * sizes[COLUMNS] <= MOST_POINTS) ||
-           fail(error, "overlapped tiles have at most 32 warps, and %d points in a patch", MOST_POINTS);
+    return (tiling->invocations <= MOST_INVOCATIONS &&
+            sizes[ROWS] * sizes[COLUMNS] <= MOST_POINTS) ||
+           fail(error, "overlapped tiles have at most 32 warps, and %d points in a patch",
+                MOST_POINTS);
 }
 
 Tiling *overlap_plan(const Program *program, const Place *mark, GError **error)
@@ -375,7 +377,8 @@ static GArray *neighbours_of(Sweeper *sweeper, const Member *member)
             }
             bool is_new = neighbour.patches[0] || neighbour.patches[1];
             FOR_ITEMS (Neighbour, known, all)
-                if (known->field == field && memcmp(known->at, neighbour.at, sizeof known->at) == 0) {
+                if (known->field == field &&
+                    memcmp(known->at, neighbour.at, sizeof known->at) == 0) {
                     known->first_use = MIN(known->first_use, number);
                     is_new = false;
                 }
@@ -388,7 +391,9 @@ static GArray *neighbours_of(Sweeper *sweeper, const Member *member)
 
 static Expr *in_edge(Object *edge, long invocations_away)
 {
-    return element_with(edge, index_sum(expr_grid(GRID_INVOCATION, 0), expr_number(WARP + 1 + invocations_away)), NULL, NULL);
+    return element_with(
+        edge, index_sum(expr_grid(GRID_INVOCATION, 0), expr_number(WARP + 1 + invocations_away)),
+        NULL, NULL);
 }
 
 /* Puts the points that other warps read in shared memory, and gives their buffers. */
@@ -403,7 +408,8 @@ static GHashTable *write_edges(const Sweeper *sweeper, GPtrArray *into, const GA
         Object *edge = write_shared(writer, into, neighbour->field->array, "_edge",
                                     (long[AXES]){sweeper->tiling->invocations + 2 * (WARP + 1)});
         g_hash_table_insert(edges, key, edge);
-        write_store(writer, into, in_edge(edge, 0), in_patch(neighbour->field, neighbour->within[0], neighbour->within[1]));
+        write_store(writer, into, in_edge(edge, 0),
+                    in_patch(neighbour->field, neighbour->within[0], neighbour->within[1]));
     }
     if (g_hash_table_size(edges) > 0)
         write_barrier(writer, into);
@@ -411,18 +417,24 @@ static GHashTable *write_edges(const Sweeper *sweeper, GPtrArray *into, const GA
 }
 
 /* Fetches what the current point is the first to need, so that few are in registers at once. */
-static void write_neighbours(Sweeper *sweeper, GPtrArray *into, const GArray *neighbours, GHashTable *edges, long point)
+static void write_neighbours(Sweeper *sweeper, GPtrArray *into, const GArray *neighbours,
+                             GHashTable *edges, long point)
 {
     FOR_ITEMS (const Neighbour, neighbour, neighbours) {
         const Field *field = neighbour->field;
         const long *within = neighbour->within;
         if (neighbour->first_use != point)
             continue;
-        Expr *value = neighbour->patches[1]
-            ? in_edge(g_hash_table_lookup(edges, neighbour_key(field, within[0], within[1])), WARP * neighbour->patches[1] + neighbour->patches[0])
-            : CALL("pleach_from_lane", in_patch(field, within[0], within[1]), expr_number(neighbour->patches[0]));
-        g_hash_table_insert(sweeper->neighbours, neighbour_key(field, neighbour->at[0], neighbour->at[1]),
-                            write_constant(sweeper->writer, into, identifier_from(field->array->name, "_near"), field->array->element, value));
+        Expr *value =
+            neighbour->patches[1]
+                ? in_edge(g_hash_table_lookup(edges, neighbour_key(field, within[0], within[1])),
+                          WARP * neighbour->patches[1] + neighbour->patches[0])
+                : CALL("pleach_from_lane", in_patch(field, within[0], within[1]),
+                       expr_number(neighbour->patches[0]));
+        g_hash_table_insert(
+            sweeper->neighbours, neighbour_key(field, neighbour->at[0], neighbour->at[1]),
+            write_constant(sweeper->writer, into, identifier_from(field->array->name, "_near"),
+                           field->array->element, value));
     }
 }
 
@@ -443,7 +455,8 @@ static Expr *place_in_patch(const Member *member, const Access *access, void *da
     return neighbour || !field ? expr_ref(neighbour) : in_patch(field, x, y);
 }
 
-static void write_sweep(Sweeper *sweeper, GPtrArray *into, const Member *member, const GArray *neighbours, GHashTable *edges, const Expr *mask)
+static void write_sweep(Sweeper *sweeper, GPtrArray *into, const Member *member,
+                        const GArray *neighbours, GHashTable *edges, const Expr *mask)
 {
     const Writer *writer = sweeper->writer;
     const GArray *accesses = member->statement->accesses;
@@ -456,7 +469,8 @@ static void write_sweep(Sweeper *sweeper, GPtrArray *into, const Member *member,
     for (long k = 0; aim_at(sweeper, k); k++) {
         write_neighbours(sweeper, into, neighbours, edges, k);
         Expr *guard = mask ? expr_binary(OP_BIT_AND, expr_ref(mask), expr_number(1L << k)) : NULL;
-        write_instance(writer, write_if(writer, into, guard), member, expr_ref(member->statement->body), place_in_patch, &stencil);
+        write_instance(writer, write_if(writer, into, guard), member,
+                       expr_ref(member->statement->body), place_in_patch, &stencil);
     }
 }
 
@@ -476,7 +490,9 @@ static GPtrArray *write_masks(Sweeper *sweeper, GPtrArray *into)
             g_ptr_array_add(masks, expr_ref(masks->pdata[like]));
             continue;
         }
-        Expr *mask = element_with(write_registers(writer, into, "points", "", INT_TYPE, (long[AXES]){0}), NULL, NULL, NULL);
+        Expr *mask =
+            element_with(write_registers(writer, into, "points", "", INT_TYPE, (long[AXES]){0}),
+                         NULL, NULL, NULL);
         g_ptr_array_add(masks, mask);
         write_store(writer, into, expr_ref(mask), expr_number(0));
         for (long k = 0; aim_at(sweeper, k); k++)
@@ -577,7 +593,8 @@ bool write_overlapped_tiles(Writer *writer, GPtrArray *into, GError **error)
                     expr_ref(last));
     g_autoptr(Expr) is_last = writer_value(writer, ends);
     for (unsigned k = 0; k < MOST_RANK; k++)
-        sweeper.own[k] = write_constant(writer, into, k ? "y_own" : "x_own", INT_TYPE, CALL("pleach_anew", sweeper.own[k]));
+        sweeper.own[k] = write_constant(writer, into, k ? "y_own" : "x_own", INT_TYPE,
+                                        CALL("pleach_anew", sweeper.own[k]));
     FOR_ITEMS (const Field, field, fields)
         write_stores(&sweeper, into, field, is_last);
     for (unsigned k = 0; k < MOST_RANK; k++)

@@ -87,7 +87,7 @@ bool tiling_add_member(Tiling *tiling, const Strand *strand, TAKE isl_map *value
 {
     g_autoptr(isl_map) owned = values;
     const Statement *statement = program_statement(tiling->program, strand->statement);
-    if (!values || map_is_empty(copy(values)))
+    if (!values || map_is_empty(copy(owned)))
         return true;
     if (!check_statement(statement, error))
         return false;

@@ -53,7 +53,8 @@ void held_free(Held *held);
 bool find_held(Tiler *tiler, GError **error);
 
 /* registers.c */
-Expr *tiler_place_of(const Member *member, const Access *access, void *tiler);
+/* A PlaceOf, whose data is the Tiler. */
+Expr *tiler_place_of(const Member *member, const Access *access, void *data);
 /* Sets the counter of an axis to the point of its tile. */
 void tiler_aim(Tiler *tiler, unsigned axis, TAKE Expr *offset);
 /* Where an instance that the loop at `depth` reaches within `range` needs its guard. */

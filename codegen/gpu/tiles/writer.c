@@ -153,7 +153,7 @@ Expr *index_digit(TAKE Expr *value, long divisor, long modulus, long limit)
 {
     if (modulus == 1 || divisor >= limit || value->kind == EXPR_NUMBER) {
         g_autoptr(Expr) owned = value;
-        return expr_number(value->kind == EXPR_NUMBER ? value->number / divisor % modulus : 0);
+        return expr_number(owned->kind == EXPR_NUMBER ? owned->number / divisor % modulus : 0);
     }
     if (divisor > 1)
         value = expr_binary(OP_DIVIDE, value, expr_number(divisor));
@@ -191,7 +191,7 @@ GPtrArray *write_if(const Writer *writer, GPtrArray *into, TAKE Expr *condition)
 {
     if (!condition || condition->kind == EXPR_NUMBER) {
         g_autoptr(Expr) owned = condition;
-        return !condition || condition->number ? into : writer->dropped;
+        return !owned || owned->number ? into : writer->dropped;
     }
     Stmt *stmt = appended(into, stmt_new(STMT_IF, writer->origin));
     stmt->condition = condition;
@@ -219,7 +219,7 @@ GPtrArray *write_loop(const Writer *writer, GPtrArray *into, const char *stem, T
                               &(Object){.kind = OBJECT_COUNTER, .stem = stem, .type = INT_TYPE});
     *counter = element_new(loop->object, NULL);
     loop->value = first;
-    loop->condition = expr_binary(OP_LESS, expr_ref(*counter), expr_plus(last, 1));
+    loop->condition = expr_binary(OP_LESS, expr_ref(*counter), expr_plus(owned, 1));
     loop->step = expr_number(1);
     loop->depth = LANE; /* No EXPR_COUNTER stands for it. */
     loop->unrolling = unrolling;

@@ -18,7 +18,7 @@ extern const Dialect CUDA_DIALECT;
 /* launcher.c */
 
 /* Prints the launcher's definition, and with it the kernels. Sets the declaration and the call. */
-void print_launcher(CudaPrinter *printer, const char *name, Cuda *cuda);
+void print_launcher(CudaPrinter *whole, const char *name, Cuda *cuda);
 /* An expression over the launcher's own arguments, in longs. */
 char *host_text(KernelPrinter *printer, const Expr *expr);
 /* The variable that owns a buffer's memory. */

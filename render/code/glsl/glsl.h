@@ -25,4 +25,4 @@ const char *library_function(KernelPrinter *printer, const char *name, const cha
 bool library_defines(const char *name);
 
 /* shader.c */
-Document *shader_text(ShaderPrinter *printer, Kernel *kernel);
+Document *shader_text(ShaderPrinter *whole, Kernel *kernel);
