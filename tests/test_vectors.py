@@ -1,4 +1,6 @@
 """Explicit vectors compute the source's bits, and touch only the memory that it touches."""
+import os
+import random
 import unittest
 
 from compiled import SANITIZERS, WARNINGS, check
@@ -103,6 +105,38 @@ int main(void) { (void)table; %s }
 """
 
 
+def random_value(rng, depth, is_integer=False):
+    """An expression that neither overflows nor divides by zero."""
+    integers = ["k[i]", "s[i]", "u[i]", "in[i]", "i", "n", "3", "k[0]", "r[i].tag", "s[n - 1 - i]", "(i % 3)", "t"]
+    if depth == 0:
+        return rng.choice(integers + ([] if is_integer else ["d[i]", "f[i]", "0.5", "1.5f", "r[i].x", "d[1]"]))
+    first, second = (random_value(rng, rng.randrange(depth), is_integer) for _ in range(2))
+    whole, test = random_value(rng, depth - 1, True), random_test(rng, depth - 1)
+    return rng.choice([f"({first} + {second})", f"({first} - {second})", f"({first} * 2)", f"(- {first})",
+                       f"({test} ? {first} : {second})", f"({whole} >> 1)", f"({whole} / 3)", f"(~{whole} & 63)",
+                       f"(unsigned char){whole}", f"(short){whole}", f"(long){whole}", f"(int){first}", test,
+                       f"(int)((unsigned){whole} % 7)", f"(k[i] ? 90 / k[i] : {whole})",
+                       *([] if is_integer else [f"(float){first}", f"sqrt(fabs(1.0 * {first}))",
+                                                f"(in[i] ? half[i] : {first})"])])
+
+
+def random_test(rng, depth):
+    comparison = f"({random_value(rng, depth)} {rng.choice(['<', '>=', '==', '!='])} {random_value(rng, 0)})"
+    if depth == 0:
+        return comparison
+    return rng.choice([comparison, f"!{comparison}", f"({random_test(rng, depth - 1)} && {comparison})",
+                       f"({random_value(rng, 0)} || {comparison})"])
+
+
+def random_statement(rng, depth):
+    if depth and rng.random() < 0.6:
+        otherwise = f" else {{ {random_statement(rng, depth - 1)} }}" if rng.random() < 0.5 else ""
+        body = random_statement(rng, depth - 1) + random_statement(rng, 0)
+        return f"if ({random_test(rng, 1)}) {{ {body} }}{otherwise}"
+    target = rng.choice(["last", "f[i]", "u[i]", "r[i].y", "t"])
+    return f"{target} {rng.choice(['=', '+=', '-='])} {random_value(rng, 2, target in ('u[i]', 't'))};"
+
+
 class Vectors(Case):
     maxDiff = 2000
 
@@ -115,7 +149,7 @@ class Vectors(Case):
         source = self.write("source" + suffix, PROGRAM % (kernels, "".join(f'check("{x}", {x});' for x in bodies)))
         self.output(source, *(step for name in bodies for step in (f"region {name}", *edits)), f"save saved{suffix}")
         saved = self.folder / f"saved{suffix}"
-        expected = self.printed(builds[0][0], source)
+        expected = self.printed(builds[0][0], source, "-w")
         for compiler, *flags in builds:
             self.assertEqual(self.printed(compiler, saved, *flags), expected, (compiler, flags))
         return saved.read_text()
@@ -138,6 +172,17 @@ class Vectors(Case):
         saved = self.compare({"packed": body}, ["vectorize 32 at /0", "pack d at A:q"],
                              [("gcc", *SANITIZERS)], bound="n / 3")
         self.assertIn("double_x4 d_pack[3]", saved)
+
+    def test_random_statements(self):
+        """SEEDS=FIRST:END in the environment runs others."""
+        for seed in range(*map(int, os.environ.get("SEEDS", "0:2").split(":"))):
+            rng = random.Random(seed)
+            bodies = {f"kernel{k}": f"int t = k[i]; last = 1; {random_statement(rng, 2)} f[i] += t + last;"
+                      for k in range(8)}
+            compiler, suffix = rng.choice([("gcc", ".c"), ("g++", ".cpp"), ("clang-19", ".c")])
+            with self.subTest(seed=seed):
+                self.compare(bodies, [f"vectorize {rng.choice([16, 32, 64])} at /0"],
+                             [(compiler, "-w", "-march=native")], suffix)
 
     def test_lanes_have_their_own_partial_results(self):
         saved = self.compare(REDUCTIONS, ["vectorize --reassociate 32 at /0"], [("gcc", "-O2", "-fopenmp")])

@@ -106,8 +106,9 @@ static Stmt *hoisted(TAKE Stmt *around)
             test->condition = expr_join(OP_AND, test->condition, expr_ref(part));
     }
     if (!test->condition) {
-        g_autoptr(GPtrArray) old = around->body;
-        around->body = g_steal_pointer(&test->body);
+        GPtrArray *inside = g_steal_pointer(&test->body);
+        g_ptr_array_unref(around->body);
+        around->body = inside;
     }
     return outside ? under_test(outside, around) : around;
 }

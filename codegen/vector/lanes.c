@@ -282,6 +282,14 @@ static void ask_for_unrolling(const GPtrArray *body)
     }
 }
 
+static void note_equations(GArray *known, const Expr *test)
+{
+    for (unsigned k = 0; k < 2 && test->op == OP_AND; k++)
+        note_equations(known, test->operands[k]);
+    if (test->op == OP_EQUAL && test->operands[0]->kind == EXPR_NAME && test->operands[1]->kind == EXPR_NUMBER)
+        g_array_append_val(known, ((Setting){test->operands[0]->text, test->operands[1]->number}));
+}
+
 static GPtrArray *with_lanes(Module *module, TAKE GPtrArray *body, bool is_in_simd)
 {
     g_autoptr(GPtrArray) old = body;
@@ -290,7 +298,11 @@ static GPtrArray *with_lanes(Module *module, TAKE GPtrArray *body, bool is_in_si
         Stmt *stmt = g_steal_pointer(&old->pdata[k]);
         if (stmt->kind == STMT_DECLARE && stmt->object->lanes)
             declare_vector(module, stmt);
+        const guint known = module->known->len;
+        if (stmt->kind == STMT_IF)
+            note_equations(module->known, stmt->condition);
         stmt->body = with_lanes(module, stmt->body, is_in_simd || stmt->concurrency & BY_LANES);
+        g_array_set_size(module->known, known);
         stmt->otherwise = with_lanes(module, stmt->otherwise, is_in_simd);
         if (stmt->lanes)
             add_with_lanes(module, result, stmt, is_in_simd);
@@ -326,6 +338,8 @@ static bool fold_strides(Stmt *stmt, G_GNUC_UNUSED void *data)
 void pass_lanes(Module *module)
 {
     ask_for_unrolling(module->body);
+    module->known = settings_new();
     module->body = with_lanes(module, module->body, false);
+    g_clear_pointer(&module->known, g_array_unref);
     stmts_any(module->body, fold_strides, NULL);
 }

@@ -96,9 +96,7 @@ Expr *converted(Vectorizer *vectorizer, Expr *vector, Type type)
                          vector_call(OP_WIDEN, vectors_of(vectorizer, INT_TYPE), vector, NULL),
                          type);
     Type step = {0};
-    if (type_is_integer(from) && type.kind == TYPE_FLOAT && from.bytes < sizeof(int))
-        step = INT_TYPE;
-    else if (from.kind == TYPE_FLOAT && type_is_integer(type) && type.bytes < sizeof(int))
+    if ((from.kind == TYPE_FLOAT) != (type.kind == TYPE_FLOAT) && MIN(from.bytes, type.bytes) < sizeof(int))
         step = INT_TYPE;
     else if (type.bytes > 2 * from.bytes)
         step = type_number(from.kind, 2 * from.bytes);

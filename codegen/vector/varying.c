@@ -112,6 +112,34 @@ static bool never_wraps(Type type)
            (type.kind == TYPE_UNSIGNED && type.bytes >= sizeof(long));
 }
 
+static bool declares_name(const Expr *syntax, const void *name)
+{
+    return syntax->kind == EXPR_DECLARATION && syntax->operands[0]->text == ((const Expr *)name)->text;
+}
+
+static bool is_declared(const Vectorizer *vectorizer, const Expr *name)
+{
+    return expr_any(vectorizer->instance->syntax, declares_name, name);
+}
+
+/* A number, or a parameter that a test around the statement fixes, as after `guard stride == 1`. It may
+ * be named as in the bodies or as in index expressions. */
+static bool is_constant(const Vectorizer *vectorizer, const Expr *expr, bool is_syntax, long *value)
+{
+    expr = expr_bare(expr);
+    *value = expr->number;
+    if (expr->kind != EXPR_NAME)
+        return expr->kind == EXPR_NUMBER && labs(*value) <= INT_MAX;
+    const Program *program = vectorizer->module->program;
+    FOR_ITEMS (const Setting, setting, vectorizer->module->known) {
+        const Parameter *parameter = program_parameter(program, setting->name);
+        *value = setting->value;
+        if (is_syntax ? parameter && parameter->spelling == expr->text && !expr->access && !is_declared(vectorizer, expr) : setting->name == expr->text)
+            return labs(*value) <= INT_MAX;
+    }
+    return false;
+}
+
 bool lane_slope(const Vectorizer *vectorizer, const Expr *syntax, long *slope)
 {
     long other = 0;
@@ -125,6 +153,9 @@ bool lane_slope(const Vectorizer *vectorizer, const Expr *syntax, long *slope)
     if (syntax->kind == EXPR_CAST)
         return syntax->type.bytes >= syntax->operands[0]->type.bytes &&
                lane_slope(vectorizer, syntax->operands[0], slope);
+    for (unsigned k = 0; k < 2 && syntax->op == OP_MULTIPLY; k++)
+        if (is_constant(vectorizer, syntax->operands[k], true, &other))
+            return lane_slope(vectorizer, syntax->operands[1 - k], slope) && !__builtin_mul_overflow(*slope, other, slope);
     if ((syntax->op != OP_ADD && syntax->op != OP_SUBTRACT) ||
         !lane_slope(vectorizer, syntax->operands[0], slope) ||
         !lane_slope(vectorizer, syntax->operands[1], &other))
@@ -156,7 +187,7 @@ bool is_contiguous(const Vectorizer *vectorizer, const Expr *syntax)
     if (operand && operand->is_exact) {
         const GPtrArray *strides = operand->place->object->strides;
         return element_is_contiguous(operand->place, LANE) &&
-               (!strides || expr_is_number(strides->pdata[strides->len - 1], 1));
+               (!strides || (is_constant(vectorizer, strides->pdata[strides->len - 1], false, &slope) && slope == 1));
     }
     return syntax->kind == EXPR_SUBSCRIPT && !(operand && has_lanes(operand->place)) &&
            !varies(vectorizer, syntax->operands[0]) &&
