@@ -58,6 +58,8 @@ static const struct {
     [OP_SELECT] = {"blend", BINDS_PRIMARY},
     [OP_ANY] = {"any_lane", BINDS_PRIMARY},
     [OP_WIDEN] = {"widen", BINDS_PRIMARY},
+    [OP_LESSER] = {"lesser", BINDS_PRIMARY},
+    [OP_GREATER_OF] = {"greater", BINDS_PRIMARY},
     [OP_SQRT] = {"sqrt", BINDS_PRIMARY},
     [OP_GATHER] = {"gather", BINDS_PRIMARY},
     [OP_SCATTER] = {"scatter", BINDS_PRIMARY},

@@ -61,6 +61,8 @@ typedef enum {
     OP_SELECT, /* A mask, and the values where it holds and where it does not. */
     OP_ANY,
     OP_SQRT,
+    OP_LESSER, /* a < b ? a : b, and a > b ? a : b. */
+    OP_GREATER_OF,
     OP_WIDEN, /* From narrow integers to ints. */
     OP_GATHER,
     OP_SCATTER,

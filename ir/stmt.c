@@ -178,5 +178,6 @@ bool element_is_contiguous(const Expr *element, long depth)
             slope != (k + 1 == element->count))
             return false;
     }
-    return element->count > 0;
+    const GPtrArray *strides = element->object->strides;
+    return element->count > 0 && (!strides || expr_is_number(strides->pdata[strides->len - 1], 1));
 }

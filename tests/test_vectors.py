@@ -21,6 +21,8 @@ BODIES = {
     "uniform_load": "if (k[i] > 100) f[i] = *nothing + 7 / zero;",
     "math": "d[i] = sqrt(fabs(d[i])) + fmax(d[i], 0.5) - fmin(f[i], 1) + abs(k[i]);",
     "float_math": "f[i] = sqrtf(fabsf(f[i])) * fminf(f[i], 2) + (f[i] < 1);",
+    "extremes": "double e = k[i] ? d[i] : __builtin_nan(\"\"), m = -0.0; if (e > m) m = e;"
+                "f[i] = f[i] > 0 ? 0 : f[i]; d[i] = (e < d[i] ? e : d[i]) + (m < e ? e : m) + 1 / m;",
     "other_call": "d[i] = floor(d[i]) * d[i] + 1;",
     "counter": "k[i] = 3 * i - n + (i & 5); f[i] += (float)i / (n + 1);",
     "gather": "f[i] = f[i] < 0 ? table[u[i] & 7] : half[(n - 1 - i) / 4];",
@@ -69,8 +71,9 @@ typedef struct { float x, y; int tag; } Record;
 static const float table[8] = {3, -1, 4, 1.5f, -5, 9, 2, 0.25f};
 #define PARAMETERS int n, double *__restrict d, float *__restrict f, int *__restrict k, short *__restrict s, \\
     unsigned char *__restrict u, const char *__restrict in, const float *__restrict half, Record *__restrict r, \\
-    const float *__restrict nothing, int zero
-#define USE_ALL (void)d, (void)f, (void)k, (void)s, (void)u, (void)in, (void)half, (void)r, (void)nothing, (void)zero
+    const float *__restrict nothing, int zero, int one
+#define USE_ALL (void)d, (void)f, (void)k, (void)s, (void)u, (void)in, (void)half, (void)r, \\
+    (void)nothing, (void)zero, (void)one
 #define NEW(T, name, count, value) T *name = (T *)malloc((count) * sizeof(T)); \\
     for (int i = 0; i < (count); i++) name[i] = (T)(value)
 %s
@@ -94,7 +97,7 @@ static void check(const char *name, double (*kernel)(PARAMETERS))
         Record *r = (Record *)malloc(n * sizeof *r);
         for (int i = 0; i < n; i++)
             r[i].x = f[i], r[i].y = i, r[i].tag = k[i];
-        const double result = kernel(n, d, f, k, s, u, in, half, r, NULL, 0);
+        const double result = kernel(n, d, f, k, s, u, in, half, r, NULL, 0, 1);
         mix(d, n * sizeof *d), mix(f, n * sizeof *f), mix(k, n * sizeof *k), mix(s, n * sizeof *s);
         mix(u, n), mix(r, n * sizeof *r), free(in), free(half);
         printf("%%s %%d %%lx %%a\\n", name, n, hash, result);
@@ -172,6 +175,12 @@ class Vectors(Case):
         saved = self.compare({"packed": body}, ["vectorize 32 at /0", "pack d at A:q"],
                              [("gcc", *SANITIZERS)], bound="n / 3")
         self.assertIn("double_x4 d_pack[3]", saved)
+
+    def test_a_guard_makes_strided_elements_consecutive(self):
+        bodies = {"strided": "f[i] = k[i * one] > 0 ? d[in[n - 1] + i * one] : 1;"}
+        saved = self.compare(bodies, ["vectorize 32 at /0", "guard one == 1 at /0"], [("gcc", *SANITIZERS)])
+        self.assertIn("*(int_x4 *)&k[", saved)
+        self.assertIn("load_if(double_x4", saved)
 
     def test_random_statements(self):
         """SEEDS=FIRST:END in the environment runs others."""

@@ -21,7 +21,7 @@ typedef struct {
     GPtrArray *body;
     GPtrArray *objects;
     GArray *known; /* Of Setting: while pass_lanes runs, what the tests around a statement fix. */
-    Object *lane;         /* The counter that the macros for vectors declare. */
+    Object *lane;  /* The counter that the macros for vectors declare. */
     GArray *vector_types; /* In the order of their first use. */
 } Module;
 

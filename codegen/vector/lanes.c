@@ -286,7 +286,8 @@ static void note_equations(GArray *known, const Expr *test)
 {
     for (unsigned k = 0; k < 2 && test->op == OP_AND; k++)
         note_equations(known, test->operands[k]);
-    if (test->op == OP_EQUAL && test->operands[0]->kind == EXPR_NAME && test->operands[1]->kind == EXPR_NUMBER)
+    if (test->op == OP_EQUAL && test->operands[0]->kind == EXPR_NAME &&
+        test->operands[1]->kind == EXPR_NUMBER)
         g_array_append_val(known, ((Setting){test->operands[0]->text, test->operands[1]->number}));
 }
 

@@ -134,6 +134,23 @@ static Expr *assignment(Vectorizer *vectorizer, const Expr *syntax)
                        value_as(vectorizer, value, target->type));
 }
 
+/* "if (e > m) m = e;" for a vector m. */
+static bool add_extreme(Vectorizer *vectorizer, const Expr *test)
+{
+    const Expr *step = test->operands[1];
+    while (step->kind == EXPR_BLOCK && step->count == 1)
+        step = step->operands[0];
+    if (test->count != 2 || step->op != OP_ASSIGN ||
+        !is_vector_variable(vectorizer, step->operands[0]))
+        return false;
+    const Expr *target = step->operands[0];
+    Expr *value =
+        extreme_chosen(vectorizer, test->operands[0], step->operands[1], target, target->type);
+    if (value)
+        g_ptr_array_add(vectorizer->steps, stored(vectorizer, target, value));
+    return value;
+}
+
 static void add_test(Vectorizer *vectorizer, const Expr *test)
 {
     const Expr *condition = test->operands[0];
@@ -176,7 +193,8 @@ static void add_test(Vectorizer *vectorizer, const Expr *test)
 static void add_statement(Vectorizer *vectorizer, const Expr *syntax)
 {
     if (syntax->kind == EXPR_IF) {
-        add_test(vectorizer, syntax);
+        if (!add_extreme(vectorizer, syntax))
+            add_test(vectorizer, syntax);
     } else if (syntax->kind == EXPR_DECLARATION) {
         const Expr *name = syntax->operands[0];
         g_autoptr(Expr) zero = expr_number(0);

@@ -96,7 +96,8 @@ Expr *converted(Vectorizer *vectorizer, Expr *vector, Type type)
                          vector_call(OP_WIDEN, vectors_of(vectorizer, INT_TYPE), vector, NULL),
                          type);
     Type step = {0};
-    if ((from.kind == TYPE_FLOAT) != (type.kind == TYPE_FLOAT) && MIN(from.bytes, type.bytes) < sizeof(int))
+    if ((from.kind == TYPE_FLOAT) != (type.kind == TYPE_FLOAT) &&
+        MIN(from.bytes, type.bytes) < sizeof(int))
         step = INT_TYPE;
     else if (type.bytes > 2 * from.bytes)
         step = type_number(from.kind, 2 * from.bytes);
@@ -372,6 +373,26 @@ static bool has_numbers(const Expr *syntax)
     return true;
 }
 
+static bool is_same(const Expr *first, const Expr *second)
+{
+    return expr_equal(expr_bare(first), expr_bare(second));
+}
+
+Expr *extreme_chosen(Vectorizer *vectorizer, const Expr *test, const Expr *yes, const Expr *no,
+                     Type type)
+{
+    if ((test->op != OP_LESS && test->op != OP_GREATER) || type.kind != TYPE_FLOAT ||
+        !type_is_like(common_type(test->operands[0]->type, test->operands[1]->type), type))
+        return NULL;
+    const bool is_first = is_same(test->operands[0], yes) && is_same(test->operands[1], no);
+    if (!is_first && !(is_same(test->operands[1], yes) && is_same(test->operands[0], no)))
+        return NULL;
+    Expr *chosen = vector_as(vectorizer, test->operands[!is_first], type);
+    vectorizer->has_changed = true;
+    return vector_call((test->op == OP_LESS) == is_first ? OP_LESSER : OP_GREATER_OF, chosen->type,
+                       chosen, vector_as(vectorizer, test->operands[is_first], type), NULL);
+}
+
 /* For syntax that varies, and whose own type has vectors. */
 static Expr *vector_of(Vectorizer *vectorizer, const Expr *syntax)
 {
@@ -393,6 +414,10 @@ static Expr *vector_of(Vectorizer *vectorizer, const Expr *syntax)
         return value_as(vectorizer, syntax->operands[0], type);
     }
     if (syntax->kind == EXPR_CHOICE) {
+        Expr *extreme = extreme_chosen(vectorizer, syntax->operands[0], syntax->operands[1],
+                                       syntax->operands[2], type);
+        if (extreme)
+            return extreme;
         g_autoptr(Expr) mask = named_mask(vectorizer, syntax->operands[0]);
         Expr *yes = on_side(vectorizer, mask, true, syntax->operands[1], &type);
         return selected(vectorizer, mask, yes,

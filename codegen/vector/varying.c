@@ -114,7 +114,8 @@ static bool never_wraps(Type type)
 
 static bool declares_name(const Expr *syntax, const void *name)
 {
-    return syntax->kind == EXPR_DECLARATION && syntax->operands[0]->text == ((const Expr *)name)->text;
+    return syntax->kind == EXPR_DECLARATION &&
+           syntax->operands[0]->text == ((const Expr *)name)->text;
 }
 
 static bool is_declared(const Vectorizer *vectorizer, const Expr *name)
@@ -122,22 +123,28 @@ static bool is_declared(const Vectorizer *vectorizer, const Expr *name)
     return expr_any(vectorizer->instance->syntax, declares_name, name);
 }
 
-/* A number, or a parameter that a test around the statement fixes, as after `guard stride == 1`. It may
- * be named as in the bodies or as in index expressions. */
-static bool is_constant(const Vectorizer *vectorizer, const Expr *expr, bool is_syntax, long *value)
+/* A number, or a parameter that a test around the statement fixes, as after `guard stride == 1`. */
+static bool is_constant(const Vectorizer *vectorizer, const Expr *syntax, long *value)
 {
-    expr = expr_bare(expr);
-    *value = expr->number;
-    if (expr->kind != EXPR_NAME)
-        return expr->kind == EXPR_NUMBER && labs(*value) <= INT_MAX;
-    const Program *program = vectorizer->module->program;
+    syntax = expr_bare(syntax);
+    *value = syntax->number;
+    if (syntax->kind != EXPR_NAME)
+        return syntax->kind == EXPR_NUMBER && labs(*value) <= INT_MAX;
     FOR_ITEMS (const Setting, setting, vectorizer->module->known) {
-        const Parameter *parameter = program_parameter(program, setting->name);
+        const Parameter *parameter = program_parameter(vectorizer->module->program, setting->name);
         *value = setting->value;
-        if (is_syntax ? parameter && parameter->spelling == expr->text && !expr->access && !is_declared(vectorizer, expr) : setting->name == expr->text)
+        if (parameter && parameter->spelling == syntax->text &&
+            !(syntax->access && operand_of(vectorizer, syntax)->place->object->is_local) &&
+            !is_declared(vectorizer, syntax))
             return labs(*value) <= INT_MAX;
     }
     return false;
+}
+
+static Expr *as_known(const Expr *index, void *known)
+{
+    const Setting *setting = index->kind == EXPR_NAME ? settings_find(known, index->text) : NULL;
+    return setting ? expr_number(setting->value) : NULL;
 }
 
 bool lane_slope(const Vectorizer *vectorizer, const Expr *syntax, long *slope)
@@ -154,8 +161,9 @@ bool lane_slope(const Vectorizer *vectorizer, const Expr *syntax, long *slope)
         return syntax->type.bytes >= syntax->operands[0]->type.bytes &&
                lane_slope(vectorizer, syntax->operands[0], slope);
     for (unsigned k = 0; k < 2 && syntax->op == OP_MULTIPLY; k++)
-        if (is_constant(vectorizer, syntax->operands[k], true, &other))
-            return lane_slope(vectorizer, syntax->operands[1 - k], slope) && !__builtin_mul_overflow(*slope, other, slope);
+        if (is_constant(vectorizer, syntax->operands[k], &other))
+            return lane_slope(vectorizer, syntax->operands[1 - k], slope) &&
+                   !__builtin_mul_overflow(*slope, other, slope);
     if ((syntax->op != OP_ADD && syntax->op != OP_SUBTRACT) ||
         !lane_slope(vectorizer, syntax->operands[0], slope) ||
         !lane_slope(vectorizer, syntax->operands[1], &other))
@@ -185,9 +193,14 @@ bool is_contiguous(const Vectorizer *vectorizer, const Expr *syntax)
     if (operand && operand->place->object->lanes)
         return false;
     if (operand && operand->is_exact) {
-        const GPtrArray *strides = operand->place->object->strides;
-        return element_is_contiguous(operand->place, LANE) &&
-               (!strides || (is_constant(vectorizer, strides->pdata[strides->len - 1], false, &slope) && slope == 1));
+        if (element_is_contiguous(operand->place, LANE))
+            return true;
+        g_autoptr(Expr) flat = element_flattened(operand->place);
+        g_autoptr(Expr) offset =
+            flat->count == 1
+                ? expr_simplify(expr_map(flat->operands[0], as_known, vectorizer->module->known))
+                : NULL;
+        return offset && expr_slope(offset, EXPR_COUNTER, LANE, &slope) && slope == 1;
     }
     return syntax->kind == EXPR_SUBSCRIPT && !(operand && has_lanes(operand->place)) &&
            !varies(vectorizer, syntax->operands[0]) &&

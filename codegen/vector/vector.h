@@ -73,6 +73,9 @@ Expr *named_mask(Vectorizer *vectorizer, const Expr *test);
 /* The lanes of the current mask in which another holds, or does not. */
 Expr *mask_within(Vectorizer *vectorizer, const Expr *mask, bool holds);
 Expr *selected(Vectorizer *vectorizer, const Expr *mask, TAKE Expr *yes, TAKE Expr *no);
+/* `test ? yes : no`, if that is the lesser or the greater of two floating-point values; or NULL. */
+Expr *extreme_chosen(Vectorizer *vectorizer, const Expr *test, const Expr *yes, const Expr *no,
+                     Type type);
 /* A call of one of the macros for vectors. It takes the operands, which end with NULL. */
 Expr *vector_call(Operator op, Type type, ...);
 Expr *vector_declaration(TAKE Expr *name, TAKE Expr *value);

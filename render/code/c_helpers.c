@@ -106,6 +106,8 @@ static const char *const HELPERS[OPERATOR_COUNT] = {
     [OP_SELECT] = SELECT,
     [OP_ANY] = ANY,
     [OP_SQRT] = "(T, value) __extension__({ T @v = (value); \\\n",
+    [OP_LESSER] = "(T, a, b) __extension__({ T @v = (a), @w = (b); \\\n",
+    [OP_GREATER_OF] = "(T, a, b) __extension__({ T @v = (a), @w = (b); \\\n",
     [OP_WIDEN] = "(T, value)",
     [OP_GATHER] = GATHER,
     [OP_SCATTER] = SCATTER,
@@ -160,7 +162,7 @@ const char *helper_name(CPrinter *printer, Operator op)
 Expr *helper_call(CPrinter *printer, const Expr *call, ExprReplace *replace, void *data)
 {
     Helper helper = {.op = call->op};
-    if (call->op == OP_SQRT || call->op == OP_WIDEN) {
+    if (call->op >= OP_SQRT && call->op <= OP_WIDEN) {
         helper.element_bytes = call->operands[1]->type.element->bytes;
         helper.is_signed = call->operands[1]->type.element->kind == TYPE_SIGNED;
     }
@@ -190,35 +192,54 @@ static void append_definition(GString *out, const CPrinter *printer, const char 
     }
 }
 
-/* A compiler makes no vector of square roots, since one of them could set errno. The model has made
- * sure that nothing reads that. */
-static void define_sqrt(GString *out, const Helper *helper)
+static char *instruction_text(const Helper *helper, bool has_avx, char registers)
+{
+    const char size = helper->element_bytes == sizeof(float) ? 's' : 'd';
+    const char *prefix = has_avx ? "v" : "";
+    if (helper->op == OP_SQRT)
+        return g_strdup_printf("\"%ssqrtp%c %%0, %%0\" : \"+%c\"(@v)", prefix, size, registers);
+    return g_strdup_printf("\"%s%sp%c %s\" : \"+%c\"(@v) : \"%c\"(@w)", prefix,
+                           helper->op == OP_LESSER ? "min" : "max", size,
+                           has_avx ? "{%1, %0, %0|%0, %0, %1}" : "{%1, %0|%0, %1}", registers,
+                           registers);
+}
+
+static const char *portable_text(const Helper *helper)
+{
+    if (helper->op == OP_SQRT)
+        return helper->element_bytes == sizeof(float) ? "__builtin_sqrtf(@v[$])"
+                                                      : "__builtin_sqrt(@v[$])";
+    return helper->op == OP_LESSER ? "@v[$] < @w[$] ? @v[$] : @w[$]"
+                                   : "@v[$] > @w[$] ? @v[$] : @w[$]";
+}
+
+/* gcc finds no minimum or maximum in a blend. It makes no vector of square roots since one of them
+ * could set errno, which the model has made sure that nothing reads. */
+static void define_instruction(GString *out, const Helper *helper)
 {
     const unsigned bytes = helper->lanes * helper->element_bytes;
-    const bool is_float = helper->element_bytes == sizeof(float);
     const struct {
-        const char *extension, *prefix, *registers;
+        const char *extension;
+        bool has_avx;
+        char registers;
         bool fits;
-    } sets[] = {{"AVX512F", "v", "v", bytes == 64},
-                {"AVX", "v", "x", bytes == 16 || bytes == 32},
-                {"SSE2", "", "x", bytes == 16}};
+    } sets[] = {{"AVX512F", true, 'v', bytes == 64},
+                {"AVX", true, 'x', bytes == 16 || bytes == 32},
+                {"SSE2", false, 'x', bytes == 16}};
     bool is_first = true;
     for (size_t k = 0; k < G_N_ELEMENTS(sets); k++) {
         if (!sets[k].fits)
             continue;
-        g_string_append_printf(out,
-                               "#%s defined __%s__\n#define %s%s    __asm__(\"%ssqrtp%c %%0, %%0\" "
-                               ": \"+%s\"(@v)); @v; })\n",
+        g_autofree char *instruction = instruction_text(helper, sets[k].has_avx, sets[k].registers);
+        g_string_append_printf(out, "#%s defined __%s__\n#define %s%s    __asm__(%s); @v; })\n",
                                is_first ? "if" : "elif", sets[k].extension, helper->name,
-                               HELPERS[OP_SQRT], sets[k].prefix, is_float ? 's' : 'd',
-                               sets[k].registers);
+                               HELPERS[helper->op], instruction);
         is_first = false;
     }
-    g_string_append_printf(out,
-                           "%s#define %s%s    for (int $ = 0; $ < %u; $++) @v[$] = "
-                           "__builtin_sqrt%s(@v[$]); \\\n    @v; })%s",
-                           is_first ? "" : "#else\n", helper->name, HELPERS[OP_SQRT], helper->lanes,
-                           is_float ? "f" : "", is_first ? "" : "\n#endif");
+    g_string_append_printf(
+        out, "%s#define %s%s    for (int $ = 0; $ < %u; $++) @v[$] = %s; \\\n    @v; })%s",
+        is_first ? "" : "#else\n", helper->name, HELPERS[helper->op], helper->lanes,
+        portable_text(helper), is_first ? "" : "\n#endif");
 }
 
 /* gcc would convert half a vector at a time, or else each lane by itself. */
@@ -238,8 +259,8 @@ static void define_widening(GString *out, const Helper *helper)
 static void define(GString *out, const Helper *helper)
 {
     enum { PER_LINE = 8 };
-    if (helper->op == OP_SQRT || helper->op == OP_WIDEN) {
-        (helper->op == OP_SQRT ? define_sqrt : define_widening)(out, helper);
+    if (helper->op >= OP_SQRT && helper->op <= OP_WIDEN) {
+        (helper->op == OP_WIDEN ? define_widening : define_instruction)(out, helper);
         return;
     }
     g_string_append_printf(out, "#define %s%s", helper->name, HELPERS[helper->op]);
