@@ -1,9 +1,11 @@
 """Random edits before and after `gpu`, on random C programs: what is accepted must verify."""
 import os
 import random
+import shutil
+import unittest
 
 from device import DeviceCase
-from support import flags, run
+from support import Case, flags, run
 
 ITERATORS = "ijk"
 
@@ -87,6 +89,33 @@ class RandomMappings(DeviceCase):
 
     def test_what_is_accepted_verifies(self):
         seeds = range(*map(int, os.environ.get("SEEDS", "0:5").split(":")))
+        mapped = 0
+        for seed in seeds:
+            with self.subTest(seed=seed):
+                mapped += self.check(random.Random(seed))
+        self.assertGreaterEqual(mapped, len(seeds) // 3)
+
+
+@unittest.skipUnless(shutil.which("g++"), "the emulator needs a compiler for C++")
+class RandomTiles(Case):
+    """Register tiles, stages and fused launches in CUDA, on the emulator."""
+
+    def check(self, rng):
+        labels = []
+        file = self.write("random.c", program(rng, labels))
+        commands = ["config device cuda", "gpu owners", f"gpu {rng.choice(['4', '4 8', '2 16'])} at /"]
+        for label in labels:
+            commands.append(f"gpu registers {rng.choice(['1', '2', '3 2', '2 4'])} at {label}:@gpu-kernel")
+            commands += [f"gpu stage 4 {rng.choice([1, 2, 3])} at {label}:{loop}" for loop in rng.sample(ITERATORS, 2)]
+        commands += ["gpu fuse at /"] * (rng.random() < 0.4) + ["verify n=19 m=22"]
+        result = run("--keep-going", file, *flags(*commands), cwd=self.folder)
+        context = f"{file.read_text()}{flags(*commands)}\n{result.stderr}"
+        self.assertNotIn("internal error", result.stderr, context)
+        self.assertIn("bit for bit", result.stdout, context)
+        return "emulator" in result.stdout
+
+    def test_what_is_accepted_verifies(self):
+        seeds = range(*map(int, os.environ.get("SEEDS", "0:3").split(":")))
         mapped = 0
         for seed in seeds:
             with self.subTest(seed=seed):
