@@ -315,6 +315,15 @@ static void attempts_clear(Attempts *attempts)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempts, attempts_clear)
 
+/* The original loops need every variable in their text, also those that the model does without. */
+static void note_written_names(Model *model, const Expr *code)
+{
+    if (code->kind == EXPR_NAME)
+        usage_of(model, code->number)->is_mentioned = true;
+    for (unsigned k = 0; k < (is_followed(code) ? 1 : code->count); k++)
+        note_written_names(model, code->operands[k]);
+}
+
 static void swap_tables(GHashTable **first, GHashTable **second)
 {
     GHashTable *kept = *first;
@@ -359,6 +368,8 @@ static Program *attempted(const Candidate *candidate, isl_ctx *ctx, const GArray
         if ((outcome->has_directives = !openmp_check(&model, error)) ||
             !text_take_directives(&model, error))
             return NULL;
+        for (size_t k = 0; k < candidate->count; k++)
+            note_written_names(&model, candidate->statements[k]);
         model_finish_memory(&model);
         if (g_hash_table_size(doubts) == doubted)
             return finish(&model, tree, statements, error);

@@ -3,7 +3,7 @@
 #include "frontend/c/model.h"
 
 typedef struct {
-    const CUnit *unit;
+ CUnit *unit;
     const CFunction *function;
     const Inductions *inductions;
 } Rewriting;
@@ -340,9 +340,11 @@ static Expr *removed(const Expr *syntax, void *data)
         return expr_ref(syntax);
     if (syntax->kind != EXPR_FOR)
         return NULL;
-    g_autoptr(Expr) loop = expr_like(syntax);
+    g_autoptr(Expr) plain = expr_like(syntax);
     for (unsigned k = 0; k < syntax->count; k++)
-        loop->operands[k] = expr_map(syntax->operands[k], removed, data);
+        plain->operands[k] = expr_map(syntax->operands[k], removed, data);
+    g_autoptr(Expr) indexed = loop_with_index(rewriting->unit, rewriting->function, plain);
+    Expr *loop = indexed ? indexed : plain;
     Range range;
     const guint next = c_first_from(rewriting->unit->directives,
                                     preamble_of(rewriting->unit, loop->span.start).start);
@@ -350,7 +352,7 @@ static Expr *removed(const Expr *syntax, void *data)
         next < rewriting->unit->directives->len &&
         g_array_index(rewriting->unit->directives, Directive, next).span.start < loop->span.end;
     if (has_directives || !range_of(loop, &range) || has_kind(loop, EXPR_JUMP))
-        return g_steal_pointer(&loop);
+        return g_steal_pointer(&plain);
     /* With one step less than none to go, the count is still 0. */
     g_autoptr(Expr) distance = sum_of(OP_ADD, distance_to(&range, range.end),
                                       number_of(labs(range.step) - !range.includes_end), LONG_TYPE);
@@ -368,11 +370,15 @@ static Expr *removed(const Expr *syntax, void *data)
         Expr *move = name->number == range.counter->number
                          ? NULL
                          : remove_variable(rewriting, loop, &range, name, trips, premises);
+        if (move && declares_variable(loop->operands[0], name->number)) {
+            expr_unref(move);
+            move = expr_new(EXPR_BLOCK, MOVED, 0);
+        }
         if (move)
             g_ptr_array_add(parts, move);
     }
-    if (parts->len == 1)
-        return g_steal_pointer(&loop);
+    if (parts->len == 1 || (indexed && loop->operands[2]->op == OP_COMMA))
+        return g_steal_pointer(&plain);
     Expr *block = syntax_block(parts);
     block->text = g_intern_static_string(INDUCED);
     block->span = c_statement_span(rewriting->unit, syntax);
@@ -387,6 +393,8 @@ static void postpone_moves(const GPtrArray *statements, guint position)
     Expr *block = (Expr *)unlabelled(statements->pdata[position]);
     for (unsigned m = 1; expr_is(block, EXPR_BLOCK, INDUCED) && m < block->count; m++) {
         g_autoptr(Expr) move = expr_ref(block->operands[m]);
+        if (move->op != OP_ADD_TO)
+            continue;
         const long variable = move->operands[0]->number;
         bool can_wait =
             !assigns(block->operands[0], variable) && !assigns_any_of(block, move->operands[1]);
@@ -402,7 +410,7 @@ static void postpone_moves(const GPtrArray *statements, guint position)
     }
 }
 
-void inductions_remove(const CUnit *unit, const CFunction *function, GPtrArray *statements,
+void inductions_remove(CUnit *unit, const CFunction *function, GPtrArray *statements,
                        const Inductions *inductions)
 {
     for (guint k = 0; k < statements->len; k++) {

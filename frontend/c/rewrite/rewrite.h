@@ -53,6 +53,9 @@ bool declares_variable(const Expr *code, long variable);
 /* Whether the code assigns anything but the variables that it declares. */
 bool writes_outside(const Expr *code);
 
+/* pointers.c: "for (p = a; p < a + n; p++)" with an integer counter beside p, or NULL. */
+Expr *loop_with_index(CUnit *unit, const CFunction *function, const Expr *loop);
+
 /* induction.c */
 
 /* A loop whose second counters have gone is a block with this text: the loop, and then statements
@@ -71,5 +74,5 @@ typedef struct {
 } Inductions;
 
 /* Replaces each of the statements of a region. */
-void inductions_remove(const CUnit *unit, const CFunction *function, GPtrArray *statements,
+void inductions_remove(CUnit *unit, const CFunction *function, GPtrArray *statements,
                        const Inductions *inductions);

@@ -147,6 +147,22 @@ static int second_counters(int n, int m, double *to, const double *from)
     return at;
 }
 
+// accept: reverse at A:0
+// accept: parallel at A:0 | vectorize at B:0
+// refuse: reverse at C:0
+static void pointers_as_counters(int n, double *a, double *restrict b)
+{
+    const double *end = a + n;
+    double *q;
+    for (double *p = a; p != end; p++)
+        A: *p *= 2;
+    for (q = b + 1; q < &b[n]; ++q)
+        B: q[0] += 1;
+    for (double *p = a + 1; p < a + n; p++)
+        C: *p += p[-1];
+    *q = 3;
+}
+
 // accept: distribute at A:i | reverse at B:i
 // accept: vectorize at A:i
 // refuse: order 2 1 0 at A:i/0
@@ -236,6 +252,7 @@ static void run(int n, int m)
     RUN(steps_that_are_parameters(n, 1 + m % 3, (void *)a));
     RUN(second_counters(n, m, a, b));
     RUN(second_counters(n, m, a, a));
+    RUN(pointers_as_counters(n, a, b));
     RUN(under_a_condition(n, a, b));
     RUN(largest_and_its_place(n, a));
     RUN(exact_and_inexact_sums(n, a));
