@@ -207,7 +207,7 @@ static bool may_change(const Expr *expr, const void *data)
         if (may_store_through(search, expr->operands[k]))
             return true;
     if (expr->kind == EXPR_CALL || expr->kind == EXPR_OTHER)
-        return expr->number == EFFECT_ANY;
+        return expr->number == EFFECT_ANY && !is_stop(expr);
     if (!expr_is_assignment(expr) && !expr_is_step(expr) && expr->op != OP_ADDRESS)
         return false;
     const Expr *target = expr->operands[0];

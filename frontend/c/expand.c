@@ -22,9 +22,11 @@ static Expr *expand_variable(Model *model, const Expr *expr, GError **error)
     const Symbol *symbol = model_steady(model, expr);
     if (!symbol) {
         g_autofree char *text = expr_format(expr);
-        return expr->kind != EXPR_NAME && expr->kind != EXPR_MEMBER ? fail_at(error, model->unit->source, expr->span.start, "this depends on data")
+        return expr->kind != EXPR_NAME && expr->kind != EXPR_MEMBER
+                   ? fail_at(error, model->unit->source, expr->span.start, "this depends on data")
                    : fail_at(error, model->unit->source, expr->span.start,
-                             "`%s` may change while the region runs; a local copy of it would not", text);
+                             "`%s` may change while the region runs; a local copy of it would not",
+                             text);
     }
     /* A constant that the region declares has no name outside it. */
     return like(symbol->has_value && usage_of(model, symbol->number)->is_inside
@@ -115,7 +117,8 @@ static Expr *expand_integer(Model *model, const Expr *expr, GError **error)
         Expr *value =
             expr->kind == EXPR_CALL ? expand_call(model, expr) : expand_block(model, expr);
         return value ? value
-                     : fail_at(error, source, expr->span.start, "the result of this is not affine; compute it before the loops");
+                     : fail_at(error, source, expr->span.start,
+                               "the result of this is not affine; compute it before the loops");
     }
     if (cleared_bits(expr)) {
         const Expr *whole = expr->operands[0];

@@ -90,8 +90,8 @@ typedef struct {
     bool hides_nests; /* A statement outside all loops has loops inside a construct. */
     bool has_strays;
     size_t stray;          /* The offset of the first. */
-    bool is_better_apart; /* One nest reads the variable that another counts with. */
- bool is_better_inside; /* A bound is affine only in a region further in. */
+    bool is_better_apart;  /* One nest reads the variable that another counts with. */
+    bool is_better_inside; /* A bound is affine only in a region further in. */
     const Expr *obstacle;  /* The statement with a declaration that made the region fail. */
     bool has_directives;   /* It has failed for a pragma, which the loops inside may not have. */
 } Outcome;

@@ -179,8 +179,9 @@ static bool try_run(Finder *finder, const Expr *parent, size_t start, size_t end
             : NULL;
     const bool has_inner_loops =
         end > start + 1 || has_kind(unlabelled(parent->operands[start])->operands[3], EXPR_FOR);
-    const bool is_region = program && outcome.loops > 0 && !outcome.hides_nests &&
-                           !outcome.is_better_inside && !(outcome.is_better_apart && end > start + 1) && !(outcome.has_strays && has_inner_loops);
+    const bool is_region =
+        program && outcome.loops > 0 && !outcome.hides_nests && !outcome.is_better_inside &&
+        !(outcome.is_better_apart && end > start + 1) && !(outcome.has_strays && has_inner_loops);
     if (is_region)
         add_program(finder, program, &outcome);
     else

@@ -439,9 +439,21 @@ static Expr *convert_unordered(Walk *walk, const Expr *expr)
     return result;
 }
 
+static bool is_avoidable(Model *model)
+{
+    const Statement *statement =
+        model->program->statements->pdata[model->program->statements->len - 1];
+    g_autoptr(isl_set) running =
+        isl_set_params(copy((isl_set *)g_hash_table_lookup(model->instances, statement)));
+    return model_assume_not(model, copy(model->where), running, LARGE_SIZE);
+}
+
 static Expr *convert_call(Walk *walk, const Expr *call)
 {
-    const Effect effect = (Effect)call->number;
+    /* Saved code tests that an assertion on the counters holds throughout. */
+    const bool is_avoided =
+        is_stop(call) && !c_callee(walk->model->unit, call) && is_avoidable(walk->model);
+    const Effect effect = is_avoided ? EFFECT_NONE : (Effect)call->number;
     if (call->text)
         program_note_name(walk->model->program, call->text, NAME_USED);
     note_effect(walk, effect);

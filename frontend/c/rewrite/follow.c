@@ -163,7 +163,7 @@ static bool may_store(const Expr *expr, const void *data)
 {
     const Store *store = data;
     if (expr->kind == EXPR_CALL || expr->kind == EXPR_OTHER)
-        return expr->number > EFFECT_READS || has_side_effects(expr);
+        return has_side_effects(expr);
     const Expr *target = expr_is_assignment(expr) || expr_is_step(expr) ? expr->operands[0] : NULL;
     if (!target || (target->kind == EXPR_NAME && !c_symbol(store->unit, target->number)->is_global))
         return false;

@@ -3,7 +3,7 @@
 #include "frontend/c/model.h"
 
 typedef struct {
- CUnit *unit;
+    CUnit *unit;
     const CFunction *function;
     const Inductions *inductions;
 } Rewriting;

@@ -18,7 +18,7 @@ static bool writes_beyond(const Expr *expr, const void *code)
         for (unsigned k = 0; k < expr->count; k++)
             if (c_stored_argument(expr, k))
                 return true;
-        return expr->number > EFFECT_READS;
+        return expr->number > EFFECT_READS && !is_stop(expr);
     }
     if (!expr_is_assignment(expr) && !expr_is_step(expr))
         return false;

@@ -35,6 +35,8 @@ const char *name_for_local(const CUnit *unit, const CFunction *function, const c
                            GHashTable *taken);
 /* Whether it can be printed without its text. */
 bool is_printable(const Expr *syntax);
+/* Whether it is a call that ends the program, so that nothing sees what it changes. */
+bool is_stop(const Expr *syntax);
 /* Whether it assigns anything, or makes a call that may. */
 bool has_side_effects(const Expr *syntax);
 size_t syntax_size(const Expr *syntax);

@@ -1,4 +1,5 @@
 /* Making syntax that has no text, and asking simple questions of any. */
+#include "frontend/c/library.h"
 #include "frontend/c/rewrite/rewrite.h"
 #include "ir/fresh.h"
 
@@ -131,13 +132,18 @@ bool is_printable(const Expr *syntax)
     return true;
 }
 
+bool is_stop(const Expr *syntax)
+{
+    return syntax->kind == EXPR_CALL && syntax->text && library_kind(syntax->text) == LIBRARY_STOP;
+}
+
 bool has_side_effects(const Expr *syntax)
 {
     if (is_followed(syntax))
         return writes_outside(syntax);
     if (expr_is_assignment(syntax) || expr_is_step(syntax) ||
         ((syntax->kind == EXPR_CALL || syntax->kind == EXPR_OTHER) &&
-         syntax->number > EFFECT_READS))
+         syntax->number > EFFECT_READS && !is_stop(syntax)))
         return true;
     for (unsigned k = 0; k < syntax->count; k++)
         if (c_stored_argument(syntax, k) || has_side_effects(syntax->operands[k]))

@@ -125,13 +125,15 @@ static isl_pw_aff *open_loop(Model *model, GArray *branches, const Header *heade
     if (!header->counter)
         return fail_at(error, source, loop->span.start, "it has no counter");
     if (!type_is_integer(header->counter->type))
-        return fail_at(error, source, header->counter->span.start, "it does not count with an integer; use an index");
+        return fail_at(error, source, header->counter->span.start,
+                       "it does not count with an integer; use an index");
     if (shares_text(model, loop, loop->operands[3]))
         return fail_at(error, source, loop->span.start, "one macro makes both it and its body");
     if (model_doubts(model, c_symbol(model->unit, header->counter->number))) {
         model->outcome->is_better_apart = true;
         return fail_at(error, source, header->counter->span.start,
-                       "the region also uses its counter outside it, or through a pointer; declare a counter in the loop");
+                       "the region also uses its counter outside it, or through a pointer; declare "
+                       "a counter in the loop");
     }
     g_autoptr(Expr) test = test_of(model, loop, skipped);
     if (!test || !add_other_clauses(model, branches, header, error))

@@ -316,7 +316,8 @@ isl_pw_aff *model_enter_loop(Model *model, const Header *header, const Expr *sta
     const Expr *counter = header->counter;
     const Symbol *symbol = c_symbol(model->unit, counter->number);
     if (!type_is_integer(counter->type) || symbol->is_volatile || symbol->is_thread_local)
-        return fail_at(error, source, counter->span.start, "its counter is not a plain integer; count with an int");
+        return fail_at(error, source, counter->span.start,
+                       "its counter is not a plain integer; count with an int");
     if (assigns(header->loop->operands[3], counter->number))
         return fail_at(error, source, counter->span.start, "its body changes its counter");
     if (calls_may_change(model, symbol) ||

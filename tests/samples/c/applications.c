@@ -1,4 +1,6 @@
 /* What applications have and kernels lack: helpers, borders, conditions on data and selections. */
+#include <assert.h>
+
 #include "cases.h"
 
 typedef struct {
@@ -20,6 +22,12 @@ static double peek(Image image, int x, int y)
 static void poke(const Image *image, int x, int y, double value)
 {
     image->cells[y * image->width + x] = value;
+}
+
+static double checked(const Image *image, int x, int y)
+{
+    assert(x >= 0 && x < image->width && y < image->height);
+    return image->cells[y * image->width + x];
 }
 
 static void scale_by(double *row, int count, double factor)
@@ -49,6 +57,21 @@ static void getter_in_place(Image image)
     for (int y = 0; y < image.height; y++)
         for (int x = 0; x < image.width; x++)
             A: poke(&image, x, y, 0.5 * peek(image, x - 1, y));
+}
+
+// accept: interchange at A:y | parallel
+static void asserting_getter(Image out, const Image *in)
+{
+    for (int y = 0; y < out.height; y++)
+        for (int x = 0; x < out.width; x++)
+            A: poke(&out, x, y, checked(in, x, y));
+}
+
+// refuse: reverse at A:x
+static void assertion_on_data(int n, double *restrict out, const Image *in)
+{
+    for (int x = 0; x < n; x++)
+        A: out[x] = checked(in, (int)out[x], 0);
 }
 
 // accept: parallel at A:i
@@ -238,6 +261,8 @@ static void run(int n, int m)
     double *const a = A, *const b = B;
     RUN(getter_with_borders((Image){n, m, a}, (Image){n, m, b}));
     RUN(getter_with_borders((Image){n, m, a}, (Image){n, m, a + 1}));
+    RUN(asserting_getter((Image){n, m, a}, &(Image){n + 1, m, b}));
+    RUN(assertion_on_data(n, a, &(Image){2, 1, b}));
     RUN(getter_in_place((Image){n, m, a}));
     RUN(helper_with_a_loop(n, m, (void *)a));
     RUN(helper_past_its_row(n, (void *)a));
