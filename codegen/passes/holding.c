@@ -56,15 +56,14 @@ static void survey_clear(Survey *survey)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
 
-static bool is_counter_from(const Expr *expr, const void *depth)
+static bool is_loop_counter_from(const Expr *expr, const void *depth)
 {
-    return expr->kind == EXPR_COUNTER && expr->number >= *(const unsigned *)depth &&
-           expr->number != LANE;
+    return is_counter_from_depth(expr, depth) && expr->number != LANE;
 }
 
 static bool is_invariant(const Survey *survey, const Expr *expr)
 {
-    return !expr_any(expr, is_counter_from, &survey->loop->depth);
+    return !expr_any(expr, is_loop_counter_from, &survey->loop->depth);
 }
 
 /* Whether a statement in the loop runs its body in every iteration of that loop or in none. */

@@ -84,3 +84,14 @@ bool module_is_in_team(const Module *module);
 const char *module_fresh_name(const Module *module, const Object *scope, const char *stem);
 /* Widens an expression over the parameters, which are known to be in `facts`. */
 Expr *module_widened(const Module *module, isl_set *facts, TAKE Expr *expr);
+
+/* Two tests for expr_any, whose data is an unsigned. The lane counts as the deepest counter. */
+static inline bool is_counter_from_depth(const Expr *expr, const void *depth)
+{
+    return expr->kind == EXPR_COUNTER && expr->number >= *(const unsigned *)depth;
+}
+
+static inline bool is_access_number(const Expr *syntax, const void *number)
+{
+    return syntax->access == *(const unsigned *)number;
+}

@@ -31,11 +31,6 @@ static void target_clear(gpointer data)
     g_clear_pointer(&target->extents, g_ptr_array_unref);
 }
 
-static bool is_counter_from(const Expr *expr, const void *depth)
-{
-    return expr->kind == EXPR_COUNTER && expr->number >= *(const unsigned *)depth;
-}
-
 typedef struct {
     unsigned access;
     long variable;
@@ -75,7 +70,7 @@ static void note_operand(Target *target, const Stmt *instance, guint position)
     unsigned same = 0;
     while (same < MIN(target->fixed, operand->place->count) &&
            expr_equal(operand->place->operands[same], target->first->place->operands[same]) &&
-           !expr_any(operand->place->operands[same], is_counter_from, &target->loop->depth))
+           !expr_any(operand->place->operands[same], is_counter_from_depth, &target->loop->depth))
         same++;
     target->fixed = same;
 }

@@ -30,18 +30,13 @@ static bool can_have_directive(const Stmt *loop)
     return loop->kind == STMT_FOR && loop->value && loop->condition->count == 2;
 }
 
-static bool is_counter_from(const Expr *expr, const void *depth)
-{
-    return expr->kind == EXPR_COUNTER && expr->number >= *(const unsigned *)depth;
-}
-
 /* Collapsing would spoil the vectors that `vectorize` asks for. */
 static bool can_collapse(const Stmt *outermost, const Stmt *loop)
 {
     return can_have_directive(loop) && loop->concurrency & BY_THREADS && loop->carried->len == 0 &&
            !((const Loop *)loop->source)->vector_bytes &&
-           !expr_any(loop->value, is_counter_from, &outermost->depth) &&
-           !expr_any(loop->condition->operands[1], is_counter_from, &outermost->depth);
+           !expr_any(loop->value, is_counter_from_depth, &outermost->depth) &&
+           !expr_any(loop->condition->operands[1], is_counter_from_depth, &outermost->depth);
 }
 
 /* The author's `reduction` gives each thread a copy, so the loop need not. */

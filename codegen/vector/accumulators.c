@@ -12,11 +12,6 @@ typedef struct {
     GPtrArray *before, *after;
 } Accumulating;
 
-static bool is_counter_from(const Expr *expr, const void *depth)
-{
-    return expr->kind == EXPR_COUNTER && expr->number >= *(const unsigned *)depth;
-}
-
 static bool needs_whole_value(Stmt *stmt, void *data)
 {
     const Operand *wanted = data;
@@ -70,7 +65,7 @@ static bool give_accumulators(Stmt *stmt, void *data)
         g_autoptr(Expr) element = expr_ref(operand->place);
         if (!operand->reduction || !operand->writes || !operand->is_exact ||
             element->object->lanes || !has_vector_type(element->type) ||
-            expr_any(element, is_counter_from, &accumulating->loop->depth) ||
+            expr_any(element, is_counter_from_depth, &accumulating->loop->depth) ||
             stmt_any(accumulating->loop, needs_whole_value, (void *)operand))
             continue;
         Object *vector = add_register(accumulating->module, operand, "_lanes");

@@ -12,11 +12,6 @@ static isl_map *elements_of(const Access *access, unsigned rank)
     return isl_map_reset_tuple_id(keep_outputs(copy(access->relation), 0, rank), isl_dim_out);
 }
 
-static bool is_access(const Expr *expr, const void *number)
-{
-    return expr->access == *(const unsigned *)number;
-}
-
 static bool branches(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
     return expr->kind == EXPR_CHOICE || expr->kind >= EXPR_OTHER || expr->op == OP_AND ||
@@ -45,7 +40,7 @@ static isl_map *touched_on_side(const Program *program, const Array *flag, bool 
         for (unsigned number = 1; number <= statement->accesses->len; number++) {
             const Access *access = statement_access(statement, number - 1);
             g_autoptr(isl_map) own = access->array == array ? elements_of(access, rank) : NULL;
-            if (own && expr_any(statement->body, is_access, &number) &&
+            if (own && expr_any(statement->body, is_access_number, &number) &&
                 holds(isl_map_is_single_valued(own)))
                 touched = isl_map_union(
                     touched, isl_map_reverse(isl_map_reset_tuple_id(

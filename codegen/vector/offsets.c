@@ -56,18 +56,14 @@ static Expr *as_name(const Expr *expr, void *offsets)
     return offset->object ? element_new(offset->object, NULL) : expr_ref(expr);
 }
 
-static bool is_access(const Expr *syntax, const void *number)
-{
-    return syntax->access == *(const unsigned *)number;
-}
-
 /* Collects the operands whose places are printed. */
 static bool add_places(Stmt *stmt, void *places)
 {
     for (unsigned number = 1; stmt->lanes && stmt->operands && number <= stmt->operands->len;
          number++) {
         Operand *operand = &g_array_index(stmt->operands, Operand, number - 1);
-        if (operand->is_moved && operand->is_exact && expr_any(stmt->syntax, is_access, &number))
+        if (operand->is_moved && operand->is_exact &&
+            expr_any(stmt->syntax, is_access_number, &number))
             g_ptr_array_add(places, operand);
     }
     return false;

@@ -25,11 +25,6 @@ typedef struct {
     const Statement *statement;
 } Inspection;
 
-static bool is_access(const Expr *expr, const void *number)
-{
-    return expr->access == *(const unsigned *)number;
-}
-
 static bool is_moving_iterator(const Expr *expr, const void *data)
 {
     const Inspection *inspection = data;
@@ -113,7 +108,8 @@ static bool inspect_call(Inspection *inspection, const Code *call)
             g_hash_table_add(inspection->read, (gpointer)access->array);
         if (!is_private(inspection, &element) && access->writes)
             g_hash_table_add(inspection->written, (gpointer)access->array);
-        if (is_private(inspection, &element) && !expr_any(statement->body, is_access, &number) &&
+        if (is_private(inspection, &element) &&
+            !expr_any(statement->body, is_access_number, &number) &&
             !(access->is_certain && !access->reads && statement->body->kind != EXPR_OTHER &&
               !expr_mentions(statement->body, EXPR_NAME, access->array->variable)))
             return false;
