@@ -45,45 +45,46 @@ static void offer(const Offers *offers, ShapeKind kind, DeviceShape shape)
 
 static void offer_staged(const Offers *offers, ShapeKind kind, DeviceShape shape)
 {
-    FOR_VALUES(terms, 16, 32)
-    FOR_VALUES(stages, 1, 2, 3)
-    {
-        shape.terms = terms;
-        shape.stages = stages;
-        if ((stages == 1) == (offers->work->terms <= (double)terms))
-            offer(offers, kind, shape);
-    }
+    FOR_VALUES (terms, 16, 32)
+        FOR_VALUES (stages, 1, 2, 3) {
+            shape.terms = terms;
+            shape.stages = stages;
+            if ((stages == 1) == (offers->work->terms <= (double)terms))
+                offer(offers, kind, shape);
+        }
 }
 
 static void offer_products(const Offers *offers)
 {
-    FOR_VALUES(rows, 2, 3, 4, 6, 8)
-    FOR_VALUES(columns, 2, 4, 6, 8)
-    FOR_VALUES(height, 8, 16)
-    offer_staged(offers, SHAPE_STAGED,
-                 (DeviceShape){.invocations = {16, height, 1}, .points = {columns, rows, 1}});
-    FOR_VALUES(rows, 16, 24, 32)
-    FOR_VALUES(columns, 16, 32, 48)
-    FOR_VALUES(down, 2, 4)
-    FOR_VALUES(across, 1, 2, 4)
-    if (down * across >= 4 && down * across <= 8)
-        offer_staged(offers, SHAPE_TENSOR,
-                     (DeviceShape){.invocations = {16, 16, 1},
-                                   .points = {across * columns / 16, down * rows / 16, 1},
-                                   .warp = {rows, columns}});
+    FOR_VALUES (rows, 2, 3, 4, 6, 8)
+        FOR_VALUES (columns, 2, 4, 6, 8)
+            FOR_VALUES (height, 8, 16)
+                offer_staged(
+                    offers, SHAPE_STAGED,
+                    (DeviceShape){.invocations = {16, height, 1}, .points = {columns, rows, 1}});
+    FOR_VALUES (rows, 16, 24, 32)
+        FOR_VALUES (columns, 16, 32, 48)
+            FOR_VALUES (down, 2, 4)
+                FOR_VALUES (across, 1, 2, 4)
+                    if (down * across >= 4 && down * across <= 8)
+                        offer_staged(
+                            offers, SHAPE_TENSOR,
+                            (DeviceShape){.invocations = {16, 16, 1},
+                                          .points = {across * columns / 16, down * rows / 16, 1},
+                                          .warp = {rows, columns}});
 }
 
 /* So few sums cannot keep enough loads in flight, so further warps load for them. */
 static void offer_sums(const Offers *offers)
 {
-    FOR_VALUES(sums, 8, 16, 32)
-    FOR_VALUES(terms, 32, 64, 128)
-    offer(offers, SHAPE_STAGED,
-          (DeviceShape){.invocations = {sums, 1, 1},
-                        .points = {1, 1, 1},
-                        .terms = terms,
-                        .stages = offers->work->terms <= (double)terms ? 1 : 4,
-                        .loaders = 256});
+    FOR_VALUES (sums, 8, 16, 32)
+        FOR_VALUES (terms, 32, 64, 128)
+            offer(offers, SHAPE_STAGED,
+                  (DeviceShape){.invocations = {sums, 1, 1},
+                                .points = {1, 1, 1},
+                                .terms = terms,
+                                .stages = offers->work->terms <= (double)terms ? 1 : 4,
+                                .loaders = 256});
 }
 
 /* As if each way were a point, with so many fewer terms. */
@@ -101,16 +102,16 @@ static void offer_split(const Offers *offers)
 
 static void offer_direct(const Offers *offers, unsigned axes)
 {
-    FOR_VALUES(width, 32, 64, 128, 256)
-    FOR_VALUES(height, 1, 2, 4, 8)
-    FOR_VALUES(points, 1, 2, 4)
-    {
-        if (axes == 1 ? height > 1 || points > 1 : width * height != 256)
-            continue;
-        const DeviceShape shape = {.invocations = {width, height, 1},
-                                   .points = {1, axes == 2 ? points : 1, axes == 3 ? points : 1}};
-        offer(offers, points > 1 ? SHAPE_REGISTERS : SHAPE_PLAIN, shape);
-    }
+    FOR_VALUES (width, 32, 64, 128, 256)
+        FOR_VALUES (height, 1, 2, 4, 8)
+            FOR_VALUES (points, 1, 2, 4) {
+                if (axes == 1 ? height > 1 || points > 1 : width * height != 256)
+                    continue;
+                const DeviceShape shape = {
+                    .invocations = {width, height, 1},
+                    .points = {1, axes == 2 ? points : 1, axes == 3 ? points : 1}};
+                offer(offers, points > 1 ? SHAPE_REGISTERS : SHAPE_PLAIN, shape);
+            }
 }
 
 static int fastest_first(gconstpointer first, gconstpointer second)
@@ -135,16 +136,16 @@ GArray *overlaps_priced(const DeviceWork *work, long sweeps, long margin)
 {
     const Offers offers = {work, 96 << 10, array_of(sizeof(Priced), NULL)};
     const bool is_line = work->extents[1] <= 1;
-    FOR_VALUES(steps, 2, 3, 4, 6, 16, 32)
-    FOR_VALUES(rows, 1, 4, 6, 8)
-    FOR_VALUES(columns, 2, 3, 4, 8)
-    FOR_VALUES(warps, 1, 8, 16)
-    if (is_line == (rows == 1) && is_line == (warps == 1) && rows * columns <= 30)
-        offer(&offers, SHAPE_OVERLAPPED,
-              (DeviceShape){.invocations = {32, warps, 1},
-                            .points = {columns, rows, 1},
-                            .steps = steps * sweeps,
-                            .margin = steps * margin});
+    FOR_VALUES (steps, 2, 3, 4, 6, 16, 32)
+        FOR_VALUES (rows, 1, 4, 6, 8)
+            FOR_VALUES (columns, 2, 3, 4, 8)
+                FOR_VALUES (warps, 1, 8, 16)
+                    if (is_line == (rows == 1) && is_line == (warps == 1) && rows * columns <= 30)
+                        offer(&offers, SHAPE_OVERLAPPED,
+                              (DeviceShape){.invocations = {32, warps, 1},
+                                            .points = {columns, rows, 1},
+                                            .steps = steps * sweeps,
+                                            .margin = steps * margin});
     FOR_ITEMS (Priced, priced, offers.all)
         priced->seconds = fmax(priced->seconds, LAUNCH_SECONDS / (double)priced->shape.steps);
     g_array_sort(offers.all, fastest_first);

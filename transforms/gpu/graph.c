@@ -49,10 +49,10 @@ void graph_free(Graph *graph)
 
 bool graph_leads(const Graph *graph, Vertices from, Vertices to)
 {
-    FOR_VERTICES(source, from)
-    FOR_VERTICES(sink, to)
-    if (graph->edges[source][sink])
-        return true;
+    FOR_VERTICES (source, from)
+        FOR_VERTICES (sink, to)
+            if (graph->edges[source][sink])
+                return true;
     return false;
 }
 
@@ -84,8 +84,8 @@ GArray *graph_components(const Graph *graph, bool keeps_temporaries)
     Vertices done = 0;
     for (unsigned next = 0; next < graph->count; next++) {
         Vertices component = 0;
-        FOR_VERTICES(other, before[next])
-        component |= before[other] & vertex(next) ? vertex(other) : 0;
+        FOR_VERTICES (other, before[next])
+            component |= before[other] & vertex(next) ? vertex(other) : 0;
         if (done & vertex(next) || before[next] & ~(done | component))
             continue;
         g_array_append_val(components, component);
@@ -98,8 +98,8 @@ GArray *graph_components(const Graph *graph, bool keeps_temporaries)
 Node *graph_filter(const Graph *graph, Vertices vertices, TAKE Node *child)
 {
     isl_union_set *all = no_instances(graph->place->ctx);
-    FOR_VERTICES(k, vertices)
-    all = isl_union_set_add_set(all, isl_set_universe(isl_set_get_space(graph->instances[k])));
+    FOR_VERTICES (k, vertices)
+        all = isl_union_set_add_set(all, isl_set_universe(isl_set_get_space(graph->instances[k])));
     return node_over(NODE_FILTER, formula_of_instances(all), child);
 }
 
@@ -154,13 +154,12 @@ static void seek(Seeker *seeker, Vertices chosen)
         return;
     }
     const unsigned next = (unsigned)__builtin_ctzll(open);
-    FOR_VERTICES(iterator, seeker->varying[next])
-    {
+    FOR_VERTICES (iterator, seeker->varying[next]) {
         seeker->direction.iterators[next] = iterator;
         bool fits = seeker->found->len < MOST_DIRECTIONS && seeker->attempts++ < MOST_ATTEMPTS &&
                     is_kept(seeker, next, next);
-        FOR_VERTICES(other, chosen)
-        fits = fits && is_kept(seeker, other, next) && is_kept(seeker, next, other);
+        FOR_VERTICES (other, chosen)
+            fits = fits && is_kept(seeker, other, next) && is_kept(seeker, next, other);
         if (fits)
             seek(seeker, chosen | vertex(next));
     }
@@ -170,8 +169,7 @@ GArray *graph_directions(const Graph *graph, Vertices vertices, DirectionKind ki
 {
     Seeker seeker = {graph, vertices, kind, .direction.is_reversed = kind == DIRECTION_BACKWARD,
                      .found = array_of(sizeof(Direction), NULL)};
-    FOR_VERTICES(k, vertices)
-    {
+    FOR_VERTICES (k, vertices) {
         g_autoptr(isl_map) instances =
             isl_map_reverse(copy(place_values(graph->place, graph->statements[k]->tuple)));
         for (unsigned iterator = 0; iterator < MIN(set_rank(graph->instances[k]), MOST_VERTICES);
@@ -187,10 +185,11 @@ GArray *graph_directions(const Graph *graph, Vertices vertices, DirectionKind ki
 Loop direction_loop(const Graph *graph, Vertices vertices, const Direction *direction)
 {
     isl_union_pw_aff *value = no_value(graph->place->ctx);
-    FOR_VERTICES(k, vertices)
-    value = isl_union_pw_aff_add_pw_aff(
-        value, scaled(dimension_of(isl_set_get_space(graph->instances[k]), direction->iterators[k]),
-                      direction->is_reversed ? -1 : 1));
+    FOR_VERTICES (k, vertices)
+        value = isl_union_pw_aff_add_pw_aff(
+            value,
+            scaled(dimension_of(isl_set_get_space(graph->instances[k]), direction->iterators[k]),
+                   direction->is_reversed ? -1 : 1));
     return (Loop){.value = formula_of_value(value)};
 }
 

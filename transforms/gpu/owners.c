@@ -49,8 +49,8 @@ static Owned owned_of(const Graph *graph, Vertices vertices)
         const Direction *best = NULL;
         FOR_ITEMS (const Direction, direction, all) {
             bool is_new = true;
-            FOR_VERTICES(k, vertices)
-            is_new = is_new && is_free(graph, &owned, k, direction->iterators[k]);
+            FOR_VERTICES (k, vertices)
+                is_new = is_new && is_free(graph, &owned, k, direction->iterators[k]);
             if (is_new && (!best || subscript_moved(graph, vertices, direction) >
                                         subscript_moved(graph, vertices, best)))
                 best = direction;
@@ -83,19 +83,18 @@ static bool touches(const Statement *statement, const Array *array)
 static bool gains_by_joining(const Graph *graph, const Owned *joined, Vertices second)
 {
     bool continues = joined->count == 1;
-    FOR_VERTICES(earlier, joined->vertices & ~second)
-    FOR_VERTICES(later, second)
-    {
-        const Access *first = owned_element(graph->statements[earlier]);
-        const Access *next = owned_element(graph->statements[later]);
-        continues |= first && touches(graph->statements[later], first->array);
-        if (joined->count == 1 || !first || !next || first->array != next->array)
-            continue;
-        g_autoptr(isl_map) both = isl_map_union(element_at_point(graph, joined, earlier),
-                                                element_at_point(graph, joined, later));
-        if (!holds(isl_map_is_single_valued(both)))
-            return false;
-    }
+    FOR_VERTICES (earlier, joined->vertices & ~second)
+        FOR_VERTICES (later, second) {
+            const Access *first = owned_element(graph->statements[earlier]);
+            const Access *next = owned_element(graph->statements[later]);
+            continues |= first && touches(graph->statements[later], first->array);
+            if (joined->count == 1 || !first || !next || first->array != next->array)
+                continue;
+            g_autoptr(isl_map) both = isl_map_union(element_at_point(graph, joined, earlier),
+                                                    element_at_point(graph, joined, later));
+            if (!holds(isl_map_is_single_valued(both)))
+                return false;
+        }
     return continues;
 }
 
@@ -145,10 +144,11 @@ static Node *inner_parts(const Graph *graph, const Place *inside, const GArray *
             }
             looping |= *component;
             loop.name = loop.name ? loop.name : node_loop(part, 0)->name;
-            FOR_VERTICES(k, *component)
-            value = isl_union_pw_aff_add_pw_aff(
-                value,
-                copy(formula_piece(node_loop(part, 0)->value, graph->statements[k]->tuple)->value));
+            FOR_VERTICES (k, *component)
+                value = isl_union_pw_aff_add_pw_aff(
+                    value,
+                    copy(formula_piece(node_loop(part, 0)->value, graph->statements[k]->tuple)
+                             ->value));
             g_ptr_array_add(bodies, graph_filter(graph, *component, node_leaf()));
         }
         g_autoptr(Formula) formula = formula_of_value(value);

@@ -144,8 +144,7 @@ static Node *pivot_steps(const Blocker *blocker, const Place *place, bool has_gr
     g_autoptr(GArray) components = graph_components(graph, false);
     GPtrArray *filters = list_of(node_unref);
     FOR_ITEMS (const Vertices, component, components)
-        FOR_VERTICES(k, *component)
-        {
+        FOR_VERTICES (k, *component) {
             const bool turns = !has_groups && sets_column(blocker, graph, k);
             g_ptr_array_add(filters,
                             graph_filter(graph, vertex(k),
