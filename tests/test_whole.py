@@ -286,7 +286,7 @@ class InPlace(Case):
             """\
 #include <stdio.h>
 struct link { struct link *next; int weight; };
-static int weight_of(const struct link *list) { return list->next->next->weight; }
+static int weight_of(const struct link *at) { do at = at->next; while (at->weight != 2); return at->weight; }
 void scan(int n, int *restrict a, const struct link *list)
 {
     for (int i = 1; i < n; i++)
