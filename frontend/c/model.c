@@ -278,6 +278,7 @@ static Program *finish(Model *model, const Node *tree, const GPtrArray *statemen
     if (!program_finish(program, draft ? node_seal(draft) : NULL, error))
         return NULL;
     assume_scratch_is_set(model);
+ model_note_usual_values(model);
     text_finish(model, statements);
     c_finish_region(model->unit, program);
     report_assumptions(model);

@@ -406,6 +406,8 @@ isl_set *model_test(Model *model, const Expr *condition);
 isl_set *model_where_it_may_be(Model *model, const Expr *condition, bool result);
 /* Doubts the named constants that hide dependences, or their absence, as parameters. */
 void model_review_constants(Model *model);
+/* Notes the parameters that the function computes from others, as in "int size = width / heads". */
+void model_note_usual_values(Model *model);
 isl_set *without_iterators(TAKE isl_set *set);
 /* A name for the model that nothing else in it has. Interned. */
 const char *model_unique_name(const Model *model, const char *wanted);

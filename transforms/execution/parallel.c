@@ -89,8 +89,8 @@ static bool vectorize(Edit *edit, GError **error)
 
 const Transform transform_vectorize = {
     {"vectorize", "[BYTES|off]", "Run the loop in vectors, by default as wide as this machine's",
-     "In C, arithmetic on one type becomes explicit vector code with a scalar remainder, also when "
-     "there are loops inside. Anything else gets `#pragma omp simd`.",
+     "In C, arithmetic, conversions and tests become explicit vector code, also when there are "
+     "loops inside. Anything else gets `#pragma omp simd`.",
      "matmul | reorder i k j at Sum:i | vectorize at Sum:j", "v vectorize"},
     vectorize};
 

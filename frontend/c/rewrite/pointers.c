@@ -56,7 +56,7 @@ static bool may_vary(const Expr *expr, const void *data)
             expr_any(scope->function->body, takes_address, &symbol->number));
 }
 
-static const Expr *initializer_of(const Expr *code, long variable)
+const Expr *initializer_of(const Expr *code, long variable)
 {
     if (code->kind == EXPR_DECLARATION && code->operands[0]->number == variable)
         return code->count > 1 ? code->operands[1] : NULL;

@@ -58,6 +58,8 @@ bool writes_outside(const Expr *code);
 /* pointers.c: "for (p = a; p < a + n; p++)" with an integer counter beside p, or NULL. */
 Expr *loop_with_index(CUnit *unit, const CFunction *function, const Expr *loop);
 
+BORROWED const Expr *initializer_of(const Expr *code, long variable);
+
 /* induction.c */
 
 /* A loop whose second counters have gone is a block with this text: the loop, and then statements
