@@ -4,7 +4,7 @@
 #include "codegen/walk.h"
 #include "tree/analysis/dependence.h"
 
-static const double MOST_WALKED_INSTANCES = 2e5;
+static const double MOST_WALKED_INSTANCES = 3e4;
 
 typedef struct {
     const Program *program;

@@ -12,12 +12,14 @@ foreach(source IN LISTS c_tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# isl allocates so often that the defaults of these two would double the time.
+set(asan_options "quarantine_size_mb=4:malloc_context_size=8")
 foreach(source IN LISTS python_tests)
   cmake_path(GET source STEM name)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${name}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT
-                       "PLEACH=$<TARGET_FILE:pleach>;PLEACH_RELEASE=${PLEACH_RELEASE_BUILD}/pleach")
+  set_property(TEST ${name} PROPERTY ENVIRONMENT "PLEACH=$<TARGET_FILE:pleach>"
+               "PLEACH_RELEASE=${PLEACH_RELEASE_BUILD}/pleach" "ASAN_OPTIONS=${asan_options}")
 endforeach()
 
 # For bench_speed.py: plain isl, as a shared library.

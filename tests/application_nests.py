@@ -82,7 +82,7 @@ class ApplicationNest(Nest):
         return self.rng.choice([
             Value(f"({x.text} + 1) % ({size} + 1)", 0, LARGEST),
             Value(f"({x.text} + {size}) % ({size} + 1)", 0, LARGEST),
-            Value(f"CLAMP((long){x.text} - 1, (long){size})", 0, LARGEST),
+            Value(f"CLAMP((int){x.text} - 1, (int){size})", 0, LARGEST),
             Value(f"({x.text} == 0 ? {size} : {x.text} - 1)", 0, max(LARGEST, x.high)),
             Value(f"wrapped({x.text} + 1, {size})", 0, x.high + 1),
             Value(f"{x.text} / ({size} + 1)", 0, x.high),

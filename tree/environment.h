@@ -102,7 +102,8 @@ struct Environment {
     /* All threads of a team run the region, and share out each of its loops with `omp for`. */
     bool is_in_team;
     bool starts_team, ends_team; /* It is the first or the last thing that they do. */
-    bool test_may_differ; /* Not all of them need get the same result of the run-time test. */
+    bool forbids_contraction; /* A flag or a pragma says that no product may be fused with a sum. */
+    bool test_may_differ;     /* Not all of them need get the same result of the run-time test. */
 };
 
 /* "a and b are disjoint; f is pure", or NULL if the program rests on no assumption. */

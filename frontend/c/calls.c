@@ -32,6 +32,18 @@ bool c_uses_rounding_modes(const CUnit *unit)
     return unit->rounding_math || has_any_name(unit, names);
 }
 
+bool c_forbids_contraction(const CUnit *unit)
+{
+    bool is_off = false;
+    FOR_EACH (const char, flag, unit->flags)
+        if (g_str_has_prefix(flag, "-ffp-contract="))
+            is_off = same_text(flag, "-ffp-contract=off");
+    FOR_ITEMS (const Directive, directive, unit->directives)
+        is_off |= !directive->is_skipped && directive_is(directive, "pragma") &&
+                  g_regex_match_simple("contract\\W+off", directive->words, G_REGEX_CASELESS, 0);
+    return is_off;
+}
+
 static bool has_second_result(const Expr *call)
 {
     if (library_kind(call->text) != LIBRARY_TWO_RESULTS)

@@ -276,7 +276,8 @@ static isl_pw_aff *look_up(Affine *affine, const Expr *expr, G_GNUC_UNUSED GErro
         return NULL;
     const Expr *right = expr_bare(expr->operands[1]);
     if (multiplies ? !has_kind(expr->operands[0], EXPR_NAME) || !has_kind(right, EXPR_NAME)
-                   : !has_kind(right, EXPR_NAME) || (!expr->is_implied && expr_any(right, is_product, NULL)) ||
+                   : !has_kind(right, EXPR_NAME) ||
+                         (!expr->is_implied && expr_any(right, is_product, NULL)) ||
                          !assume_positive(model, expr))
         return NULL;
     return parameter_value(affine->ctx, computed_parameter(model, expr));
@@ -286,7 +287,8 @@ static bool is_not_of_parameters(const Expr *expr, const void *data)
 {
     const Model *model = data;
     if (expr->kind == EXPR_NAME)
-        return !c_symbol(model->unit, expr->number)->has_value && !usage_of(model, expr->number)->parameter;
+        return !c_symbol(model->unit, expr->number)->has_value &&
+               !usage_of(model, expr->number)->parameter;
     return is_beyond_arithmetic(expr, NULL) && !operator_divides(expr->op);
 }
 
@@ -306,7 +308,9 @@ void model_note_usual_values(Model *model)
     g_autoptr(GPtrArray) symbols = usage_symbols(model);
     FOR_EACH (const Symbol, symbol, symbols) {
         const char *name = usage_of(model, symbol->number)->parameter;
-        const Expr *value = name && !symbol->has_value ? initializer_of(model->function->body, symbol->number) : NULL;
+        const Expr *value = name && !symbol->has_value
+                                ? initializer_of(model->function->body, symbol->number)
+                                : NULL;
         if (value && has_kind(value, EXPR_NAME) && !expr_any(value, is_not_of_parameters, model))
             program_parameter(model->program, name)->usual = expr_map(value, in_parameters, model);
     }

@@ -82,6 +82,7 @@ static Model model_new(const Candidate *candidate, isl_ctx *ctx, const GArray *r
     if (requests)
         g_array_append_vals(program->environment->requests, requests->data, requests->len);
     program->region->function_span = c_widened(unit, function->span);
+    program->environment->forbids_contraction = c_forbids_contraction(unit);
     program->environment->callees = g_array_ref(unit->callees);
     program->environment->limits = any_parameters(ctx);
     program->environment->representable = any_parameters(ctx);
@@ -278,7 +279,7 @@ static Program *finish(Model *model, const Node *tree, const GPtrArray *statemen
     if (!program_finish(program, draft ? node_seal(draft) : NULL, error))
         return NULL;
     assume_scratch_is_set(model);
- model_note_usual_values(model);
+    model_note_usual_values(model);
     text_finish(model, statements);
     c_finish_region(model->unit, program);
     report_assumptions(model);

@@ -438,6 +438,7 @@ bool c_has_directives(const CUnit *unit, const CFunction *callee);
 bool c_has_name(const CUnit *unit, const char *name);
 /* Whether the program may change or test the floating-point environment. */
 bool c_uses_rounding_modes(const CUnit *unit);
+bool c_forbids_contraction(const CUnit *unit);
 
 /* path.c */
 bool is_same_type(const Type *first, const Type *second);

@@ -845,8 +845,8 @@ class Edits(ABC):
     ) -> Revision:
         """Run the loop in vectors, by default as wide as this machine's.
 
-        In C, arithmetic on one type becomes explicit vector code with a scalar remainder, also when there are loops
-        inside. Anything else gets `#pragma omp simd`.
+        In C, arithmetic, conversions and tests become explicit vector code, also when there are loops inside. Anything
+        else gets `#pragma omp simd`.
 
         Command: vectorize [BYTES|off]
 

@@ -247,7 +247,7 @@ static char *with_bindings(Patcher *patcher, const char *text)
     g_autoptr(GString) names = g_string_new("");
     g_autoptr(GHashTable) done = pointer_table(NULL);
     /* In a block, a macro or an #if may have dropped the iterator. */
-    const char *unused = unused_attribute(printer, patcher->statement->body->kind == EXPR_BLOCK);
+    const char *unused = unused_attribute(printer, patcher->statement->body->kind >= EXPR_BLOCK);
     patcher->in_subscript = false;
     FOR_EACH (const Expr, use, patcher->hidden) {
         if (!g_hash_table_add(done, (gpointer)use->text))

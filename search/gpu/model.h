@@ -30,12 +30,13 @@ typedef struct {
         margin; /* Of overlapped tiles: the sweeps in a launch, and the points that they spoil. */
 } DeviceShape;
 
-#define DEVICE_RATES(X)                                                                        \
-    X(arithmetic)                                                                              \
-    X(tensor)                                                                                  \
-    X(shared)                                                                                  \
-    X(cache) X(direct) X(start) X(strip) X(fetch) X(chain) X(lone_warp) X(sharpness) X(launch) \
-        X(exchange) X(spill)
+#define DEVICE_RATES(X) \
+    X(arithmetic)       \
+    X(tensor)           \
+    X(shared)           \
+    X(cache)            \
+    X(direct)           \
+    X(start) X(strip) X(fetch) X(chain) X(lone_warp) X(sharpness) X(launch) X(exchange) X(spill)
 
 /* The fitted part: factors on the times that the device's peak rates give, and latencies in cycles.
  */

@@ -49,7 +49,8 @@ Cuda *cuda_new(Generator *generator, const Program *program, const Node *tree, c
                                  .most_shared_bytes = 227 << 10,
                                  .most_scalar_bytes = 2048,
                                  .has_pointers = true,
-                                 .contracts = true,
+                                 .contracts = !program->environment ||
+                                              !program->environment->forbids_contraction,
                                  .has_extras = true};
     g_autoptr(Cuda) cuda = g_new0(Cuda, 1);
     cuda->text = document_new();
