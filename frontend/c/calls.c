@@ -36,8 +36,7 @@ bool c_forbids_contraction(const CUnit *unit)
 {
     bool is_off = false;
     FOR_EACH (const char, flag, unit->flags)
-        if (g_str_has_prefix(flag, "-ffp-contract="))
-            is_off = same_text(flag, "-ffp-contract=off");
+        is_off |= same_text(flag, "-ffp-contract=off");
     FOR_ITEMS (const Directive, directive, unit->directives)
         is_off |= !directive->is_skipped && directive_is(directive, "pragma") &&
                   g_regex_match_simple("contract\\W+off", directive->words, G_REGEX_CASELESS, 0);

@@ -28,6 +28,7 @@ static const Kind KINDS[] = {
     {"-MF", IS_DROPPED | IS_EXACT, NULL},
     {"-MT", IS_DROPPED | IS_EXACT, NULL},
     {"-MQ", IS_DROPPED | IS_EXACT, NULL},
+    {"-ffp-contract=off", IS_EXACT | FOR_READER, NULL},
     {"-I", HAS_VALUE | IS_PATH | FOR_READER, NULL},
     {"-isystem", HAS_VALUE | IS_PATH | FOR_READER, NULL},
     {"-iquote", HAS_VALUE | IS_PATH | FOR_READER, NULL},
