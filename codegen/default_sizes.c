@@ -182,6 +182,14 @@ static bool is_too_large(const Program *program, const GArray *sizes, long size)
            (size > 100 && footprint_bytes(program, root, 0, sizes) > USUAL_BYTES);
 }
 
+GArray *sizes_at_scale(const Program *program, TAKE isl_set *allowed, long size)
+{
+    allowed = isl_set_intersect(allowed, parameters_within_extents(program));
+    g_autoptr(isl_set) usual =
+        with_small_parameters(program, parameters_with_work(program->original, allowed));
+    return sizes_near(program, usual, size, 0);
+}
+
 GArray *sizes_default(const Program *program, const GArray *given, GError **error)
 {
     g_autoptr(GArray) fixed = parameters_as_written(program, given);

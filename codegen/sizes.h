@@ -23,6 +23,9 @@ GArray *parameters_as_written(const Program *program, const GArray *given);
 GArray *sizes_default(const Program *program, const GArray *given, GError **error);
 /* The values at which no subscript certainly leaves a declared extent. */
 isl_set *parameters_within_extents(const Program *program);
+/* Sizes at which those that grow with the problem are near `size`, so that regions can be compared.
+ */
+GArray *sizes_at_scale(const Program *program, TAKE isl_set *allowed, long size);
 /* A statement in the subtree that runs for ever at these values, or NULL. */
 BORROWED const Tuple *endless_statement(const Place *place, const GArray *parameters);
 /* Fails if there is one. */

@@ -295,16 +295,16 @@ class Verdicts(TerminalCase):
 class Choosing(TerminalCase):
     def test_examples(self):
         terminal = self.explore()
-        name = terminal.press("Down").until(lambda screen: "→ load heat" in screen).rows[-1].split()[-1]
+        name = terminal.press("Down").until(lambda screen: "→ load gather.c" in screen).rows[-1].split()[-1]
         terminal.press("Enter").shows(f"{name} · 0 edits")
         self.agrees(terminal, name)
 
     def test_regions_of_a_c_file(self):
         terminal = self.explore(self.write("two.c", TWO_FUNCTIONS))
         terminal.shows("1 clear", "2 add", "b[r][c] += 1")
-        terminal.press("Up").shows("a[i] = 0", "region 1")
+        terminal.press("Down").shows("a[i] = 0", "region 1")
         terminal.press("Enter").enter("tile 4 at S1:i", "region").shows("1 edit", "2 add", "↑↓ choose")
-        terminal.press("Down", "Enter")
+        terminal.press("Up", "Enter")
         terminal.shows("0 edits", "b[r][c] += 1")
         terminal.enter("save out.c").shows("saved out.c")
         self.assertIn("it += 4", (self.folder / "out.c").read_text())

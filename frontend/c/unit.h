@@ -26,6 +26,7 @@ typedef struct {
     bool is_array;                        /* And not a pointer, as an array parameter is. */
     bool is_global, is_external, is_constant, is_restricted, is_volatile;
     bool is_thread_local; /* By its declaration, or by `omp threadprivate`. */
+    bool is_made;         /* By a rewrite, so it has no text. */
     bool is_atomic;       /* Its type or a field involves _Atomic. It is volatile too. */
     bool may_alias;       /* Its type, or its elements', has that attribute. */
     bool has_attributes;  /* One that is not known to be harmless, such as cleanup or weak. */

@@ -1,4 +1,4 @@
-/* A whole program: it smooths a picture, and then correlates its columns. */
+// A whole program in C: it smooths a picture, and then correlates its columns
 #include <stdio.h>
 #include <stdlib.h>
 

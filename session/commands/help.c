@@ -61,7 +61,8 @@ static void write_reference(Document *out)
         document_print(out, STYLE_PLAIN, "%s\n### `%s`\n",
                        syntax == &LOOK_COMMANDS->syntax ? "\n## Other commands\n" : "", usage);
         document_wrap(out, STYLE_PLAIN, "", g_strchomp(text), 100);
-        document_print(out, STYLE_PLAIN, "\n```pleach\n%s\n```", example);
+        document_print(out, STYLE_PLAIN, "\n```%s\n%s\n```", syntax->example ? "pleach" : "text",
+                       example);
     }
     document_print(out, STYLE_PLAIN, "\n## Settings\n\n| Setting | Meaning |\n| --- | --- |");
     for (const Option *option = OPTIONS; option->name; option++)

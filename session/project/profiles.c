@@ -91,8 +91,7 @@ static double predicted_seconds(const Session *session, const Program *program)
     g_autoptr(isl_set) allowed = parameters_allowed(program, program->original, written, NULL);
     double seconds = 0;
     if (allowed && program->has_accesses && program->original->leaves <= MOST_PRICED_LEAVES) {
-        allowed = isl_set_intersect(allowed, parameters_within_extents(program));
-        g_autoptr(GArray) sizes = parameters_near(program, allowed, COMMON_SIZE, 0);
+        g_autoptr(GArray) sizes = sizes_at_scale(program, copy(allowed), COMMON_SIZE);
         seconds = cost_seconds(program, program->original, &session->config.machine, sizes);
     }
     isl_ctx_reset_error(session->ctx);

@@ -47,6 +47,7 @@ static Symbol *added(CUnit *unit, Symbol symbol, const char *name, size_t positi
     symbol.number = unit->symbols->len + 1;
     symbol.name = symbol.spelling = name;
     symbol.position = position;
+    symbol.is_made = true;
     g_ptr_array_add(unit->symbols, g_memdup2(&symbol, sizeof symbol));
     return c_symbol(unit, symbol.number);
 }

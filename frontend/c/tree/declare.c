@@ -36,7 +36,7 @@ static bool can_declare(const Model *model, const Expr *declaration)
     const Symbol *symbol = c_symbol(model->unit, name->number);
     return (declaration->count == 1 || is_assignable(model, declaration)) &&
            !is_exposed(model, symbol) && !symbol->is_volatile && !symbol->has_attributes &&
-           (name->span.start == name->span.end ||
+           (symbol->is_made || (model->is_synthetic && !symbol->cxx.is_written_as_object) ||
             c_span_says(model->unit, name->span, name->text)) &&
            (symbol->is_array ? symbol->element.bytes > 0 && !is_table(symbol)
                              : symbol->type.bytes > 0 && has_steady_type(model, name));
