@@ -28,7 +28,7 @@ typedef struct {
     GPtrArray *statements;
 } Instance;
 
-static Expr *followed(const Expr *syntax, void *follower);
+static Expr *followed(const Expr *syntax, void *data);
 
 static bool is_return(const Expr *expr, G_GNUC_UNUSED const void *data)
 {

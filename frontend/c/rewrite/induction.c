@@ -309,7 +309,6 @@ static bool is_worth_following(const Rewriting *rewriting, const Expr *loop, con
 static Expr *remove_variable(const Rewriting *rewriting, Expr *loop, const Range *range,
                              const Expr *name, const Expr *trips, GPtrArray *premises)
 {
-    g_autoptr(Expr) kept = expr_ref(name);
     Induction induction = {rewriting, name, type_is_integer(name->type) ? name->type : LONG_TYPE,
                            NULL};
     g_autoptr(GPtrArray) steps = g_ptr_array_new();

@@ -257,6 +257,16 @@ static bool outlives_region(const Model *model, const Expr *declarations)
     return outlives;
 }
 
+/* A call in the test of an `if` has to be written out before the `if` is taken apart. */
+static bool add_pieces(Model *model, GArray *branches, const Expr *syntax, const char *label)
+{
+    const bool tests_call =
+        syntax->kind == EXPR_IF && expr_any(syntax->operands[0], is_followed_call, NULL);
+    return (tests_call && add_inlined(model, branches, syntax, label)) ||
+           add_construct(model, branches, syntax, label) ||
+           add_inlined(model, branches, syntax, label);
+}
+
 static void add_syntax(Model *model, GArray *branches, const Expr *syntax, const Run *run)
 {
     const char *label = run->label;
@@ -267,13 +277,7 @@ static void add_syntax(Model *model, GArray *branches, const Expr *syntax, const
         const bool outlives = run->is_outermost && outlives_region(model, syntax);
         if (outlives || !add_inlined(model, branches, syntax, label))
             add_declarations(model, branches, syntax, outlives, label);
-    } else if (is_exclusive(model, syntax)) {
-        add_whole(model, branches, syntax, label);
-    } else if (syntax->kind == EXPR_IF && expr_any(syntax->operands[0], is_followed_call, NULL) &&
-               add_inlined(model, branches, syntax, label)) {
-        return;
-    } else if (!add_construct(model, branches, syntax, label) &&
-               !add_inlined(model, branches, syntax, label)) {
+    } else if (is_exclusive(model, syntax) || !add_pieces(model, branches, syntax, label)) {
         add_whole(model, branches, syntax, label);
     }
 }
