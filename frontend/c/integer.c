@@ -176,11 +176,6 @@ static Expr *as_spelled(const Expr *expr, void *program)
                                    : NULL;
 }
 
-static Expr *without_casts(const Expr *expr, void *data)
-{
-    return expr->kind == EXPR_CAST ? expr_map(expr->operands[0], without_casts, data) : NULL;
-}
-
 static bool is_beyond_arithmetic(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
     const bool divides = expr->op == OP_DIVIDE || expr->op == OP_REMAINDER;
@@ -243,7 +238,7 @@ static const char *computed_parameter(Model *model, const Expr *expr)
         [OP_MULTIPLY] = "product", [OP_DIVIDE] = "quotient", [OP_REMAINDER] = "remainder"};
     Program *program = model->program;
     const char *plain = spelling_of(program, expr, as_spelled);
-    g_autoptr(Expr) formula = expr_map(expr, without_casts, NULL);
+    g_autoptr(Expr) formula = without_any_casts(expr);
     const char *wide = spelling_of(program, formula, in_longs);
     const bool may_overflow =
         expr->is_implied || (expr->type.kind == TYPE_SIGNED && expr->op == OP_MULTIPLY);

@@ -82,14 +82,6 @@ static const Expr *move_in(const Expr *expr, long variable)
     return move;
 }
 
-static unsigned mentions_of(const Expr *expr, long variable)
-{
-    unsigned count = expr->kind == EXPR_NAME && expr->number == variable;
-    for (unsigned k = 0; k < expr->count; k++)
-        count += mentions_of(expr->operands[k], variable);
-    return count;
-}
-
 /* What one iteration runs, in order: the statements of the body and the parts of the third clause.
  */
 static void add_steps(GPtrArray *steps, const Expr *syntax)
@@ -125,7 +117,8 @@ static Expr *stride_of(const Induction *induction, const Expr *loop, const GPtrA
         if (!assigns(step, variable))
             continue;
         const Expr *move = move_in(step, variable);
-        if (!move || mentions_of(step, variable) > 1 || (!expr_is_step(move) && move != step) ||
+        if (!move || mentions_in((Expr *const *)&step, 1, variable) > 1 ||
+            (!expr_is_step(move) && move != step) ||
             (move == step && move->count > 1 &&
              (!type_is_integer(expr_bare(move->operands[1])->type) ||
               has_side_effects(move->operands[1]) || assigns_any_of(loop, move->operands[1]))))
@@ -261,7 +254,7 @@ static bool range_of(const Expr *loop, Range *range)
            type_is_integer(range->end->type) && !has_side_effects(range->start) &&
            !has_side_effects(range->end) && !assigns_any_of(loop, range->start) &&
            !assigns_any_of(loop, range->end) &&
-           mentions_of(loop->operands[2], counter->number) == 1;
+           mentions_in(loop->operands + 2, 1, counter->number) == 1;
 }
 
 /* How far the counter has come when it has this value. */

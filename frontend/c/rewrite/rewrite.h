@@ -40,6 +40,8 @@ bool is_stop(const Expr *syntax);
 /* Whether it assigns anything, or makes a call that may. */
 bool has_side_effects(const Expr *syntax);
 size_t syntax_size(const Expr *syntax);
+unsigned mentions_in(Expr *const *code, size_t count, long variable);
+Expr *without_any_casts(const Expr *expr);
 
 /* follow.c: the function's body with each call that can be followed replaced. */
 Expr *calls_followed(CUnit *unit, const CFunction *function);

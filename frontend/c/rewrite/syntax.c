@@ -159,3 +159,22 @@ size_t syntax_size(const Expr *syntax)
         size += syntax_size(syntax->operands[k]);
     return size;
 }
+
+unsigned mentions_in(Expr *const *code, size_t count, long variable)
+{
+    unsigned mentions = 0;
+    for (size_t k = 0; k < count; k++)
+        mentions += (code[k]->kind == EXPR_NAME && code[k]->number == variable) +
+                    mentions_in(code[k]->operands, code[k]->count, variable);
+    return mentions;
+}
+
+static Expr *operand_of_cast(const Expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->kind == EXPR_CAST ? without_any_casts(expr->operands[0]) : NULL;
+}
+
+Expr *without_any_casts(const Expr *expr)
+{
+    return expr_map(expr, operand_of_cast, NULL);
+}

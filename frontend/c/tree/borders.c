@@ -24,15 +24,10 @@ GArray *borders_new(void)
     return array_of(sizeof(Border), border_clear);
 }
 
-static Expr *without_casts(const Expr *expr, void *data)
-{
-    return expr->kind == EXPR_CAST ? expr_map(expr->operands[0], without_casts, data) : NULL;
-}
-
 /* The comparison that holds in the border, if this one compares an iterator with an end. */
 static Expr *border_of(const Expr *comparison)
 {
-    g_autoptr(Expr) plain = expr_map(comparison, without_casts, NULL);
+    g_autoptr(Expr) plain = without_any_casts(comparison);
     const bool swaps = !subscript_varies(plain->operands[0]);
     const Expr *moving = plain->operands[swaps];
     const Expr *end = plain->operands[!swaps];

@@ -56,15 +56,6 @@ static bool may_read_unset(const Expr *code, long variable, bool *is_set)
     return false;
 }
 
-static unsigned mentions_in(Expr *const *code, size_t count, long variable)
-{
-    unsigned mentions = 0;
-    for (size_t k = 0; k < count; k++)
-        mentions += (code[k]->kind == EXPR_NAME && code[k]->number == variable) +
-                    mentions_in(code[k]->operands, code[k]->count, variable);
-    return mentions;
-}
-
 /* A test on data, with what runs if it holds and if it does not. */
 typedef struct {
     Model *model;
