@@ -75,6 +75,14 @@ static inline size_t count_of(isl_size size)
     return size < 0 ? 0 : (size_t)size;
 }
 
+static inline long common_divisor(long first, long second)
+{
+    long larger = labs(first);
+    for (long smaller = labs(second), rest; smaller; larger = smaller, smaller = rest)
+        rest = smaller == 1 ? 0 : larger % smaller;
+    return larger;
+}
+
 static inline bool same_text(const char *first, const char *second)
 {
     return g_strcmp0(first, second) == 0;

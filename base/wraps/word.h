@@ -2,10 +2,9 @@
  * "Integer Internals" of GMP's manual. */
 #pragma once
 
-#include <glib.h>
+#include "base/base.h"
+
 #include <gmp.h>
-#include <stdbool.h>
-#include <stdlib.h>
 
 /* Not 0 unless the integer is so small that a sum of two such fits a long. Its first limb can
  * always be read. There is no branch here, since isl's values are hard to predict. */
@@ -49,14 +48,6 @@ static inline long floor_quotient(long dividend, long divisor)
 {
     const long truncated = quotient(dividend, divisor);
     return truncated - (truncated * divisor != dividend && (dividend < 0) != (divisor < 0));
-}
-
-static inline long common_divisor(long first, long second)
-{
-    long larger = labs(first);
-    for (long smaller = labs(second), rest; smaller; larger = smaller, smaller = rest)
-        rest = smaller == 1 ? 0 : larger % smaller;
-    return larger;
 }
 
 /* Whether sum + first * second fits a long; if so it is stored. */

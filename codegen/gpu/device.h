@@ -84,6 +84,7 @@ typedef struct {
     bool as_calls;     /* Statements are calls, and copies are left out. */
     bool has_pointers; /* The host can aim one at element 0, wherever a buffer starts. */
     bool contracts;    /* A product may be fused with a sum. */
+    bool starts_all;   /* The host can start any number of groups, so each has just one tile. */
     /* It has tensor cores, asynchronous copies and barriers among groups. Otherwise the marks that
      * ask for these have no effect. */
     bool has_extras;

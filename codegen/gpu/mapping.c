@@ -1,6 +1,6 @@
-/* isl generated a kernel with its mapped loops as parameters. This declares them: a loop over the
- * groups along each axis, and a constant for each axis of a section. Such a statement has the name
- * of its parameter as its `text`. */
+/* isl generated a kernel with its mapped loops as parameters. This declares them: a loop or a
+ * constant for the groups along each axis, and a constant for each axis of a section. Such a
+ * statement has the name of its parameter as its `text`. */
 #include "codegen/gpu/device.h"
 
 #include "ir/linear.h"
@@ -8,6 +8,7 @@
 typedef struct {
     Module *module;
     const Kernel *kernel; /* NULL on the host. */
+    bool starts_all;
 } Mapper;
 
 static Expr *in_steps(long step, GridValue value, unsigned axis)
@@ -33,12 +34,16 @@ static void add_group_loops(const Mapper *mapper, Stmt *launch)
             continue;
         const long step = kernel->grid->steps[axis];
         g_autoptr(Expr) first = expr_times(kernel->first[axis], step);
-        Stmt *loop = stmt_new(STMT_FOR, launch->origin);
-        loop->object = add_counter(mapper->module, kernel->grid->loops[axis], false);
+        Stmt *loop = stmt_new(mapper->starts_all ? STMT_DECLARE : STMT_FOR, launch->origin);
+        loop->object = add_counter(mapper->module, kernel->grid->loops[axis], mapper->starts_all);
         loop->text = axis_parameter(GPU_GROUP, axis);
-        loop->concurrency = BY_GROUPS;
         loop->value = expr_join(OP_ADD, expr_is_number(first, 0) ? NULL : expr_ref(first),
                                 in_steps(step, GRID_GROUP, axis));
+        if (mapper->starts_all) {
+            g_ptr_array_insert(launch->body, 0, loop);
+            continue;
+        }
+        loop->concurrency = BY_GROUPS;
         loop->condition = kernel_group_test(kernel, axis);
         loop->step = in_steps(step, GRID_GROUP_COUNT, axis);
         loop->is_braced = is_innermost;
@@ -114,7 +119,8 @@ static void map_body(const DeviceCode *code, const GPtrArray *body, const Kernel
     for (guint k = 0; body && k < body->len; k++) {
         Stmt *stmt = body->pdata[k];
         Mapper mapper = {code->module,
-                         stmt->kind == STMT_LAUNCH ? code->kernels->pdata[stmt->number] : kernel};
+                         stmt->kind == STMT_LAUNCH ? code->kernels->pdata[stmt->number] : kernel,
+                         code->target.starts_all};
         g_autoptr(Expr) condition = stmt->condition;
         stmt->condition = stmt->kind == STMT_DECLARE ? NULL : expr_map(condition, turned, &mapper);
         if (stmt->kind == STMT_LAUNCH)

@@ -184,9 +184,9 @@ static void name_axis(const Plane *plane, Axis *side, const char *loop)
         name->str, is_loop && plane->plot->is_parallel[side->coordinate] ? "∥" : "", NULL);
 }
 
-static unsigned long common_divisor(unsigned long first, unsigned long second)
+static unsigned long common_stride(unsigned long first, unsigned long second)
 {
-    return second ? common_divisor(second, first % second) : first;
+    return second ? common_stride(second, first % second) : first;
 }
 
 /* An axis spans the points of all planes, so that it stays put from one to the next. */
@@ -202,7 +202,7 @@ static void measure_axis(Plane *plane, int axis)
         side->low = MIN(side->low, value_along(plane, point, axis));
     FOR_ITEMS (const Point, point, plot->points)
         stride =
-            common_divisor(distance_between(side->low, value_along(plane, point, axis)), stride);
+            common_stride(distance_between(side->low, value_along(plane, point, axis)), stride);
     side->stride = name && stride > (side->coordinate < PLOT_DEPTH ? WIDEST_GAP : 0)
                        ? (long)MIN(stride, LONG_MAX)
                        : 1;

@@ -57,6 +57,8 @@ typedef struct {
     const void *from;
     int bytes;
     unsigned batch;
+    bool is_spare;
+    char seen[16]; /* What a spare one found when it started. */
 } Fetch;
 
 typedef struct {
@@ -153,6 +155,11 @@ static bool is_concurrent(const Stamp *earlier, const Stamp *now)
             (earlier->epoch == now->epoch && earlier->thread != now->thread));
 }
 
+static Stamp stamp_now(void)
+{
+    return (Stamp){phase, current->block->epoch, current->block->rank, current->rank};
+}
+
 static void note(const void *address, size_t bytes, bool writes)
 {
     if (!current || (uintptr_t)address - (uintptr_t)current->stack < STACK_BYTES)
@@ -160,7 +167,7 @@ static void note(const void *address, size_t bytes, bool writes)
     const Buffer *buffer = buffer_at(address, bytes);
     if (!buffer)
         return;
-    const Stamp now = {phase, current->block->epoch, current->block->rank, current->rank};
+    const Stamp now = stamp_now();
     const size_t offset = (size_t)((const char *)address - buffer->start);
     for (size_t k = offset / buffer->grain; k * buffer->grain < offset + bytes; k++) {
         Cell *cell = &buffer->cells[k];
@@ -252,28 +259,43 @@ void pleach_all_blocks_meet(void)
 }
 
 /* The copy may happen at any time until it is awaited, so it counts as an access at both ends. */
-void pleach_fetch(void *to, const void *from, int bytes)
+static void start_fetch(Fetch fetch)
 {
-    if (((uintptr_t)to | (uintptr_t)from) % (unsigned)bytes != 0)
+    if (((uintptr_t)fetch.to | (uintptr_t)fetch.from) % (unsigned)fetch.bytes != 0)
         die("an asynchronous copy is not aligned");
-    note(from, (size_t)bytes, false);
-    note(to, (size_t)bytes, true);
-    memset(to, POISON, (size_t)bytes);
+    note(fetch.to, (size_t)fetch.bytes, true);
+    memset(fetch.to, POISON, (size_t)fetch.bytes);
     if (current->fetch_count == current->fetch_room)
         current->fetches = checked(
             realloc(current->fetches, (current->fetch_room += MOST_BATCHES) * sizeof(Fetch)));
-    current->fetches[current->fetch_count++] = (Fetch){to, from, bytes, current->batch};
+    current->fetches[current->fetch_count++] = fetch;
 }
 
-/* What another block may be writing counts as unknown, so using it spoils the results. */
+void pleach_fetch(void *to, const void *from, int bytes)
+{
+    note(from, (size_t)bytes, false);
+    start_fetch((Fetch){to, from, bytes, current->batch, false, {0}});
+}
+
 void pleach_fetch_spare(void *to, const void *from, int bytes)
 {
-    const Buffer *buffer = buffer_at(from, (size_t)bytes);
-    const Stamp *write =
-        &buffer->cells[(size_t)((const char *)from - buffer->start) / buffer->grain].write;
-    note(to, (size_t)bytes, true);
-    if (write->phase != phase || write->block == current->block->rank)
-        memcpy(to, from, (size_t)bytes);
+    Fetch fetch = {to, from, bytes, current->batch, true, {0}};
+    buffer_at(from, (size_t)bytes);
+    memcpy(fetch.seen, from, (size_t)bytes);
+    start_fetch(fetch);
+}
+
+/* What another thread may be writing stays unknown, so using it spoils the results. */
+static void end_spare_fetch(Fetch fetch)
+{
+    const Buffer *buffer = buffer_at(fetch.from, (size_t)fetch.bytes);
+    const size_t offset = (size_t)((const char *)fetch.from - buffer->start);
+    const Stamp now = stamp_now();
+    note(fetch.to, (size_t)fetch.bytes, true);
+    for (size_t k = 0; k < (size_t)fetch.bytes; k++)
+        if (buffer->start[offset + k] == fetch.seen[k] &&
+            !is_concurrent(&buffer->cells[(offset + k) / buffer->grain].write, &now))
+            ((char *)fetch.to)[k] = buffer->start[offset + k];
 }
 
 void pleach_commit(void)
@@ -286,10 +308,12 @@ void pleach_await_batches(int latest)
     size_t kept = 0;
     for (size_t k = 0; k < current->fetch_count; k++) {
         const Fetch fetch = current->fetches[k];
-        if (fetch.batch + (unsigned)latest < current->batch)
-            __tsan_memmove(fetch.to, fetch.from, (size_t)fetch.bytes);
-        else
+        if (fetch.batch + (unsigned)latest >= current->batch)
             current->fetches[kept++] = fetch;
+        else if (fetch.is_spare)
+            end_spare_fetch(fetch);
+        else
+            __tsan_memmove(fetch.to, fetch.from, (size_t)fetch.bytes);
     }
     current->fetch_count = kept;
 }

@@ -396,6 +396,7 @@ static const struct {
              {"local", " x|y|z SIZE", 2, 2, gpu_local},
              {"registers", " [POINTS...]", 0, AXES, gpu_registers},
              {"stage", " TERMS [STAGES]", 1, 2, gpu_stage},
+             {"transpose", "", 0, 0, gpu_transpose},
              {"tensor", " ROWS COLUMNS", 2, 2, gpu_tensor},
              {"loaders", " INVOCATIONS", 1, 1, gpu_loaders},
              {"split", " WAYS", 1, 1, gpu_split},

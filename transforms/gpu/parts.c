@@ -160,8 +160,9 @@ bool gpu_loaders(Edit *edit, GError **error)
 static bool mark_here(Edit *edit, Technique technique)
 {
     edit_to_gap(edit);
-    const Place *parent = edit->place->parent;
-    const Place *place = technique_at(parent->node) == technique.kind ? parent : edit->place;
+    const Place *place = edit->place;
+    for (const Place *above = place->parent; technique_at(above->node); above = above->parent)
+        place = technique_at(above->node) == technique.kind ? above : place;
     return edit_replace(edit, place, with_technique(place->node, technique));
 }
 
@@ -186,6 +187,15 @@ bool gpu_stage(Edit *edit, GError **error)
     return read_technique(edit, (const char *const[]){"a number of terms", "a number of stages"},
                           &stage, error) &&
            edit_to_band(edit, error) && mark_own_loop(edit, stage, error);
+}
+
+bool gpu_transpose(Edit *edit, GError **error)
+{
+    if (!edit_to_band(edit, error))
+        return false;
+    if (edit->member > 0 || !technique_above(edit->place, TECHNIQUE_STAGE).kind)
+        return fail(error, "this works on a staged loop; `gpu stage` makes one");
+    return mark_own_loop(edit, (Technique){TECHNIQUE_TRANSPOSE, {0}}, error);
 }
 
 bool gpu_split(Edit *edit, GError **error)

@@ -8,7 +8,8 @@ static const struct {
     [TECHNIQUE_LOADERS] = {"loaders", 1},     [TECHNIQUE_STAGE] = {"stage", 2},
     [TECHNIQUE_SPLIT] = {"split", 1},         [TECHNIQUE_FUSE] = {"fuse", 0},
     [TECHNIQUE_OVERLAP] = {"overlap", 4},     [TECHNIQUE_WAVEFRONT] = {"wavefront", 1},
-    [TECHNIQUE_PIVOTS] = {"pivots", 1}};
+    [TECHNIQUE_PIVOTS] = {"pivots", 1},       [TECHNIQUE_PANELS] = {"panels", 1},
+    [TECHNIQUE_TRANSPOSE] = {"transpose", 0}};
 
 Technique technique_named(const char *name)
 {
@@ -25,6 +26,14 @@ Technique technique_named(const char *name)
         if (fits)
             return technique;
     }
+    return (Technique){0};
+}
+
+Technique technique_above(const Place *place, TechniqueKind kind)
+{
+    for (place = place->parent; place && place->node->kind == NODE_MARK; place = place->parent)
+        if (technique_at(place->node) == kind)
+            return technique_named(place->node->mark);
     return (Technique){0};
 }
 

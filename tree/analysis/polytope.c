@@ -167,7 +167,7 @@ void polytope_clear(Polytope *polytope)
 }
 
 /* The greatest common divisor of the factors from `first` on; 0 if all are. */
-static double common_divisor(const Form *form, unsigned first)
+static double content_of(const Form *form, unsigned first)
 {
     double divisor = 0;
     for (unsigned k = first; k < VARIABLES; k++)
@@ -203,7 +203,7 @@ static void substitute(Polytope *polytope, Form zero, unsigned variable)
 /* Adds an inequality over integers unless a stricter one is there. False if it cannot hold. */
 static bool add_inequality(GArray *system, const Form *inequality)
 {
-    const double divisor = common_divisor(inequality, 0);
+    const double divisor = content_of(inequality, 0);
     if (divisor == 0)
         return inequality->constant > -EPSILON;
     Form form = form_times(inequality, 1 / divisor);
@@ -255,7 +255,7 @@ static bool change_variables(Polytope *polytope, double *strides)
     }
     for (unsigned level = 0; level < polytope->values->len; level++) {
         const Form *value = &g_array_index(polytope->values, Form, level);
-        strides[level] = common_divisor(value, FIRST_ITERATOR);
+        strides[level] = content_of(value, FIRST_ITERATOR);
         if (strides[level] == 0)
             continue;
         Form zero = {0};

@@ -54,7 +54,8 @@ static bool is_alone(const Tiler *tiler, const Held *held)
     FOR_ITEMS (const Member, member, tiler->tiling->members)
         FOR_ITEMS (const Access, access, member->statement->accesses)
             if (access->array == held->array)
-                unite(is_same_element(tiler, held, member, access) ? &own : &others,
+                unite(!access->is_outlet && is_same_element(tiler, held, member, access) ? &own
+                                                                                         : &others,
                       member_elements(member, access));
     return !others || holds(isl_set_is_disjoint(own, others));
 }
@@ -78,7 +79,8 @@ static void hold(Tiler *tiler, TAKE Held *held)
     FOR_ITEMS (const Member, member, tiler->tiling->members) {
         const bool is_first = !held->live;
         FOR_ITEMS (const Access, access, member->statement->accesses) {
-            if (access->array != held->array || !is_same_element(tiler, held, member, access))
+            if (access->array != held->array || access->is_outlet ||
+                !is_same_element(tiler, held, member, access))
                 continue;
             g_hash_table_insert(tiler->holders, use_key(member, access), held);
             unite(&held->live, points_of(tiler, member));
@@ -136,8 +138,8 @@ bool find_held(Tiler *tiler, GError **error)
                             "this kernel has one",
                             array->spelling);
             if (!array->is_local &&
-                !(access->writes && access->index && type_is_number(array->element) &&
-                  array->element.bytes >= sizeof(int)))
+                !(access->writes && !access->is_outlet && access->index &&
+                  type_is_number(array->element) && array->element.bytes >= sizeof(int)))
                 continue;
             Held *held = g_new0(Held, 1);
             *held = (Held){.array = array, .index = member_index(member, access)};

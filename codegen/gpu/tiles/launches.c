@@ -25,7 +25,8 @@ GPtrArray *write_launch(Writer *writer, GPtrArray *into, unsigned invocations, c
     }
     writer->kernel->launch = launch;
     writer->kernel->grid = bound_add_grid(&writer->code->bound, writer->tiling->top, invocations);
-    kernel_push(writer->kernel, &(Push){PUSH_COUNTER, counter->object, .bytes = sizeof(int)});
+    if (counter)
+        kernel_push(writer->kernel, &(Push){PUSH_COUNTER, counter->object, .bytes = sizeof(int)});
     launch->arguments = list_of(expr_unref);
     g_ptr_array_add(launch->arguments, across);
     g_ptr_array_add(launch->arguments, down ? down : expr_number(1));
@@ -36,13 +37,13 @@ GPtrArray *write_launch(Writer *writer, GPtrArray *into, unsigned invocations, c
 GPtrArray *write_groups(const Writer *writer, GPtrArray *into, const char *stem, unsigned axis,
                         const Expr *first, const Expr *last, Expr **counter)
 {
-    GPtrArray *body =
-        write_loop(writer, into, stem, index_sum(expr_ref(first), expr_grid(GRID_GROUP, axis)),
-                   expr_ref(last), 0, counter);
-    Stmt *loop = into->pdata[into->len - 1];
-    expr_unref(loop->step);
-    loop->step = expr_grid(GRID_GROUP_COUNT, axis);
-    return body;
+    Expr *own = index_sum(expr_ref(first), expr_grid(GRID_GROUP, axis));
+    if (writer->code->target.starts_all) {
+        *counter = write_constant(writer, into, stem, INT_TYPE, own);
+        return into;
+    }
+    return write_strided_loop(writer, into, stem, own, expr_ref(last),
+                              expr_grid(GRID_GROUP_COUNT, axis), 0, counter);
 }
 
 Expr *tile_bound(const Writer *writer, unsigned depth, long size, bool upper)

@@ -593,8 +593,7 @@ bool write_overlapped_tiles(Writer *writer, GPtrArray *into, GError **error)
                     expr_ref(last));
     g_autoptr(Expr) is_last = writer_value(writer, ends);
     for (unsigned k = 0; k < MOST_RANK; k++)
-        sweeper.own[k] = write_constant(writer, into, k ? "y_own" : "x_own", INT_TYPE,
-                                        CALL("pleach_anew", sweeper.own[k]));
+        sweeper.own[k] = write_anew(writer, into, k ? "y_own" : "x_own", sweeper.own[k]);
     FOR_ITEMS (const Field, field, fields)
         write_stores(&sweeper, into, field, is_last);
     for (unsigned k = 0; k < MOST_RANK; k++)

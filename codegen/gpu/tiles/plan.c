@@ -70,27 +70,16 @@ bool can_run_on_anything(const Statement *statement)
     return !expr_any(statement->body, may_harm, NULL);
 }
 
-static bool check_statement(const Statement *statement, GError **error)
-{
-    if (statement->condition)
-        return fail(error,
-                    "%s has a step that is not a constant, so it cannot run in register tiles",
-                    statement->tuple->name);
-    FOR_ITEMS (const Access, access, statement->accesses)
-        if (access->outlet)
-            return fail(error, "%s leaves a last value in %s, so it cannot run in register tiles",
-                        statement->tuple->name, access->array->spelling);
-    return true;
-}
-
 bool tiling_add_member(Tiling *tiling, const Strand *strand, TAKE isl_map *values, GError **error)
 {
     g_autoptr(isl_map) owned = values;
     const Statement *statement = program_statement(tiling->program, strand->statement);
     if (!values || map_is_empty(copy(owned)))
         return true;
-    if (!check_statement(statement, error))
-        return false;
+    if (statement->condition)
+        return fail(error,
+                    "%s has a step that is not a constant, so it cannot run in register tiles",
+                    statement->tuple->name);
     const unsigned count = map_rank(values, isl_dim_out);
     g_autoptr(isl_set) bound =
         isl_map_domain(map_bind(isl_map_from_basic_map(isl_map_affine_hull(copy(values))),

@@ -1,5 +1,5 @@
 /* The loops of a tile's points move inside all of an invocation's other loops, and are unrolled. */
-#include "codegen/gpu/tiles/registers.h"
+#include "codegen/gpu/tiles/stage.h"
 
 #include "ir/fresh.h"
 #include "ir/linear.h"
@@ -10,7 +10,6 @@ static void tiler_clear(Tiler *tiler)
 {
     g_ptr_array_unref(tiler->held);
     g_hash_table_unref(tiler->holders);
-    g_hash_table_unref(tiler->stagers);
     for (unsigned axis = 0; axis < AXES; axis++) {
         expr_unref(tiler->own[axis]);
         expr_unref(tiler->current[axis]);
@@ -33,10 +32,12 @@ Expr *tiler_place_of(const Member *member, const Access *access, void *data)
 {
     const Tiler *tiler = data;
     const Held *held = g_hash_table_lookup(tiler->holders, use_key(member, access));
-    const Staged *staged = g_hash_table_lookup(tiler->stagers, use_key(member, access));
-    if (held)
-        return register_of(tiler, held);
-    return staged ? staged_place(tiler, staged) : NULL;
+    if (held || !tiler->strip)
+        return held ? register_of(tiler, held) : NULL;
+    const Expr *cell = g_hash_table_lookup(tiler->strip->cells, use_key(member, access));
+    if (cell || access->writes)
+        return expr_ref(cell);
+    return boxed_place(tiler, member, access);
 }
 
 void tiler_aim(Tiler *tiler, unsigned axis, TAKE Expr *offset)
@@ -67,12 +68,18 @@ static GPtrArray *write_points(Tiler *tiler, GPtrArray *into)
     return into;
 }
 
-static GPtrArray *write_guard(const Tiler *tiler, GPtrArray *into, isl_set *values, isl_set *known)
+static GPtrArray *write_guard(const Tiler *tiler, GPtrArray *into, isl_set *values,
+                              TAKE isl_set *known)
 {
-    g_autoptr(isl_set) context = isl_set_intersect(
-        isl_set_from_basic_set(isl_set_simple_hull(copy(known))), copy(tiler->writer->tile));
+    g_autoptr(isl_set) context = isl_set_intersect(known, copy(tiler->writer->tile));
     g_autoptr(Expr) test = counters_test(tiler->writer, copy(values), context);
     return write_if(tiler->writer, into, writer_value(tiler->writer, test));
+}
+
+GPtrArray *write_guarded_points(Tiler *tiler, GPtrArray *into, isl_set *points)
+{
+    into = write_points(tiler, write_if(tiler->writer, into, expr_ref(tiler->is_worker)));
+    return write_guard(tiler, into, points, copy(tiler->busy));
 }
 
 /* The points at which a statement must be right. At the others it may compute what nobody stores,
@@ -83,15 +90,17 @@ static isl_set *demanded(const Tiler *tiler, const Member *member)
     bool is_free = can_run_on_anything(member->statement);
     FOR_ITEMS (const Access, access, member->statement->accesses) {
         const Held *held = g_hash_table_lookup(tiler->holders, use_key(member, access));
+        const bool is_staged =
+            tiler->strip && g_hash_table_contains(tiler->strip->boxed, use_key(member, access));
         if (held && access->writes)
             points = isl_set_union(points, copy(held->live));
-        is_free &= held || g_hash_table_contains(tiler->stagers, use_key(member, access)) ||
-                   (!access->writes && access->array->rank == 0);
+        is_free &= held || (!access->writes && (is_staged || access->array->rank == 0));
     }
     return is_free ? g_steal_pointer(&points) : isl_set_universe(isl_set_get_space(member->where));
 }
 
-Expr *guards_matter(const Tiler *tiler, const Place *place, isl_set *range, unsigned depth)
+Expr *guards_matter(const Tiler *tiler, const Place *place, isl_set *range, unsigned depth,
+                    unsigned end)
 {
     isl_set *failing = isl_set_empty(isl_set_get_space(range));
     FOR_ITEMS (const Member, member, tiler->tiling->members) {
@@ -102,22 +111,33 @@ Expr *guards_matter(const Tiler *tiler, const Place *place, isl_set *range, unsi
             isl_set_intersect(copy(tiler->writer->tile), copy(tiler->writer->context)));
         failing = isl_set_union(failing, isl_set_subtract(reached, copy(member->where)));
     }
-    failing = isl_set_remove_divs(without_points(tiler->tiling, without_counter(failing, depth)));
+    for (; depth < end; depth++)
+        failing = without_counter(failing, depth);
+    failing = isl_set_remove_divs(without_points(tiler->tiling, failing));
     g_autoptr(Expr) test = counters_test(tiler->writer, failing, tiler->busy);
     return writer_value(tiler->writer, test);
 }
 
 void write_work(Tiler *tiler, GPtrArray *into, const Place *place, isl_set *known, bool is_guarded)
 {
+    if (tiler->strip && tiler->strip->carried->len > 0)
+        write_carried_loads(tiler, write_points(tiler, into));
     FOR_ITEMS (const Member, member, tiler->tiling->members) {
         if (!member_is_below(member, place))
             continue;
         GPtrArray *body = write_points(tiler, into);
         if (is_guarded)
-            body = write_guard(tiler, body, member->where, known);
+            body = write_guard(
+                tiler, body, member->where,
+                isl_set_intersect(isl_set_from_basic_set(isl_set_simple_hull(copy(known))),
+                                  demanded(tiler, member)));
         write_instance(tiler->writer, body, member, expr_ref(member->statement->body),
                        tiler_place_of, tiler);
+        if (tiler->strip)
+            write_carried_stores(tiler, body, member);
     }
+    if (tiler->strip)
+        write_carried_shifts(tiler, into);
 }
 
 static bool has_loops_below(const Tiler *tiler, const Place *place, unsigned depth)
@@ -128,8 +148,7 @@ static bool has_loops_below(const Tiler *tiler, const Place *place, unsigned dep
     return false;
 }
 
-/* The values that the loop at `depth` takes for some point of a group's tile. */
-static isl_set *loop_values(const Tiler *tiler, const Place *band, unsigned depth)
+isl_set *tiler_loop_values(const Tiler *tiler, const Place *band, unsigned depth)
 {
     isl_set *all = isl_set_empty(isl_set_get_space(tiler->writer->tile));
     FOR_ITEMS (const Member, member, tiler->tiling->members) {
@@ -162,19 +181,18 @@ static bool write_band(Tiler *tiler, GPtrArray *into, const Place *band, size_t 
                        GError **error)
 {
     const unsigned depth = band->depth + (unsigned)member;
-    g_autoptr(isl_set) values = loop_values(tiler, band, depth);
+    g_autoptr(isl_set) values = tiler_loop_values(tiler, band, depth);
     g_autoptr(Expr) first = counter_bound(tiler->writer, values, depth, false);
     g_autoptr(Expr) last = counter_bound(tiler->writer, values, depth, true);
-    const Technique stage = technique_named(member == 0 ? band->parent->node->mark : NULL);
+    const bool is_split = member == 0 && technique_above(band, TECHNIQUE_SPLIT).kind;
     const bool is_innermost = !has_loops_below(tiler, band, depth + 1);
     if (!first || !last)
         return fail(error, "the loop %s has no end", node_loop(band->node, member)->name);
-    if ((stage.kind == TECHNIQUE_STAGE || stage.kind == TECHNIQUE_SPLIT) && !is_innermost)
-        return fail(error, "only an innermost loop can be staged or split");
-    if (stage.kind == TECHNIQUE_SPLIT)
-        return write_split_loop(tiler, into, band, first, last, error);
-    if (stage.kind == TECHNIQUE_STAGE)
-        return write_staged_loop(tiler, into, band, stage, first, last, error);
+    if (is_split)
+        return is_innermost ? write_split_loop(tiler, into, band, first, last, error)
+                            : fail(error, "only an innermost loop can be split") != NULL;
+    if (member == 0 && technique_above(band, TECHNIQUE_STAGE).kind)
+        return write_staged_loop(tiler, into, band, first, last, error);
     if (!is_innermost)
         return write_below(tiler, write_own_loop(tiler, into, band, member, first, last), band,
                            member + 1, error);
@@ -182,7 +200,7 @@ static bool write_band(Tiler *tiler, GPtrArray *into, const Place *band, size_t 
         counters_between(tiler->writer, depth, expr_ref(first), expr_ref(last));
     GPtrArray *versions[2];
     write_choice(tiler->writer, write_if(tiler->writer, into, expr_ref(tiler->is_worker)),
-                 guards_matter(tiler, band, range, depth), &versions[1], &versions[0]);
+                 guards_matter(tiler, band, range, depth, depth + 1), &versions[1], &versions[0]);
     for (size_t k = 0; k < G_N_ELEMENTS(versions); k++)
         write_work(tiler, write_own_loop(tiler, versions[k], band, member, first, last), band,
                    range, k);
@@ -200,8 +218,8 @@ static bool write_below(Tiler *tiler, GPtrArray *into, const Place *place, size_
     if (is_reached && place->node->kind == NODE_LEAF) {
         GPtrArray *versions[2];
         write_choice(tiler->writer, write_if(tiler->writer, into, expr_ref(tiler->is_worker)),
-                     guards_matter(tiler, place, tiler->busy, place->depth), &versions[1],
-                     &versions[0]);
+                     guards_matter(tiler, place, tiler->busy, place->depth, place->depth),
+                     &versions[1], &versions[0]);
         for (size_t k = 0; k < G_N_ELEMENTS(versions); k++)
             write_work(tiler, versions[k], place, tiler->busy, k);
     }
@@ -213,26 +231,26 @@ static bool write_below(Tiler *tiler, GPtrArray *into, const Place *place, size_
     return true;
 }
 
-/* Where a staged array's rows run along an axis, an invocation takes runs of one vector there. */
+/* Where a buffer's rows run along an axis, an invocation takes runs of one vector there. */
 static bool note_runs(const Place *place, void *data)
 {
     Tiler *tiler = data;
-    const Technique stage = technique_named(place->parent->node->mark);
-    if (stage.kind != TECHNIQUE_STAGE || place->node->kind != NODE_BAND)
+    if (place->node->kind != NODE_BAND || !technique_above(place, TECHNIQUE_STAGE).kind)
         return true;
-    g_autoptr(GPtrArray) all = find_staged(tiler, place, stage.values[0]);
-    g_hash_table_remove_all(tiler->stagers);
+    g_auto(Strip) strip;
+    strip_init(&strip, tiler, place, NULL);
     for (unsigned axis = 0; axis < AXES; axis++) {
         tiler->runs[axis] =
             tiler->runs[axis] == tiler->counts[axis] && axis ? 1 : tiler->runs[axis];
-        FOR_EACH (const Staged, staged, all) {
-            const long run = 16 / staged->array->element.bytes;
-            if (staged->depths[1] == tiler->tiling->axes[axis].point &&
-                tiler->counts[axis] % run == 0)
+        FOR_EACH (const Box, box, strip.boxes) {
+            const long run = VECTOR_BYTES / box->array->element.bytes;
+            if (tiler->counts[axis] % run == 0 &&
+                expr_mentions(box->index->pdata[box->order[box->rank - 1]], EXPR_COUNTER,
+                              tiler->tiling->axes[axis].point))
                 tiler->runs[axis] = run;
         }
     }
-    return true;
+    return false;
 }
 
 /* Neighbours along x go to neighbouring invocations. Along y and z one invocation has them, so that
@@ -291,6 +309,28 @@ static void write_layout(Tiler *tiler, GPtrArray *into)
             expr_binary(OP_LESS, expr_grid(GRID_INVOCATION, 0), expr_number(tiling->workers));
 }
 
+/* Moves the registers of some points to or from memory. A tile that has them all needs no guards.
+ */
+static void write_transfer(Tiler *tiler, GPtrArray *into, const Held *held, isl_set *points,
+                           bool back)
+{
+    Writer *writer = tiler->writer;
+    isl_set *lacking =
+        without_points(tiler->tiling, isl_set_subtract(copy(writer->tile), copy(points)));
+    g_autoptr(Expr) is_partial = counters_test(writer, isl_set_remove_divs(lacking), tiler->busy);
+    GPtrArray *versions[2];
+    write_choice(writer, write_if(writer, into, expr_ref(tiler->is_worker)),
+                 tiler_point_count(tiler) > 1 ? writer_value(writer, is_partial) : expr_number(1),
+                 &versions[1], &versions[0]);
+    for (size_t k = 0; k < G_N_ELEMENTS(versions); k++) {
+        GPtrArray *body = write_points(tiler, versions[k]);
+        Expr *places[] = {register_of(tiler, held),
+                          writer_element(writer, held->array, held->index)};
+        write_store(writer, k ? write_guard(tiler, body, points, copy(tiler->busy)) : body,
+                    places[back], places[!back]);
+    }
+}
+
 static void write_loads(Tiler *tiler, GPtrArray *into)
 {
     Writer *writer = tiler->writer;
@@ -302,26 +342,21 @@ static void write_loads(Tiler *tiler, GPtrArray *into)
             write_registers(writer, into, held->array->name, "_r", held->array->element, extents);
         GPtrArray *body = write_points(tiler, into);
         write_store(writer, body, register_of(tiler, held), expr_number(0));
-        if (held->array->is_local || set_is_empty(copy(held->loaded)))
-            continue;
-        body = write_guard(tiler, write_if(writer, body, expr_ref(tiler->is_worker)), held->loaded,
-                           tiler->busy);
-        write_store(writer, body, register_of(tiler, held),
-                    writer_element(writer, held->array, held->index));
+        if (!held->array->is_local && !set_is_empty(copy(held->loaded)))
+            write_transfer(tiler, into, held, held->loaded, false);
     }
 }
 
 static void write_stores(Tiler *tiler, GPtrArray *into)
 {
-    FOR_EACH (const Held, held, tiler->held) {
-        if (held->array->is_local)
-            continue;
-        GPtrArray *body =
-            write_points(tiler, write_if(tiler->writer, into, expr_ref(tiler->is_worker)));
-        body = write_guard(tiler, body, held->stored, tiler->busy);
-        write_store(tiler->writer, body, writer_element(tiler->writer, held->array, held->index),
-                    register_of(tiler, held));
-    }
+    const Writer *writer = tiler->writer;
+    const bool forgets = writer->kernel->has_barrier && tiler_point_count(tiler) > 1 &&
+                         tiler->tiling->invocations % WARP == 0;
+    for (unsigned axis = 0; forgets && axis < AXES; axis++)
+        tiler->own[axis] = write_anew(writer, into, "own", tiler->own[axis]);
+    FOR_EACH (const Held, held, tiler->held)
+        if (!held->array->is_local)
+            write_transfer(tiler, into, held, held->stored, true);
 }
 
 bool write_register_tiles(Writer *writer, GPtrArray *into, GError **error)
@@ -330,17 +365,16 @@ bool write_register_tiles(Writer *writer, GPtrArray *into, GError **error)
     g_auto(Tiler) tiler = {.writer = writer,
                            .tiling = tiling,
                            .held = list_of(held_free),
-                           .holders = pointer_table(NULL),
-                           .stagers = pointer_table(NULL)};
+                           .holders = pointer_table(NULL)};
     if (!find_held(&tiler, error))
         return false;
-    isl_set *busy = without_counter(loop_values(&tiler, tiling->inside, tiling->inside->depth),
-                                    tiling->inside->depth);
+    isl_set *busy = without_counter(
+        tiler_loop_values(&tiler, tiling->inside, tiling->inside->depth), tiling->inside->depth);
     tiler.busy = isl_set_from_basic_set(isl_set_simple_hull(isl_set_remove_divs(busy)));
     g_autoptr(Expr) has_work = counters_test(writer, copy(tiler.busy), NULL);
     into = write_if(writer, into, writer_value(writer, has_work));
     write_layout(&tiler, into);
-    const long count = tiler.counts[0] * tiler.counts[1] * tiler.counts[2];
+    const long count = tiler_point_count(&tiler);
     if (count > MOST_REGISTERS)
         return fail(error, "an invocation would have %ld points, and the limit is %d", count,
                     MOST_REGISTERS);

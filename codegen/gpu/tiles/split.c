@@ -62,8 +62,7 @@ bool write_split_loop(Tiler *tiler, GPtrArray *into, const Place *band, const Ex
                 return fail(error,
                             "%s does more with %s than to accumulate in an order that is free",
                             member->statement->tuple->name, access->array->spelling);
-    if (tiler->counts[0] * tiler->counts[1] * tiler->counts[2] > 1 || ways < 2 ||
-        tiler->tiling->loaders.kind)
+    if (tiler_point_count(tiler) > 1 || ways < 2 || tiler->tiling->loaders.kind)
         return fail(
             error,
             "a split loop needs at least two ways, one point for each invocation, and no loaders");
@@ -82,13 +81,10 @@ bool write_split_loop(Tiler *tiler, GPtrArray *into, const Place *band, const Ex
                     start_of(partial, worker));
     Expr *counter = NULL;
     GPtrArray *body =
-        write_loop(writer, into, node_loop(band->node, 0)->name,
-                   index_sum(writer_value(writer, first),
-                             index_digit(expr_ref(number), workers, ways, invocations)),
-                   writer_value(writer, last), 4, &counter);
-    Stmt *loop = into->pdata[into->len - 1];
-    expr_unref(loop->step);
-    loop->step = expr_number(ways);
+        write_strided_loop(writer, into, node_loop(band->node, 0)->name,
+                           index_sum(writer_value(writer, first),
+                                     index_digit(expr_ref(number), workers, ways, invocations)),
+                           writer_value(writer, last), expr_number(ways), 8, &counter);
     writer_set(writer, band->depth, counter);
     g_autoptr(isl_set) range =
         counters_between(writer, band->depth, expr_ref(first), expr_ref(last));

@@ -1,6 +1,6 @@
 /* A sum of products on the tensor cores, which give the bits of a chain of fma in the order of the
  * loop. One factor must be the same along x, and the other along y. */
-#include "codegen/gpu/tiles/registers.h"
+#include "codegen/gpu/tiles/stage.h"
 
 #include "transforms/gpu/product.h"
 
@@ -79,9 +79,26 @@ static void write_products(Tiler *tiler, GPtrArray *into, const Held *sum, Objec
                 call_of_list("pleach_mma", arguments, G_N_ELEMENTS(arguments)));
 }
 
-bool write_tensor_strip(Tiler *tiler, GPtrArray *into, const Place *band, const Expr *start,
-                        long terms, GError **error)
+/* The terms of a strip are its values, each with all those of the loops inside. */
+static void aim_at_term(const Tiler *tiler, const Expr *term, long count)
 {
+    const Strip *strip = tiler->strip;
+    long inside = count;
+    for (unsigned depth = strip->depth; depth < strip->end; depth++) {
+        inside /= strip->spans[depth];
+        writer_set(tiler->writer, depth,
+                   index_sum(depth == strip->depth ? expr_ref(tiler->writer->symbols[strip->end])
+                                                   : expr_number(strip->firsts[depth]),
+                             index_digit(expr_ref(term), inside, strip->spans[depth], count)));
+    }
+}
+
+bool write_tensor_strip(Tiler *tiler, GPtrArray *into, GError **error)
+{
+    const Place *band = tiler->strip->band;
+    long terms = 1;
+    for (unsigned depth = band->depth; depth < tiler->strip->end; depth++)
+        terms *= tiler->strip->spans[depth];
     const Member *member = NULL;
     unsigned count = 0;
     FOR_ITEMS (const Member, each, tiler->tiling->members)
@@ -106,8 +123,7 @@ bool write_tensor_strip(Tiler *tiler, GPtrArray *into, const Place *band, const 
     g_autoptr(Expr) term =
         index_sum(index_times(expr_ref(four), 4),
                   index_digit(expr_grid(GRID_INVOCATION, 0), 1, 4, tiler->tiling->workers));
-    tiler->term = term;
-    writer_set(tiler->writer, tiler->staged_depth, index_sum(expr_ref(start), expr_ref(term)));
+    aim_at_term(tiler, term, terms);
     Object *fragments[2];
     for (unsigned axis = 0; axis < 2; axis++)
         fragments[axis] = write_fragments(tiler, into, member, product.factors[axis != swaps], axis,

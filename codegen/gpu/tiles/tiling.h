@@ -88,6 +88,8 @@ Expr *writer_value(const Writer *writer, const Expr *expr);
 Expr *counters_test(const Writer *writer, TAKE isl_set *values, isl_set *context);
 isl_set *counters_where(const Writer *writer, TAKE Expr *condition);
 isl_set *counters_between(const Writer *writer, unsigned depth, TAKE Expr *first, TAKE Expr *last);
+/* Where the counters from `depth` on are these subscripts. */
+isl_set *counters_at_element(const Writer *writer, unsigned depth, const GPtrArray *index);
 /* The box around what the members touch of an array, which the device's buffer covers. Its
  * subscripts are the counters from `depth` on. */
 isl_set *touched_box(const Writer *writer, const Array *array, unsigned depth);
@@ -109,6 +111,7 @@ Expr *index_digit(TAKE Expr *value, long divisor, long modulus, long limit);
 Expr *call_of_list(const char *function, TAKE Expr *const *arguments, size_t count);
 #define CALL(function, ...) \
     call_of_list(function, (Expr *[]){__VA_ARGS__}, sizeof(Expr *[]){__VA_ARGS__} / sizeof(Expr *))
+Expr *element_at_list(Object *object, const GPtrArray *subscripts);
 /* The element with these subscripts, of which any may be NULL. */
 Expr *element_with(Object *object, TAKE Expr *first, TAKE Expr *second, TAKE Expr *third);
 
@@ -120,20 +123,40 @@ void write_choice(const Writer *writer, GPtrArray *into, TAKE Expr *condition, G
 BORROWED GPtrArray *write_loop(const Writer *writer, GPtrArray *into, const char *stem,
                                TAKE Expr *first, TAKE Expr *last, unsigned unrolling,
                                Expr **counter);
+BORROWED GPtrArray *write_strided_loop(const Writer *writer, GPtrArray *into, const char *stem,
+                                       TAKE Expr *first, TAKE Expr *last, TAKE Expr *step,
+                                       unsigned unrolling, Expr **counter);
 /* An unrolled loop from 0, or none if it would run once. */
 BORROWED GPtrArray *write_repeat(const Writer *writer, GPtrArray *into, const char *stem,
                                  long count, Expr **counter);
 /* Gives the constant, as an expression. */
 Expr *write_constant(const Writer *writer, GPtrArray *into, const char *stem, Type type,
                      TAKE Expr *value);
+/* The same integer again, so that a compiler computes what follows from it anew, and does not keep
+ * that in registers until here. Whole warps must arrive together. */
+Expr *write_anew(const Writer *writer, GPtrArray *into, const char *stem, TAKE Expr *value);
+/* A variable, which `value` starts unless it is NULL. */
+Expr *write_variable(const Writer *writer, GPtrArray *into, const char *stem, const char *suffix,
+                     Type type, TAKE Expr *value);
 /* An array of registers, without the extents that are 0. */
 BORROWED Object *write_registers(const Writer *writer, GPtrArray *into, const char *stem,
                                  const char *suffix, Type type, const long extents[AXES]);
+/* In a kernel that is shared memory, and on the host a buffer of the device. */
+BORROWED Object *write_buffer(const Writer *writer, GPtrArray *into, const Array *like,
+                              const char *suffix, TAKE GPtrArray *extents);
 BORROWED Object *write_shared(const Writer *writer, GPtrArray *into, const Array *like,
                               const char *suffix, const long extents[AXES]);
 /* Without a target, the value is a call. */
 void write_store(const Writer *writer, GPtrArray *into, TAKE Expr *target, TAKE Expr *value);
 void write_barrier(const Writer *writer, GPtrArray *into);
+/* Starts a copy of `count` elements to shared memory. Of a spare one, another invocation may be
+ * writing what nobody will read. */
+void write_fetch(const Writer *writer, GPtrArray *into, TAKE Expr *target, TAKE Expr *source,
+                 long count, bool is_spare);
+/* Ends a batch of such copies. */
+void write_commit(const Writer *writer, GPtrArray *into);
+/* Waits for all but the latest batches, and for the group. */
+void write_arrival(const Writer *writer, GPtrArray *into, long latest);
 /* An array that nothing else has the name of. */
 BORROWED Array *writer_add_array(const Writer *writer, const Array *like, const char *suffix);
 /* An element in the device's memory. `index` is over the counters. */
@@ -154,7 +177,7 @@ bool write_pivot_tiles(Writer *writer, GError **error);
 
 /* The body that takes the place of the one launch that isl made. */
 BORROWED GPtrArray *write_host(Writer *writer);
-/* Starts a kernel that gets the host's counter. `down` may be NULL. */
+/* Starts a kernel that gets the counter of a loop in that body. It and `down` may be NULL. */
 BORROWED GPtrArray *write_launch(Writer *writer, GPtrArray *into, unsigned invocations,
                                  const Expr *counter, TAKE Expr *across, TAKE Expr *down);
 /* A loop that the groups along an axis share. */

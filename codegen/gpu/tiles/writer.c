@@ -3,6 +3,7 @@
 #include "ir/affine.h"
 #include "ir/fresh.h"
 #include "ir/linear.h"
+#include "tree/analysis/locality.h"
 
 /* isl leaves out a loop of the host that runs once, and then the others give its value. */
 static void find_host_values(Writer *writer, isl_set *range)
@@ -98,8 +99,34 @@ isl_set *counters_between(const Writer *writer, unsigned depth, TAKE Expr *first
                                       expr_binary(OP_LESS_EQUAL, counter_at(depth), last)));
 }
 
+isl_set *counters_at_element(const Writer *writer, unsigned depth, const GPtrArray *index)
+{
+    Expr *all = expr_number(1);
+    for (guint k = 0; k < index->len; k++)
+        all = expr_binary(OP_AND, all,
+                          expr_binary(OP_EQUAL, counter_at(depth + k), expr_ref(index->pdata[k])));
+    return counters_where(writer, all);
+}
+
+/* A flat array may end before the corner of its box, and then only the host's own buffer has that.
+ */
+static isl_set *touched_elements(const Writer *writer, const Array *array, unsigned depth)
+{
+    isl_set *all = isl_set_empty(isl_set_get_space(writer->context));
+    FOR_ITEMS (const Member, member, writer->tiling->members)
+        FOR_ITEMS (const Access, access, member->statement->accesses)
+            if (access->array == array)
+                all = isl_set_union(
+                    all,
+                    isl_set_params(set_bind(isl_set_reset_tuple_id(member_elements(member, access)),
+                                            counter_names() + depth, array->rank)));
+    return isl_set_coalesce(all);
+}
+
 isl_set *touched_box(const Writer *writer, const Array *array, unsigned depth)
 {
+    if (array->strides && !writer->code->target.has_pointers)
+        return touched_elements(writer, array, depth);
     isl_set *box = copy(writer->context);
     for (unsigned k = 0; k < array->rank; k++) {
         isl_set *values = isl_set_empty(isl_space_set_alloc(isl_set_get_ctx(box), 0, 1));
@@ -169,6 +196,13 @@ Expr *call_of_list(const char *function, TAKE Expr *const *arguments, size_t cou
     return call;
 }
 
+Expr *element_at_list(Object *object, const GPtrArray *subscripts)
+{
+    Expr *element = element_new(object, subscripts);
+    element->type = object->type;
+    return element;
+}
+
 Expr *element_with(Object *object, TAKE Expr *first, TAKE Expr *second, TAKE Expr *third)
 {
     Expr *const given[] = {first, second, third};
@@ -176,9 +210,7 @@ Expr *element_with(Object *object, TAKE Expr *first, TAKE Expr *second, TAKE Exp
     for (size_t k = 0; k < G_N_ELEMENTS(given); k++)
         if (given[k])
             g_ptr_array_add(subscripts, given[k]);
-    Expr *element = element_new(object, subscripts);
-    element->type = object->type;
-    return element;
+    return element_at_list(object, subscripts);
 }
 
 static Stmt *appended(GPtrArray *into, TAKE Stmt *stmt)
@@ -210,8 +242,9 @@ void write_choice(const Writer *writer, GPtrArray *into, TAKE Expr *condition, G
     *no = stmt->otherwise = stmts_new();
 }
 
-GPtrArray *write_loop(const Writer *writer, GPtrArray *into, const char *stem, TAKE Expr *first,
-                      TAKE Expr *last, unsigned unrolling, Expr **counter)
+GPtrArray *write_strided_loop(const Writer *writer, GPtrArray *into, const char *stem,
+                              TAKE Expr *first, TAKE Expr *last, TAKE Expr *step,
+                              unsigned unrolling, Expr **counter)
 {
     g_autoptr(Expr) owned = last;
     Stmt *loop = appended(into, stmt_new(STMT_FOR, writer->origin));
@@ -220,10 +253,16 @@ GPtrArray *write_loop(const Writer *writer, GPtrArray *into, const char *stem, T
     *counter = element_new(loop->object, NULL);
     loop->value = first;
     loop->condition = expr_binary(OP_LESS, expr_ref(*counter), expr_plus(owned, 1));
-    loop->step = expr_number(1);
+    loop->step = step;
     loop->depth = LANE; /* No EXPR_COUNTER stands for it. */
     loop->unrolling = unrolling;
     return loop->body = stmts_new();
+}
+
+GPtrArray *write_loop(const Writer *writer, GPtrArray *into, const char *stem, TAKE Expr *first,
+                      TAKE Expr *last, unsigned unrolling, Expr **counter)
+{
+    return write_strided_loop(writer, into, stem, first, last, expr_number(1), unrolling, counter);
 }
 
 GPtrArray *write_repeat(const Writer *writer, GPtrArray *into, const char *stem, long count,
@@ -248,6 +287,13 @@ Expr *write_constant(const Writer *writer, GPtrArray *into, const char *stem, Ty
     return element_with(object, NULL, NULL, NULL);
 }
 
+Expr *write_anew(const Writer *writer, GPtrArray *into, const char *stem, TAKE Expr *value)
+{
+    return value->kind == EXPR_NUMBER || !writer->code->target.has_extras
+               ? value
+               : write_constant(writer, into, stem, INT_TYPE, CALL("pleach_anew", value));
+}
+
 static GPtrArray *extents_from(const long extents[AXES])
 {
     GPtrArray *list = list_of(expr_unref);
@@ -266,6 +312,14 @@ Object *write_registers(const Writer *writer, GPtrArray *into, const char *stem,
     object->extents = extents_from(extents);
     g_ptr_array_add(into, stmt_declare(writer->origin, object, NULL));
     return object;
+}
+
+Expr *write_variable(const Writer *writer, GPtrArray *into, const char *stem, const char *suffix,
+                     Type type, TAKE Expr *value)
+{
+    Object *object = write_registers(writer, into, stem, suffix, type, (long[AXES]){0});
+    ((Stmt *)into->pdata[into->len - 1])->value = value;
+    return element_with(object, NULL, NULL, NULL);
 }
 
 static bool is_added(const char *name, G_GNUC_UNUSED bool is_numbered, const void *added)
@@ -292,16 +346,22 @@ static Object *object_for(const Writer *writer, const Array *array, ObjectKind k
                                                       .source = array});
 }
 
-Object *write_shared(const Writer *writer, GPtrArray *into, const Array *like, const char *suffix,
-                     const long extents[AXES])
+Object *write_buffer(const Writer *writer, GPtrArray *into, const Array *like, const char *suffix,
+                     TAKE GPtrArray *extents)
 {
     Array *array = writer_add_array(writer, like, suffix);
-    array->extents = extents_from(extents);
+    array->extents = extents;
     array->rank = array->extents->len;
     Object *object = object_for(writer, array, OBJECT_BUFFER);
     object->extents = g_ptr_array_ref(array->extents);
     g_ptr_array_add(into, stmt_declare(writer->origin, object, NULL));
     return object;
+}
+
+Object *write_shared(const Writer *writer, GPtrArray *into, const Array *like, const char *suffix,
+                     const long extents[AXES])
+{
+    return write_buffer(writer, into, like, suffix, extents_from(extents));
 }
 
 void write_store(const Writer *writer, GPtrArray *into, TAKE Expr *target, TAKE Expr *value)
@@ -315,12 +375,57 @@ void write_barrier(const Writer *writer, GPtrArray *into)
     g_ptr_array_add(into, stmt_new(STMT_BARRIER, writer->origin));
 }
 
+void write_fetch(const Writer *writer, GPtrArray *into, TAKE Expr *target, TAKE Expr *source,
+                 long count, bool is_spare)
+{
+    if (!writer->code->target.has_extras) {
+        write_store(writer, into, target, source);
+        return;
+    }
+    Expr *bytes = expr_number(count * target->type.bytes);
+    write_store(writer, into, NULL,
+                CALL(is_spare ? "pleach_fetch_spare" : "pleach_fetch",
+                     expr_prefix(OP_ADDRESS, target), expr_prefix(OP_ADDRESS, source), bytes));
+}
+
+void write_commit(const Writer *writer, GPtrArray *into)
+{
+    if (writer->code->target.has_extras)
+        write_store(writer, into, NULL, call_of_list("pleach_commit", NULL, 0));
+}
+
+void write_arrival(const Writer *writer, GPtrArray *into, long latest)
+{
+    g_autofree char *await = g_strdup_printf("pleach_await<%ld>", latest);
+    if (writer->code->target.has_extras)
+        write_store(writer, into, NULL, call_of_list(await, NULL, 0));
+    write_barrier(writer, into);
+}
+
 Expr *writer_element(const Writer *writer, const Array *array, const GPtrArray *index)
 {
     g_autoptr(GPtrArray) subscripts = list_of(expr_unref);
     FOR_EACH (const Expr, subscript, index)
         g_ptr_array_add(subscripts, writer_value(writer, subscript));
     return element_new(object_for(writer, array, OBJECT_OUTER), subscripts);
+}
+
+/* The last value of an expanded variable also goes to the program's own. */
+static void write_outlets(const Writer *writer, GPtrArray *into, const Member *member,
+                          const Stmt *instance)
+{
+    const Access *first = statement_access(member->statement, 0);
+    FOR_ITEMS (const Access, access, member->statement->accesses) {
+        if (!access->outlet)
+            continue;
+        const Operand *operands = &g_array_index(instance->operands, Operand, 0);
+        Expr *is_last =
+            expr_substitute(access->outlet, EXPR_ITERATOR,
+                            (Expr *const *)instance->arguments->pdata, instance->arguments->len);
+        write_store(writer, write_if(writer, into, expr_simplify(is_last)),
+                    expr_ref(operands[outlet_store(member->statement, access) - first].place),
+                    expr_ref(operands[access - first].place));
+    }
 }
 
 void write_instance(const Writer *writer, GPtrArray *into, const Member *member, TAKE Expr *syntax,
@@ -348,4 +453,5 @@ void write_instance(const Writer *writer, GPtrArray *into, const Member *member,
                                  .is_exact = access->index != NULL};
         g_array_append_val(stmt->operands, operand);
     }
+    write_outlets(writer, into, member, stmt);
 }

@@ -74,11 +74,6 @@ static void add_stride(GArray *strides, const Monomial *term)
     g_array_append_val(strides, ((Stride){{0, g_steal_pointer(&fixed)}, depth}));
 }
 
-static long common_divisor(long first, long second)
-{
-    return second ? common_divisor(second, first % second) : labs(first);
-}
-
 static const Expr *first_step(const Reference *reference)
 {
     const Path *path = &reference->path;

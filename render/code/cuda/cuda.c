@@ -51,6 +51,7 @@ Cuda *cuda_new(Generator *generator, const Program *program, const Node *tree, c
                                  .has_pointers = true,
                                  .contracts = !program->environment ||
                                               !program->environment->forbids_contraction,
+                                 .starts_all = true,
                                  .has_extras = true};
     g_autoptr(Cuda) cuda = g_new0(Cuda, 1);
     cuda->text = document_new();

@@ -1,7 +1,7 @@
 /* Each launch is printed where the host makes it, and its kernel among the definitions. */
 #include "render/code/cuda/cuda_printer.h"
 
-enum { SHARED_ALIGNMENT = 16 };
+enum { SHARED_ALIGNMENT = 16, PROCESSOR_SHARED_BYTES = 228 << 10 };
 
 /* What a kernel declares, and what its launch passes. Each item starts with a comma. */
 typedef struct {
@@ -110,9 +110,10 @@ static void end_definition(CudaPrinter *printer, const Printer *outer, size_t or
     base->flags = outer->flags;
 }
 
-static const char *without_comma(const GString *list)
+/* ptxas saves registers for the sake of further blocks, also where those have no room. */
+static const char *residence_text(size_t shared_bytes)
 {
-    return list->str + (list->len ? strlen(", ") : 0);
+    return shared_bytes > PROCESSOR_SHARED_BYTES / 2 ? ", 1" : "";
 }
 
 static void define_kernel(CudaPrinter *printer, Kernel *kernel, const Signature *signature)
@@ -124,13 +125,15 @@ static void define_kernel(CudaPrinter *printer, Kernel *kernel, const Signature 
     if (kernel->is_fused)
         print_line(base, launch->origin,
                    "\n__device__ __forceinline__ void\n"
-                   "pleach_kernel_%u(dim3 blockIdx, dim3 gridDim, dim3 threadIdx%s)\n{",
+                   "pleach_kernel_%u(dim3 pleach_block, dim3 threadIdx%s)\n{",
                    launch->number + 1, signature->parameters->str);
     else
-        print_line(base, launch->origin,
-                   "\n__global__ void __launch_bounds__(%u)\npleach_kernel_%u(%s)\n{",
-                   grid_invocations(kernel->grid), launch->number + 1,
-                   without_comma(signature->parameters));
+        print_line(
+            base, launch->origin,
+            "\n__global__ void __launch_bounds__(%u%s)\npleach_kernel_%u(dim3 pleach_first%s)\n{\n"
+            "  const dim3 pleach_block = pleach_after(pleach_first, blockIdx);",
+            grid_invocations(kernel->grid), residence_text(shared_size(kernel)), launch->number + 1,
+            signature->parameters->str);
     base->level = 1;
     print_shared(&printer->kernels, kernel);
     if (!kernel->is_fused && starts_early(kernel))
@@ -254,10 +257,11 @@ static void print_fused(CudaPrinter *printer, const Fusion *fusion)
                  ((shared | shared_size(kernel)) & 1);
     const Printer outer = start_definition(printer);
     print_line(base, origin,
-               "\n__global__ void __launch_bounds__(%u)\n"
-               "pleach_fused_%u(unsigned *pleach_arrivals%s)\n{\n"
+               "\n__global__ void __launch_bounds__(%u%s)\n"
+               "pleach_fused_%u(dim3, unsigned *pleach_arrivals%s)\n{\n"
                "  unsigned pleach_goal = 0;\n  int pleach_next = 0;\n  pleach_follow();",
-               fusion->invocations, position + 1, signature.parameters->str);
+               fusion->invocations, residence_text(shared), position + 1,
+               signature.parameters->str);
     base->level = 1;
     print_body(base, fusion->launch->body, true);
     end_definition(printer, &outer, origin);

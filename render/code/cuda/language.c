@@ -34,8 +34,7 @@ static bool is_reserved(const char *name)
 static Expr *grid_integer(G_GNUC_UNUSED KernelPrinter *printer, const Expr *place)
 {
     static const char *const values[GRID_VALUES] = {
-        [GRID_GROUP] = "blockIdx",
-        [GRID_GROUP_COUNT] = "gridDim",
+        [GRID_GROUP] = "pleach_block",
         [GRID_INVOCATION] = "threadIdx",
         [GRID_GROUP_RANK] = "pleach_rank(blockIdx, gridDim)",
         [GRID_INVOCATION_RANK] = ("pleach_rank(blockIdx, gridDim) * pleach_count(blockDim) + "

@@ -160,7 +160,7 @@ __device__ __forceinline__ void pleach_fetch(void *to, const void *from, int byt
 #endif
 }
 
-// The same for an element that may not be needed, and that another block may then be writing.
+// The same for elements that may not be needed, and that another thread may then be writing.
 __device__ __forceinline__ void pleach_fetch_spare(void *to, const void *from, int bytes) { pleach_fetch(to, from, bytes); }
 
 // Ends a batch of such copies.
@@ -249,22 +249,28 @@ inline long pleach_most(long x, long y) { return x > y ? x : y; }
 template <class T> __device__ inline int pleach_isinf_sign(T x) { return isinf(x) ? (x < 0 ? -1 : 1) : 0; }
 __device__ inline double pleach_inf() { return HUGE_VAL; }
 __device__ inline double pleach_nan() { return NAN; }
-__device__ inline bool pleach_is_aligned(const void *p, const void *q) { return ((uintptr_t)p | (uintptr_t)q) % 16 == 0; }
+template <class... T> __device__ inline bool pleach_is_aligned(const T *...places) { return (... | (uintptr_t)places) % 16 == 0; }
 __device__ inline int pleach_rank(dim3 index, dim3 size) { return (index.z * size.y + index.y) * size.x + index.x; }
 
-// The blocks that a kernel starts with. Each goes on to further tiles if there are more.
+// The blocks of a kernel, one for each of its tiles.
 __host__ __device__ inline dim3 pleach_grid(int x, int y, int z)
 {
-  return x <= 0 || y <= 0 || z <= 0 ? dim3(0, 0, 0) : dim3(x < 1 << 20 ? x : 1 << 20, y < 65535 ? y : 65535, z < 65535 ? z : 65535);
+  return x <= 0 || y <= 0 || z <= 0 ? dim3(0, 0, 0) : dim3(x, y, z);
 }
+
+__device__ inline dim3 pleach_after(dim3 first, dim3 index) { return dim3(first.x + index.x, first.y + index.y, first.z + index.z); }
 
 __host__ __device__ inline long pleach_count(dim3 size) { return (long)size.x * size.y * size.z; }
 
+// CUDA starts only so many blocks along y and z, so a launch is told which is its first.
 template <auto kernel, class... Arguments>
 void pleach_launch(pleach_mode mode, dim3 grid, dim3 block, size_t shared, Arguments... arguments)
 {
-  if (!pleach_fault && grid.x > 0)
-    pleach_start<kernel>(mode, grid, block, shared, arguments...);
+  const unsigned most = 65535;
+  for (unsigned z = 0; z < grid.z; z += most)
+    for (unsigned y = 0; y < grid.y && grid.x > 0 && !pleach_fault; y += most)
+      pleach_start<kernel>(mode, dim3(grid.x, pleach_least(grid.y - y, most), pleach_least(grid.z - z, most)),
+                           block, shared, dim3(0, y, z), arguments...);
 }
 
 // Runs a kernel as a part of a fused one, whose blocks play the part's in turn. Parts that need
@@ -272,12 +278,11 @@ void pleach_launch(pleach_mode mode, dim3 grid, dim3 block, size_t shared, Argum
 template <int x, int y, int z, bool has_barrier, class Part>
 __device__ __forceinline__ void pleach_share(int &next, dim3 grid, Part part)
 {
-  while (pleach_count(grid) > 1 << 30)
-    grid = dim3((grid.x + 1) / 2, (grid.y + 1) / 2, (grid.z + 1) / 2);
-  const unsigned count = grid.x * grid.y * grid.z, thread = threadIdx.x;
-  for (unsigned block = blockIdx.x + (blockIdx.x < next ? gridDim.x : 0) - next; block < count; block += gridDim.x) {
+  const unsigned long count = pleach_count(grid), plane = (unsigned long)grid.x * grid.y;
+  const unsigned thread = threadIdx.x;
+  for (unsigned long block = blockIdx.x + (blockIdx.x < next ? gridDim.x : 0) - next; block < count; block += gridDim.x) {
     if (thread < x * y * z)
-      part(dim3(block % grid.x, block / grid.x % grid.y, block / grid.x / grid.y), grid,
+      part(dim3(block % plane % grid.x, block % plane / grid.x, block / plane),
            dim3(thread % x, thread / x % y, thread / (x * y)));
     if (has_barrier)
       __syncthreads();
