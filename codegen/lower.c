@@ -13,6 +13,7 @@ typedef struct {
     const CodeOptions *options;
     GHashTable *extras; /* From a leaf's index to its GPtrArray of Formula. */
     GError **error;
+    bool takes_snapshots;
 } Lowering;
 
 static gpointer key_of(size_t index, uintptr_t detail)
@@ -319,8 +320,9 @@ static void add_copy(Lowering *lowering, Packing *packing, const GArray *uses, c
     instances = isl_set_set_tuple_name(instances, name);
     Statement *statement = program_add_statement(lowering->result->added, instances);
     Expr *in_buffer = add_copy_access(statement, buffer, depth, !back);
-    Expr *in_array = add_copy_access(statement, g_array_index(uses, Use, 0).access->array,
-                                     depth + buffer->rank, back);
+    Expr *in_array =
+        add_copy_access(statement, array_declared(g_array_index(uses, Use, 0).access->array),
+                        depth + buffer->rank, back);
     statement->body =
         expr_binary(OP_ASSIGN, back ? in_array : in_buffer, back ? in_buffer : in_array);
     statement->body->type = buffer->element;
@@ -382,6 +384,32 @@ static bool group_has(const GArray *group, const GArray *uses, size_t position)
     return false;
 }
 
+static void pack_group(Lowering *lowering, Packing *packing, GArray *group, const char *suffix)
+{
+    const Array *array = array_declared(g_array_index(group, Use, 0).access->array);
+    const bool is_cxx = lowering->result->program->language == LANGUAGE_CXX;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    const Array *buffer = add_buffer(
+        lowering, group, unused_name(lowering, is_cxx ? array->name : array->spelling, suffix),
+        layout_packed(group, packing->place->depth, names), (Redirect){0});
+    g_ptr_array_add(packing->buffers, (gpointer)buffer);
+    add_copy(lowering, packing, group, buffer, names, false);
+    add_copy(lowering, packing, group, buffer, names, true);
+}
+
+/* A snapshot is a pack around the whole tree. */
+static bool plan_snapshots(Lowering *lowering, Packing *packing)
+{
+    const Program *program = lowering->result->program;
+    FOR_EACH (const Array, array, program->arrays) {
+        g_autoptr(GArray) uses =
+            array->original ? uses_below(program, packing->place, array) : NULL;
+        if (uses && uses->len > 0)
+            pack_group(lowering, packing, uses, "_old");
+    }
+    return true;
+}
+
 static bool plan_packing(Lowering *lowering, Packing *packing)
 {
     const Program *program = lowering->result->program;
@@ -404,15 +432,7 @@ static bool plan_packing(Lowering *lowering, Packing *packing)
         if ((wanted && !group_has(group, uses, wanted - 1)) || is_packed ||
             !can_pack(program, group, place))
             continue;
-        g_autoptr(GPtrArray) names = g_ptr_array_new();
-        const Array *buffer = add_buffer(
-            lowering, group,
-            unused_name(lowering, program->language == LANGUAGE_CXX ? array->name : array->spelling,
-                        "_pack"),
-            layout_packed(group, place->depth, names), (Redirect){0});
-        g_ptr_array_add(packing->buffers, (gpointer)buffer);
-        add_copy(lowering, packing, group, buffer, names, false);
-        add_copy(lowering, packing, group, buffer, names, true);
+        pack_group(lowering, packing, group, "_pack");
     }
     return packing->buffers->len > 0 || groups->len == 0 ||
            fail(lowering->error,
@@ -437,7 +457,7 @@ static Node *lower_pack(Lowering *lowering, const Place *place, const GPtrArray 
     g_autoptr(GPtrArray) filters = list_of(node_unref);
     g_autoptr(GPtrArray) after = list_of(node_unref);
     Packing packing = {place, buffers, filters, after, isl_union_map_empty_ctx(place->ctx)};
-    const bool planned = plan_packing(lowering, &packing);
+    const bool planned = (place->parent ? plan_packing : plan_snapshots)(lowering, &packing);
     g_autoptr(isl_union_map) extension = packing.extension;
     Node *work = planned ? lower_child(lowering, place, 0, pending) : NULL;
     if (!work || buffers->len == 0)
@@ -544,6 +564,8 @@ static Node *lower_node(Lowering *lowering, const Place *place, size_t member,
     } else if (node_is_pack(place->node) && !lowering->options->calls &&
                lowering->result->program->environment) {
         node = lower_pack(lowering, place, pending);
+    } else if (!place->parent && lowering->takes_snapshots) {
+        node = node_with_child(place->node, 0, lower_pack(lowering, place, pending));
     } else if (place->node->meaning.kind == MARK_CONTRACT && !lowering->options->calls &&
                lowering->result->program->environment) {
         node = lower_contraction(lowering, place, pending);
@@ -574,16 +596,20 @@ Lowered *lower(const Program *program, const Node *tree, const CodeOptions *opti
                          NULL,
                          node_ref(tree)};
     g_autoptr(GPtrArray) locals = g_ptr_array_new();
-    FOR_EACH (Array, array, program->arrays)
+    bool takes_snapshots = false;
+    FOR_EACH (Array, array, program->arrays) {
         if (array->is_local && !options->calls)
             g_ptr_array_add(locals, array);
-    if (locals->len == 0 && !(tree->features & HAS_PACK) && !shows_single_values(options) &&
+        takes_snapshots |= array->original && !options->calls && !options->is_for_device;
+    }
+    lowered->packs |= takes_snapshots;
+    if (locals->len == 0 && !lowered->packs && !shows_single_values(options) &&
         !options->separate_from) {
         lowered->tree = node_ref(tree);
         return g_steal_pointer(&lowered);
     }
     g_autoptr(GHashTable) extras = pointer_table(g_ptr_array_unref);
-    Lowering lowering = {lowered, options, extras, error};
+    Lowering lowering = {lowered, options, extras, error, takes_snapshots};
     g_autoptr(Place) root = place_root(tree);
     lowered->tree = lower_node(&lowering, root, 0, locals);
     if (!lowered->tree || isl_failed(program->ctx))

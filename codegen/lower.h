@@ -5,9 +5,10 @@
 #include "tree/program.h"
 
 typedef struct {
-    bool calls;  /* Statements as calls, without bodies or buffers. */
-    bool whole;  /* One run of isl. */
-    bool braces; /* Around every body. */
+    bool calls;         /* Statements as calls, without bodies or buffers. */
+    bool whole;         /* One run of isl. */
+    bool is_for_device; /* Its host makes the snapshots. */
+    bool braces;        /* Around every body. */
     /* A loop that runs once stays a loop, or else, outside this depth, an assignment. Depths count
      * from 1, as CLooG's do. */
     bool keep_once;

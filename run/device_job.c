@@ -57,7 +57,7 @@ typedef struct {
 static const HostMemory *memory_of(const Host *host, const Storage *storage)
 {
     FOR_ITEMS (const HostMemory, memory, host->run->memories)
-        if (memory->name == storage->array->name)
+        if (memory->name == array_declared(storage->array)->name)
             return memory;
     return fail(host->error, "cannot make an input for %s", storage->array->spelling);
 }
@@ -142,7 +142,7 @@ static double slice_count(const Host *host, const Storage *storage)
 {
     double most = 1;
     FOR_ITEMS (const Dispatch, dispatch, host->run->dispatches) {
-        double count = storage->kind != STORAGE_SCRATCH &&
+        double count = storage->kind > STORAGE_SCRATCH &&
                        g_ptr_array_find(dispatch->kernel->storages, storage, NULL);
         for (unsigned axis = 0; axis < AXES; axis++)
             count *=

@@ -6,7 +6,8 @@
 #include "tree/place.h"
 
 /* Any memory that statements touch; a scalar has rank 0. All names here are interned. */
-typedef struct {
+typedef struct Array Array;
+struct Array {
     const char *name;     /* Unique in the program. */
     const char *spelling; /* In the bodies. */
     long variable;        /* The declaration that names in the bodies refer to. */
@@ -21,8 +22,16 @@ typedef struct {
     GPtrArray *strides;     /* Of an array that is addressed as a[i * n + j]: n and 1. */
     bool is_live;           /* Its last values may be read after the program. */
     bool may_be_per_thread; /* Each thread of a team may see another under this name. */
-    bool is_pinned; /* OpenMP hides some writes to it from later reads, so it is never expanded. */
-} Array;
+    bool is_pinned;  /* OpenMP hides some writes to it from later reads, so it is never expanded. */
+    bool is_scratch; /* It has `extents`, and exists only on a device; see analysis/homes.h. */
+    const Array *original; /* Of a snapshot: the array that it copies. */
+};
+
+/* The array under whose name the source declares the memory. */
+static inline const Array *array_declared(const Array *array)
+{
+    return array->original ? array->original : array;
+}
 
 typedef struct {
     const Array *array;

@@ -4,6 +4,7 @@
 #include "codegen/gpu/tiles/tiling.h"
 #include "codegen/loops.h"
 #include "tree/analysis/expansion.h"
+#include "tree/analysis/homes.h"
 
 static void kernel_free(Kernel *kernel)
 {
@@ -60,14 +61,65 @@ static void add_with_full_blocks(GPtrArray *into, TAKE Code *code, void *bound)
     g_ptr_array_add(into, code);
 }
 
+typedef struct {
+    const Program *program;
+    GHashTable *kernels; /* From a local to the first kernel that uses it. */
+    const char *locals;
+    bool has_tilings;
+} Survey;
+
+static bool note_locals(const Place *place, void *data)
+{
+    Survey *survey = data;
+    const bool has_panels = technique_at(place->node) == TECHNIQUE_PANELS;
+    survey->has_tilings |= technique_at(place->node) != TECHNIQUE_NONE;
+    FOR_EACH (const Tuple, tuple, place_statements(place))
+        for (guint k = 0; (has_panels || node_is_kernel(place->node)) &&
+                          k < program_statement(survey->program, tuple)->accesses->len;
+             k++) {
+            const Array *array =
+                statement_access(program_statement(survey->program, tuple), k)->array;
+            const Node *first = g_hash_table_lookup(survey->kernels, array);
+            if (array->is_local && (has_panels || (first && first != place->node)))
+                survey->locals = names_with(survey->locals, array->name);
+            g_hash_table_insert(survey->kernels, (gpointer)array,
+                                first ? (gpointer)first : place->node);
+        }
+    return true;
+}
+
+/* Tiled kernels address a local that outlives them as a plain array. */
+static const Program *program_on_device(const DeviceCode *code, const Program *program,
+                                        const Node *tree)
+{
+    g_autoptr(GHashTable) kernels = pointer_table(NULL);
+    g_autoptr(Place) root = place_root(tree);
+    Survey survey = {.program = program_for(program, tree), .kernels = kernels};
+    if (program->environment && !code->target.as_calls)
+        place_walk(root, 0, note_locals, &survey);
+    return program_with_homes(survey.program, survey.has_tilings ? survey.locals : NULL);
+}
+
+static Node *without_expansions(TAKE Node *tree)
+{
+    g_autoptr(Node) owned = tree;
+    Node *draft = owned ? node_redraft(owned) : NULL;
+    if (!draft)
+        return NULL;
+    draft->expanded = NULL;
+    return node_seal(draft);
+}
+
 static bool generate(DeviceCode *code, Generator *generator, const Program *program,
                      const Node *tree, GError **error)
 {
     g_autoptr(Node) whole = arranged(tree, error);
-    code->arranged = whole ? tilings_find(code, program_for(program, tree), whole, error) : NULL;
-    code->lowered = code->arranged ? lower(program, code->arranged,
-                                           &(CodeOptions){.calls = !program->environment}, error)
-                                   : NULL;
+    if (!whole)
+        return false;
+    const Program *variant = program_on_device(code, program, whole);
+    const CodeOptions options = {.calls = !program->environment, .is_for_device = true};
+    code->arranged = without_expansions(tilings_find(code, variant, whole, error));
+    code->lowered = code->arranged ? lower(variant, code->arranged, &options, error) : NULL;
     if (!code->lowered)
         return false;
     code->bound = bound_new(code->lowered, code->tilings);

@@ -6,6 +6,7 @@
 
 typedef enum {
     STORAGE_ARRAY,   /* A buffer with one of the program's own arrays or scalars. */
+    STORAGE_TICKETS, /* A buffer with a counter, which starts at 0. */
     STORAGE_SCRATCH, /* A buffer with a local that outlives a kernel. */
     /* Buffers with a slice for each group or invocation, for locals that fit nowhere else. */
     STORAGE_GROUP_SLICES,

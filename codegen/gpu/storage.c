@@ -103,7 +103,8 @@ static void lay_out_shared(const Placer *placer, Storage *storage)
     storage->bytes = (size_t)bytes;
 }
 
-/* isl may make several copies of one mark. They share a storage, and one declaration in a block. */
+/* Only a counter has a first value. isl may make several copies of one mark. They share a storage,
+ * and one declaration in a block. */
 static void place_buffer(Placer *placer, Stmt *declaration)
 {
     const Array *buffer = declaration->object->source;
@@ -111,7 +112,7 @@ static void place_buffer(Placer *placer, Stmt *declaration)
         declaration->kind = STMT_GROUP;
         return;
     }
-    const StorageKind kind = kind_for(placer, buffer);
+    const StorageKind kind = declaration->value ? STORAGE_TICKETS : kind_for(placer, buffer);
     Storage *storage = storage_of(placer->code, buffer);
     if (!storage || storage->kind != kind)
         storage = device_add_storage(placer->code, kind, declaration->object,
@@ -145,7 +146,8 @@ static Expr *origin_of(const Program *program, const Storage *storage)
 {
     const Array *array = storage->array;
     if (array->strides) {
-        const Variable *variable = environment_variable(program->environment, array->name);
+        const Variable *variable =
+            environment_variable(program->environment, array_declared(array)->name);
         g_autoptr(Expr) reach = variable_reach(program, variable, 0, false);
         return reach->kind == EXPR_NUMBER && reach->number >= 0
                    ? NULL
@@ -178,7 +180,10 @@ static Storage *add_own_array(DeviceCode *code, Object *object)
         return twin;
     }
     const Array *array = object->source;
-    const Variable *variable = environment_variable(program->environment, array->name);
+    if (array->is_scratch)
+        return device_add_storage(code, STORAGE_SCRATCH, object, g_ptr_array_ref(array->extents));
+    const Variable *variable =
+        environment_variable(program->environment, array_declared(array)->name);
     const guint rank = variable ? variable->dimensions->len : 0;
     g_autoptr(GPtrArray) extents = list_of(expr_unref);
     for (guint k = 0; k < rank; k++) {

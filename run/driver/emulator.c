@@ -47,6 +47,7 @@ typedef struct {
     Triple index;
     int rank;
     unsigned epoch;
+    unsigned last_in; /* The phase in which it drew the last ticket, after all others had read. */
     char *shared;
     Barrier barriers[2], warps[MOST_THREADS / WARP]; /* Of all its threads, and of some. */
     double operands[2][MOST_THREADS][3];
@@ -160,6 +161,11 @@ static Stamp stamp_now(void)
     return (Stamp){phase, current->block->epoch, current->block->rank, current->rank};
 }
 
+static bool is_over(const Stamp *read)
+{
+    return current->block->last_in == phase && read->block != current->block->rank;
+}
+
 static void note(const void *address, size_t bytes, bool writes)
 {
     if (!current || (uintptr_t)address - (uintptr_t)current->stack < STACK_BYTES)
@@ -171,7 +177,8 @@ static void note(const void *address, size_t bytes, bool writes)
     const size_t offset = (size_t)((const char *)address - buffer->start);
     for (size_t k = offset / buffer->grain; k * buffer->grain < offset + bytes; k++) {
         Cell *cell = &buffer->cells[k];
-        if (is_concurrent(&cell->write, &now) || (writes && is_concurrent(&cell->read, &now)))
+        if (is_concurrent(&cell->write, &now) ||
+            (writes && !is_over(&cell->read) && is_concurrent(&cell->read, &now)))
             die(buffer->is_shared ? "a race: two threads touch one element of shared memory, and "
                                     "no barrier is between them"
                                   : "a race: two threads touch one element of an array, and "
@@ -256,6 +263,13 @@ void pleach_all_blocks_meet(void)
 {
     if (meet(&grid_barrier, count_of(gridDim) * count_of(blockDim)))
         phase++;
+}
+
+int pleach_ticket(int *counter, int last)
+{
+    if (*counter == last)
+        current->block->last_in = phase;
+    return (*counter)++;
 }
 
 /* The copy may happen at any time until it is awaited, so it counts as an access at both ends. */
@@ -398,6 +412,7 @@ static void start_block(unsigned slot, unsigned rank, size_t shared)
     Block *block = &blocks[slot];
     block->index = place_of(rank, gridDim);
     block->rank = (int)rank;
+    block->last_in = 0;
     if (shared > 0) {
         Buffer *buffer = buffer_at(block->shared, shared);
         buffer->is_shared = true;

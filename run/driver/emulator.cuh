@@ -4,6 +4,7 @@
 #define __host__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+#define __builtin_assume(fact)
 
 } // namespace
 
@@ -23,6 +24,7 @@ void pleach_barrier(int threads);
 void pleach_all_blocks_meet(void);
 void pleach_fetch(void *to, const void *from, int bytes);
 void pleach_fetch_spare(void *to, const void *from, int bytes);
+int pleach_ticket(int &counter, int last);
 void pleach_commit(void);
 void pleach_await_batches(int latest);
 void pleach_warp_exchange(void *value, size_t bytes, int offset);

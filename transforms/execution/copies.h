@@ -11,3 +11,5 @@ unsigned widest_element(const Program *program, const Place *place);
 bool loop_copies_steps_of(const Loop *inner, const Loop *outer);
 /* Expands the scalars whose reuse alone keeps the cursor's loop from running concurrently. */
 bool privatize_for(Edit *edit);
+/* Gives the tree's root this list of expansions. */
+bool edit_set_expanded(Edit *edit, const char *expanded);

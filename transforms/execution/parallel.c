@@ -2,7 +2,7 @@
 #include "transforms/execution/copies.h"
 #include "tree/analysis/expansion.h"
 
-static bool set_expanded(Edit *edit, const char *expanded)
+bool edit_set_expanded(Edit *edit, const char *expanded)
 {
     g_autoptr(Place) root = place_root(place_tree(edit->place));
     Node *draft = node_redraft(root->node);
@@ -24,7 +24,7 @@ bool privatize_for(Edit *edit)
                 expanded = names_with(expanded, access->array->name);
         }
     }
-    return expanded == before || set_expanded(edit, expanded);
+    return expanded == before || edit_set_expanded(edit, expanded);
 }
 
 static bool parallel(Edit *edit, GError **error)
@@ -110,7 +110,7 @@ static bool expand(Edit *edit, GError **error)
     }
     if (!can_expand_one)
         g_propagate_error(error, g_steal_pointer(&refusal));
-    return can_expand_one && set_expanded(edit, expanded);
+    return can_expand_one && edit_set_expanded(edit, expanded);
 }
 
 const Transform transform_expand = {

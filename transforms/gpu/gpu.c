@@ -309,6 +309,11 @@ static Node *mapped(const Mapper *mapper, const Place *place)
                                                                              : kept->node);
 }
 
+Node *gpu_mapped(const Program *program, const Place *place)
+{
+    return mapped(&(Mapper){.program = program, .most = AXES}, place);
+}
+
 static bool read_sizes(const Call *call, Mapper *mapper, GError **error)
 {
     long invocations = 1;
@@ -377,13 +382,13 @@ static bool gpu_pivots(Edit *edit, GError **error)
                      error) ||
         !gpu_start_reordering(edit, error))
         return false;
-    const Mapper mapper = {.program = edit_program(edit), .most = AXES};
-    Node *split = split_at_pivot(mapper.program, edit->place);
+    Node *split = split_at_pivot(edit_program(edit), edit->place);
     if (!split)
         return fail(error, "this works on a loop k around one statement that sets x[i][j] from "
                            "itself, x[i][k] and x[k][j]");
     return edit_replace(edit, edit->place, split) &&
-           edit_replace(edit, edit->place, technique_mark(pivots, mapped(&mapper, edit->place)));
+           edit_replace(edit, edit->place,
+                        technique_mark(pivots, gpu_mapped(edit_program(edit), edit->place)));
 }
 
 static const struct {

@@ -7,6 +7,8 @@ enum { MOST_ALONG_Z = 64 };
 
 /* Whether the place is at or below a kernel's mark. */
 bool place_is_in_kernel(const Place *place);
+/* The subtree with its parallel loops mapped as they stand. */
+Node *gpu_mapped(const Program *program, const Place *place);
 /* The same instances in an order that isl's scheduler finds, in which every band but those that
  * must run on the host starts with parallel loops. NULL if it finds none in reasonable time. */
 Node *gpu_rescheduled(const Program *program, const Place *place);

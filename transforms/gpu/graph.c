@@ -1,6 +1,7 @@
 #include "transforms/gpu/graph.h"
 
 #include "ir/affine.h"
+#include "transforms/edit.h"
 #include "tree/analysis/dependence.h"
 #include "tree/tiles.h"
 
@@ -215,4 +216,21 @@ Node *without_fixed_loops(const Place *place)
         return node_seal(draft);
     g_autoptr(Node) emptied = draft;
     return node_ref(node_child(emptied, 0));
+}
+
+Node *graph_part(const Graph *graph, const Place *outer, Vertices vertices)
+{
+    g_autoptr(Place) whole =
+        place_replace(outer, graph_filter(graph, vertices, node_ref(graph->place->node)));
+    g_autoptr(Place) pruned = whole ? place_replace(whole, subtree_pruned(whole)) : NULL;
+    g_autoptr(Node) filter = pruned ? without_fixed_loops(pruned) : NULL;
+    return filter ? node_ref(node_child(filter, 0)) : NULL;
+}
+
+Node *filters_in_sequence(TAKE GPtrArray *filters)
+{
+    if (filters->len > 1)
+        return node_list(NODE_SEQUENCE, filters);
+    g_autoptr(GPtrArray) owned = filters;
+    return owned->pdata[0] ? node_ref(node_child(owned->pdata[0], 0)) : NULL;
 }

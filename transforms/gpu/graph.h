@@ -36,6 +36,10 @@ GArray *graph_components(const Graph *graph, bool keeps_temporaries);
 bool graph_leads(const Graph *graph, Vertices from, Vertices to);
 /* A filter for these statements, over a subtree. */
 Node *graph_filter(const Graph *graph, Vertices vertices, TAKE Node *child);
+/* What the graph's subtree has for these statements, as it would be in the place of `outer`. */
+Node *graph_part(const Graph *graph, const Place *outer, Vertices vertices);
+/* Or the child of the only one. */
+Node *filters_in_sequence(TAKE GPtrArray *filters);
 /* The statement's write to one element, to an array of the program's own if it has such. */
 BORROWED const Access *owned_element(const Statement *statement);
 /* One subscript of an access that has an `index`, for any values of the iterators. */

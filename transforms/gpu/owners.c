@@ -98,27 +98,9 @@ static bool gains_by_joining(const Graph *graph, const Owned *joined, Vertices s
     return continues;
 }
 
-/* What the subtree has for these statements, below `outer`, whose child is a leaf. */
-static Node *part_below(const Graph *graph, const Place *outer, Vertices vertices)
-{
-    g_autoptr(Place) whole =
-        place_replace(outer, graph_filter(graph, vertices, node_ref(graph->place->node)));
-    g_autoptr(Place) pruned = whole ? place_replace(whole, subtree_pruned(whole)) : NULL;
-    g_autoptr(Node) filter = pruned ? without_fixed_loops(pruned) : NULL;
-    return filter ? node_ref(node_child(filter, 0)) : NULL;
-}
-
 static bool is_one_loop(const Node *node)
 {
     return node && node_loop_count(node) == 1 && node_child(node, 0)->kind == NODE_LEAF;
-}
-
-static Node *sequence_of(TAKE GPtrArray *filters)
-{
-    if (filters->len > 1)
-        return node_list(NODE_SEQUENCE, filters);
-    g_autoptr(GPtrArray) owned = filters;
-    return owned->pdata[0] ? node_ref(node_child(owned->pdata[0], 0)) : NULL;
 }
 
 /* The components, each as soon as those before it allow. Independent loops run as one, so that an
@@ -137,7 +119,7 @@ static Node *inner_parts(const Graph *graph, const Place *inside, const GArray *
             if (!(*component & left) || graph_leads(graph, left & ~*component, *component))
                 continue;
             ready |= *component;
-            g_autoptr(Node) part = part_below(graph, inside, *component);
+            g_autoptr(Node) part = graph_part(graph, inside, *component);
             if (!is_one_loop(part)) {
                 g_ptr_array_add(filters, graph_filter(graph, *component, g_steal_pointer(&part)));
                 continue;
@@ -154,13 +136,14 @@ static Node *inner_parts(const Graph *graph, const Place *inside, const GArray *
         g_autoptr(Formula) formula = formula_of_value(value);
         loop.value = formula;
         if (looping)
-            g_ptr_array_add(filters,
-                            graph_filter(graph, looping, node_band(&loop, 1, sequence_of(bodies))));
+            g_ptr_array_add(
+                filters,
+                graph_filter(graph, looping, node_band(&loop, 1, filters_in_sequence(bodies))));
         else
             g_ptr_array_unref(bodies);
         left &= ~ready;
     }
-    return sequence_of(filters);
+    return filters_in_sequence(filters);
 }
 
 static Node *parallel_part(const Graph *graph, const GArray *components, const Owned *owned)
@@ -182,7 +165,7 @@ static Node *parallel_part(const Graph *graph, const GArray *components, const O
 /* Its first loop stays on the host. */
 static Node *serial_part(const Graph *graph, Vertices vertices)
 {
-    g_autoptr(Node) part = part_below(graph, graph->place, vertices);
+    g_autoptr(Node) part = graph_part(graph, graph->place, vertices);
     if (!part || part->kind != NODE_BAND)
         return g_steal_pointer(&part);
     g_autoptr(Node) band = node_slice(
@@ -217,7 +200,7 @@ Node *gpu_by_owners(const Program *program, const Place *place)
         g_ptr_array_add(filters, graph_filter(graph, part->vertices,
                                               part->count ? parallel_part(graph, components, part)
                                                           : serial_part(graph, part->vertices)));
-    return sequence_of(filters);
+    return filters_in_sequence(filters);
 }
 
 bool gpu_start_reordering(Edit *edit, GError **error)

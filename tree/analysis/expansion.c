@@ -5,6 +5,7 @@
 
 #include "ir/affine.h"
 #include "tree/analysis/dependence.h"
+#include "tree/analysis/snapshot.h"
 
 /* A copy up to this long always gets its greatest length, so that it can be on the stack. */
 enum { SMALL_EXTENT = 4096 };
@@ -318,6 +319,9 @@ const Program *program_for(const Program *program, const Node *tree)
         FOR_EACH (const Array, array, program->arrays)
             if (names_contain(tree->expanded, array->name) && !array->is_local && !array->is_pinned)
                 expand(variant, program, array);
+        FOR_EACH (const Array, array, program->arrays)
+            if (names_contain(tree->expanded, snapshot_name(array)))
+                snapshot_take(variant, program, array);
         if (isl_failed(program->ctx)) {
             program_unref(variant);
             return program;

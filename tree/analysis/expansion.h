@@ -3,7 +3,7 @@
 
 #include "tree/program.h"
 
-/* The program with the arrays that the tree's root lists expanded. */
+/* The program with the arrays that the tree's root lists expanded, and with its snapshots. */
 BORROWED const Program *program_for(const Program *program, const Node *tree);
 /* The most loops whose iterations can each have their own copy of the array; 0 if it has none. */
 unsigned array_private_depth(const Program *program, const Array *array);

@@ -37,7 +37,9 @@ bool access_is_sure(const Statement *statement, const Access *access)
 const Access *outlet_store(const Statement *statement, const Access *access)
 {
     FOR_ITEMS (const Access, store, statement->accesses)
-        if (access->outlet && store != access && store->index == access->index)
+        if (access->outlet && store->is_outlet &&
+            (access->array->is_scratch ? store->array->variable == access->array->variable
+                                       : store->index == access->index))
             return store;
     return NULL;
 }

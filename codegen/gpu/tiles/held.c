@@ -1,6 +1,8 @@
 /* Which elements stay in registers. */
 #include "codegen/gpu/tiles/registers.h"
 
+#include "tree/analysis/locality.h"
+
 void held_free(Held *held)
 {
     g_ptr_array_unref(held->index);
@@ -125,6 +127,30 @@ static bool is_private(const Tiler *tiler, const Array *local)
     return local->rank == local->private_rank && holds(isl_map_is_bijective(owners));
 }
 
+/* The last value of an element in a scratch array is the one that its register ends with. */
+static void hold_outlet(Tiler *tiler, const Member *member, const Access *access)
+{
+    const Held *source = g_hash_table_lookup(tiler->holders, use_key(member, access));
+    const Access *store = outlet_store(member->statement, access);
+    if (!source || source->array->is_local)
+        return;
+    g_autoptr(Expr) is_last =
+        expr_substitute(access->outlet, EXPR_ITERATOR, (Expr *const *)member->iterators->pdata,
+                        member->iterators->len);
+    Member last = *member;
+    last.where =
+        isl_set_intersect(copy(member->where), counters_where(tiler->writer, expr_ref(is_last)));
+    Held *held = g_new(Held, 1);
+    *held = (Held){.array = store->array,
+                   .index = member_index(member, store),
+                   .live = copy(source->live),
+                   .stored = points_of(tiler, &last),
+                   .source = source};
+    isl_set_free(last.where);
+    g_ptr_array_add(tiler->held, held);
+    g_hash_table_insert(tiler->holders, use_key(member, store), held);
+}
+
 bool find_held(Tiler *tiler, GError **error)
 {
     FOR_ITEMS (const Member, member, tiler->tiling->members)
@@ -151,5 +177,9 @@ bool find_held(Tiler *tiler, GError **error)
             else
                 held_free(held);
         }
+    FOR_ITEMS (const Member, member, tiler->tiling->members)
+        FOR_ITEMS (const Access, access, member->statement->accesses)
+            if (access->outlet)
+                hold_outlet(tiler, member, access);
     return true;
 }

@@ -65,3 +65,36 @@ Expr *count_between(const Expr *first, const Expr *last)
 {
     return index_sum(expr_plus(last, 1), expr_times(first, -1));
 }
+
+Object *write_tickets(const Writer *writer, GPtrArray *into)
+{
+    const Array like = {.name = "tickets", .element = INT_TYPE};
+    Object *tickets = write_shared(writer, into, &like, "", (long[AXES]){1});
+    ((Stmt *)into->pdata[into->len - 1])->value = expr_number(0);
+    return tickets;
+}
+
+Expr *write_is_last(const Writer *writer, GPtrArray *into, Object *tickets, TAKE Expr *count)
+{
+    g_autoptr(Expr) counter = element_with(tickets, expr_number(0), NULL, NULL);
+    g_autoptr(Expr) last = index_sum(count, expr_number(-1));
+    g_autoptr(Expr) drawn =
+        element_with(write_shared(writer, into, tickets->source, "_drawn", (long[AXES]){1}),
+                     expr_number(0), NULL, NULL);
+    GPtrArray *first = write_if(
+        writer, into, expr_binary(OP_EQUAL, expr_grid(GRID_INVOCATION, 0), expr_number(0)));
+    const bool has_own = writer->code->target.has_extras;
+    if (!has_own)
+        write_store(writer, first, NULL, call_of_list("memoryBarrier", NULL, 0));
+    g_autoptr(Expr) ticket =
+        write_constant(writer, first, "ticket", INT_TYPE,
+                       has_own ? CALL("pleach_ticket", expr_ref(counter), expr_ref(last))
+                               : CALL("atomicAdd", expr_ref(counter), expr_number(1)));
+    write_store(writer, first, expr_ref(drawn), expr_ref(ticket));
+    write_store(writer,
+                write_if(writer, first, expr_binary(OP_EQUAL, expr_ref(ticket), expr_ref(last))),
+                expr_ref(counter), expr_number(0));
+    write_barrier(writer, into);
+    return expr_binary(OP_EQUAL, write_constant(writer, into, "ticket", INT_TYPE, expr_ref(drawn)),
+                       expr_ref(last));
+}

@@ -15,19 +15,6 @@ enum { GROUPS_AT = 0, TIME_AT = 2, POINTS_AT = 3, MOST_RANK = 2 };
 enum { MOST_POINTS = 30 }; /* An int has a bit for each. */
 enum { STEPS, ROWS, COLUMNS, WARPS };
 
-static const Access *only_write(const Statement *statement)
-{
-    const Access *write = NULL;
-    FOR_ITEMS (const Access, access, statement->accesses) {
-        if (access->writes && write)
-            return NULL;
-        write = access->writes ? access : write;
-    }
-    const bool is_plain = write && write->is_certain && write->index && !write->array->is_local &&
-                          type_is_number(write->array->element) && write->array->element.bytes >= 4;
-    return is_plain ? write : NULL;
-}
-
 static bool is_swept(const Tiling *tiling, const Array *array)
 {
     FOR_ITEMS (const Member, member, tiling->members)
@@ -75,20 +62,6 @@ static bool add_sweep(Tiling *tiling, const Strand *strand, unsigned *rank, GErr
                                           tiling->host - 1, 1 + TIME_AT);
     return tiling_add_member(tiling, strand,
                              isl_map_flat_range_product(values, copy(write->relation)), error);
-}
-
-/* Within a step, each statement must run as a whole after those before it. */
-static bool check_sweeps(const Tiling *tiling, GError **error)
-{
-    FOR_ITEMS (const Member, source, tiling->members)
-        for (const Member *sink = &g_array_index(tiling->members, Member, 0); sink <= source;
-             sink++)
-            if (!map_is_empty(member_dependences(tiling, source, sink, tiling->host)))
-                return fail(error,
-                            "within one time step, %s depends on %s; overlapped tiles need "
-                            "parallel sweeps",
-                            sink->statement->tuple->name, source->statement->tuple->name);
-    return true;
 }
 
 /* Each sweep spoils a further margin, as wide as it reaches. */
@@ -161,8 +134,9 @@ Tiling *overlap_plan(const Program *program, const Place *mark, GError **error)
             return NULL;
     if (!tiling->members)
         return fail(error, "this loop never runs");
-    return check_sweeps(tiling, error) && find_tiles(tiling, rank, error) ? g_steal_pointer(&tiling)
-                                                                          : NULL;
+    return check_turns(tiling, tiling->host, "time step", error) && find_tiles(tiling, rank, error)
+               ? g_steal_pointer(&tiling)
+               : NULL;
 }
 
 static Formula *rounded(TAKE isl_union_pw_aff *value, long size)

@@ -18,6 +18,7 @@ void tiling_free(Tiling *tiling)
     place_unref(tiling->top);
     place_unref(tiling->inside);
     g_clear_pointer(&tiling->members, g_array_unref);
+    g_clear_pointer(&tiling->panels, panels_free);
     g_free(tiling);
 }
 
@@ -51,6 +52,33 @@ isl_map *member_dependences(const Tiling *tiling, const Member *source, const Me
     g_autoptr(isl_map) together = same_image(first, second);
     return pair ? isl_map_intersect(copy(pair->all), copy(together))
                 : isl_map_empty(isl_map_get_space(together));
+}
+
+const Access *only_write(const Statement *statement)
+{
+    const Access *write = NULL;
+    FOR_ITEMS (const Access, access, statement->accesses) {
+        if (access->writes && write)
+            return NULL;
+        write = access->writes ? access : write;
+    }
+    const bool is_plain = write && write->is_certain && write->index && !write->array->is_local &&
+                          type_is_number(write->array->element) && write->array->element.bytes >= 4;
+    return is_plain ? write : NULL;
+}
+
+bool check_turns(const Tiling *tiling, unsigned depth, const char *iteration, GError **error)
+{
+    FOR_ITEMS (const Member, source, tiling->members)
+        for (const Member *sink = &g_array_index(tiling->members, Member, 0); sink <= source;
+             sink++)
+            if (!map_is_empty(member_dependences(tiling, source, sink, depth)))
+                return fail(error,
+                            "within one %s, %s depends on %s; these tiles need parallel sweeps "
+                            "that take turns",
+                            iteration, sink->statement->tuple->name,
+                            source->statement->tuple->name);
+    return true;
 }
 
 static bool may_harm(const Expr *expr, G_GNUC_UNUSED const void *data)
@@ -256,10 +284,12 @@ static Node *hollowed(DeviceCode *code, const Program *program, const Place *pla
         Tiling *tiling = overlap_plan(program, place, error);
         return tiling ? overlap_loops(tiling, standing_for(code, tiling)) : NULL;
     }
-    const TechniqueKind kind = code->target.has_extras ? technique_at(node) : TECHNIQUE_NONE;
-    if (kind == TECHNIQUE_WAVEFRONT || kind == TECHNIQUE_PIVOTS) {
-        Tiling *tiling =
-            (kind == TECHNIQUE_PIVOTS ? pivots_plan : wavefront_plan)(program, place, error);
+    static Tiling *(*const plans[TECHNIQUE_COUNT])(const Program *, const Place *, GError **) = {
+        [TECHNIQUE_WAVEFRONT] = wavefront_plan,
+        [TECHNIQUE_PIVOTS] = pivots_plan,
+        [TECHNIQUE_PANELS] = panels_plan};
+    if (plans[technique_at(node)]) {
+        Tiling *tiling = plans[technique_at(node)](program, place, error);
         Node *kernel = tiling ? node_mark(KERNEL_MARK, standing_for(code, tiling)) : NULL;
         if (kernel)
             kernel->origin = node->origin;
@@ -298,6 +328,8 @@ static bool write_tiles(Writer *writer, GError **error)
     GPtrArray *body = writer->kernel->launch->body;
     g_ptr_array_set_size(body, 0);
     writer->kernel->is_blocked = true;
+    if (writer->tiling->panels)
+        return write_panel_tiles(writer, error);
     if (writer->tiling->wavefront.kind)
         return write_wavefront_tiles(writer, error);
     if (writer->tiling->pivots.kind)

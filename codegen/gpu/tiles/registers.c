@@ -315,8 +315,10 @@ static void write_transfer(Tiler *tiler, GPtrArray *into, const Held *held, isl_
                            bool back)
 {
     Writer *writer = tiler->writer;
-    isl_set *lacking =
-        without_points(tiler->tiling, isl_set_subtract(copy(writer->tile), copy(points)));
+    isl_set *lacking = without_points(
+        tiler->tiling,
+        isl_set_subtract(isl_set_intersect(copy(writer->tile), copy(writer->context)),
+                         copy(points)));
     g_autoptr(Expr) is_partial = counters_test(writer, isl_set_remove_divs(lacking), tiler->busy);
     GPtrArray *versions[2];
     write_choice(writer, write_if(writer, into, expr_ref(tiler->is_worker)),
@@ -338,6 +340,10 @@ static void write_loads(Tiler *tiler, GPtrArray *into)
     for (unsigned axis = 0; axis < AXES; axis++)
         extents[AXES - 1 - axis] = tiler->counts[axis] > 1 ? tiler->counts[axis] : 0;
     FOR_EACH (Held, held, tiler->held) {
+        if (held->source) {
+            held->registers = held->source->registers;
+            continue;
+        }
         held->registers =
             write_registers(writer, into, held->array->name, "_r", held->array->element, extents);
         GPtrArray *body = write_points(tiler, into);

@@ -4,12 +4,14 @@
 #include "codegen/gpu/tiles/tiling.h"
 
 /* An element for each point, in a register from the start of the kernel to its end. */
-typedef struct {
+typedef struct Held Held;
+struct Held {
     const Array *array;
     GPtrArray *index;
     isl_set *live, *loaded, *stored; /* The points that touch it, need it and write it. */
     Object *registers;
-} Held;
+    const Held *source; /* Of an outlet: whose registers it is stored from. */
+};
 
 typedef struct Strip Strip;
 
@@ -26,11 +28,6 @@ typedef struct {
     isl_set *busy;       /* Where a group has anything to do. */
     Strip *strip;        /* In a staged loop. */
 } Tiler;
-
-static inline gpointer use_key(const Member *member, const Access *access)
-{
-    return hash_key(hash_mix(hash_mix(1, (uintptr_t)member), (uintptr_t)access));
-}
 
 static inline bool member_is_below(const Member *member, const Place *place)
 {

@@ -24,6 +24,8 @@ typedef struct {
     long before, after; /* A group also computes so many points around its tile. */
 } TileAxis;
 
+typedef struct Panels Panels;
+
 struct Tiling {
     const Program *program;
     Place *top;    /* The mark that asks for it. */
@@ -31,9 +33,15 @@ struct Tiling {
     unsigned host; /* The number of the host's loops. */
     TileAxis axes[AXES];
     Technique tensor, loaders, overlap, wavefront, pivots;
+    Panels *panels;
     unsigned workers, invocations; /* Those that compute, and those with the loaders. */
     GArray *members;
 };
+
+static inline gpointer use_key(const Member *member, const Access *access)
+{
+    return hash_key(hash_mix(hash_mix(1, (uintptr_t)member), (uintptr_t)access));
+}
 
 /* plan.c */
 
@@ -53,6 +61,10 @@ GPtrArray *member_index(const Member *member, const Access *access);
 /* The dependences from one member to another within one iteration of `depth` loops. */
 isl_map *member_dependences(const Tiling *tiling, const Member *source, const Member *sink,
                             unsigned depth);
+/* Within one iteration of `depth` loops, each member must run as a whole after those before it. */
+bool check_turns(const Tiling *tiling, unsigned depth, const char *iteration, GError **error);
+/* A statement's write, if it has just one, and that is sure to set a number in a plain array. */
+BORROWED const Access *only_write(const Statement *statement);
 /* Whether the body ends, and cannot trap, whatever it reads. */
 bool can_run_on_anything(const Statement *statement);
 
@@ -61,7 +73,9 @@ Tiling *overlap_plan(const Program *program, const Place *mark, GError **error);
 /* The loop over launches, with a kernel over `inside`. */
 Node *overlap_loops(const Tiling *tiling, TAKE Node *inside);
 
-/* wavefront.c and pivots.c */
+/* wavefront.c, pivots.c and panels_plan.c */
+Tiling *panels_plan(const Program *program, const Place *mark, GError **error);
+void panels_free(Panels *panels);
 Tiling *wavefront_plan(const Program *program, const Place *mark, GError **error);
 Tiling *pivots_plan(const Program *program, const Place *mark, GError **error);
 
@@ -169,7 +183,8 @@ void write_instance(const Writer *writer, GPtrArray *into, const Member *member,
 /* registers.c and overlap.c: a kernel's body. */
 bool write_register_tiles(Writer *writer, GPtrArray *into, GError **error);
 bool write_overlapped_tiles(Writer *writer, GPtrArray *into, GError **error);
-/* wavefront.c and pivots.c: the host's loop, with its kernels. */
+/* wavefront.c, pivots.c and panels.c: what the host does, with its kernels. */
+bool write_panel_tiles(Writer *writer, GError **error);
 bool write_wavefront_tiles(Writer *writer, GError **error);
 bool write_pivot_tiles(Writer *writer, GError **error);
 
@@ -184,6 +199,11 @@ BORROWED GPtrArray *write_launch(Writer *writer, GPtrArray *into, unsigned invoc
 BORROWED GPtrArray *write_groups(const Writer *writer, GPtrArray *into, const char *stem,
                                  unsigned axis, const Expr *first, const Expr *last,
                                  Expr **counter);
+/* On the host: a counter for one kernel's groups. */
+BORROWED Object *write_tickets(const Writer *writer, GPtrArray *into);
+/* Whether this group is the last of `count` to get here. It may then overwrite what the others have
+ * read before their latest barrier. */
+Expr *write_is_last(const Writer *writer, GPtrArray *into, Object *tickets, TAKE Expr *count);
 /* The number of the first or last tile of a counter, over the parameters; NULL if there is none. */
 Expr *tile_bound(const Writer *writer, unsigned depth, long size, bool upper);
 Expr *count_between(const Expr *first, const Expr *last);

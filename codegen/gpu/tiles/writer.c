@@ -419,11 +419,13 @@ static void write_outlets(const Writer *writer, GPtrArray *into, const Member *m
         if (!access->outlet)
             continue;
         const Operand *operands = &g_array_index(instance->operands, Operand, 0);
+        const Expr *target = operands[outlet_store(member->statement, access) - first].place;
+        if (expr_equal(target, operands[access - first].place))
+            continue;
         Expr *is_last =
             expr_substitute(access->outlet, EXPR_ITERATOR,
                             (Expr *const *)instance->arguments->pdata, instance->arguments->len);
-        write_store(writer, write_if(writer, into, expr_simplify(is_last)),
-                    expr_ref(operands[outlet_store(member->statement, access) - first].place),
+        write_store(writer, write_if(writer, into, expr_simplify(is_last)), expr_ref(target),
                     expr_ref(operands[access - first].place));
     }
 }

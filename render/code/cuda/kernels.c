@@ -1,7 +1,7 @@
 /* Each launch is printed where the host makes it, and its kernel among the definitions. */
 #include "render/code/cuda/cuda_printer.h"
 
-enum { SHARED_ALIGNMENT = 16, PROCESSOR_SHARED_BYTES = 228 << 10 };
+enum { SHARED_ALIGNMENT = 16 };
 
 /* What a kernel declares, and what its launch passes. Each item starts with a comma. */
 typedef struct {
@@ -110,10 +110,10 @@ static void end_definition(CudaPrinter *printer, const Printer *outer, size_t or
     base->flags = outer->flags;
 }
 
-/* ptxas saves registers for the sake of further blocks, also where those have no room. */
-static const char *residence_text(size_t shared_bytes)
+/* Left to itself, ptxas saves registers and even spills them, for the sake of further blocks. */
+static const char *residence_text(bool has_tiles)
 {
-    return shared_bytes > PROCESSOR_SHARED_BYTES / 2 ? ", 1" : "";
+    return has_tiles ? ", 1" : "";
 }
 
 static void define_kernel(CudaPrinter *printer, Kernel *kernel, const Signature *signature)
@@ -132,10 +132,13 @@ static void define_kernel(CudaPrinter *printer, Kernel *kernel, const Signature 
             base, launch->origin,
             "\n__global__ void __launch_bounds__(%u%s)\npleach_kernel_%u(dim3 pleach_first%s)\n{\n"
             "  const dim3 pleach_block = pleach_after(pleach_first, blockIdx);",
-            grid_invocations(kernel->grid), residence_text(shared_size(kernel)), launch->number + 1,
-            signature->parameters->str);
+            grid_invocations(kernel->grid), residence_text(shared_size(kernel) > 0),
+            launch->number + 1, signature->parameters->str);
     base->level = 1;
     print_shared(&printer->kernels, kernel);
+    if (!kernel->is_fused && kernel->is_blocked)
+        print_line(base, launch->origin, "__builtin_assume(threadIdx.x < %u);",
+                   kernel->grid->size[0]);
     if (!kernel->is_fused && starts_early(kernel))
         print_line(base, launch->origin, "pleach_follow();");
     print_body(base, launch->body, true);
@@ -260,7 +263,7 @@ static void print_fused(CudaPrinter *printer, const Fusion *fusion)
                "\n__global__ void __launch_bounds__(%u%s)\n"
                "pleach_fused_%u(dim3, unsigned *pleach_arrivals%s)\n{\n"
                "  unsigned pleach_goal = 0;\n  int pleach_next = 0;\n  pleach_follow();",
-               fusion->invocations, residence_text(shared), position + 1,
+               fusion->invocations, residence_text(shared > 0), position + 1,
                signature.parameters->str);
     base->level = 1;
     print_body(base, fusion->launch->body, true);

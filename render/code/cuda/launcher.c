@@ -168,8 +168,14 @@ static void print_buffer(KernelPrinter *printer, const Storage *storage)
     const char *type = kernel_type(printer, storage->object->type);
     const char *memory = memory_name(printer, storage);
     g_autoptr(GString) start = g_string_new("nullptr");
+    const char *original = "";
+    FOR_EACH (const Storage, other, printer->code->storages)
+        original =
+            other->array == storage->array->original ? memory_name(printer, other) : original;
+    if (storage->kind == STORAGE_TICKETS)
+        g_string_printf(start, "pleach_cleared(%s.cover(0, 1))", memory);
     if (storage->kind == STORAGE_ARRAY)
-        g_string_printf(start, "%s.copy_in()", memory);
+        g_string_printf(start, "%s.copy_in(%s)", memory, original);
     else
         print_line(&printer->base, 0, "pleach_buffer<%s> %s;", type, memory);
     if (storage->kind == STORAGE_SCRATCH) {
@@ -185,9 +191,10 @@ static void print_buffer(KernelPrinter *printer, const Storage *storage)
 
 static void print_buffers(KernelPrinter *printer)
 {
-    FOR_EACH (const Storage, storage, printer->code->storages)
-        if (storage_is_buffer(storage))
-            print_buffer(printer, storage);
+    for (int snapshots = 0; snapshots < 2; snapshots++)
+        FOR_EACH (const Storage, storage, printer->code->storages)
+            if (storage_is_buffer(storage) && (storage->array->original != NULL) == snapshots)
+                print_buffer(printer, storage);
     if (printer->code->fusions->len > 0)
         print_line(&printer->base, 0,
                    "pleach_buffer<unsigned> pleach_counter;\n"

@@ -143,6 +143,13 @@ __device__ inline void pleach_grid_barrier(unsigned *arrivals, unsigned &goal)
   __syncthreads();
 }
 
+// Counts a block's arrival, and gives the number of those before it.
+__device__ inline int pleach_ticket(int &counter, int)
+{
+  __threadfence();
+  return atomicAdd(&counter, 1);
+}
+
 // Starts to copy 4, 8 or 16 aligned bytes to shared memory.
 __device__ __forceinline__ void pleach_fetch(void *to, const void *from, int bytes)
 {
@@ -381,6 +388,14 @@ template <class T> struct pleach_array : pleach_buffer<T> {
     return data;
   }
 
+  // The same for a snapshot of an array, which may have brought its elements along already.
+  T *copy_in(const pleach_array &original)
+  {
+    if (original.is_needed && original.touched.first <= touched.first && touched.end <= original.touched.end)
+      host = original.data;
+    return copy_in();
+  }
+
   // Between the elements that were written lie others, to which the loops store nothing.
   void copy_out(const T *data)
   {
@@ -412,7 +427,7 @@ template <class T> struct pleach_array : pleach_buffer<T> {
   }
 };
 
-inline unsigned *pleach_cleared(unsigned *counter)
+template <class T> T *pleach_cleared(T *counter)
 {
   if (!pleach_fault)
     pleach_zero(counter, sizeof *counter);

@@ -66,6 +66,7 @@ GPtrArray *shaders_buffers(const Shaders *shaders)
 static void describe_buffer(KernelPrinter *printer, const Storage *storage)
 {
     static const char *const scratch[] = {
+        [STORAGE_TICKETS] = "zero at the start",
         [STORAGE_SCRATCH] = "scratch",
         [STORAGE_PARAMETERS] = "copied in",
         [STORAGE_GROUP_SLICES] = "scratch, this much for each group of a dispatch",
