@@ -2,6 +2,7 @@
 
 #include "base/helper.h"
 #include "codegen/walk.h"
+#include "ir/evaluate.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,6 +53,9 @@ typedef struct {
     DeviceRun *run;
     GByteArray *words; /* The run's dispatches, as the helper reads them. */
     GError **error;
+    GHashTable *counters;       /* From the Object of a loop on the host to its value. */
+    long depths[COUNTER_COUNT]; /* The same by their depths in the tree. */
+    size_t steps;
 } Host;
 
 static const HostMemory *memory_of(const Host *host, const Storage *storage)
@@ -73,16 +77,35 @@ static void add_word(const Host *host, long value)
     g_byte_array_append(host->words, (const guint8 *)&(int32_t){(int32_t)value}, sizeof(int32_t));
 }
 
-static bool add_push(const Walker *walker, const Push *push)
+static bool host_leaf(const Expr *leaf, const void *data, long *value)
 {
-    const Host *host = walker->data;
+    const Host *host = data;
+    if (leaf->kind == EXPR_COUNTER)
+        *value = host->depths[leaf->number];
+    else if (leaf->kind == EXPR_ELEMENT && leaf->object->kind == OBJECT_COUNTER)
+        *value = (long)GPOINTER_TO_SIZE(g_hash_table_lookup(host->counters, leaf->object));
+    else
+        *value =
+            settings_find(host->run->parameters, leaf->object ? leaf->object->source : leaf->text)
+                ->value;
+    return true;
+}
+
+static long host_value(const Host *host, const Expr *expr)
+{
+    long value = 0;
+    return expr && expr_evaluate(expr, host_leaf, host, &value) ? value : 0;
+}
+
+static bool add_push(const Host *host, const Push *push)
+{
     if (push->kind == PUSH_SCALAR) {
         const HostMemory *memory = memory_of(host, push->scalar);
         return memory &&
                g_byte_array_append(host->words, (const guint8 *)memory->bytes, push->bytes);
     }
     if (push->kind == PUSH_COUNTER)
-        add_word(host, walker->counters[push->depth]);
+        add_word(host, (long)GPOINTER_TO_SIZE(g_hash_table_lookup(host->counters, push->object)));
     else if (push->kind == PUSH_DISPATCH)
         add_word(host, host->run->dispatches->len);
     else
@@ -90,32 +113,55 @@ static bool add_push(const Walker *walker, const Push *push)
     return true;
 }
 
-static bool add_dispatch(Walker *walker, const Code *mark)
+static bool add_dispatch(const Host *host, const Stmt *launch)
 {
-    const Host *host = walker->data;
-    const int position = kernel_position(host->shaders, mark);
-    Dispatch dispatch = {host->shaders->code.kernels->pdata[position], {0}, {1, 1, 1}};
-    for (unsigned axis = 0; axis < AXES; axis++)
-        if (dispatch.kernel->grid->loops[axis]) {
-            dispatch.first[axis] = walk_value(walker, dispatch.kernel->first[axis]);
-            dispatch.groups[axis] =
-                walk_value(walker, dispatch.kernel->last[axis]) - dispatch.first[axis] + 1;
-            if (dispatch.groups[axis] <= 0)
-                return true;
-        }
-    add_word(host, position);
+    Dispatch dispatch = {.kernel = host->shaders->code.kernels->pdata[launch->number]};
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        dispatch.first[axis] = host_value(host, dispatch.kernel->first[axis]);
+        dispatch.groups[axis] = host_value(host, launch->arguments->pdata[axis]);
+        if (dispatch.groups[axis] <= 0)
+            return true;
+    }
+    add_word(host, launch->number);
     for (unsigned axis = 0; axis < AXES; axis++)
         add_word(host, dispatch.groups[axis]);
     bool is_well = true;
     FOR_ITEMS (const Push, push, dispatch.kernel->pushes)
-        is_well = is_well && add_push(walker, push);
+        is_well = is_well && add_push(host, push);
     g_array_append_val(host->run->dispatches, dispatch);
     return is_well;
 }
 
-static bool is_on_host(const Code *mark)
+static bool play(Host *host, const GPtrArray *body);
+
+static bool play_statement(Host *host, const Stmt *stmt)
 {
-    return !mark_starts_grid(mark->node);
+    if (stmt->kind == STMT_LAUNCH)
+        return add_dispatch(host, stmt);
+    if (!stmt->object || stmt->object->kind != OBJECT_COUNTER)
+        return play(host, !stmt->condition || host_value(host, stmt->condition) ? stmt->body
+                                                                                : stmt->otherwise);
+    for (long value = host_value(host, stmt->value);; value += host_value(host, stmt->step)) {
+        g_hash_table_insert(host->counters, stmt->object, GSIZE_TO_POINTER(value));
+        host->depths[stmt->depth] = value;
+        if (stmt->kind != STMT_FOR)
+            return play(host, stmt->body);
+        if (!host_value(host, stmt->condition))
+            return true;
+        if (++host->steps > MOST_DISPATCHES)
+            return fail(host->error, "the host's loops run more than %d times; give smaller sizes",
+                        MOST_DISPATCHES);
+        if (!play(host, stmt->body))
+            return false;
+    }
+}
+
+static bool play(Host *host, const GPtrArray *body)
+{
+    bool is_well = true;
+    for (guint k = 0; is_well && body && k < body->len; k++)
+        is_well = play_statement(host, body->pdata[k]);
+    return is_well;
 }
 
 static bool plan_dispatches(Host *host)
@@ -126,15 +172,8 @@ static bool plan_dispatches(Host *host)
             return fail(host->error,
                         "shaders count in 32 bits, which these may overflow once %s is beyond %ld",
                         setting->name, setting->value < 0 ? -largest : largest);
-    Walker walker = {.parameters = host->run->parameters,
-                     .visit = add_dispatch,
-                     .enter = is_on_host,
-                     .data = host,
-                     .most_steps = MOST_DISPATCHES};
-    return walk(&walker, host->shaders->code.host) ||
-           (walker.steps > walker.most_steps &&
-            fail(host->error, "the host's loops run more than %d times; give smaller sizes",
-                 MOST_DISPATCHES));
+    g_autoptr(GHashTable) counters = host->counters = pointer_table(NULL);
+    return play(host, host->shaders->code.module->body);
 }
 
 /* How many slices of a scratch buffer the largest dispatch needs. */

@@ -90,15 +90,6 @@ static bool sees_own_writes(const Tiling *tiling, const Strip *strip, const Memb
     return false;
 }
 
-static bool is_written(const Tiling *tiling, const Array *array)
-{
-    FOR_ITEMS (const Member, member, tiling->members)
-        FOR_ITEMS (const Access, access, member->statement->accesses)
-            if (access->writes && access->array == array)
-                return true;
-    return false;
-}
-
 static isl_set *needed_by(const Tiler *tiler, const Strip *strip, const Member *member,
                           const GPtrArray *index)
 {
@@ -137,7 +128,7 @@ static void add_access(const Tiler *tiler, Strip *strip, const Member *member, c
     Box *box = g_new(Box, 1);
     *box = (Box){.array = access->array,
                  .index = member_index(member, access),
-                 .is_spare = is_written(tiler->tiling, access->array)};
+                 .is_spare = tiling_writes(tiler->tiling, access->array)};
     if (!find_sides(tiler->tiling, strip, box) ||
         (box->is_spare && sees_own_writes(tiler->tiling, strip, member, access))) {
         box_free(box);

@@ -96,37 +96,6 @@ static void hold(Tiler *tiler, TAKE Held *held)
         set_first ? isl_set_subtract(copy(held->live), copy(set_first)) : copy(held->live);
 }
 
-/* A scalar with one copy for each iteration of the loops around all its uses, which no other
- * kernel touches. */
-static bool is_private(const Tiler *tiler, const Array *local)
-{
-    const Tiling *tiling = tiler->tiling;
-    const Place *common = NULL;
-    FOR_ITEMS (const Member, member, tiling->members)
-        FOR_ITEMS (const Access, access, member->statement->accesses)
-            if (access->array == local)
-                common = common ? place_common(common, member->leaf) : member->leaf;
-    g_autoptr(isl_map) owners = NULL;
-    FOR_EACH (const Statement, statement, tiling->program->statements)
-        FOR_ITEMS (const Access, access, statement->accesses) {
-            if (access->array != local)
-                continue;
-            g_autoptr(isl_map) elsewhere = copy(access->relation);
-            FOR_ITEMS (const Member, member, tiling->members) {
-                if (member->statement != statement)
-                    continue;
-                isl_map *points = keep_outputs(copy(place_values(member->leaf, statement->tuple)),
-                                               0, common->depth);
-                elsewhere = isl_map_subtract_domain(elsewhere, isl_map_domain(copy(points)));
-                isl_map *own = isl_map_apply_domain(copy(access->relation), points);
-                owners = owners ? isl_map_union(owners, own) : own;
-            }
-            if (!holds(isl_map_is_empty(elsewhere)))
-                return false;
-        }
-    return local->rank == local->private_rank && holds(isl_map_is_bijective(owners));
-}
-
 /* The last value of an element in a scratch array is the one that its register ends with. */
 static void hold_outlet(Tiler *tiler, const Member *member, const Access *access)
 {
@@ -158,7 +127,7 @@ bool find_held(Tiler *tiler, GError **error)
             const Array *array = access->array;
             if (g_hash_table_contains(tiler->holders, use_key(member, access)))
                 continue;
-            if (array->is_local && !(type_is_number(array->element) && is_private(tiler, array)))
+            if (array->is_local && !local_is_private(tiler->tiling, array))
                 return fail(error,
                             "register tiles need %s to be a number of which each point of "
                             "this kernel has one",

@@ -15,14 +15,6 @@ enum { GROUPS_AT = 0, TIME_AT = 2, POINTS_AT = 3, MOST_RANK = 2 };
 enum { MOST_POINTS = 30 }; /* An int has a bit for each. */
 enum { STEPS, ROWS, COLUMNS, WARPS };
 
-static bool is_swept(const Tiling *tiling, const Array *array)
-{
-    FOR_ITEMS (const Member, member, tiling->members)
-        if (only_write(member->statement)->array == array)
-            return true;
-    return false;
-}
-
 /* From the element that is written to the one that is touched, along x and y, if that is constant.
  */
 static bool offsets_of(const Member *member, const Access *access, long offsets[MOST_RANK])
@@ -72,7 +64,7 @@ static bool add_margins(Tiling *tiling, const Member *member, GError **error)
     long after[MOST_RANK] = {0};
     FOR_ITEMS (const Access, access, member->statement->accesses) {
         long offsets[MOST_RANK];
-        if (!access->array->is_local && !is_swept(tiling, access->array))
+        if (!access->array->is_local && !tiling_writes(tiling, access->array))
             continue;
         if (access->array->is_local || !offsets_of(member, access, offsets) ||
             labs(offsets[0]) > sizes[COLUMNS] || labs(offsets[1]) > sizes[ROWS])
@@ -194,6 +186,9 @@ typedef struct {
     isl_set *written;
     /* Each step sets it before it reads it, so only the last launch stores it, and in place. */
     bool is_transient;
+    /* One sweep sets it from other fields alone. That runs without guards, and the points that it
+     * does not have are loaded again, so the old values need no registers. */
+    bool is_replaced;
 } Field;
 
 static void field_clear(gpointer field)
@@ -224,6 +219,15 @@ static isl_set *space_of(const Tiling *tiling, const Member *member)
     return without_counter(copy(member->where), tiling->host + TIME_AT);
 }
 
+static bool sweeps_alone(const Tiling *tiling, const Member *member)
+{
+    FOR_ITEMS (const Access, access, member->statement->accesses)
+        if (access->reads && (access->array == only_write(member->statement)->array ||
+                              (access->array->rank > 0 && !tiling_writes(tiling, access->array))))
+            return false;
+    return true;
+}
+
 static void find_fields(Sweeper *sweeper)
 {
     g_autoptr(GHashTable) read = pointer_table(NULL);
@@ -235,10 +239,12 @@ static void find_fields(Sweeper *sweeper)
         Field *field = field_of(sweeper, array);
         isl_set *space = space_of(sweeper->tiling, member);
         if (!field) {
-            const Field first = {array, NULL, space, !g_hash_table_contains(read, array)};
+            const Field first = {array, NULL, space, !g_hash_table_contains(read, array),
+                                 sweeps_alone(sweeper->tiling, member)};
             g_array_append_val(sweeper->fields, first);
             continue;
         }
+        field->is_replaced = false;
         field->is_transient &= holds(isl_set_is_subset(space, field->written));
         field->written = isl_set_coalesce(isl_set_union(field->written, space));
     }
@@ -276,6 +282,8 @@ static void write_loads(Sweeper *sweeper, GPtrArray *into, Field *field)
     const Type type = field->array->element;
     field->patch = write_registers(writer, into, field->array->name, "_r", type,
                                    (long[AXES]){sweeper->counts[1], sweeper->counts[0]});
+    if (field->is_transient && field->is_replaced)
+        return;
     Expr *test = counters_test(
         writer, touched_box(writer, field->array, sweeper->tiling->host + POINTS_AT), NULL);
     g_autoptr(Expr) needed =
@@ -448,14 +456,42 @@ static void write_sweep(Sweeper *sweeper, GPtrArray *into, const Member *member,
     }
 }
 
-/* A bit for each point of the patch that the sweep has. Sweeps over the same points share one. */
+/* The sweep has run without guards, and the few invocations on the border put its values back. */
+static void write_border(Sweeper *sweeper, GPtrArray *into, const Field *field, const Expr *mask)
+{
+    const Writer *writer = sweeper->writer;
+    into = write_if(writer, into, expr_binary(OP_NOT_EQUAL, expr_ref(mask), expr_number(0)));
+    for (long k = 0; aim_at(sweeper, k); k++)
+        write_store(
+            writer,
+            write_if(writer, into, expr_binary(OP_BIT_AND, expr_ref(mask), expr_number(1L << k))),
+            in_patch(field, sweeper->at[0], sweeper->at[1]), in_array(sweeper, field->array));
+}
+
+static bool can_overrun(const Sweeper *sweeper, const Member *member)
+{
+    return field_of(sweeper, only_write(member->statement)->array)->is_replaced;
+}
+
+/* The points that it has; or if it runs everywhere, the others that the array has. */
+static isl_set *masked_points(const Sweeper *sweeper, const Member *member)
+{
+    isl_set *own = space_of(sweeper->tiling, member);
+    if (!can_overrun(sweeper, member))
+        return own;
+    return isl_set_subtract(touched_box(sweeper->writer, only_write(member->statement)->array,
+                                        sweeper->tiling->host + POINTS_AT),
+                            own);
+}
+
+/* A bit for each of those points in the patch. Sweeps over the same points share one. */
 static GPtrArray *write_masks(Sweeper *sweeper, GPtrArray *into)
 {
     const Writer *writer = sweeper->writer;
     GPtrArray *masks = list_of(expr_unref);
     g_autoptr(GPtrArray) guards = list_of(expr_unref);
     FOR_ITEMS (const Member, member, sweeper->tiling->members) {
-        Expr *guard = counters_test(writer, space_of(sweeper->tiling, member), NULL);
+        Expr *guard = counters_test(writer, masked_points(sweeper, member), NULL);
         guint like = 0;
         g_ptr_array_add(guards, guard);
         while (!expr_equal(guards->pdata[like], guard))
@@ -504,6 +540,12 @@ static void write_steps(Sweeper *sweeper, GPtrArray *into, const Expr *first, co
         g_autoptr(GHashTable) edges = write_edges(sweeper, into, neighbours);
         const Expr *mask = masks->pdata[member - &g_array_index(tiling->members, Member, 0)];
         barriers += g_hash_table_size(edges) > 0;
+        if (can_overrun(sweeper, member)) {
+            write_sweep(sweeper, into, member, neighbours, edges, NULL);
+            write_border(sweeper, into, field_of(sweeper, only_write(member->statement)->array),
+                         mask);
+            continue;
+        }
         isl_set *border = border_tiles(sweeper, member);
         g_autoptr(Expr) test = border ? counters_test(writer, border, NULL) : expr_number(1);
         GPtrArray *versions[2];

@@ -90,6 +90,21 @@ static isl_set *existing(const Paneller *paneller, const Array *array)
     return without_counter(without_counter(all, depth), depth + 1);
 }
 
+/* The tiles that groups have. */
+static isl_set *near_pivots(const Paneller *paneller)
+{
+    const Panels *panels = paneller->panels;
+    isl_set *sides[2];
+    for (unsigned k = 0; k < 2; k++)
+        sides[k] =
+            counters_between(paneller->writer, paneller->tiling->host + AT_P + k,
+                             expr_ref(panels->base), expr_plus(panels->base, panels->width - 1));
+    isl_set *near = isl_set_union(sides[0], sides[1]);
+    return panels->has_panel[0] && panels->has_panel[1]
+               ? near
+               : isl_set_union(near, copy(paneller->writer->context));
+}
+
 static GPtrArray *write_where(const Paneller *paneller, GPtrArray *into, TAKE isl_set *values,
                               isl_set *known)
 {
@@ -125,6 +140,7 @@ static void write_stores(Paneller *paneller, GPtrArray *into)
 {
     const Writer *writer = paneller->writer;
     g_autoptr(GPtrArray) index = own_index(paneller);
+    g_autoptr(isl_set) near = near_pivots(paneller);
     FOR_ITEMS (const Field, field, paneller->fields) {
         isl_set *written = isl_set_empty(isl_set_get_space(writer->context));
         FOR_ITEMS (const Member, member, paneller->tiling->members)
@@ -132,7 +148,7 @@ static void write_stores(Paneller *paneller, GPtrArray *into)
                 written = isl_set_union(
                     written, without_counter(copy(member->where), paneller->tiling->host + AT_K));
         GPtrArray *body =
-            write_where(paneller, write_columns(paneller, into), isl_set_coalesce(written), NULL);
+            write_where(paneller, write_columns(paneller, into), isl_set_coalesce(written), near);
         write_store(writer, body, writer_element(writer, field->array, index),
                     register_of(paneller, field));
     }
@@ -310,6 +326,7 @@ static isl_set *known_of(const Paneller *paneller, const Member *member, Whereab
             known = isl_set_intersect(known, counters_between(writer, host + counter,
                                                               counter_at(host + AT_K),
                                                               counter_at(host + AT_K)));
+    known = isl_set_intersect(known, near_pivots(paneller));
     bool is_free = can_run_on_anything(member->statement);
     FOR_ITEMS (const Access, access, member->statement->accesses)
         is_free &= panels_lies(panels, member, access) != LIES_OUTSIDE ||

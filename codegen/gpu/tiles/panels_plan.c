@@ -182,14 +182,6 @@ static bool find_tiles(Tiling *tiling, GError **error)
     return true;
 }
 
-static bool is_field(const Tiling *tiling, const Array *array)
-{
-    FOR_ITEMS (const Member, member, tiling->members)
-        if (only_write(member->statement)->array == array)
-            return true;
-    return false;
-}
-
 static Whereabouts whereabouts_of(const Tiling *tiling, const Member *member, const Access *access)
 {
     static const struct {
@@ -200,7 +192,7 @@ static Whereabouts whereabouts_of(const Tiling *tiling, const Member *member, co
                   {LIES_OWN, AT_P, AT_Q},
                   {LIES_ACROSS, AT_K, AT_Q},
                   {LIES_MIRRORED, AT_Q, AT_K}};
-    for (size_t k = 0; is_field(tiling, access->array) && k < G_N_ELEMENTS(shapes); k++)
+    for (size_t k = 0; tiling_writes(tiling, access->array) && k < G_N_ELEMENTS(shapes); k++)
         if ((shapes[k].first == AT_P || tiling->panels->has_p_pivots) &&
             has_shape(tiling, member, access, shapes[k].first, shapes[k].second) &&
             (shapes[k].lies != LIES_MIRRORED || !ever(tiling, member, is_beside(tiling, AT_Q))))

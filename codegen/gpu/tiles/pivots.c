@@ -11,10 +11,8 @@
 #include "transforms/gpu/pivots.h"
 
 enum { PIVOT, ROW, COLUMN }; /* The counters. */
-enum {
-    PANEL_SIDE = 16,
-    PATCH = 4
-}; /* A panel's invocations, and the points of one in an update. */
+/* Invocations along a row of a tile, and the rows that one of an update has. */
+enum { PANEL_SIDE = 16, PATCH_ROWS = 4 };
 
 Tiling *pivots_plan(const Program *program, const Place *mark, GError **error)
 {
@@ -81,10 +79,8 @@ static void write_update(Pivoter *pivoter, GPtrArray *into, const Expr *row, con
 static Expr *write_new(Pivoter *pivoter, GPtrArray *into, const Expr *row, const Expr *column,
                        const Expr *old, const Expr *left, const Expr *above)
 {
-    Expr *fresh = element_with(write_registers(pivoter->writer, into, pivoter->array->name, "_new",
-                                               pivoter->array->element, (long[AXES]){0}),
-                               NULL, NULL, NULL);
-    write_store(pivoter->writer, into, expr_ref(fresh), expr_ref(old));
+    Expr *fresh = write_variable(pivoter->writer, into, pivoter->array->name, "_new",
+                                 pivoter->array->element, expr_ref(old));
     write_update(pivoter, into, row, column, fresh, left, above);
     return fresh;
 }
@@ -101,7 +97,7 @@ static Expr *write_seen(const Pivoter *pivoter, GPtrArray *into, const Expr *pos
 /* A tile in registers. Along each subscript, an invocation has points own + gap * r. */
 typedef struct {
     Expr *numbers[2], *own[2];
-    long count, gaps[2];
+    long counts[2], gaps[2];
     Object *registers;
 } Patch;
 
@@ -119,18 +115,26 @@ static void point_clear(Point *point)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Point, point_clear)
 
-static GPtrArray *write_points(const Pivoter *pivoter, GPtrArray *into, const Patch *patch,
-                               Point *point)
+static void point_at(const Pivoter *pivoter, const Patch *patch, TAKE Expr *const numbers[2],
+                     Point *point)
 {
-    Expr *numbers[2];
     for (size_t k = 0; k < 2; k++) {
-        into = write_repeat(pivoter->writer, into, k ? "column" : "row", patch->count, &numbers[k]);
         point->offsets[k] =
             index_sum(expr_ref(patch->own[k]), expr_times(numbers[k], patch->gaps[k]));
         point->positions[k] =
             index_sum(expr_times(patch->numbers[k], pivoter->width), expr_ref(point->offsets[k]));
     }
     point->element = element_with(patch->registers, numbers[0], numbers[1], NULL);
+}
+
+static GPtrArray *write_points(const Pivoter *pivoter, GPtrArray *into, const Patch *patch,
+                               Point *point)
+{
+    Expr *numbers[2];
+    for (size_t k = 0; k < 2; k++)
+        into = write_repeat(pivoter->writer, into, k ? "column" : "row", patch->counts[k],
+                            &numbers[k]);
+    point_at(pivoter, patch, numbers, point);
     return into;
 }
 
@@ -182,19 +186,21 @@ static Expr *saved_at(const Pivoter *pivoter, const Expr *tile, bool is_column, 
                         index_sum(expr_number(2L * is_column), is_new), position);
 }
 
-/* `step` is the pivot's place in its tile. */
-static GPtrArray *write_pivots(const Pivoter *pivoter, GPtrArray *into, unsigned unrolling,
-                               Expr **step)
+/* The steps from `start` on, as far as they are pivots. `step` is a pivot's place in its tile. */
+static GPtrArray *write_pivots(const Pivoter *pivoter, GPtrArray *into, const Expr *start,
+                               long count, unsigned unrolling, Expr **step)
 {
-    g_autoptr(Expr) back = expr_times(pivoter->pivots, -pivoter->width);
+    g_autoptr(Expr) base = expr_times(pivoter->pivots, pivoter->width);
+    g_autoptr(Expr) back = index_times(index_sum(expr_ref(base), expr_ref(start)), -1);
     Expr *first = expr_number(0);
     if (!expr_is_number(pivoter->low, 0))
         first = expr_binary(OP_MAX, first, index_sum(expr_ref(pivoter->low), expr_ref(back)));
     into = write_loop(pivoter->writer, into, "step", first,
-                      expr_binary(OP_MIN, expr_number(pivoter->width - 1),
+                      expr_binary(OP_MIN, expr_number(count - 1),
                                   index_sum(expr_ref(pivoter->high), expr_ref(back))),
                       unrolling, step);
-    writer_set(pivoter->writer, PIVOT, index_sum(expr_times(back, -1), expr_ref(*step)));
+    *step = index_sum(expr_ref(start), *step);
+    writer_set(pivoter->writer, PIVOT, index_sum(expr_ref(base), expr_ref(*step)));
     return into;
 }
 
@@ -208,80 +214,138 @@ static Expr *line_at(Object *lines, const Expr *step, size_t direction, TAKE Exp
                         expr_ref(offset));
 }
 
-static void write_step(Pivoter *pivoter, GPtrArray *into, const Patch *patch, bool is_panel,
-                       Object *lines, const Expr *step, const Expr *const corner[2])
+/* A step of a panel's group. */
+typedef struct {
+    Object *lines;
+    const Expr *round, *step; /* The pivot's register along either subscript, and its place. */
+    const Expr *corner[2];    /* x[k][k], old and new. */
+} Step;
+
+/* The invocation's part of the row (0) or column (1) of a tile, as one Point after the other. */
+static GPtrArray *write_line_points(const Pivoter *pivoter, GPtrArray *into, const Patch *patch,
+                                    const Step *step, size_t direction, Point *point)
+{
+    Expr *numbers[2];
+    numbers[direction] = expr_ref(step->round);
+    into = write_repeat(pivoter->writer, into, "part", patch->counts[!direction],
+                        &numbers[!direction]);
+    point_at(pivoter, patch, numbers, point);
+    return into;
+}
+
+static void write_showing(const Pivoter *pivoter, GPtrArray *into, const Patch *patch, long tile,
+                          const Step *step)
+{
+    for (size_t k = 0; k < 2; k++) {
+        g_auto(Point) point = {0};
+        Expr *offset = index_sum(expr_ref(step->step), expr_times(step->round, -PANEL_SIDE));
+        GPtrArray *body =
+            write_if(pivoter->writer, into, expr_binary(OP_EQUAL, expr_ref(patch->own[k]), offset));
+        body = write_line_points(pivoter, body, patch, step, k, &point);
+        write_store(pivoter->writer, body,
+                    line_at(step->lines, step->step, k, expr_number(tile), point.offsets[!k]),
+                    expr_ref(point.element));
+    }
+}
+
+/* A row is saved in the order in which the invocations of an update have its points. */
+static void write_saving(const Pivoter *pivoter, GPtrArray *into, const Patch *patch,
+                         const Step *step, size_t direction, Object *versions)
+{
+    const Expr *is_new = patch->own[direction];
+    into = write_if(pivoter->writer, into,
+                    expr_binary(OP_AND, is_pivots(pivoter, patch->numbers[direction]),
+                                expr_binary(OP_LESS, expr_ref(is_new), expr_number(2))));
+    g_auto(Point) point = {0};
+    into = write_line_points(pivoter, into, patch, step, direction, &point);
+    const Expr *part = point.element->operands[!direction];
+    Expr *place = direction
+                      ? expr_ref(point.offsets[0])
+                      : index_sum(expr_times(patch->own[1], patch->counts[1]), expr_ref(part));
+    write_store(pivoter->writer, into,
+                saved_at(pivoter, patch->numbers[!direction], direction, expr_ref(is_new),
+                         index_sum(expr_times(step->step, pivoter->width), place)),
+                expr_choice(expr_ref(is_new),
+                            element_with(versions, expr_number(1), expr_ref(part), NULL),
+                            element_with(versions, expr_number(0), expr_ref(part), NULL)));
+}
+
+/* Gives registers with the old and the new values of a line. */
+static Object *write_versions(Pivoter *pivoter, GPtrArray *into, const Patch *patch, bool is_panel,
+                              const Step *step, size_t direction)
 {
     const Writer *writer = pivoter->writer;
+    Object *versions =
+        write_registers(writer, into, pivoter->array->name, direction ? "_column" : "_row",
+                        pivoter->array->element, (long[AXES]){2, patch->counts[!direction]});
+    g_auto(Point) point = {0};
+    into = write_line_points(pivoter, into, patch, step, direction, &point);
+    const Expr *part = point.element->operands[!direction];
+    const Expr *position = point.positions[!direction];
     const Expr *pivot = writer->symbols[PIVOT];
+    g_autoptr(Expr) old = element_with(versions, expr_number(0), expr_ref(part), NULL);
+    write_store(writer, into, expr_ref(old),
+                line_at(step->lines, step->step, direction,
+                        is_panel ? is_pivots(pivoter, patch->numbers[direction]) : expr_number(0),
+                        point.offsets[!direction]));
+    g_autoptr(Expr) centre = write_seen(pivoter, into, position, step->corner[0], step->corner[1]);
+    write_store(writer, into, element_with(versions, expr_number(1), expr_ref(part), NULL),
+                direction == 0 ? write_new(pivoter, into, pivot, position, old, centre, old)
+                               : write_new(pivoter, into, position, pivot, old, old, centre));
+    return versions;
+}
+
+static void write_step(Pivoter *pivoter, GPtrArray *into, const Patch *patch, bool is_panel,
+                       const Step *step)
+{
+    Object *versions[2];
+    for (size_t k = 0; k < 2; k++) {
+        versions[k] = write_versions(pivoter, into, patch, is_panel, step, k);
+        if (is_panel)
+            write_saving(pivoter, into, patch, step, k, versions[k]);
+    }
     g_auto(Point) point = {0};
     into = write_points(pivoter, into, patch, &point);
     g_autoptr(GPtrArray) seen = list_of(expr_unref);
     for (size_t k = 0; k < 2; k++) {
-        const Expr *position = point.positions[!k];
-        g_autoptr(Expr) old = write_constant(
-            writer, into, "old", pivoter->array->element,
-            line_at(lines, step, k,
-                    is_panel ? is_pivots(pivoter, patch->numbers[k]) : expr_number(0),
-                    point.offsets[!k]));
-        g_autoptr(Expr) centre = write_seen(pivoter, into, position, corner[0], corner[1]);
-        g_autoptr(Expr) fresh = k == 0
-                                    ? write_new(pivoter, into, pivot, position, old, centre, old)
-                                    : write_new(pivoter, into, position, pivot, old, old, centre);
+        const Expr *part = point.element->operands[!k];
+        g_autoptr(Expr) old = element_with(versions[k], expr_number(0), expr_ref(part), NULL);
+        g_autoptr(Expr) fresh = element_with(versions[k], expr_number(1), expr_ref(part), NULL);
         g_ptr_array_add(seen, write_seen(pivoter, into, point.positions[k], old, fresh));
-        if (!is_panel)
-            continue;
-        /* A row is saved in the order in which the invocations of an update have its points. */
-        const long across = pivoter->width / PATCH;
-        const Expr *offset = point.offsets[!k];
-        Expr *place =
-            k ? expr_ref(offset)
-              : index_sum(
-                    index_times(index_digit(expr_ref(offset), 1, across, pivoter->width), PATCH),
-                    index_digit(expr_ref(offset), across, PATCH, pivoter->width));
-        GPtrArray *saving =
-            write_if(writer, into,
-                     expr_binary(OP_AND, is_pivots(pivoter, patch->numbers[k]),
-                                 expr_binary(OP_LESS, expr_ref(point.offsets[k]), expr_number(2))));
-        write_store(writer, saving,
-                    saved_at(pivoter, patch->numbers[!k], k, expr_ref(point.offsets[k]),
-                             index_sum(expr_times(step, pivoter->width), place)),
-                    expr_choice(expr_ref(point.offsets[k]), expr_ref(fresh), expr_ref(old)));
     }
     write_update(pivoter, into, point.positions[0], point.positions[1], point.element,
                  seen->pdata[1], seen->pdata[0]);
 }
 
+/* Registers need constant subscripts, so the loop over them is unrolled around the pivots. */
 static void write_panel_steps(Pivoter *pivoter, GPtrArray *into, const Patch patches[2])
 {
     const Writer *writer = pivoter->writer;
     Object *lines =
         write_shared(writer, into, pivoter->array, "_lines", (long[AXES]){2, 4, pivoter->width});
-    g_autoptr(Expr) step = NULL;
-    into = write_pivots(pivoter, into, 2, &step);
-    for (long tile = 0; tile < 2; tile++) {
-        g_auto(Point) point = {0};
-        GPtrArray *body = write_points(pivoter, into, &patches[tile], &point);
-        for (size_t k = 0; k < 2; k++)
-            write_store(writer,
-                        write_if(writer, body,
-                                 expr_binary(OP_EQUAL, expr_ref(point.offsets[k]), expr_ref(step))),
-                        line_at(lines, step, k, expr_number(tile), point.offsets[!k]),
-                        expr_ref(point.element));
-    }
+    g_autoptr(Expr) round = NULL;
+    g_autoptr(Expr) place = NULL;
+    into = write_repeat(writer, into, "round", patches->counts[0], &round);
+    g_autoptr(Expr) start = expr_times(round, PANEL_SIDE);
+    into = write_pivots(pivoter, into, start, PANEL_SIDE, 1, &place);
+    Step step = {lines, round, place, {0}};
+    for (long tile = 0; tile < 2; tile++)
+        write_showing(pivoter, into, &patches[tile], tile, &step);
     write_barrier(writer, into);
     const Expr *pivot = writer->symbols[PIVOT];
     g_autoptr(Expr) old = write_constant(writer, into, "corner", pivoter->array->element,
-                                         line_at(lines, step, 0, expr_number(0), step));
+                                         line_at(lines, place, 0, expr_number(0), place));
     g_autoptr(Expr) fresh = write_new(pivoter, into, pivot, pivot, old, old, old);
+    step.corner[0] = old;
+    step.corner[1] = fresh;
     for (size_t tile = 0; tile < 2; tile++)
-        write_step(pivoter, into, &patches[tile], tile, lines, step,
-                   (const Expr *const[]){old, fresh});
+        write_step(pivoter, into, &patches[tile], tile, &step);
 }
 
-static Object *write_patch(const Pivoter *pivoter, GPtrArray *into, long count)
+static Object *write_patch(const Pivoter *pivoter, GPtrArray *into, const long counts[2])
 {
     return write_registers(pivoter->writer, into, pivoter->array->name, "_r",
-                           pivoter->array->element, (long[AXES]){count, count});
+                           pivoter->array->element, (long[AXES]){counts[0], counts[1]});
 }
 
 /* A group has one tile of the rows or, along y, of the columns, and its own copy of the diagonal
@@ -309,11 +373,14 @@ static void write_panels(Pivoter *pivoter, GPtrArray *into)
     g_autoptr(Expr) y =
         index_digit(expr_grid(GRID_INVOCATION, 0), PANEL_SIDE, PANEL_SIDE, invocations);
     g_autoptr(Expr) x = index_digit(expr_grid(GRID_INVOCATION, 0), 1, PANEL_SIDE, invocations);
-    Patch patches[2] = {
-        {{pivoter->pivots, pivoter->pivots}, {y, x}, count, {PANEL_SIDE, PANEL_SIDE}, NULL},
-        {{down, across}, {y, x}, count, {PANEL_SIDE, PANEL_SIDE}, NULL}};
+    Patch patches[2] = {{{pivoter->pivots, pivoter->pivots},
+                         {y, x},
+                         {count, count},
+                         {PANEL_SIDE, PANEL_SIDE},
+                         NULL},
+                        {{down, across}, {y, x}, {count, count}, {PANEL_SIDE, PANEL_SIDE}, NULL}};
     for (size_t k = 0; k < 2; k++) {
-        patches[k].registers = write_patch(pivoter, into, count);
+        patches[k].registers = write_patch(pivoter, into, patches[k].counts);
         write_transfer(pivoter, into, &patches[k], false);
     }
     write_panel_steps(pivoter, into, patches);
@@ -329,36 +396,34 @@ static void write_product(Pivoter *pivoter, GPtrArray *into, const Patch *patch)
 {
     const Writer *writer = pivoter->writer;
     const long width = pivoter->width;
-    const long vector = 16 / pivoter->array->element.bytes;
+    const long vector = writer->code->target.has_extras ? 16 / pivoter->array->element.bytes : 1;
     Object *lines =
         write_shared(writer, into, pivoter->array, "_stage", (long[AXES]){2, width * width});
     for (size_t k = 0; k < 2; k++) {
         g_autoptr(Expr) piece = NULL;
-        GPtrArray *body = write_repeat(writer, into, "piece", (long)PATCH * PATCH / vector, &piece);
+        GPtrArray *body =
+            write_repeat(writer, into, "piece", PATCH_ROWS * patch->counts[1] / vector, &piece);
         g_autoptr(Expr) start =
             index_times(index_sum(expr_grid(GRID_INVOCATION, 0),
-                                  expr_times(piece, width * width / PATCH / PATCH)),
+                                  expr_times(piece, PANEL_SIDE * width / PATCH_ROWS)),
                         vector);
         Expr *is_new =
             expr_binary(OP_GREATER, expr_ref(patch->numbers[k]), expr_ref(pivoter->pivots));
-        write_store(writer, body, NULL,
-                    CALL("pleach_fetch",
-                         expr_prefix(OP_ADDRESS, element_with(lines, expr_number((long)k),
-                                                              expr_ref(start), NULL)),
-                         expr_prefix(OP_ADDRESS, saved_at(pivoter, patch->numbers[!k], k, is_new,
-                                                          expr_ref(start))),
-                         expr_number(16)));
+        write_fetch(writer, body, element_with(lines, expr_number((long)k), expr_ref(start), NULL),
+                    saved_at(pivoter, patch->numbers[!k], k, is_new, expr_ref(start)), vector,
+                    false);
     }
-    write_store(writer, into, NULL, call_of_list("pleach_commit", NULL, 0));
+    write_commit(writer, into);
     write_transfer(pivoter, into, patch, false);
-    write_store(writer, into, NULL, call_of_list("pleach_await<0>", NULL, 0));
-    write_barrier(writer, into);
+    write_arrival(writer, into, 0);
+    g_autoptr(Expr) zero = expr_number(0);
     g_autoptr(Expr) step = NULL;
     g_auto(Point) point = {0};
-    GPtrArray *body = write_points(pivoter, write_pivots(pivoter, into, 8, &step), patch, &point);
+    GPtrArray *body =
+        write_points(pivoter, write_pivots(pivoter, into, zero, width, 8, &step), patch, &point);
     g_autoptr(Expr) above = element_with(
         lines, expr_number(0),
-        index_sum(expr_times(step, width), index_sum(expr_times(patch->own[1], PATCH),
+        index_sum(expr_times(step, width), index_sum(expr_times(patch->own[1], patch->counts[1]),
                                                      expr_ref(point.element->operands[1]))),
         NULL);
     g_autoptr(Expr) left =
@@ -371,21 +436,23 @@ static void write_product(Pivoter *pivoter, GPtrArray *into, const Patch *patch)
 static void write_rest(Pivoter *pivoter, GPtrArray *into)
 {
     Writer *writer = pivoter->writer;
-    const long side = pivoter->width / PATCH;
+    const long invocations = pivoter->width / PATCH_ROWS * PANEL_SIDE;
     g_autoptr(Expr) down = NULL;
     g_autoptr(Expr) across = NULL;
-    into = write_launch(writer, into, (unsigned)(side * side), pivoter->pivots,
+    into = write_launch(writer, into, (unsigned)invocations, pivoter->pivots,
                         count_between(pivoter->first, pivoter->last),
                         count_between(pivoter->first, pivoter->last));
     into = write_groups(writer, into, "down", 1, pivoter->first, pivoter->last, &down);
     into = write_groups(writer, into, "across", 0, pivoter->first, pivoter->last, &across);
     into = write_if(writer, into,
                     expr_binary(OP_EQUAL, is_pivots(pivoter, down), is_pivots(pivoter, across)));
-    g_autoptr(Expr) y =
-        index_times(index_digit(expr_grid(GRID_INVOCATION, 0), side, side, side * side), PATCH);
-    g_autoptr(Expr) x = index_digit(expr_grid(GRID_INVOCATION, 0), 1, side, side * side);
-    const Patch patch = {
-        {down, across}, {y, x}, PATCH, {1, side}, write_patch(pivoter, into, PATCH)};
+    g_autoptr(Expr) y = index_times(
+        index_digit(expr_grid(GRID_INVOCATION, 0), PANEL_SIDE, invocations, invocations),
+        PATCH_ROWS);
+    g_autoptr(Expr) x = index_digit(expr_grid(GRID_INVOCATION, 0), 1, PANEL_SIDE, invocations);
+    Patch patch = {
+        {down, across}, {y, x}, {PATCH_ROWS, pivoter->width / PANEL_SIDE}, {1, PANEL_SIDE}, NULL};
+    patch.registers = write_patch(pivoter, into, patch.counts);
     GPtrArray *on_diagonal = NULL;
     GPtrArray *elsewhere = NULL;
     write_choice(writer, into, is_pivots(pivoter, down), &on_diagonal, &elsewhere);
@@ -412,9 +479,11 @@ bool write_pivot_tiles(Writer *writer, GError **error)
     g_autoptr(Expr) pivots = NULL;
     const Array *array = owned_element(member->statement)->array;
     GPtrArray *into = write_host(writer);
-    Object *saved = write_shared(writer, into, array, "_saved", (long[AXES]){1, 4, width * width});
-    expr_unref(saved->extents->pdata[0]);
-    saved->extents->pdata[0] = count_between(first, last);
+    GPtrArray *extents = list_of(expr_unref);
+    g_ptr_array_add(extents, count_between(first, last));
+    g_ptr_array_add(extents, expr_number(4));
+    g_ptr_array_add(extents, expr_number(width * width));
+    Object *saved = write_buffer(writer, into, array, "_saved", extents);
     Object *diagonal = write_shared(writer, into, array, "_diagonal", (long[AXES]){width, width});
     into = write_loop(writer, into, "pivots", expr_ref(first), expr_ref(last), 0, &pivots);
     Pivoter pivoter = {writer, member, array,  width, low,      high,

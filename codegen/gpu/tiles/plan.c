@@ -81,6 +81,44 @@ bool check_turns(const Tiling *tiling, unsigned depth, const char *iteration, GE
     return true;
 }
 
+bool local_is_private(const Tiling *tiling, const Array *local)
+{
+    const Place *common = NULL;
+    FOR_ITEMS (const Member, member, tiling->members)
+        FOR_ITEMS (const Access, access, member->statement->accesses)
+            if (access->array == local)
+                common = common ? place_common(common, member->leaf) : member->leaf;
+    g_autoptr(isl_map) owners = NULL;
+    FOR_EACH (const Statement, statement, tiling->program->statements)
+        FOR_ITEMS (const Access, access, statement->accesses) {
+            if (access->array != local)
+                continue;
+            g_autoptr(isl_map) elsewhere = copy(access->relation);
+            FOR_ITEMS (const Member, member, tiling->members) {
+                if (member->statement != statement)
+                    continue;
+                isl_map *points = keep_outputs(copy(place_values(member->leaf, statement->tuple)),
+                                               0, common->depth);
+                elsewhere = isl_map_subtract_domain(elsewhere, isl_map_domain(copy(points)));
+                isl_map *own = isl_map_apply_domain(copy(access->relation), points);
+                owners = owners ? isl_map_union(owners, own) : own;
+            }
+            if (!holds(isl_map_is_empty(elsewhere)))
+                return false;
+        }
+    return type_is_number(local->element) && local->rank == local->private_rank &&
+           holds(isl_map_is_bijective(owners));
+}
+
+bool tiling_writes(const Tiling *tiling, const Array *array)
+{
+    FOR_ITEMS (const Member, member, tiling->members)
+        FOR_ITEMS (const Access, access, member->statement->accesses)
+            if (access->writes && access->array == array)
+                return true;
+    return false;
+}
+
 static bool may_harm(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
     const bool divides =

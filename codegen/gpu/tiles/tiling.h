@@ -65,6 +65,10 @@ isl_map *member_dependences(const Tiling *tiling, const Member *source, const Me
 bool check_turns(const Tiling *tiling, unsigned depth, const char *iteration, GError **error);
 /* A statement's write, if it has just one, and that is sure to set a number in a plain array. */
 BORROWED const Access *only_write(const Statement *statement);
+/* Whether it is a number with one copy for each iteration of the loops around all its uses, which
+ * no other kernel touches. */
+bool local_is_private(const Tiling *tiling, const Array *local);
+bool tiling_writes(const Tiling *tiling, const Array *array);
 /* Whether the body ends, and cannot trap, whatever it reads. */
 bool can_run_on_anything(const Statement *statement);
 

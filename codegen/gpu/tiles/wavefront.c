@@ -9,7 +9,8 @@
 #include "tree/analysis/verdict.h"
 
 /* The front, and the loops along x and y. */
-enum { FRONT, DIRECTIONS = 3, MOST_RANK = 2, MOST_SHEAR = 4, UNROLLING = 8 };
+enum { FRONT, DIRECTIONS = 3, MOST_RANK = 2, MOST_SHEAR = 4, UNROLLING = 16 };
+enum { LEAST_COPIERS = 256, MOST_APART = 8 };
 
 Tiling *wavefront_plan(const Program *program, const Place *mark, GError **error)
 {
@@ -31,11 +32,11 @@ Tiling *wavefront_plan(const Program *program, const Place *mark, GError **error
     tiling->inside = place_child(points, 0);
     if (!tiling_find_axes(tiling, groups, points, error) || !tiling_add_members(tiling, error))
         return NULL;
-    tiling->invocations = tiling->workers;
+    tiling->invocations = MAX(tiling->workers, LEAST_COPIERS);
     FOR_ITEMS (const Member, member, tiling->members)
         if (member->leaf->depth > tiling->inside->depth || tiling->axes[2].name ||
             !tiling->axes[0].name ||
-            tiling->invocations != tiling->axes[0].tile * MAX(tiling->axes[1].tile, 1))
+            tiling->workers != tiling->axes[0].tile * MAX(tiling->axes[1].tile, 1))
             return fail(
                 error, "the tiles of a wavefront need one point along x and y for each invocation, "
                        "and no loop inside");
@@ -48,14 +49,14 @@ Tiling *wavefront_plan(const Program *program, const Place *mark, GError **error
     return g_steal_pointer(&tiling);
 }
 
-/* An element at a constant offset from the one that is written first, and its register. */
+/* An element at a constant offset from the first that is touched, and its register. */
 typedef struct {
     long offsets[MOST_RANK];
     bool is_written;
     Object *value;
 } Cell;
 
-/* An array that the kernel writes. A vector counts as one row. */
+/* Accesses to an array at constant offsets from each other. A vector counts as one row. */
 typedef struct {
     const Array *array;
     GPtrArray *index;
@@ -63,7 +64,7 @@ typedef struct {
     GArray *cells;
     long shear; /* A column of the buffer is the array's, plus this many times the row. */
     long least[MOST_RANK], sizes[MOST_RANK];
-    isl_set *written;
+    isl_set *written; /* NULL if it is only read. */
     Object *buffer;
 } Window;
 
@@ -81,15 +82,16 @@ typedef struct {
     unsigned depths[DIRECTIONS], origins[DIRECTIONS], count;
     long sizes[DIRECTIONS];
     GArray *windows;
+    GHashTable *owners;      /* From use_key to one more than the position of a window. */
+    GHashTable *temporaries; /* From a local to its register. */
     isl_set *tile;
 } Waver;
 
-static Window *window_of(const Waver *waver, const Array *array)
+static Window *window_of(const Waver *waver, const Member *member, const Access *access)
 {
-    FOR_ITEMS (Window, window, waver->windows)
-        if (window->array == array)
-            return window;
-    return NULL;
+    const size_t number =
+        GPOINTER_TO_SIZE(g_hash_table_lookup(waver->owners, use_key(member, access)));
+    return number ? &g_array_index(waver->windows, Window, number - 1) : NULL;
 }
 
 static Cell *cell_at(const Window *window, const long offsets[MOST_RANK])
@@ -104,7 +106,8 @@ static bool find_offsets(const Window *window, const Member *member, const Acces
                          long offsets[MOST_RANK])
 {
     g_autoptr(GPtrArray) index = member_index(member, access);
-    bool is_constant = access->index && index->len == window->index->len;
+    bool is_constant =
+        access->array == window->array && access->index && index->len == window->index->len;
     offsets[0] = 0;
     for (guint k = 0; is_constant && k < index->len; k++)
         is_constant = expr_difference(index->pdata[k], window->index->pdata[k],
@@ -117,13 +120,16 @@ static bool add_window(Waver *waver, const Member *member, const Access *access)
     Window window = {access->array, member_index(member, access),
                      .cells = array_of(sizeof(Cell), NULL)};
     const guint rank = window.index->len;
-    bool is_linear = rank >= 1 && rank <= MOST_RANK && !access->array->is_local &&
-                     type_is_number(access->array->element) && access->array->element.bytes >= 4;
+    bool is_linear = rank >= 1 && rank <= MOST_RANK && type_is_number(access->array->element) &&
+                     (access->array->element.bytes >= 4 || !access->writes);
     for (guint k = 0; is_linear && k < rank; k++)
         for (unsigned direction = 0; direction < waver->count; direction++)
             is_linear &= expr_slope(window.index->pdata[k], EXPR_COUNTER, waver->depths[direction],
                                     &window.slopes[MOST_RANK - rank + k][direction]);
-    g_array_append_val(waver->windows, window);
+    if (is_linear)
+        g_array_append_val(waver->windows, window);
+    else
+        window_clear(&window);
     return is_linear;
 }
 
@@ -137,38 +143,50 @@ static void note_write(const Waver *waver, Window *window, const Member *member,
                        const Access *access)
 {
     g_autoptr(GPtrArray) index = member_index(member, access);
-    isl_set *written = isl_set_intersect(copy(member->where), copy(waver->tile));
-    for (guint k = 0; k < index->len; k++)
-        written = isl_set_intersect(
-            written, counters_where(waver->writer,
-                                    expr_binary(OP_EQUAL, counter_at(subscript_depth(waver, k)),
-                                                expr_ref(index->pdata[k]))));
+    isl_set *written =
+        isl_set_intersect(isl_set_intersect(copy(member->where), copy(waver->tile)),
+                          counters_at_element(waver->writer, subscript_depth(waver, 0), index));
     written = without_points(waver->tiling, without_counter(written, waver->depths[FRONT]));
     window->written =
         window->written ? isl_set_coalesce(isl_set_union(window->written, written)) : written;
+}
+
+/* An array that is written has one window. What fits none of one that is only read stays in memory.
+ */
+static bool add_access(Waver *waver, const Member *member, const Access *access)
+{
+    const bool is_written = tiling_writes(waver->tiling, access->array);
+    Cell cell = {0};
+    guint position = 0;
+    for (; position < waver->windows->len; position++) {
+        const Window *window = &g_array_index(waver->windows, Window, position);
+        if (find_offsets(window, member, access, cell.offsets) &&
+            (is_written || labs(cell.offsets[0]) + labs(cell.offsets[1]) <= MOST_APART))
+            break;
+        if (is_written && window->array == access->array)
+            return false;
+        cell = (Cell){0};
+    }
+    if (position == waver->windows->len && !add_window(waver, member, access))
+        return !is_written;
+    Window *window = &g_array_index(waver->windows, Window, position);
+    g_hash_table_insert(waver->owners, use_key(member, access), GSIZE_TO_POINTER(position + 1));
+    if (!cell_at(window, cell.offsets))
+        g_array_append_val(window->cells, cell);
+    cell_at(window, cell.offsets)->is_written |= access->writes;
+    if (access->writes)
+        note_write(waver, window, member, access);
+    return !is_written || access->array->element.bytes >= 4;
 }
 
 static bool find_windows(Waver *waver)
 {
     FOR_ITEMS (const Member, member, waver->tiling->members)
         FOR_ITEMS (const Access, access, member->statement->accesses)
-            if ((access->writes || access->array->is_local) && !window_of(waver, access->array) &&
-                !add_window(waver, member, access))
+            if (!access->is_outlet &&
+                !(access->array->is_local ? local_is_private(waver->tiling, access->array)
+                                          : add_access(waver, member, access)))
                 return false;
-    FOR_ITEMS (const Member, member, waver->tiling->members)
-        FOR_ITEMS (const Access, access, member->statement->accesses) {
-            Window *window = window_of(waver, access->array);
-            Cell cell = {0};
-            if (!window)
-                continue;
-            if (!find_offsets(window, member, access, cell.offsets))
-                return false;
-            if (!cell_at(window, cell.offsets))
-                g_array_append_val(window->cells, cell);
-            cell_at(window, cell.offsets)->is_written |= access->writes;
-            if (access->writes)
-                note_write(waver, window, member, access);
-        }
     return true;
 }
 
@@ -241,54 +259,78 @@ static void lay_out(const Waver *waver, Window *window, GPtrArray *into)
                                   (long[AXES]){window->sizes[0], narrowest + (step % 2 == 0)});
 }
 
+/* Opens a loop over those of the elements that lie in one row of the buffer. */
+static GPtrArray *write_row(const Waver *waver, const Window *window, GPtrArray *into,
+                            isl_set *elements, const Expr *start, long lanes)
+{
+    Writer *writer = waver->writer;
+    const unsigned depth = subscript_depth(waver, window->index->len - 1);
+    g_autoptr(isl_set) hull =
+        isl_set_from_basic_set(isl_set_simple_hull(isl_set_remove_divs(copy(elements))));
+    g_autoptr(isl_set) rows = without_counter(copy(hull), depth);
+    g_autoptr(Expr) has_some = counters_test(writer, copy(rows), NULL);
+    into = write_if(writer, into, writer_value(writer, has_some));
+    Expr *bounds[] = {expr_ref(start), expr_plus(start, window->sizes[1] - 1)};
+    g_autoptr(isl_set) known = copy(rows);
+    for (size_t k = 0; k < 2; k++) {
+        g_autoptr(Expr) bound = counter_bound(writer, hull, depth, k);
+        if (!bound)
+            continue;
+        bounds[k] = expr_binary(k ? OP_MIN : OP_MAX, bounds[k], writer_value(writer, bound));
+        known = isl_set_intersect(
+            known, counters_where(writer, expr_binary(k ? OP_LESS_EQUAL : OP_GREATER_EQUAL,
+                                                      counter_at(depth), expr_ref(bound))));
+    }
+    Expr *column = NULL;
+    Expr *lane = index_digit(expr_grid(GRID_INVOCATION, 0), 1, lanes, waver->tiling->invocations);
+    into = write_strided_loop(writer, into, "column", index_sum(bounds[0], lane),
+                              write_constant(writer, into, "last", INT_TYPE, bounds[1]),
+                              expr_number(lanes), 1, &column);
+    writer_set(writer, depth, column);
+    g_autoptr(Expr) rest = counters_test(writer, copy(elements), known);
+    return write_if(writer, into, writer_value(writer, rest));
+}
+
+/* A warp takes a row at a time. */
 static void write_copies(const Waver *waver, const Window *window, GPtrArray *into, bool back)
 {
     Writer *writer = waver->writer;
-    const long count = window->sizes[0] * window->sizes[1];
     const long invocations = waver->tiling->invocations;
     const guint rank = window->index->len;
-    g_autoptr(Expr) round = NULL;
-    into = write_loop(writer, into, "piece", expr_number(0), expr_number((count - 1) / invocations),
-                      4, &round);
-    g_autoptr(Expr) number =
-        index_sum(expr_grid(GRID_INVOCATION, 0), expr_times(round, invocations));
-    into = write_if(writer, into, expr_binary(OP_LESS, expr_ref(number), expr_number(count)));
-    g_autoptr(Expr) row =
-        write_constant(writer, into, "row", INT_TYPE,
-                       index_digit(expr_ref(number), window->sizes[1], count, count));
-    g_autoptr(Expr) column =
-        write_constant(writer, into, "column", INT_TYPE,
-                       index_digit(expr_ref(number), 1, window->sizes[1], count));
+    const long lanes = window->sizes[0] > 1 ? common_divisor(invocations, WARP) : invocations;
+    g_autoptr(Expr) row = NULL;
+    into = write_strided_loop(
+        writer, into, "row",
+        index_digit(expr_grid(GRID_INVOCATION, 0), lanes, invocations, invocations),
+        expr_number(window->sizes[0] - 1), expr_number(invocations / lanes), 1, &row);
     for (unsigned direction = 0; direction < waver->count; direction++)
         writer_set(writer, waver->depths[direction],
                    expr_ref(writer->symbols[waver->origins[direction]]));
+    g_autoptr(Expr) down = expr_plus(row, window->least[0]);
+    g_autoptr(Expr) start = write_constant(
+        writer, into, "start", INT_TYPE,
+        index_sum(writer_value(writer, window->index->pdata[rank - 1]),
+                  index_sum(expr_number(window->least[1]), expr_times(down, -window->shear))));
+    if (rank > 1)
+        writer_set(writer, subscript_depth(waver, 0),
+                   write_constant(
+                       writer, into, "at", INT_TYPE,
+                       index_sum(writer_value(writer, window->index->pdata[0]), expr_ref(down))));
+    g_autoptr(isl_set) elements =
+        back ? copy(window->written)
+             : touched_box(writer, window->array, subscript_depth(waver, 0));
+    into = write_row(waver, window, into, elements, start, lanes);
     g_autoptr(GPtrArray) index = list_of(expr_unref);
-    for (guint k = 0; k < rank; k++) {
-        Expr *offset = expr_plus(row, window->least[0]);
-        if (k + 1 == rank)
-            offset =
-                index_sum(expr_plus(column, window->least[1]), index_times(offset, -window->shear));
-        writer_set(
-            writer, subscript_depth(waver, k),
-            write_constant(writer, into, "at", INT_TYPE,
-                           index_sum(writer_value(writer, window->index->pdata[k]), offset)));
+    for (guint k = 0; k < rank; k++)
         g_ptr_array_add(index, counter_at(subscript_depth(waver, k)));
-    }
-    g_autoptr(Expr) test =
-        counters_test(writer,
-                      back ? copy(window->written)
-                           : touched_box(writer, window->array, subscript_depth(waver, 0)),
-                      NULL);
-    into = write_if(writer, into, writer_value(writer, test));
     Expr *in_array = writer_element(writer, window->array, index);
-    Expr *in_buffer = element_with(window->buffer, expr_ref(row), expr_ref(column), NULL);
+    Expr *in_buffer = element_with(
+        window->buffer, expr_ref(row),
+        index_sum(writer_value(writer, index->pdata[rank - 1]), expr_times(start, -1)), NULL);
     if (back)
         write_store(writer, into, in_array, in_buffer);
     else
-        write_store(writer, into, NULL,
-                    CALL("pleach_fetch_spare", expr_prefix(OP_ADDRESS, in_buffer),
-                         expr_prefix(OP_ADDRESS, in_array),
-                         expr_number(window->array->element.bytes)));
+        write_fetch(writer, into, in_buffer, in_array, 1, window->written);
 }
 
 /* `steps` is the place in the tile along each direction. */
@@ -320,13 +362,25 @@ static Expr *value_of(const Cell *cell)
     return element_with(cell->value, NULL, NULL, NULL);
 }
 
-static Expr *place_in_window(const Member *member, const Access *access, void *waver)
+static Expr *place_in_window(const Member *member, const Access *access, void *data)
 {
-    const Window *window = window_of(waver, access->array);
+    const Waver *waver = data;
+    const Window *window = window_of(waver, member, access);
     long offsets[MOST_RANK];
     return window && find_offsets(window, member, access, offsets)
                ? value_of(cell_at(window, offsets))
-               : NULL;
+               : expr_ref(g_hash_table_lookup(waver->temporaries, access->array));
+}
+
+static void write_temporaries(const Waver *waver, GPtrArray *into)
+{
+    FOR_ITEMS (const Member, member, waver->tiling->members)
+        FOR_ITEMS (const Access, access, member->statement->accesses)
+            if (access->array->is_local &&
+                !g_hash_table_contains(waver->temporaries, access->array))
+                g_hash_table_insert(waver->temporaries, (gpointer)access->array,
+                                    write_variable(waver->writer, into, access->array->spelling,
+                                                   "_r", access->array->element, expr_number(0)));
 }
 
 static void write_slide(const Waver *waver, const Window *window, GPtrArray *into,
@@ -349,6 +403,10 @@ static void write_fronts(Waver *waver, GPtrArray *into)
 {
     Writer *writer = waver->writer;
     const long invocations = waver->tiling->invocations;
+    g_autoptr(Expr) is_worker = invocations > waver->tiling->workers
+                                    ? expr_binary(OP_LESS, expr_grid(GRID_INVOCATION, 0),
+                                                  expr_number(waver->tiling->workers))
+                                    : NULL;
     Expr *steps[DIRECTIONS] = {expr_number(0)};
     for (unsigned direction = FRONT + 1; direction < waver->count; direction++)
         steps[direction] = write_constant(
@@ -362,7 +420,8 @@ static void write_fronts(Waver *waver, GPtrArray *into)
                                           window->array->element, (long[AXES]){0});
         FOR_ITEMS (const Cell, cell, window->cells)
             if (cell_ahead(window, cell))
-                write_store(writer, into, value_of(cell_ahead(window, cell)),
+                write_store(writer, write_if(writer, into, expr_ref(is_worker)),
+                            value_of(cell_ahead(window, cell)),
                             in_buffer(waver, window, cell, steps));
     }
     expr_unref(steps[FRONT]);
@@ -372,17 +431,19 @@ static void write_fronts(Waver *waver, GPtrArray *into)
         writer_set(writer, waver->depths[direction],
                    index_sum(expr_ref(writer->symbols[waver->origins[direction]]),
                              expr_ref(steps[direction])));
+    GPtrArray *work = write_if(writer, into, expr_ref(is_worker));
     FOR_ITEMS (const Window, window, waver->windows)
-        write_slide(waver, window, into, steps);
+        write_slide(waver, window, work, steps);
+    write_temporaries(waver, work);
     FOR_ITEMS (const Member, member, waver->tiling->members) {
         g_autoptr(Expr) test = counters_test(writer, copy(member->where), NULL);
-        GPtrArray *body = write_if(writer, into, writer_value(writer, test));
+        GPtrArray *body = write_if(writer, work, writer_value(writer, test));
         write_instance(writer, body, member, expr_ref(member->statement->body), place_in_window,
                        waver);
         FOR_ITEMS (const Access, access, member->statement->accesses) {
-            const Window *window = window_of(waver, access->array);
+            const Window *window = window_of(waver, member, access);
             long offsets[MOST_RANK];
-            if (access->writes && find_offsets(window, member, access, offsets))
+            if (window && access->writes && find_offsets(window, member, access, offsets))
                 write_store(writer, body, in_buffer(waver, window, cell_at(window, offsets), steps),
                             value_of(cell_at(window, offsets)));
         }
@@ -406,12 +467,12 @@ static void write_tile(Waver *waver, GPtrArray *into)
         lay_out(waver, window, into);
         write_copies(waver, window, into, false);
     }
-    write_store(writer, into, NULL, call_of_list("pleach_commit", NULL, 0));
-    write_store(writer, into, NULL, call_of_list("pleach_await<0>", NULL, 0));
-    write_barrier(writer, into);
+    write_commit(writer, into);
+    write_arrival(writer, into, 0);
     write_fronts(waver, into);
     FOR_ITEMS (const Window, window, waver->windows)
-        write_copies(waver, window, into, true);
+        if (window->written)
+            write_copies(waver, window, into, true);
     write_barrier(writer, into);
 }
 
@@ -463,6 +524,8 @@ bool write_wavefront_tiles(Writer *writer, GError **error)
         isl_set_intersect(copy(writer->tile),
                           counters_between(writer, 0, counter_at(start),
                                            index_sum(counter_at(start), expr_number(fronts - 1))));
+    g_autoptr(GHashTable) owners = pointer_table(NULL);
+    g_autoptr(GHashTable) temporaries = pointer_table(expr_unref);
     Waver waver = {writer,
                    tiling,
                    {0, axes[0].point, axes[1].point},
@@ -470,6 +533,8 @@ bool write_wavefront_tiles(Writer *writer, GError **error)
                    axes[1].name ? 3 : 2,
                    {fronts, axes[0].tile, axes[1].tile},
                    windows,
+                   owners,
+                   temporaries,
                    tile};
     bool is_uniform = find_windows(&waver);
     FOR_ITEMS (const Window, window, windows)

@@ -83,6 +83,15 @@ Expr *counters_test(const Writer *writer, TAKE isl_set *values, isl_set *context
         isl_set_free(values);
         return expr_number(0);
     }
+    /* Pieces often make up one convex set, as far as anything is known to run. */
+    g_autoptr(isl_set) hull = isl_set_n_basic_set(values) > 1
+                                  ? isl_set_from_basic_set(isl_set_simple_hull(copy(values)))
+                                  : NULL;
+    g_autoptr(isl_set) within = hull ? isl_set_intersect(copy(hull), copy(known)) : NULL;
+    if (hull && holds(isl_set_is_subset(within, values))) {
+        isl_set_free(values);
+        values = g_steal_pointer(&hull);
+    }
     return expr_from_set(values, known);
 }
 
@@ -378,7 +387,7 @@ void write_barrier(const Writer *writer, GPtrArray *into)
 void write_fetch(const Writer *writer, GPtrArray *into, TAKE Expr *target, TAKE Expr *source,
                  long count, bool is_spare)
 {
-    if (!writer->code->target.has_extras) {
+    if (!writer->code->target.has_extras || target->type.bytes < sizeof(int)) {
         write_store(writer, into, target, source);
         return;
     }

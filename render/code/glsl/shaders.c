@@ -29,8 +29,9 @@ static void print_dispatch(Printer *base, const Stmt *launch)
 {
     KernelPrinter *printer = (KernelPrinter *)base;
     ShaderPrinter *whole = (ShaderPrinter *)base;
-    g_ptr_array_add(whole->shaders->texts,
-                    shader_text(whole, printer->code->kernels->pdata[launch->number]));
+    g_ptr_array_set_size(whole->shaders->texts, (gint)printer->code->kernels->len);
+    whole->shaders->texts->pdata[launch->number] =
+        shader_text(whole, printer->code->kernels->pdata[launch->number]);
     g_autofree char *name = shown_name(printer, launch->number);
     g_autoptr(GString) counts = g_string_new("");
     FOR_EACH (const Expr, count, launch->arguments) {

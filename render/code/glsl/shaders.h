@@ -43,8 +43,3 @@ static inline BORROWED const Document *shaders_text(const Shaders *shaders, cons
 {
     return shaders->texts->pdata[kernel->launch->number];
 }
-
-static inline int kernel_position(const Shaders *shaders, const Code *mark)
-{
-    return device_kernel_at(&shaders->code, mark);
-}
