@@ -43,6 +43,7 @@ inline void pleach_name_device(FILE *file) { fputs("an emulator of CUDA on the p
 inline void pleach_zero(void *memory, size_t bytes) { memset(memory, 0, bytes); }
 inline void pleach_finish() {}
 inline int pleach_anew(int value) { return value; }
+inline int pleach_opaque(int value) { return value; }
 inline void pleach_follow() {}
 inline void pleach_grid_barrier(unsigned *, unsigned &) { pleach_all_blocks_meet(); }
 template <int latest> void pleach_await() { pleach_await_batches(latest); }

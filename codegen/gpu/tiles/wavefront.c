@@ -9,7 +9,7 @@
 #include "tree/analysis/verdict.h"
 
 /* The front, and the loops along x and y. */
-enum { FRONT, DIRECTIONS = 3, MOST_RANK = 2, MOST_SHEAR = 4, UNROLLING = 16 };
+enum { FRONT, DIRECTIONS = 3, MOST_RANK = 2, MOST_SHEAR = 4, UNROLLING = 8 };
 enum { LEAST_COPIERS = 256, MOST_APART = 8 };
 
 Tiling *wavefront_plan(const Program *program, const Place *mark, GError **error)
@@ -374,6 +374,7 @@ static Expr *place_in_window(const Member *member, const Access *access, void *d
 
 static void write_temporaries(const Waver *waver, GPtrArray *into)
 {
+    g_hash_table_remove_all(waver->temporaries);
     FOR_ITEMS (const Member, member, waver->tiling->members)
         FOR_ITEMS (const Access, access, member->statement->accesses)
             if (access->array->is_local &&
@@ -397,6 +398,45 @@ static void write_slide(const Waver *waver, const Window *window, GPtrArray *int
     for (guint k = 0; k < values->len; k++)
         write_store(waver->writer, into, value_of(&g_array_index(window->cells, Cell, k)),
                     expr_ref(values->pdata[k]));
+}
+
+static void write_front(Waver *waver, GPtrArray *into, Expr *const *steps, bool is_guarded)
+{
+    Writer *writer = waver->writer;
+    for (unsigned direction = 0; direction < waver->count; direction++)
+        writer_set(writer, waver->depths[direction],
+                   index_sum(expr_ref(writer->symbols[waver->origins[direction]]),
+                             expr_ref(steps[direction])));
+    FOR_ITEMS (const Window, window, waver->windows)
+        write_slide(waver, window, into, steps);
+    write_temporaries(waver, into);
+    FOR_ITEMS (const Member, member, waver->tiling->members) {
+        g_autoptr(Expr) test =
+            is_guarded ? counters_test(writer, copy(member->where), NULL) : expr_number(1);
+        GPtrArray *body = write_if(writer, into, writer_value(writer, test));
+        write_instance(writer, body, member, expr_ref(member->statement->body), place_in_window,
+                       waver);
+        FOR_ITEMS (const Access, access, member->statement->accesses) {
+            const Window *window = window_of(waver, member, access);
+            long offsets[MOST_RANK];
+            if (window && access->writes && find_offsets(window, member, access, offsets))
+                write_store(writer, body, in_buffer(waver, window, cell_at(window, offsets), steps),
+                            value_of(cell_at(window, offsets)));
+        }
+    }
+}
+
+/* The tiles with a point at which some member has an instance, or lacks one. */
+static Expr *tiles_test(const Waver *waver, bool lacks)
+{
+    isl_set *points = isl_set_empty(isl_set_get_space(waver->tile));
+    FOR_ITEMS (const Member, member, waver->tiling->members)
+        points = isl_set_union(points, (lacks ? isl_set_subtract : isl_set_intersect)(
+                                           copy(waver->tile), copy(member->where)));
+    return counters_test(waver->writer,
+                         isl_set_remove_divs(without_points(
+                             waver->tiling, without_counter(points, waver->depths[FRONT]))),
+                         NULL);
 }
 
 static void write_fronts(Waver *waver, GPtrArray *into)
@@ -424,31 +464,17 @@ static void write_fronts(Waver *waver, GPtrArray *into)
                             value_of(cell_ahead(window, cell)),
                             in_buffer(waver, window, cell, steps));
     }
-    expr_unref(steps[FRONT]);
-    into = write_loop(writer, into, "step", expr_number(0), expr_number(waver->sizes[FRONT] - 1),
-                      UNROLLING, &steps[FRONT]);
-    for (unsigned direction = 0; direction < waver->count; direction++)
-        writer_set(writer, waver->depths[direction],
-                   index_sum(expr_ref(writer->symbols[waver->origins[direction]]),
-                             expr_ref(steps[direction])));
-    GPtrArray *work = write_if(writer, into, expr_ref(is_worker));
-    FOR_ITEMS (const Window, window, waver->windows)
-        write_slide(waver, window, work, steps);
-    write_temporaries(waver, work);
-    FOR_ITEMS (const Member, member, waver->tiling->members) {
-        g_autoptr(Expr) test = counters_test(writer, copy(member->where), NULL);
-        GPtrArray *body = write_if(writer, work, writer_value(writer, test));
-        write_instance(writer, body, member, expr_ref(member->statement->body), place_in_window,
-                       waver);
-        FOR_ITEMS (const Access, access, member->statement->accesses) {
-            const Window *window = window_of(waver, member, access);
-            long offsets[MOST_RANK];
-            if (window && access->writes && find_offsets(window, member, access, offsets))
-                write_store(writer, body, in_buffer(waver, window, cell_at(window, offsets), steps),
-                            value_of(cell_at(window, offsets)));
-        }
+    g_autoptr(Expr) is_partial = tiles_test(waver, true);
+    GPtrArray *versions[2];
+    write_choice(writer, into, writer_value(writer, is_partial), &versions[1], &versions[0]);
+    for (size_t k = 0; k < G_N_ELEMENTS(versions); k++) {
+        expr_unref(steps[FRONT]);
+        GPtrArray *body =
+            write_loop(writer, versions[k], "step", expr_number(0),
+                       expr_number(waver->sizes[FRONT] - 1), UNROLLING, &steps[FRONT]);
+        write_front(waver, write_if(writer, body, expr_ref(is_worker)), steps, k);
+        write_barrier(writer, body);
     }
-    write_barrier(writer, into);
     for (unsigned direction = 0; direction < waver->count; direction++)
         expr_unref(steps[direction]);
 }
@@ -456,12 +482,7 @@ static void write_fronts(Waver *waver, GPtrArray *into)
 static void write_tile(Waver *waver, GPtrArray *into)
 {
     const Writer *writer = waver->writer;
-    isl_set *busy = isl_set_empty(isl_set_get_space(waver->tile));
-    FOR_ITEMS (const Member, member, waver->tiling->members)
-        busy = isl_set_union(busy, isl_set_intersect(copy(member->where), copy(waver->tile)));
-    busy = isl_set_remove_divs(
-        without_points(waver->tiling, without_counter(busy, waver->depths[FRONT])));
-    g_autoptr(Expr) has_work = counters_test(writer, busy, NULL);
+    g_autoptr(Expr) has_work = tiles_test(waver, false);
     into = write_if(writer, into, writer_value(writer, has_work));
     FOR_ITEMS (Window, window, waver->windows) {
         lay_out(waver, window, into);

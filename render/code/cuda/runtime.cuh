@@ -240,6 +240,13 @@ __device__ __forceinline__ int pleach_anew(int value)
   return __shfl_sync(~0u, value, threadIdx.x % 32);
 }
 
+// The same in a loop, and for any lanes: what follows from it is not computed before the loop.
+__device__ __forceinline__ int pleach_opaque(int value)
+{
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 // A product that is rounded before anything is added to it.
 __device__ inline float pleach_product(float x, float y) { return __fmul_rn(x, y); }
 __device__ inline double pleach_product(double x, double y) { return __dmul_rn(x, y); }
