@@ -1,16 +1,22 @@
 /* The model of a GPU against measured kernels. `--fit` prints the rates that suit every other
  * point, and the test holds the model to the rest. */
-#include "search/gpu/model.h"
+#include "search/gpu/steps.h"
 
 #include <math.h>
 #include <stdio.h>
 
-typedef struct {
-    DeviceWork work;
-    DeviceShape shape;
-    double launches, seconds;
+typedef struct Measured Measured;
+typedef double Predict(const DeviceRates *rates, const Measured *point);
+
+struct Measured {
+    const char *kind, *shape;
+    double sizes[3], steps, seconds;
+    Predict *predict;
     GQuark problem; /* The kind and the sizes. */
-} Measured;
+};
+
+/* What the hand-written panel of pivots takes for each point, as counted in its machine code. */
+enum { POINT_INSTRUCTIONS = 5 };
 
 static long field(const char *text, const char *name)
 {
@@ -20,78 +26,126 @@ static long field(const char *text, const char *name)
     return found ? strtol(found + strlen(key), NULL, 10) : 0;
 }
 
-static Measured product(const char *kind, const double *sizes, const char *shape)
+static double launched(const DeviceRates *rates, const DeviceWork *work, const DeviceShape *shape)
 {
-    const unsigned bytes = strstr(kind, "float") ? 4 : 8;
-    const bool is_tensor = field(shape, "WM");
-    const long rows = is_tensor ? 1 : field(shape, "TM");
-    const long columns = is_tensor ? 1 : field(shape, "TN");
-    return (Measured){{{sizes[1], sizes[0], 1},
-                       1,
-                       sizes[2],
-                       1,
-                       bytes,
-                       false,
-                       1,
-                       {1, 1},
-                       0,
-                       0,
-                       bytes * (sizes[0] * sizes[1] + sizes[2] * (sizes[0] + sizes[1])),
-                       {0}},
-                      {{field(shape, "BN") / columns, field(shape, "BM") / rows, 1},
-                       {columns, rows, 1},
-                       {field(shape, "WM"), field(shape, "WN")},
-                       field(shape, "BK"),
-                       is_tensor ? field(shape, "STAGES") : field(shape, "BUFFERS") + 1,
-                       0,
-                       0,
-                       0},
-                      .launches = 1};
+    return fmax(launch_seconds(rates, work, shape), LAUNCH_SECONDS);
 }
 
-static Measured sums(const double *sizes, const char *shape)
+static DeviceWork product_work(double rows, double columns, double terms, unsigned bytes)
 {
-    return (Measured){
-        {{sizes[0], 1, 1}, 1, sizes[1], 1, 8, false, 1, {1, 1}, 0, 0, 8 * sizes[0] * sizes[1], {0}},
-        {{field(shape, "SUMS"), 1, 1},
-         {1, 1, 1},
-         {0},
-         field(shape, "CHUNK"),
-         field(shape, "STAGES"),
-         field(shape, "COPIERS"),
-         0,
-         0},
-        .launches = 1};
+    return (DeviceWork){.extents = {columns, rows, 1},
+                        .density = 1,
+                        .terms = terms,
+                        .operations = 1,
+                        .bytes = bytes,
+                        .held = 1,
+                        .updated = 1,
+                        .operands = {1, 1},
+                        .footprint = bytes * (rows * columns + terms * (rows + columns))};
 }
 
-static Measured stencil(bool is_cube, double side, double sweeps, const char *shape)
+static double product(const DeviceRates *rates, const Measured *point)
 {
+    const char *text = point->shape;
+    const bool is_tensor = field(text, "WM");
+    const long rows = is_tensor ? 1 : field(text, "TM");
+    const long columns = is_tensor ? 1 : field(text, "TN");
+    const DeviceWork work = product_work(point->sizes[0], point->sizes[1], point->sizes[2],
+                                         strstr(point->kind, "float") ? 4 : 8);
+    const DeviceShape shape = {
+        .invocations = {field(text, "BN") / columns, field(text, "BM") / rows, 1},
+        .points = {columns, rows, 1},
+        .warp = {field(text, "WM"), field(text, "WN")},
+        .terms = field(text, "BK"),
+        .stages = is_tensor ? field(text, "STAGES") : field(text, "BUFFERS") + 1};
+    return launched(rates, &work, &shape);
+}
+
+static double sums(const DeviceRates *rates, const Measured *point)
+{
+    const DeviceWork work = product_work(1, point->sizes[0], point->sizes[1], 8);
+    const DeviceShape shape = {.invocations = {field(point->shape, "SUMS"), 1, 1},
+                               .points = {1, 1, 1},
+                               .terms = field(point->shape, "CHUNK"),
+                               .stages = field(point->shape, "STAGES"),
+                               .loaders = field(point->shape, "COPIERS")};
+    return launched(rates, &work, &shape);
+}
+
+static double stencil(const DeviceRates *rates, const Measured *point)
+{
+    const char *text = point->shape;
+    const bool is_cube = g_str_has_prefix(point->kind, "heat");
+    const double side = point->sizes[0];
     const double depth = is_cube ? side : 1;
-    Measured point = {{{side, side, depth},
-                       1,
-                       1,
-                       is_cube ? 9 : 5,
-                       8,
-                       false,
-                       1,
-                       {0},
-                       is_cube ? 7 : 5,
-                       0,
-                       16 * side * side * depth,
-                       {0}},
-                      {.invocations = {field(shape, "BX"), field(shape, "BY"), 1},
-                       .points = {1, MAX(field(shape, "ROWS"), 1), MAX(field(shape, "PLANES"), 1)}},
-                      .launches = sweeps};
-    const long steps = 2 * field(shape, "TT");
-    if (steps) {
-        point.shape = (DeviceShape){{32, field(shape, "WARPS"), 1},
-                                    {field(shape, "RX"), field(shape, "RY"), 1},
-                                    .steps = steps,
-                                    .margin = 2 * steps};
-        point.launches = sweeps / (double)steps;
-    }
-    return point;
+    const long sweeps = 2 * field(text, "TT");
+    const DeviceWork work = {.extents = {side, side, depth},
+                             .density = 1,
+                             .terms = 1,
+                             .operations = is_cube ? 9 : 5,
+                             .bytes = 8,
+                             .held = 1,
+                             .loads = is_cube ? 7 : 5,
+                             .footprint = 16 * side * side * depth};
+    const DeviceShape plain = {
+        .invocations = {field(text, "BX"), field(text, "BY"), 1},
+        .points = {1, MAX(field(text, "ROWS"), 1), MAX(field(text, "PLANES"), 1)}};
+    const DeviceShape overlapped = {.invocations = {32, field(text, "WARPS"), 1},
+                                    .points = {field(text, "RX"), field(text, "RY"), 1},
+                                    .steps = sweeps,
+                                    .margin = 2 * sweeps};
+    return 2 * point->steps / (double)MAX(sweeps, 1) *
+           launched(rates, &work, sweeps ? &overlapped : &plain);
 }
+
+static double factorization(const DeviceRates *rates, const Measured *point)
+{
+    const long width = field(point->shape, "NB");
+    const long tile = field(point->shape, "BM");
+    const StepWork step = {
+        .operations = 1, .long_ones = 1, .arrays = 1, .fields = 1, .bytes = 8, .rank = 2};
+    const DeviceShape shape = {.invocations = {tile / 4, tile / 4, 1},
+                               .points = {4, 4, 1},
+                               .warp = {16 * field(point->shape, "MMA"), 32},
+                               .terms = width,
+                               .stages = 1};
+    double seconds = 0;
+    for (long rest = (long)point->sizes[0] - width; rest > -width; rest -= width) {
+        const DeviceWork update = product_work((double)rest, (double)rest, (double)width, 8);
+        seconds += panel_seconds(rates, &step, width, 2.0 * (double)MAX(rest, width)) +
+                   (rest > 0 ? launch_seconds(rates, &update, &shape) : 0);
+    }
+    return seconds;
+}
+
+static double pivots(const DeviceRates *rates, const Measured *point)
+{
+    const StepWork step = {
+        .operations = 1, .arrays = 1, .fields = 1, .bytes = 4, .rank = 2, .is_integer = true};
+    return pivots_seconds(rates, &step, point->sizes[0], field(point->shape, "NB"),
+                          (long[]){field(point->shape, "TM"), field(point->shape, "TN")},
+                          POINT_INSTRUCTIONS);
+}
+
+static double wavefront(const DeviceRates *rates, const Measured *point)
+{
+    const double side = point->sizes[0] - 2;
+    const StepWork step = {
+        .operations = 8, .long_ones = 1, .arrays = 1, .fields = 1, .bytes = 8, .rank = 2};
+    const Waves waves = {3,
+                         {point->steps, side, side},
+                         {{1, 0, 0}, {1, 1, 0}, {4, 2, 1}},
+                         point->steps * side * side};
+    return waves_seconds(
+        rates, &step, &waves,
+        (long[]){field(point->shape, "TT"), field(point->shape, "TI"), field(point->shape, "TW")});
+}
+
+static const struct {
+    const char *kind;
+    Predict *predict;
+} KINDS[] = {{"product", product},  {"matvec", sums},  {"jacobi", stencil},  {"heat", stencil},
+             {"lu", factorization}, {"floyd", pivots}, {"seidel", wavefront}};
 
 static GArray *read_points(void)
 {
@@ -101,18 +155,16 @@ static GArray *read_points(void)
     GArray *points = array_of(sizeof(Measured), NULL);
     for (size_t row = 0; row < G_N_ELEMENTS(rows); row++) {
         const char *const *columns = rows[row];
-        double sizes[3] = {0};
+        Measured point = {
+            .kind = columns[0], .shape = columns[2], .steps = (double)field(columns[1], "steps")};
         char *next = (char *)columns[1];
         for (size_t k = 0; k < 3 && g_ascii_isdigit(*next); k++) {
-            sizes[k] = (double)strtol(next, &next, 10);
+            point.sizes[k] = (double)strtol(next, &next, 10);
             next += *next == 'x';
         }
-        Measured point = stencil(g_str_has_prefix(columns[0], "heat"), sizes[0],
-                                 2.0 * (double)field(columns[1], "steps"), columns[2]);
-        if (g_str_has_prefix(columns[0], "product"))
-            point = product(columns[0], sizes, columns[2]);
-        else if (g_str_has_prefix(columns[0], "matvec"))
-            point = sums(sizes, columns[2]);
+        for (size_t k = 0; k < G_N_ELEMENTS(KINDS); k++)
+            point.predict =
+                g_str_has_prefix(point.kind, KINDS[k].kind) ? KINDS[k].predict : point.predict;
         g_autofree char *problem = g_strconcat(columns[0], " ", columns[1], NULL);
         point.problem = g_quark_from_string(problem);
         point.seconds = g_ascii_strtod(columns[3], NULL) / 1e3;
@@ -123,18 +175,22 @@ static GArray *read_points(void)
 
 static double predicted(const DeviceRates *rates, const Measured *point)
 {
-    return point->launches *
-           fmax(launch_seconds(rates, &point->work, &point->shape), LAUNCH_SECONDS);
+    return point->predict(rates, point);
 }
 
-/* The geometric mean of the factors by which it is off, over the points at even or odd positions.
- */
-static double error_of(const DeviceRates *rates, const GArray *points, guint parity)
+/* The geometric mean of the factors by which it is off, over the points of a kind at even or odd
+ * positions. */
+static double error_of(const DeviceRates *rates, const GArray *points, const char *kind,
+                       guint parity)
 {
     double sum = 0;
     double count = 0;
-    for (guint k = parity; k < points->len; k += 2, count++) {
+    for (guint k = parity; k < points->len; k += 2) {
         const Measured *point = &g_array_index(points, Measured, k);
+        if (!g_str_has_prefix(point->kind, kind))
+            continue;
+        count++;
+
         sum += fmin(fabs(log(predicted(rates, point) / point->seconds)), 2);
     }
     return exp(sum / count);
@@ -161,6 +217,15 @@ static double regret_of(const GArray *points)
     return exp(sum / problems);
 }
 
+/* Each kind counts the same, however many points it has. */
+static double misfit_of(const DeviceRates *rates, const GArray *points)
+{
+    double sum = 0;
+    for (size_t k = 0; k < G_N_ELEMENTS(KINDS); k++)
+        sum += log(error_of(rates, points, KINDS[k].kind, 0));
+    return sum;
+}
+
 static void fit(void)
 {
     g_autoptr(GArray) points = read_points();
@@ -169,22 +234,27 @@ static void fit(void)
         for (size_t k = 0; k < 2 * G_N_ELEMENTS(rates.values); k++) {
             DeviceRates other = rates;
             other.values[k / 2] *= pow(1 + 0.3 / (1 + round / 6.0), k % 2 ? 1 : -1);
-            if (error_of(&other, points, 0) < error_of(&rates, points, 0) - 1e-4)
+            if (misfit_of(&other, points) < misfit_of(&rates, points) - 1e-5)
                 rates = other;
         }
 #define PRINT_RATE(name) printf("." #name " = %.4g, ", rates.name);
     DEVICE_RATES(PRINT_RATE)
     printf("\n%u points; off by %.3f where fitted, and %.3f elsewhere\n", points->len,
-           error_of(&rates, points, 0), error_of(&rates, points, 1));
+           error_of(&rates, points, "", 0), error_of(&rates, points, "", 1));
 }
 
 static void test_unseen_points(void)
 {
     g_autoptr(GArray) points = read_points();
     g_test_message("off by %.3f; its favourites take %.3f of the best",
-                   error_of(&H100_RATES, points, 1), regret_of(points));
+                   error_of(&H100_RATES, points, "", 1), regret_of(points));
+    for (size_t k = 0; k < G_N_ELEMENTS(KINDS); k++) {
+        g_test_message("%s: off by %.3f", KINDS[k].kind,
+                       error_of(&H100_RATES, points, KINDS[k].kind, 1));
+        g_assert_cmpfloat(error_of(&H100_RATES, points, KINDS[k].kind, 1), <, 1.2);
+    }
     g_assert_cmpuint(points->len, >, 300);
-    g_assert_cmpfloat(error_of(&H100_RATES, points, 1), <, 1.1);
+    g_assert_cmpfloat(error_of(&H100_RATES, points, "", 1), <, 1.1);
     g_assert_cmpfloat(regret_of(points), <, 1.15);
 }
 

@@ -60,6 +60,7 @@ typedef struct {
     GArray *pushes;
     GPtrArray *storages, *written; /* Those that it uses, and those that it writes. */
     size_t shared_bytes;
+    unsigned registers; /* Of 32 bits: enough for an invocation, or 0 if that is not known. */
     bool has_barrier;
     bool is_blocked; /* It has register tiles, and loads before it stores by itself. */
     bool is_fused;

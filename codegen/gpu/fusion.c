@@ -23,18 +23,30 @@ static void note_contents(const Stmt *stmt, Contents *contents)
         note_contents(stmt->otherwise->pdata[k], contents);
 }
 
-static bool depends(const Program *program, const Place *source, const Place *sink)
+static isl_map *together(const Place *source, const Tuple *from, const Place *sink, const Tuple *to,
+                         unsigned depth)
 {
-    const unsigned shared = place_common(source, sink)->depth;
+    g_autoptr(isl_map) first = keep_outputs(copy(place_values(source, from)), 0, depth);
+    g_autoptr(isl_map) second = keep_outputs(copy(place_values(sink, to)), 0, depth);
+    return same_image(first, second);
+}
+
+/* Within one iteration of the first `shared` loops, and then in different ones of `carrying` more.
+ */
+static bool depends(const Program *program, const Place *source, const Place *sink, unsigned shared,
+                    unsigned carrying)
+{
     FOR_EACH (const Tuple, from, place_statements(source))
         FOR_EACH (const Tuple, to, place_statements(sink)) {
             const Pair *pair = program_pair(program, program_statement(program, from),
                                             program_statement(program, to));
             if (!pair || !place_values(source, from) || !place_values(sink, to))
                 continue;
-            g_autoptr(isl_map) first = keep_outputs(copy(place_values(source, from)), 0, shared);
-            g_autoptr(isl_map) second = keep_outputs(copy(place_values(sink, to)), 0, shared);
-            if (!map_is_empty(isl_map_intersect(copy(pair->all), same_image(first, second))))
+            isl_map *pairs =
+                isl_map_intersect(copy(pair->all), together(source, from, sink, to, shared));
+            if (!map_is_empty(carrying ? isl_map_subtract(pairs, together(source, from, sink, to,
+                                                                          shared + carrying))
+                                       : pairs))
                 return true;
         }
     return false;
@@ -49,11 +61,25 @@ static bool must_wait(const DeviceCode *code, const GPtrArray *running, const Ke
             if (storage->kind == STORAGE_SCRATCH &&
                 g_ptr_array_find(other->storages, storage, NULL))
                 return true;
-        if (depends(program, other->grid->place, kernel->grid->place) ||
-            depends(program, kernel->grid->place, other->grid->place))
+        const unsigned shared = place_common(other->grid->place, kernel->grid->place)->depth;
+        if (depends(program, other->grid->place, kernel->grid->place, shared, 0) ||
+            depends(program, kernel->grid->place, other->grid->place, shared, 0))
             return true;
     }
     return false;
+}
+
+/* Whether a loop is around one kernel, whose launches in it may all run at once. */
+static bool is_batch(const DeviceCode *code, const Stmt *loop, const GPtrArray *kernels)
+{
+    const Kernel *kernel = kernels->len == 1 ? kernels->pdata[0] : NULL;
+    if (!kernel || loop->kind != STMT_FOR || loop->depth >= kernel->grid->place->depth)
+        return false;
+    FOR_EACH (const Storage, storage, kernel->storages)
+        if (storage->kind == STORAGE_SCRATCH || storage->kind == STORAGE_TICKETS)
+            return false;
+    const Place *place = kernel->grid->place;
+    return !depends(code->module->program, place, place, loop->depth, place->depth - loop->depth);
 }
 
 /* Every body ends with all its launches done, unless it is the last. */
@@ -66,7 +92,8 @@ static void add_barriers(const DeviceCode *code, Fusion *fusion, GPtrArray *body
         Contents contents = {code, kernels, false};
         if (stmt)
             note_contents(stmt, &contents);
-        const bool is_single = kernels->len == 1 && !contents.has_loop;
+        const bool is_single =
+            kernels->len == 1 && (!contents.has_loop || is_batch(code, stmt, kernels));
         const bool waits = is_single ? must_wait(code, running, kernels->pdata[0])
                                      : running->len > 0 && (stmt || !is_last);
         if (waits) {

@@ -63,9 +63,9 @@ template <auto kernel, class... Arguments>
 void pleach_start(pleach_mode mode, dim3 grid, dim3 block, size_t shared, Arguments... arguments)
 {
   auto call = [&] { kernel(arguments...); };
-  if (mode == pleach_resident && grid.x > 3)
+  if (mode >= pleach_resident)
     grid.x = 3;
-  pleach_emulate([](void *data) { (*(decltype(call) *)data)(); }, &call, &grid, &block, shared, mode == pleach_resident);
+  pleach_emulate([](void *data) { (*(decltype(call) *)data)(); }, &call, &grid, &block, shared, mode == pleach_meeting);
 }
 
 inline void pleach_mma(double &c0, double &c1, double &c2, double &c3, double a0, double a1, double b)

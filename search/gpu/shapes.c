@@ -22,6 +22,8 @@ static double average_seconds(const DeviceWork *work, const DeviceShape *shape)
         for (unsigned axis = 0; axis < AXES; axis++)
             if (work->shrinks[axis])
                 sample.extents[axis] = ceil(work->extents[axis] * (2 * k + 1) / SAMPLES);
+        for (unsigned axis = 0; axis < AXES; axis++)
+            sample.footprint *= sample.extents[axis] / work->extents[axis];
         sum += launch_seconds(&H100_RATES, &sample, shape);
     }
     return sum / SAMPLES;
@@ -43,13 +45,21 @@ static void offer(const Offers *offers, ShapeKind kind, DeviceShape shape)
         g_array_append_val(offers->all, priced);
 }
 
+/* A stage has whole values of its loop, and tensor cores take their instances in fours. */
 static void offer_staged(const Offers *offers, ShapeKind kind, DeviceShape shape)
 {
-    FOR_VALUES (terms, 16, 32)
+    const DeviceWork *work = offers->work;
+    const long taps = (long)fmax(work->taps, 1);
+    const double run = work->run > 0 ? work->run : work->terms;
+    FOR_VALUES (values, 2, 3, 4, 5, 7, 8, 16, 32, 48, 64)
         FOR_VALUES (stages, 1, 2, 3) {
-            shape.terms = terms;
+            shape.terms = values * taps;
             shape.stages = stages;
-            if ((stages == 1) == (offers->work->terms <= (double)terms))
+            const bool is_whole = lround(run) == shape.terms;
+            const bool is_usual = values == (values & -values) && shape.terms >= 16 &&
+                                  shape.terms <= (taps > 1 ? 100 : 32);
+            if ((is_whole || is_usual) && (stages == 1) == (run <= (double)shape.terms + 0.5) &&
+                (kind != SHAPE_TENSOR || shape.terms % 4 == 0))
                 offer(offers, kind, shape);
         }
 }
@@ -59,14 +69,17 @@ static void offer_products(const Offers *offers)
     FOR_VALUES (rows, 2, 3, 4, 6, 8)
         FOR_VALUES (columns, 2, 4, 6, 8)
             FOR_VALUES (height, 8, 16)
-                offer_staged(
-                    offers, SHAPE_STAGED,
-                    (DeviceShape){.invocations = {16, height, 1}, .points = {columns, rows, 1}});
+                offer_staged(offers, SHAPE_STAGED,
+                             (DeviceShape){.invocations = {16, height, 1},
+                                           .points = {columns, rows, 1},
+                                           .transposes = offers->work->scattered > 0 &&
+                                                         offers->work->bytes == 4});
     FOR_VALUES (rows, 16, 24, 32)
         FOR_VALUES (columns, 16, 32, 48)
             FOR_VALUES (down, 2, 4)
                 FOR_VALUES (across, 1, 2, 4)
-                    if (down * across >= 4 && down * across <= 8)
+                    if (down * across >= 4 && down * across <= 8 && offers->work->bytes == 8 &&
+                        !offers->work->sliding)
                         offer_staged(
                             offers, SHAPE_TENSOR,
                             (DeviceShape){.invocations = {16, 16, 1},
@@ -74,30 +87,39 @@ static void offer_products(const Offers *offers)
                                           .warp = {rows, columns}});
 }
 
-/* So few sums cannot keep enough loads in flight, so further warps load for them. */
+/* Few sums cannot keep enough loads in flight, so further warps load for them. Many that slide
+ * over one array share their loads in registers. */
 static void offer_sums(const Offers *offers)
 {
-    FOR_VALUES (sums, 8, 16, 32)
-        FOR_VALUES (terms, 32, 64, 128)
-            offer(offers, SHAPE_STAGED,
-                  (DeviceShape){.invocations = {sums, 1, 1},
-                                .points = {1, 1, 1},
-                                .terms = terms,
-                                .stages = offers->work->terms <= (double)terms ? 1 : 4,
-                                .loaders = 256});
+    const DeviceWork *work = offers->work;
+    FOR_VALUES (sums, 1, 8, 16, 32)
+        FOR_VALUES (terms, 32, 64, 128, 256)
+            if ((sums == 1) == (work->extents[0] <= 1) && terms * sums <= 4096)
+                offer(offers, SHAPE_STAGED,
+                      (DeviceShape){.invocations = {sums, 1, 1},
+                                    .points = {1, 1, 1},
+                                    .terms = terms,
+                                    .stages = work->terms <= (double)terms ? 1 : 4,
+                                    .loaders = 256});
+    FOR_VALUES (points, 1, 2, 4, 8)
+        if (work->extents[0] > 1)
+            offer_staged(offers, SHAPE_STAGED,
+                         (DeviceShape){.invocations = {128, 1, 1}, .points = {points, 1, 1}});
 }
 
 /* As if each way were a point, with so many fewer terms. */
 static void offer_split(const Offers *offers)
 {
     DeviceWork shared = *offers->work;
-    shared.extents[1] = SPLIT_WAYS;
-    shared.terms = ceil(shared.terms / SPLIT_WAYS);
+    const long sums = shared.extents[0] > 1 ? 8 : 1;
+    const long ways = sums > 1 ? 64 : 256;
+    shared.extents[1] = (double)ways;
+    shared.terms = ceil(shared.terms / (double)ways);
     shared.loads += shared.operands[0] + shared.operands[1];
     shared.operands[0] = shared.operands[1] = shared.scattered = 0;
     if (shared.terms > 1)
         offer(&(Offers){&shared, offers->most_shared_bytes, offers->all}, SHAPE_SPLIT,
-              (DeviceShape){.invocations = {8, SPLIT_WAYS, 1}, .points = {1, 1, 1}});
+              (DeviceShape){.invocations = {sums, ways, 1}, .points = {1, 1, 1}});
 }
 
 static void offer_direct(const Offers *offers, unsigned axes)
@@ -123,11 +145,14 @@ static int fastest_first(gconstpointer first, gconstpointer second)
 GArray *shapes_priced(const DeviceWork *work, unsigned axes, double most_shared_bytes)
 {
     const Offers offers = {work, most_shared_bytes, array_of(sizeof(Priced), NULL)};
-    if (work->terms >= 8 && work->operands[0] + work->operands[1] > 0)
-        (axes == 1 ? offer_sums : offer_products)(&offers);
-    if (axes == 1)
+    if (work->terms >= 8 && work->operands[0] + work->operands[1] + work->sliding + work->chain > 0)
+        (axes <= 1 ? offer_sums : offer_products)(&offers);
+    if (axes <= 1)
         offer_split(&offers);
-    offer_direct(&offers, axes);
+    if (axes == 0)
+        offer(&offers, SHAPE_PLAIN, (DeviceShape){.invocations = {1, 1, 1}, .points = {1, 1, 1}});
+    else
+        offer_direct(&offers, axes);
     g_array_sort(offers.all, fastest_first);
     return offers.all;
 }

@@ -13,8 +13,6 @@ typedef enum {
     SHAPE_OVERLAPPED
 } ShapeKind;
 
-enum { SPLIT_WAYS = 64 };
-
 typedef struct {
     ShapeKind kind;
     DeviceShape shape;

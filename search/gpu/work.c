@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-enum { DIVISION_OPERATIONS = 14, CALL_OPERATIONS = 30, MOST_SAMPLED = 6 };
+enum { DIVISION_OPERATIONS = 14, CALL_OPERATIONS = 30, MOST_SAMPLED = 6, MOST_TAPS = 64 };
+enum { DIVISION_CYCLES = 125, OPERATION_CYCLES = 8 };
 
 typedef struct {
     long least, stride, count;
@@ -107,9 +108,58 @@ static double operations_in(const Expr *expr, bool is_added)
     return count;
 }
 
-static void add_accesses(DeviceWork *work, const Statement *statement, const Strand *strand,
-                         const unsigned depths[AXES], bool has_loop, double share)
+static bool is_long(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
+    return expr->kind == EXPR_CALL ||
+           ((operator_divides(expr->op) || operator_divides(operator_of_assignment(expr->op))) &&
+            !type_is_integer(expr->type));
+}
+
+static bool has_mixed_subscript(const Access *access, unsigned rank)
+{
+    for (guint k = 0; access->index && k < access->index->len; k++) {
+        unsigned count = 0;
+        for (unsigned iterator = 0; iterator < rank; iterator++)
+            count += expr_mentions(access->index->pdata[k], EXPR_ITERATOR, iterator);
+        if (count > 1)
+            return true;
+    }
+    return false;
+}
+
+static bool reads_array(const Statement *statement, const Array *array)
+{
+    FOR_ITEMS (const Access, access, statement->accesses)
+        if (access->reads && access->array == array)
+            return true;
+    return false;
+}
+
+static bool follows_inner_loop(const Strand *strand, const Access *access, unsigned inside)
+{
+    for (unsigned depth = strand->leaf->depth; depth-- > inside;)
+        if (access_step(strand, access, depth, NULL) != STEP_NONE)
+            return true;
+    return false;
+}
+
+static void add_write(DeviceWork *work, const Statement *statement, const Access *write, bool moves,
+                      double share)
+{
+    work->held += share;
+    work->updated += reads_array(statement, write->array) ? share : 0;
+    work->bytes = MAX(work->bytes, write->array->element.bytes);
+    work->is_integer = type_is_integer(write->array->element);
+    if (moves && statement->body)
+        work->chain =
+            fmax(work->chain,
+                 expr_any(statement->body, is_long, NULL) ? DIVISION_CYCLES : OPERATION_CYCLES);
+}
+
+static void add_accesses(DeviceWork *work, const Statement *statement, const Strand *strand,
+                         const unsigned depths[AXES], unsigned inside, double share)
+{
+    const bool has_loop = strand->leaf->depth > inside;
     work->operations +=
         share * (statement->body ? fmax(operations_in(statement->body, false), 1) : 1);
     g_autoptr(GPtrArray) seen = g_ptr_array_new();
@@ -119,21 +169,21 @@ static void add_accesses(DeviceWork *work, const Statement *statement, const Str
             is_new &= other->array != access->array ||
                       !holds(isl_map_is_equal(other->relation, access->relation));
         g_ptr_array_add(seen, (gpointer)access);
-        if (access->writes) {
-            work->held += share;
-            work->bytes = MAX(work->bytes, access->array->element.bytes);
-            work->is_integer = type_is_integer(access->array->element);
-        }
+        const bool follows_loop = access->array->rank > 0 && !access->array->is_local &&
+                                  follows_inner_loop(strand, access, inside);
+        if (access->writes && !access->is_outlet)
+            add_write(work, statement, access, follows_loop, share);
         if (!is_new || access->writes)
             continue;
         const StepKind along_x = access_step(strand, access, depths[0], NULL);
         const bool follows_y =
             depths[1] && access_step(strand, access, depths[1], NULL) != STEP_NONE;
-        const bool follows_loop =
-            has_loop && access_step(strand, access, strand->leaf->depth - 1, NULL) != STEP_NONE;
         if (has_loop && !follows_loop)
             continue;
-        if (follows_loop && (along_x == STEP_NONE || !follows_y))
+        if (follows_loop && along_x == STEP_NEIGHBOUR && (follows_y || !depths[1]) &&
+            has_mixed_subscript(access, statement->tuple->rank))
+            work->sliding += share;
+        else if (follows_loop && (along_x == STEP_NONE || !follows_y))
             work->operands[along_x == STEP_NONE] += share;
         else
             work->loads += share;
@@ -166,6 +216,43 @@ static void find_extents(DeviceWork *work, isl_set *values, unsigned host, unsig
     work->density = CLAMP(volume(middle, host, inside) / box, 0.01, 1);
 }
 
+/* The iterations of a strand's loops from `depth` on, or 0 unless they are few at any sizes. */
+static long taps_from(const Strand *strand, unsigned depth)
+{
+    isl_map *values = place_values(strand->leaf, strand->statement);
+    long taps = 1;
+    for (; values && taps > 0 && depth < strand->leaf->depth; depth++) {
+        g_autoptr(isl_set) own = isl_map_range(keep_outputs(copy(values), depth, 1));
+        const long count = values_of(own, 0).count;
+        taps = count <= MOST_TAPS / taps ? taps * count : 0;
+    }
+    return taps;
+}
+
+long taps_inside(const Place *band, size_t member)
+{
+    long most = 1;
+    g_autoptr(GArray) strands = place_strands(band);
+    FOR_ITEMS (const Strand, strand, strands) {
+        const long taps = taps_from(strand, band->depth + (unsigned)member + 1);
+        most = taps && most ? MAX(most, taps) : 0;
+    }
+    return most;
+}
+
+/* The loop to stage is the outermost with only taps inside. */
+static void find_run(DeviceWork *work, const Strand *strand, isl_set *values, unsigned inside)
+{
+    unsigned depth = inside;
+    while (depth < strand->leaf->depth && !taps_from(strand, depth + 1))
+        depth++;
+    work->taps = (double)taps_from(strand, depth + 1);
+    work->run =
+        depth > inside
+            ? fmax(volume(values, 0, set_rank(values)) / fmax(volume(values, 0, depth), 1), 1)
+            : 0;
+}
+
 DeviceWork kernel_work(const Program *program, const Place *kernel, const GArray *sizes)
 {
     DeviceWork work = {.extents = {1, 1, 1}, .density = 1, .terms = 1, .bytes = 4};
@@ -186,12 +273,66 @@ DeviceWork kernel_work(const Program *program, const Place *kernel, const GArray
         most = counts[k];
         find_extents(&work, values, kernel->depth, inside, depths);
         work.terms = fmax(most / fmax(volume(values, 0, inside), 1), 1);
+        find_run(&work, strand, values, inside);
     }
     for (guint k = 0; k < strands->len && most > 0; k++) {
         const Strand *strand = &g_array_index(strands, Strand, k);
-        add_accesses(&work, program_statement(program, strand->statement), strand, depths,
-                     strand->leaf->depth > inside, counts[k] / most);
+        add_accesses(&work, program_statement(program, strand->statement), strand, depths, inside,
+                     counts[k] / most);
     }
     work.footprint = bytes_at(program, kernel, sizes);
     return work;
+}
+
+StepWork step_work(const Program *program, const Place *place)
+{
+    StepWork work = {.bytes = 4, .rank = 1};
+    g_autoptr(GHashTable) touched = pointer_table(NULL);
+    g_autoptr(GHashTable) written = pointer_table(NULL);
+    FOR_EACH (const Tuple, tuple, place_statements(place)) {
+        const Statement *statement = program_statement(program, tuple);
+        const bool has_long_one = statement->body && expr_any(statement->body, is_long, NULL);
+        work.long_ones += has_long_one;
+        work.operations +=
+            statement->body
+                ? CLAMP(operations_in(statement->body, false) - has_long_one * DIVISION_OPERATIONS,
+                        0, 100)
+                : 0;
+        FOR_ITEMS (const Access, access, statement->accesses) {
+            const Array *array = access->array;
+            work.arrays +=
+                array->rank > 1 && !array->is_local && g_hash_table_add(touched, (gpointer)array);
+            if (!access->writes || !g_hash_table_add(written, (gpointer)array))
+                continue;
+            work.fields++;
+            work.bytes = MAX(work.bytes, array->element.bytes);
+            work.rank = MAX(work.rank, array->is_local ? 1 : array->rank);
+            work.is_integer = type_is_integer(array->element);
+        }
+    }
+    work.operations = fmax(work.operations, 1);
+    return work;
+}
+
+Waves waves_at(const Place *mark, const GArray *sizes)
+{
+    g_autoptr(GArray) strands = place_strands(mark);
+    const Strand *strand = &g_array_index(strands, Strand, 0);
+    FOR_ITEMS (const Strand, other, strands)
+        strand = other->statement->rank > strand->statement->rank ? other : strand;
+    g_autoptr(isl_set) instances = at_sizes(copy(place_instances(mark, strand->statement)), sizes);
+    Waves waves = {.instances = volume(instances, 0, set_rank(instances))};
+    const unsigned rank = MIN(set_rank(instances), AXES);
+    for (unsigned k = 0; k < rank; k++)
+        waves.extents[k] = (double)values_of(instances, k).count;
+    for (unsigned depth = 1; depth <= strand->leaf->depth && waves.count < AXES; depth++) {
+        const Loop *loop = place_loop_at(strand->leaf, depth % strand->leaf->depth);
+        if (loop->gpu == GPU_GROUP)
+            continue;
+        for (unsigned k = 0; k < rank; k++)
+            waves.slopes[waves.count][k] =
+                (double)coefficient_of(formula_piece(loop->value, strand->statement)->value, k);
+        waves.count++;
+    }
+    return waves;
 }

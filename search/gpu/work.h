@@ -1,7 +1,7 @@
 /* What a subtree asks of a device, at given sizes. */
 #pragma once
 
-#include "search/gpu/model.h"
+#include "search/gpu/steps.h"
 #include "tree/program.h"
 
 /* How often the first `count` loops around the statements at a place run, in all. */
@@ -12,3 +12,8 @@ double instances_at(const Place *place, const GArray *sizes);
 double bytes_at(const Program *program, const Place *place, const GArray *sizes);
 /* Of an average launch of a kernel, whose points are the values of its invocation loops. */
 DeviceWork kernel_work(const Program *program, const Place *kernel, const GArray *sizes);
+/* The iterations of the loops inside one of a band's, or 0 unless those are few at any sizes. */
+long taps_inside(const Place *band, size_t member);
+StepWork step_work(const Program *program, const Place *place);
+/* Under the mark of `gpu wavefront`. */
+Waves waves_at(const Place *mark, const GArray *sizes);

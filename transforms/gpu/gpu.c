@@ -397,6 +397,7 @@ static const struct {
     GpuEdit *apply;
 } FORMS[] = {{"off", "", 0, 0, gpu_off},
              {"kernel", "", 0, 0, gpu_kernel},
+             {"single", "", 0, 0, gpu_single},
              {"group", " x|y|z", 1, 1, gpu_group},
              {"local", " x|y|z SIZE", 2, 2, gpu_local},
              {"registers", " [POINTS...]", 0, AXES, gpu_registers},
@@ -456,24 +457,21 @@ static bool gpu(Edit *edit, GError **error)
 
 const Transform transform_gpu = {
     {"gpu",
-     "[SIZE|off|kernel|group|local|registers|stage|tensor|loaders|split|fuse|overlap|owners|fronts|"
-     "panels|pivots|wavefront] [SIZE...]",
+     "[SIZE|off|kernel|single|group|local|registers|stage|transpose|tensor|loaders|split|fuse|"
+     "overlap|owners|fronts|panels|pivots|wavefront] [SIZE...]",
      "Map parallel loops to the work groups of GPU kernels",
      "Up to three loops of each nest at or below the cursor are tiled by the sizes, from the "
      "outermost inwards. The tile loops count work groups and the loops inside them invocations; "
      "without sizes, tiles that a nest has already become its groups. Sequential "
      "loops outside a kernel stay on the host. From the root, a nest without parallel loops is "
      "rescheduled to get some. `off` makes all loops sequential again. "
-     "It is short for `tile`, `gpu kernel`, `gpu group x` and `gpu local x SIZE`. "
-     "In a kernel, `registers POINTS...` gives each invocation a tile, `stage TERMS STAGES` feeds "
-     "a "
-     "loop from shared memory, `tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N` adds "
-     "invocations that only copy. `split WAYS` shares a sum among invocations. On the host, `fuse` "
-     "makes one launch of many, and `overlap "
-     "STEPS` "
-     "one of several time steps. `owners`, `fronts`, `panels WIDTH`, `pivots WIDTH` and `wavefront "
-     "SIZE...` "
-     "reorder loops for "
-     "a device.",
+     "It is short for `tile`, `gpu kernel`, `gpu group x` and `gpu local x SIZE`, and `single` "
+     "makes a kernel of one point. In a kernel, `registers POINTS...` gives each invocation a "
+     "tile, "
+     "`stage TERMS STAGES` feeds a loop from shared memory, `transpose` turns its buffers, "
+     "`tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N` adds invocations that only "
+     "copy. `split WAYS` shares a sum among invocations. On the host, `fuse` makes one launch of "
+     "many, and `overlap STEPS` one of several time steps. `owners`, `fronts`, `panels WIDTH`, "
+     "`pivots WIDTH` and `wavefront SIZE...` reorder loops for a device.",
      "matmul.c | gpu 16 16", NULL},
     gpu};

@@ -21,7 +21,7 @@ bool gpu_fit_pack(Edit *edit, const Array *array);
 
 /* The forms of `gpu` that start with a word, which is the first of the call's. */
 typedef bool GpuEdit(Edit *edit, GError **error);
-GpuEdit gpu_kernel, gpu_group, gpu_local;                  /* parts.c */
+GpuEdit gpu_kernel, gpu_single, gpu_group, gpu_local;      /* parts.c */
 GpuEdit gpu_registers, gpu_stage, gpu_tensor, gpu_loaders; /* parts.c */
 GpuEdit gpu_transpose, gpu_split, gpu_fuse, gpu_overlap;   /* parts.c */
 GpuEdit gpu_fronts;                                        /* schedule.c */

@@ -4,9 +4,11 @@
 #include "transforms/gpu/graph.h"
 #include "tree/names.h"
 
+enum { MOST_OWNED = AXES + 2 };
+
 typedef struct {
     Vertices vertices;
-    Direction directions[AXES];
+    Direction directions[MOST_OWNED];
     unsigned count;
 } Owned;
 
@@ -40,12 +42,12 @@ static bool is_free(const Graph *graph, const Owned *owned, unsigned position, u
     return fails(isl_map_is_single_valued(values));
 }
 
-/* Up to three parallel directions, in the order of the subscripts, of which the last ones count. */
+/* Parallel directions: those of the last three subscripts in their order, and then the others. */
 static Owned owned_of(const Graph *graph, Vertices vertices)
 {
     g_autoptr(GArray) all = graph_directions(graph, vertices, DIRECTION_PARALLEL);
     Owned owned = {.vertices = vertices};
-    while (owned.count < AXES) {
+    while (owned.count < MOST_OWNED) {
         const Direction *best = NULL;
         FOR_ITEMS (const Direction, direction, all) {
             bool is_new = true;
@@ -57,8 +59,10 @@ static Owned owned_of(const Graph *graph, Vertices vertices)
         }
         if (!best)
             break;
-        memmove(owned.directions + 1, owned.directions, owned.count++ * sizeof *best);
-        owned.directions[0] = *best;
+        const unsigned position = owned.count < AXES ? 0 : AXES;
+        memmove(owned.directions + position + 1, owned.directions + position,
+                (owned.count++ - position) * sizeof *best);
+        owned.directions[position] = *best;
     }
     return owned;
 }
@@ -176,6 +180,19 @@ static Node *serial_part(const Graph *graph, Vertices vertices)
     return inside ? node_with_child(band, 0, gpu_by_owners(graph->program, inside)) : NULL;
 }
 
+/* Whether the part has no parallel loop, and none inside another. */
+static bool is_short_and_serial(const Graph *graph, const Owned *owned)
+{
+    bool fits = owned->count == 0;
+    FOR_VERTICES (k, owned->vertices) {
+        unsigned loops = 0;
+        for (unsigned iterator = 0; fits && iterator < set_rank(graph->instances[k]); iterator++)
+            loops += is_free(graph, owned, k, iterator);
+        fits &= loops <= 1;
+    }
+    return fits;
+}
+
 Node *gpu_by_owners(const Program *program, const Place *place)
 {
     g_autoptr(Graph) graph = graph_new(program, place);
@@ -192,6 +209,8 @@ Node *gpu_by_owners(const Program *program, const Place *place)
         if (joined.count > 0 && joined.count == own.count &&
             gains_by_joining(graph, &joined, *component))
             *last = joined;
+        else if (last && is_short_and_serial(graph, last) && is_short_and_serial(graph, &own))
+            last->vertices |= *component;
         else
             g_array_append_val(parts, own);
     }

@@ -2,6 +2,7 @@
 #include "transforms/gpu/gpu.h"
 #include "transforms/gpu/technique.h"
 #include "transforms/nest.h"
+#include "tree/names.h"
 
 bool gpu_kernel(Edit *edit, GError **error)
 {
@@ -9,6 +10,24 @@ bool gpu_kernel(Edit *edit, GError **error)
     if (place_is_in_kernel(edit->place) || edit->place->node->features & HAS_KERNEL)
         return fail(error, "there is a kernel here already");
     return edit_replace(edit, edit->place, node_mark(KERNEL_MARK, node_ref(edit->place->node)));
+}
+
+bool gpu_single(Edit *edit, GError **error)
+{
+    if (!gpu_kernel(edit, error))
+        return false;
+    isl_union_set *instances = isl_union_set_universe(place_all_instances(edit->place));
+    g_autoptr(Formula) zero =
+        formula_of_value(isl_union_pw_aff_val_on_domain(instances, isl_val_zero(edit->place->ctx)));
+    Loop loop = {.name = name_derived(edit->program, "point", ""),
+                 .value = zero,
+                 .gpu = GPU_INVOCATION,
+                 .group_size = 1};
+    Node *point = node_band(&loop, 1, node_ref(node_child(edit->place->node, 0)));
+    loop.name = name_derived(edit->program, "point", "t");
+    loop.gpu = GPU_GROUP;
+    return edit_replace(edit, edit->place,
+                        node_with_child(edit->place->node, 0, node_band(&loop, 1, point)));
 }
 
 static bool bind_loop(Edit *edit, GpuLevel level, GError **error)

@@ -21,12 +21,12 @@ static isl_set *elements_used(const Program *program, const Array *local)
     return all ? isl_set_coalesce(isl_set_intersect_params(all, copy(program->context))) : NULL;
 }
 
-/* The affine function that two accesses of a statement suggest, if it gives each of the elements
+/* The affine function that a relation suggests, if it gives each of the elements
  * a place of its own; or NULL. */
-static isl_map *homes_by(const Access *own, const Access *other, isl_set *elements)
+static isl_map *homes_by(TAKE isl_map *suggested, isl_set *elements)
 {
-    g_autoptr(isl_map) homes = isl_map_from_basic_map(isl_basic_map_remove_divs(
-        isl_map_affine_hull(isl_map_apply_domain(copy(other->relation), copy(own->relation)))));
+    g_autoptr(isl_map) homes =
+        isl_map_from_basic_map(isl_basic_map_remove_divs(isl_map_affine_hull(suggested)));
     g_autoptr(isl_set) housed = isl_map_domain(copy(homes));
     g_autoptr(isl_set) places = isl_set_apply(copy(elements), copy(homes));
     bool fits = holds(isl_map_is_bijective(homes)) && holds(isl_set_is_subset(elements, housed)) &&
@@ -36,7 +36,8 @@ static isl_map *homes_by(const Access *own, const Access *other, isl_set *elemen
     return fits ? g_steal_pointer(&homes) : NULL;
 }
 
-/* An element that a value goes to is a better home than one that it comes from. */
+/* An element that a value goes to is a better home than one that it comes from. A local
+ * with one subscript is small enough to need neither. */
 static isl_map *find_homes(const Program *program, const Array *local, isl_set *elements)
 {
     for (int reads = 0; reads < 2; reads++)
@@ -46,12 +47,14 @@ static isl_map *find_homes(const Program *program, const Array *local, isl_set *
                     const bool is_plain = !other->array->is_local && !other->is_outlet &&
                                           other->index && other->array->rank > 0;
                     isl_map *homes = own->array == local && is_plain && other->writes != reads
-                                         ? homes_by(own, other, elements)
+                                         ? homes_by(isl_map_apply_domain(copy(other->relation),
+                                                                         copy(own->relation)),
+                                                    elements)
                                          : NULL;
                     if (homes)
                         return homes;
                 }
-    return NULL;
+    return local->rank <= 1 ? homes_by(isl_set_identity(copy(elements)), elements) : NULL;
 }
 
 static GPtrArray *extents_around(isl_set *places)

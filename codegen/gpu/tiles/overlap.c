@@ -302,6 +302,18 @@ static bool find_times(const Writer *writer, Expr **first, Expr **last, GError *
     return true;
 }
 
+/* Fields that are replaced take turns in the same registers. */
+static unsigned registers_needed(const Sweeper *sweeper)
+{
+    long kept = 0;
+    long replaced = 0;
+    FOR_ITEMS (const Field, field, sweeper->fields)
+        *(field->is_replaced ? &replaced : &kept) += field->array->element.bytes;
+    const long words =
+        (kept + (replaced + 1) * 3 / 4) * sweeper->counts[0] * sweeper->counts[1] / 4;
+    return (unsigned)words + 16 + tiling_spare_registers(sweeper->tiling);
+}
+
 bool write_overlapped_tiles(Writer *writer, GPtrArray *into, GError **error)
 {
     const Tiling *tiling = writer->tiling;
@@ -326,6 +338,7 @@ bool write_overlapped_tiles(Writer *writer, GPtrArray *into, GError **error)
     FOR_ITEMS (Field, field, fields)
         write_loads(&sweeper, into, field);
     write_steps(&sweeper, into, first, last);
+    writer->kernel->registers = registers_needed(&sweeper);
     g_autoptr(Expr) ends =
         expr_binary(OP_GREATER, index_sum(counter_at(tiling->host - 1), expr_number(sizes[STEPS])),
                     expr_ref(last));

@@ -453,6 +453,8 @@ static void write_rest(Pivoter *pivoter, GPtrArray *into)
     Patch patch = {
         {down, across}, {y, x}, {PATCH_ROWS, pivoter->width / PANEL_SIDE}, {1, PANEL_SIDE}, NULL};
     patch.registers = write_patch(pivoter, into, patch.counts);
+    writer->kernel->registers = (unsigned)(2 * patch.counts[1]) * pivoter->array->element.bytes +
+                                tiling_spare_registers(writer->tiling);
     GPtrArray *on_diagonal = NULL;
     GPtrArray *elsewhere = NULL;
     write_choice(writer, into, is_pivots(pivoter, down), &on_diagonal, &elsewhere);

@@ -119,6 +119,20 @@ bool tiling_writes(const Tiling *tiling, const Array *array)
     return false;
 }
 
+static bool is_call(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr->kind == EXPR_CALL;
+}
+
+unsigned tiling_spare_registers(const Tiling *tiling)
+{
+    unsigned most = 0;
+    FOR_ITEMS (const Member, member, tiling->members)
+        most = MAX(most, member->statement->accesses->len +
+                             (expr_any(member->statement->body, is_call, NULL) ? 64 : 0));
+    return 32 + most;
+}
+
 static bool may_harm(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
     const bool divides =

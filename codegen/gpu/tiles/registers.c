@@ -231,6 +231,17 @@ static bool write_below(Tiler *tiler, GPtrArray *into, const Place *place, size_
     return true;
 }
 
+/* Whether neighbours along an axis read the same elements, at different values of the loop. */
+static bool slides_along(const Strip *strip, unsigned point)
+{
+    FOR_EACH (const Box, box, strip->boxes)
+        FOR_EACH (const Expr, subscript, box->index)
+            if (expr_mentions(subscript, EXPR_COUNTER, point) &&
+                expr_mentions(subscript, EXPR_COUNTER, strip->depth))
+                return true;
+    return false;
+}
+
 /* Where a buffer's rows run along an axis, an invocation takes runs of one vector there. */
 static bool note_runs(const Place *place, void *data)
 {
@@ -240,8 +251,9 @@ static bool note_runs(const Place *place, void *data)
     g_auto(Strip) strip;
     strip_init(&strip, tiler, place, NULL);
     for (unsigned axis = 0; axis < AXES; axis++) {
-        tiler->runs[axis] =
-            tiler->runs[axis] == tiler->counts[axis] && axis ? 1 : tiler->runs[axis];
+        if (axis && tiler->runs[axis] == tiler->counts[axis] &&
+            !slides_along(&strip, tiler->tiling->axes[axis].point))
+            tiler->runs[axis] = 1;
         FOR_EACH (const Box, box, strip.boxes) {
             const long run = VECTOR_BYTES / box->array->element.bytes;
             if (tiler->counts[axis] % run == 0 &&
@@ -365,6 +377,19 @@ static void write_stores(Tiler *tiler, GPtrArray *into)
             write_transfer(tiler, into, held, held->stored, true);
 }
 
+/* For what is held, for the operands of two terms, and for addresses. A few long sums get all. */
+static unsigned registers_needed(const Tiler *tiler)
+{
+    long words = 0;
+    FOR_EACH (const Held, held, tiler->held)
+        words += held->source ? 0 : held->array->element.bytes / 4;
+    const long operands =
+        (tiler->counts[0] + tiler->counts[1]) * (tiler->tiling->tensor.kind ? 2 : 8);
+    return tiler->tiling->loaders.kind ? 0
+                                       : (unsigned)(words * tiler_point_count(tiler) + operands) +
+                                             tiling_spare_registers(tiler->tiling);
+}
+
 bool write_register_tiles(Writer *writer, GPtrArray *into, GError **error)
 {
     const Tiling *tiling = writer->tiling;
@@ -385,6 +410,7 @@ bool write_register_tiles(Writer *writer, GPtrArray *into, GError **error)
         return fail(error, "an invocation would have %ld points, and the limit is %d", count,
                     MOST_REGISTERS);
     write_loads(&tiler, into);
+    writer->kernel->registers = registers_needed(&tiler);
     if (!write_below(&tiler, into, tiling->inside, 0, error))
         return false;
     write_stores(&tiler, into);

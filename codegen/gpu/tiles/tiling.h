@@ -68,6 +68,8 @@ BORROWED const Access *only_write(const Statement *statement);
 /* Whether it is a number with one copy for each iteration of the loops around all its uses, which
  * no other kernel touches. */
 bool local_is_private(const Tiling *tiling, const Array *local);
+/* The registers that an invocation needs for addresses and for one instance. */
+unsigned tiling_spare_registers(const Tiling *tiling);
 bool tiling_writes(const Tiling *tiling, const Array *array);
 /* Whether the body ends, and cannot trap, whatever it reads. */
 bool can_run_on_anything(const Statement *statement);

@@ -488,6 +488,9 @@ static void write_tile(Waver *waver, GPtrArray *into)
         lay_out(waver, window, into);
         write_copies(waver, window, into, false);
     }
+    writer->kernel->registers = tiling_spare_registers(waver->tiling);
+    FOR_ITEMS (const Window, window, waver->windows)
+        writer->kernel->registers += window->cells->len * MAX(window->array->element.bytes / 4, 1);
     write_commit(writer, into);
     write_arrival(writer, into, 0);
     write_fronts(waver, into);

@@ -1,7 +1,9 @@
 /* Each launch is printed where the host makes it, and its kernel among the definitions. */
 #include "render/code/cuda/cuda_printer.h"
+#include "transforms/gpu/technique.h"
 
-enum { SHARED_ALIGNMENT = 16 };
+enum { SHARED_ALIGNMENT = 16, LEAST_REGISTERS = 64, MOST_BLOCKS = 8, FUSION_REGISTERS = 40 };
+enum { PROCESSOR_REGISTERS = 65536, PROCESSOR_SHARED_BYTES = 228 << 10 };
 
 /* What a kernel declares, and what its launch passes. Each item starts with a comma. */
 typedef struct {
@@ -110,10 +112,18 @@ static void end_definition(CudaPrinter *printer, const Printer *outer, size_t or
     base->flags = outer->flags;
 }
 
-/* Left to itself, ptxas saves registers and even spills them, for the sake of further blocks. */
-static const char *residence_text(bool has_tiles)
+/* Left to itself, ptxas spills registers for the sake of further blocks, or takes just too many for
+ * one more. So it is told how many blocks the registers of a kernel with shared memory allow. */
+static char *bounds_text(unsigned invocations, unsigned registers, size_t shared_bytes)
 {
-    return has_tiles ? ", 1" : "";
+    if (shared_bytes == 0)
+        return g_strdup_printf("__launch_bounds__(%u)", invocations);
+    const size_t threads = (size_t)(invocations + WARP - 1) / WARP * WARP;
+    const size_t each = MAX((registers + 7) / 8 * 8, LEAST_REGISTERS);
+    const size_t blocks =
+        MIN(PROCESSOR_REGISTERS / (threads * each), PROCESSOR_SHARED_BYTES / (shared_bytes + 1024));
+    return g_strdup_printf("__launch_bounds__(%u, %zu)", invocations,
+                           registers ? CLAMP(blocks, 1, MOST_BLOCKS) : 1);
 }
 
 static void define_kernel(CudaPrinter *printer, Kernel *kernel, const Signature *signature)
@@ -122,18 +132,18 @@ static void define_kernel(CudaPrinter *printer, Kernel *kernel, const Signature 
     const Stmt *launch = kernel->launch;
     const Printer outer = start_definition(printer);
     printer->kernels.kernel = kernel;
+    g_autofree char *bounds =
+        bounds_text(grid_invocations(kernel->grid), kernel->registers, shared_size(kernel));
     if (kernel->is_fused)
         print_line(base, launch->origin,
                    "\n__device__ __forceinline__ void\n"
                    "pleach_kernel_%u(dim3 pleach_block, dim3 threadIdx%s)\n{",
                    launch->number + 1, signature->parameters->str);
     else
-        print_line(
-            base, launch->origin,
-            "\n__global__ void __launch_bounds__(%u%s)\npleach_kernel_%u(dim3 pleach_first%s)\n{\n"
-            "  const dim3 pleach_block = pleach_after(pleach_first, blockIdx);",
-            grid_invocations(kernel->grid), residence_text(shared_size(kernel) > 0),
-            launch->number + 1, signature->parameters->str);
+        print_line(base, launch->origin,
+                   "\n__global__ void %s\npleach_kernel_%u(dim3 pleach_first%s)\n{\n"
+                   "  const dim3 pleach_block = pleach_after(pleach_first, blockIdx);",
+                   bounds, launch->number + 1, signature->parameters->str);
     base->level = 1;
     print_shared(&printer->kernels, kernel);
     if (!kernel->is_fused && kernel->is_blocked)
@@ -244,7 +254,8 @@ static char *fused_grid(Printer *base, const Fusion *fusion)
     }
     return is_countable && sum->len
                ? g_strdup_printf("pleach_early, dim3(pleach_least(%s, 1 << 20))", sum->str)
-               : g_strdup("pleach_resident, dim3(1 << 20)");
+               : g_strdup_printf("%s, dim3(1 << 20)",
+                                 fusion->has_barrier ? "pleach_meeting" : "pleach_resident");
 }
 
 static void print_fused(CudaPrinter *printer, const Fusion *fusion)
@@ -254,17 +265,21 @@ static void print_fused(CudaPrinter *printer, const Fusion *fusion)
     g_auto(Signature) signature = fused_signature(&printer->kernels, fusion);
     guint position = 0;
     size_t shared = 0;
+    unsigned registers = 0;
+    FOR_EACH (const Kernel, kernel, fusion->kernels)
+        registers = MAX(registers, kernel->registers ? kernel->registers + FUSION_REGISTERS
+                                                     : PROCESSOR_REGISTERS);
     g_ptr_array_find(printer->kernels.code->fusions, fusion, &position);
     FOR_EACH (const Kernel, kernel, fusion->kernels)
         shared = MAX(shared & ~(size_t)1, shared_size(kernel) & ~(size_t)1) |
                  ((shared | shared_size(kernel)) & 1);
+    g_autofree char *bounds = bounds_text(fusion->invocations, registers, shared);
     const Printer outer = start_definition(printer);
     print_line(base, origin,
-               "\n__global__ void __launch_bounds__(%u%s)\n"
+               "\n__global__ void %s\n"
                "pleach_fused_%u(dim3, unsigned *pleach_arrivals%s)\n{\n"
                "  unsigned pleach_goal = 0;\n  int pleach_next = 0;\n  pleach_follow();",
-               fusion->invocations, residence_text(shared > 0), position + 1,
-               signature.parameters->str);
+               bounds, position + 1, signature.parameters->str);
     base->level = 1;
     print_body(base, fusion->launch->body, true);
     end_definition(printer, &outer, origin);

@@ -13,7 +13,8 @@ typedef unsigned uint;
 enum pleach_mode {
   pleach_plain,
   pleach_early,    // It may start while the kernel before it ends, and calls pleach_follow first.
-  pleach_resident, // All its blocks run at once, so that they can wait for each other.
+  pleach_resident, // It has as many blocks as the device holds.
+  pleach_meeting,  // All its blocks run at once, so that they can wait for each other.
 };
 
 // The first failure of a call to CUDA in the current region.
@@ -81,7 +82,7 @@ struct pleach_stopwatch {
 
 struct pleach_facts {
   bool can_follow;
-  int resident; // How many of the kernel's blocks the device holds.
+  int processors, each; // How many of the kernel's blocks one of those holds.
 };
 
 template <class Kernel> pleach_facts pleach_prepare(Kernel kernel, dim3 block, size_t shared)
@@ -93,8 +94,7 @@ template <class Kernel> pleach_facts pleach_prepare(Kernel kernel, dim3 block, s
   pleach_check(cudaGetDevice(&device));
   pleach_check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device));
   pleach_check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, block.x * block.y * block.z, shared));
-  // A barrier among more blocks costs more than they gain.
-  return {attributes.ptxVersion >= 90, processors * (each < 2 ? each : 2)};
+  return {attributes.ptxVersion >= 90, processors, each};
 }
 
 template <auto kernel, class... Arguments>
@@ -104,9 +104,12 @@ void pleach_start(pleach_mode mode, dim3 grid, dim3 block, size_t shared, Argume
   cudaLaunchAttribute attribute = {};
   cudaLaunchConfig_t config = {grid, block, shared, 0, &attribute, 0};
   if (mode == pleach_resident) {
+    config.gridDim.x = facts.processors * facts.each;
+  } else if (mode == pleach_meeting) {
     attribute.id = cudaLaunchAttributeCooperative;
     config.numAttrs = attribute.val.cooperative = 1;
-    config.gridDim.x = min(grid.x, (unsigned)facts.resident);
+    // A barrier among more blocks costs more than they gain.
+    config.gridDim.x = facts.processors * (facts.each < 2 ? facts.each : 2);
   } else if (mode == pleach_early && facts.can_follow) {
     attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     config.numAttrs = attribute.val.programmaticStreamSerializationAllowed = 1;
