@@ -161,7 +161,7 @@ static double blocked_seconds(const Planner *planner, const Trial *trial, const 
                                 .held = 1,
                                 .updated = 1,
                                 .operands = {1, 1},
-                                .footprint = side * side * work.bytes,
+                                .footprint = 4 * side * side * work.bytes,
                                 .shrinks = {true, true}};
     g_autoptr(GArray) shapes = shapes_priced(&product, 2, planner_shared_bytes(planner));
     return panel_launches(planner, mark, &work, width) +

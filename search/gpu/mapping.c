@@ -1,6 +1,8 @@
 /* Gives one nest the shape that the model likes best, among those that it can take. */
 #include "search/gpu/planner.h"
 
+enum { MOST_FAILURES = 2 }; /* Of one kind of shape. */
+
 typedef struct {
     GArray *loops; /* Of Cursor, the last first. */
     bool takes_taps;
@@ -133,17 +135,18 @@ static Price take_best_shape(const Planner *planner, Trial *trial, const Layout 
                              unsigned count)
 {
     g_autoptr(Place) place = trial_place(trial, at);
-    unsigned refused = planner->device == DEVICE_CUDA ? 0 : 1U << SHAPE_TENSOR;
+    unsigned failures[SHAPE_KINDS] = {[SHAPE_TENSOR] =
+                                          planner->device == DEVICE_CUDA ? 0 : MOST_FAILURES};
     unsigned skipped = rank_for(planner, place, "shape") % layout->shapes->len;
     FOR_ITEMS (const Priced, priced, layout->shapes) {
-        if (refused >> priced->kind & 1 || (skipped > 0 && skipped--))
+        if (failures[priced->kind] == MOST_FAILURES || (skipped > 0 && skipped--))
             continue;
         g_auto(Trial) attempt = trial_copy(&layout->trial);
         if (give_shape(planner, &attempt, at, layout->axes, count, priced)) {
             trial_adopt(trial, &attempt);
             return (Price){priced->seconds * layout->launches, layout->launches};
         }
-        refused |= 1U << priced->kind;
+        failures[priced->kind]++;
     }
     return REFUSED;
 }

@@ -22,7 +22,7 @@ typedef struct {
     double sliding;     /* What it reads that its neighbours read at other values of the loop. */
     double loads;       /* What else it reads. */
     double scattered;   /* The reads of either kind in which neighbours along x are far apart. */
-    double footprint;   /* In bytes. */
+    double footprint;   /* In bytes, of the largest launch. */
     bool shrinks[AXES]; /* The extent changes from launch to launch. */
 } DeviceWork;
 

@@ -23,7 +23,7 @@ static double average_seconds(const DeviceWork *work, const DeviceShape *shape)
             if (work->shrinks[axis])
                 sample.extents[axis] = ceil(work->extents[axis] * (2 * k + 1) / SAMPLES);
         for (unsigned axis = 0; axis < AXES; axis++)
-            sample.footprint *= sample.extents[axis] / work->extents[axis];
+            sample.footprint *= work->shrinks[axis] ? (2.0 * k + 1) / (2 * SAMPLES) : 1;
         sum += launch_seconds(&H100_RATES, &sample, shape);
     }
     return sum / SAMPLES;
@@ -163,7 +163,7 @@ GArray *overlaps_priced(const DeviceWork *work, long sweeps, long margin)
     const bool is_line = work->extents[1] <= 1;
     FOR_VALUES (steps, 2, 3, 4, 6, 16, 32)
         FOR_VALUES (rows, 1, 4, 6, 8)
-            FOR_VALUES (columns, 2, 3, 4, 8)
+            FOR_VALUES (columns, 2, 3, is_line ? 7 : 0)
                 FOR_VALUES (warps, 1, 8, 16)
                     if (is_line == (rows == 1) && is_line == (warps == 1) && rows * columns <= 30)
                         offer(&offers, SHAPE_OVERLAPPED,

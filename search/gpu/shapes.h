@@ -10,7 +10,8 @@ typedef enum {
     SHAPE_REGISTERS,
     SHAPE_PLAIN,
     SHAPE_SPLIT,
-    SHAPE_OVERLAPPED
+    SHAPE_OVERLAPPED,
+    SHAPE_KINDS
 } ShapeKind;
 
 typedef struct {

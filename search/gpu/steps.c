@@ -30,8 +30,7 @@ double panel_seconds(const DeviceRates *rates, const StepWork *work, long width,
     const double threads = 2 * side * (work->rank == 1 ? 1 : PANEL_WAYS);
     const Stepped kernel = {.residence = {ceil(length / side), threads,
                                           32 + 6 * points * work->fields,
-                                          2 * side * side * work->bytes *
-                                              (work->arrays - (work->rank > 1) * work->fields)},
+                                          2 * side * side * work->bytes * work->supplies},
                             .steps = side,
                             .warps = threads / WARP,
                             .instructions = 12 + 6 * points * work->fields +

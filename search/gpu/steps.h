@@ -10,6 +10,7 @@ typedef struct {
     double operations;     /* But for divisions and calls. */
     double long_ones;      /* Those. */
     double arrays, fields; /* The matrices that it touches, and the arrays that it writes. */
+    double supplies;       /* The matrices that it only reads. */
     unsigned bytes, rank;  /* Of an element that it writes. */
     bool is_integer;
 } StepWork;

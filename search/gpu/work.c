@@ -1,5 +1,6 @@
 #include "search/gpu/work.h"
 
+#include "transforms/gpu/graph.h"
 #include "tree/analysis/locality.h"
 #include "tree/tiles.h"
 
@@ -91,13 +92,28 @@ double bytes_at(const Program *program, const Place *place, const GArray *sizes)
     return fmax(footprint_bytes(program, place, place->depth, sizes), 0);
 }
 
-/* A product and the sum that takes it count as one. */
+/* As in a minimum or maximum. */
+static bool picks_what_it_compares(const Expr *expr)
+{
+    const Expr *test = expr->kind == EXPR_CHOICE ? expr_bare(expr->operands[0]) : NULL;
+    bool picks = test && expr_is_comparison(test);
+    for (unsigned k = 1; picks && k < expr->count; k++)
+        picks = expr_equal(expr_bare(expr->operands[k]), expr_bare(test->operands[0])) ||
+                expr_equal(expr_bare(expr->operands[k]), expr_bare(test->operands[1]));
+    return picks;
+}
+
+/* A product and the sum that takes it count as one, and so do a sum of integers and its minimum. */
 static double operations_in(const Expr *expr, bool is_added)
 {
     const Operator op = expr_is_assignment(expr) ? operator_of_assignment(expr->op) : expr->op;
     const bool adds = op == OP_ADD || op == OP_SUBTRACT;
     if (expr->access)
         return 0;
+    if (picks_what_it_compares(expr)) {
+        const double compared = operations_in(expr->operands[0], false);
+        return type_is_integer(expr->type) ? fmax(compared, 1) : compared + 2;
+    }
     double count = adds || (op == OP_MULTIPLY && !is_added) || expr->kind == EXPR_CHOICE;
     if (operator_divides(op) || expr->kind == EXPR_CALL)
         count = expr->kind == EXPR_CALL ? CALL_OPERATIONS : DIVISION_OPERATIONS;
@@ -115,16 +131,34 @@ static bool is_long(const Expr *expr, G_GNUC_UNUSED const void *data)
             !type_is_integer(expr->type));
 }
 
-static bool has_mixed_subscript(const Access *access, unsigned rank)
+static bool tells_elements_apart(const Access *write, unsigned iterator)
 {
+    bool tells = write && write->array->is_local && iterator < write->array->private_rank;
+    for (guint k = 0; write && write->index && k < write->index->len; k++)
+        tells |= expr_mentions(write->index->pdata[k], EXPR_ITERATOR, iterator);
+    return tells;
+}
+
+static bool follows_all(const Access *write, unsigned rank)
+{
+    while (rank > 0 && tells_elements_apart(write, rank - 1))
+        rank--;
+    return rank == 0;
+}
+
+/* Whether each subscript that moves while an element is computed also differs between elements. */
+static bool slides(const Statement *statement, const Access *access)
+{
+    const Access *write = owned_element(statement);
     for (guint k = 0; access->index && k < access->index->len; k++) {
-        unsigned count = 0;
-        for (unsigned iterator = 0; iterator < rank; iterator++)
-            count += expr_mentions(access->index->pdata[k], EXPR_ITERATOR, iterator);
-        if (count > 1)
-            return true;
+        bool mentions[2] = {false, false};
+        for (unsigned iterator = 0; iterator < statement->tuple->rank; iterator++)
+            mentions[tells_elements_apart(write, iterator)] |=
+                expr_mentions(access->index->pdata[k], EXPR_ITERATOR, iterator);
+        if (mentions[false] && !mentions[true])
+            return false;
     }
-    return false;
+    return access->index && write && write->index && !follows_all(write, statement->tuple->rank);
 }
 
 static bool reads_array(const Statement *statement, const Array *array)
@@ -164,13 +198,16 @@ static void add_accesses(DeviceWork *work, const Statement *statement, const Str
         share * (statement->body ? fmax(operations_in(statement->body, false), 1) : 1);
     g_autoptr(GPtrArray) seen = g_ptr_array_new();
     FOR_ITEMS (const Access, access, statement->accesses) {
-        bool is_new = access->array->rank > 0 && !access->array->is_local;
+        const bool is_in_memory =
+            access->array->is_local
+                ? !access->writes && access->array->rank < statement->tuple->rank && has_loop
+                : access->array->rank > 0;
+        bool is_new = is_in_memory;
         FOR_EACH (const Access, other, seen)
             is_new &= other->array != access->array ||
                       !holds(isl_map_is_equal(other->relation, access->relation));
         g_ptr_array_add(seen, (gpointer)access);
-        const bool follows_loop = access->array->rank > 0 && !access->array->is_local &&
-                                  follows_inner_loop(strand, access, inside);
+        const bool follows_loop = is_in_memory && follows_inner_loop(strand, access, inside);
         if (access->writes && !access->is_outlet)
             add_write(work, statement, access, follows_loop, share);
         if (!is_new || access->writes)
@@ -181,7 +218,7 @@ static void add_accesses(DeviceWork *work, const Statement *statement, const Str
         if (has_loop && !follows_loop)
             continue;
         if (follows_loop && along_x == STEP_NEIGHBOUR && (follows_y || !depths[1]) &&
-            has_mixed_subscript(access, statement->tuple->rank))
+            slides(statement, access))
             work->sliding += share;
         else if (follows_loop && (along_x == STEP_NONE || !follows_y))
             work->operands[along_x == STEP_NONE] += share;
@@ -287,6 +324,7 @@ DeviceWork kernel_work(const Program *program, const Place *kernel, const GArray
 StepWork step_work(const Program *program, const Place *place)
 {
     StepWork work = {.bytes = 4, .rank = 1};
+    double matrices = 0;
     g_autoptr(GHashTable) touched = pointer_table(NULL);
     g_autoptr(GHashTable) written = pointer_table(NULL);
     FOR_EACH (const Tuple, tuple, place_statements(place)) {
@@ -305,12 +343,14 @@ StepWork step_work(const Program *program, const Place *place)
             if (!access->writes || !g_hash_table_add(written, (gpointer)array))
                 continue;
             work.fields++;
+            matrices += array->rank > 1 && !array->is_local;
             work.bytes = MAX(work.bytes, array->element.bytes);
             work.rank = MAX(work.rank, array->is_local ? 1 : array->rank);
             work.is_integer = type_is_integer(array->element);
         }
     }
     work.operations = fmax(work.operations, 1);
+    work.supplies = work.arrays - matrices;
     return work;
 }
 

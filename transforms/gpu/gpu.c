@@ -384,8 +384,8 @@ static bool gpu_pivots(Edit *edit, GError **error)
         return false;
     Node *split = split_at_pivot(edit_program(edit), edit->place);
     if (!split)
-        return fail(error, "this works on a loop k around one statement that sets x[i][j] from "
-                           "itself, x[i][k] and x[k][j]");
+        return fail(error, "this works on a loop k around a body that ends by setting x[i][j] "
+                           "from itself, x[i][k] and x[k][j]");
     return edit_replace(edit, edit->place, split) &&
            edit_replace(edit, edit->place,
                         technique_mark(pivots, gpu_mapped(edit_program(edit), edit->place)));

@@ -15,6 +15,8 @@ Node *gpu_rescheduled(const Program *program, const Place *place);
 /* Expands the variables whose reuse alone keeps a loop at or below the cursor from being parallel.
  */
 bool gpu_privatize(Edit *edit);
+/* Expands all scalars there that can be. */
+bool gpu_expand_scalars(Edit *edit);
 /* Shared memory has a small constant size. So where a long loop in a kernel runs through the array,
  * this moves the cursor inside that loop's tiles, after making some if it has none. */
 bool gpu_fit_pack(Edit *edit, const Array *array);

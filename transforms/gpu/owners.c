@@ -229,7 +229,8 @@ bool gpu_start_reordering(Edit *edit, GError **error)
         edit->place->node->features & (HAS_KERNEL | HAS_PACK | HAS_ANCHOR | HAS_RENAMING))
         return fail(error,
                     "this reorders plain loops, without kernels, packs, guards or extensions");
-    return edit->program->has_accesses || fail(error, "this needs to know the accesses");
+    return edit->program->has_accesses ? gpu_expand_scalars(edit)
+                                       : fail(error, "this needs to know the accesses") != NULL;
 }
 
 bool gpu_finish_reordering(Edit *edit, TAKE Node *subtree)

@@ -2,12 +2,10 @@
  * order of a pivot, which is tiled on the host. Within a tile of pivots, the elements whose
  * subscripts lie in it form panels, which go through the pivots one by one under a mark. What is
  * left depends only on finished panels, so it is a product. */
-#include "transforms/execution/copies.h"
 #include "transforms/gpu/gpu.h"
 #include "transforms/gpu/graph.h"
 #include "transforms/gpu/technique.h"
 #include "transforms/nest.h"
-#include "tree/analysis/expansion.h"
 #include "tree/analysis/homes.h"
 #include "tree/names.h"
 
@@ -270,16 +268,8 @@ static Node *distributed(const Program *program, const Place *place, long size)
 }
 
 /* A sum in a scalar counts as one in the element that it goes to. */
-static const Program *with_sums_in_arrays(Edit *edit)
+static const Program *with_sums_in_arrays(const Edit *edit)
 {
-    const char *expanded = place_tree(edit->place)->expanded;
-    FOR_EACH (const Tuple, tuple, place_statements(edit->place))
-        FOR_ITEMS (const Access, access, program_statement(edit->program, tuple)->accesses)
-            if (access->writes && access->array->rank == 0 &&
-                array_can_expand(edit->program, access->array, NULL))
-                expanded = names_with(expanded, access->array->name);
-    if (expanded != place_tree(edit->place)->expanded && !edit_set_expanded(edit, expanded))
-        return NULL;
     const char *locals = NULL;
     FOR_EACH (const Tuple, tuple, place_statements(edit->place))
         FOR_ITEMS (const Access, access, program_statement(edit_program(edit), tuple)->accesses)
@@ -301,7 +291,7 @@ bool gpu_panels(Edit *edit, GError **error)
         !gpu_start_reordering(edit, error))
         return false;
     const Program *program = with_sums_in_arrays(edit);
-    Node *result = program ? distributed(program, edit->place, size) : NULL;
+    Node *result = distributed(program, edit->place, size);
     if (!result)
         return fail(error, "no loop here is a pivot whose tiles the dependences allow: panels need "
                            "statements that each set one element of a vector, or each one of a "

@@ -18,7 +18,7 @@ static bool has_effect_inside(const Expr *expr, const void *whole)
 /* An assignment, alone or under an `if`, so that all reads come before it. */
 static bool writes_last(const Expr *body)
 {
-    while (body->kind == EXPR_BLOCK && body->count == 1)
+    while ((body->kind == EXPR_BLOCK && body->count == 1) || body->kind == EXPR_LABEL)
         body = body->operands[0];
     if (body->kind != EXPR_IF)
         return expr_is_assignment(body) && !expr_any(body, has_effect_inside, body);
@@ -32,7 +32,9 @@ static bool has_shape(const Statement *statement, const Array *matrix, const uns
 {
     FOR_ITEMS (const Access, access, statement->accesses) {
         if (access->array != matrix) {
-            if (access->writes || access->array->rank > 0 || access->array->is_local)
+            const Array *array = access->array;
+            if (array->is_local ? array->rank != 3 || array->private_rank != 3
+                                : access->writes || array->rank > 0)
                 return false;
             continue;
         }
@@ -47,26 +49,60 @@ static bool has_shape(const Statement *statement, const Array *matrix, const uns
     return true;
 }
 
-/* Dependences go forwards in k, and within one k forwards in both i and j. */
-static bool counts_upwards(const Pair *pair, const unsigned *iterators)
+/* Dependences go forwards in k, and within one k forwards in both i and j. `is_within` is set if
+ * there are any of those. */
+static bool counts_upwards(const Pair *pair, const unsigned *iterators, bool *is_within)
 {
     const int pivot = (int)iterators[PIVOT];
-    bool is_upwards = pair && map_is_empty(isl_map_order_gt(copy(pair->all), isl_dim_in, pivot,
-                                                            isl_dim_out, pivot));
+    bool is_upwards =
+        map_is_empty(isl_map_order_gt(copy(pair->all), isl_dim_in, pivot, isl_dim_out, pivot));
     g_autoptr(isl_map) within =
-        pair ? isl_map_equate(copy(pair->all), isl_dim_in, pivot, isl_dim_out, pivot) : NULL;
+        isl_map_equate(copy(pair->all), isl_dim_in, pivot, isl_dim_out, pivot);
     for (unsigned k = ROW; is_upwards && k <= COLUMN; k++)
         is_upwards = map_is_empty(isl_map_order_gt(copy(within), isl_dim_in, (int)iterators[k],
                                                    isl_dim_out, (int)iterators[k]));
-    return is_upwards && fails(isl_map_is_empty(within));
+    *is_within |= fails(isl_map_is_empty(within));
+    return is_upwards;
+}
+
+/* The statements before the last have its instances, and set only temporaries. */
+static bool has_only_preparations(const Program *program, const Place *band,
+                                  const Pivoting *pivoting, const Array *matrix)
+{
+    g_autoptr(isl_set) all =
+        isl_set_reset_tuple_id(copy(place_instances(band, pivoting->statement->tuple)));
+    FOR_EACH (const Tuple, tuple, place_statements(band)) {
+        const Statement *statement = program_statement(program, tuple);
+        g_autoptr(isl_set) own = isl_set_reset_tuple_id(copy(place_instances(band, tuple)));
+        if (!own || tuple->rank != 3 || !statement->body || !holds(isl_set_is_equal(own, all)) ||
+            !has_shape(statement, matrix, pivoting->iterators))
+            return false;
+        FOR_ITEMS (const Access, access, statement->accesses)
+            if (statement != pivoting->statement && access->writes && !access->array->is_local)
+                return false;
+    }
+    return true;
+}
+
+static bool all_count_upwards(const Program *program, const Place *band, const Pivoting *pivoting)
+{
+    bool has_one = false;
+    FOR_EACH (const Tuple, tuple, place_statements(band)) {
+        const Pair *pair =
+            program_pair(program, pivoting->statement, program_statement(program, tuple));
+        if (pair && !counts_upwards(pair, pivoting->iterators, &has_one))
+            return false;
+    }
+    return has_one;
 }
 
 Pivoting pivoting_at(const Program *program, const Place *band)
 {
-    const GPtrArray *tuples = place_statements(band);
-    const Statement *statement = tuples->len == 1 && band->node->kind == NODE_BAND
-                                     ? program_statement(program, tuples->pdata[0])
-                                     : NULL;
+    g_autoptr(GArray) strands = place_strands(band);
+    const Statement *statement =
+        strands->len > 0 && band->node->kind == NODE_BAND
+            ? program_statement(program, g_array_index(strands, Strand, strands->len - 1).statement)
+            : NULL;
     const Access *write =
         statement && statement->tuple->rank == 3 && statement->body && program->environment
             ? owned_element(statement)
@@ -75,8 +111,7 @@ Pivoting pivoting_at(const Program *program, const Place *band)
         write ? formula_piece(node_loop(band->node, 0)->value, statement->tuple) : NULL;
     Pivoting pivoting = {statement, {0}};
     if (!piece || !is_dimension(piece->value, &pivoting.iterators[PIVOT]) || !write->index ||
-        write->index->len != 2 || write->array->is_local ||
-        !type_is_number(write->array->element) || write->array->element.bytes < 4)
+        write->index->len != 2 || write->array->is_local || !type_is_number(write->array->element))
         return (Pivoting){0};
     unsigned seen = 1U << pivoting.iterators[PIVOT];
     for (unsigned k = ROW; k <= COLUMN; k++) {
@@ -86,41 +121,59 @@ Pivoting pivoting_at(const Program *program, const Place *band)
         seen |= 1U << pivoting.iterators[k];
     }
     return seen == 7 && writes_last(statement->body) &&
-                   has_shape(statement, write->array, pivoting.iterators) &&
-                   counts_upwards(program_pair(program, statement, statement), pivoting.iterators)
+                   has_only_preparations(program, band, &pivoting, write->array) &&
+                   all_count_upwards(program, band, &pivoting)
                ? pivoting
                : (Pivoting){0};
 }
 
+/* One of the nine parts: each subscript is before the pivot, at it, or after it. */
+static Node *part_at(const Place *band, const Pivoting *pivoting, const unsigned sides[3])
+{
+    static isl_set *(*const tests[])(isl_pw_aff *, isl_pw_aff *) = {
+        isl_pw_aff_lt_set, isl_pw_aff_eq_set, isl_pw_aff_gt_set};
+    isl_union_set *part = no_instances(band->ctx);
+    isl_union_pw_aff *values[] = {NULL, no_value(band->ctx), no_value(band->ctx)};
+    GPtrArray *body = list_of(node_unref);
+    g_autoptr(GHashTable) seen = pointer_table(NULL);
+    g_autoptr(GArray) strands = place_strands(band);
+    FOR_ITEMS (const Strand, strand, strands) {
+        if (!g_hash_table_add(seen, (gpointer)strand->statement))
+            continue;
+        g_autoptr(isl_space) space = isl_set_get_space(place_instances(band, strand->statement));
+        isl_set *instances = isl_set_universe(copy(space));
+        g_ptr_array_add(body,
+                        node_over(NODE_FILTER,
+                                  formula_of_instances(isl_union_set_from_set(copy(instances))),
+                                  node_leaf()));
+        for (unsigned k = ROW; k <= COLUMN; k++) {
+            isl_pw_aff *position = dimension_of(copy(space), pivoting->iterators[k]);
+            instances = isl_set_intersect(
+                instances, tests[sides[k]](copy(position),
+                                           dimension_of(copy(space), pivoting->iterators[PIVOT])));
+            values[k] = isl_union_pw_aff_add_pw_aff(values[k], position);
+        }
+        part = isl_union_set_add_set(part, instances);
+    }
+    g_autoptr(GArray) loops = loops_new();
+    for (unsigned k = ROW; k <= COLUMN; k++) {
+        g_autoptr(Formula) value = formula_of_value(values[k]);
+        if (sides[k] != 1)
+            loops_add(loops, &(Loop){.name = pivoting->statement->iterators[pivoting->iterators[k]],
+                                     .value = value});
+    }
+    return node_over(NODE_FILTER, formula_of_instances(part),
+                     node_band(loops->len ? &g_array_index(loops, Loop, 0) : NULL, loops->len,
+                               filters_in_sequence(body)));
+}
+
 Node *split_at_pivot(const Program *program, const Place *band)
 {
-    static isl_set *(*const sides[])(isl_pw_aff *, isl_pw_aff *) = {
-        isl_pw_aff_lt_set, isl_pw_aff_eq_set, isl_pw_aff_gt_set};
     const Pivoting pivoting = pivoting_at(program, band);
     if (!pivoting.statement)
         return NULL;
-    g_autoptr(isl_space) space =
-        isl_set_get_space(place_instances(band, pivoting.statement->tuple));
     GPtrArray *parts = list_of(node_unref);
-    for (unsigned part = 0; part < 9; part++) {
-        isl_set *instances = isl_set_universe(copy(space));
-        g_autoptr(GArray) loops = loops_new();
-        for (unsigned k = ROW; k <= COLUMN; k++) {
-            const unsigned side = k == ROW ? part / 3 : part % 3;
-            g_autoptr(isl_pw_aff) position = dimension_of(copy(space), pivoting.iterators[k]);
-            instances = isl_set_intersect(
-                instances,
-                sides[side](copy(position), dimension_of(copy(space), pivoting.iterators[PIVOT])));
-            if (side != 1)
-                g_array_append_val(
-                    loops, ((Loop){.name = pivoting.statement->iterators[pivoting.iterators[k]],
-                                   .value = formula_of_value(
-                                       isl_union_pw_aff_from_pw_aff(copy(position)))}));
-        }
-        g_ptr_array_add(
-            parts, node_over(NODE_FILTER, formula_of_instances(isl_union_set_from_set(instances)),
-                             node_band(loops->len ? &g_array_index(loops, Loop, 0) : NULL,
-                                       loops->len, node_leaf())));
-    }
+    for (unsigned part = 0; part < 9; part++)
+        g_ptr_array_add(parts, part_at(band, &pivoting, (unsigned[]){0, part / 3, part % 3}));
     return node_slice(band->node, 0, 1, node_list(NODE_SEQUENCE, parts));
 }

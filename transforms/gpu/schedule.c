@@ -1,5 +1,6 @@
 #include "transforms/gpu/gpu.h"
 
+#include "transforms/execution/copies.h"
 #include "transforms/gpu/graph.h"
 #include "tree/analysis/expansion.h"
 #include "tree/analysis/scheduler.h"
@@ -113,4 +114,15 @@ bool gpu_privatize(Edit *edit)
     place_walk(edit->place, 0, free_loops, &privatizer);
     g_autoptr(Node) tree = privatizer.tree;
     return tree == root->node || edit_restyle(edit, root, node_ref(tree));
+}
+
+bool gpu_expand_scalars(Edit *edit)
+{
+    const char *expanded = place_tree(edit->place)->expanded;
+    FOR_EACH (const Tuple, tuple, place_statements(edit->place))
+        FOR_ITEMS (const Access, access, program_statement(edit->program, tuple)->accesses)
+            if (access->writes && access->array->rank == 0 &&
+                array_can_expand(edit->program, access->array, NULL))
+                expanded = names_with(expanded, access->array->name);
+    return expanded == place_tree(edit->place)->expanded || edit_set_expanded(edit, expanded);
 }

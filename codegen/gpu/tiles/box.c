@@ -3,7 +3,6 @@
 
 #include "ir/linear.h"
 #include "tree/analysis/dependence.h"
-#include "tree/analysis/locality.h"
 
 /* A box may have this many times the elements that are read, and accesses this far apart. */
 enum { MOST_WASTE = 4, MOST_APART = 8 };
@@ -91,11 +90,14 @@ static bool sees_own_writes(const Tiling *tiling, const Strip *strip, const Memb
 }
 
 static isl_set *needed_by(const Tiler *tiler, const Strip *strip, const Member *member,
-                          const GPtrArray *index)
+                          const Access *access, const GPtrArray *index)
 {
     isl_set *needed =
         isl_set_intersect(isl_set_intersect(copy(member->where), copy(tiler->writer->tile)),
                           counters_at_element(tiler->writer, strip_subscript(strip, 0), index));
+    if (!access->is_certain)
+        needed =
+            isl_set_intersect(needed, member_subscripts(member, access, strip_subscript(strip, 0)));
     for (unsigned depth = strip->depth; depth < strip->end; depth++)
         needed = without_counter(needed, depth);
     return isl_set_remove_divs(without_points(tiler->tiling, needed));
@@ -134,7 +136,7 @@ static void add_access(const Tiler *tiler, Strip *strip, const Member *member, c
         box_free(box);
         return;
     }
-    box->needed = needed_by(tiler, strip, member, box->index);
+    box->needed = needed_by(tiler, strip, member, access, box->index);
     FOR_EACH (Box, known, strip->boxes)
         if (absorb(known, box)) {
             g_hash_table_insert(strip->boxed, use_key(member, access), known);
@@ -187,7 +189,7 @@ void find_boxes(const Tiler *tiler, Strip *strip)
             const Type type = access->array->element;
             if (member_is_below(member, strip->band) && access->reads && access->index &&
                 !access->array->is_local && type_is_number(type) &&
-                (type.bytes == 4 || type.bytes == 8) && access_is_sure(member->statement, access))
+                (type.bytes == 4 || type.bytes == 8))
                 add_access(tiler, strip, member, access);
         }
     FOR_EACH (Box, box, strip->boxes)

@@ -22,34 +22,66 @@ static isl_set *space_of(const Tiling *tiling, const Member *member)
     return without_counter(copy(member->where), tiling->host + TIME_AT);
 }
 
-static bool sweeps_alone(const Tiling *tiling, const Member *member)
+/* The array of an access that a field would stand for, or NULL. */
+static const Array *written_by(const Access *access)
 {
-    FOR_ITEMS (const Access, access, member->statement->accesses)
-        if (access->reads && (access->array == only_write(member->statement)->array ||
-                              (access->array->rank > 0 && !tiling_writes(tiling, access->array))))
-            return false;
+    return access->writes && !access->array->is_local ? access->array : NULL;
+}
+
+static bool sweep_sets(const Tiling *tiling, const Member *first, const Array *array)
+{
+    for (const Member *member = first; member < turn_end(tiling, first); member++)
+        FOR_ITEMS (const Access, access, member->statement->accesses)
+            if (written_by(access) == array)
+                return true;
+    return false;
+}
+
+/* Whether a sweep is sure to set its fields, from others alone, and is the only one that does. */
+static bool replaces(const Tiling *tiling, const Member *first)
+{
+    for (const Member *member = first; member < turn_end(tiling, first); member++)
+        FOR_ITEMS (const Access, access, member->statement->accesses) {
+            const Array *array = access->array;
+            if (array->is_local || array->rank == 0)
+                continue;
+            if (access->reads ? sweep_sets(tiling, first, array) || !tiling_writes(tiling, array)
+                              : !access->is_certain)
+                return false;
+            FOR_ITEMS (const Member, other, tiling->members)
+                if (access->writes && !other->continues && other != first &&
+                    sweep_sets(tiling, other, array))
+                    return false;
+        }
     return true;
+}
+
+static void note_write(Sweeper *sweeper, const Member *first, const Access *write, bool was_read)
+{
+    Field *field = field_of(sweeper, write->array);
+    isl_set *space = space_of(sweeper->tiling, first);
+    if (!field) {
+        const Field added = {write->array, NULL, space, !was_read && write->is_certain,
+                             replaces(sweeper->tiling, first)};
+        g_array_append_val(sweeper->fields, added);
+        return;
+    }
+    field->is_transient &= holds(isl_set_is_subset(space, field->written));
+    field->written = isl_set_coalesce(isl_set_union(field->written, space));
 }
 
 static void find_fields(Sweeper *sweeper)
 {
     g_autoptr(GHashTable) read = pointer_table(NULL);
+    const Member *first = NULL;
     FOR_ITEMS (const Member, member, sweeper->tiling->members) {
+        first = member->continues ? first : member;
         FOR_ITEMS (const Access, access, member->statement->accesses)
             if (access->reads)
                 g_hash_table_add(read, (gpointer)access->array);
-        const Array *array = only_write(member->statement)->array;
-        Field *field = field_of(sweeper, array);
-        isl_set *space = space_of(sweeper->tiling, member);
-        if (!field) {
-            const Field first = {array, NULL, space, !g_hash_table_contains(read, array),
-                                 sweeps_alone(sweeper->tiling, member)};
-            g_array_append_val(sweeper->fields, first);
-            continue;
-        }
-        field->is_replaced = false;
-        field->is_transient &= holds(isl_set_is_subset(space, field->written));
-        field->written = isl_set_coalesce(isl_set_union(field->written, space));
+        FOR_ITEMS (const Access, access, member->statement->accesses)
+            if (written_by(access))
+                note_write(sweeper, first, access, g_hash_table_contains(read, access->array));
     }
 }
 
@@ -97,14 +129,15 @@ typedef struct {
     long first_use; /* The number of a point of this patch. */
 } Neighbour;
 
-static GArray *neighbours_of(Sweeper *sweeper, const Member *member)
+static void add_neighbours(Sweeper *sweeper, const Member *member, GArray *all)
 {
-    GArray *all = array_of(sizeof(Neighbour), NULL);
     FOR_ITEMS (const Access, access, member->statement->accesses) {
         const Field *field = field_of(sweeper, access->array);
         long offsets[MOST_RANK];
-        if (!field || !sweep_offsets(member, access, offsets))
+        if (!field || !sweep_offsets(sweeper->tiling, member, access, offsets))
             continue;
+        g_hash_table_insert(sweeper->offsets, use_key(member, access),
+                            g_memdup2(offsets, sizeof offsets));
         for (long number = 0; sweeper_aim(sweeper, number); number++) {
             Neighbour neighbour = {.field = field, .first_use = number};
             for (unsigned k = 0; k < MOST_RANK; k++) {
@@ -124,7 +157,6 @@ static GArray *neighbours_of(Sweeper *sweeper, const Member *member)
                 g_array_append_val(all, neighbour);
         }
     }
-    return all;
 }
 
 static Expr *in_edge(Object *edge, long invocations_away)
@@ -176,38 +208,31 @@ static void write_neighbours(Sweeper *sweeper, GPtrArray *into, const GArray *ne
     }
 }
 
-typedef struct {
-    const Sweeper *sweeper;
-    long (*offsets)[MOST_RANK]; /* Of each access. */
-} Stencil;
-
 static Expr *place_in_patch(const Member *member, const Access *access, void *data)
 {
-    const Stencil *stencil = data;
-    const Field *field = field_of(stencil->sweeper, access->array);
-    const long *offsets = stencil->offsets[access - statement_access(member->statement, 0)];
-    const long x = stencil->sweeper->at[0] + offsets[0];
-    const long y = stencil->sweeper->at[1] + offsets[1];
-    const Expr *neighbour =
-        g_hash_table_lookup(stencil->sweeper->neighbours, neighbour_key(field, x, y));
-    return neighbour || !field ? expr_ref(neighbour) : in_patch(field, x, y);
+    const Sweeper *sweeper = data;
+    const Field *field = field_of(sweeper, access->array);
+    const long *offsets = g_hash_table_lookup(sweeper->offsets, use_key(member, access));
+    if (!field)
+        return NULL;
+    const long x = sweeper->at[0] + offsets[0];
+    const long y = sweeper->at[1] + offsets[1];
+    const Expr *neighbour = g_hash_table_lookup(sweeper->neighbours, neighbour_key(field, x, y));
+    return neighbour ? expr_ref(neighbour) : in_patch(field, x, y);
 }
 
-static void write_sweep(Sweeper *sweeper, GPtrArray *into, const Member *member,
-                        const GArray *neighbours, GHashTable *edges, const Expr *mask)
+static void write_points(Sweeper *sweeper, GPtrArray *into, const Member *first,
+                         const GArray *neighbours, GHashTable *edges, const Expr *mask)
 {
     const Writer *writer = sweeper->writer;
-    const GArray *accesses = member->statement->accesses;
-    g_autofree void *table = g_malloc0_n(accesses->len, sizeof(long[MOST_RANK]));
-    Stencil stencil = {sweeper, table};
-    for (guint k = 0; k < accesses->len; k++)
-        if (field_of(sweeper, statement_access(member->statement, k)->array))
-            sweep_offsets(member, statement_access(member->statement, k), stencil.offsets[k]);
     g_hash_table_remove_all(sweeper->neighbours);
     for (long k = 0; sweeper_aim(sweeper, k); k++) {
         write_neighbours(sweeper, into, neighbours, edges, k);
-        write_instance(writer, write_if_masked(sweeper, into, mask, k), member,
-                       expr_ref(member->statement->body), place_in_patch, &stencil);
+        GPtrArray *body = write_if_masked(sweeper, into, mask, k);
+        write_temporaries(writer, body);
+        for (const Member *member = first; member < turn_end(sweeper->tiling, first); member++)
+            write_instance(writer, body, member, expr_ref(member->statement->body), place_in_patch,
+                           sweeper);
     }
 }
 
@@ -225,11 +250,6 @@ static void write_border(const Sweeper *sweeper, GPtrArray *into, const Field *f
     write_patch_loads(&again, into, field, bits);
 }
 
-static const Field *field_set_by(const Sweeper *sweeper, const Member *member)
-{
-    return field_of(sweeper, only_write(member->statement)->array);
-}
-
 /* A statement that fills no tile, such as one on a border, always has its guard. */
 static isl_set *border_tiles(const Sweeper *sweeper, const Member *member)
 {
@@ -237,6 +257,28 @@ static isl_set *border_tiles(const Sweeper *sweeper, const Member *member)
         isl_set_subtract(copy(sweeper->writer->tile), space_of(sweeper->tiling, member));
     g_autoptr(isl_set) border = isl_set_remove_divs(without_points(sweeper->tiling, outside));
     return set_is_empty(isl_set_complement(copy(border))) ? NULL : g_steal_pointer(&border);
+}
+
+/* `masks` has the points of a sweep by its first member, or else the border of each of its fields.
+ * True if it has a barrier. */
+static bool write_sweep(Sweeper *sweeper, GPtrArray *into, const Member *first, GHashTable *masks)
+{
+    const Writer *writer = sweeper->writer;
+    g_autoptr(GArray) neighbours = array_of(sizeof(Neighbour), NULL);
+    for (const Member *member = first; member < turn_end(sweeper->tiling, first); member++)
+        add_neighbours(sweeper, member, neighbours);
+    g_autoptr(GHashTable) edges = write_edges(sweeper, into, neighbours);
+    const Expr *mask = g_hash_table_lookup(masks, first);
+    isl_set *border = mask ? border_tiles(sweeper, first) : NULL;
+    g_autoptr(Expr) test = border ? counters_test(writer, border, NULL) : expr_number(mask != NULL);
+    GPtrArray *versions[2];
+    write_choice(writer, into, writer_value(writer, test), &versions[1], &versions[0]);
+    for (size_t k = 0; k < G_N_ELEMENTS(versions); k++)
+        write_points(sweeper, versions[k], first, neighbours, edges, k ? mask : NULL);
+    FOR_ITEMS (const Field, field, sweeper->fields)
+        if (!mask && sweep_sets(sweeper->tiling, first, field->array))
+            write_border(sweeper, into, field, g_hash_table_lookup(masks, field));
+    return g_hash_table_size(edges) > 0;
 }
 
 static void write_steps(Sweeper *sweeper, GPtrArray *into, const Expr *first, const Expr *last)
@@ -247,33 +289,21 @@ static void write_steps(Sweeper *sweeper, GPtrArray *into, const Expr *first, co
     g_autoptr(Expr) low = expr_binary(OP_MAX, expr_ref(first), expr_ref(launch));
     g_autoptr(Expr) high =
         expr_binary(OP_MIN, expr_ref(last), expr_plus(launch, tiling->overlap.values[STEPS] - 1));
-    g_autoptr(GPtrArray) masks = list_of(expr_unref);
+    g_autoptr(GHashTable) masks = pointer_table(expr_unref);
     FOR_ITEMS (const Member, member, tiling->members)
-        g_ptr_array_add(masks, field_set_by(sweeper, member)->is_replaced
-                                   ? write_unwritten(sweeper, into, field_set_by(sweeper, member))
-                                   : write_mask(sweeper, into, space_of(tiling, member)));
+        if (!member->continues && !replaces(tiling, member))
+            g_hash_table_insert(masks, (gpointer)member,
+                                write_mask(sweeper, into, space_of(tiling, member)));
+    FOR_ITEMS (const Field, field, sweeper->fields)
+        if (field->is_replaced)
+            g_hash_table_insert(masks, (gpointer)field, write_unwritten(sweeper, into, field));
     Expr *time = NULL;
     into = write_loop(writer, into, node_loop(tiling->inside->node, 0)->name,
                       writer_value(writer, low), writer_value(writer, high), 1, &time);
     writer_set(writer, tiling->host + TIME_AT, time);
     unsigned barriers = 0;
-    FOR_ITEMS (const Member, member, tiling->members) {
-        g_autoptr(GArray) neighbours = neighbours_of(sweeper, member);
-        g_autoptr(GHashTable) edges = write_edges(sweeper, into, neighbours);
-        const Expr *mask = masks->pdata[member - &g_array_index(tiling->members, Member, 0)];
-        barriers += g_hash_table_size(edges) > 0;
-        if (field_set_by(sweeper, member)->is_replaced) {
-            write_sweep(sweeper, into, member, neighbours, edges, NULL);
-            write_border(sweeper, into, field_set_by(sweeper, member), mask);
-            continue;
-        }
-        isl_set *border = border_tiles(sweeper, member);
-        g_autoptr(Expr) test = border ? counters_test(writer, border, NULL) : expr_number(1);
-        GPtrArray *versions[2];
-        write_choice(writer, into, writer_value(writer, test), &versions[1], &versions[0]);
-        for (size_t k = 0; k < G_N_ELEMENTS(versions); k++)
-            write_sweep(sweeper, versions[k], member, neighbours, edges, k ? mask : NULL);
-    }
+    FOR_ITEMS (const Member, member, tiling->members)
+        barriers += !member->continues && write_sweep(sweeper, into, member, masks);
     /* With two, each keeps the other's edges from being overwritten too early. */
     if (barriers == 1)
         write_barrier(writer, into);
@@ -324,9 +354,14 @@ bool write_overlapped_tiles(Writer *writer, GPtrArray *into, GError **error)
         return false;
     g_autoptr(GArray) fields = array_of(sizeof(Field), field_clear);
     g_autoptr(GHashTable) neighbours = pointer_table(expr_unref);
-    Sweeper sweeper = {writer,   tiling,
-                       fields,   .counts = {sizes[COLUMNS], sizes[ROWS]},
-                       .gap = 1, .neighbours = neighbours};
+    g_autoptr(GHashTable) offsets = pointer_table(g_free);
+    Sweeper sweeper = {writer,
+                       tiling,
+                       fields,
+                       .counts = {sizes[COLUMNS], sizes[ROWS]},
+                       .gap = 1,
+                       .neighbours = neighbours,
+                       .offsets = offsets};
     for (unsigned k = 0; k < MOST_RANK; k++) {
         Expr *patch =
             index_digit(expr_grid(GRID_INVOCATION, 0), k ? WARP : 1, WARP, tiling->invocations);

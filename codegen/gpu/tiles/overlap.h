@@ -19,7 +19,7 @@ typedef struct {
     isl_set *written;
     /* Each step sets it before it reads it, so only the last launch stores it, and in place. */
     bool is_transient;
-    /* One sweep sets it from other fields alone. That runs without guards, and the points that it
+    /* One sweep sets it, from other fields alone. That runs without guards, and the points that it
      * does not have are loaded again, so the old values need no registers. */
     bool is_replaced;
 } Field;
@@ -33,11 +33,13 @@ typedef struct {
     long gap;               /* Between its points along x. */
     long at[MOST_RANK];     /* The point of the patch that is being written about. */
     GHashTable *neighbours; /* From neighbour_key to an Expr, in the current sweep. */
+    GHashTable *offsets;    /* From use_key to what sweep_offsets gives. */
 } Sweeper;
 
-/* overlap_plan.c: from the element that is written to the one that is touched, along x and y, if
+/* overlap_plan.c: from a point to the element that it touches, along x and y, if
  * that is constant. */
-bool sweep_offsets(const Member *member, const Access *access, long offsets[MOST_RANK]);
+bool sweep_offsets(const Tiling *tiling, const Member *member, const Access *access,
+                   long offsets[MOST_RANK]);
 
 /* patches.c */
 

@@ -1,67 +1,153 @@
 /* Checks that a time loop suits overlapped tiles, and finds their sizes and loops. */
 #include "codegen/gpu/tiles/overlap.h"
 
+#include "ir/affine.h"
 #include "tree/names.h"
 
-bool sweep_offsets(const Member *member, const Access *access, long offsets[MOST_RANK])
+bool sweep_offsets(const Tiling *tiling, const Member *member, const Access *access,
+                   long offsets[MOST_RANK])
 {
-    const Access *write = only_write(member->statement);
-    isl_map *steps = isl_map_apply_domain(
-        isl_map_intersect_domain(copy(access->relation), copy(member->instances)),
-        copy(write->relation));
-    g_autoptr(isl_set) deltas = isl_map_deltas(
-        isl_map_reset_tuple_id(isl_map_reset_tuple_id(steps, isl_dim_in), isl_dim_out));
-    const unsigned rank = set_rank(deltas);
+    g_autoptr(GPtrArray) index = member_index(member, access);
+    const unsigned first = tiling->host + POINTS_AT;
     offsets[1] = 0;
-    for (unsigned k = 0; k < rank; k++) {
+    for (guint k = 0; k < index->len; k++) {
+        g_autoptr(Expr) offset =
+            expr_binary(OP_SUBTRACT, expr_ref(index->pdata[k]), counter_at(first + k));
+        g_autoptr(isl_set) values = isl_set_from_pw_aff(isl_pw_aff_intersect_params(
+            affine_value(&(Affine){.ctx = tiling->program->ctx}, offset, NULL),
+            copy(member->where)));
         long most = 0;
-        if (!value_as_long(set_least(copy(deltas), k), &offsets[rank - 1 - k]) ||
-            !value_as_long(set_greatest(copy(deltas), k), &most) || most != offsets[rank - 1 - k])
+        if (!values || !value_as_long(set_least(copy(values), 0), &offsets[index->len - 1 - k]) ||
+            !value_as_long(set_greatest(copy(values), 0), &most) ||
+            most != offsets[index->len - 1 - k])
             return false;
     }
     return access->index;
 }
 
-static bool add_sweep(Tiling *tiling, const Strand *strand, unsigned *rank, GError **error)
+static const Access *field_write(const Statement *statement)
+{
+    FOR_ITEMS (const Access, access, statement->accesses)
+        if (access->writes && !access->array->is_local)
+            return access;
+    return NULL;
+}
+
+static bool share_loops(const Strand *first, const Strand *second)
+{
+    return first->leaf->depth == second->leaf->depth &&
+           place_common(first->leaf, second->leaf)->depth == first->leaf->depth;
+}
+
+/* From a strand's instances to the elements that they set, or that others set in the same
+ * iterations; or NULL. */
+static isl_map *points_of(const Tiling *tiling, const GArray *strands, const Strand *strand)
+{
+    const Access *own = field_write(program_statement(tiling->program, strand->statement));
+    if (own)
+        return copy(own->relation);
+    FOR_ITEMS (const Strand, other, strands) {
+        const Access *write = field_write(program_statement(tiling->program, other->statement));
+        isl_map *loops = place_values(other->leaf, other->statement);
+        if (write && loops && share_loops(strand, other))
+            return isl_map_apply_range(
+                same_image(place_values(strand->leaf, strand->statement), loops),
+                copy(write->relation));
+    }
+    return NULL;
+}
+
+static bool add_member(Tiling *tiling, const GArray *strands, const Strand *strand, unsigned *rank,
+                       GError **error)
 {
     const Statement *statement = program_statement(tiling->program, strand->statement);
-    const Access *write = only_write(statement);
     isl_map *loops = place_values(strand->leaf, strand->statement);
     if (!loops)
         return true;
-    if (!write || !can_run_on_anything(statement) || write->array->rank == 0 ||
-        write->array->rank > MOST_RANK || (*rank && *rank != write->array->rank))
+    g_autoptr(isl_map) points = points_of(tiling, strands, strand);
+    g_autoptr(isl_set) instances = isl_map_domain(copy(loops));
+    g_autoptr(isl_set) placed = points ? isl_map_domain(copy(points)) : NULL;
+    const unsigned own = points ? map_rank(points, isl_dim_out) : 0;
+    if (own == 0 || own > MOST_RANK || (*rank && *rank != own) || !can_run_on_anything(statement) ||
+        !holds(isl_map_is_single_valued(points)) || !holds(isl_set_is_subset(instances, placed)))
         return fail(error,
                     "overlapped tiles need statements that each set one element of arrays of "
-                    "one or of two dimensions, and %s does not",
+                    "one or of two dimensions, or a temporary for it, and %s does not",
                     statement->tuple->name);
-    *rank = write->array->rank;
+    *rank = own;
     isl_map *values = isl_map_insert_dims(keep_outputs(copy(loops), 0, tiling->host), isl_dim_out,
                                           tiling->host - 1, 1 + TIME_AT);
-    return tiling_add_member(tiling, strand,
-                             isl_map_flat_range_product(values, copy(write->relation)), error);
+    return tiling_add_member(tiling, strand, isl_map_flat_range_product(values, copy(points)),
+                             error);
+}
+
+/* Whether two statements of one body have the same points in the same iterations. */
+static bool run_together(const Tiling *tiling, const GArray *strands, const Member *first,
+                         const Member *second)
+{
+    const Strand both[] = {{first->statement->tuple, first->leaf},
+                           {second->statement->tuple, second->leaf}};
+    if (!share_loops(&both[0], &both[1]))
+        return false;
+    g_autoptr(isl_map) one = isl_map_reset_tuple_id(
+        isl_map_apply_domain(points_of(tiling, strands, &both[0]),
+                             copy(place_values(first->leaf, both[0].statement))),
+        isl_dim_out);
+    g_autoptr(isl_map) other = isl_map_reset_tuple_id(
+        isl_map_apply_domain(points_of(tiling, strands, &both[1]),
+                             copy(place_values(second->leaf, both[1].statement))),
+        isl_dim_out);
+    return holds(isl_map_is_equal(one, other));
+}
+
+/* A temporary lives within one sweep. */
+static bool join_sweeps(const Tiling *tiling, const GArray *strands, GError **error)
+{
+    g_autoptr(GHashTable) sweeps = pointer_table(NULL);
+    const Member *start = NULL;
+    FOR_ITEMS (Member, member, tiling->members) {
+        member->continues = start && run_together(tiling, strands, start, member);
+        start = member->continues ? start : member;
+        FOR_ITEMS (const Access, access, member->statement->accesses) {
+            const Member *first = g_hash_table_lookup(sweeps, access->array);
+            if (first && first != start)
+                return fail(
+                    error,
+                    "overlapped tiles need the statements that use %s to run at the same points",
+                    access->array->spelling);
+            if (access->array->is_local)
+                g_hash_table_insert(sweeps, (gpointer)access->array, (gpointer)start);
+        }
+    }
+    return true;
 }
 
 /* Each sweep spoils a further margin, as wide as it reaches. */
-static bool add_margins(Tiling *tiling, const Member *member, GError **error)
+static bool add_margins(Tiling *tiling, const Member *first, GError **error)
 {
     const long *sizes = tiling->overlap.values;
     long before[MOST_RANK] = {0};
     long after[MOST_RANK] = {0};
-    FOR_ITEMS (const Access, access, member->statement->accesses) {
-        long offsets[MOST_RANK];
-        if (!access->array->is_local && !tiling_writes(tiling, access->array))
-            continue;
-        if (access->array->is_local || !sweep_offsets(member, access, offsets) ||
-            labs(offsets[0]) > sizes[COLUMNS] || labs(offsets[1]) > sizes[ROWS])
-            return fail(
-                error, "%s reads %s further from what it writes than an invocation's patch is wide",
-                member->statement->tuple->name, access->array->spelling);
-        for (unsigned k = 0; k < MOST_RANK; k++) {
-            before[k] = MAX(before[k], -offsets[k]);
-            after[k] = MAX(after[k], offsets[k]);
+    for (const Member *member = first; member < turn_end(tiling, first); member++)
+        FOR_ITEMS (const Access, access, member->statement->accesses) {
+            long offsets[MOST_RANK];
+            if (access->array->is_local || !tiling_writes(tiling, access->array))
+                continue;
+            const Type type = access->array->element;
+            if (!type_is_number(type) || type.bytes < sizeof(int) ||
+                access->array->rank != 1U + (tiling->axes[1].name != NULL) ||
+                !sweep_offsets(tiling, member, access, offsets) ||
+                labs(offsets[0]) > sizes[COLUMNS] * !access->writes ||
+                labs(offsets[1]) > sizes[ROWS] * !access->writes)
+                return fail(error,
+                            "overlapped tiles need %s to set numbers of %s only at its own point, "
+                            "and to read them no further away than a patch is wide",
+                            member->statement->tuple->name, access->array->spelling);
+            for (unsigned k = 0; k < MOST_RANK; k++) {
+                before[k] = MAX(before[k], -offsets[k]);
+                after[k] = MAX(after[k], offsets[k]);
+            }
         }
-    }
     for (unsigned k = 0; k < MOST_RANK; k++) {
         tiling->axes[k].before += sizes[STEPS] * before[k];
         tiling->axes[k].after += sizes[STEPS] * after[k];
@@ -74,12 +160,13 @@ static bool find_tiles(Tiling *tiling, unsigned rank, GError **error)
     long *sizes = tiling->overlap.values;
     if (rank == 1)
         sizes[ROWS] = sizes[WARPS] = 1;
+    for (unsigned k = 0; k < rank; k++)
+        tiling->axes[k].name = k ? "y" : "x";
     FOR_ITEMS (const Member, member, tiling->members)
-        if (!add_margins(tiling, member, error))
+        if (!member->continues && !add_margins(tiling, member, error))
             return false;
     for (unsigned k = 0; k < rank; k++) {
         TileAxis *axis = &tiling->axes[k];
-        axis->name = k ? "y" : "x";
         axis->group = tiling->host + GROUPS_AT + rank - 1 - k;
         axis->point = tiling->host + POINTS_AT + rank - 1 - k;
         axis->invocations = k ? sizes[WARPS] : WARP;
@@ -108,11 +195,13 @@ Tiling *overlap_plan(const Program *program, const Place *mark, GError **error)
     unsigned rank = 0;
     g_autoptr(GArray) strands = place_strands(mark);
     FOR_ITEMS (const Strand, strand, strands)
-        if (!add_sweep(tiling, strand, &rank, error))
+        if (!add_member(tiling, strands, strand, &rank, error))
             return NULL;
     if (!tiling->members)
         return fail(error, "this loop never runs");
-    return check_turns(tiling, tiling->host, "time step", error) && find_tiles(tiling, rank, error)
+    return has_only_temporaries(tiling, error) && join_sweeps(tiling, strands, error) &&
+                   check_turns(tiling, tiling->host, "time step", error) &&
+                   find_tiles(tiling, rank, error)
                ? g_steal_pointer(&tiling)
                : NULL;
 }
@@ -138,15 +227,17 @@ Node *overlap_loops(const Tiling *tiling, TAKE Node *inside)
         if (!tiling->axes[axis].name)
             continue;
         isl_union_pw_aff *points = no_value(tiling->top->ctx);
-        FOR_EACH (const Tuple, tuple, place_statements(tiling->top)) {
-            const Access *write = only_write(program_statement(tiling->program, tuple));
-            isl_set *instances = place_instances(tiling->top, tuple);
-            if (!write || !instances)
+        g_autoptr(GArray) strands = place_strands(tiling->top);
+        g_autoptr(GHashTable) seen = pointer_table(NULL);
+        FOR_ITEMS (const Strand, strand, strands) {
+            if (!place_values(strand->leaf, strand->statement))
                 continue;
-            g_autoptr(isl_pw_multi_aff) element = isl_pw_multi_aff_from_map(copy(write->relation));
-            points = isl_union_pw_aff_add_pw_aff(
-                points, isl_pw_aff_gist(isl_pw_multi_aff_get_at(element, (int)groups->len),
-                                        copy(instances)));
+            g_autoptr(isl_pw_multi_aff) element =
+                isl_pw_multi_aff_from_map(points_of(tiling, strands, strand));
+            if (g_hash_table_add(seen, (gpointer)strand->statement))
+                points = isl_union_pw_aff_add_pw_aff(
+                    points, isl_pw_aff_gist(isl_pw_multi_aff_get_at(element, (int)groups->len),
+                                            copy(place_instances(tiling->top, strand->statement))));
         }
         const Loop group = {.name = name_derived(tiling->program, tiling->axes[axis].name, "t"),
                             .value = rounded(points, tiling->axes[axis].tile),

@@ -26,23 +26,28 @@ Tiling *pivots_plan(const Program *program, const Place *mark, GError **error)
     if (!pivoting.statement || mark->depth > 0 || tiling->pivots.values[0] % PANEL_SIDE != 0)
         return fail(error,
                     "tiles of pivots need a multiple of %d of them, and an outermost loop k around "
-                    "one statement that sets x[i][j] from itself, x[i][k] and x[k][j]",
+                    "a body that ends by setting x[i][j] from itself, x[i][k] and x[k][j]",
                     PANEL_SIDE);
     tiling->inside = place_child(band, 0);
-    const Strand strand = {pivoting.statement->tuple, tiling->inside};
-    g_autoptr(isl_map) iterators = isl_set_identity(copy(place_instances(band, strand.statement)));
-    isl_map *values = keep_outputs(copy(iterators), pivoting.iterators[PIVOT], 1);
-    for (unsigned k = ROW; k <= COLUMN; k++)
-        values = isl_map_flat_range_product(
-            values, keep_outputs(copy(iterators), pivoting.iterators[k], 1));
-    return tiling_add_member(tiling, &strand, values, error) && tiling->members
-               ? g_steal_pointer(&tiling)
-               : NULL;
+    g_autoptr(GHashTable) seen = pointer_table(NULL);
+    g_autoptr(GArray) strands = place_strands(band);
+    FOR_ITEMS (const Strand, strand, strands) {
+        g_autoptr(isl_map) iterators =
+            isl_set_identity(copy(place_instances(band, strand->statement)));
+        g_autoptr(isl_map) values = keep_outputs(copy(iterators), pivoting.iterators[PIVOT], 1);
+        for (unsigned k = ROW; k <= COLUMN; k++)
+            values = isl_map_flat_range_product(
+                values, keep_outputs(copy(iterators), pivoting.iterators[k], 1));
+        if (g_hash_table_add(seen, (gpointer)strand->statement) &&
+            !tiling_add_member(tiling, &(Strand){strand->statement, tiling->inside}, copy(values),
+                               error))
+            return NULL;
+    }
+    return tiling->members ? g_steal_pointer(&tiling) : fail(error, "this loop never runs");
 }
 
 typedef struct {
     Writer *writer;
-    const Member *member;
     const Array *array;
     long width;
     Expr *low, *high;   /* Of each of the three loops. */
@@ -71,8 +76,10 @@ static void write_update(Pivoter *pivoter, GPtrArray *into, const Expr *row, con
     writer_set(pivoter->writer, ROW, expr_ref(row));
     writer_set(pivoter->writer, COLUMN, expr_ref(column));
     memcpy(pivoter->places, (const Expr *[]){target, left, above}, sizeof pivoter->places);
-    write_instance(pivoter->writer, into, pivoter->member,
-                   expr_ref(pivoter->member->statement->body), place_of, pivoter);
+    write_temporaries(pivoter->writer, into);
+    FOR_ITEMS (const Member, member, pivoter->writer->tiling->members)
+        write_instance(pivoter->writer, into, member, expr_ref(member->statement->body), place_of,
+                       pivoter);
 }
 
 /* What an element of row or column k becomes in step k. */
@@ -396,7 +403,8 @@ static void write_product(Pivoter *pivoter, GPtrArray *into, const Patch *patch)
 {
     const Writer *writer = pivoter->writer;
     const long width = pivoter->width;
-    const long vector = writer->code->target.has_extras ? 16 / pivoter->array->element.bytes : 1;
+    const long bytes = pivoter->array->element.bytes;
+    const long vector = writer->code->target.has_extras && bytes >= 4 ? 16 / bytes : 1;
     Object *lines =
         write_shared(writer, into, pivoter->array, "_stage", (long[AXES]){2, width * width});
     for (size_t k = 0; k < 2; k++) {
@@ -465,15 +473,18 @@ static void write_rest(Pivoter *pivoter, GPtrArray *into)
 
 bool write_pivot_tiles(Writer *writer, GError **error)
 {
-    const Member *member = &g_array_index(writer->tiling->members, Member, 0);
+    const GArray *members = writer->tiling->members;
+    const Member *member = &g_array_index(members, Member, members->len - 1);
     const long width = writer->tiling->pivots.values[0];
     g_autoptr(Expr) low = tile_bound(writer, PIVOT, 1, false);
     g_autoptr(Expr) high = tile_bound(writer, PIVOT, 1, true);
     g_autoptr(isl_set) cube = low && high ? copy(writer->context) : NULL;
     for (unsigned k = PIVOT; cube && k <= COLUMN; k++)
         cube = isl_set_intersect(cube, counters_between(writer, k, expr_ref(low), expr_ref(high)));
-    if (!cube || !holds(isl_set_is_equal(cube, member->where)) ||
-        !can_run_on_anything(member->statement) || width > 128)
+    bool is_harmless = true;
+    FOR_ITEMS (const Member, each, members)
+        is_harmless &= can_run_on_anything(each->statement);
+    if (!cube || !holds(isl_set_is_equal(cube, member->where)) || !is_harmless || width > 128)
         return fail(error,
                     "tiles of pivots need three loops over one range, and at most 128 pivots");
     g_autoptr(Expr) first = tile_bound(writer, PIVOT, width, false);
@@ -488,8 +499,7 @@ bool write_pivot_tiles(Writer *writer, GError **error)
     Object *saved = write_buffer(writer, into, array, "_saved", extents);
     Object *diagonal = write_shared(writer, into, array, "_diagonal", (long[AXES]){width, width});
     into = write_loop(writer, into, "pivots", expr_ref(first), expr_ref(last), 0, &pivots);
-    Pivoter pivoter = {writer, member, array,  width, low,      high,
-                       first,  last,   pivots, saved, diagonal, {0}};
+    Pivoter pivoter = {writer, array, width, low, high, first, last, pivots, saved, diagonal, {0}};
     write_panels(&pivoter, into);
     write_rest(&pivoter, into);
     return true;

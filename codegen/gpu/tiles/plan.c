@@ -27,6 +27,12 @@ isl_set *member_elements(const Member *member, const Access *access)
     return isl_set_apply(copy(member->instances), copy(access->relation));
 }
 
+isl_set *member_subscripts(const Member *member, const Access *access, unsigned depth)
+{
+    isl_set *elements = isl_set_reset_tuple_id(member_elements(member, access));
+    return isl_set_params(set_bind(elements, counter_names() + depth, access->array->rank));
+}
+
 GPtrArray *member_index(const Member *member, const Access *access)
 {
     GPtrArray *index = list_of(expr_unref);
@@ -67,17 +73,30 @@ const Access *only_write(const Statement *statement)
     return is_plain ? write : NULL;
 }
 
+const Member *turn_end(const Tiling *tiling, const Member *first)
+{
+    const Member *end = &g_array_index(tiling->members, Member, 0) + tiling->members->len;
+    while (++first < end && first->continues)
+        continue;
+    return first;
+}
+
 bool check_turns(const Tiling *tiling, unsigned depth, const char *iteration, GError **error)
 {
     FOR_ITEMS (const Member, source, tiling->members)
-        for (const Member *sink = &g_array_index(tiling->members, Member, 0); sink <= source;
-             sink++)
-            if (!map_is_empty(member_dependences(tiling, source, sink, depth)))
+        for (const Member *sink = &g_array_index(tiling->members, Member, 0);
+             sink < turn_end(tiling, source); sink++) {
+            isl_map *pairs = member_dependences(tiling, source, sink, depth);
+            if (sink > source)
+                pairs = isl_map_subtract(
+                    pairs, member_dependences(tiling, source, sink, sink->leaf->depth));
+            if (!map_is_empty(pairs))
                 return fail(error,
                             "within one %s, %s depends on %s; these tiles need parallel sweeps "
                             "that take turns",
                             iteration, sink->statement->tuple->name,
                             source->statement->tuple->name);
+        }
     return true;
 }
 
@@ -117,6 +136,19 @@ bool tiling_writes(const Tiling *tiling, const Array *array)
             if (access->writes && access->array == array)
                 return true;
     return false;
+}
+
+bool has_only_temporaries(const Tiling *tiling, GError **error)
+{
+    FOR_ITEMS (const Member, member, tiling->members)
+        FOR_ITEMS (const Access, access, member->statement->accesses)
+            if (access->outlet ||
+                (access->array->is_local && !local_is_private(tiling, access->array)))
+                return fail(error,
+                            "these tiles need %s to be a number that each point sets for itself, "
+                            "and that nothing reads after the loops",
+                            access->array->spelling);
+    return true;
 }
 
 static bool is_call(const Expr *expr, G_GNUC_UNUSED const void *data)
@@ -167,10 +199,13 @@ bool tiling_add_member(Tiling *tiling, const Strand *strand, TAKE isl_map *value
     if (!holds(isl_set_is_singleton(bound)))
         return fail(error, "the loops around %s do not tell its instances apart",
                     statement->tuple->name);
-    Member member = {statement, place_ref(strand->leaf), NULL,
+    Member member = {statement,
+                     place_ref(strand->leaf),
+                     NULL,
                      isl_set_coalesce(isl_set_params(
                          set_bind(isl_map_range(copy(values)), counter_names(), count))),
-                     list_of(expr_unref)};
+                     list_of(expr_unref),
+                     false};
     const unsigned outer = tiling->host - (tiling->overlap.kind != TECHNIQUE_NONE);
     member.instances =
         isl_map_domain(map_bind(first_values(&member, outer), isl_dim_out, counter_names(), outer));

@@ -2,7 +2,6 @@
  */
 #include "codegen/gpu/tiles/panels.h"
 
-#include "ir/affine.h"
 #include "ir/linear.h"
 
 static bool is_own_counter(const Expr *expr, const void *tiling)
@@ -63,11 +62,7 @@ static void write_copies(const Paneller *paneller, GPtrArray *into, const Supply
                    index_sum(expr_ref(paneller->starts[supply->along == AT_Q]), expr_ref(offset)));
     for (guint k = 0; k < index->len; k++)
         writer_set(writer, host + AT_SUBSCRIPTS + k, writer_value(writer, index->pdata[k]));
-    g_autoptr(Expr) is_needed =
-        counters_test(writer,
-                      isl_set_params(set_bind(isl_set_reset_tuple_id(elements),
-                                              counter_names() + host + AT_SUBSCRIPTS, index->len)),
-                      NULL);
+    g_autoptr(Expr) is_needed = counters_test(writer, elements, NULL);
     write_fetch(writer, write_if(writer, into, writer_value(writer, is_needed)),
                 in_buffer(paneller, supply, step, offset), writer_element(writer, array, index), 1,
                 false);
@@ -87,7 +82,8 @@ static void write_supply(Paneller *paneller, GPtrArray *into, const Member *memb
         (long[AXES]){paneller->halves, width, supply.along == AT_OTHER ? 0 : width + 1});
     g_hash_table_insert(paneller->supplies, use_key(member, access),
                         g_memdup2(&supply, sizeof supply));
-    write_copies(paneller, into, &supply, access->array, index, member_elements(member, access));
+    write_copies(paneller, into, &supply, access->array, index,
+                 member_subscripts(member, access, paneller->tiling->host + AT_SUBSCRIPTS));
 }
 
 void write_supplies(Paneller *paneller, GPtrArray *into)

@@ -15,6 +15,7 @@ typedef struct {
     isl_set *instances;   /* In one launch. */
     isl_set *where;       /* The values of the counters that stand for an instance. */
     GPtrArray *iterators; /* Of Expr. */
+    bool continues;       /* At each point it runs right after the member before it. */
 } Member;
 
 typedef struct {
@@ -56,12 +57,16 @@ bool tiling_find_axes(Tiling *tiling, const Place *groups, const Place *points, 
 bool tiling_add_members(Tiling *tiling, GError **error);
 /* What an access touches in one launch. */
 isl_set *member_elements(const Member *member, const Access *access);
+/* The same as values of the counters from `depth` on. */
+isl_set *member_subscripts(const Member *member, const Access *access, unsigned depth);
 /* Its subscripts, over the counters. */
 GPtrArray *member_index(const Member *member, const Access *access);
 /* The dependences from one member to another within one iteration of `depth` loops. */
 isl_map *member_dependences(const Tiling *tiling, const Member *source, const Member *sink,
                             unsigned depth);
-/* Within one iteration of `depth` loops, each member must run as a whole after those before it. */
+/* A turn is a member with those that continue it. */
+const Member *turn_end(const Tiling *tiling, const Member *first);
+/* Within one iteration of `depth` loops, each turn must run as a whole after those before it. */
 bool check_turns(const Tiling *tiling, unsigned depth, const char *iteration, GError **error);
 /* A statement's write, if it has just one, and that is sure to set a number in a plain array. */
 BORROWED const Access *only_write(const Statement *statement);
@@ -70,6 +75,8 @@ BORROWED const Access *only_write(const Statement *statement);
 bool local_is_private(const Tiling *tiling, const Array *local);
 /* The registers that an invocation needs for addresses and for one instance. */
 unsigned tiling_spare_registers(const Tiling *tiling);
+/* Whether all locals are such, and leave no last value. */
+bool has_only_temporaries(const Tiling *tiling, GError **error);
 bool tiling_writes(const Tiling *tiling, const Array *array);
 /* Whether the body ends, and cannot trap, whatever it reads. */
 bool can_run_on_anything(const Statement *statement);
@@ -95,7 +102,8 @@ typedef struct {
     isl_set *tile;                /* The points that a group computes. */
     Expr *symbols[COUNTER_COUNT]; /* What each counter is here; NULL for the host's own. */
     size_t origin;
-    GPtrArray *dropped; /* Bodies that never run. */
+    GHashTable *temporaries; /* From a local to its register. */
+    GPtrArray *dropped;      /* Bodies that never run. */
 } Writer;
 
 Writer writer_new(DeviceCode *code, Kernel *kernel);
@@ -181,7 +189,9 @@ void write_arrival(const Writer *writer, GPtrArray *into, long latest);
 BORROWED Array *writer_add_array(const Writer *writer, const Array *like, const char *suffix);
 /* An element in the device's memory. `index` is over the counters. */
 Expr *writer_element(const Writer *writer, const Array *array, const GPtrArray *index);
-/* Gives the place that holds what an access touches, or NULL for its array. */
+/* Registers for the locals of the instances at one point, which follow. */
+void write_temporaries(const Writer *writer, GPtrArray *into);
+/* Gives the place that holds what an access touches, or NULL for its array or temporary. */
 typedef Expr *PlaceOf(const Member *member, const Access *access, void *data);
 void write_instance(const Writer *writer, GPtrArray *into, const Member *member, TAKE Expr *syntax,
                     PlaceOf *place_of, void *data);

@@ -82,8 +82,7 @@ typedef struct {
     unsigned depths[DIRECTIONS], origins[DIRECTIONS], count;
     long sizes[DIRECTIONS];
     GArray *windows;
-    GHashTable *owners;      /* From use_key to one more than the position of a window. */
-    GHashTable *temporaries; /* From a local to its register. */
+    GHashTable *owners; /* From use_key to one more than the position of a window. */
     isl_set *tile;
 } Waver;
 
@@ -369,19 +368,7 @@ static Expr *place_in_window(const Member *member, const Access *access, void *d
     long offsets[MOST_RANK];
     return window && find_offsets(window, member, access, offsets)
                ? value_of(cell_at(window, offsets))
-               : expr_ref(g_hash_table_lookup(waver->temporaries, access->array));
-}
-
-static void write_temporaries(const Waver *waver, GPtrArray *into)
-{
-    g_hash_table_remove_all(waver->temporaries);
-    FOR_ITEMS (const Member, member, waver->tiling->members)
-        FOR_ITEMS (const Access, access, member->statement->accesses)
-            if (access->array->is_local &&
-                !g_hash_table_contains(waver->temporaries, access->array))
-                g_hash_table_insert(waver->temporaries, (gpointer)access->array,
-                                    write_variable(waver->writer, into, access->array->spelling,
-                                                   "_r", access->array->element, expr_number(0)));
+               : NULL;
 }
 
 static void write_slide(const Waver *waver, const Window *window, GPtrArray *into,
@@ -409,7 +396,7 @@ static void write_front(Waver *waver, GPtrArray *into, Expr *const *steps, bool 
                              expr_ref(steps[direction])));
     FOR_ITEMS (const Window, window, waver->windows)
         write_slide(waver, window, into, steps);
-    write_temporaries(waver, into);
+    write_temporaries(writer, into);
     FOR_ITEMS (const Member, member, waver->tiling->members) {
         g_autoptr(Expr) test =
             is_guarded ? counters_test(writer, copy(member->where), NULL) : expr_number(1);
@@ -549,7 +536,6 @@ bool write_wavefront_tiles(Writer *writer, GError **error)
                           counters_between(writer, 0, counter_at(start),
                                            index_sum(counter_at(start), expr_number(fronts - 1))));
     g_autoptr(GHashTable) owners = pointer_table(NULL);
-    g_autoptr(GHashTable) temporaries = pointer_table(expr_unref);
     Waver waver = {writer,
                    tiling,
                    {0, axes[0].point, axes[1].point},
@@ -558,7 +544,6 @@ bool write_wavefront_tiles(Writer *writer, GError **error)
                    {fronts, axes[0].tile, axes[1].tile},
                    windows,
                    owners,
-                   temporaries,
                    tile};
     bool is_uniform = find_windows(&waver);
     FOR_ITEMS (const Window, window, windows)

@@ -27,6 +27,7 @@ Writer writer_new(DeviceCode *code, Kernel *kernel)
                      .kernel = kernel,
                      .tiling = tiling,
                      .origin = kernel->launch->origin,
+                     .temporaries = pointer_table(expr_unref),
                      .dropped = stmts_new()};
     writer.context = isl_set_from_basic_set(isl_set_simple_hull(isl_set_detect_equalities(
         isl_set_params(set_bind(copy(range), counter_names(), tiling->host)))));
@@ -61,6 +62,7 @@ void writer_clear(Writer *writer)
     isl_set_free(writer->tile);
     for (size_t k = 0; k < COUNTER_COUNT; k++)
         expr_unref(writer->symbols[k]);
+    g_hash_table_unref(writer->temporaries);
     g_ptr_array_unref(writer->dropped);
 }
 
@@ -125,10 +127,7 @@ static isl_set *touched_elements(const Writer *writer, const Array *array, unsig
     FOR_ITEMS (const Member, member, writer->tiling->members)
         FOR_ITEMS (const Access, access, member->statement->accesses)
             if (access->array == array)
-                all = isl_set_union(
-                    all,
-                    isl_set_params(set_bind(isl_set_reset_tuple_id(member_elements(member, access)),
-                                            counter_names() + depth, array->rank)));
+                all = isl_set_union(all, member_subscripts(member, access, depth));
     return isl_set_coalesce(all);
 }
 
@@ -419,6 +418,18 @@ Expr *writer_element(const Writer *writer, const Array *array, const GPtrArray *
     return element_new(object_for(writer, array, OBJECT_OUTER), subscripts);
 }
 
+void write_temporaries(const Writer *writer, GPtrArray *into)
+{
+    g_hash_table_remove_all(writer->temporaries);
+    FOR_ITEMS (const Member, member, writer->tiling->members)
+        FOR_ITEMS (const Access, access, member->statement->accesses)
+            if (access->array->is_local &&
+                !g_hash_table_contains(writer->temporaries, access->array))
+                g_hash_table_insert(writer->temporaries, (gpointer)access->array,
+                                    write_variable(writer, into, access->array->spelling, "_r",
+                                                   access->array->element, expr_number(0)));
+}
+
 /* The last value of an expanded variable also goes to the program's own. */
 static void write_outlets(const Writer *writer, GPtrArray *into, const Member *member,
                           const Stmt *instance)
@@ -456,6 +467,7 @@ void write_instance(const Writer *writer, GPtrArray *into, const Member *member,
     FOR_ITEMS (const Access, access, statement->accesses) {
         g_autoptr(GPtrArray) index = member_index(member, access);
         Expr *place = place_of(member, access, data);
+        place = place ? place : expr_ref(g_hash_table_lookup(writer->temporaries, access->array));
         const Operand operand = {.place =
                                      place ? place : writer_element(writer, access->array, index),
                                  .reads = access->reads,
