@@ -285,14 +285,18 @@ static void start_fetch(Fetch fetch)
     current->fetches[current->fetch_count++] = fetch;
 }
 
-void pleach_fetch(void *to, const void *from, int bytes)
+void pleach_fetch(void *to, const void *from, int bytes, int is_wanted)
 {
+    if (!is_wanted)
+        return;
     note(from, (size_t)bytes, false);
     start_fetch((Fetch){to, from, bytes, current->batch, false, {0}});
 }
 
-void pleach_fetch_spare(void *to, const void *from, int bytes)
+void pleach_fetch_spare(void *to, const void *from, int bytes, int is_wanted)
 {
+    if (!is_wanted)
+        return;
     Fetch fetch = {to, from, bytes, current->batch, true, {0}};
     buffer_at(from, (size_t)bytes);
     memcpy(fetch.seen, from, (size_t)bytes);

@@ -13,6 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Generator, generator_free)
 /* An instance on one invocation by itself, and on a device that has enough to do. */
 static const double SERIAL_SECONDS = 40e-9, BUSY_SECONDS = 2e-11;
 
+static const double MINOR_PART = 0.02;
+
 static Price plan(const Planner *planner, Trial *trial, size_t at);
 
 static Price as_serial(const Planner *planner, const Place *place)
@@ -20,7 +22,7 @@ static Price as_serial(const Planner *planner, const Place *place)
     const double launches = iterations_at(place, planner->sizes, place->depth);
     return (Price){instances_at(place, planner->sizes) * SERIAL_SECONDS +
                        launches * launch_gap(&H100_RATES),
-                   launches};
+                   launches, 0};
 }
 
 static bool fuse(const Planner *planner, Trial *trial, size_t at, const char *reason)
@@ -34,31 +36,49 @@ static bool fuse(const Planner *planner, Trial *trial, size_t at, const char *re
     return true;
 }
 
-/* Whether each child of a list is one kernel, and none depends on another. */
-static bool has_independent_kernels(const Trial *trial, size_t at)
+/* Whether each child of a list is one statement in a parallel loop, and none depends on another. */
+static bool has_independent_nests(const Trial *trial, const Place *list)
 {
-    g_autoptr(Place) list = trial_place(trial, at);
-    FOR_EACH (const Node, filter, list->node->children)
-        if (!node_is_list(list->node) || !node_is_kernel(node_child(filter, 0)))
+    for (size_t k = 0; k < list->node->children->len; k++) {
+        const size_t nest = list->index + list->node->offsets[k] + 1;
+        if (!node_is_list(list->node) ||
+            node_descend(trial->state->tree, nest)->kind != NODE_BAND ||
+            parallel_count(trial, nest) == 0)
             return false;
-    g_autoptr(Graph) graph = graph_new(trial_program(trial), list);
+    }
+    g_autoptr(Graph) graph =
+        node_is_list(list->node) ? graph_new(trial_program(trial), list) : NULL;
     for (unsigned k = 0; graph && k < graph->count; k++)
         if (graph_leads(graph, vertex(k), (vertex(graph->count - 1) * 2 - 1) & ~vertex(k)))
             return false;
     return graph && graph->count == list->node->children->len;
 }
 
+/* Independent kernels in a loop share a launch, if that leaves the longest its size of groups. */
 Price plan_inside(const Planner *planner, Trial *trial, size_t at)
 {
     g_autoptr(Place) place = trial_place(trial, at);
+    const bool may_share =
+        planner->device == DEVICE_CUDA && place->depth > 0 && has_independent_nests(trial, place);
+    const double all = may_share ? instances_at(place, planner->sizes) : 0;
     Price sum = {0};
+    Price longest = {0};
+    double hidden = 0; /* Behind the longest. */
     for (size_t k = place->node->children->len; k-- > 0;) {
-        const Price part = plan(planner, trial, at + place->node->offsets[k]);
-        sum = (Price){sum.seconds + part.seconds, sum.launches + part.launches};
+        g_autoptr(Place) child = place_child(place, k);
+        Planner own = *planner;
+        own.is_minor =
+            may_share ? instances_at(child, planner->sizes) < MINOR_PART * all : planner->is_minor;
+        const Price part = plan(&own, trial, child->index);
+        sum = (Price){sum.seconds + part.seconds, sum.launches + part.launches,
+                      fmax(sum.threads, part.threads)};
+        hidden += own.is_minor ? part.seconds : part.launches * launch_gap(&H100_RATES);
+        longest = own.is_minor || part.seconds < longest.seconds ? longest : part;
     }
-    const double spared = sum.launches * (1 - 1.0 / MAX(place->node->children->len, 1));
-    const Price shared = {sum.seconds - spared * launch_gap(&H100_RATES), sum.launches - spared};
-    return seconds_of(shared) < 0.95 * seconds_of(sum) && has_independent_kernels(trial, at) &&
+    const Price shared = {sum.seconds - hidden + longest.launches * launch_gap(&H100_RATES),
+                          longest.launches, sum.threads};
+    return may_share && sum.threads == longest.threads &&
+                   seconds_of(shared) < 0.95 * seconds_of(sum) &&
                    fuse(planner, trial, at, "these kernels need not wait for each other")
                ? shared
                : sum;
@@ -71,7 +91,7 @@ Price plan_on_host(const Planner *planner, Trial *trial, size_t at)
     if (!(place->node->features & HAS_KERNEL))
         return REFUSED;
     /* A barrier costs what the gap between two kernels does, but spares the host. */
-    const Price fused = {price.seconds + price.launches * 0.3 * GRID_BARRIER_SECONDS, 0};
+    const Price fused = {price.seconds + price.launches * 0.3 * GRID_BARRIER_SECONDS, 0, 0};
     return place->depth == 0 && fused.seconds < seconds_of(price) &&
                    fuse(planner, trial, at,
                         "the kernels are shorter than the host takes to launch them")
@@ -213,7 +233,7 @@ static Price plan_with_snapshots(const Planner *planner, Trial *trial, size_t at
     g_autoptr(Place) place = trial_place(trial, at);
     const double copying = bytes_at(program, place, planner->sizes) / MEMORY_BYTES_PER_SECOND;
     const Price price = plan_by_owners(planner, trial, at);
-    return (Price){price.seconds + copying, price.launches + 1};
+    return (Price){price.seconds + copying, price.launches + 1, 0};
 }
 
 GArray *auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device,
@@ -228,7 +248,7 @@ GArray *auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device
     g_autoptr(Generator) generator = generator_new();
     g_autoptr(GArray) knobs = array_of(sizeof(Knob), NULL);
     g_autoptr(GHashTable) generated = pointer_table(NULL);
-    const Planner planner = {sizes, device, choices, knobs, generated, generator};
+    const Planner planner = {sizes, device, choices, knobs, generated, generator, false};
     g_auto(Trial) best = trial_copy(trial);
     Price least = plan_by_owners(&planner, &best, at);
     try_plan(&planner, trial, at, plan_with_snapshots, &best, &least);

@@ -77,7 +77,7 @@ Price plan_overlapped(const Planner *planner, Trial *trial, size_t at)
             trial_adopt(trial, &attempt);
             g_autoptr(Place) inside = place_child(before, 0);
             return (Price){
-                priced->seconds * (double)sweeps * iterations_at(inside, planner->sizes, 1), 0};
+                priced->seconds * (double)sweeps * iterations_at(inside, planner->sizes, 1), 0, 0};
         }
         most_steps = values[0];
         failures++;
@@ -111,7 +111,7 @@ static Price take_best(const Planner *planner, Trial *trial, size_t at, const ch
             do_gpu(&attempt, (Cursor){at, 0}, word, sizing->values, count) &&
             generates(planner, &attempt, NULL)) {
             trial_adopt(trial, &attempt);
-            return (Price){sizing->seconds, 0};
+            return (Price){sizing->seconds, 0, 0};
         }
     }
     return REFUSED;
@@ -133,7 +133,7 @@ Price panels_price(const Planner *planner, const Trial *trial, const Place *mark
     const StepWork work = step_work(trial_program(trial), mark);
     return (Price){
         panel_launches(planner, mark, &work, technique_named(mark->node->mark).values[0]),
-        iterations_at(mark, planner->sizes, mark->depth)};
+        iterations_at(mark, planner->sizes, mark->depth), 0};
 }
 
 static bool note_panels(const Place *place, void *marks)

@@ -2,6 +2,7 @@
 #include "search/gpu/planner.h"
 
 enum { MOST_FAILURES = 2 }; /* Of one kind of shape. */
+enum { MINOR_THREADS = 128 };
 
 typedef struct {
     GArray *loops; /* Of Cursor, the last first. */
@@ -139,12 +140,16 @@ static Price take_best_shape(const Planner *planner, Trial *trial, const Layout 
                                           planner->device == DEVICE_CUDA ? 0 : MOST_FAILURES};
     unsigned skipped = rank_for(planner, place, "shape") % layout->shapes->len;
     FOR_ITEMS (const Priced, priced, layout->shapes) {
-        if (failures[priced->kind] == MOST_FAILURES || (skipped > 0 && skipped--))
+        if ((planner->is_minor &&
+             (priced->kind != SHAPE_PLAIN ||
+              (count == 1 && shape_threads(&priced->shape) > MINOR_THREADS))) ||
+            failures[priced->kind] == MOST_FAILURES || (skipped > 0 && skipped--))
             continue;
         g_auto(Trial) attempt = trial_copy(&layout->trial);
         if (give_shape(planner, &attempt, at, layout->axes, count, priced)) {
             trial_adopt(trial, &attempt);
-            return (Price){priced->seconds * layout->launches, layout->launches};
+            return (Price){priced->seconds * layout->launches, layout->launches,
+                           shape_threads(&priced->shape)};
         }
         failures[priced->kind]++;
     }

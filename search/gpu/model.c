@@ -55,6 +55,11 @@ static double warp_count(const DeviceShape *shape)
     return ceil(worker_count(shape) / WARP) + (double)shape->loaders / WARP;
 }
 
+double shape_threads(const DeviceShape *shape)
+{
+    return WARP * warp_count(shape);
+}
+
 static double strip_elements(const DeviceWork *work, const DeviceShape *shape)
 {
     return work->operands[0] * tile_along(shape, 0) + work->operands[1] * tile_along(shape, 1);
@@ -224,7 +229,7 @@ double launch_seconds(const DeviceRates *rates, const DeviceWork *work, const De
     }
     /* Tiles on a diagonal are partly empty. */
     groups = fmin(groups, groups * work->density + longest / 2 * (work->density < 1));
-    const Residence residence = {groups, WARP * warp_count(shape), shape_registers(work, shape),
+    const Residence residence = {groups, shape_threads(shape), shape_registers(work, shape),
                                  shape_shared_bytes(work, shape)};
     GroupCycles group =
         shape->terms ? staged_cycles(rates, work, shape) : direct_cycles(rates, work, shape);

@@ -82,6 +82,7 @@ static inline long shape_points(const DeviceShape *shape)
     return shape->points[0] * shape->points[1] * shape->points[2];
 }
 
+double shape_threads(const DeviceShape *shape);
 double shape_shared_bytes(const DeviceWork *work, const DeviceShape *shape);
 double shape_registers(const DeviceWork *work, const DeviceShape *shape);
 /* From one launch to the next, if the host keeps up. Endless if a group does not fit. */

@@ -16,13 +16,15 @@ typedef struct {
     GArray *knobs;
     GHashTable *generated; /* The hashes of the trees that are known to. */
     Generator *generator;
+    bool is_minor; /* The kernel will share a launch with a far larger one, so it stays plain. */
 } Planner;
 
 typedef struct {
     double seconds, launches;
+    double threads; /* In a group of its largest kernel. */
 } Price;
 
-static const Price REFUSED = {INFINITY, 0};
+static const Price REFUSED = {.seconds = INFINITY};
 
 static inline double seconds_of(Price price)
 {

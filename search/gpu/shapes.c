@@ -32,16 +32,11 @@ static double average_seconds(const DeviceWork *work, const DeviceShape *shape)
 /* The model's count of registers is rough, and a spill is ruinous. */
 static void offer(const Offers *offers, ShapeKind kind, DeviceShape shape)
 {
-    const long threads =
-        shape.warp[0]
-            ? shape.invocations[0] * shape.points[0] * shape.invocations[1] * shape.points[1] /
-                  (shape.warp[0] * shape.warp[1]) * 32
-            : shape.invocations[0] * shape.invocations[1] * shape.invocations[2] + shape.loaders;
     const Priced priced = {kind, shape,
                            average_seconds(offers->work, &shape) / (double)MAX(shape.steps, 1)};
     if (isfinite(priced.seconds) &&
         shape_shared_bytes(offers->work, &shape) <= offers->most_shared_bytes &&
-        shape_registers(offers->work, &shape) <= fmin(200, 58000.0 / (double)threads))
+        shape_registers(offers->work, &shape) <= fmin(200, 58000.0 / shape_threads(&shape)))
         g_array_append_val(offers->all, priced);
 }
 

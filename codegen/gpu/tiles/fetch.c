@@ -74,66 +74,46 @@ static void write_piece(const Fetch *fetch, GPtrArray *into, const GPtrArray *pi
     for (unsigned k = 0; k < box->rank; k++)
         g_ptr_array_add(subscripts, positions[box->order[k]]);
     g_autoptr(Expr) test = piece_test(fetch);
-    write_fetch(writer, write_if(writer, into, writer_value(writer, test)),
-                element_at_list(box->buffer, subscripts), source, fetch->vector, box->is_spare);
+    write_fetch(writer, into, writer_value(writer, test), element_at_list(box->buffer, subscripts),
+                source, fetch->vector, box->is_spare);
 }
 
-/* The copiers form a rectangle, which is laid over the rows again and again. All of an
+/* How many copiers stand along a side, of those that the later sides have left. */
+static long copiers_along(const Fetch *fetch, unsigned side, long left)
+{
+    const long count = pieces_along(fetch, side);
+    const long even = common_divisor(count, left);
+    return side + 1 == fetch->rank && even >= LEAST_ACROSS ? even : MIN(count, left);
+}
+
+/* The copiers form a smaller box, which is laid over this one again and again. All of an
  * invocation's pieces are then at fixed distances from its first. */
-static void write_by_rectangles(const Fetch *fetch, GPtrArray *into, long across)
-{
-    const Writer *writer = fetch->tiler->writer;
-    g_autoptr(GPtrArray) pieces = list_of(expr_unref);
-    const long sizes[] = {fetch->copiers / across, across};
-    for (unsigned k = 0; k < fetch->rank; k++) {
-        const bool is_row = k + 1 == fetch->rank;
-        const long size = fetch->rank == 1 ? fetch->copiers : sizes[is_row];
-        const long count = pieces_along(fetch, k);
-        g_autoptr(Expr) round = NULL;
-        into =
-            write_repeat(writer, into, is_row ? "piece" : "row", (count + size - 1) / size, &round);
-        Expr *piece = index_sum(
-            index_digit(expr_ref(fetch->copier), is_row ? 1 : across, size, fetch->copiers),
-            expr_times(round, size));
-        g_ptr_array_add(pieces, piece);
-        if (count % size != 0)
-            into =
-                write_if(writer, into, expr_binary(OP_LESS, expr_ref(piece), expr_number(count)));
-    }
-    write_piece(fetch, into, pieces);
-}
-
-/* The loop stays rolled, or a compiler would keep the place of every piece in registers. */
-static void write_by_numbers(const Fetch *fetch, GPtrArray *into)
-{
-    const Writer *writer = fetch->tiler->writer;
-    long count = 1;
-    for (unsigned k = 0; k < fetch->rank; k++)
-        count *= pieces_along(fetch, k);
-    g_autoptr(Expr) number = NULL;
-    into = write_strided_loop(writer, into, "piece", expr_ref(fetch->copier),
-                              expr_number(count - 1), expr_number(fetch->copiers), 1, &number);
-    g_autoptr(GPtrArray) pieces = list_of(expr_unref);
-    long inside = count;
-    for (unsigned k = 0; k < fetch->rank; k++) {
-        inside /= pieces_along(fetch, k);
-        g_ptr_array_add(pieces, write_constant(writer, into, "at", INT_TYPE,
-                                               index_digit(expr_ref(number), inside,
-                                                           pieces_along(fetch, k), count)));
-    }
-    write_piece(fetch, into, pieces);
-}
-
 static void write_pieces(const Fetch *fetch, GPtrArray *into)
 {
-    const long width = pieces_along(fetch, fetch->rank - 1);
-    long across = common_divisor(width, fetch->copiers);
-    if (across < MIN(width, LEAST_ACROSS))
-        across = common_divisor(width > WARP / 2 ? WARP : WARP / 2, fetch->copiers);
-    if (fetch->rank <= 2)
-        write_by_rectangles(fetch, into, across);
-    else
-        write_by_numbers(fetch, into);
+    const Writer *writer = fetch->tiler->writer;
+    long sizes[MOST_SIDES];
+    long used = 1;
+    for (unsigned k = fetch->rank; k-- > 0; used *= sizes[k])
+        sizes[k] = copiers_along(fetch, k, fetch->copiers / used);
+    if (used < fetch->copiers)
+        into = write_if(writer, into,
+                        expr_binary(OP_LESS, expr_ref(fetch->copier), expr_number(used)));
+    g_autoptr(GPtrArray) pieces = list_of(expr_unref);
+    Expr *is_inside = NULL;
+    long inside = used;
+    for (unsigned k = 0; k < fetch->rank; k++) {
+        const long count = pieces_along(fetch, k);
+        g_autoptr(Expr) round = NULL;
+        inside /= sizes[k];
+        into = write_repeat(writer, into, "piece", (count + sizes[k] - 1) / sizes[k], &round);
+        Expr *piece = index_sum(index_digit(expr_ref(fetch->copier), inside, sizes[k], used),
+                                expr_times(round, sizes[k]));
+        g_ptr_array_add(pieces, piece);
+        if (count % sizes[k] != 0)
+            is_inside = expr_join(OP_AND, is_inside,
+                                  expr_binary(OP_LESS, expr_ref(piece), expr_number(count)));
+    }
+    write_piece(fetch, write_if(writer, into, is_inside), pieces);
 }
 
 /* The first piece must be aligned, and so must its neighbour along each other side. */

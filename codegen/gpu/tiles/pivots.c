@@ -417,9 +417,9 @@ static void write_product(Pivoter *pivoter, GPtrArray *into, const Patch *patch)
                         vector);
         Expr *is_new =
             expr_binary(OP_GREATER, expr_ref(patch->numbers[k]), expr_ref(pivoter->pivots));
-        write_fetch(writer, body, element_with(lines, expr_number((long)k), expr_ref(start), NULL),
-                    saved_at(pivoter, patch->numbers[!k], k, is_new, expr_ref(start)), vector,
-                    false);
+        write_fetch(
+            writer, body, NULL, element_with(lines, expr_number((long)k), expr_ref(start), NULL),
+            saved_at(pivoter, patch->numbers[!k], k, is_new, expr_ref(start)), vector, false);
     }
     write_commit(writer, into);
     write_transfer(pivoter, into, patch, false);

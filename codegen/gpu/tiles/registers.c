@@ -68,35 +68,44 @@ static GPtrArray *write_points(Tiler *tiler, GPtrArray *into)
     return into;
 }
 
-static GPtrArray *write_guard(const Tiler *tiler, GPtrArray *into, isl_set *values,
-                              TAKE isl_set *known)
+static Expr *guard_of(const Tiler *tiler, isl_set *values, TAKE isl_set *known)
 {
     g_autoptr(isl_set) context = isl_set_intersect(known, copy(tiler->writer->tile));
     g_autoptr(Expr) test = counters_test(tiler->writer, copy(values), context);
-    return write_if(tiler->writer, into, writer_value(tiler->writer, test));
+    return writer_value(tiler->writer, test);
 }
 
 GPtrArray *write_guarded_points(Tiler *tiler, GPtrArray *into, isl_set *points)
 {
     into = write_points(tiler, write_if(tiler->writer, into, expr_ref(tiler->is_worker)));
-    return write_guard(tiler, into, points, copy(tiler->busy));
+    return write_if(tiler->writer, into, guard_of(tiler, points, copy(tiler->busy)));
 }
 
-/* The points at which a statement must be right. At the others it may compute what nobody stores,
- * if it touches only registers and shared memory. */
-static isl_set *demanded(const Tiler *tiler, const Member *member)
+/* Whether a statement touches only registers and shared memory, and so can run at any point. */
+static bool is_harmless(const Tiler *tiler, const Member *member)
 {
-    g_autoptr(isl_set) points = isl_set_empty(isl_set_get_space(member->where));
-    bool is_free = can_run_on_anything(member->statement);
     FOR_ITEMS (const Access, access, member->statement->accesses) {
-        const Held *held = g_hash_table_lookup(tiler->holders, use_key(member, access));
         const bool is_staged =
             tiler->strip && g_hash_table_contains(tiler->strip->boxed, use_key(member, access));
+        if (!g_hash_table_contains(tiler->holders, use_key(member, access)) &&
+            (access->writes || !(is_staged || access->array->rank == 0)))
+            return false;
+    }
+    return can_run_on_anything(member->statement);
+}
+
+/* The points at which a statement must be right. At the others it computes what nobody stores. */
+static isl_set *demanded(const Tiler *tiler, const Member *member)
+{
+    if (!is_harmless(tiler, member))
+        return isl_set_universe(isl_set_get_space(member->where));
+    isl_set *points = isl_set_empty(isl_set_get_space(member->where));
+    FOR_ITEMS (const Access, access, member->statement->accesses) {
+        const Held *held = g_hash_table_lookup(tiler->holders, use_key(member, access));
         if (held && access->writes)
             points = isl_set_union(points, copy(held->live));
-        is_free &= held || (!access->writes && (is_staged || access->array->rank == 0));
     }
-    return is_free ? g_steal_pointer(&points) : isl_set_universe(isl_set_get_space(member->where));
+    return points;
 }
 
 Expr *guards_matter(const Tiler *tiler, const Place *place, isl_set *range, unsigned depth,
@@ -118,6 +127,24 @@ Expr *guards_matter(const Tiler *tiler, const Place *place, isl_set *range, unsi
     return writer_value(tiler->writer, test);
 }
 
+/* Under a guard, each point would load for itself what the points share. So the instance runs in
+ * any case, and is taken back where the guard fails. */
+static void write_tentative(Tiler *tiler, GPtrArray *into, const Member *member, TAKE Expr *guard)
+{
+    const Writer *writer = tiler->writer;
+    g_autoptr(GPtrArray) undoing = stmts_new();
+    FOR_ITEMS (const Access, access, member->statement->accesses) {
+        if (!access->writes)
+            continue;
+        Expr *place = tiler_place_of(member, access, tiler);
+        Expr *old = write_constant(writer, into, "before", place->type, expr_ref(place));
+        write_store(writer, undoing, expr_ref(place), expr_choice(expr_ref(guard), place, old));
+    }
+    expr_unref(guard);
+    write_instance(writer, into, member, expr_ref(member->statement->body), tiler_place_of, tiler);
+    g_ptr_array_extend_and_steal(into, g_steal_pointer(&undoing));
+}
+
 void write_work(Tiler *tiler, GPtrArray *into, const Place *place, isl_set *known, bool is_guarded)
 {
     if (tiler->strip && tiler->strip->carried->len > 0)
@@ -126,11 +153,17 @@ void write_work(Tiler *tiler, GPtrArray *into, const Place *place, isl_set *know
         if (!member_is_below(member, place))
             continue;
         GPtrArray *body = write_points(tiler, into);
-        if (is_guarded)
-            body = write_guard(
-                tiler, body, member->where,
-                isl_set_intersect(isl_set_from_basic_set(isl_set_simple_hull(copy(known))),
-                                  demanded(tiler, member)));
+        Expr *guard = is_guarded ? guard_of(tiler, member->where,
+                                            isl_set_intersect(isl_set_from_basic_set(
+                                                                  isl_set_simple_hull(copy(known))),
+                                                              demanded(tiler, member)))
+                                 : NULL;
+        if (guard && guard->kind != EXPR_NUMBER && tiler->strip && tiler_point_count(tiler) > 1 &&
+            is_harmless(tiler, member)) {
+            write_tentative(tiler, body, member, guard);
+            continue;
+        }
+        body = write_if(tiler->writer, body, guard);
         write_instance(tiler->writer, body, member, expr_ref(member->statement->body),
                        tiler_place_of, tiler);
         if (tiler->strip)
@@ -340,7 +373,8 @@ static void write_transfer(Tiler *tiler, GPtrArray *into, const Held *held, isl_
         GPtrArray *body = write_points(tiler, versions[k]);
         Expr *places[] = {register_of(tiler, held),
                           writer_element(writer, held->array, held->index)};
-        write_store(writer, k ? write_guard(tiler, body, points, copy(tiler->busy)) : body,
+        write_store(writer,
+                    k ? write_if(writer, body, guard_of(tiler, points, copy(tiler->busy))) : body,
                     places[back], places[!back]);
     }
 }
@@ -377,7 +411,8 @@ static void write_stores(Tiler *tiler, GPtrArray *into)
             write_transfer(tiler, into, held, held->stored, true);
 }
 
-/* For what is held, for the operands of two terms, and for addresses. A few long sums get all. */
+/* For what is held, for the operands of two terms, and for addresses. A few long sums get all,
+ * and so do windows that slide. */
 static unsigned registers_needed(const Tiler *tiler)
 {
     long words = 0;
@@ -385,9 +420,10 @@ static unsigned registers_needed(const Tiler *tiler)
         words += held->source ? 0 : held->array->element.bytes / 4;
     const long operands =
         (tiler->counts[0] + tiler->counts[1]) * (tiler->tiling->tensor.kind ? 2 : 8);
-    return tiler->tiling->loaders.kind ? 0
-                                       : (unsigned)(words * tiler_point_count(tiler) + operands) +
-                                             tiling_spare_registers(tiler->tiling);
+    return tiler->tiling->loaders.kind || tiler->has_taps
+               ? 0
+               : (unsigned)(words * tiler_point_count(tiler) + operands) +
+                     tiling_spare_registers(tiler->tiling);
 }
 
 bool write_register_tiles(Writer *writer, GPtrArray *into, GError **error)
@@ -410,9 +446,9 @@ bool write_register_tiles(Writer *writer, GPtrArray *into, GError **error)
         return fail(error, "an invocation would have %ld points, and the limit is %d", count,
                     MOST_REGISTERS);
     write_loads(&tiler, into);
-    writer->kernel->registers = registers_needed(&tiler);
     if (!write_below(&tiler, into, tiling->inside, 0, error))
         return false;
     write_stores(&tiler, into);
+    writer->kernel->registers = registers_needed(&tiler);
     return true;
 }

@@ -27,6 +27,7 @@ typedef struct {
     Expr *is_worker;     /* NULL if all invocations are. */
     isl_set *busy;       /* Where a group has anything to do. */
     Strip *strip;        /* In a staged loop. */
+    bool has_taps;       /* Some staged loop has others inside. */
 } Tiler;
 
 static inline bool member_is_below(const Member *member, const Place *place)

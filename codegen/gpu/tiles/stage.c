@@ -294,6 +294,7 @@ bool write_staged_loop(Tiler *tiler, GPtrArray *into, const Place *band, const E
     if (!strip_init(&strip, tiler, band, error))
         return false;
     isl_set *outer = copy(tiler->busy);
+    tiler->has_taps |= strip.end > strip.depth + 1;
     tiler->strip = &strip;
     const bool is_written = write_strips(tiler, into, first, last, error);
     tiler->strip = NULL;

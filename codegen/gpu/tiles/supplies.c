@@ -63,7 +63,7 @@ static void write_copies(const Paneller *paneller, GPtrArray *into, const Supply
     for (guint k = 0; k < index->len; k++)
         writer_set(writer, host + AT_SUBSCRIPTS + k, writer_value(writer, index->pdata[k]));
     g_autoptr(Expr) is_needed = counters_test(writer, elements, NULL);
-    write_fetch(writer, write_if(writer, into, writer_value(writer, is_needed)),
+    write_fetch(writer, into, writer_value(writer, is_needed),
                 in_buffer(paneller, supply, step, offset), writer_element(writer, array, index), 1,
                 false);
 }

@@ -177,10 +177,11 @@ BORROWED Object *write_shared(const Writer *writer, GPtrArray *into, const Array
 /* Without a target, the value is a call. */
 void write_store(const Writer *writer, GPtrArray *into, TAKE Expr *target, TAKE Expr *value);
 void write_barrier(const Writer *writer, GPtrArray *into);
-/* Starts a copy of `count` elements to shared memory. Of a spare one, another invocation may be
+/* Starts a copy of `count` elements to shared memory, unless `condition` is given and fails.
+ * Of a spare one, another invocation may be
  * writing what nobody will read. */
-void write_fetch(const Writer *writer, GPtrArray *into, TAKE Expr *target, TAKE Expr *source,
-                 long count, bool is_spare);
+void write_fetch(const Writer *writer, GPtrArray *into, TAKE Expr *condition, TAKE Expr *target,
+                 TAKE Expr *source, long count, bool is_spare);
 /* Ends a batch of such copies. */
 void write_commit(const Writer *writer, GPtrArray *into);
 /* Waits for all but the latest batches, and for the group. */

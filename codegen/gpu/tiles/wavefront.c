@@ -329,7 +329,7 @@ static void write_copies(const Waver *waver, const Window *window, GPtrArray *in
     if (back)
         write_store(writer, into, in_array, in_buffer);
     else
-        write_fetch(writer, into, in_buffer, in_array, 1, window->written);
+        write_fetch(writer, into, NULL, in_buffer, in_array, 1, window->written);
 }
 
 /* `steps` is the place in the tile along each direction. */

@@ -383,17 +383,18 @@ void write_barrier(const Writer *writer, GPtrArray *into)
     g_ptr_array_add(into, stmt_new(STMT_BARRIER, writer->origin));
 }
 
-void write_fetch(const Writer *writer, GPtrArray *into, TAKE Expr *target, TAKE Expr *source,
-                 long count, bool is_spare)
+void write_fetch(const Writer *writer, GPtrArray *into, TAKE Expr *condition, TAKE Expr *target,
+                 TAKE Expr *source, long count, bool is_spare)
 {
     if (!writer->code->target.has_extras || target->type.bytes < sizeof(int)) {
-        write_store(writer, into, target, source);
+        write_store(writer, write_if(writer, into, condition), target, source);
         return;
     }
     Expr *bytes = expr_number(count * target->type.bytes);
     write_store(writer, into, NULL,
                 CALL(is_spare ? "pleach_fetch_spare" : "pleach_fetch",
-                     expr_prefix(OP_ADDRESS, target), expr_prefix(OP_ADDRESS, source), bytes));
+                     expr_prefix(OP_ADDRESS, target), expr_prefix(OP_ADDRESS, source), bytes,
+                     condition ? condition : expr_number(1)));
 }
 
 void write_commit(const Writer *writer, GPtrArray *into)

@@ -267,8 +267,9 @@ static void print_fused(CudaPrinter *printer, const Fusion *fusion)
     size_t shared = 0;
     unsigned registers = 0;
     FOR_EACH (const Kernel, kernel, fusion->kernels)
-        registers = MAX(registers, kernel->registers ? kernel->registers + FUSION_REGISTERS
-                                                     : PROCESSOR_REGISTERS);
+        registers = MAX(registers, FUSION_REGISTERS + (kernel->registers || shared_size(kernel) == 0
+                                                           ? kernel->registers
+                                                           : PROCESSOR_REGISTERS));
     g_ptr_array_find(printer->kernels.code->fusions, fusion, &position);
     FOR_EACH (const Kernel, kernel, fusion->kernels)
         shared = MAX(shared & ~(size_t)1, shared_size(kernel) & ~(size_t)1) |

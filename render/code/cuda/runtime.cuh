@@ -153,25 +153,32 @@ __device__ inline int pleach_ticket(int &counter, int)
   return atomicAdd(&counter, 1);
 }
 
-// Starts to copy 4, 8 or 16 aligned bytes to shared memory.
-__device__ __forceinline__ void pleach_fetch(void *to, const void *from, int bytes)
+// Starts to copy 4, 8 or 16 aligned bytes to shared memory, if they are wanted. As a branch, that
+// test would keep neighbouring copies from sharing the work on their addresses.
+__device__ __forceinline__ void pleach_fetch(void *to, const void *from, int bytes, int is_wanted)
 {
 #if __CUDA_ARCH__ >= 800
   const unsigned address = (unsigned)__cvta_generic_to_shared(to);
+#define PLEACH_COPY(cache, size) \
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %2, 0; @p cp.async." cache ".shared.global [%0], [%1], " size "; }" \
+               ::"r"(address), "l"(from), "r"(is_wanted) : "memory")
   if (bytes == 16)
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+    PLEACH_COPY("cg", "16");
   else if (bytes == 8)
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(address), "l"(from) : "memory");
+    PLEACH_COPY("ca", "8");
   else
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"(from) : "memory");
+    PLEACH_COPY("ca", "4");
 #else
-  for (int k = 0; k < bytes / 4; k++)
+  for (int k = 0; is_wanted && k < bytes / 4; k++)
     ((int *)to)[k] = ((const int *)from)[k];
 #endif
 }
 
 // The same for elements that may not be needed, and that another thread may then be writing.
-__device__ __forceinline__ void pleach_fetch_spare(void *to, const void *from, int bytes) { pleach_fetch(to, from, bytes); }
+__device__ __forceinline__ void pleach_fetch_spare(void *to, const void *from, int bytes, int is_wanted)
+{
+  pleach_fetch(to, from, bytes, is_wanted);
+}
 
 // Ends a batch of such copies.
 __device__ inline void pleach_commit()
