@@ -172,7 +172,7 @@ static void write_transfer(const Pivoter *pivoter, GPtrArray *into, const Patch 
                     expr_ref(point.element));
     else
         write_store(pivoter->writer, into, expr_ref(point.element),
-                    expr_choice(exists, element, expr_number(0)));
+                    expr_choice(exists, element, number_of_type(pivoter->array->element, 0)));
 }
 
 /* Other groups still read the diagonal tile, so the first kernel leaves it aside for the second. */

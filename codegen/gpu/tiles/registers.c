@@ -393,7 +393,8 @@ static void write_loads(Tiler *tiler, GPtrArray *into)
         held->registers =
             write_registers(writer, into, held->array->name, "_r", held->array->element, extents);
         GPtrArray *body = write_points(tiler, into);
-        write_store(writer, body, register_of(tiler, held), expr_number(0));
+        write_store(writer, body, register_of(tiler, held),
+                    number_of_type(held->array->element, 0));
         if (!held->array->is_local && !set_is_empty(copy(held->loaded)))
             write_transfer(tiler, into, held, held->loaded, false);
     }

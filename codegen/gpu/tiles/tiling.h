@@ -131,6 +131,7 @@ static inline Expr *counter_at(unsigned depth)
     return expr_indexed(EXPR_COUNTER, depth);
 }
 
+Expr *number_of_type(Type type, long value);
 /* Sums and products, simplified. */
 Expr *index_sum(TAKE Expr *first, TAKE Expr *second);
 Expr *index_times(TAKE Expr *value, long factor);

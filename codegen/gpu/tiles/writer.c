@@ -221,6 +221,14 @@ Expr *element_with(Object *object, TAKE Expr *first, TAKE Expr *second, TAKE Exp
     return element_at_list(object, subscripts);
 }
 
+Expr *number_of_type(Type type, long value)
+{
+    Expr *number = expr_new(EXPR_NUMBER, NULL, 0);
+    number->number = value;
+    number->type = type;
+    return number;
+}
+
 static Stmt *appended(GPtrArray *into, TAKE Stmt *stmt)
 {
     g_ptr_array_add(into, stmt);
@@ -428,7 +436,8 @@ void write_temporaries(const Writer *writer, GPtrArray *into)
                 !g_hash_table_contains(writer->temporaries, access->array))
                 g_hash_table_insert(writer->temporaries, (gpointer)access->array,
                                     write_variable(writer, into, access->array->spelling, "_r",
-                                                   access->array->element, expr_number(0)));
+                                                   access->array->element,
+                                                   number_of_type(access->array->element, 0)));
 }
 
 /* The last value of an expanded variable also goes to the program's own. */

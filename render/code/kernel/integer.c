@@ -41,6 +41,8 @@ Expr *kernel_integer(KernelPrinter *printer, const Expr *expr)
         return cannot(printer, NULL, "%s counts in 32 bits, and the loops need %s",
                       printer->language->unit, digits);
     }
+    if (expr->kind == EXPR_NUMBER && type_is_number(expr->type) && expr->type.bytes < sizeof(int))
+        return kernel_number(printer, expr->type, expr->number);
     switch (expr->kind) {
     case EXPR_NAME:
         return cannot(printer, NULL, "a size depends on `%s`, which is not a parameter",
