@@ -181,13 +181,14 @@ static bool has_effect_inside(const Expr *expr, const void *whole)
  * use is refused where it occurs. */
 static bool only_sets_pointer(const Resolver *resolver, const Expr *expr)
 {
-    if (expr->count != 2 || expr->operands[0]->type.kind != TYPE_POINTER ||
+    if (expr->count == 0 || expr->operands[0]->type.kind != TYPE_POINTER ||
         expr_any(expr, has_effect_inside, expr))
         return false;
     const Statement *statement = resolver->instance ? resolver->instance->source : NULL;
     const Access *access = access_of(resolver, expr->operands[0]);
-    return expr->kind == EXPR_DECLARATION ||
-           (statement && expr == statement->body && expr->op == OP_ASSIGN &&
+    return (expr->kind == EXPR_DECLARATION && expr->count == 2) ||
+           (statement && expr == statement->body &&
+            (expr_is_assignment(expr) || expr_is_step(expr)) &&
             expr->operands[0]->kind == EXPR_NAME &&
             (statement->declares || (access && !access->array->is_live)));
 }

@@ -1,6 +1,4 @@
-/* The first steps for a C program: its helpers are written out, and its borders peeled. Both read
- * the source again, and may bring new parameters. */
-#include "search/auto/planner.h"
+#include "search/auto/opening.h"
 
 #include "codegen/sizes.h"
 #include "tree/environment.h"

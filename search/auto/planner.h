@@ -3,6 +3,7 @@
 #pragma once
 
 #include "search/auto/auto.h"
+#include "search/auto/opening.h"
 #include "search/auto/profile.h"
 #include "search/cost/cost.h"
 
@@ -120,21 +121,6 @@ bool delay_updates(Planner *planner, const Profile *profile, Around around);
  * otherwise sizes at which the general version runs, or none. */
 GArray *specialise_first(Planner *planner, size_t at);
 void specialise(Planner *planner, size_t at);
-
-/* opening.c */
-
-typedef struct {
-    Trial trial;
-    Trial unpeeled; /* What gains are measured from: the model can only guess at a call. */
-    size_t at;
-    GArray *sizes;
-} Opening;
-
-/* The same sizes, and sensible ones for further parameters. NULL if the program excludes them. */
-GArray *sizes_for(const Program *program, const GArray *sizes);
-Opening opening_of(const Trial *trial, size_t at, const GArray *sizes);
-void opening_clear(Opening *opening);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Opening, opening_clear)
 
 /* normal.c */
 void normalise(Planner *planner, size_t at);
