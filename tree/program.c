@@ -23,6 +23,7 @@ static void access_clear(gpointer data)
     Access *access = data;
     isl_map_free(access->relation);
     g_clear_pointer(&access->index, g_ptr_array_unref);
+    expr_unref(access->alias);
     expr_unref(access->outlet);
 }
 
@@ -82,6 +83,7 @@ static Statement *statement_copy(const Statement *from)
     FOR_ITEMS (Access, access, to->accesses) {
         access->relation = copy(access->relation);
         access->index = access->index ? g_ptr_array_ref(access->index) : NULL;
+        expr_ref(access->alias);
         expr_ref(access->outlet);
     }
     expr_ref(to->body);

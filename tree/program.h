@@ -42,6 +42,9 @@ typedef struct {
     bool is_hidden;  /* A callee makes it, so the body has no node for it. */
     const char *assumption; /* The `assume` command that would spare that guess, or NULL. */
     GPtrArray *index;       /* The affine subscripts over the iterators, if there are such. */
+    /* If it goes through a pointer into the array: an element that has the number of that variable,
+     * and the subscripts that it leads to. */
+    Expr *alias;
     /* If the statement only accumulates here: OP_ADD, OP_MULTIPLY, a bitwise one, OP_MIN, OP_MAX.
      */
     Operator combiner;

@@ -72,6 +72,39 @@ static bool names_array(const Expr *base, const Access *access)
                                               : is_spelled(base, access->array->spelling));
 }
 
+static bool is_unknown_in(const Expr *expr, const void *data)
+{
+    const Resolver *resolver = data;
+    return expr->kind == EXPR_ITERATOR
+               ? expr->number >= resolver->instance->arguments->len
+               : expr->kind == EXPR_NAME &&
+                     !program_parameter(resolver->code->module->program, expr->text);
+}
+
+static bool is_alias(const Resolver *resolver, const Expr *base, const Access *access)
+{
+    return access && access->alias && base->kind == EXPR_NAME &&
+           base->number == access->alias->number &&
+           !expr_any(access->alias, is_unknown_in, resolver);
+}
+
+/* The subscripts of the array, given those of a pointer into it. */
+static GPtrArray *through_alias(const Resolver *resolver, const Expr *alias, const GPtrArray *index)
+{
+    const GPtrArray *arguments = resolver->instance->arguments;
+    GPtrArray *whole = list_of(expr_unref);
+    for (unsigned k = 0; k < alias->count; k++) {
+        Expr *subscript = expr_substitute(alias->operands[k], EXPR_ITERATOR,
+                                          (Expr *const *)arguments->pdata, arguments->len);
+        g_ptr_array_add(whole, k + 1 < alias->count
+                                   ? subscript
+                                   : expr_binary(OP_ADD, subscript, expr_ref(index->pdata[0])));
+    }
+    for (guint k = 1; k < index->len; k++)
+        g_ptr_array_add(whole, expr_ref(index->pdata[k]));
+    return whole;
+}
+
 /* The access's place, with the subscripts that the statement computes after its own. */
 static Expr *element_at(const Resolver *resolver, const Expr *use, const GPtrArray *index)
 {
@@ -95,7 +128,8 @@ static Expr *field_of(Resolver *resolver, const Expr *use, const Expr *member)
     const bool is_pointed = member->op == OP_ARROW;
     const Expr *base = is_pointed ? add_pointed(resolver, owner, NULL, index)
                                   : add_subscripts(resolver, owner, index);
-    if (member->type.kind == TYPE_POINTER || (is_pointed && !names_array(base, access)))
+    if (member->type.kind == TYPE_POINTER ||
+        (is_pointed && !names_array(base, access) && !is_alias(resolver, base, access)))
         return expr_fault(member, "%s has no pointers", resolver->code->target.language);
     g_autofree char *text =
         g_strconcat(".", member->text + strlen(operator_text(member->op)), NULL);
@@ -118,6 +152,10 @@ static bool is_internal(const Resolver *resolver, const Expr *expr)
 static Expr *part_of(Resolver *resolver, const Expr *use, const Expr *base, const GPtrArray *index)
 {
     const Access *access = access_of(resolver, use);
+    if (index->len > 0 && is_alias(resolver, base, access)) {
+        g_autoptr(GPtrArray) whole = through_alias(resolver, access->alias, index);
+        return element_at(resolver, use, whole);
+    }
     if (names_array(base, access))
         return element_at(resolver, use, index);
     const bool is_known = is_internal(resolver, base) || base->kind == EXPR_MEMBER;

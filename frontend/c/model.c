@@ -49,6 +49,7 @@ static void model_clear(Model *model)
     g_hash_table_unref(model->instances);
     g_hash_table_unref(model->effects);
     g_hash_table_unref(model->finals);
+    g_ptr_array_unref(model->aliases);
     g_ptr_array_unref(model->open_calls);
     g_ptr_array_unref(model->hoisted);
     g_hash_table_unref(model->serial_finals);
@@ -105,6 +106,7 @@ static Model model_new(const Candidate *candidate, isl_ctx *ctx, const GArray *r
                    .instances = pointer_table(isl_set_free),
                    .effects = pointer_table(NULL),
                    .finals = pointer_table(g_ptr_array_unref),
+                   .aliases = list_of(expr_unref),
                    .open_calls = g_ptr_array_new(),
                    .hoisted = g_ptr_array_new(),
                    .serial_finals = pointer_table(g_ptr_array_unref),

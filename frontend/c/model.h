@@ -48,7 +48,8 @@ typedef struct {
 typedef struct {
     const Symbol *symbol; /* NULL if the memory could be any. */
     GPtrArray *steps;
-    guint shared_from; /* One more than the first step into a union or bit field, or 0. */
+    BORROWED const Expr *alias; /* As in Access. */
+    guint shared_from;          /* One more than the first step into a union or bit field, or 0. */
     bool has_fields;
     bool is_open;    /* The steps say nothing. */
     bool is_derived; /* By arithmetic on pointers, which may go on past the end of a row. */
@@ -148,6 +149,7 @@ typedef struct {
     Outcome *outcome;
     GHashTable *usages;
     Effect effect;          /* The greatest of the calls in the region. */
+    GPtrArray *aliases;     /* Those of all paths. */
     GPtrArray *open_calls;  /* Those whose effect may be any. */
     bool has_pure_calls;    /* One of them only reads memory. */
     bool has_resumed_loops; /* A loop goes on from the value that its counter has. */

@@ -217,6 +217,7 @@ static void add_access(Model *model, Reference *reference, const Array *array, c
     if (is_exact && (array->is_local || !reference->is_verbatim) && !reference->path.has_fields &&
         reference->path.steps->len == full && (!strides || full == 1))
         access->index = g_ptr_array_ref(subscripts);
+    access->alias = reference->path.is_open ? NULL : expr_ref(reference->path.alias);
     if (reference->node)
         reference->node->access = reference->statement->accesses->len;
 }

@@ -67,12 +67,25 @@ static void path_of_cast(Model *model, const Expr *cast, Path *path)
         usage_of(model, path->symbol->number)->is_punned = true;
 }
 
+static const Expr *alias_of(Model *model, const Expr *name, const Path *target)
+{
+    if (target->has_fields || g_ptr_array_find(target->steps, NULL, NULL))
+        return NULL;
+    Expr *alias = expr_new(EXPR_ELEMENT, NULL, target->steps->len);
+    alias->number = name->number;
+    for (unsigned k = 0; k < alias->count; k++)
+        alias->operands[k] = expr_ref(target->steps->pdata[k]);
+    g_ptr_array_add(model->aliases, alias);
+    return alias;
+}
+
 void path_of_pointer(Model *model, const Expr *expr, Path *path)
 {
     const Path *target = expr->kind == EXPR_NAME ? known_target(model, expr->number) : NULL;
     if (target) {
         g_ptr_array_unref(path->steps);
         *path = path_copy(target);
+        path->alias = alias_of(model, expr, target);
         return;
     }
     /* The statements of the call have been walked, so what they declare is known. */
