@@ -34,6 +34,8 @@ typedef struct {
 
 Workload *workload_of(const Program *program, const Statement *statement);
 void workload_free(Workload *work);
+/* What a function such as fabs or fmin takes. 0 for those that run long. */
+double short_call_operations(const char *name);
 
 typedef struct {
     const Array *array;

@@ -77,6 +77,12 @@ static Function function_named(const char *name)
     return (Function){name, WORK_SCALAR, LIBRARY_CALL, LIBRARY_CALL, true};
 }
 
+double short_call_operations(const char *name)
+{
+    const Function function = function_named(name);
+    return function.kind == WORK_INTEGER || function.kind == WORK_FLOAT ? function.count : 0;
+}
+
 static const Expr *body_of_callee(const Counter *counter, const Expr *call)
 {
     const Environment *environment = counter->program->environment;

@@ -1,5 +1,6 @@
 #include "search/gpu/work.h"
 
+#include "search/cost/survey.h"
 #include "transforms/gpu/graph.h"
 #include "tree/analysis/locality.h"
 #include "tree/tiles.h"
@@ -92,15 +93,26 @@ double bytes_at(const Program *program, const Place *place, const GArray *sizes)
     return fmax(footprint_bytes(program, place, place->depth, sizes), 0);
 }
 
-/* As in a minimum or maximum. */
+/* As in a minimum or maximum: "a < b ? a : b", or "if (a < b) b = a". */
 static bool picks_what_it_compares(const Expr *expr)
 {
-    const Expr *test = expr->kind == EXPR_CHOICE ? expr_bare(expr->operands[0]) : NULL;
-    bool picks = test && expr_is_comparison(test);
-    for (unsigned k = 1; picks && k < expr->count; k++)
-        picks = expr_equal(expr_bare(expr->operands[k]), expr_bare(test->operands[0])) ||
-                expr_equal(expr_bare(expr->operands[k]), expr_bare(test->operands[1]));
+    const bool is_if = expr->kind == EXPR_IF;
+    if (!is_if && expr->kind != EXPR_CHOICE)
+        return false;
+    const Expr *test = expr_bare(expr->operands[0]);
+    const Expr *picker = is_if ? expr->operands[1] : expr;
+    while (picker->kind == EXPR_BLOCK && picker->count == 1)
+        picker = picker->operands[0];
+    bool picks = expr_is_comparison(test) && (!is_if || picker->op == OP_ASSIGN);
+    for (unsigned k = !is_if; picks && k < picker->count; k++)
+        picks = expr_equal(expr_bare(picker->operands[k]), expr_bare(test->operands[0])) ||
+                expr_equal(expr_bare(picker->operands[k]), expr_bare(test->operands[1]));
     return picks;
+}
+
+static bool is_long_call(const Expr *expr)
+{
+    return expr->kind == EXPR_CALL && short_call_operations(expr->text) == 0;
 }
 
 /* A product and the sum that takes it count as one, and so do a sum of integers and its minimum. */
@@ -112,11 +124,14 @@ static double operations_in(const Expr *expr, bool is_added)
         return 0;
     if (picks_what_it_compares(expr)) {
         const double compared = operations_in(expr->operands[0], false);
-        return type_is_integer(expr->type) ? fmax(compared, 1) : compared + 2;
+        return type_is_integer(expr_bare(expr->operands[0])->operands[0]->type) ? fmax(compared, 1)
+                                                                                : compared + 2;
     }
     double count = adds || (op == OP_MULTIPLY && !is_added) || expr->kind == EXPR_CHOICE;
-    if (operator_divides(op) || expr->kind == EXPR_CALL)
-        count = expr->kind == EXPR_CALL ? CALL_OPERATIONS : DIVISION_OPERATIONS;
+    if (operator_divides(op))
+        count = DIVISION_OPERATIONS;
+    else if (expr->kind == EXPR_CALL)
+        count = is_long_call(expr) ? CALL_OPERATIONS : short_call_operations(expr->text);
     for (unsigned k = 0; k < expr->count; k++)
         count +=
             operations_in(expr->operands[k],
@@ -126,7 +141,7 @@ static double operations_in(const Expr *expr, bool is_added)
 
 static bool is_long(const Expr *expr, G_GNUC_UNUSED const void *data)
 {
-    return expr->kind == EXPR_CALL ||
+    return is_long_call(expr) ||
            ((operator_divides(expr->op) || operator_divides(operator_of_assignment(expr->op))) &&
             !type_is_integer(expr->type));
 }
