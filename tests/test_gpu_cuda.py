@@ -61,6 +61,45 @@ SWEEP = ("int steps, " + MATRIX,
 TABLE = ("int m, int n, int d[restrict m][n], int s[restrict m]",
          """for (int i = 1; i < m; i++) for (int j = 1; j < n; j++)
                 d[i][j] = (d[i - 1][j] ^ d[i][j - 1]) + (d[i - 1][j - 1] & s[i]);""")
+FACTOR = (MATRIX + ", double l[restrict n][n]",
+          """for (int i = 0; i < n; i++) for (int j = 0; j <= i; j++) {
+                 double sum = 0;
+                 for (int k = 0; k < j; k++) sum += l[i][k] * l[j][k];
+                 l[i][j] = i == j ? a[i][i] + sum / 1024 : (a[i][j] - sum) / l[j][j];
+             }""")
+FORWARDS = (MATRIX + ", double b[restrict n], double x[restrict n]",
+            """for (int i = 0; i < n; i++) {
+                   double rest = b[i];
+                   for (int j = 0; j < i; j++) rest -= a[i][j] * x[j];
+                   x[i] = rest / a[i][i];
+               }""")
+ROUTES = ("int n, unsigned char d[restrict n][n]",
+          """for (int k = 0; k < n; k++) for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) {
+                 int via = d[i][k] + d[k][j] - 3;
+                 if (via < d[i][j]) d[i][j] = via;
+             }""")
+SMOOTHING = ("int steps, int n, double *restrict a, double *restrict b",
+             """for (int t = 0; t < steps; t++) {
+                    for (int i = 1; i < n - 1; i++) for (int j = 1; j < n - 1; j++) {
+                        double around = a[i * n + j - 1] + a[i * n + j + 1];
+                        around += a[(i - 1) * n + j] + a[(i + 1) * n + j];
+                        b[i * n + j] = 0.25 * around;
+                    }
+                    for (int i = 1; i < n - 1; i++) for (int j = 1; j < n - 1; j++) a[i * n + j] = b[i * n + j];
+                }""")
+LAYER = ("int m, int c, int n, float out[restrict m][c][n][n], float in[restrict m][c][n + 2][n + 2], "
+         "float w[restrict c][c][3][3]",
+         """for (int b = 0; b < m; b++) for (int o = 0; o < c; o++)
+                for (int y = 0; y < n; y++) for (int x = 0; x < n; x++) {
+                    float sum = 0;
+                    for (int i = 0; i < c; i++) for (int v = 0; v < 3; v++) for (int u = 0; u < 3; u++)
+                        sum += in[b][i][y + v][x + u] * w[o][i][v][u];
+                    out[b][o][y][x] = sum > 0 ? sum : 0;
+                }""")
+NORM = ("int n, double x[restrict n]",
+        """double sum = 0;
+           for (int i = 0; i < n; i++) sum += x[i] * x[i];
+           for (int i = 0; i < n; i++) x[i] /= sum;""")
 
 
 @unittest.skipUnless(shutil.which("g++"), "the emulator needs a compiler for C++")
@@ -108,10 +147,57 @@ class Emulated(ShaderCase):
                 (FIELDS, "steps=500 n=1300", "steps=12 n=150", "overlap"), (ROWS, "n=2000", "n=75", "panels"),
                 (BACKWARDS, "n=2000", "n=75", "panels"), (PIVOTS, "n=2000", "n=101", "pivots"),
                 (SWEEP, "steps=500 n=2000", "steps=19 n=45", "wavefront"),
-                (TABLE, "m=9000 n=9000", "m=150 n=131", "wavefront")]:
+                (TABLE, "m=9000 n=9000", "m=150 n=131", "wavefront"), (FACTOR, "n=2000", "n=75", "panels"),
+                (FORWARDS, "n=2000", "n=150", "panels"), (ROUTES, "n=2000", "n=101", "pivots"),
+                (SMOOTHING, "steps=500 n=1300", "steps=7 n=90", "overlap"), (NORM, "n=1000000", "n=999", "single")]:
             with self.subTest(nest[1]):
                 self.assertIn(f"gpu {word}", self.verified(self.function(*nest), f"auto gpu {planned}", "history",
                                                            f"verify {sizes}"))
+
+    def test_a_fourth_parallel_loop_shares_the_launch_without_a_barrier(self):
+        output = self.verified(self.function(*LAYER), "auto gpu m=16 c=128 n=56", "history", "code",
+                               "verify m=2 c=9 n=11")
+        self.assertRegex(output, "(?s)gpu stage.*gpu fuse")
+        self.assertNotIn("pleach_grid_barrier(", output)
+
+    def test_turned_buffers(self):
+        edits = ["gpu owners", "gpu 4 4", "gpu registers 2 4", "gpu stage 8 2 at S:k"]
+        file = self.function(*PRODUCT)
+        self.verified(file, *edits, "gpu transpose", "verify m=19 n=34 p=21")
+        self.assertNotEqual(self.output(file, CUDA, *edits, "gpu transpose", "code"),
+                            self.output(file, CUDA, *edits, "code"))
+
+    def test_a_product_in_place_reads_a_snapshot(self):
+        self.assertIn("snapshot b", self.verified("inplace.c", "auto gpu m=1000 n=1200", "history", "verify m=53 n=70"))
+
+    def test_auto_writes_out_helpers_and_follows_moving_pointers(self):
+        file = self.function("int h, int w, int pitch, float *restrict out, const unsigned char *restrict in", """
+            for (int y = 0; y < h; y++) {
+                const unsigned char *p = in + y * pitch;
+                for (int x = 0; x < w; x++, p += 3) put(out, w, y, x, p[0] + p[p[2] & 1]);
+            }""", before="static void put(float *to, int w, int y, int x, float v) { to[y * w + x] = v; }\n")
+        self.assertIn("inline", self.verified(file, "auto gpu", "history", "verify h=9 w=40 pitch=125"))
+
+    def test_pointers_to_rows_and_records_are_traced_to_their_arrays(self):
+        file = self.function("int n, Cell to[restrict n][n], const Cell *restrict from, double w[restrict n][4]", """
+            for (int y = 0; y < n; y++) for (int x = 0; x < n; x++) {
+                const Cell *in = &from[y * n + x];
+                const double *row = w[x] + 1;
+                Cell *out = to[y];
+                for (int q = 0; q < 4; q++) (out + x)->f[q] = in->f[3 - q] * row[in[0].kind & 1];
+            }""", before="typedef struct { float f[4]; int kind; } Cell;\n")
+        self.verified(file, "auto gpu", "verify n=19")
+
+    def test_more_groups_than_an_axis_has(self):
+        file = self.function("int m, int n, int a[restrict m][n]",
+                             "for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) a[i][j] += i - j;")
+        self.assertIn("bit for bit", self.output(file, CUDA, "gpu 1 2", "verify m=65600 n=2"))
+
+    def test_a_ban_on_contraction_reaches_the_kernels(self):
+        nest = ("int n, double s, double a[restrict n]", "for (int i = 0; i < n; i++) a[i] = s * a[i] + 1;")
+        self.assertNotIn("pleach_product(s", self.output(self.function(*nest), CUDA, "gpu", "code"))
+        banned = self.function(*nest, before="#pragma STDC FP_CONTRACT OFF\n")
+        self.assertIn("pleach_product(s", self.verified(banned, "gpu", "code", "verify n=9"))
 
     def test_sums_are_split_only_where_their_order_is_free(self):
         start = [CUDA, "gpu owners", "gpu 4"]
@@ -179,6 +265,13 @@ class Shaders(DeviceCase):
         self.assertIn("bit for bit", self.output(self.function(*PRODUCT), "gpu owners", "gpu 4 4", "gpu registers 2 2",
                                                  "gpu stage 8 at S:k", "verify m=19 n=21 p=20"))
 
+    def test_blocked_orders_and_snapshots(self):
+        for nest, edit, sizes in [(FACTOR, "gpu panels 16", "n=37"), (ROUTES, "gpu pivots 16", "n=37"),
+                                  (SWEEP, "gpu wavefront 4 16 32", "steps=6 n=37")]:
+            with self.subTest(edit):
+                self.assertIn("bit for bit", self.output(self.function(*nest), edit, f"verify {sizes}"))
+        self.assertIn("bit for bit", self.output("inplace.c", "snapshot b", "gpu 4 4", "verify m=11 n=13"))
+
     def test_a_loop_over_pivots_takes_nine_dispatches_a_step(self):
         output = self.output(self.function(*PIVOTS), "gpu", "code", "verify n=19")
         self.assertEqual(output.count('dispatch("'), 9)
@@ -189,7 +282,8 @@ class Shaders(DeviceCase):
 class Compiled(ShaderCase):
     def test_the_choices_of_auto_compile_without_spills_and_run_without_a_device(self):
         nests = [(PRODUCT, "m=1000 n=1100 p=1200"), (SUMS, "n=2000"), (FIELDS, "steps=500 n=1300"),
-                 (BACKWARDS, "n=2000"), (PIVOTS, "n=2000"), (SWEEP, "steps=500 n=2000")]
+                 (BACKWARDS, "n=2000"), (PIVOTS, "n=2000"), (SWEEP, "steps=500 n=2000"), (ROWS, "n=2000"),
+                 (LAYER, "m=16 c=128 n=56")]
         self.write("all.c", "".join(f"void f{k}({nest[0]}) {{\n#pragma scop\n{nest[1]}\n#pragma endscop\n}}\n"
                                     for k, (nest, _) in enumerate(nests)) +
                    "int main(void) { double c = 2, a = 3, b = 4; f0(1, 1, 1, 1, (void *)&c, (void *)&a, (void *)&b);"

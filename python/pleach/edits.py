@@ -893,6 +893,25 @@ class Edits(ABC):
         """
         return self._edit("expand", [*arrays], at, force, reassociate)
 
+    def snapshot(
+        self,
+        array: int | str,
+        *,
+        at: str | None = None,
+        force: bool = False,
+        reassociate: bool = False,
+    ) -> Revision:
+        """Read an array's old values from a copy.
+
+        For C, where loops work in place but read only elements that they have not yet changed. The copy is made before
+        the loops, and then no write has to wait for those reads.
+
+        Command: snapshot ARRAY
+
+        Example: load inplace.c | snapshot b | parallel at Sum:i
+        """
+        return self._edit("snapshot", [array], at, force, reassociate)
+
     def contract(
         self,
         array: int | str,
@@ -983,14 +1002,15 @@ class Edits(ABC):
         tile loops count work groups and the loops inside them invocations; without sizes, tiles that a nest has already
         become its groups. Sequential loops outside a kernel stay on the host. From the root, a nest without parallel
         loops is rescheduled to get some. `off` makes all loops sequential again. It is short for `tile`, `gpu kernel`,
-        `gpu group x` and `gpu local x SIZE`. In a kernel, `registers POINTS...` gives each invocation a tile, `stage
-        TERMS STAGES` feeds a loop from shared memory, `tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N`
-        adds invocations that only copy. `split WAYS` shares a sum among invocations. On the host, `fuse` makes one
-        launch of many, and `overlap STEPS` one of several time steps. `owners`, `fronts`, `panels WIDTH`, `pivots
-        WIDTH` and `wavefront SIZE...` reorder loops for a device.
+        `gpu group x` and `gpu local x SIZE`, and `single` makes a kernel of one point. In a kernel, `registers
+        POINTS...` gives each invocation a tile, `stage TERMS STAGES` feeds a loop from shared memory, `transpose` turns
+        its buffers, `tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N` adds invocations that only copy.
+        `split WAYS` shares a sum among invocations. On the host, `fuse` makes one launch of many, and `overlap STEPS`
+        one of several time steps. `owners`, `fronts`, `panels WIDTH`, `pivots WIDTH` and `wavefront SIZE...` reorder
+        loops for a device.
 
-        Command: gpu [SIZE|off|kernel|group|local|registers|stage|tensor|loaders|split|fuse|overlap|owners|fronts|panels
-        |pivots|wavefront] [SIZE...]
+        Command: gpu [SIZE|off|kernel|single|group|local|registers|stage|transpose|tensor|loaders|split|fuse|overlap|own
+        ers|fronts|panels|pivots|wavefront] [SIZE...]
 
         Example: load matmul.c | gpu 16 16
         """
