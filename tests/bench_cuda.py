@@ -100,13 +100,13 @@ def hot_loop(listing: str) -> tuple[int, int]:
 
 
 def compiled(source: Path, kernel: str, folder: Path) -> Code:
-    """Of the kernels with this in their names, the one that takes most registers."""
+    """Of the kernels with this in their names, the one whose inner loop computes most."""
     cubin = folder / "kernels.cubin"
     output_of("nvcc", "-O3", "-arch=sm_90", "-cubin", source, "-o", cubin)
     usage = re.findall(r"Function (\S+):\n\s*REG:(\d+) STACK:(\d+)", output_of("cuobjdump", "-res-usage", cubin))
     codes = [Code(*hot_loop(output_of("cuobjdump", "-sass", "-fun", name, cubin)), int(registers), int(stack))
              for name, registers, stack in usage if kernel in name]
-    return max(codes, key=lambda code: code.registers)._replace(spilled=sum(code.spilled for code in codes))
+    return max(codes)._replace(spilled=sum(code.spilled for code in codes))
 
 
 def best_row(computation: Computation, table: list[str]) -> dict[str, str]:

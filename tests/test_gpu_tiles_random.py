@@ -140,11 +140,13 @@ class RandomTiles(Case):
             with self.subTest(seed=seed):
                 source, edits = kind(random.Random(seed))
                 commands = [f"config device {os.environ.get('DEVICE', 'cuda')}", *edits, "history",
-                            "verify n=45", "verify n=2"]
+                            "verify n=45", "verify n=2", "verify n=4"]
                 result = run("--keep-going", self.write("random.c", source), *flags(*commands), cwd=self.folder)
                 context = f"{source}{flags(*commands)}\n{result.stderr}"
                 self.assertNotIn("internal error", result.stderr, context)
-                self.assertEqual(result.stdout.count("bit for bit"), 2, context)
+                self.assertIn("bit for bit", result.stdout, context)
+                self.assertEqual(result.stdout.count("bit for bit") + result.stderr.count("nothing could be compared"),
+                                 3, context)
                 tiled += f"gpu {word}" in result.stdout
         self.assertGreaterEqual(tiled, len(seeds) / 3)
 

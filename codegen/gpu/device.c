@@ -12,6 +12,7 @@ static void kernel_free(Kernel *kernel)
         expr_unref(kernel->first[axis]);
         expr_unref(kernel->last[axis]);
     }
+    isl_set_free(kernel->reached);
     g_array_unref(kernel->pushes);
     g_ptr_array_unref(kernel->storages);
     g_ptr_array_unref(kernel->written);

@@ -57,6 +57,7 @@ typedef struct {
     /* The groups along each axis stand for these multiples of its step, which are over the
      * parameters and the host's counters. Fewer groups share the work among them. */
     Expr *first[AXES], *last[AXES];
+    isl_set *reached; /* The values of those, as parameters, with which it may be launched. */
     GArray *pushes;
     GPtrArray *storages, *written; /* Those that it uses, and those that it writes. */
     size_t shared_bytes;

@@ -75,12 +75,35 @@ Kernel *device_add_kernel(DeviceCode *code, const Code *mark)
     return kernel;
 }
 
-static bool add_kernel(const Host *host, Stmt *launch)
+/* Leaves out of `reached` what a condition excludes, as far as that is affine. */
+static isl_set *narrowed(TAKE isl_set *reached, TAKE Expr *condition)
+{
+    g_autoptr(Expr) owned = condition;
+    isl_set *where =
+        owned ? affine_condition(&(Affine){.ctx = isl_set_get_ctx(reached)}, owned, NULL) : NULL;
+    return where ? isl_set_intersect(reached, where) : reached;
+}
+
+static Expr *entry_condition(const Stmt *stmt)
+{
+    if (stmt->kind != STMT_FOR || !stmt->value)
+        return stmt->kind == STMT_IF ? expr_ref(stmt->condition) : NULL;
+    g_autoptr(Expr) passed =
+        expr_binary(OP_SUBTRACT, expr_indexed(EXPR_COUNTER, stmt->depth), expr_ref(stmt->value));
+    Expr *rest = expr_binary(OP_REMAINDER, expr_ref(passed), expr_ref(stmt->step));
+    return expr_binary(OP_AND, expr_ref(stmt->condition),
+                       expr_binary(OP_AND,
+                                   expr_binary(OP_GREATER_EQUAL, expr_ref(passed), expr_number(0)),
+                                   expr_binary(OP_EQUAL, rest, expr_number(0))));
+}
+
+static bool add_kernel(const Host *host, Stmt *launch, isl_set *reached)
 {
     const Code *mark = launch->source;
     launch->number = host->code->kernels->len;
     Kernel *kernel = device_add_kernel(host->code, mark);
     kernel->launch = launch;
+    kernel->reached = copy(reached);
     kernel->grid = bound_grid(&host->code->bound, mark->node);
     for (unsigned depth = 0; depth < mark->depth; depth++)
         kernel->counted |= (uint64_t)host->has_counter[depth] << depth;
@@ -94,16 +117,17 @@ static bool add_kernel(const Host *host, Stmt *launch)
     return true;
 }
 
-static bool add_kernels(Host *host, const GPtrArray *body)
+static bool add_kernels(Host *host, const GPtrArray *body, isl_set *reached)
 {
     bool is_well = true;
     for (guint k = 0; is_well && body && k < body->len; k++) {
         Stmt *stmt = body->pdata[k];
         const bool counts = stmt->step && stmt->value;
         host->has_counter[stmt->depth] |= counts;
-        is_well = stmt->kind == STMT_LAUNCH
-                      ? add_kernel(host, stmt)
-                      : add_kernels(host, stmt->body) && add_kernels(host, stmt->otherwise);
+        g_autoptr(isl_set) inside = narrowed(copy(reached), entry_condition(stmt));
+        is_well = stmt->kind == STMT_LAUNCH ? add_kernel(host, stmt, reached)
+                                            : add_kernels(host, stmt->body, inside) &&
+                                                  add_kernels(host, stmt->otherwise, reached);
         host->has_counter[stmt->depth] &= !counts;
     }
     return is_well;
@@ -111,5 +135,6 @@ static bool add_kernels(Host *host, const GPtrArray *body)
 
 bool pass_kernels(DeviceCode *code, GError **error)
 {
-    return add_kernels(&(Host){.code = code, .error = error}, code->module->body);
+    return add_kernels(&(Host){.code = code, .error = error}, code->module->body,
+                       code->module->program->context);
 }

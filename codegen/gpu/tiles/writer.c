@@ -19,6 +19,25 @@ static void find_host_values(Writer *writer, isl_set *range)
     }
 }
 
+/* The kernel will count on its context, of which isl may have left a part for the kernel to test.
+ */
+static void guard_launch(Writer *writer)
+{
+    Kernel *kernel = writer->kernel;
+    g_autoptr(Expr) test = expr_from_set(copy(writer->context), kernel->reached);
+    g_autoptr(Expr) value = writer_value(writer, test);
+    if (expr_is_number(value, 1))
+        return;
+    Stmt *guard = (Stmt *)kernel->launch;
+    Stmt *launch = g_memdup2(guard, sizeof *guard);
+    *guard = (Stmt){.kind = STMT_IF,
+                    .origin = launch->origin,
+                    .condition = expr_ref(value),
+                    .body = stmts_new()};
+    g_ptr_array_add(guard->body, launch);
+    kernel->launch = launch;
+}
+
 Writer writer_new(DeviceCode *code, Kernel *kernel)
 {
     const Tiling *tiling = kernel->grid->tiling;
@@ -32,6 +51,7 @@ Writer writer_new(DeviceCode *code, Kernel *kernel)
     writer.context = isl_set_from_basic_set(isl_set_simple_hull(isl_set_detect_equalities(
         isl_set_params(set_bind(copy(range), counter_names(), tiling->host)))));
     find_host_values(&writer, range);
+    guard_launch(&writer);
     Expr *inside = expr_number(1);
     for (unsigned k = 0; k < AXES; k++) {
         const TileAxis *axis = &tiling->axes[k];
