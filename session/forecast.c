@@ -67,14 +67,6 @@ static double gain_between(CostModel *model, double before, const State *after)
     return seconds > 0 ? before / seconds : 0;
 }
 
-double forecast_gain(const Session *session, const State *before, const State *after)
-{
-    g_autoptr(CostModel) model = can_price(before) ? model_for(session) : NULL;
-    const double gain = model ? gain_between(model, seconds_of(model, before), after) : 0;
-    isl_ctx_reset_error(session->ctx);
-    return gain;
-}
-
 GArray *forecast_nests(const Session *session)
 {
     const State *state = session_state(session);

@@ -6,8 +6,6 @@
 
 /* `given` may be NULL. */
 GArray *forecast_sizes(const Session *session, const GArray *given, GError **error);
-/* The predicted speed-up from one state to another, or 0 if the model cannot say. */
-double forecast_gain(const Session *session, const State *before, const State *after);
 /* The nests of the current tree, as NestCost; NULL if the model cannot say. */
 GArray *forecast_nests(const Session *session);
 /* "62% of the time, 18% of the peak, limited by memory" for what is at or below a node, or NULL. */

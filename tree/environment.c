@@ -141,11 +141,6 @@ isl_set *subscript_values(const Program *program, const Variable *variable, unsi
     return isl_set_coalesce(isl_set_remove_divs(values));
 }
 
-bool variable_is_table(const Variable *variable)
-{
-    return variable->dimensions->len == 2 && same_text(variable->dimensions->pdata[1], "*");
-}
-
 isl_set *array_touched(const Program *program, const Array *array)
 {
     isl_set *touched = NULL;

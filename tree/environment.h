@@ -145,8 +145,6 @@ isl_set *subscript_values(const Program *program, const Variable *variable, unsi
                           bool only_certain, bool *is_open);
 /* The elements of an array that the region touches, or NULL. */
 isl_set *array_touched(const Program *program, const Array *array);
-/* Whether it is a `double **a` or a `double *a[N]`. */
-bool variable_is_table(const Variable *variable);
 
 /* The C library's streams are part of the outside world. */
 static inline bool type_is_stream(Type type)

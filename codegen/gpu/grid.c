@@ -37,11 +37,6 @@ void bound_clear(Bound *bound)
     g_clear_pointer(&bound->sections, g_hash_table_unref);
 }
 
-bool mark_starts_grid(const Node *mark)
-{
-    return g_str_has_prefix(mark->mark, "pleach grid ");
-}
-
 const Grid *bound_grid(const Bound *bound, const Node *mark)
 {
     return g_hash_table_lookup(bound->grids, mark->mark);

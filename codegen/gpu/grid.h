@@ -47,7 +47,6 @@ Bound bound_new(const Lowered *lowered, GHashTable *tilings);
 void bound_clear(Bound *bound);
 /* For a kernel that no mark stands for. It has no group loops. */
 BORROWED const Grid *bound_add_grid(Bound *bound, const Place *place, unsigned invocations);
-bool mark_starts_grid(const Node *mark);
 /* What a mark of the bound tree stands for, or NULL. */
 BORROWED const Grid *bound_grid(const Bound *bound, const Node *mark);
 BORROWED const Section *bound_section(const Bound *bound, const Node *mark);

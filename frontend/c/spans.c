@@ -32,11 +32,6 @@ Span c_widened(const CUnit *unit, Span span)
     return (Span){span.start, last ? last->end : span.end};
 }
 
-bool c_expansion_is_empty(const CUnit *unit, Span expansion)
-{
-    return c_item_at(unit->empty_expansions, expansion.start);
-}
-
 /* The statement in whose text this one ends. */
 static const Expr *last_part(const Expr *statement)
 {

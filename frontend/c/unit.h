@@ -158,8 +158,6 @@ bool c_shares_text(const CUnit *unit, const Expr *outer, const Expr *inner);
 size_t c_previous_end(const CUnit *unit, size_t offset);
 /* Where the next text starts that is neither space, nor comment, nor a macro that makes nothing. */
 size_t c_next_start(const CUnit *unit, size_t offset);
-/* Whether the use of a macro makes no tokens. */
-bool c_expansion_is_empty(const CUnit *unit, Span expansion);
 /* The position of the first item that starts at an offset or later. Each begins with its span. */
 guint c_first_from(const GArray *items, size_t offset);
 /* The item whose span holds an offset, or NULL. */

@@ -179,8 +179,7 @@ BORROWED Object *write_shared(const Writer *writer, GPtrArray *into, const Array
 void write_store(const Writer *writer, GPtrArray *into, TAKE Expr *target, TAKE Expr *value);
 void write_barrier(const Writer *writer, GPtrArray *into);
 /* Starts a copy of `count` elements to shared memory, unless `condition` is given and fails.
- * Of a spare one, another invocation may be
- * writing what nobody will read. */
+ * Of a spare one, another invocation may be writing what nobody will read. */
 void write_fetch(const Writer *writer, GPtrArray *into, TAKE Expr *condition, TAKE Expr *target,
                  TAKE Expr *source, long count, bool is_spare);
 /* Ends a batch of such copies. */
