@@ -172,7 +172,8 @@ static bool plan_dispatches(Host *host)
             return fail(host->error,
                         "shaders count in 32 bits, which these may overflow once %s is beyond %ld",
                         setting->name, setting->value < 0 ? -largest : largest);
-    g_autoptr(GHashTable) counters = host->counters = pointer_table(NULL);
+    g_autoptr(GHashTable) counters = pointer_table(NULL);
+    host->counters = counters;
     return play(host, host->shaders->code.module->body);
 }
 

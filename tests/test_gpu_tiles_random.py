@@ -110,8 +110,10 @@ def stencil(rng):
             lines.append(f"unsigned kept = {mixed(rng, [near(rng, rng.choice(others), rank)])};")
             known = ["kept"]
         for name in written:
-            terms = [near(rng, rng.choice(others), rank) for _ in range(2)] + known + [name + own] * (rng.random() < 0.3)
-            lines.append(f"if ({others[0]}{own} & 1) " * (rng.random() < 0.2) + f"{name}{own} = {mixed(rng, terms)} + t;")
+            terms = [near(rng, rng.choice(others), rank) for _ in range(2)] + known
+            terms += [name + own] * (rng.random() < 0.3)
+            lines.append(f"if ({others[0]}{own} & 1) " * (rng.random() < 0.2) +
+                         f"{name}{own} = {mixed(rng, terms)} + t;")
         heads = [f"for (int {name} = {rng.choice('001')}; {name} < n - {rng.choice('001')}; {name}++)"
                  for name in "ij"[2 - rank:]]
         sweeps.append(f"{' '.join(heads)} {{ {' '.join(lines)} }}")
@@ -123,10 +125,12 @@ def stencil(rng):
 def wavefront(rng):
     has_time = rng.random() < 0.4
     reads = [near(rng, rng.choice("aabc"), 2) for _ in range(3)] + ["v[i]", "v[j + 1]"][:rng.randrange(3)]
-    lines = [f"unsigned kept = {mixed(rng, reads[:2])};", f"S: a[i + 2][j + 2] = {mixed(rng, ['kept', 'a[i + 1][j + 2]', 'a[i + 2][j + 1]', *reads[2:]])};"]
+    lines = [f"unsigned kept = {mixed(rng, reads[:2])};",
+             f"S: a[i + 2][j + 2] = {mixed(rng, ['kept', 'a[i + 1][j + 2]', 'a[i + 2][j + 1]', *reads[2:]])};"]
     lines += [f"b[i + 2][j + 2] = {mixed(rng, ['kept'])};"] * (rng.random() < 0.4)
     body = ("for (int t = 0; t < 7; t++) " * has_time +
-            f"for (int i = 0; i < n; i++) for (int j = 0; j < {rng.choice(['n', 'n', 'i'])}; j++) {{ {' '.join(lines)} }}")
+            f"for (int i = 0; i < n; i++) for (int j = 0; j < {rng.choice(['n', 'n', 'i'])}; j++) "
+            f"{{ {' '.join(lines)} }}")
     sizes = rng.choice(["2 8 8", "3 4 12"] if has_time else ["8 8", "16 12"])
     return function({"a": 2, "b": 2, "c": 2, "v": 1}, body), [f"gpu wavefront {sizes}"]
 

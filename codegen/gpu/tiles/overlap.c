@@ -243,8 +243,9 @@ static void write_border(const Sweeper *sweeper, GPtrArray *into, const Field *f
     const Writer *writer = sweeper->writer;
     into = write_if(writer, into, expr_ref(mask));
     Sweeper again = *sweeper;
-    g_autoptr(Expr) x = again.own[0] = write_constant(
-        writer, into, "x_own", INT_TYPE, CALL("pleach_opaque", expr_ref(sweeper->own[0])));
+    g_autoptr(Expr) x = write_constant(writer, into, "x_own", INT_TYPE,
+                                       CALL("pleach_opaque", expr_ref(sweeper->own[0])));
+    again.own[0] = x;
     g_autoptr(Expr) bits =
         write_constant(writer, into, "border", INT_TYPE, CALL("pleach_opaque", expr_ref(mask)));
     write_patch_loads(&again, into, field, bits);

@@ -113,12 +113,13 @@ void write_patch_stores(Sweeper *sweeper, GPtrArray *into, const Expr *is_last)
     const Tiling *tiling = sweeper->tiling;
     Sweeper turned = *sweeper;
     turned.gap = WARP;
-    g_autoptr(Expr) x = turned.own[0] = write_anew(
+    g_autoptr(Expr) x = write_anew(
         writer, into, "x_own",
         index_sum(index_digit(expr_grid(GRID_INVOCATION, 0), 1, WARP, tiling->invocations),
                   expr_number(-tiling->axes[0].before)));
-    g_autoptr(Expr) y = turned.own[1] =
-        write_anew(writer, into, "y_own", expr_ref(sweeper->own[1]));
+    g_autoptr(Expr) y = write_anew(writer, into, "y_own", expr_ref(sweeper->own[1]));
+    turned.own[0] = x;
+    turned.own[1] = y;
     Object *buffer = NULL;
     FOR_ITEMS (const Field, field, sweeper->fields) {
         const bool reuses = buffer && type_is_like(buffer->type, field->array->element);
