@@ -53,6 +53,7 @@ typedef struct {
     bool is_moved;                 /* The statement's own text does not name the place. */
     Operator reduction;            /* It only accumulates, in an order that is free. */
     bool keeps_order, is_position; /* As in Access. */
+    bool is_contended;             /* Other invocations of a kernel accumulate there too. */
 } Operand;
 
 typedef enum {

@@ -7,7 +7,7 @@ import unittest
 from unittest import mock
 
 from device import KERNELS, DeviceCase, ShaderCase
-from support import ROOT, SAMPLES
+from support import ROOT, SAMPLES, flags, run
 
 CUDA = "config device cuda"
 NVCC = shutil.which("nvcc")
@@ -100,6 +100,19 @@ NORM = ("int n, double x[restrict n]",
         """double sum = 0;
            for (int i = 0; i < n; i++) sum += x[i] * x[i];
            for (int i = 0; i < n; i++) x[i] /= sum;""")
+RESIDUAL = ("int steps, " + MATRIX + ", double b[restrict n][n], double r[restrict steps]",
+            """for (int t = 0; t < steps; t++) {
+                   double most = 0, sum = 0;
+                   for (int i = 1; i < n - 1; i++) for (int j = 1; j < n - 1; j++) {
+                       S: b[i][j] = (a[i - 1][j] + a[i][j - 1] + a[i][j + 1] + a[i + 1][j]) / 4;
+                       most = __builtin_fmax(most, b[i][j] - a[i][j]);
+                       sum += b[i][j] * b[i][j];
+                   }
+                   for (int i = 1; i < n - 1; i++) for (int j = 1; j < n - 1; j++) a[i][j] = b[i][j];
+                   r[t] = most + sum;
+               }""")
+BINS = ("int n, unsigned char x[restrict n], unsigned long count[restrict 256], unsigned seen[restrict 8]",
+        "for (int i = 0; i < n; i++) { S: count[x[i]]++; seen[x[i] / 32] |= 1u << x[i] % 32; }")
 
 
 @unittest.skipUnless(shutil.which("g++"), "the emulator needs a compiler for C++")
@@ -208,6 +221,33 @@ class Emulated(ShaderCase):
             for (int i = 0; i < n; i++) for (int j = i; j < n; j++) S: x[i] = a[i][j] > x[i] ? a[i][j] : x[i];""")
         self.verified(greatest, "gpu 4", "gpu split 8 at S:j", "verify n=37")
 
+    def test_a_reduction_takes_the_whole_device_where_its_order_is_free(self):
+        file = self.function(*RESIDUAL)
+        self.assertIn("illegal", self.failure(3, file, CUDA, "gpu reduce 2 4 8 at S:i"))
+        self.assertIn("with `auto gpu --reassociate`", run(file, *flags(CUDA, "auto gpu n=4000")).stderr)
+        self.assertRegex(self.output(file, CUDA, "auto gpu --reassociate n=4000", "history", "verify n=70 steps=2"),
+                         "(?s)gpu reduce.*verified")
+        self.assertIn("accumulate together", self.failure(1, file, CUDA, "gpu reduce 1 4 8 --reassociate at S:i",
+                                                          "gpu registers 2 2"))
+
+    def test_a_kernel_of_one_thread_counts_against_the_device(self):
+        for edit, is_serial in ("gpu", True), ("auto gpu --reassociate n=10000000", False):
+            code = self.output(self.function(*NORM), CUDA, edit, "code")
+            self.assertEqual(bool(re.search(r"pleach_work = [^;]*- 80.0 \* pleach_most", code)), is_serial, edit)
+
+    def test_histograms_are_updated_atomically(self):
+        self.assertIn("pleach_atomicOr(", self.verified(self.function(*BINS), "auto gpu n=10000000", "code",
+                                                        "verify n=3000"))
+
+    def test_reductions_that_invocations_cannot_share(self):
+        position = self.function("int n, int x[restrict n], int *restrict at", """
+            int best = 0;
+            for (int i = 0; i < n; i++) S: if (x[i] > best) { best = x[i]; *at = i; }""")
+        self.failure(3, position, CUDA, "gpu reduce 1 32 --reassociate at S:i")
+        greatest = self.function("int n, int x[restrict n], int m[restrict 4]",
+                                 "for (int i = 0; i < n; i++) S: if (x[i] > m[i % 4]) m[i % 4] = x[i];")
+        self.assertIn("only for sums", self.failure(1, greatest, CUDA, "gpu reduce 1 32 at S:i"))
+
     def test_fused_launches_meet_at_barriers(self):
         output = self.verified(KERNELS / "diffusion.c", "gpu 4 8", "gpu fuse at S1:t", "code", "verify n=21 steps=3")
         self.assertEqual(output.count("pleach_grid_barrier("), 2)
@@ -272,6 +312,11 @@ class Shaders(DeviceCase):
                 self.assertIn("bit for bit", self.output(self.function(*nest), edit, f"verify {sizes}"))
         self.assertIn("bit for bit", self.output("inplace.c", "snapshot b", "gpu 4 4", "verify m=11 n=13"))
 
+    def test_reductions(self):
+        self.assertIn("verified", self.output(self.function(*RESIDUAL), "gpu reduce 2 4 8 --reassociate at S:i",
+                                              "verify n=37 steps=2"))
+        self.assertIn("no atomic operations", self.failure(1, self.function(*BINS), "gpu reduce 1 32"))
+
     def test_a_loop_over_pivots_takes_nine_dispatches_a_step(self):
         output = self.output(self.function(*PIVOTS), "gpu", "code", "verify n=19")
         self.assertEqual(output.count('dispatch("'), 9)
@@ -283,7 +328,7 @@ class Compiled(ShaderCase):
     def test_the_choices_of_auto_compile_without_spills_and_run_without_a_device(self):
         nests = [(PRODUCT, "m=1000 n=1100 p=1200"), (SUMS, "n=2000"), (FIELDS, "steps=500 n=1300"),
                  (BACKWARDS, "n=2000"), (PIVOTS, "n=2000"), (SWEEP, "steps=500 n=2000"), (ROWS, "n=2000"),
-                 (LAYER, "m=16 c=128 n=56")]
+                 (LAYER, "m=16 c=128 n=56"), (RESIDUAL, "--reassociate n=4000"), (BINS, "n=10000000")]
         self.write("all.c", "".join(f"void f{k}({nest[0]}) {{\n#pragma scop\n{nest[1]}\n#pragma endscop\n}}\n"
                                     for k, (nest, _) in enumerate(nests)) +
                    "int main(void) { double c = 2, a = 3, b = 4; f0(1, 1, 1, 1, (void *)&c, (void *)&a, (void *)&b);"

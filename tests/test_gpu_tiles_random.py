@@ -135,6 +135,25 @@ def wavefront(rng):
     return function({"a": 2, "b": 2, "c": 2, "v": 1}, body), [f"gpu wavefront {sizes}"]
 
 
+def reductions(rng):
+    def update():
+        target = rng.choice(["v[0]", "v[t + 1]", "v[n + 4]", "own", "w[i]", "w[j + t]", "w[a[i][j] % 7]"])
+        value = f"({mixed(rng, ['a[i][j]', 'a[j][i + t]'])})"
+        forms = ["{0} += {1};", "{0} -= {1};", "{0} = {1} + {0};", "{0} = {0} - (unsigned long){1};", "{0}--;"]
+        if target == "own":
+            forms = [rng.choice(["{0} ^= {1};", "{0} *= {1} | 1;", "if ({1} < {0}) {0} = {1};", "{0} &= {1} | ~4u;"])
+                     ] if "own" not in chosen else [chosen["own"]]
+            chosen["own"] = forms[0]
+        return rng.choice(["", "", "if (i > t + 2) ", "if (a[j][j] & 2) "]) + rng.choice(forms).format(target, value)
+
+    chosen = {}
+    body = (f"for (int t = 0; t < 3; t++) {{ unsigned own = a[t][t]; "
+            f"{loop(rng, 'i', rng.choice(['0', 't']), 'n')} for (int j = 1; j < {rng.choice(['n', 'i'])}; j++) "
+            f"{{ S: b[i][j] += t; {' '.join(update() for _ in range(rng.choice([1, 2, 3])))} }} b[t][0] = own; }}")
+    edits = [f"gpu reduce {rng.choice(['1 4 8', '3 3 5', '2 32', '1 1 1', '4 2 16'])} at S:i"]
+    return function({"a": 2, "b": 2, "v": 1, "w": 1}, body), edits + ["gpu fuse at S:t"] * (rng.random() < 0.3)
+
+
 @unittest.skipUnless(shutil.which("g++"), "the emulator needs a compiler for C++")
 class RandomTiles(Case):
     def check(self, kind, word):
@@ -168,3 +187,6 @@ class RandomTiles(Case):
 
     def test_wavefronts(self):
         self.check(wavefront, "wavefront")
+
+    def test_reductions(self):
+        self.check(reductions, "reduce")

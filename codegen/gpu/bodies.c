@@ -231,9 +231,55 @@ static bool only_sets_pointer(const Resolver *resolver, const Expr *expr)
             (statement->declares || (access && !access->array->is_live)));
 }
 
+static bool is_equal(const Expr *expr, const void *other)
+{
+    return expr_equal(expr, other);
+}
+
+/* What "x += e", "x++" or "x = x + e" brings to x, and by which operator. */
+static const Expr *contribution_of(const Expr *update, Operator *op)
+{
+    *op = expr_is_step(update) ? (update->op == OP_INCREMENT ? OP_ADD : OP_SUBTRACT)
+                               : operator_of_assignment(update->op);
+    if (update->op != OP_ASSIGN)
+        return expr_is_step(update) ? NULL : update->operands[1];
+    const Expr *value = update->operands[1];
+    while (value->kind == EXPR_CAST)
+        value = value->operands[0];
+    *op = value->op;
+    return value->operands[expr_any(value->operands[0], is_equal, expr_bare(update->operands[0]))];
+}
+
+static bool is_contended(const Resolver *resolver, const Expr *expr)
+{
+    const Expr *target =
+        expr_is_assignment(expr) || expr_is_step(expr) ? expr_bare(expr->operands[0]) : NULL;
+    return target && target->access && stmt_operand(resolver->instance, target)->is_contended;
+}
+
+static Expr *atomic_update(Resolver *resolver, const Expr *update)
+{
+    const Type type = update->operands[0]->type;
+    Operator op = OP_NONE;
+    const Expr *contribution = contribution_of(update, &op);
+    Expr *value = contribution ? expr_map(contribution, resolved, resolver) : expr_number(1);
+    value->type = contribution ? contribution->type : INT_TYPE;
+    value = in_place_of(update->operands[0], expr_unary(EXPR_CAST, NULL, value));
+    if (op == OP_SUBTRACT)
+        value = in_place_of(update->operands[0], expr_prefix(OP_NEGATE, value));
+    Expr *call = expr_pair(EXPR_CALL, ATOMIC_UPDATE,
+                           expr_map(update->operands[0], resolved, resolver), value);
+    call->op = op == OP_SUBTRACT ? OP_ADD : op;
+    call->type = type;
+    call->span = update->span;
+    return call;
+}
+
 static Expr *resolved(const Expr *expr, void *data)
 {
     Resolver *resolver = data;
+    if (is_contended(resolver, expr))
+        return atomic_update(resolver, expr);
     if (only_sets_pointer(resolver, expr))
         return expr_new(EXPR_BLOCK, NULL, 0);
     if (expr->kind == EXPR_DECLARATION)

@@ -147,7 +147,7 @@ bool device_code_init(DeviceCode *code, Generator *generator, const Program *pro
     code->module->arranged = code->arranged;
     code->module->bound = &code->bound;
     pass_build(code->module, code->host);
-    if (!pass_kernels(code, error) || !pass_tiles(code, error))
+    if (!pass_kernels(code, error) || !pass_tiles(code, error) || !pass_reductions(code, error))
         return false;
     pass_registers(code->module);
     pass_bodies(code);

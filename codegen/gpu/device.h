@@ -78,6 +78,9 @@ typedef struct {
 
 #define FUSED UINT_MAX
 
+/* A call of this name combines its second operand with its first, by its `op`. */
+#define ATOMIC_UPDATE "atomic update"
+
 /* What lowering must know of a language and its devices. */
 typedef struct {
     const char *language;
@@ -123,13 +126,15 @@ BORROWED const Constant *device_constant(const DeviceCode *code, const Expr *nam
 /* Adds a push, unless the kernel has one for that object. */
 void kernel_push(Kernel *kernel, const Push *push);
 
-/* The passes, in their order; pass_registers runs after the first. Each is in the file of its name.
+/* The passes, in their order; pass_registers runs after the third. Each is in the file of its name.
  */
 
 /* Makes a Kernel of each launch, and finds how many groups it has. */
 bool pass_kernels(DeviceCode *code, GError **error);
 /* tiles/plan.c: writes the bodies of the kernels with register tiles. */
 bool pass_tiles(DeviceCode *code, GError **error);
+/* tiles/reductions.c: lets the invocations of the other kernels accumulate together. */
+bool pass_reductions(DeviceCode *code, GError **error);
 /* Puts elements and index expressions into each instance's syntax, which then stands on its own. */
 void pass_bodies(DeviceCode *code);
 /* Decides where each array lives, and addresses its elements there. */

@@ -153,11 +153,15 @@ bool transfer_of(const DeviceCode *code, const Storage *storage, Transfer *trans
     return true;
 }
 
-GPtrArray *work_estimate(const Program *program)
+GPtrArray *work_estimate(const Program *program, const Place *place)
 {
     GPtrArray *products = list_of(g_ptr_array_unref);
     g_autoptr(Place) root = place_root(program->original);
     FOR_EACH (const Tuple, tuple, place_statements(root)) {
+        if (place && !(place_instances(place, tuple) && place_instances(root, tuple) &&
+                       holds(isl_set_is_subset(place_instances(root, tuple),
+                                               place_instances(place, tuple)))))
+            continue;
         GPtrArray *factors = list_of(expr_unref);
         g_ptr_array_add(products, factors);
         for (unsigned k = 0; place_instances(root, tuple) && k < tuple->rank; k++) {

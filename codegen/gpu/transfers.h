@@ -21,5 +21,6 @@ bool transfer_of(const DeviceCode *code, const Storage *storage, Transfer *trans
 void transfer_clear(Transfer *transfer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Transfer, transfer_clear)
 
-/* For each statement, a GPtrArray of Expr whose product is about its number of instances. */
-GPtrArray *work_estimate(const Program *program);
+/* For each statement, a GPtrArray of Expr whose product is about its number of instances. If
+ * `place` is given, only for those that run nowhere else. */
+GPtrArray *work_estimate(const Program *program, const Place *place);

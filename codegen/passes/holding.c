@@ -85,7 +85,7 @@ static void survey_stmt(Survey *survey, const Stmt *stmt, GPtrArray *path, bool 
                              g_ptr_array_copy(path, NULL, NULL),
                              is_sure && operand->is_certain && !stmt->condition,
                              NULL};
-        survey->has_doubt |= !operand->is_exact;
+        survey->has_doubt |= !operand->is_exact || operand->is_contended;
         g_array_append_val(survey->touches, touch);
     }
     survey->has_copies |= stmt->is_copy;

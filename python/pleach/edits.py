@@ -1005,12 +1005,12 @@ class Edits(ABC):
         `gpu group x` and `gpu local x SIZE`, and `single` makes a kernel of one point. In a kernel, `registers
         POINTS...` gives each invocation a tile, `stage TERMS STAGES` feeds a loop from shared memory, `transpose` turns
         its buffers, `tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N` adds invocations that only copy.
-        `split WAYS` shares a sum among invocations. On the host, `fuse` makes one launch of many, and `overlap STEPS`
-        one of several time steps. `owners`, `fronts`, `panels WIDTH`, `pivots WIDTH` and `wavefront SIZE...` reorder
-        loops for a device.
+        `split WAYS` shares a sum among invocations, and `reduce POINTS SIZE...` among all groups. On the host, `fuse`
+        makes one launch of many, and `overlap STEPS` one of several time steps. `owners`, `fronts`, `panels WIDTH`,
+        `pivots WIDTH` and `wavefront SIZE...` reorder loops for a device.
 
-        Command: gpu [SIZE|off|kernel|single|group|local|registers|stage|transpose|tensor|loaders|split|fuse|overlap|own
-        ers|fronts|panels|pivots|wavefront] [SIZE...]
+        Command: gpu [SIZE|off|kernel|single|group|local|registers|stage|transpose|tensor|loaders|split|reduce|fuse|over
+        lap|owners|fronts|panels|pivots|wavefront] [SIZE...]
 
         Example: load matmul.c | gpu 16 16
         """

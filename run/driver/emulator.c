@@ -47,7 +47,7 @@ typedef struct {
     Triple index;
     int rank;
     unsigned epoch;
-    unsigned last_in; /* The phase in which it drew the last ticket, after all others had read. */
+    unsigned last_in; /* The phase in which it drew the last ticket, and so follows all others. */
     char *shared;
     Barrier barriers[2], warps[MOST_THREADS / WARP]; /* Of all its threads, and of some. */
     double operands[2][MOST_THREADS][3];
@@ -161,9 +161,9 @@ static Stamp stamp_now(void)
     return (Stamp){phase, current->block->epoch, current->block->rank, current->rank};
 }
 
-static bool is_over(const Stamp *read)
+static bool is_over(const Stamp *access)
 {
-    return current->block->last_in == phase && read->block != current->block->rank;
+    return current->block->last_in == phase && access->block != current->block->rank;
 }
 
 static void note(const void *address, size_t bytes, bool writes)
@@ -177,7 +177,7 @@ static void note(const void *address, size_t bytes, bool writes)
     const size_t offset = (size_t)((const char *)address - buffer->start);
     for (size_t k = offset / buffer->grain; k * buffer->grain < offset + bytes; k++) {
         Cell *cell = &buffer->cells[k];
-        if (is_concurrent(&cell->write, &now) ||
+        if ((is_concurrent(&cell->write, &now) && (writes || !is_over(&cell->write))) ||
             (writes && !is_over(&cell->read) && is_concurrent(&cell->read, &now)))
             die(buffer->is_shared ? "a race: two threads touch one element of shared memory, and "
                                     "no barrier is between them"

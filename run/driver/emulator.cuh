@@ -49,6 +49,20 @@ inline void pleach_grid_barrier(unsigned *, unsigned &) { pleach_all_blocks_meet
 template <int latest> void pleach_await() { pleach_await_batches(latest); }
 template <class T> T pleach_product(T x, T y) { return x * y; }
 
+// Fibres take turns, and pleach_move checks only the bounds.
+#define PLEACH_ATOMIC(name, op)                       \
+  template <class T> void name(T &element, T value)   \
+  {                                                   \
+    T old;                                            \
+    pleach_move(&old, &element, sizeof old);          \
+    value = old op value;                             \
+    pleach_move(&element, &value, sizeof value);      \
+  }
+PLEACH_ATOMIC(pleach_atomicAdd, +)
+PLEACH_ATOMIC(pleach_atomicAnd, &)
+PLEACH_ATOMIC(pleach_atomicOr, |)
+PLEACH_ATOMIC(pleach_atomicXor, ^)
+
 template <class T> T pleach_from_lane(T value, int offset)
 {
   pleach_warp_exchange(&value, sizeof value, offset);

@@ -16,6 +16,8 @@ static const double SERIAL_SECONDS = 40e-9, BUSY_SECONDS = 2e-11;
 
 static const double MINOR_PART = 0.02;
 
+enum { LONG_SUM = 100000 };
+
 static Price plan(const Planner *planner, Trial *trial, size_t at);
 
 static Price as_serial(const Planner *planner, const Place *place)
@@ -158,6 +160,14 @@ static Price plan_band(const Planner *planner, Trial *trial, const Place *band)
         const Price price = plan_batches(planner, &attempt, at, count);
         keep_cheaper(&best, &least, &attempt, price);
     }
+    if (count == 0 && has_free_sum(trial, band))
+        try_plan(planner, trial, at, plan_reduction, &best, &least);
+    /* Each of some long sums may get the whole device in turn. */
+    g_autoptr(Place) body = place_child(band, 0);
+    if (count == 1 && node_loop_count(band->node) == 1 && has_free_sum(trial, band) &&
+        instances_at(band, planner->sizes) >=
+            LONG_SUM * iterations_at(body, planner->sizes, body->depth))
+        try_plan(planner, trial, at, plan_on_host, &best, &least);
     const bool is_open = count <= 1 && loops_below(band) >= 2 + count && band->depth == 0;
     const double unblocked = least.seconds;
     for (size_t k = 0; is_open && least.seconds == unblocked && k < G_N_ELEMENTS(blocked); k++)
@@ -196,29 +206,52 @@ static bool is_serial_run(const Trial *trial, const Place *place)
     return unless_parallel;
 }
 
-static Price plan(const Planner *planner, Trial *trial, size_t at)
+static Price plan_parts(const Planner *planner, Trial *trial, size_t at)
 {
     g_autoptr(Place) place = trial_place(trial, at);
-    if (technique_at(place->node) == TECHNIQUE_PANELS)
-        return panels_price(planner, trial, place);
-    const Price single = place->parent && is_serial_run(trial, place)
-                             ? plan_kernel(planner, trial, at, 0, 1)
-                             : REFUSED;
-    if (isfinite(single.seconds))
-        return single;
     if (place->node->kind == NODE_BAND && !(place->node->features & HAS_KERNEL))
         return plan_band(planner, trial, place);
     return place->node->kind == NODE_LEAF ? as_serial(planner, place)
                                           : plan_inside(planner, trial, at);
 }
 
+static Price plan(const Planner *planner, Trial *trial, size_t at)
+{
+    g_autoptr(Place) place = trial_place(trial, at);
+    if (technique_at(place->node) == TECHNIQUE_PANELS)
+        return panels_price(planner, trial, place);
+    g_auto(Trial) best = trial_copy(trial);
+    Price least = place->parent && is_serial_run(trial, place)
+                      ? plan_kernel(planner, &best, at, 0, 1)
+                      : REFUSED;
+    if (!isfinite(least.seconds))
+        return plan_parts(planner, trial, at);
+    if (has_free_sum(trial, place))
+        try_plan(planner, trial, at, plan_parts, &best, &least);
+    trial_adopt(trial, &best);
+    return least;
+}
+
+static Price plan_as_written(const Planner *planner, Trial *trial, size_t at)
+{
+    const Price price = plan(planner, trial, at);
+    g_autoptr(Place) place = trial_place(trial, at);
+    return node_has_loops_of(place->node, 0, GPU_GROUP) ? price : REFUSED;
+}
+
 static Price plan_by_owners(const Planner *planner, Trial *trial, size_t at)
 {
     if (do_gpu(trial, (Cursor){at, 0}, "owners", NULL, 0))
         trial_explain(trial, "each nest gets its parallel loops outermost");
-    const Price price = plan(planner, trial, at);
-    g_autoptr(Place) place = trial_place(trial, at);
-    return node_has_loops_of(place->node, 0, GPU_GROUP) ? price : REFUSED;
+    return plan_as_written(planner, trial, at);
+}
+
+static bool has_reduced(const Trial *trial)
+{
+    FOR_EACH (const char, command, trial->commands)
+        if (g_str_has_prefix(command, "gpu reduce"))
+            return true;
+    return false;
 }
 
 static Price plan_with_snapshots(const Planner *planner, Trial *trial, size_t at)
@@ -243,6 +276,9 @@ static Price plan_whole(const Planner *planner, Trial *trial, size_t at, GError 
     g_auto(Trial) best = trial_copy(trial);
     Price least = plan_by_owners(planner, &best, at);
     try_plan(planner, trial, at, plan_with_snapshots, &best, &least);
+    /* A sum need not be parted from the statements that compute its terms. */
+    if (has_reduced(&best))
+        try_plan(planner, trial, at, plan_as_written, &best, &least);
     if (!isfinite(least.seconds))
         fail(error, "no order was found in which these loops have parallel work for a GPU");
     if (!isfinite(least.seconds) || !generates(planner, &best, error))

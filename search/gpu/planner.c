@@ -28,7 +28,8 @@ bool do_gpu(Trial *trial, Cursor at, const char *word, const long *numbers, size
     Call *call = word ? EDIT(gpu, arg_name(word)) : edit_call(&transform_gpu, NULL, 0);
     for (size_t k = 0; k < count; k++)
         call_add(call, arg_number(numbers[k]));
-    call->reassociates = trial->reassociates && same_text(word, "split");
+    call->reassociates =
+        trial->reassociates && (same_text(word, "split") || same_text(word, "reduce"));
     return trial_do(trial, at, call);
 }
 

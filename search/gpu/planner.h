@@ -65,3 +65,7 @@ typedef Price HostPlan(const Planner *planner, Trial *trial, size_t at);
 HostPlan plan_overlapped, plan_panels, plan_waves, plan_pivots;
 /* Of the kernel under the mark of `gpu panels`. */
 Price panels_price(const Planner *planner, const Trial *trial, const Place *mark);
+
+/* reducing.c */
+bool has_free_sum(const Trial *trial, const Place *place);
+HostPlan plan_reduction;

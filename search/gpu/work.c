@@ -54,6 +54,12 @@ static isl_set *at_sizes(TAKE isl_set *set, const GArray *sizes)
     return isl_set_project_out_all_params(set_at(set, sizes));
 }
 
+double points_in(TAKE isl_set *set, const GArray *sizes)
+{
+    g_autoptr(isl_set) fixed = at_sizes(set, sizes);
+    return volume(fixed, 0, set_rank(fixed));
+}
+
 double iterations_at(const Place *place, const GArray *sizes, unsigned count)
 {
     g_autoptr(isl_set) range = at_sizes(place_range(place), sizes);

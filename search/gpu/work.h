@@ -17,3 +17,5 @@ long taps_inside(const Place *band, size_t member);
 StepWork step_work(const Program *program, const Place *place);
 /* Under the mark of `gpu wavefront`. */
 Waves waves_at(const Place *mark, const GArray *sizes);
+/* About how many a set has, or 0 if it has no bounds. */
+double points_in(TAKE isl_set *set, const GArray *sizes);

@@ -9,6 +9,8 @@
 
 #include <math.h>
 
+enum { MOST_POINTS = 4096 };
+
 #define MAPPED_ALREADY "this is mapped already; `undo` or `gpu off` takes that back"
 
 typedef struct {
@@ -17,6 +19,7 @@ typedef struct {
     size_t most;       /* How many loops of a nest to map. */
     bool trusts_flags; /* Without dependences, `coincident` is all that there is to go by. */
     bool may_reschedule;
+    long points; /* Of an invocation along the outermost loop, or 0 for 1. */
 } Mapper;
 
 static bool node_is_mapped(const Node *node)
@@ -178,7 +181,8 @@ static Node *kernel_of(const Mapper *mapper, const Place *band, size_t count)
                 count);
     for (size_t k = 0; k < count; k++) {
         const Loop *point = nest_loop(&nest, nest.cursor + k);
-        const long span = groups[k].group_size * nest_stride(&nest, nest.cursor + k);
+        const long span = groups[k].group_size * nest_stride(&nest, nest.cursor + k) *
+                          (k == 0 ? MAX(mapper->points, 1) : 1);
         groups[k].name = name_derived(mapper->program, point->name, "t");
         groups[k].value = value_rounded(point->value, span, 0);
         groups[k].coincident = point->coincident;
@@ -314,20 +318,21 @@ Node *gpu_mapped(const Program *program, const Place *place)
     return mapped(&(Mapper){.program = program, .most = AXES}, place);
 }
 
-static bool read_sizes(const Call *call, Mapper *mapper, GError **error)
+static bool read_sizes(const Call *call, size_t first, Mapper *mapper, GError **error)
 {
     long invocations = 1;
-    for (size_t k = 0; k < call_count(call); k++) {
-        if (k == AXES)
+    for (size_t k = first; k < call_count(call); k++) {
+        if (k == first + AXES)
             return call_fail(call, k, error, "a work group has at most three dimensions");
-        if (!call_number(call, k, "a group size", 1, MOST_INVOCATIONS, &mapper->sizes[k], error))
+        if (!call_number(call, k, "a group size", 1, MOST_INVOCATIONS, &mapper->sizes[k - first],
+                         error))
             return false;
-        if ((invocations *= mapper->sizes[k]) > MOST_INVOCATIONS)
+        if ((invocations *= mapper->sizes[k - first]) > MOST_INVOCATIONS)
             return call_fail(call, k, error,
                              "a group would have %ld invocations, and the limit is %d", invocations,
                              MOST_INVOCATIONS);
     }
-    mapper->most = call_count(call) ? call_count(call) : AXES;
+    mapper->most = call_count(call) ? call_count(call) - first : AXES;
     return true;
 }
 
@@ -371,8 +376,18 @@ static bool map_regardless(Edit *edit, const Mapper *mapper, GError **error)
     if (!band)
         return fail(error, "there is no loop at or below the cursor to map");
     g_auto(Nest) nest = nest_at(band, 0);
-    const size_t count = MIN(MAX(call_count(edit->call), 1), nest_inner_count(&nest));
+    const size_t count = MIN(mapper->sizes[0] ? mapper->most : 1, nest_inner_count(&nest));
     return edit_replace(edit, band, kernel_of(mapper, band, count));
+}
+
+static bool gpu_reduce(Edit *edit, GError **error)
+{
+    Mapper mapper = {0};
+    if (!call_number(edit->call, 1, "a number of points", 1, MOST_POINTS, &mapper.points, error) ||
+        !read_sizes(edit->call, 2, &mapper, error) || !gpu_start_reordering(edit, error))
+        return false;
+    mapper.program = edit_program(edit);
+    return map_regardless(edit, &mapper, error);
 }
 
 static bool gpu_pivots(Edit *edit, GError **error)
@@ -406,6 +421,7 @@ static const struct {
              {"tensor", " ROWS COLUMNS", 2, 2, gpu_tensor},
              {"loaders", " INVOCATIONS", 1, 1, gpu_loaders},
              {"split", " WAYS", 1, 1, gpu_split},
+             {"reduce", " POINTS SIZE...", 2, 1 + AXES, gpu_reduce},
              {"fuse", "", 0, 0, gpu_fuse},
              {"overlap", " [STEPS [ROWS [COLUMNS [WARPS]]]]", 0, 4, gpu_overlap},
              {"owners", "", 0, 0, gpu_owners},
@@ -426,7 +442,7 @@ static bool gpu(Edit *edit, GError **error)
                          FORMS[k].word, FORMS[k].arguments);
     }
     Mapper mapper = {0};
-    if (!read_sizes(edit->call, &mapper, error))
+    if (!read_sizes(edit->call, 0, &mapper, error))
         return false;
     if (place_is_in_kernel(edit->place))
         return fail(error, MAPPED_ALREADY);
@@ -457,7 +473,8 @@ static bool gpu(Edit *edit, GError **error)
 
 const Transform transform_gpu = {
     {"gpu",
-     "[SIZE|off|kernel|single|group|local|registers|stage|transpose|tensor|loaders|split|fuse|"
+     "[SIZE|off|kernel|single|group|local|registers|stage|transpose|tensor|loaders|split|reduce|"
+     "fuse|"
      "overlap|owners|fronts|panels|pivots|wavefront] [SIZE...]",
      "Map parallel loops to the work groups of GPU kernels",
      "Up to three loops of each nest at or below the cursor are tiled by the sizes, from the "
@@ -470,7 +487,8 @@ const Transform transform_gpu = {
      "tile, "
      "`stage TERMS STAGES` feeds a loop from shared memory, `transpose` turns its buffers, "
      "`tensor ROWS COLUMNS` runs it on tensor cores, and `loaders N` adds invocations that only "
-     "copy. `split WAYS` shares a sum among invocations. On the host, `fuse` makes one launch of "
+     "copy. `split WAYS` shares a sum among invocations, and `reduce POINTS SIZE...` among all "
+     "groups. On the host, `fuse` makes one launch of "
      "many, and `overlap STEPS` one of several time steps. `owners`, `fronts`, `panels WIDTH`, "
      "`pivots WIDTH` and `wavefront SIZE...` reorder loops for a device.",
      "matmul.c | gpu 16 16", NULL},

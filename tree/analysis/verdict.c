@@ -166,7 +166,6 @@ static bool is_excused(const Judge *judge, const Dependence *dependence, const L
     const Access *source = dependence->source;
     return source && source->combiner && source->combiner == dependence->sink->combiner &&
            names_contain(place_tree(judge->top)->reassociated, source->array->spelling) &&
-           !(loop && loop->gpu != GPU_NONE) &&
            (!keeps_order(dependence) || (loop && loop->parallel && is_only_threaded(loop)));
 }
 

@@ -3,6 +3,25 @@
 
 #include "ir/linear.h"
 
+Stmt *wrap_launch(Kernel *kernel, StmtKind kind)
+{
+    Stmt *outer = (Stmt *)kernel->launch;
+    Stmt *launch = g_memdup2(outer, sizeof *outer);
+    *outer = (Stmt){.kind = kind, .origin = launch->origin, .body = stmts_new()};
+    g_ptr_array_add(outer->body, launch);
+    kernel->launch = launch;
+    return outer;
+}
+
+Expr *rank_in_group(const Grid *grid)
+{
+    Expr *rank = expr_number(0);
+    for (unsigned axis = AXES; axis-- > 0;)
+        if (grid->size[axis] > 1)
+            rank = index_sum(index_times(rank, grid->size[axis]), expr_grid(GRID_INVOCATION, axis));
+    return rank;
+}
+
 GPtrArray *write_host(Writer *writer)
 {
     Stmt *launch = (Stmt *)writer->kernel->launch;
@@ -82,7 +101,7 @@ Expr *write_is_last(const Writer *writer, GPtrArray *into, Object *tickets, TAKE
         element_with(write_shared(writer, into, tickets->source, "_drawn", (long[AXES]){1}),
                      expr_number(0), NULL, NULL);
     GPtrArray *first = write_if(
-        writer, into, expr_binary(OP_EQUAL, expr_grid(GRID_INVOCATION, 0), expr_number(0)));
+        writer, into, expr_binary(OP_EQUAL, rank_in_group(writer->kernel->grid), expr_number(0)));
     const bool has_own = writer->code->target.has_extras;
     if (!has_own)
         write_store(writer, first, NULL, call_of_list("memoryBarrier", NULL, 0));
@@ -90,6 +109,8 @@ Expr *write_is_last(const Writer *writer, GPtrArray *into, Object *tickets, TAKE
         write_constant(writer, first, "ticket", INT_TYPE,
                        has_own ? CALL("pleach_ticket", expr_ref(counter), expr_ref(last))
                                : CALL("atomicAdd", expr_ref(counter), expr_number(1)));
+    if (!has_own)
+        write_store(writer, first, NULL, call_of_list("memoryBarrier", NULL, 0));
     write_store(writer, first, expr_ref(drawn), expr_ref(ticket));
     write_store(writer,
                 write_if(writer, first, expr_binary(OP_EQUAL, expr_ref(ticket), expr_ref(last))),

@@ -364,10 +364,24 @@ static Node *standing_for(DeviceCode *code, TAKE Tiling *tiling)
     return node_mark(name, node_leaf());
 }
 
+static bool check_uncontended(const Program *program, const Place *place, GError **error)
+{
+    g_autoptr(GPtrArray) arrays = contended_arrays(program, place);
+    return arrays->len == 0 || fail(error,
+                                    "invocations accumulate together in %s, which takes a kernel "
+                                    "without tiles of its own",
+                                    ((const Array *)arrays->pdata[0])->spelling);
+}
+
 static Node *hollowed(DeviceCode *code, const Program *program, const Place *place, GError **error)
 {
     const Node *node = place->node;
-    if (technique_at(node) == TECHNIQUE_OVERLAP && code->target.has_extras) {
+    const TechniqueKind kind = technique_at(node);
+    const bool has_registers = node->kind == NODE_BAND && node_is_kernel(place->parent->node) &&
+                               asks_for_registers(node_child(node, 0));
+    if ((has_registers || kind >= TECHNIQUE_OVERLAP) && !check_uncontended(program, place, error))
+        return NULL;
+    if (kind == TECHNIQUE_OVERLAP && code->target.has_extras) {
         Tiling *tiling = overlap_plan(program, place, error);
         return tiling ? overlap_loops(tiling, standing_for(code, tiling)) : NULL;
     }
@@ -375,16 +389,15 @@ static Node *hollowed(DeviceCode *code, const Program *program, const Place *pla
         [TECHNIQUE_WAVEFRONT] = wavefront_plan,
         [TECHNIQUE_PIVOTS] = pivots_plan,
         [TECHNIQUE_PANELS] = panels_plan};
-    if (plans[technique_at(node)]) {
-        Tiling *tiling = plans[technique_at(node)](program, place, error);
+    if (plans[kind]) {
+        Tiling *tiling = plans[kind](program, place, error);
         Node *kernel = tiling ? node_mark(KERNEL_MARK, standing_for(code, tiling)) : NULL;
         if (kernel)
             kernel->origin = node->origin;
         return kernel;
     }
     Node *draft = node_redraft(node);
-    if (node->kind == NODE_BAND && node_is_kernel(place->parent->node) &&
-        asks_for_registers(node_child(node, 0))) {
+    if (has_registers) {
         Tiling *tiling = register_plan(code, program, place, error);
         for (size_t k = 0; tiling && k < node_loop_count(node); k++)
             node_loop(draft, k)->group_size = (unsigned)tiling->axes[node_loop(node, k)->axis].tile;

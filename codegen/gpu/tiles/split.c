@@ -31,21 +31,11 @@ static Expr *value_of(const Partial *partial)
     return element_with(partial->held->registers, NULL, NULL, NULL);
 }
 
-/* An operation that may see a value twice starts from the point's own. */
 static Expr *start_of(const Partial *partial, const Expr *worker)
 {
-    if (partial->op == OP_ADD || partial->op == OP_MULTIPLY || partial->op == OP_BIT_XOR)
+    if (!reduction_repeats(partial->op))
         return expr_number(partial->op == OP_MULTIPLY);
     return element_with(partial->parts, expr_ref(worker), NULL, NULL);
-}
-
-static Expr *combined(Operator op, TAKE Expr *first, TAKE Expr *second)
-{
-    if (op != OP_MIN && op != OP_MAX)
-        return expr_binary(op, first, second);
-    return expr_choice(
-        expr_binary(op == OP_MIN ? OP_LESS : OP_GREATER, expr_ref(second), expr_ref(first)), second,
-        first);
 }
 
 bool write_split_loop(Tiler *tiler, GPtrArray *into, const Place *band, const Expr *first,
@@ -97,11 +87,12 @@ bool write_split_loop(Tiler *tiler, GPtrArray *into, const Place *band, const Ex
     body = write_loop(writer, write_if(writer, into, expr_ref(tiler->is_worker)), "way",
                       expr_number(1), expr_number(ways - 1), 8, &way);
     FOR_ITEMS (const Partial, partial, partials)
-        write_store(writer, body, value_of(partial),
-                    combined(partial->op, value_of(partial),
-                             element_with(partial->parts,
-                                          index_sum(expr_times(way, workers), expr_ref(number)),
-                                          NULL, NULL)));
+        write_store(
+            writer, body, value_of(partial),
+            reduction_step(partial->op, value_of(partial),
+                           element_with(partial->parts,
+                                        index_sum(expr_times(way, workers), expr_ref(number)), NULL,
+                                        NULL)));
     write_barrier(writer, into);
     return true;
 }

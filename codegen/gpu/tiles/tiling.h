@@ -205,7 +205,23 @@ bool write_panel_tiles(Writer *writer, GError **error);
 bool write_wavefront_tiles(Writer *writer, GError **error);
 bool write_pivot_tiles(Writer *writer, GError **error);
 
+/* reductions.c */
+
+/* The arrays in which the mapped loops at or below a place accumulate together. */
+GPtrArray *contended_arrays(const Program *program, const Place *place);
+Expr *reduction_step(Operator op, TAKE Expr *first, TAKE Expr *second);
+
+/* Whether an operation may see a value twice, so that partial results can start from any. */
+static inline bool reduction_repeats(Operator op)
+{
+    return op != OP_ADD && op != OP_MULTIPLY && op != OP_BIT_XOR;
+}
+
 /* launches.c */
+
+/* Puts a new statement around the kernel's launch. */
+BORROWED Stmt *wrap_launch(Kernel *kernel, StmtKind kind);
+Expr *rank_in_group(const Grid *grid);
 
 /* The body that takes the place of the one launch that isl made. */
 BORROWED GPtrArray *write_host(Writer *writer);

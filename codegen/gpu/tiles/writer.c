@@ -26,16 +26,8 @@ static void guard_launch(Writer *writer)
     Kernel *kernel = writer->kernel;
     g_autoptr(Expr) test = expr_from_set(copy(writer->context), kernel->reached);
     g_autoptr(Expr) value = writer_value(writer, test);
-    if (expr_is_number(value, 1))
-        return;
-    Stmt *guard = (Stmt *)kernel->launch;
-    Stmt *launch = g_memdup2(guard, sizeof *guard);
-    *guard = (Stmt){.kind = STMT_IF,
-                    .origin = launch->origin,
-                    .condition = expr_ref(value),
-                    .body = stmts_new()};
-    g_ptr_array_add(guard->body, launch);
-    kernel->launch = launch;
+    if (!expr_is_number(value, 1))
+        wrap_launch(kernel, STMT_IF)->condition = expr_ref(value);
 }
 
 Writer writer_new(DeviceCode *code, Kernel *kernel)

@@ -150,8 +150,19 @@ __device__ inline void pleach_grid_barrier(unsigned *arrivals, unsigned &goal)
 __device__ inline int pleach_ticket(int &counter, int)
 {
   __threadfence();
-  return atomicAdd(&counter, 1);
+  const int before = atomicAdd(&counter, 1);
+  __threadfence();
+  return before;
 }
+
+// Updates of an element that other threads update too. CUDA has those of 64 bits for one type only.
+template <class T> __device__ inline T *pleach_word(T &x) { return &x; }
+__device__ inline unsigned long long *pleach_word(int64_t &x) { return (unsigned long long *)&x; }
+__device__ inline unsigned long long *pleach_word(uint64_t &x) { return (unsigned long long *)&x; }
+template <class T> __device__ inline void pleach_atomicAdd(T &x, T value) { atomicAdd(pleach_word(x), value); }
+template <class T> __device__ inline void pleach_atomicAnd(T &x, T value) { atomicAnd(pleach_word(x), value); }
+template <class T> __device__ inline void pleach_atomicOr(T &x, T value) { atomicOr(pleach_word(x), value); }
+template <class T> __device__ inline void pleach_atomicXor(T &x, T value) { atomicXor(pleach_word(x), value); }
 
 // Starts to copy 4, 8 or 16 aligned bytes to shared memory, if they are wanted. As a branch, that
 // test would keep neighbouring copies from sharing the work on their addresses.

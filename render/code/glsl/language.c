@@ -15,7 +15,8 @@ static const char RESERVED[] =
     "(u?int|float)(8|16|32|64)_t|([bdfhiu]|[fiu](8|16|32|64))?(vec[234]|mat[234](x[234])?)|"
     "([iu]|f16|[iu]64)?(sampler|image|texture)([123]D|Cube|Buffer|External)\\w*|sampler(Shadow)?|"
     "([iu]|f16)?subpassInput(MS)?|\\w+(NV|EXT|AMD)|"
-    "abs|a?(sin|cos|tan)h?|atomicAdd|barrier|ceil|clamp|exp2?|floor|fma|(groupM|m)emoryBarrier|"
+    "abs|a?(sin|cos|tan)h?|atomic(Add|And|Or|Xor)|barrier|ceil|clamp|exp2?|floor|fma|(groupM|m)"
+    "emoryBarrier|"
     "isinf|"
     "isnan|ldexp|log2?|max|min|roundEven|sign|sqrt|trunc|(un)?packDouble2x32|"
     "length|floatBitsToU?[Ii]nt|u?intBitsToFloat|findMSB|umulExtended|uaddCarry|pleach_\\w*)$";

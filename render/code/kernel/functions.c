@@ -95,8 +95,26 @@ static Expr *math_call(KernelPrinter *printer, const Expr *call, const char *nam
     return kernel_converted(printer, called(printer, function, call, count), type, call->type);
 }
 
+static Expr *atomic_call(KernelPrinter *printer, const Expr *call)
+{
+    const bool is_cuda = printer->language->is_like_c;
+    if (call->type.bytes < sizeof(int) ||
+        (!is_cuda && (call->type.bytes > sizeof(int) || !type_is_integer(call->type))))
+        return cannot(printer, call,
+                      "invocations accumulate here together, and %s has no atomic operations on %s",
+                      printer->language->name, call->type.spelling);
+    static const char *const names[] = {
+        [OP_ADD] = "Add", [OP_BIT_AND] = "And", [OP_BIT_OR] = "Or", [OP_BIT_XOR] = "Xor"};
+    g_autofree char *name = g_strconcat(is_cuda ? "pleach_" : "", "atomic", names[call->op], NULL);
+    Expr *target = kernel_value(printer, call->operands[0]);
+    Expr *value = kernel_value(printer, call->operands[1]);
+    return expr_pair(EXPR_CALL, name, target, value);
+}
+
 Expr *kernel_call(KernelPrinter *printer, const Expr *call)
 {
+    if (same_text(call->text, ATOMIC_UPDATE))
+        return atomic_call(printer, call);
     if (!call->text || call->number != EFFECT_NONE)
         return cannot(printer, call,
                       "it calls %s, and %s can call only functions that compute a value from "
