@@ -52,7 +52,7 @@ static bool may_have_borders(const Program *program)
     return false;
 }
 
-Opening opening_of(const Trial *trial, size_t at, const GArray *sizes)
+Opening opening_of(const Trial *trial, size_t at, const GArray *sizes, bool peels)
 {
     const Environment *environment = trial->state->program->environment;
     const bool may_open = environment && environment->rereader.read &&
@@ -62,7 +62,7 @@ Opening opening_of(const Trial *trial, size_t at, const GArray *sizes)
     if (may_open)
         open_by(&opening, EDIT(inline), "what is inside the calls can then be planned too");
     opening.unpeeled = trial_copy(&opening.trial);
-    if (may_open && may_have_borders(opening.trial.state->program))
+    if (may_open && peels && may_have_borders(opening.trial.state->program))
         open_by(&opening, EDIT(peel), "away from the borders, the subscripts need no tests");
     if (at > 1)
         trial_adopt(&opening.unpeeled, &opening.trial);

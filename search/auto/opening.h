@@ -13,6 +13,6 @@ typedef struct {
 
 /* The same sizes, and sensible ones for further parameters. NULL if the program excludes them. */
 GArray *sizes_for(const Program *program, const GArray *sizes);
-Opening opening_of(const Trial *trial, size_t at, const GArray *sizes);
+Opening opening_of(const Trial *trial, size_t at, const GArray *sizes, bool peels);
 void opening_clear(Opening *opening);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Opening, opening_clear)

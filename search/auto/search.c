@@ -317,7 +317,7 @@ GArray *auto_by_model(Trial *trial, size_t at, const GArray *sizes, const GArray
     g_auto(Trial) start = trial_copy(trial);
     start.memo = &memo;
     memo.limits_edits = true;
-    g_auto(Opening) opening = opening_of(&start, at, sizes);
+    g_auto(Opening) opening = opening_of(&start, at, sizes, true);
     g_autoptr(CostModel) model = cost_model_new(trial->machine, opening.sizes);
     g_auto(Trial) attempt = trial_copy(&opening.trial);
     g_autoptr(GHashTable) proposals = pointer_table(node_unref);

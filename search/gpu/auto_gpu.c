@@ -270,23 +270,6 @@ static Price plan_with_snapshots(const Planner *planner, Trial *trial, size_t at
     return (Price){price.seconds + copying, price.launches + 1, 0};
 }
 
-/* Adds the cheapest plan to the trial. Without one whose code can be generated, it is refused. */
-static Price plan_whole(const Planner *planner, Trial *trial, size_t at, GError **error)
-{
-    g_auto(Trial) best = trial_copy(trial);
-    Price least = plan_by_owners(planner, &best, at);
-    try_plan(planner, trial, at, plan_with_snapshots, &best, &least);
-    /* A sum need not be parted from the statements that compute its terms. */
-    if (has_reduced(&best))
-        try_plan(planner, trial, at, plan_as_written, &best, &least);
-    if (!isfinite(least.seconds))
-        fail(error, "no order was found in which these loops have parallel work for a GPU");
-    if (!isfinite(least.seconds) || !generates(planner, &best, error))
-        return REFUSED;
-    trial_adopt(trial, &best);
-    return least;
-}
-
 GArray *auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device,
                  const GArray *choices, DeviceForecast *forecast, GError **error)
 {
@@ -299,20 +282,19 @@ GArray *auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device
     g_autoptr(Generator) generator = generator_new();
     g_autoptr(GArray) knobs = array_of(sizeof(Knob), NULL);
     g_autoptr(GHashTable) generated = pointer_table(NULL);
-    g_auto(Opening) opening = opening_of(trial, at, sizes);
+    /* A clamped subscript costs a device little, and kernels for the borders much. */
+    g_auto(Opening) opening = opening_of(trial, at, sizes, false);
     const Planner planner = {opening.sizes, device, choices, knobs, generated, generator, false};
-    const bool is_peeled = opening.trial.steps->len > opening.unpeeled.steps->len;
-    g_auto(Trial) best = trial_copy(&opening.unpeeled);
-    g_autoptr(GError) cause = NULL;
-    Price least = plan_whole(&planner, &best, opening.at, &cause);
-    if (is_peeled) {
-        g_auto(Trial) attempt = trial_copy(&opening.trial);
-        keep_cheaper(&best, &least, &attempt, plan_whole(&planner, &attempt, opening.at, NULL));
-    }
-    if (!isfinite(least.seconds)) {
-        g_propagate_error(error, g_steal_pointer(&cause));
+    g_auto(Trial) best = trial_copy(&opening.trial);
+    Price least = plan_by_owners(&planner, &best, opening.at);
+    try_plan(&planner, &opening.trial, opening.at, plan_with_snapshots, &best, &least);
+    /* A sum need not be parted from the statements that compute its terms. */
+    if (has_reduced(&best))
+        try_plan(&planner, &opening.trial, opening.at, plan_as_written, &best, &least);
+    if (!isfinite(least.seconds))
+        return fail(error, "no order was found in which these loops have parallel work for a GPU");
+    if (!generates(&planner, &best, error))
         return NULL;
-    }
     g_autoptr(Place) opened = trial_place(&opening.trial, opening.at);
     if (forecast)
         *forecast =
