@@ -201,6 +201,14 @@ class Emulated(ShaderCase):
             }""", before="typedef struct { float f[4]; int kind; } Cell;\n")
         self.verified(file, "auto gpu", "verify n=19")
 
+    def test_each_invocation_gets_its_own_small_work_array(self):
+        file = self.function("int n, double a[restrict n][3], double b[restrict n]", """
+            for (int i = 0; i < n; i++) {
+                for (int d = 0; d < 3; d++) work[d] = a[i][d] * (d + 2);
+                b[i] = work[0] / work[2] - work[1];
+            }""").read_text().replace("{\n#pragma scop", "{\ndouble work[3];\n#pragma scop")
+        self.assertRegex(self.verified(self.write("f.c", file), "gpu", "tree", "verify n=200"), r"it\S*\(by 128, group.x")
+
     def test_more_groups_than_an_axis_has(self):
         file = self.function("int m, int n, int a[restrict m][n]",
                              "for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) a[i][j] += i - j;")

@@ -4,6 +4,7 @@
 #include "transforms/gpu/graph.h"
 #include "tree/analysis/expansion.h"
 #include "tree/analysis/scheduler.h"
+#include "tree/environment.h"
 #include "tree/names.h"
 
 static bool is_sum(const Formula *value)
@@ -46,6 +47,8 @@ bool gpu_fronts(Edit *edit, GError **error)
     return gpu_finish_reordering(edit, gpu_by_owners(edit_program(edit), place));
 }
 
+enum { MOST_IN_REGISTERS = 128 };
+
 static Node *expanding(const Node *tree, const Array *array)
 {
     Node *draft = node_redraft(tree);
@@ -53,7 +56,22 @@ static Node *expanding(const Node *tree, const Array *array)
     return node_seal(draft);
 }
 
-/* Whether its copies would take no more memory than there are instances that use it. */
+static bool fits_registers(const Program *program, const Array *array)
+{
+    g_autoptr(isl_set) touched = isl_set_project_out_all_params(array_touched(program, array));
+    double count = 1;
+    for (unsigned k = 0; k < set_rank(touched); k++) {
+        long least = 0;
+        long most = 0;
+        if (!value_as_long(set_least(copy(touched), k), &least) ||
+            !value_as_long(set_greatest(copy(touched), k), &most))
+            return false;
+        count *= (double)most - (double)least + 1;
+    }
+    return count <= MOST_IN_REGISTERS;
+}
+
+/* Whether it is small, or its copies take no more memory than there are instances that use it. */
 static bool is_worth_expanding(const Program *program, const Node *tree, const Array *array)
 {
     if (names_contain(tree->expanded, array->name) || !array_can_expand(program, array, NULL))
@@ -63,7 +81,7 @@ static bool is_worth_expanding(const Program *program, const Node *tree, const A
         FOR_ITEMS (const Access, access, statement->accesses)
             if (access->array->is_local && access->array->variable == array->variable &&
                 array->rank > 0 && access->array->rank > statement->tuple->rank)
-                return false;
+                return fits_registers(program, array);
     return true;
 }
 
