@@ -232,9 +232,16 @@ static Price plan(const Planner *planner, Trial *trial, size_t at)
     return least;
 }
 
+static double passing_seconds(const Planner *planner, const Trial *trial, size_t at)
+{
+    g_autoptr(Place) place = trial_place(trial, at);
+    return 2 * passed_bytes(trial_program(trial), place, planner->sizes) / MEMORY_BYTES_PER_SECOND;
+}
+
 static Price plan_as_written(const Planner *planner, Trial *trial, size_t at)
 {
-    const Price price = plan(planner, trial, at);
+    Price price = plan(planner, trial, at);
+    price.seconds += passing_seconds(planner, trial, at);
     g_autoptr(Place) place = trial_place(trial, at);
     return node_has_loops_of(place->node, 0, GPU_GROUP) ? price : REFUSED;
 }
@@ -252,6 +259,18 @@ static bool has_reduced(const Trial *trial)
         if (g_str_has_prefix(command, "gpu reduce"))
             return true;
     return false;
+}
+
+/* Sums and temporaries need not be parted from the statements that compute them. */
+static void try_undistributed(const Planner *planner, const Trial *start, size_t at, Trial *best,
+                              Price *least)
+{
+    g_auto(Trial) trial = trial_copy(start);
+    FOR_EACH (const Array, array, start->state->program->arrays)
+        if (names_contain(best->state->tree->expanded, array->name) &&
+            trial_do(&trial, (Cursor){at, 0}, EDIT(expand, arg_name(array->name))))
+            trial_explain(&trial, "each invocation gets its own copy");
+    try_plan(planner, &trial, at, plan_as_written, best, least);
 }
 
 static Price plan_with_snapshots(const Planner *planner, Trial *trial, size_t at)
@@ -288,9 +307,8 @@ GArray *auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device
     g_auto(Trial) best = trial_copy(&opening.trial);
     Price least = plan_by_owners(&planner, &best, opening.at);
     try_plan(&planner, &opening.trial, opening.at, plan_with_snapshots, &best, &least);
-    /* A sum need not be parted from the statements that compute its terms. */
-    if (has_reduced(&best))
-        try_plan(&planner, &opening.trial, opening.at, plan_as_written, &best, &least);
+    if (has_reduced(&best) || passing_seconds(&planner, &best, opening.at) > least.seconds / 10)
+        try_undistributed(&planner, &opening.trial, opening.at, &best, &least);
     if (!isfinite(least.seconds))
         return fail(error, "no order was found in which these loops have parallel work for a GPU");
     if (!generates(&planner, &best, error))

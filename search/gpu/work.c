@@ -2,6 +2,7 @@
 
 #include "search/cost/survey.h"
 #include "transforms/gpu/graph.h"
+#include "transforms/gpu/technique.h"
 #include "tree/analysis/locality.h"
 #include "tree/tiles.h"
 
@@ -396,4 +397,43 @@ Waves waves_at(const Place *mark, const GArray *sizes)
         waves.count++;
     }
     return waves;
+}
+
+/* Or the mark of a technique that writes the kernels below it anew. */
+static const Place *kernel_of(const Place *place)
+{
+    const Place *outermost = NULL;
+    for (; place; place = place->parent)
+        if (node_is_kernel(place->node) || technique_replaces_kernels(technique_at(place->node)))
+            outermost = place;
+    return outermost;
+}
+
+static bool is_read_elsewhere(const Program *program, const GArray *strands, const Strand *writer,
+                              const Array *array)
+{
+    const Place *own = kernel_of(writer->leaf);
+    FOR_ITEMS (const Strand, strand, strands) {
+        const Place *other = kernel_of(strand->leaf);
+        if (own && other && other->index != own->index &&
+            reads_array(program_statement(program, strand->statement), array))
+            return true;
+    }
+    return false;
+}
+
+double passed_bytes(const Program *program, const Place *place, const GArray *sizes)
+{
+    double bytes = 0;
+    g_autoptr(GArray) strands = place_strands(place);
+    FOR_ITEMS (const Strand, strand, strands)
+        FOR_ITEMS (const Access, access, program_statement(program, strand->statement)->accesses)
+            if (access->writes && access->array->is_local &&
+                is_read_elsewhere(program, strands, strand, access->array))
+                bytes +=
+                    access->array->element.bytes *
+                    points_in(isl_set_apply(copy(place_instances(strand->leaf, strand->statement)),
+                                            copy(access->relation)),
+                              sizes);
+    return bytes;
 }

@@ -19,3 +19,5 @@ StepWork step_work(const Program *program, const Place *place);
 Waves waves_at(const Place *mark, const GArray *sizes);
 /* About how many a set has, or 0 if it has no bounds. */
 double points_in(TAKE isl_set *set, const GArray *sizes);
+/* Of the temporaries that kernels at or below a place write for others to read. */
+double passed_bytes(const Program *program, const Place *place, const GArray *sizes);

@@ -37,3 +37,8 @@ static inline TechniqueKind technique_at(const Node *node)
 {
     return technique_named(node->mark).kind;
 }
+
+static inline bool technique_replaces_kernels(TechniqueKind kind)
+{
+    return kind >= TECHNIQUE_OVERLAP;
+}

@@ -379,7 +379,8 @@ static Node *hollowed(DeviceCode *code, const Program *program, const Place *pla
     const TechniqueKind kind = technique_at(node);
     const bool has_registers = node->kind == NODE_BAND && node_is_kernel(place->parent->node) &&
                                asks_for_registers(node_child(node, 0));
-    if ((has_registers || kind >= TECHNIQUE_OVERLAP) && !check_uncontended(program, place, error))
+    if ((has_registers || technique_replaces_kernels(kind)) &&
+        !check_uncontended(program, place, error))
         return NULL;
     if (kind == TECHNIQUE_OVERLAP && code->target.has_extras) {
         Tiling *tiling = overlap_plan(program, place, error);
