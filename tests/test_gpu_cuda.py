@@ -207,7 +207,13 @@ class Emulated(ShaderCase):
                 for (int d = 0; d < 3; d++) work[d] = a[i][d] * (d + 2);
                 b[i] = work[0] / work[2] - work[1];
             }""").read_text().replace("{\n#pragma scop", "{\ndouble work[3];\n#pragma scop")
-        self.assertRegex(self.verified(self.write("f.c", file), "gpu", "tree", "verify n=200"), r"it\S*\(by 128, group.x")
+        self.assertIn("(by 128, group.x)", self.verified(self.write("f.c", file), "gpu", "tree", "verify n=200"))
+
+    def test_tuning_without_a_device_fails_and_keeps_the_edits(self):
+        result = run("--keep-going", "matmul.c", *flags(CUDA, "gpu 8 8", "tune gpu n=20", "tree"))
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("NVIDIA GPU", result.stderr)
+        self.assertIn("gpu kernel", result.stdout)
 
     def test_more_groups_than_an_axis_has(self):
         file = self.function("int m, int n, int a[restrict m][n]",
@@ -243,6 +249,11 @@ class Emulated(ShaderCase):
             code = self.output(self.function(*NORM), CUDA, edit, "code")
             self.assertEqual(bool(re.search(r"pleach_work = [^;]*- 80.0 \* pleach_most", code)), is_serial, edit)
 
+    def test_the_last_of_many_sums_is_the_result(self):
+        file = SAMPLES / "last-sum.c"
+        self.assertIn("gpu reduce", self.verified(file, "auto gpu n=4000", "history", "verify n=40 steps=3"))
+        self.failure(3, file, CUDA, "expand sum", "gpu reduce 2 4 8 at S:i")
+
     def test_histograms_are_updated_atomically(self):
         self.assertIn("pleach_atomicOr(", self.verified(self.function(*BINS), "auto gpu n=10000000", "code",
                                                         "verify n=3000"))
@@ -261,7 +272,7 @@ class Emulated(ShaderCase):
         self.assertEqual(output.count("pleach_grid_barrier("), 2)
 
     def test_a_race_is_found_even_where_the_results_are_right(self):
-        file = self.function("int n, int a[restrict n]", "for (int i = 0; i < n; i++) a[0] = 7;")
+        file = self.function("int n, int a[restrict n]", "for (int i = 0; i < n; i++) a[i / 2] = 7;")
         self.assertIn("a race", self.failure(1, file, CUDA, "force gpu 4", "verify n=9"))
 
     def test_techniques_say_what_they_need(self):
@@ -324,6 +335,9 @@ class Shaders(DeviceCase):
         self.assertIn("verified", self.output(self.function(*RESIDUAL), "gpu reduce 2 4 8 --reassociate at S:i",
                                               "verify n=37 steps=2"))
         self.assertIn("no atomic operations", self.failure(1, self.function(*BINS), "gpu reduce 1 32"))
+
+    def test_tuning_measures_the_choice_of_the_model(self):
+        self.assertRegex(self.output("matmul.c", "tune gpu n=24 budget 1"), r"×\s+the model's choice")
 
     def test_a_loop_over_pivots_takes_nine_dispatches_a_step(self):
         output = self.output(self.function(*PIVOTS), "gpu", "code", "verify n=19")

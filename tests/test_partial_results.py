@@ -1,6 +1,7 @@
 """Reductions on threads, conditions that the tree does not know of, and rolling buffers."""
 import unittest
 
+from support import SAMPLES
 from test_openmp import Threads
 
 
@@ -22,6 +23,13 @@ class Reductions(Threads):
     def test_histogram(self):
         self.on_threads(kernel("int bins[16] = {1};", GRID + "A: bins[(int)a[i][j] & 15]++;",
                                "bins[0] + 3 * bins[4] + 5 * bins[10]"))
+
+    def test_a_sum_that_starts_anew_in_each_step_is_the_result(self):
+        file = SAMPLES / "last-sum.c"
+        for edit in "parallel at S:i", "vectorize at S:j", "reverse at S:j":
+            with self.subTest(edit):
+                self.assertIn("verified", self.output(file, edit, "verify"))
+                self.failure(3, file, "expand sum", edit)
 
     def test_least_and_greatest(self):
         self.on_threads(kernel("double low = __builtin_inf(); int high = -5;",

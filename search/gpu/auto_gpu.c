@@ -7,6 +7,7 @@
 #include "search/auto/opening.h"
 #include "transforms/gpu/graph.h"
 #include "transforms/gpu/technique.h"
+#include "tree/analysis/expansion.h"
 #include "tree/analysis/snapshot.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Generator, generator_free)
@@ -261,6 +262,15 @@ static bool has_reduced(const Trial *trial)
     return false;
 }
 
+static bool is_result(const Program *program, const Array *array)
+{
+    FOR_EACH (const Statement, statement, program->statements)
+        FOR_ITEMS (const Access, access, statement->accesses)
+            if (access->array == array && adds_to_result(access))
+                return true;
+    return false;
+}
+
 /* Sums and temporaries need not be parted from the statements that compute them. */
 static void try_undistributed(const Planner *planner, const Trial *start, size_t at, Trial *best,
                               Price *least)
@@ -268,6 +278,7 @@ static void try_undistributed(const Planner *planner, const Trial *start, size_t
     g_auto(Trial) trial = trial_copy(start);
     FOR_EACH (const Array, array, start->state->program->arrays)
         if (names_contain(best->state->tree->expanded, array->name) &&
+            !is_result(start->state->program, array) &&
             trial_do(&trial, (Cursor){at, 0}, EDIT(expand, arg_name(array->name))))
             trial_explain(&trial, "each invocation gets its own copy");
     try_plan(planner, &trial, at, plan_as_written, best, least);
@@ -307,13 +318,15 @@ GArray *auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device
     g_auto(Trial) best = trial_copy(&opening.trial);
     Price least = plan_by_owners(&planner, &best, opening.at);
     try_plan(&planner, &opening.trial, opening.at, plan_with_snapshots, &best, &least);
-    if (has_reduced(&best) || passing_seconds(&planner, &best, opening.at) > least.seconds / 10)
+    g_autoptr(Place) opened = trial_place(&opening.trial, opening.at);
+    const bool is_idle = least.seconds > 2 * BUSY_SECONDS * instances_at(opened, opening.sizes);
+    if (has_reduced(&best) || (is_idle && has_free_sum(&opening.trial, opened)) ||
+        passing_seconds(&planner, &best, opening.at) > least.seconds / 10)
         try_undistributed(&planner, &opening.trial, opening.at, &best, &least);
     if (!isfinite(least.seconds))
         return fail(error, "no order was found in which these loops have parallel work for a GPU");
     if (!generates(&planner, &best, error))
         return NULL;
-    g_autoptr(Place) opened = trial_place(&opening.trial, opening.at);
     if (forecast)
         *forecast =
             (DeviceForecast){seconds_of(least),

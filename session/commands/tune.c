@@ -234,7 +234,7 @@ static bool read_request(const Session *session, const Call *call, Request *requ
     return true;
 }
 
-/* A sweep that fails everywhere has a fault of its own. */
+/* A sweep that fails everywhere has a fault of its own, and so has a device that runs nothing. */
 static bool check_some_ran(const Tuner *tuner, GError **error)
 {
     for (guint k = 1; k < tuner->candidates->len; k++)
@@ -260,9 +260,10 @@ static bool search(Session *session, const Request *request, Reply *reply, GErro
     g_autoptr(GPtrArray) own = commands_since(session->work, request->start);
     const bool has_rival = session->work->current->parent;
     g_auto(Trial) trial = trial_new(tuner.start, tuner.machine);
-    if (!(request->lines ? sweep_read(&sweep, request->lines, error) &&
-                               tune_by_sweep(&tuner, &sweep, error) && check_some_ran(&tuner, error)
-                         : tune_by_model(&tuner, has_rival ? own : NULL, error)) ||
+    if (!(request->lines
+              ? sweep_read(&sweep, request->lines, error) && tune_by_sweep(&tuner, &sweep, error)
+              : tune_by_model(&tuner, has_rival ? own : NULL, error)) ||
+        ((request->lines || request->for_device) && !check_some_ran(&tuner, error)) ||
         !tuner_settle(&tuner, &trial, error))
         return false;
     tune_report(&tuner, request->lines ? &sweep : NULL, reply);

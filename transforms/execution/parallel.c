@@ -18,7 +18,7 @@ bool privatize_for(Edit *edit)
         const Statement *statement = program_statement(program, tuple);
         for (guint k = 0; program->environment && statement && k < statement->accesses->len; k++) {
             const Access *access = statement_access(statement, k);
-            if (access->writes && access->array->rank == 0 &&
+            if (access->writes && access->array->rank == 0 && !adds_to_result(access) &&
                 !names_contain(expanded, access->array->name) &&
                 array_private_depth(program, access->array) > 0)
                 expanded = names_with(expanded, access->array->name);

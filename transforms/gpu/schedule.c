@@ -139,7 +139,7 @@ bool gpu_expand_scalars(Edit *edit)
     const char *expanded = place_tree(edit->place)->expanded;
     FOR_EACH (const Tuple, tuple, place_statements(edit->place))
         FOR_ITEMS (const Access, access, program_statement(edit->program, tuple)->accesses)
-            if (access->writes && access->array->rank == 0 &&
+            if (access->writes && access->array->rank == 0 && !adds_to_result(access) &&
                 array_can_expand(edit->program, access->array, NULL))
                 expanded = names_with(expanded, access->array->name);
     return expanded == place_tree(edit->place)->expanded || edit_set_expanded(edit, expanded);

@@ -251,6 +251,7 @@ static void redirect(Statement *statement, const Array *array, const Array *priv
 {
     g_autoptr(isl_set) instances = isl_map_domain(copy(outer));
     g_autoptr(GHashTable) stored = pointer_table(NULL);
+    bool has_outlet = false;
     FOR_ITEMS (Access, access, statement->accesses)
         if (access->array == array && access->writes && last &&
             (access->is_certain || !is_overwritten(statement, access)))
@@ -277,7 +278,14 @@ static void redirect(Statement *statement, const Array *array, const Array *priv
                               .is_outlet = true,
                               .index = g_ptr_array_ref(access->index)};
         g_array_append_val(statement->accesses, store);
+        has_outlet = true;
     }
+    /* The last instance stores the result, so all other terms must be in it by then. */
+    FOR_ITEMS (Access, access, statement->accesses)
+        if (has_outlet && access->array == private) {
+            access->combiner = OP_NONE;
+            access->is_exact_reduction = access->keeps_order = access->is_position = false;
+        }
     isl_map_free(outer);
 }
 

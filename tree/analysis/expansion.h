@@ -9,3 +9,10 @@ BORROWED const Program *program_for(const Program *program, const Node *tree);
 unsigned array_private_depth(const Program *program, const Array *array);
 /* Whether expanding the array changes anything. If not, the error says why. */
 bool array_can_expand(const Program *program, const Array *array, GError **error);
+
+/* Whether it accumulates in what is read after the program. In a copy, that has to keep its order.
+ */
+static inline bool adds_to_result(const Access *access)
+{
+    return access->combiner && access->array->is_live;
+}
