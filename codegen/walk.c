@@ -68,8 +68,7 @@ static bool walk_code(Walker *walker, const Code *code)
     case CODE_IF:
         return walk(walker, walk_value(walker, code->condition) ? code->body : code->otherwise);
     case CODE_MARK:
-        return walker->enter && !walker->enter(code) ? walker->visit(walker, code)
-                                                     : walk(walker, code->body);
+        return walk(walker, code->body);
     default:
         walker->span++;
         return walker->visit(walker, code);

@@ -7,10 +7,8 @@
 typedef struct Walker Walker;
 struct Walker {
     const GArray *parameters; /* Of Setting. */
-    /* Called for each call, and for each mark if `enter` is NULL or says no. False stops the walk.
-     */
+    /* Called for each call. False stops the walk. */
     bool (*visit)(Walker *walker, const Code *code);
-    bool (*enter)(const Code *mark);
     void *data;
     size_t most_steps;
     long counters[COUNTER_COUNT];
