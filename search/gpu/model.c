@@ -86,7 +86,10 @@ double shape_registers(const DeviceWork *work, const DeviceShape *shape)
 {
     const double own = tile_points(shape) / worker_count(shape);
     const double operands = shape->terms ? 5 * sqrt(own) : own * fmin(work->loads, 2) / 2;
-    return 32 + (own * work->held + (shape->steps ? own / 2 + 4 : operands)) * work->bytes / 4;
+    /* With its taps unrolled, a filter keeps about a window of values around the points. */
+    const double window = shape->terms && work->sliding > 0 && work->taps > 1 ? own : 0;
+    return 32 +
+           (own * work->held + window + (shape->steps ? own / 2 + 4 : operands)) * work->bytes / 4;
 }
 
 double overlapping(const DeviceRates *rates, double first, double second)
