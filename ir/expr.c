@@ -173,6 +173,26 @@ bool expr_mentions(const Expr *expr, ExprKind kind, long number)
     return expr_any(expr, is_like, &(Expr){.kind = kind, .number = number});
 }
 
+static bool is_equal(const Expr *expr, const void *other)
+{
+    return expr_equal(expr, other);
+}
+
+bool expr_contains(const Expr *expr, const Expr *part)
+{
+    return expr_any(expr, is_equal, part);
+}
+
+static bool is_update(const Expr *expr, G_GNUC_UNUSED const void *data)
+{
+    return expr_is_assignment(expr) || expr_is_step(expr);
+}
+
+bool expr_updates(const Expr *expr)
+{
+    return expr_any(expr, is_update, NULL);
+}
+
 void expr_flatten(const Expr *expr, Operator op, GPtrArray *operands)
 {
     if (expr->op != op) {

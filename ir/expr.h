@@ -110,6 +110,9 @@ bool expr_is_comparison(const Expr *expr);
 BORROWED const Expr *expr_bare(const Expr *expr);
 bool expr_equal(const Expr *first, const Expr *second);
 bool expr_any(const Expr *expr, bool (*test)(const Expr *, const void *), const void *data);
+bool expr_contains(const Expr *expr, const Expr *part);
+/* Whether it has an assignment or a step in it. */
+bool expr_updates(const Expr *expr);
 bool expr_mentions(const Expr *expr, ExprKind kind, long number);
 /* Whether a condition, which may be NULL, is a conjunction that has this constraint in it. */
 bool expr_requires(const Expr *condition, const Expr *constraint);

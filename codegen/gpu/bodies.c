@@ -231,11 +231,6 @@ static bool only_sets_pointer(const Resolver *resolver, const Expr *expr)
             (statement->declares || (access && !access->array->is_live)));
 }
 
-static bool is_equal(const Expr *expr, const void *other)
-{
-    return expr_equal(expr, other);
-}
-
 /* What "x += e", "x++" or "x = x + e" brings to x, and by which operator. */
 static const Expr *contribution_of(const Expr *update, Operator *op)
 {
@@ -247,7 +242,7 @@ static const Expr *contribution_of(const Expr *update, Operator *op)
     while (value->kind == EXPR_CAST)
         value = value->operands[0];
     *op = value->op;
-    return value->operands[expr_any(value->operands[0], is_equal, expr_bare(update->operands[0]))];
+    return value->operands[expr_contains(value->operands[0], expr_bare(update->operands[0]))];
 }
 
 static bool is_contended(const Resolver *resolver, const Expr *expr)

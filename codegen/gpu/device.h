@@ -150,6 +150,8 @@ bool pass_fusion(DeviceCode *code, GError **error);
 
 /* kernels.c: what the loop over the groups along an axis tests. */
 Expr *kernel_group_test(const Kernel *kernel, unsigned axis);
+/* Turns the leading dimensions, which are the host's loops, into their counters. */
+isl_set *kernel_bind_host(const Kernel *kernel, TAKE isl_set *values);
 /* bodies.c: the body of a function that a kernel calls, in the same form as an instance's. */
 Expr *device_function_body(const DeviceCode *code, const CFunction *function);
 /* magnitude.c: a power of two up to which parameters make no int overflow, or 0 if one always may.

@@ -24,12 +24,17 @@ Expr *kernel_group_test(const Kernel *kernel, unsigned axis)
 }
 
 /* A host loop that isl has left out, because it runs once, has no counter to go by. */
+isl_set *kernel_bind_host(const Kernel *kernel, TAKE isl_set *values)
+{
+    for (unsigned depth = 0; depth < kernel->mark->depth; depth++)
+        values = kernel->counted >> depth & 1 ? set_bind(values, counter_names() + depth, 1)
+                                              : isl_set_project_out(values, isl_dim_set, 0, 1);
+    return values;
+}
+
 static bool find_groups(const Host *host, Kernel *kernel, unsigned axis)
 {
-    g_autoptr(isl_set) tiles = copy(kernel->grid->tiles[axis]);
-    for (unsigned depth = 0; depth < kernel->mark->depth; depth++)
-        tiles = host->has_counter[depth] ? set_bind(tiles, counter_names() + depth, 1)
-                                         : isl_set_project_out(tiles, isl_dim_set, 0, 1);
+    g_autoptr(isl_set) tiles = kernel_bind_host(kernel, copy(kernel->grid->tiles[axis]));
     kernel->first[axis] = set_bound(tiles, false);
     kernel->last[axis] = set_bound(tiles, true);
     return (kernel->first[axis] && kernel->last[axis]) ||

@@ -14,3 +14,5 @@ typedef struct {
  * may be NULL. */
 GArray *auto_gpu(Trial *trial, size_t at, const GArray *sizes, DeviceKind device,
                  const GArray *choices, DeviceForecast *forecast, GError **error);
+/* Whether a statement at or below the place accumulates in an order that the trial may change. */
+bool has_free_sum(const Trial *trial, const Place *place);

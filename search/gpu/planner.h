@@ -67,5 +67,4 @@ HostPlan plan_overlapped, plan_panels, plan_waves, plan_pivots;
 Price panels_price(const Planner *planner, const Trial *trial, const Place *mark);
 
 /* reducing.c */
-bool has_free_sum(const Trial *trial, const Place *place);
 HostPlan plan_reduction;

@@ -19,6 +19,8 @@ static void offer_reassociation(const Trial *start, size_t at, const GArray *siz
     if (trial.reassociates || seconds < SLOW_SECONDS * instances_at(place, sizes))
         return;
     trial.reassociates = true;
+    if (!has_free_sum(&trial, place))
+        return;
     DeviceForecast forecast = {0};
     g_autoptr(GArray) knobs = auto_gpu(&trial, at, sizes, device, NULL, &forecast, NULL);
     g_autofree char *time = seconds_text(forecast.launches);

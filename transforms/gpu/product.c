@@ -5,11 +5,6 @@ static bool is_double(const Expr *expr)
     return expr->type.kind == TYPE_FLOAT && expr->type.bytes == sizeof(double);
 }
 
-static bool has_effect(const Expr *expr, G_GNUC_UNUSED const void *data)
-{
-    return expr_is_assignment(expr) || expr_is_step(expr);
-}
-
 static bool is_same_element(const Statement *statement, const Expr *first, const Expr *second)
 {
     if (!first->access || !second->access)
@@ -36,7 +31,7 @@ Product product_of(const Statement *statement)
         term = expr_bare(term->operands[!swaps]);
     }
     if ((op != OP_ADD && op != OP_SUBTRACT) || term->op != OP_MULTIPLY || !is_double(target) ||
-        !is_double(term) || !target->access || expr_any(term, has_effect, NULL))
+        !is_double(term) || !target->access || expr_updates(term))
         return (Product){0};
     return (Product){statement_access(statement, target->access - 1),
                      {term->operands[0], term->operands[1]},

@@ -136,12 +136,8 @@ static bool examine(Stmt *stmt, void *data)
 
 static isl_set *host_values(const Kernel *kernel, const Statement *statement)
 {
-    const Place *place = kernel->grid->place;
-    isl_set *values = isl_map_range(copy(place_values(place, statement->tuple)));
-    for (unsigned depth = 0; depth < place->depth; depth++)
-        values = kernel->counted >> depth & 1 ? set_bind(values, counter_names() + depth, 1)
-                                              : isl_set_project_out(values, isl_dim_set, 0, 1);
-    return isl_set_params(values);
+    isl_map *values = place_values(kernel->grid->place, statement->tuple);
+    return isl_set_params(kernel_bind_host(kernel, isl_map_range(copy(values))));
 }
 
 static Total *total_for(Reducer *reducer, const Expr *element, TAKE isl_set *touched)

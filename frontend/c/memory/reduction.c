@@ -38,11 +38,6 @@ static void add_uses(GArray *found, const Expr *code, const Expr *target, Accumu
         add_uses(found, code->operands[k], target, accumulation);
 }
 
-static bool is_target(const Expr *expr, const void *target)
-{
-    return expr_equal(expr, target);
-}
-
 bool has_clear_sign(const Model *model, const Expr *value)
 {
     value = plain(value);
@@ -71,8 +66,8 @@ bool has_clear_sign(const Model *model, const Expr *value)
 static Operator extreme_of(const Expr *test, const Expr *target, const Expr *value)
 {
     test = expr_bare(test);
-    if (!operator_orders(test->op) || has_side_effects(value) ||
-        expr_any(value, is_target, target) || !type_is_like(expr_bare(value)->type, target->type))
+    if (!operator_orders(test->op) || has_side_effects(value) || expr_contains(value, target) ||
+        !type_is_like(expr_bare(value)->type, target->type))
         return OP_NONE;
     const bool is_greater = test->op == OP_GREATER || test->op == OP_GREATER_EQUAL;
     if (is_same(test->operands[0], value) && is_same(test->operands[1], target))
@@ -93,7 +88,7 @@ static Accumulation extreme_in(const Model *model, const Expr *target, const Exp
         (g_str_has_prefix(name, "fmax") || g_str_has_prefix(name, "fmin")))
         for (unsigned k = 0; k < 2; k++)
             if (is_same(value->operands[k], target) &&
-                !expr_any(value->operands[1 - k], is_target, target))
+                !expr_contains(value->operands[1 - k], target))
                 return (Accumulation){.combiner = g_str_has_prefix(name, "fmax") ? OP_MAX : OP_MIN};
     for (unsigned k = 1; value->kind == EXPR_CHOICE && k < 3; k++) {
         const Operator op = is_same(value->operands[3 - k], target)
@@ -127,7 +122,7 @@ static Accumulation arithmetic_in(const Expr *update)
     op = op == OP_SUBTRACT ? OP_ADD : op;
     const bool is_bitwise = op >= OP_BIT_AND && op <= OP_BIT_OR;
     if ((op != OP_ADD && op != OP_MULTIPLY && !is_bitwise) ||
-        (value && (expr_any(value, is_target, target) ||
+        (value && (expr_contains(value, target) ||
                    (type_is_integer(target->type) && !type_is_integer(expr_bare(value)->type)))))
         return (Accumulation){0};
     /* A signed sum in another order may overflow where this one does not. */
@@ -186,8 +181,8 @@ bool selection_in(const Model *model, const Expr *test, GArray *found)
         return false;
     FOR_EACH (const Expr, step, steps)
         FOR_EACH (const Expr, other, steps)
-            if (expr_any(step->operands[1], is_target, other->operands[0]) ||
-                (step != other && expr_any(step->operands[0], is_target, other->operands[0])))
+            if (expr_contains(step->operands[1], other->operands[0]) ||
+                (step != other && expr_contains(step->operands[0], other->operands[0])))
                 return false;
     const Expr *target = leader->operands[0];
     const bool keeps_order = steps->len > 1;

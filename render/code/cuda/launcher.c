@@ -135,11 +135,13 @@ static void print_array(KernelPrinter *printer, const Storage *storage)
                transfer.fills_box ? " | pleach_fills_box" : "");
 }
 
-static void add_work(KernelPrinter *printer, GString *sum, const Place *place, const char *weight)
+static void add_work(KernelPrinter *printer, GString *sum, const Place *place, int weight)
 {
     g_autoptr(GPtrArray) products = work_estimate(printer->program, place);
     FOR_EACH (const GPtrArray, factors, products) {
-        g_string_append_printf(sum, "%s%s", sum->len ? "\n    " : "", weight + (sum->len ? 0 : 2));
+        if (sum->len)
+            g_string_append(sum, weight < 0 ? "\n    - " : "\n    + ");
+        g_string_append_printf(sum, "%d.0", abs(weight));
         FOR_EACH (const Expr, factor, factors) {
             g_autofree char *text = host_text(printer, factor);
             g_string_append_printf(sum, " * pleach_most(%s, 0)", text);
@@ -151,11 +153,11 @@ static void add_work(KernelPrinter *printer, GString *sum, const Place *place, c
 static char *work_text(KernelPrinter *printer)
 {
     GString *sum = g_string_new("");
-    add_work(printer, sum, NULL, "+ 1.0");
+    add_work(printer, sum, NULL, 1);
     FOR_EACH (const Kernel, kernel, printer->code->kernels)
         if (!kernel->is_blocked && grid_invocations(kernel->grid) == 1 && !kernel->grid->loops[0] &&
             !kernel->grid->loops[1] && !kernel->grid->loops[2])
-            add_work(printer, sum, kernel->grid->place, "- 80.0");
+            add_work(printer, sum, kernel->grid->place, -80);
     return g_string_free(sum, false);
 }
 

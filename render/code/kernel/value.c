@@ -146,11 +146,6 @@ static Expr *arithmetic(KernelPrinter *printer, Operator op, Type type, TAKE Exp
                      left, right);
 }
 
-static bool has_effect(const Expr *expr, G_GNUC_UNUSED const void *data)
-{
-    return expr_is_assignment(expr) || expr_is_step(expr);
-}
-
 /* C computes `x op= y` in the type that `x op y` would have, and GLSL in that of x. */
 static Expr *assignment(KernelPrinter *printer, const Expr *expr)
 {
@@ -164,7 +159,7 @@ static Expr *assignment(KernelPrinter *printer, const Expr *expr)
     if (!op || (type_is_like(type, target->type) && !needs_library(printer, op, type) &&
                 !must_round(printer, op, type)))
         return expr_binary(expr->op, left, right);
-    if (expr_any(target, has_effect, NULL))
+    if (expr_updates(target))
         expr_unref(
             cannot(printer, target, "this would be evaluated twice; move its side effect out"));
     Expr *value = arithmetic(printer, op, type,
